@@ -1,0 +1,42 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join, resolve } from 'node:path';
+import type { SystemName } from './systems/catalog.ts';
+import type { WorkloadName } from './workloads/catalog.ts';
+
+/** One workload on one system, once. */
+export interface Run {
+  system: SystemName;
+  workload: WorkloadName;
+  round: number;
+  jobs: number;
+  database: string;
+}
+
+/** Measures a run in a process of its own, so that it inherits no heap and no compiled code from another. */
+export async function runInChild(
+  run: Run,
+  { profileFolder, signal }: { profileFolder: string | undefined; signal: AbortSignal },
+): Promise<number> {
+  const name = `${run.system}-${run.workload}-${run.round}`;
+  // Far beyond the slowest system: a lost job would otherwise be awaited for ever.
+  const timeout = 30_000 + run.jobs * 10;
+  const child = fork(join(import.meta.dirname, 'child.ts'), [JSON.stringify(run)], {
+    execArgv: profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profileFolder, name)}`] : [],
+    // Without it Graphile Worker formats a log line for every job.
+    env: { ...process.env, NO_LOG_SUCCESS: '1' },
+    signal,
+    timeout,
+    killSignal: 'SIGKILL',
+  });
+  let figure: number | undefined;
+  child.on('message', (message) => {
+    figure = Number(message);
+  });
+
+  const [code, killedBy] = await once(child, 'close');
+  if (child.killed) throw new Error(`The run ${name} did not finish in ${Math.round(timeout / 1000)} s.`);
+  if (code !== 0 || figure === undefined)
+    throw new Error(`The run ${name} failed (${killedBy ?? `exit code ${code}`}).`);
+  return figure;
+}

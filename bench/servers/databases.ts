@@ -1,0 +1,65 @@
+import { mkdtempDisposable } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import pg from 'pg';
+import { type PostgresCluster, startPostgresCluster } from './postgres-cluster.ts';
+import { requireRedis, startRedisServer } from './redis-server.ts';
+
+export type Store = 'sqlite' | 'postgres' | 'redis';
+
+/** An empty database, deleted on disposal. */
+export interface Database extends AsyncDisposable {
+  /** A file path or a URL. */
+  address: string;
+}
+
+/** Hands out a database for each run, and starts only the servers that are asked for. */
+export class Databases implements AsyncDisposable {
+  #cluster: PostgresCluster | undefined;
+
+  /** Fails if the store's server is not installed. */
+  async prepare(store: Store): Promise<void> {
+    if (store === 'redis') requireRedis();
+    if (store === 'postgres') await this.#postgres();
+  }
+
+  async create(store: Store): Promise<Database> {
+    await using cleanup = new AsyncDisposableStack();
+    const address = await this.#provide(store, cleanup);
+    return Object.assign(cleanup.move(), { address });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#cluster?.stop();
+  }
+
+  async #provide(store: Store, cleanup: AsyncDisposableStack): Promise<string> {
+    if (store === 'postgres') {
+      const cluster = await this.#postgres();
+      await administer(cluster, 'create database bench');
+      // Dropping forces a checkpoint, so no run pays for writing out the one before it.
+      cleanup.defer(() => administer(cluster, 'drop database bench with (force)'));
+      return cluster.url('bench');
+    }
+    const folder = cleanup.use(await mkdtempDisposable(join(tmpdir(), 'reprise-bench-'))).path;
+    if (store === 'sqlite') return join(folder, 'queue.db');
+    const redis = await startRedisServer(folder);
+    cleanup.defer(redis.stop);
+    return redis.url;
+  }
+
+  async #postgres(): Promise<PostgresCluster> {
+    this.#cluster ??= await startPostgresCluster();
+    return this.#cluster;
+  }
+}
+
+async function administer(cluster: PostgresCluster, statement: string): Promise<void> {
+  const client = new pg.Client(cluster.url('postgres'));
+  await client.connect();
+  try {
+    await client.query(statement);
+  } finally {
+    await client.end();
+  }
+}

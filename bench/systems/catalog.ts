@@ -1,0 +1,44 @@
+import type { Store } from '../servers/databases.ts';
+import type { WorkloadName } from '../workloads/catalog.ts';
+import type { Connect } from './connection.ts';
+
+export interface System {
+  /** A reference is shown in parentheses and is never the best peer. */
+  role: 'reprise' | 'peer' | 'reference';
+  store: Store;
+  /** Imported on demand, so that a run's process holds only the system it measures. */
+  load(): Promise<{ connect: Connect }>;
+  note?: string;
+  /** The workloads it cannot run, each with the reason. */
+  skips?: Partial<Record<WorkloadName, string>>;
+}
+
+const catalog = {
+  'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts') },
+  bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts') },
+  'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts') },
+  graphile: {
+    role: 'peer',
+    store: 'postgres',
+    load: () => import('./graphile.ts'),
+    note: 'deletes a job on success',
+    skips: { storm: 'its backoff is fixed' },
+  },
+  plainjob: {
+    role: 'reference',
+    store: 'sqlite',
+    load: () => import('./plainjob.ts'),
+    note: 'without sync, so in parentheses and never the best peer',
+    skips: {
+      storm: 'it has no such feature',
+      deliver: 'a worker runs one job at a time',
+      latency: 'it only polls',
+      find: 'it has no such feature',
+      replay: 'it has no such feature',
+    },
+  },
+} satisfies Record<string, System>;
+
+export type SystemName = keyof typeof catalog;
+
+export const systems: Record<SystemName, System> = catalog;

@@ -1,0 +1,89 @@
+import pg from 'pg';
+import { type Job, type JobResult, PgBoss } from 'pg-boss';
+import type { AnalyticsEvent } from '../generate-events.ts';
+import { Tally } from '../tally.ts';
+import { type Connect, QUEUE } from './connection.ts';
+import { peerHandler } from './peer-handler.ts';
+import { pollUntilNone } from './poll-until-none.ts';
+
+const WORK_OPTIONS = {
+  batchSize: 1000,
+  localConcurrency: 2,
+  burstWhenBatchFull: true,
+  perJobResults: true,
+  // The shortest it allows.
+  pollingIntervalSeconds: 0.5,
+} as const;
+
+const UNFINISHED = "state < 'completed'";
+
+export const connect: Connect = async (connectionString, { retries, tuning }) => {
+  const cleanup = new AsyncDisposableStack();
+  const pool = new pg.Pool({ connectionString });
+  cleanup.defer(() => pool.end());
+  // Connects now, so that the first timed query does not.
+  await pool.query('select');
+
+  // NOTIFY wakes an idle worker at once, but makes concurrent adds commit one at a time.
+  const notify = tuning === 'latency';
+  const boss = new PgBoss({ connectionString, useListenNotify: notify, supervise: false, schedule: false });
+  await boss.start();
+  cleanup.defer(() => boss.stop());
+  await boss.createQueue(QUEUE, { retryLimit: retries, retryDelay: 0, notify });
+
+  return {
+    add: (event) => boss.send(QUEUE, event),
+    addMany: (events) =>
+      boss.insert(
+        QUEUE,
+        events.map((data) => ({ data })),
+      ),
+
+    // No ANALYZE first, unlike for Graphile Worker: statistics halve the rate at which pg-boss records failures.
+    async prepareWorker(task) {
+      const handler = peerHandler(task, cleanup);
+      const handled = new Tally();
+      const run = async ({ id, data, retryCount }: Job<AnalyticsEvent>): Promise<JobResult> => {
+        try {
+          await handler(data, retryCount + 1);
+          handled.add();
+          return { id, status: 'completed' };
+        } catch (error) {
+          if (retryCount === retries) handled.add();
+          return { id, status: 'failed', output: error };
+        }
+      };
+      return {
+        async start() {
+          await boss.work(QUEUE, WORK_OPTIONS, (jobs: Job<AnalyticsEvent>[]) => Promise.all(jobs.map(run)));
+        },
+        async settled(jobs) {
+          await handled.reached(jobs);
+          return pollUntilNone(pool, `select from pgboss.job where ${UNFINISHED}`);
+        },
+      };
+    },
+
+    async counts() {
+      const { rows } = await pool.query(`
+        select count(*) filter (where ${UNFINISHED})::int as unfinished,
+               count(*) filter (where state = 'completed')::int as succeeded,
+               count(*) filter (where state = 'failed')::int as dead
+        from pgboss.job`);
+      return rows[0];
+    },
+
+    async find(messageId) {
+      const jobs = await boss.findJobs(QUEUE, { data: { message_id: messageId } });
+      return jobs.filter((job) => job.state === 'failed').length;
+    },
+
+    // `retry` takes ids, and SQL gets them sooner than `findJobs`, which would load every payload.
+    async replay() {
+      const { rows } = await pool.query("select array_agg(id::text) as ids from pgboss.job where state = 'failed'");
+      return boss.retry(QUEUE, rows[0].ids);
+    },
+
+    [Symbol.asyncDispose]: () => cleanup.disposeAsync(),
+  };
+};

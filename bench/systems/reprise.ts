@@ -1,0 +1,52 @@
+import { createReprise } from 'reprise-queue';
+import type { AnalyticsEvent } from '../generate-events.ts';
+import { Tally } from '../tally.ts';
+import { type Connect, DELIVERY_CONCURRENCY, QUEUE } from './connection.ts';
+
+/** Reprise on default settings. `database` alone decides the store. */
+export const connect: Connect = async (database, { retries }) => {
+  const reprise = await createReprise({ database });
+  const retry = retries === 0 ? { maxRetries: 0 } : { delays: new Array<number>(retries).fill(0) };
+
+  // Declared on first use, because a connection that delivers declares the same name with a webhook.
+  const declare = () => reprise.queue<AnalyticsEvent>(QUEUE, { retry });
+  let declared: ReturnType<typeof declare> | undefined;
+  const queue = () => (declared ??= declare());
+
+  return {
+    add: (event) => queue().add(event),
+    addMany: (events) => queue().addMany(events),
+
+    async prepareWorker(task) {
+      const outcomes = new Tally();
+      for (const outcome of ['succeeded', 'resolved', 'pending'] as const) reprise.on(outcome, () => outcomes.add());
+      return {
+        async start() {
+          if ('url' in task) reprise.queue(QUEUE, { webhook: { url: task.url }, concurrency: DELIVERY_CONCURRENCY });
+          else queue().work((job) => task.handler(job.payload, job.attempt));
+        },
+        settled: (jobs) => outcomes.reached(jobs),
+      };
+    },
+
+    async counts() {
+      const stats = await reprise.dlq.stats();
+      return {
+        unfinished: stats.queued + stats.running + stats.retrying + stats.replaying,
+        succeeded: stats.succeeded + stats.resolved,
+        dead: stats.pending,
+      };
+    },
+
+    find: async (messageId) => (await reprise.dlq.search({ q: messageId })).events.length,
+
+    async replay(count) {
+      let remaining = count;
+      while (remaining > 0) {
+        ({ remaining } = await reprise.dlq.replayMatching({ filter: { queue: QUEUE }, confirmCount: remaining }));
+      }
+    },
+
+    [Symbol.asyncDispose]: () => reprise.close(),
+  };
+};

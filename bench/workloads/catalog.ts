@@ -1,0 +1,74 @@
+import type { Store } from '../servers/databases.ts';
+import { measureAdd } from './add.ts';
+import { measureAttempts, measureDeadLetter } from './attempts.ts';
+import { measureBulkAdd } from './bulk-add.ts';
+import { measureDeliver } from './deliver.ts';
+import { measureFind } from './find.ts';
+import { measureLatency } from './latency.ts';
+import { measureReplay } from './replay.ts';
+import type { Trial } from './trial.ts';
+
+/** How many times faster Reprise should be than the peer named, or else than the best one. */
+export interface Target {
+  ratio: number;
+  against?: 'bullmq' | 'graphile';
+}
+
+export interface Workload {
+  /** Less is better in `ms`; more is better in the others. */
+  unit: 'attempts/s' | 'jobs/s' | 'ms';
+  measure(trial: Trial): Promise<number>;
+  targets: Partial<Record<Store, Target>>;
+}
+
+const catalog = {
+  storm: {
+    unit: 'attempts/s',
+    measure: (trial) => measureAttempts(trial, { failures: 2, retries: 2 }),
+    targets: { sqlite: { ratio: 8 }, postgres: { ratio: 5 } },
+  },
+  'dead-letter': {
+    unit: 'jobs/s',
+    measure: measureDeadLetter,
+    targets: { sqlite: { ratio: 1.2 }, postgres: { ratio: 1 } },
+  },
+  drain: {
+    unit: 'jobs/s',
+    measure: (trial) => measureAttempts(trial, { failures: 0, retries: 0 }),
+    targets: { sqlite: { ratio: 2 }, postgres: { ratio: 1.5 } },
+  },
+  add: {
+    unit: 'jobs/s',
+    measure: measureAdd,
+    targets: { sqlite: { ratio: 2 }, postgres: { ratio: 1.3 } },
+  },
+  'bulk-add': {
+    unit: 'jobs/s',
+    measure: measureBulkAdd,
+    targets: { sqlite: { ratio: 2.5 }, postgres: { ratio: 1.5 } },
+  },
+  deliver: {
+    unit: 'jobs/s',
+    measure: measureDeliver,
+    targets: { sqlite: { ratio: 1.5 }, postgres: { ratio: 1.2 } },
+  },
+  latency: {
+    unit: 'ms',
+    measure: measureLatency,
+    targets: { sqlite: { ratio: 2, against: 'bullmq' }, postgres: { ratio: 1, against: 'graphile' } },
+  },
+  find: {
+    unit: 'ms',
+    measure: measureFind,
+    targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
+  },
+  replay: {
+    unit: 'ms',
+    measure: measureReplay,
+    targets: { sqlite: { ratio: 1, against: 'graphile' }, postgres: { ratio: 1, against: 'graphile' } },
+  },
+} satisfies Record<string, Workload>;
+
+export type WorkloadName = keyof typeof catalog;
+
+export const workloads: Record<WorkloadName, Workload> = catalog;
