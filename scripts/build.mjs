@@ -1,0 +1,20 @@
+// Builds dist/, first installing the dependencies if this is a fresh clone. It needs nothing but Node and npm.
+import { execSync } from 'node:child_process';
+import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+// Output goes to stderr, as `npm pack` prints the tarball's name on stdout.
+const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
+
+try {
+  // The flags undo what `npm pack --dry-run` or `npm install --global` would hand down.
+  if (!existsSync('node_modules/typescript')) run('npm ci --include=dev --no-dry-run --no-global');
+  rmSync('dist', { recursive: true, force: true });
+  run('node node_modules/typescript/bin/tsc');
+  chmodSync('dist/cli/main.js', 0o755);
+} catch (error) {
+  console.error(error.message);
+  process.exit(1);
+}

@@ -1,0 +1,41 @@
+import { type Flags, readSettings, type Settings } from '../server/settings.ts';
+import { type Server, startServer } from '../server/start-server.ts';
+
+/** npm and a terminal can both pass on the same Ctrl-C, which must not count as two. */
+const SAME_SIGNAL_MS = 500;
+
+/** Runs the server until a signal stops it. A second signal ends it at once. */
+export async function serve(flags: Flags): Promise<void> {
+  const settings = readSettings(flags, process.env);
+  const signalled = new Promise<void>((resolve) => {
+    let firstAt: number | undefined;
+    for (const signal of ['SIGINT', 'SIGTERM']) {
+      process.on(signal, () => {
+        firstAt ??= performance.now();
+        if (performance.now() - firstAt > SAME_SIGNAL_MS) process.exit(1);
+        resolve();
+      });
+    }
+  });
+  const server = await startServer(settings);
+  console.log(welcome(server, settings));
+  await signalled;
+  await server.stop();
+}
+
+function welcome({ url, firstToken }: Server, { queues, adminToken }: Settings): string {
+  const paragraphs = [`Reprise is listening on ${url}`];
+  if (firstToken)
+    paragraphs.push(`Your admin token. It is shown only this once:\n  export REPRISE_TOKEN=${firstToken}`);
+  const [queue] = queues.keys();
+  if (queue === undefined) paragraphs.push('No queue is declared here. Name one under "queues:" in reprise.yaml.');
+  else {
+    const token = firstToken ?? (adminToken ? '$REPRISE_ADMIN_TOKEN' : '$REPRISE_TOKEN');
+    const target = `${url}/v1/queues/${encodeURIComponent(queue).replaceAll("'", '%27')}/jobs`;
+    const body = '{"message_id":"hello-1","event":"Hello"}';
+    paragraphs.push(
+      `Add a job:\n  curl '${target}' -H "Authorization: Bearer ${token}" -H 'Content-Type: application/json' -d '${body}'`,
+    );
+  }
+  return `${paragraphs.join('\n\n')}\n`;
+}

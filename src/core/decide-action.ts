@@ -1,0 +1,98 @@
+import { formatId } from './id.ts';
+import { isReplay, type JobState, LAST_CHANCE, type Move, NO_LEASE, nextState, PRIORITY } from './job-state.ts';
+import { readPayloadFacts } from './payload-facts.ts';
+import type { QueueDefinition } from './queue-definition.ts';
+import { shownStatus } from './status.ts';
+import { nextStatus } from './transitions.ts';
+
+/** Something an operator asks for. */
+export type Action =
+  | { readonly kind: 'replay' | 'retryNow' | 'discard' | 'restore' | 'remove' }
+  | { readonly kind: 'replayInBulk'; readonly replayId: number };
+
+/** Why an action was not taken. */
+export interface Refusal {
+  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay';
+  readonly message: string;
+}
+
+/** What an action's rules look at besides the job's state. */
+export interface ActionContext {
+  readonly now: number;
+  readonly actor: string;
+  readonly paused: boolean;
+  readonly definition: QueueDefinition;
+  /** Given for a job that is not an entry yet, as a discard makes it one. */
+  readonly payload: string | null;
+}
+
+/** Decides what an operator's action does to a job, or why it is refused. */
+export function decideAction(job: JobState, action: Action, context: ActionContext): Move | Refusal {
+  const leased = job.token !== NO_LEASE;
+  if (action.kind === 'remove') return leased ? leaseHeld(job) : { from: job, to: null };
+
+  const event = action.kind === 'replay' && job.status === 'retrying' ? 'retryNow' : action.kind;
+  const status = nextStatus(event, job.status);
+  if (status === undefined) {
+    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so it cannot be ${DONE[event]}`);
+  }
+  const to = nextState(job, status);
+
+  switch (event) {
+    case 'restore':
+      return { from: job, to };
+    case 'discard': {
+      if (!leased) to.dueAt = null;
+      if (context.payload === null) return { from: job, to };
+      to.firstFailedAt = context.now;
+      const { searchKeys, retry } = context.definition;
+      return { from: job, to, maxRetries: retry.maxRetries, facts: readPayloadFacts(context.payload, searchKeys) };
+    }
+    case 'retryNow':
+      if (isReplay(job)) return refuse(job, 'held_by_replay', 'is part of a bulk replay, which will send it');
+      if (leased) return leaseHeld(job);
+      to.dueAt = Math.min(job.dueAt ?? context.now, context.now);
+      to.actor = context.actor;
+      return { from: job, to };
+    case 'replay':
+      if (leased) return leaseHeld(job);
+      if (context.paused) return refuse(job, 'queue_paused', `is in the paused queue "${job.queue}". Resume it first`);
+      to.replayId = null;
+      return scheduleReplay(job, to, PRIORITY.high, context.now, context.actor);
+    case 'replayInBulk':
+      if (leased) return leaseHeld(job);
+      to.replayId = 'replayId' in action ? action.replayId : null;
+      return { from: job, to };
+  }
+}
+
+/** Lets an entry that a bulk replay holds go out. */
+export function admitToReplay(job: JobState, now: number, actor: string): Move {
+  return scheduleReplay(job, nextState(job, job.status), PRIORITY.bulkReplay, now, actor);
+}
+
+export function isRefusal(decision: Move | Refusal): decision is Refusal {
+  return 'code' in decision;
+}
+
+const DONE = {
+  replay: 'replayed',
+  replayInBulk: 'replayed',
+  retryNow: 'retried',
+  discard: 'discarded',
+  restore: 'restored',
+} as const;
+
+function scheduleReplay(job: JobState, to: JobState, priority: number, dueAt: number, actor: string): Move {
+  // A job known to kill its process gets its one attempt alone, so that it takes no others down.
+  const losses = job.reason === 'crash_loop' ? LAST_CHANCE : 0;
+  return { from: job, to: { ...to, priority, dueAt, actor, losses } };
+}
+
+function leaseHeld(job: JobState): Refusal {
+  return refuse(job, 'lease_held', 'has an attempt in flight. Try again when it has ended');
+}
+
+function refuse(job: JobState, code: Refusal['code'], predicate: string): Refusal {
+  return { code, message: `${formatId('job', job.id)} ${predicate}.` };
+}

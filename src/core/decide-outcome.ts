@@ -1,0 +1,156 @@
+import { type Failure, lostLeaseFailure } from './failure.ts';
+import {
+  type AttemptRecord,
+  isReplay,
+  isStopped,
+  type JobState,
+  LAST_CHANCE,
+  type Move,
+  NO_LEASE,
+  nextState,
+  type Setback,
+} from './job-state.ts';
+import { readPayloadFacts } from './payload-facts.ts';
+import type { QueueDefinition } from './queue-definition.ts';
+import { type RetryPolicy, retryWait } from './retry-policy.ts';
+import type { Outcome } from './status.ts';
+import { nextStatus, type TransitionEvent } from './transitions.ts';
+
+/** When an attempt ran, and what it noted down. */
+export interface Timing {
+  readonly startedAt: number;
+  readonly endedAt: number;
+  readonly notes: string | null;
+}
+
+/** How a claim on a job ended. */
+export type Result =
+  | { readonly kind: 'succeeded' | 'aborted' | 'lease_lost'; readonly timing: Timing }
+  | {
+      readonly kind: 'failed';
+      readonly timing: Timing;
+      readonly failure: Failure;
+      readonly retryAfterMs: number | null;
+    }
+  | { readonly kind: 'snoozed'; readonly until: number; readonly state: string | null }
+  | { readonly kind: 'expired'; readonly at: number }
+  | { readonly kind: 'released' };
+
+/** A claim that has ended. */
+export interface Settlement {
+  /** The job as it was claimed. */
+  readonly claimed: JobState;
+  readonly payload: string;
+  readonly result: Result;
+  readonly definition: QueueDefinition;
+}
+
+type Draft = ReturnType<typeof nextState>;
+
+/** Whether a retry has come too late to run. */
+export function isExpired(job: JobState, policy: RetryPolicy, now: number): boolean {
+  return (
+    policy.ttlMs !== null && job.firstFailedAt !== null && !isReplay(job) && now - job.firstFailedAt > policy.ttlMs
+  );
+}
+
+/** Decides what the end of a claim does to a job. `job` is its current state, which an operator may have changed. */
+export function decideOutcome(job: JobState, settlement: Settlement, random: () => number): Move {
+  const { claimed, result } = settlement;
+  switch (result.kind) {
+    case 'succeeded':
+      return { from: job, to: spendAttempt(leave(job, 'succeed', null), claimed), attempt: record(result, null) };
+    case 'aborted':
+      return { from: job, to: spendAttempt(leave(job, 'giveUp', null), claimed), attempt: record(result, null) };
+    case 'failed':
+      return decideFailure(job, settlement, result, random);
+    case 'lease_lost':
+      return decideLoss(job, settlement, record(result, null));
+    case 'released':
+      return { from: job, to: leave(job, 'putBack', job.dueAt) };
+    case 'snoozed': {
+      const to = leave(job, 'putBack', result.until);
+      to.snoozeState = result.state ?? job.snoozeState;
+      to.losses = 0;
+      return { from: job, to };
+    }
+    case 'expired': {
+      const to = leave(job, 'giveUp', null);
+      to.reason = 'expired';
+      return withSetback(job, to, settlement, { at: result.at, code: 'expired', failure: null }, undefined);
+    }
+  }
+}
+
+function decideFailure(
+  job: JobState,
+  settlement: Settlement,
+  result: Result & { kind: 'failed' },
+  random: () => number,
+): Move {
+  const { claimed, definition } = settlement;
+  const { failure, timing } = result;
+  const used = retriesUsedAfter(claimed);
+  const permanent = failure.code === 'permanent';
+  let to: Draft;
+  if (permanent || isReplay(claimed) || used >= definition.retry.maxRetries) {
+    to = leave(job, 'giveUp', null);
+    to.reason = permanent ? 'permanent' : 'exhausted';
+  } else {
+    to = leave(job, 'retry', timing.endedAt + (result.retryAfterMs ?? retryWait(definition.retry, used, random)));
+  }
+  const setback = { at: timing.endedAt, code: failure.code, failure };
+  return withSetback(job, spendAttempt(to, claimed), settlement, setback, record(result, failure));
+}
+
+function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecord): Move {
+  const crashLoop = job.losses >= LAST_CHANCE;
+  const to = crashLoop ? leave(job, 'giveUp', null) : leave(job, 'putBack', job.dueAt);
+  to.attempts += 1;
+  to.losses += 1;
+  if (!crashLoop) return { from: job, to, attempt };
+  to.reason = 'crash_loop';
+  const failure = lostLeaseFailure(job.queue);
+  const setback = { at: attempt.startedAt + attempt.durationMs, code: failure.code, failure };
+  return withSetback(job, to, settlement, setback, { ...attempt, failure });
+}
+
+/** The state after `event`, with the lease given up. */
+function leave(job: JobState, event: TransitionEvent, dueAt: number | null): Draft {
+  const status = nextStatus(event, job.status);
+  if (status === undefined) throw new Error(`No "${event}" transition from "${job.status}"`);
+  const to = nextState(job, status);
+  to.token = NO_LEASE;
+  to.dueAt = isStopped(status) ? null : dueAt;
+  return to;
+}
+
+function retriesUsedAfter(claimed: JobState): number {
+  return claimed.retriesUsed + (claimed.status === 'retrying' && !isReplay(claimed) ? 1 : 0);
+}
+
+function spendAttempt(to: Draft, claimed: JobState): Draft {
+  to.attempts += 1;
+  to.retriesUsed = retriesUsedAfter(claimed);
+  to.losses = 0;
+  to.actor = null;
+  to.snoozeState = null;
+  return to;
+}
+
+function withSetback(
+  job: JobState,
+  to: Draft,
+  { definition, payload }: Settlement,
+  setback: Setback,
+  attempt: AttemptRecord | undefined,
+): Move {
+  to.firstFailedAt ??= setback.at;
+  const facts = job.status === 'queued' ? readPayloadFacts(payload, definition.searchKeys) : undefined;
+  return { from: job, to, attempt, setback, maxRetries: definition.retry.maxRetries, facts };
+}
+
+function record({ kind, timing }: { kind: Outcome; timing: Timing }, failure: Failure | null): AttemptRecord {
+  const durationMs = Math.max(0, timing.endedAt - timing.startedAt);
+  return { outcome: kind, startedAt: timing.startedAt, durationMs, failure, notes: timing.notes };
+}

@@ -1,0 +1,49 @@
+import { type Duration, duration } from './duration.ts';
+import { LIMITS } from './limits.ts';
+import { encodePayload } from './payload.ts';
+import { validate } from './validate.ts';
+
+/** Options of the errors that a handler throws. */
+export interface HandlerErrorOptions extends ErrorOptions {
+  /** The error's own code, shown as the entry's `errorDetail`. */
+  code?: string | number;
+}
+
+/** Throw it from a handler to skip the retries: the job becomes a dead letter at once. */
+export class PermanentError extends Error {
+  override readonly name: string = 'PermanentError';
+  declare readonly code?: string | number;
+
+  constructor(message?: string, options: HandlerErrorOptions = {}) {
+    super(message, options);
+    if (options.code !== undefined) this.code = options.code;
+  }
+}
+
+/** Throw it from a handler to fail the attempt and choose the wait before the next one. It uses a retry. */
+export class RetryAfter extends Error {
+  override readonly name: string = 'RetryAfter';
+  declare readonly code?: string | number;
+  readonly waitMs: number;
+
+  constructor(wait: Duration, options: HandlerErrorOptions & { message?: string } = {}) {
+    super(options.message ?? 'The handler asked for a later retry', options);
+    this.waitMs = validate(duration, wait, 'RetryAfter wait');
+    if (options.code !== undefined) this.code = options.code;
+  }
+}
+
+/** Throw it from a handler to run again later without using an attempt. `state` comes back as `job.state`. */
+export class Snooze extends Error {
+  override readonly name: string = 'Snooze';
+  readonly waitMs: number;
+  /** `state` as JSON. */
+  readonly stateText: string | null;
+
+  constructor(wait: Duration, options: { state?: unknown } = {}) {
+    super('The job is snoozed');
+    this.waitMs = validate(duration, wait, 'Snooze wait');
+    this.stateText =
+      options.state === undefined ? null : encodePayload(options.state, LIMITS.resultBytes, 'Snooze state');
+  }
+}

@@ -1,0 +1,6 @@
+/** A quick 32-bit FNV-1a hash. Its values are stored, so it must never change. */
+export function hashText(text: string, seed = 0x811c9dc5): number {
+  let hash = seed;
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return hash | 0;
+}

@@ -1,0 +1,22 @@
+/** The fixed limits. docs/limits.md states each one. */
+export const LIMITS = {
+  defaultPayloadBytes: 1024 * 1024,
+  largestPayloadBytes: 16 * 1024 * 1024,
+  jsonDepth: 256,
+  jobsPerAdd: 100_000,
+  ndjsonBytes: 64 * 1024 * 1024,
+  requestBytes: 64 * 1024,
+  nameLength: 200,
+  keyLength: 500,
+  searchValueLength: 1000,
+  pageSize: 200,
+  selectedIds: 200,
+  retryWaiting: 50,
+  matching: 50_000,
+  messageLength: 2000,
+  stackLength: 8000,
+  responseLength: 2000,
+  logLines: 100,
+  steps: 100,
+  resultBytes: 16 * 1024,
+} as const;

@@ -1,0 +1,114 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
+import { LIMITS } from './limits.ts';
+import { nameSchema } from './name.ts';
+import { strict } from './validate.ts';
+import { type WebhookOptions, webhookSchema } from './webhook-options.ts';
+
+/** When a failed job is tried again. Give at most one of `delays`, `every` and `exponential`. */
+export interface RetryOptions<D = Duration> {
+  /** The wait before each retry; the last one repeats. Default: 1m, 5m, 15m, 1h. */
+  delays?: readonly D[];
+  /** The same wait before every retry. */
+  every?: D;
+  /** A wait that starts at `base` (1s) and grows by `factor` (2) up to `max` (1h). */
+  exponential?: { base?: D; factor?: number; max?: D };
+  /** Default: the number of `delays`, else `DLQ_MAX_RETRIES`, else 4. */
+  maxRetries?: number;
+  /** No retry runs later than this after the first failure. */
+  ttl?: D;
+  /** How far a wait may stray, from 0 to 1. Default 0.1: ±10%. */
+  jitter?: number;
+}
+
+/** Options that are set for a whole instance, and that a queue can override. */
+export interface QueueDefaults<D = Duration> {
+  /** How long a job stays claimed after its worker goes silent. Default 30s. */
+  lease?: D;
+  /** How long a job that never failed is kept after it succeeds. Default 7d. */
+  retention?: D;
+  /** How long a resolved entry is kept. Default: for ever. */
+  resolvedRetention?: D;
+  /** Default 1 MiB. */
+  maxPayloadBytes?: number;
+}
+
+/** How a worker runs a queue's jobs. */
+export interface WorkOptions<D = Duration> {
+  /** Jobs at once, in this process. Default 20. */
+  concurrency?: number;
+  /** Aborts `job.signal` and fails the attempt. Default: 30s for a destination, none for a function. */
+  timeout?: D;
+}
+
+/** A queue's options, the same in code and in reprise.yaml. */
+export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
+  retry?: RetryOptions<D>;
+  /** Delivers each job by HTTP POST. */
+  webhook?: WebhookOptions;
+  /** A label to search by. Default: the kind of destination. */
+  vendor?: string;
+  /** Dotted payload paths to find entries by. Default: the message, anonymous and user ids. */
+  searchKeys?: readonly string[];
+  /** A Standard Schema validator, applied when a job is added and before it runs. In code only. */
+  schema?: StandardSchemaV1<Input, Output>;
+}
+
+/** Options once parsed: every duration is in milliseconds. */
+export type RetrySettings = RetryOptions<number>;
+export type QueueSettings = QueueOptions<unknown, unknown, number>;
+
+type ShapeOf<Options> = { [K in keyof Required<Options>]: z.ZodOptional<z.ZodType<NonNullable<Options[K]>>> };
+
+export function queueDefaultsShape(duration: DurationSchema): ShapeOf<QueueDefaults<number>> {
+  return {
+    lease: durationWithin(duration, '100ms', '1d').optional(),
+    retention: duration.optional(),
+    resolvedRetention: duration.optional(),
+    maxPayloadBytes: z.int().min(1).max(LIMITS.largestPayloadBytes).optional(),
+  };
+}
+
+export function workOptionsShape(duration: DurationSchema): ShapeOf<WorkOptions<number>> {
+  return {
+    concurrency: z.int().min(1).max(10_000).optional(),
+    timeout: durationWithin(duration, '1ms', '24d').optional(),
+  };
+}
+
+/** The one schema of a queue's options. `duration` says whether bare milliseconds are accepted. */
+export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSettings> {
+  return strict({
+    ...queueDefaultsShape(duration),
+    ...workOptionsShape(duration),
+    retry: retrySchema(duration).optional(),
+    webhook: webhookSchema.optional(),
+    vendor: nameSchema.optional(),
+    searchKeys: z.array(nameSchema).max(20).optional(),
+    schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
+  });
+}
+
+function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {
+  return strict({
+    delays: z.array(duration).max(1000).optional(),
+    every: duration.optional(),
+    exponential: strict({
+      base: durationWithin(duration, '1ms', '3650d').optional(),
+      factor: z.number().min(1).optional(),
+      max: duration.optional(),
+    }).optional(),
+    maxRetries: z.int().min(0).max(999_999).optional(),
+    ttl: duration.optional(),
+    jitter: z.number().min(0).max(1).optional(),
+  })
+    .refine(
+      (retry) => [retry.delays, retry.every, retry.exponential].filter((kind) => kind !== undefined).length <= 1,
+      'give only one of delays, every and exponential',
+    )
+    .refine(
+      (retry) => retry.delays?.length !== 0 || !retry.maxRetries,
+      'delays needs a wait when maxRetries is above 0',
+    );
+}

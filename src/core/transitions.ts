@@ -1,0 +1,39 @@
+import type { StoredStatus } from './status.ts';
+
+type Row = Partial<Record<StoredStatus, StoredStatus>>;
+
+/** An attempt can end after an operator has discarded its job, or has discarded and then restored it. */
+const STOPPED = { discarded: 'discarded', pending: 'pending' } as const;
+
+/** Every change of status: `TRANSITIONS[event][from]` is the next status, and a gap is a refusal. */
+export const TRANSITIONS = {
+  succeed: {
+    queued: 'succeeded',
+    retrying: 'resolved',
+    replaying: 'resolved',
+    discarded: 'resolved',
+    pending: 'resolved',
+  },
+  retry: { queued: 'retrying', retrying: 'retrying', ...STOPPED },
+  giveUp: { queued: 'pending', retrying: 'pending', replaying: 'pending', ...STOPPED },
+  putBack: { queued: 'queued', retrying: 'retrying', replaying: 'replaying', ...STOPPED },
+
+  replay: { pending: 'replaying', discarded: 'replaying' },
+  retryNow: { retrying: 'retrying' },
+  replayInBulk: { pending: 'retrying' },
+  discard: {
+    queued: 'discarded',
+    retrying: 'discarded',
+    replaying: 'discarded',
+    pending: 'discarded',
+    discarded: 'discarded',
+  },
+  restore: { discarded: 'pending' },
+} as const satisfies Record<string, Row>;
+
+export type TransitionEvent = keyof typeof TRANSITIONS;
+
+export function nextStatus(event: TransitionEvent, from: StoredStatus): StoredStatus | undefined {
+  const row: Row = TRANSITIONS[event];
+  return row[from];
+}

@@ -1,0 +1,37 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+import { cleanText } from './clean-text.ts';
+import { RepriseError } from './reprise-error.ts';
+
+/** An object schema that refuses unknown keys, and names the valid key that was probably meant. */
+export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: (issue) => {
+      if (issue.code !== 'unrecognized_keys') return undefined;
+      const key = cleanText(issue.keys[0] ?? '', 80);
+      return `unknown name "${key}". ${suggest(key, Object.keys(shape))}`;
+    },
+  });
+}
+
+/** A sentence that points from a wrong name to the right ones. */
+export function suggest(wrong: string, names: readonly string[]): string {
+  if (names.length === 0) return 'None is accepted here.';
+  const nearest = closest(wrong, names);
+  return distance(wrong, nearest) <= Math.max(2, nearest.length / 3)
+    ? `Did you mean "${nearest}"?`
+    : `Use one of: ${names.slice(0, 25).join(', ')}.`;
+}
+
+/** One problem as "path: what is wrong". */
+export function describeIssue(path: readonly PropertyKey[], message: string): string {
+  return path.length === 0 ? message : `${path.map(String).join('.')}: ${message}`;
+}
+
+/** Parses `value`, or throws an error that says what is wrong with `subject`. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.slice(0, 5).map((issue) => describeIssue(issue.path, issue.message));
+  throw new RepriseError('invalid_input', `Invalid ${subject}: ${problems.join('; ')}`);
+}

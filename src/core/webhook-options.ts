@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { strict } from './validate.ts';
+
+/** Where and how a queue's jobs are posted. */
+export interface WebhookOptions {
+  url: string;
+  /** `whsec_` and base64. Signs each request as Standard Webhooks describes. */
+  secret?: string;
+  headers?: Record<string, string>;
+  /** Replies that skip the retries. Default: 400, 405, 410, 413, 415 and 422. */
+  permanentStatuses?: readonly number[];
+}
+
+const OWN_HEADERS =
+  /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|webhook-.*|reprise-attempt)$/i;
+
+// The messages never quote the value, which may be a secret.
+export const webhookSchema: z.ZodType<WebhookOptions> = strict({
+  url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }),
+  secret: z
+    .string()
+    .refine(
+      (secret) => secret.length >= 22 && z.base64().safeParse(signingKeyOf(secret)).success,
+      'must be "whsec_" and at least 16 bytes in base64. Make one with: echo "whsec_$(openssl rand -base64 32)"',
+    )
+    .optional(),
+  headers: z
+    .record(z.string(), z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'))
+    .superRefine((headers, context) => {
+      for (const name of Object.keys(headers)) {
+        if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+          context.addIssue({ code: 'custom', path: [name], message: 'is not a header name' });
+        if (OWN_HEADERS.test(name)) context.addIssue({ code: 'custom', path: [name], message: 'is set by Reprise' });
+      }
+    })
+    .optional(),
+  permanentStatuses: z.array(z.int().min(300).max(599)).optional(),
+});
+
+/** The base64 part of a webhook secret. */
+export function signingKeyOf(secret: string): string {
+  return secret.replace(/^whsec_/, '');
+}
+
+/** The `Authorization` value for a URL that carries a user and password. */
+export function basicCredentialsOf(url: URL): string | null {
+  if (!url.username && !url.password) return null;
+  return `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
+}
+
+/** Everything in a webhook's options that may be a credential, and that a receiver may echo. */
+export function secretsOfWebhook(webhook: WebhookOptions): string[] {
+  const url = new URL(webhook.url);
+  const headerValues = Object.entries(webhook.headers ?? {})
+    .filter(([name]) => !/^(content-type|accept.*|user-agent|host)$/i.test(name))
+    .map(([, value]) => value);
+  return [
+    signingKeyOf(webhook.secret ?? ''),
+    url.password,
+    unescape(url.password),
+    ...[...headerValues, basicCredentialsOf(url) ?? ''].flatMap((value) => [value, value.split(' ').at(-1) ?? '']),
+    ...url.searchParams.values(),
+    ...url.search.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1)),
+    // Some services put the credential in the path.
+    ...url.pathname.split('/').filter((segment) => segment.length >= 20),
+  ];
+}

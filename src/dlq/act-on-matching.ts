@@ -1,0 +1,132 @@
+import type { z } from 'zod';
+import type { Action } from '../core/decide-action.ts';
+import { formatId, parseId } from '../core/id.ts';
+import { LIMITS } from '../core/limits.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { ENTRY_STATUSES } from '../core/status.ts';
+import type { Engine } from '../engine/engine.ts';
+import { Conflict } from '../store/driver.ts';
+import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/audit.ts';
+import { BULK_STATE, readMoved, recordBulkStatements } from '../store/queries/bulk-actions.ts';
+import type { Selection } from '../store/queries/entry-filter.ts';
+import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
+import { createReplayStatement, replayExists } from '../store/queries/replays.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+import type { Store } from '../store/store.ts';
+import type { DryRun, replayMatchingSchema, Verb } from './action-schemas.ts';
+import { type Scope, select } from './select.ts';
+
+type Request = z.output<typeof replayMatchingSchema>;
+type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter'>;
+
+const DEFAULT_RATE = 100;
+
+const VERBS: Record<Verb, Scope & { readonly done: string }> = {
+  replay: { takes: ['pending'], byDefault: ['pending'], done: 'queued' },
+  discard: { takes: ['pending', 'retrying'], byDefault: ['pending'], done: 'discarded' },
+  restore: { takes: ['discarded'], byDefault: ['discarded'], done: 'restored' },
+  remove: { takes: ENTRY_STATUSES, byDefault: null, done: 'removed' },
+};
+
+/** Counts, or acts on, everything that a filter matches. Every call is audited, whatever comes of it. */
+export async function actOnMatching(engine: Engine, actor: string, verb: Verb, request: Request): Promise<object> {
+  const { store } = engine.runtime;
+  const audited = { actor, action: `${verb}_matching`, filter: request.filter };
+  try {
+    const selection = selectionFor(verb, request);
+    if (request.dryRun) return await dryRun(store, selection, audited);
+    return await act(engine, verb, request, selection, audited);
+  } catch (error) {
+    if (error instanceof RepriseError && ['invalid_input', 'not_found', 'count_mismatch'].includes(error.code)) {
+      await writeAudit(store, {
+        ...audited,
+        outcome: 'refused',
+        count: Number(error.details.matched ?? 0),
+        message: error.message,
+      });
+    }
+    throw error;
+  }
+}
+
+function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Request): Selection {
+  if (!dryRun && confirmCount === undefined) {
+    throw new RepriseError(
+      'invalid_input',
+      'Ask for a dry run to see how many entries match, then confirm that count.',
+    );
+  }
+  // A replayed entry that fails again has a later last failure, so repeating a request does not send it twice.
+  const field = verb === 'replay' ? 'last_failed_at' : 'first_failed_at';
+  return { ...select(filter, VERBS[verb]), asOf: asOf && { field, time: asOf.getTime() } };
+}
+
+async function dryRun(store: Store, selection: Selection, audited: Audited): Promise<DryRun> {
+  const [[counted]] = await store.scan([countEntries(store, selection)]);
+  // Taken after the count, so that it covers every entry counted.
+  const asOf = new Date(selection.asOf?.time ?? store.now());
+  const matched = counted?.total ?? 0;
+  await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
+  return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf };
+}
+
+async function act(
+  engine: Engine,
+  verb: Verb,
+  request: Request,
+  selection: Selection,
+  audited: Audited,
+): Promise<object> {
+  const { store } = engine.runtime;
+  const joined = await joinedReplay(store, request);
+  await engine.recoverLeases();
+  const { actionId, matched, replayId } = await retryOnConflict(async () => {
+    // One bulk action at a time: two operators who confirm the same count must not both get to act on it.
+    await engine.applyBulkActions();
+    const [[state], [counted], items] = await store.scan([
+      BULK_STATE,
+      countEntries(store, selection),
+      oldestEntries(store, selection, LIMITS.matching),
+    ]);
+    if (!state || state.unfinished > 0) throw new Conflict();
+    const matched = counted?.total ?? 0;
+    checkCount(matched, request);
+
+    const statements: Statement[] = [];
+    let replayId = joined;
+    if (verb === 'replay' && replayId === null && matched > 0) {
+      replayId = await store.otherIds.take();
+      statements.push(createReplayStatement(store, replayId, audited.actor, request.rate ?? DEFAULT_RATE));
+    }
+    const action: Action = verb === 'replay' ? { kind: 'replayInBulk', replayId: replayId ?? 0 } : { kind: verb };
+    const targets = replayId === null ? [] : [formatId('replay', replayId)];
+    await store.write([
+      ...recordBulkStatements(
+        store,
+        state.nextId,
+        { action, actor: audited.actor, statuses: selection.statuses },
+        items,
+      ),
+      ...statements,
+      await auditStatement(store, { ...audited, outcome: 'done', count: items.length, targets }),
+    ]);
+    return { actionId: state.nextId, matched, replayId: targets[0] ?? null };
+  });
+  await engine.applyBulkActions();
+  const moved = await readMoved(store, actionId);
+  return { matched, [VERBS[verb].done]: moved, remaining: matched - moved, ...(verb === 'replay' && { replayId }) };
+}
+
+async function joinedReplay(store: Store, { replayId }: Request): Promise<number | null> {
+  if (replayId === undefined) return null;
+  const id = parseId('replay', replayId);
+  if (id !== null && (await replayExists(store, id))) return id;
+  throw new RepriseError('not_found', `There is no replay "${replayId}".`);
+}
+
+function checkCount(matched: number, { confirmCount = 0, asOf }: Request): void {
+  if (matched === confirmCount || (asOf && matched < confirmCount)) return;
+  const message = `The filter now matches ${matched} entries, not ${confirmCount}. Nothing was changed. Check, and confirm again.`;
+  throw new RepriseError('count_mismatch', message, { details: { matched } });
+}

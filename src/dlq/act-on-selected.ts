@@ -1,0 +1,107 @@
+import { isRefusal, type Refusal } from '../core/decide-action.ts';
+import { parseId } from '../core/id.ts';
+import { type Move, NO_LEASE } from '../core/job-state.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { shownStatus } from '../core/status.ts';
+import type { Entry, JobSummary } from '../core/views.ts';
+import { decideActions } from '../engine/decide-actions.ts';
+import type { Engine } from '../engine/engine.ts';
+import { moveStatements } from '../store/queries/apply-moves.ts';
+import { auditStatement } from '../store/queries/audit.ts';
+import { entryRow, toEntry } from '../store/queries/entry-views.ts';
+import { type ReadJob, readJobStates } from '../store/queries/job-states.ts';
+import { jobRow, toJobSummary } from '../store/queries/job-views.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+import type { SelectedResult, Verb } from './action-schemas.ts';
+
+type Outcome = SelectedResult['results'][number];
+
+/** Acts on jobs by id. Each gets its own result, and those that are allowed move in one transaction. */
+export function actOnSelected(
+  engine: Engine,
+  actor: string,
+  verb: Verb,
+  ids: readonly string[],
+): Promise<SelectedResult> {
+  return retryOnConflict(async () => {
+    const { results, moves, statements } = await plan(engine, actor, verb, ids);
+    await engine.runtime.store.write(statements);
+    engine.moved(moves);
+    return { results };
+  });
+}
+
+/** Acts on one job, and gives it as the action left it; for a removal, as it was. Throws if it is refused. */
+export function actOnOne(engine: Engine, actor: string, verb: Verb, id: string): Promise<Entry | JobSummary> {
+  return retryOnConflict(async () => {
+    const { store } = engine.runtime;
+    const { results, moves, statements } = await plan(engine, actor, verb, [id]);
+    const number = parseId('job', id) ?? 0;
+    const [[job], [before], ...rest] = await store.write([
+      jobRow(number),
+      entryRow(number),
+      ...statements,
+      entryRow(number),
+    ]);
+    engine.moved(moves);
+    const { error, status } = results[0] as Outcome;
+    if (error || !job) {
+      const code = (error?.code ?? 'not_found') as Refusal['code'];
+      throw new RepriseError(code, error?.message ?? notFound(id), { details: status ? { status } : {} });
+    }
+    const entry = (rest.at(-1)?.[0] as typeof before) ?? before;
+    return entry ? toEntry(entry) : toJobSummary(job);
+  });
+}
+
+export function notFound(id: string): string {
+  return `There is no job "${id}".`;
+}
+
+async function plan(
+  engine: Engine,
+  actor: string,
+  verb: Verb,
+  given: readonly string[],
+): Promise<{ results: Outcome[]; moves: Move[]; statements: Statement[] }> {
+  const { store } = engine.runtime;
+  const ids = [...new Set(given)];
+  const jobs = await readWithoutDeadLeases(
+    engine,
+    ids.flatMap((id) => parseId('job', id) ?? []),
+  );
+  const decisions = await decideActions(engine.runtime, [...jobs.values()], { kind: verb }, actor);
+  const moves: Move[] = [];
+  const results = ids.map((id): Outcome => {
+    const job = jobs.get(parseId('job', id) ?? 0);
+    const decision = job && decisions.get(job.id);
+    if (!decision) return { id, ok: false, status: null, error: { code: 'not_found', message: notFound(id) } };
+    if (isRefusal(decision))
+      return { id, ok: false, status: shownStatus(job.status, job.token !== NO_LEASE), error: decision };
+    moves.push(decision);
+    return { id, ok: true, status: decision.to?.status ?? null };
+  });
+  const refusal = moves.length === 0 ? results[0]?.error?.message : undefined;
+  const targets = results.filter(({ ok }) => ok || refusal).map(({ id }) => id);
+  const outcome = refusal ? 'refused' : 'done';
+  const audit = await auditStatement(store, {
+    actor,
+    action: verb,
+    outcome,
+    count: moves.length,
+    targets,
+    message: refusal,
+  });
+  return { results, moves, statements: [...(await moveStatements(store, moves)), audit] };
+}
+
+/** A lease that has run out must not stand in an operator's way, even when no worker is up to notice it. */
+async function readWithoutDeadLeases(engine: Engine, ids: readonly number[]): Promise<Map<number, ReadJob>> {
+  const { store } = engine.runtime;
+  const jobs = await readJobStates(store, ids);
+  if (![...jobs.values()].some(({ token, leaseUntil }) => token !== NO_LEASE && (leaseUntil ?? 0) <= store.now()))
+    return jobs;
+  await engine.recoverLeases();
+  return readJobStates(store, ids);
+}

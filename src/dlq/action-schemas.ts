@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { filterSchema, timeSchema } from '../core/filter.ts';
+import { LIMITS } from '../core/limits.ts';
+import { nameSchema } from '../core/name.ts';
+import { STATUSES } from '../core/status.ts';
+import { strict } from '../core/validate.ts';
+
+// The requests and results of operator actions.
+
+export const idsSchema = z.array(nameSchema).max(LIMITS.selectedIds);
+
+/** What an action on selected jobs did to each. */
+export const selectedResultSchema = z.object({
+  results: z.array(
+    z.object({
+      id: z.string(),
+      ok: z.boolean(),
+      status: z.enum(STATUSES).nullable().describe('Its status now; null if it was removed or never existed'),
+      error: z.object({ code: z.string(), message: z.string() }).optional(),
+    }),
+  ),
+});
+export type SelectedResult = z.output<typeof selectedResultSchema>;
+
+export const retryWaitingSchema = strict({ filter: filterSchema.default({}) });
+export type RetryWaitingRequest = z.input<typeof retryWaitingSchema>;
+
+export const retryWaitingResultSchema = z.object({ queued: z.int(), remaining: z.int() });
+export type RetryWaitingResult = z.output<typeof retryWaitingResultSchema>;
+
+/** An action on everything that matches. It needs `dryRun` or `confirmCount`. */
+export const matchingSchema = strict({
+  filter: filterSchema.default({}),
+  dryRun: z.boolean().optional().describe('Counts, and changes nothing'),
+  confirmCount: z.int().min(0).optional().describe('The whole match, as the dry run counted it'),
+  asOf: timeSchema
+    .optional()
+    .describe("The dry run's, to keep out what failed later. A smaller count is then accepted"),
+});
+export type MatchingRequest = z.input<typeof matchingSchema>;
+
+export const replayMatchingSchema = strict({
+  ...matchingSchema.shape,
+  rate: z.number().min(0.001).max(100_000).optional().describe('Entries a second, at most. Default 100'),
+  replayId: nameSchema.optional().describe('Joins an earlier replay, and goes out at its rate'),
+});
+export type ReplayMatchingRequest = z.input<typeof replayMatchingSchema>;
+
+/** What a dry run found. */
+export const dryRunSchema = z.object({
+  matched: z.int(),
+  dryRun: z.literal(true),
+  maxPerRequest: z.int(),
+  asOf: z.date(),
+});
+export type DryRun = z.output<typeof dryRunSchema>;
+
+const doneSchema = z.object({
+  matched: z.int(),
+  remaining: z.int().describe('Matched, but not taken by this request'),
+});
+
+export const matchingResultSchemas = {
+  replay: doneSchema.extend({ queued: z.int(), replayId: z.string().nullable().describe('Null when nothing matched') }),
+  discard: doneSchema.extend({ discarded: z.int() }),
+  restore: doneSchema.extend({ restored: z.int() }),
+  remove: doneSchema.extend({ removed: z.int() }),
+};
+
+/** The four things that an operator can do to jobs. */
+export type Verb = keyof typeof matchingResultSchemas;
+
+/** What a `…Matching` call gives: a `DryRun` if that was asked for, else its result. */
+export type MatchingResult<V extends Verb, Request = MatchingRequest> = Request extends { dryRun: true }
+  ? DryRun
+  : Request extends { dryRun?: false; confirmCount: number }
+    ? z.output<(typeof matchingResultSchemas)[V]>
+    : DryRun | z.output<(typeof matchingResultSchemas)[V]>;

@@ -1,0 +1,50 @@
+import { RepriseError } from '../core/reprise-error.ts';
+import { suggest } from '../core/validate.ts';
+import type { QueueInfo } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { auditStatement } from '../store/queries/audit.ts';
+import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
+import { readQueues, setPausedStatement } from '../store/queries/queues.ts';
+
+/** The named queues, or all of them. */
+export async function describeQueues({ store, queues }: Runtime, names?: readonly string[]): Promise<QueueInfo[]> {
+  await queues.publish();
+  const [stored, [countRows]] = await Promise.all([readQueues(store, names), store.scan([COUNT_ROWS])]);
+  return stored.map(({ name, paused, definition: { kind, vendor, retry, concurrency, timeoutMs } }) => ({
+    name,
+    paused,
+    kind,
+    vendor,
+    retry,
+    concurrency,
+    timeoutMs,
+    counts: toCounts(countRows, name),
+  }));
+}
+
+/** Throws unless some process has declared the queue. */
+export async function requireQueue({ store, queues }: Runtime, name: string): Promise<void> {
+  if (await queues.exists(name)) return;
+  await queues.publish();
+  const names = (await readQueues(store)).map((queue) => queue.name);
+  const hint = names.length > 0 ? suggest(name, names) : 'Declare it in reprise.yaml or in code.';
+  throw new RepriseError('unknown_queue', `There is no queue "${name}". ${hint}`);
+}
+
+export async function describeQueue(runtime: Runtime, name: string): Promise<QueueInfo> {
+  await requireQueue(runtime, name);
+  const [queue] = await describeQueues(runtime, [name]);
+  return queue as QueueInfo;
+}
+
+export async function setQueuePaused(engine: Engine, actor: string, name: string, paused: boolean): Promise<QueueInfo> {
+  const { store, queues } = engine.runtime;
+  await requireQueue(engine.runtime, name);
+  await queues.publish();
+  const action = paused ? 'pause_queue' : 'resume_queue';
+  const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets: [name] });
+  await store.write([setPausedStatement(name, paused), audit]);
+  engine.lookAgain();
+  return describeQueue(engine.runtime, name);
+}

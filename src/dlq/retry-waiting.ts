@@ -1,0 +1,45 @@
+import { isRefusal } from '../core/decide-action.ts';
+import type { ParsedFilter } from '../core/filter.ts';
+import { formatId } from '../core/id.ts';
+import type { Move } from '../core/job-state.ts';
+import { LIMITS } from '../core/limits.ts';
+import { decideActions } from '../engine/decide-actions.ts';
+import type { Engine } from '../engine/engine.ts';
+import { applyMoves } from '../store/queries/apply-moves.ts';
+import { auditStatement } from '../store/queries/audit.ts';
+import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
+import { readJobStates } from '../store/queries/job-states.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { RetryWaitingResult } from './action-schemas.ts';
+import { select } from './select.ts';
+
+/** Makes the longest-waiting retries due now. */
+export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter): Promise<RetryWaitingResult> {
+  const { store } = engine.runtime;
+  const chosen = select(filter, { takes: ['retrying'], byDefault: ['retrying'] });
+  return retryOnConflict(async () => {
+    const selection = { ...chosen, waitingAt: store.now() };
+    const [oldest, [counted]] = await store.scan([
+      oldestEntries(store, selection, LIMITS.retryWaiting),
+      countEntries(store, selection),
+    ]);
+    const jobs = await readJobStates(
+      store,
+      oldest.map(({ id }) => id),
+    );
+    const decisions = await decideActions(engine.runtime, [...jobs.values()], { kind: 'retryNow' }, actor);
+    const moves = [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
+    const targets = moves.map(({ from }) => formatId('job', from.id));
+    const audit = await auditStatement(store, {
+      actor,
+      action: 'retry_waiting',
+      outcome: 'done',
+      count: moves.length,
+      filter,
+      targets,
+    });
+    await applyMoves(store, moves, [audit]);
+    engine.moved(moves);
+    return { queued: moves.length, remaining: (counted?.total ?? 0) - oldest.length };
+  });
+}

@@ -1,0 +1,25 @@
+import type { ParsedFilter } from '../core/filter.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { EntryStatus } from '../core/status.ts';
+import type { Selection } from '../store/queries/entry-filter.ts';
+
+/** The statuses that a call can take, and those it takes when the filter names none. */
+export interface Scope {
+  readonly takes: readonly EntryStatus[];
+  readonly byDefault: readonly EntryStatus[] | null;
+}
+
+/** Spells out a filter's statuses for one kind of call. */
+export function select({ status, ...rest }: ParsedFilter, { takes, byDefault }: Scope): Selection {
+  const statuses = status === 'all' ? takes : (status ?? byDefault);
+  if (statuses === null) {
+    throw new RepriseError(
+      'invalid_input',
+      `This action cannot be undone, so its filter must name a status: ${takes.join(', ')} or all.`,
+    );
+  }
+  const wrong = statuses.find((name) => !takes.includes(name));
+  if (wrong)
+    throw new RepriseError('invalid_input', `This action takes only ${takes.join(' or ')} entries, not ${wrong} ones.`);
+  return { ...rest, statuses };
+}

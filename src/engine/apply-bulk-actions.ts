@@ -1,0 +1,39 @@
+import { isRefusal } from '../core/decide-action.ts';
+import type { Move } from '../core/job-state.ts';
+import type { EntryStatus } from '../core/status.ts';
+import { applyMoves } from '../store/queries/apply-moves.ts';
+import { type BulkChunk, finishChunkStatements, readNextChunk } from '../store/queries/bulk-actions.ts';
+import { readJobStates } from '../store/queries/job-states.ts';
+import { startSendingStatement } from '../store/queries/replays.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import { decideActions } from './decide-actions.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Applies the next chunk of the bulk actions recorded up to a time. Gives its moves, or null when none is left. */
+export function applyNextChunk(runtime: Runtime, recordedBy: number): Promise<Move[] | null> {
+  return retryOnConflict(async () => {
+    const chunk = await readNextChunk(runtime.store, recordedBy);
+    return chunk && applyChunk(runtime, chunk);
+  });
+}
+
+async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
+  const { action, actor, statuses } = chunk.plan;
+  const states = await readJobStates(
+    runtime.store,
+    chunk.items.map(({ id }) => id),
+  );
+  const jobs = chunk.items.flatMap(({ id, version }) => {
+    const job = states.get(id);
+    // An entry that somebody has replayed since it matched is pending again if that failed. It moves only once.
+    const replayedSince = action.kind === 'replayInBulk' && job?.version !== version;
+    return job && statuses.includes(job.status as EntryStatus) && !replayedSince ? [job] : [];
+  });
+  const decisions = await decideActions(runtime, jobs, action, actor);
+  const moves = [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
+  await applyMoves(runtime.store, moves, [
+    ...finishChunkStatements(chunk, moves.length),
+    ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),
+  ]);
+  return moves;
+}

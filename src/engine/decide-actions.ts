@@ -1,0 +1,26 @@
+import { type Action, decideAction, type Refusal } from '../core/decide-action.ts';
+import type { Move } from '../core/job-state.ts';
+import type { ReadJob } from '../store/queries/job-states.ts';
+import { readQueues } from '../store/queries/queues.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Decides an operator's action for each job, by job id. */
+export async function decideActions(
+  { store, queues }: Runtime,
+  jobs: readonly ReadJob[],
+  action: Action,
+  actor: string,
+): Promise<Map<number, Move | Refusal>> {
+  const names = [...new Set(jobs.map(({ queue }) => queue))];
+  const stored = new Map((await readQueues(store, names)).map((queue) => [queue.name, queue]));
+  const now = store.now();
+  const decisions = new Map<number, Move | Refusal>();
+  for (const job of jobs) {
+    const { paused, definition } = stored.get(job.queue) ?? {
+      paused: false,
+      definition: await queues.definitionOf(job.queue),
+    };
+    decisions.set(job.id, decideAction(job, action, { now, actor, paused, definition, payload: job.payload }));
+  }
+  return decisions;
+}

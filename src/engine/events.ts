@@ -1,0 +1,99 @@
+import { formatId } from '../core/id.ts';
+import type { JobState, Move } from '../core/job-state.ts';
+import type { ErrorCode, Reason } from '../core/status.ts';
+
+/** What has just been committed about a job. */
+export interface JobEvent {
+  readonly id: string;
+  readonly queue: string;
+  /** Runs so far. */
+  readonly attempts: number;
+  readonly error: string | null;
+  readonly errorCode: ErrorCode | null;
+  readonly reason: Reason | null;
+  readonly nextRetryAt: Date | null;
+}
+
+/** The events of one instance. They tell of its own work, not that of other processes. */
+export interface RepriseEvents {
+  /** A job succeeded without ever failing. */
+  succeeded: JobEvent;
+  /** An attempt failed, and a retry is scheduled. */
+  retrying: JobEvent;
+  /** A job became a dead letter. */
+  pending: JobEvent;
+  /** An entry succeeded on a retry or a replay. */
+  resolved: JobEvent;
+  /** A worker died or froze while it held a job. */
+  leaseLost: JobEvent;
+  /** Something went wrong in the background, or in a listener. Without a listener it is printed. */
+  error: unknown;
+}
+
+export const EVENT_NAMES: readonly (keyof RepriseEvents)[] = [
+  'succeeded',
+  'retrying',
+  'pending',
+  'resolved',
+  'leaseLost',
+  'error',
+];
+
+type Listener = (event: never) => unknown;
+
+/** Calls listeners, and keeps their faults away from the jobs. */
+export class Events {
+  readonly #listeners = new Map<keyof RepriseEvents, readonly Listener[]>();
+
+  on(name: keyof RepriseEvents, listener: Listener): () => void {
+    this.#listeners.set(name, [...(this.#listeners.get(name) ?? []), listener]);
+    return () => {
+      this.#listeners.set(name, this.#listeners.get(name)?.filter((other) => other !== listener) ?? []);
+    };
+  }
+
+  readonly report = (error: unknown): void => {
+    const listeners = this.#listeners.get('error');
+    if (listeners?.length) call(listeners, error, print);
+    else print(error);
+  };
+
+  /** Tells of a move that has been committed. */
+  announce(move: Move): void {
+    const { to, attempt, setback } = move;
+    if (!to) return;
+    if (attempt?.outcome === 'lease_lost') this.#emit('leaseLost', move, to);
+    if (to.status === 'succeeded' || to.status === 'resolved') this.#emit(to.status, move, to);
+    if (setback && (to.status === 'retrying' || to.status === 'pending')) this.#emit(to.status, move, to);
+  }
+
+  #emit(name: keyof RepriseEvents, { setback }: Move, job: JobState): void {
+    const listeners = this.#listeners.get(name);
+    if (!listeners?.length) return;
+    const event: JobEvent = {
+      id: formatId('job', job.id),
+      queue: job.queue,
+      attempts: job.attempts,
+      error: setback?.failure?.message ?? null,
+      errorCode: setback?.code ?? null,
+      reason: job.status === 'pending' ? job.reason : null,
+      nextRetryAt: job.dueAt === null ? null : new Date(job.dueAt),
+    };
+    call(listeners, event, this.report);
+  }
+}
+
+function call(listeners: readonly Listener[], event: unknown, onFault: (error: unknown) => void): void {
+  for (const listener of listeners) {
+    try {
+      const returned = listener(event as never);
+      if (returned instanceof Promise) returned.catch(onFault);
+    } catch (error) {
+      onFault(error);
+    }
+  }
+}
+
+function print(error: unknown): void {
+  console.error('Reprise:', error);
+}

@@ -1,0 +1,26 @@
+/** What a handler is given. */
+export interface Job<Payload = unknown> {
+  readonly id: string;
+  readonly queue: string;
+  readonly payload: Payload;
+  /** The payload exactly as it was added, for the numbers and key order that parsing loses. */
+  readonly payloadText: string;
+  /** From 1. A lost lease counts, so anything above 1 may have run before. */
+  readonly attempt: number;
+  /** The same on every attempt, and unique beyond this database: an idempotency key for other services. */
+  readonly deliveryId: string;
+  readonly createdAt: Date;
+  /** What the last `Snooze` passed on. */
+  readonly state: unknown;
+  /** Aborts on a timeout, a discard, a lost lease, or the end of a shutdown's grace. */
+  readonly signal: AbortSignal;
+  /** Runs and times a named part of the work, so that a failure names it. A retry runs every step again. */
+  readonly step: <Result>(name: string, run: () => Result | PromiseLike<Result>) => Promise<Result>;
+  /** Adds a line to this attempt's history. */
+  readonly log: (...parts: unknown[]) => void;
+  /** Keeps the status and the start of another service's reply in this attempt's history. */
+  readonly recordResponse: (status: number, body: string) => void;
+}
+
+/** Runs one attempt. What it returns is kept as the job's `result`; whatever it throws fails the attempt. */
+export type Handler<Payload = unknown> = (job: Job<Payload>) => unknown;

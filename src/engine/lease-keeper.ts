@@ -1,0 +1,103 @@
+import { isStopped } from '../core/job-state.ts';
+import { readLeased, renewLeases } from '../store/queries/leases.ts';
+import { Routine } from './routine.ts';
+import type { Run } from './run.ts';
+import type { Runtime } from './runtime.ts';
+
+const WATCH_MS = 250;
+
+/** The jobs of one claim, under one lease. */
+export interface Claim {
+  readonly token: number;
+  readonly leaseMs: number;
+  /** When the lease ends, on the database's clock. */
+  until: number;
+  /** The runs whose outcome is not yet committed. */
+  readonly runs: Set<Run>;
+  /** Most claims are over before they have been through one round, and are never looked up. */
+  watched: boolean;
+}
+
+/** Renews this process's leases, and interrupts a run whose lease is gone or whose job has been discarded. */
+export class LeaseKeeper {
+  readonly #runtime: Runtime;
+  readonly #claims = new Map<number, Claim>();
+  readonly routine: Routine;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.routine = new Routine(() => this.#round(), runtime.events.report);
+    this.routine.start({ afterMs: WATCH_MS });
+  }
+
+  get tokens(): ReadonlySet<number> {
+    return new Set(this.#claims.keys());
+  }
+
+  keep(claim: Claim): void {
+    this.#claims.set(claim.token, claim);
+    this.routine.runWithin(Math.min(WATCH_MS, claim.leaseMs / 4));
+  }
+
+  /** Ends the keeping of one run's lease. */
+  forget(run: Run): void {
+    const claim = this.#claims.get(run.job.token);
+    if (claim?.runs.delete(run) && claim.runs.size === 0) this.#claims.delete(claim.token);
+  }
+
+  /** Looks at every lease now, as after a discard in this process. */
+  checkNow(): void {
+    for (const claim of this.#claims.values()) claim.watched = true;
+    this.routine.runWithin(0);
+  }
+
+  /** Every run that this process holds. */
+  *runs(): Iterable<Run> {
+    for (const claim of [...this.#claims.values()]) yield* [...claim.runs];
+  }
+
+  async #round(): Promise<number> {
+    const claims = [...this.#claims.values()];
+    try {
+      await this.#renew(claims);
+      await this.#watch(claims);
+    } catch (error) {
+      // Another process may still reach the database, and will take over what cannot be renewed.
+      const now = this.#runtime.store.now();
+      for (const claim of claims) if (claim.until <= now) for (const run of claim.runs) run.interrupt('lease_lost');
+      throw error;
+    }
+    return claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
+  }
+
+  async #renew(claims: readonly Claim[]): Promise<void> {
+    const { store } = this.#runtime;
+    const now = store.now();
+    const due = claims.filter(({ until, leaseMs }) => until - now < leaseMs * 0.7);
+    await renewLeases(
+      store,
+      due.map(({ token, leaseMs }) => ({ token, until: now + leaseMs })),
+    );
+    for (const claim of due) {
+      claim.until = now + claim.leaseMs;
+      claim.watched = true;
+    }
+  }
+
+  async #watch(claims: readonly Claim[]): Promise<void> {
+    const watched = claims.filter((claim) => claim.watched);
+    for (const claim of claims) claim.watched = true;
+    const held = await readLeased(
+      this.#runtime.store,
+      watched.map(({ token }) => token),
+    );
+    const heldById = new Map(held.map((job) => [job.id, job]));
+    for (const { token, runs } of watched) {
+      for (const run of runs) {
+        const job = heldById.get(run.job.id);
+        if (job?.token !== token) run.interrupt('lease_lost');
+        else if (isStopped(job.status)) run.interrupt('discarded');
+      }
+    }
+  }
+}

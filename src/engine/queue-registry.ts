@@ -1,0 +1,97 @@
+import { defineQueue, type QueueDefinition } from '../core/queue-definition.ts';
+import type { QueueDefaults, QueueSettings } from '../core/queue-options.ts';
+import { AUTHORITY, publishQueueStatement, readQueues } from '../store/queries/queues.ts';
+import type { Store } from '../store/store.ts';
+
+/** How long another process's definition is taken on trust. */
+const CACHE_MS = 1000;
+
+interface Declaration {
+  readonly settings: QueueSettings;
+  readonly definition: QueueDefinition;
+  readonly authority: number;
+}
+
+/** This process's queues, and through the database those of every other. A worker's definition wins. */
+export class QueueRegistry {
+  readonly #store: Store;
+  readonly #defaults: QueueDefaults<number>;
+  readonly #defaultMaxRetries: number;
+  readonly #declared = new Map<string, Declaration>();
+  readonly #unpublished = new Set<string>();
+  readonly #cache = new Map<string, { until: number; definition: Promise<QueueDefinition> }>();
+  #publishing: Promise<void> | null = null;
+
+  constructor(store: Store, defaults: QueueDefaults<number>, defaultMaxRetries: number) {
+    this.#store = store;
+    this.#defaults = defaults;
+    this.#defaultMaxRetries = defaultMaxRetries;
+  }
+
+  /** Takes note of a queue, unless this process has said something weightier about it. */
+  declare(name: string, settings: QueueSettings, authority: number): QueueDefinition {
+    const earlier = this.#declared.get(name);
+    if (earlier && (earlier.authority > authority || authority === AUTHORITY.mentioned)) return earlier.definition;
+    const definition = this.#define(settings);
+    this.#declared.set(name, { settings, definition, authority });
+    this.#unpublished.add(name);
+    this.#cache.delete(name);
+    return definition;
+  }
+
+  /** The options that this process was given for the queue. */
+  settingsOf(name: string): QueueSettings {
+    return this.#declared.get(name)?.settings ?? {};
+  }
+
+  /** Writes to the database whatever has been declared since the last call. */
+  async publish(): Promise<void> {
+    while (this.#unpublished.size > 0 || this.#publishing) {
+      this.#publishing ??= this.#write().finally(() => {
+        this.#publishing = null;
+      });
+      await this.#publishing;
+    }
+  }
+
+  /** Whether this process or any other has declared the queue. */
+  async exists(name: string): Promise<boolean> {
+    return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
+  }
+
+  definitionOf(name: string): Promise<QueueDefinition> {
+    const cached = this.#cache.get(name);
+    if (cached && cached.until > performance.now()) return cached.definition;
+    const worked = this.#declared.get(name)?.authority === AUTHORITY.worker;
+    const definition = this.#load(name);
+    this.#cache.set(name, { until: worked ? Infinity : performance.now() + CACHE_MS, definition });
+    definition.catch(() => this.#cache.delete(name));
+    return definition;
+  }
+
+  async #load(name: string): Promise<QueueDefinition> {
+    await this.publish();
+    const declared = this.#declared.get(name);
+    if (declared?.authority === AUTHORITY.worker) return declared.definition;
+    const [stored] = await readQueues(this.#store, [name]);
+    return stored?.definition ?? this.#define({});
+  }
+
+  async #write(): Promise<void> {
+    const written = [...this.#declared].filter(([name]) => this.#unpublished.has(name));
+    await this.#store.write(
+      written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
+    );
+    for (const [name, declaration] of written)
+      if (this.#declared.get(name) === declaration) this.#unpublished.delete(name);
+  }
+
+  #define(settings: QueueSettings): QueueDefinition {
+    return defineQueue(overlay<QueueSettings>(this.#defaults, settings), this.#defaultMaxRetries);
+  }
+}
+
+/** `base` with every option that `over` really gives: an explicit `undefined` gives none. */
+export function overlay<Options extends object>(base: Options, over: Options): Options {
+  return { ...base, ...Object.fromEntries(Object.entries(over).filter(([, value]) => value !== undefined)) };
+}

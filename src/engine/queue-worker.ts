@@ -1,0 +1,198 @@
+import type { Result } from '../core/decide-outcome.ts';
+import { LAST_CHANCE } from '../core/job-state.ts';
+import type { QueueDefinition } from '../core/queue-definition.ts';
+import { CLAIM_BYTES, claimJobs, newLease } from '../store/queries/leases.ts';
+import type { Activity } from './activity.ts';
+import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
+import type { Isolation } from './isolation.ts';
+import type { LeaseKeeper } from './lease-keeper.ts';
+import type { Recorder } from './recorder.ts';
+import { Run, type Task } from './run.ts';
+import { RunBuffer } from './run-buffer.ts';
+
+/** What the workers of one process share. */
+export interface Crew {
+  readonly recorder: Recorder;
+  readonly leases: LeaseKeeper;
+  readonly isolation: Isolation;
+  /** Claims in flight, and claimed jobs whose outcome is not yet committed. */
+  readonly activity: Activity;
+}
+
+/** Outcomes that may wait for the database before claiming pauses. */
+const MOST_UNRECORDED = 3 * MOST_AHEAD;
+
+/** Claims one queue's jobs and keeps its slots full. */
+export class QueueWorker {
+  readonly queue: string;
+  readonly definition: QueueDefinition;
+  /** Whether the latest claim threw. */
+  failing = false;
+  readonly #task: Task;
+  readonly #crew: Crew;
+  readonly #sizer: ClaimSizer;
+  readonly #buffer: RunBuffer;
+  #open = false;
+  #freeSlots: number;
+  #unrecorded = 0;
+  #jobsDue = false;
+  #suspectDue = false;
+  #claiming = false;
+  #claimScheduled = false;
+  #starting = false;
+
+  constructor(queue: string, task: Task, crew: Crew) {
+    this.queue = queue;
+    this.definition = task.definition;
+    this.#task = task;
+    this.#crew = crew;
+    this.#freeSlots = task.definition.concurrency;
+    this.#sizer = new ClaimSizer(task.definition.concurrency);
+    this.#buffer = new RunBuffer(() => this.#sizer.reset());
+  }
+
+  open(): void {
+    this.#open = true;
+  }
+
+  /** Starts nothing more, and gives back what has not started. */
+  close(): void {
+    this.#open = false;
+    this.#buffer.releaseAll();
+  }
+
+  /** Tells the worker that there is something to claim. */
+  wake(what: 'jobs' | 'suspect'): void {
+    if (what === 'jobs') this.#jobsDue = true;
+    else this.#suspectDue = true;
+    this.resume();
+  }
+
+  resume(): void {
+    this.#startRuns();
+    this.#claimMore();
+  }
+
+  #startRuns(): void {
+    const { isolation } = this.#crew;
+    // A run can end at once, and this loop will then fill its slot.
+    if (!this.#open || this.#starting) return;
+    this.#starting = true;
+    if (this.#suspectDue && this.#freeSlots > 0 && isolation.enter(this)) void this.#trySuspect();
+    while (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
+      const now = performance.now();
+      const run = this.#buffer.next(now);
+      if (!run) break;
+      this.#freeSlots--;
+      isolation.handlers.begin();
+      void run.start(now);
+    }
+    this.#starting = false;
+  }
+
+  #claimMore(): void {
+    if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
+    const { ahead } = this.#sizer;
+    const spare = this.#buffer.length - this.#freeSlots;
+    const limit = Math.max(0, -spare) + ahead;
+    if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.#unrecorded > MOST_UNRECORDED) return;
+    this.#claiming = true;
+    this.#jobsDue = false;
+    void this.#crew.activity.during(async () => {
+      const runs = await this.#claim(limit, false, this.#ended);
+      this.#claiming = false;
+      this.#jobsDue ||= runs.length > 0;
+      this.#buffer.add(runs);
+      if (!this.#open) this.#buffer.releaseAll();
+      // The next claim goes out first, so that the database works on it while these jobs run.
+      this.#claimMore();
+      this.#startRuns();
+    });
+  }
+
+  /** Slots that free up together are filled by one claim. */
+  #claimSoon(): void {
+    if (this.#claimScheduled || !this.#jobsDue) return;
+    this.#claimScheduled = true;
+    this.#crew.activity.begin();
+    setImmediate(() => {
+      this.#claimScheduled = false;
+      this.#claimMore();
+      this.#crew.activity.end();
+    });
+  }
+
+  async #claim(limit: number, suspects: boolean, report: (run: Run, result: Result) => void): Promise<Run[]> {
+    const { store, events } = this.#task.runtime;
+    const { leaseMs } = this.definition;
+    const lease = newLease(store, leaseMs);
+    try {
+      const jobs = await claimJobs(store, lease, { queue: this.queue, limit, suspects });
+      this.failing = false;
+      const runs = jobs.map((job) => new Run(job, this.#task, report));
+      this.#crew.activity.begin(runs.length);
+      if (runs.length > 0) this.#crew.leases.keep({ ...lease, leaseMs, runs: new Set(runs), watched: false });
+      return runs;
+    } catch (error) {
+      if (!this.failing) events.report(error);
+      this.failing = true;
+      return [];
+    }
+  }
+
+  readonly #ended = (run: Run, result: Result): void => {
+    if (run.startedAt === null) this.#jobsDue = true;
+    else {
+      this.#sizer.observe(performance.now() - run.startedAt);
+      this.#freeSlots++;
+      this.#crew.isolation.handlers.end();
+      this.#startRuns();
+      this.#claimSoon();
+    }
+    void this.#record(run, result);
+  };
+
+  async #record(run: Run, result: Result): Promise<void> {
+    const { recorder, leases, activity } = this.#crew;
+    this.#unrecorded++;
+    try {
+      await recorder.record({ claimed: run.job, payload: run.job.payload, result, definition: this.definition });
+    } catch (error) {
+      this.#task.runtime.events.report(error);
+    }
+    this.#unrecorded--;
+    leases.forget(run);
+    this.#claimSoon();
+    activity.end();
+  }
+
+  /** Runs one suspect. Its outcome is committed before the next starts, or that one's crash would count against it. */
+  async #trySuspect(): Promise<void> {
+    const { isolation, activity } = this.#crew;
+    activity.begin();
+    this.#freeSlots--;
+    this.#suspectDue = false;
+    if ((await this.#runSuspect(false)) === 'needs quiet') {
+      await isolation.hush(this.definition.leaseMs);
+      await this.#runSuspect(true);
+    }
+    this.#freeSlots++;
+    isolation.leave();
+    this.resume();
+    activity.end();
+  }
+
+  async #runSuspect(quiet: boolean): Promise<'needs quiet' | 'done'> {
+    let recorded = (): void => {};
+    const [run] = await this.#claim(1, true, (ended, result) => void this.#record(ended, result).then(recorded));
+    if (!run) return 'done';
+    this.#suspectDue = true;
+    const needsQuiet = this.#open && !quiet && run.job.losses >= LAST_CHANCE;
+    await new Promise<void>((resolve) => {
+      recorded = resolve;
+      if (this.#open && !needsQuiet) void run.start(performance.now());
+      else run.release();
+    });
+    return needsQuiet ? 'needs quiet' : 'done';
+  }
+}

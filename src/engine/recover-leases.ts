@@ -1,0 +1,26 @@
+import { claimAbandoned, newLease } from '../store/queries/leases.ts';
+import type { Crew } from './queue-worker.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Ample time to write down the losses. If this process dies first, another takes over in turn. */
+const TAKEOVER_MS = 10_000;
+
+/** Records a lost lease for each job whose worker has gone silent, in any queue, and so puts the job back. */
+export async function recoverLeases({ store, queues }: Runtime, { recorder, leases }: Crew): Promise<void> {
+  for (;;) {
+    const jobs = await claimAbandoned(store, newLease(store, TAKEOVER_MS), leases.tokens);
+    if (jobs.length === 0) return;
+    const endedAt = store.now();
+    await Promise.all(
+      jobs.map(async (job) => {
+        const result = { kind: 'lease_lost', timing: { startedAt: job.claimedAt, endedAt, notes: null } } as const;
+        await recorder.record({
+          claimed: job,
+          payload: job.payload,
+          result,
+          definition: await queues.definitionOf(job.queue),
+        });
+      }),
+    );
+  }
+}

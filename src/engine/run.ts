@@ -1,0 +1,164 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import ms from 'ms';
+import { isExpired, type Result, type Timing } from '../core/decide-outcome.ts';
+import { PermanentError, RetryAfter, Snooze } from '../core/handler-signals.ts';
+import { applySchema } from '../core/payload.ts';
+import type { QueueDefinition } from '../core/queue-definition.ts';
+import { isInstance, readThrown } from '../core/read-thrown.ts';
+import { hasCode } from '../core/reprise-error.ts';
+import type { ClaimedJob } from '../store/queries/leases.ts';
+import type { Handler } from './job.ts';
+import { Notebook } from './notebook.ts';
+import { type AttemptSource, RunningJob } from './running-job.ts';
+import type { Runtime } from './runtime.ts';
+
+/** How one queue's jobs are run. */
+export interface Task {
+  readonly runtime: Runtime;
+  readonly definition: QueueDefinition;
+  readonly handler: Handler;
+  readonly schema: StandardSchemaV1 | undefined;
+}
+
+/** Why an attempt is cut short. */
+export type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
+
+const ABORT_REASONS: Record<Interruption, string> = {
+  timeout: 'The attempt timed out',
+  discarded: 'An operator discarded the job',
+  lease_lost: 'The lease on the job was lost',
+  shutdown: 'Reprise is shutting down',
+};
+
+/** How long a handler gets to return after a shutdown has aborted it. */
+export const SHUTDOWN_PATIENCE_MS = 250;
+
+/** One claimed job, from its claim to its result. It reports exactly one result, whatever the handler does. */
+export class Run implements AttemptSource {
+  readonly job: ClaimedJob;
+  /** When the handler was called, as a `performance.now()`. */
+  startedAt: number | null = null;
+  readonly #task: Task;
+  #report: ((run: Run, result: Result) => void) | null;
+  #clockAtStart = 0;
+  #controller: AbortController | null = null;
+  #notebook: Notebook | null = null;
+  #interruption: Interruption | null = null;
+  #stepAtInterruption: string | null = null;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(job: ClaimedJob, task: Task, report: (run: Run, result: Result) => void) {
+    this.job = job;
+    this.#task = task;
+    this.#report = report;
+  }
+
+  get finished(): boolean {
+    return this.#report === null;
+  }
+
+  get installationId(): string {
+    return this.#task.runtime.installationId;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  get notebook(): Notebook {
+    this.#notebook ??= new Notebook(this.#task.runtime.redactor, this.startedAt ?? 0);
+    return this.#notebook;
+  }
+
+  async start(startedAt: number): Promise<void> {
+    const { runtime, definition, handler, schema } = this.#task;
+    this.startedAt = startedAt;
+    this.#clockAtStart = runtime.store.now();
+    if (isExpired(this.job, definition.retry, this.#clockAtStart))
+      return this.#finish({ kind: 'expired', at: this.#clockAtStart });
+    if (definition.timeoutMs !== null) this.#timer = setTimeout(() => this.interrupt('timeout'), definition.timeoutMs);
+    let result: Result;
+    try {
+      const validated = schema
+        ? { value: await applySchema(schema, this.job.payload, 'payload').catch(asPermanent) }
+        : null;
+      result = this.#returned(await handler(new RunningJob(this, validated)));
+    } catch (thrown) {
+      result = this.#threw(thrown);
+    }
+    this.#finish(result);
+  }
+
+  /** Gives the job back untouched, if it has not started. */
+  release(): void {
+    if (this.startedAt === null) this.#finish({ kind: 'released' });
+  }
+
+  /** Aborts the signal. The job keeps its lease while the handler winds down, so that it does not run twice at once. */
+  interrupt(why: Interruption): void {
+    this.release();
+    if (this.finished || (this.#interruption && why !== 'shutdown')) return;
+    if (!this.#interruption) {
+      this.#interruption = why;
+      this.#stepAtInterruption = this.#notebook?.currentStep() ?? null;
+      this.#controller ??= new AbortController();
+      this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
+    }
+    // A discarded job may yet succeed, so it keeps all the time that it had.
+    if (why === 'discarded' && this.#task.definition.timeoutMs === null) return;
+    const { timeoutMs, leaseMs } = this.#task.definition;
+    const patienceMs =
+      why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), patienceMs);
+  }
+
+  #returned(value: unknown): Result {
+    if (this.#interruption === 'timeout') return this.#interrupted();
+    if (value !== undefined) this.notebook.recordResult(value);
+    return { kind: 'succeeded', timing: this.#timing() };
+  }
+
+  #threw(thrown: unknown): Result {
+    if (this.#interruption) return this.#interrupted();
+    const timing = this.#timing();
+    if (isInstance(thrown, Snooze))
+      return { kind: 'snoozed', until: timing.endedAt + thrown.waitMs, state: thrown.stateText };
+    const code = isInstance(thrown, PermanentError) ? 'permanent' : 'delivery_failed';
+    const step = this.#notebook?.stepThatThrew(thrown) ?? null;
+    const failure = this.#task.runtime.failures.read(this.job.queue, code, readThrown(thrown), step);
+    return { kind: 'failed', timing, failure, retryAfterMs: isInstance(thrown, RetryAfter) ? thrown.waitMs : null };
+  }
+
+  #interrupted(): Result {
+    const timing = this.#timing();
+    if (this.#interruption === 'shutdown') return { kind: 'released' };
+    if (this.#interruption === 'discarded') return { kind: 'aborted', timing };
+    if (this.#interruption === 'lease_lost') return { kind: 'lease_lost', timing };
+    const { runtime, definition } = this.#task;
+    const thrown = { message: `Timed out after ${ms(definition.timeoutMs ?? 0)}`, detail: null, stack: null };
+    const failure = runtime.failures.read(this.job.queue, 'timeout', thrown, this.#stepAtInterruption);
+    return { kind: 'failed', timing, failure, retryAfterMs: null };
+  }
+
+  #timing(): Timing {
+    return {
+      startedAt: this.#clockAtStart,
+      endedAt: this.#task.runtime.store.now(),
+      notes: this.#notebook?.toText() ?? null,
+    };
+  }
+
+  #finish(result: Result): void {
+    const report = this.#report;
+    this.#report = null;
+    if (this.#timer) clearTimeout(this.#timer);
+    report?.(this, result);
+  }
+}
+
+/** A payload that fails its schema will fail it on every retry. */
+function asPermanent(error: unknown): never {
+  throw hasCode(error, 'invalid_payload') ? new PermanentError(error.message, { code: error.code }) : error;
+}

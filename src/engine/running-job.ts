@@ -1,0 +1,70 @@
+import { formatId } from '../core/id.ts';
+import type { ClaimedJob } from '../store/queries/leases.ts';
+import type { Job } from './job.ts';
+import type { Notebook } from './notebook.ts';
+
+/** What a `RunningJob` draws on. Each part is made only if the handler asks for it. */
+export interface AttemptSource {
+  readonly job: ClaimedJob;
+  readonly installationId: string;
+  readonly signal: AbortSignal;
+  readonly notebook: Notebook;
+}
+
+/** The `Job` that a handler sees. Its functions are bound, so they can be destructured. */
+export class RunningJob implements Job {
+  readonly id: string;
+  readonly queue: string;
+  readonly attempt: number;
+  readonly #source: AttemptSource;
+  #parsed: { value: unknown } | null;
+
+  /** `validated` is what the queue's schema made of the payload. */
+  constructor(source: AttemptSource, validated: { value: unknown } | null) {
+    this.id = formatId('job', source.job.id);
+    this.queue = source.job.queue;
+    this.attempt = source.job.attempts + 1;
+    this.#source = source;
+    this.#parsed = validated;
+  }
+
+  get payload(): unknown {
+    this.#parsed ??= { value: JSON.parse(this.payloadText) };
+    return this.#parsed.value;
+  }
+
+  get payloadText(): string {
+    return this.#source.job.payload;
+  }
+
+  get deliveryId(): string {
+    const { job, installationId } = this.#source;
+    // A database restored from a backup hands out some job ids again, but at another time.
+    return `msg_${installationId}_${job.createdAt.toString(36)}_${job.id}`;
+  }
+
+  get createdAt(): Date {
+    return new Date(this.#source.job.createdAt);
+  }
+
+  get state(): unknown {
+    const { snoozeState } = this.#source.job;
+    return snoozeState === null ? undefined : JSON.parse(snoozeState);
+  }
+
+  get signal(): AbortSignal {
+    return this.#source.signal;
+  }
+
+  get step(): Job['step'] {
+    return (name, run) => this.#source.notebook.step(String(name), run);
+  }
+
+  get log(): Job['log'] {
+    return (...parts) => this.#source.notebook.log(parts);
+  }
+
+  get recordResponse(): Job['recordResponse'] {
+    return (status, body) => this.#source.notebook.recordResponse(status, body);
+  }
+}

@@ -1,0 +1,19 @@
+import type { FailureReader } from '../core/failure-reader.ts';
+import type { Redactor } from '../core/redactor.ts';
+import type { Store } from '../store/store.ts';
+import type { Events } from './events.ts';
+import type { QueueRegistry } from './queue-registry.ts';
+
+/** What every part of one Reprise instance shares. */
+export interface Runtime {
+  readonly store: Store;
+  readonly queues: QueueRegistry;
+  readonly events: Events;
+  readonly redactor: Redactor;
+  readonly failures: FailureReader;
+  readonly installationId: string;
+  /** Waits on the database's clock. */
+  sleep(ms: number): Promise<void>;
+  /** Gives the jitter. */
+  random(): number;
+}

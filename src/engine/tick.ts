@@ -1,0 +1,24 @@
+import type { Engine } from './engine.ts';
+
+/** The part of the budget in which jobs may start. The rest lets them finish. */
+const STARTING_SHARE = 0.75;
+
+/** Does one bounded round of everything due, staying for as long as a bulk replay has entries to send. */
+export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts: number }> {
+  const { store, sleep } = engine.runtime;
+  const startedAt = performance.now();
+  const clockAtStart = store.now();
+  const spent = (): number => Math.max(performance.now() - startedAt, store.now() - clockAtStart);
+  const attemptsBefore = engine.attempts;
+  try {
+    for (;;) {
+      const { replayAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
+      const waitMs = Math.max(0, replayAt - store.now());
+      if (spent() + waitMs >= budgetMs * STARTING_SHARE) break;
+      await sleep(waitMs);
+    }
+  } finally {
+    await engine.endRound(budgetMs - spent());
+  }
+  return { attempts: engine.attempts - attemptsBefore };
+}

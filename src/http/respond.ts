@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { RepriseError, type RepriseErrorCode } from '../core/reprise-error.ts';
+import { snakeValue } from './snake-case.ts';
+
+const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
+  invalid_input: 400,
+  invalid_json: 400,
+  invalid_payload: 400,
+  unauthorized: 401,
+  not_found: 404,
+  unknown_queue: 404,
+  method_not_allowed: 405,
+  wrong_status: 409,
+  lease_held: 409,
+  queue_paused: 409,
+  held_by_replay: 409,
+  count_mismatch: 409,
+  key_reused: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  invalid_config: 500,
+  not_a_reprise_database: 500,
+  newer_schema: 500,
+  cannot_listen: 500,
+  cannot_open: 503,
+  unavailable: 503,
+  closed: 503,
+};
+
+const HEADERS_BY_STATUS: Record<number, Record<string, string>> = {
+  401: { 'www-authenticate': 'Bearer' },
+  503: { 'retry-after': '1' },
+};
+
+export const errorSchema = z.object({
+  error: z.object({ code: z.string(), message: z.string() }),
+  status: z.string().optional().describe("With a refused action: the job's current status"),
+  matched: z.int().optional().describe('With count_mismatch: how many entries match now'),
+});
+
+/** Sends JSON text as it is. */
+export function jsonText(text: string, status = 200, headers: Record<string, string> = {}): Response {
+  return new Response(text, {
+    status,
+    headers: {
+      'content-type': 'application/json',
+      'cache-control': 'no-store',
+      'x-content-type-options': 'nosniff',
+      ...headers,
+    },
+  });
+}
+
+/** Sends a library value. A payload goes in as its own text, never parsed and written again. */
+export function respond(value: object, status = 200): Response {
+  if (value instanceof Response) return value;
+  if (!('payloadText' in value)) return jsonText(JSON.stringify(snakeValue(value)), status);
+  const rest = JSON.stringify(snakeValue({ ...value, payload: undefined, payloadText: undefined }));
+  return jsonText(`${rest.slice(0, -1)},"payload":${value.payloadText}}`, status);
+}
+
+/** Sends a refusal. Any other error is reported, and the caller learns nothing of it. */
+export function respondWithError(error: unknown, report: (error: unknown) => void): Response {
+  if (!(error instanceof RepriseError)) {
+    report(error);
+    return jsonText(
+      JSON.stringify({ error: { code: 'internal', message: "Something went wrong. The server's log says what." } }),
+      500,
+    );
+  }
+  const status = STATUS_BY_CODE[error.code];
+  const body = { error: { code: error.code, message: error.message }, ...error.details };
+  return jsonText(JSON.stringify(body), status, HEADERS_BY_STATUS[status]);
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { strict } from '../../core/validate.ts';
+import { entrySchema, jobSummarySchema } from '../../core/views.ts';
+import {
+  dryRunSchema,
+  idsSchema,
+  matchingResultSchemas,
+  matchingSchema,
+  replayMatchingSchema,
+  retryWaitingResultSchema,
+  retryWaitingSchema,
+  selectedResultSchema,
+  type Verb,
+} from '../../dlq/action-schemas.ts';
+import { type Route, route } from '../route.ts';
+
+const TITLES: Record<Verb, string> = {
+  replay: 'Replay',
+  discard: 'Discard',
+  restore: 'Restore',
+  remove: 'Delete for good',
+};
+
+function routesOf(verb: Verb): Route[] {
+  const removes = verb === 'remove';
+  return [
+    route({
+      method: removes ? 'delete' : 'post',
+      path: removes ? '/v1/admin/dlq/{id}' : `/v1/admin/dlq/{id}/${verb}`,
+      summary: `${TITLES[verb]} one job`,
+      response: removes ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
+      run: ({ dlq, param }) => dlq[verb](param('id')),
+    }),
+    route({
+      method: 'post',
+      path: `/v1/admin/dlq/${verb}`,
+      summary: `${TITLES[verb]} up to 200 jobs by id`,
+      body: strict({ ids: idsSchema }),
+      response: selectedResultSchema,
+      run: ({ dlq, body }) => dlq[`${verb}Many`](body.ids),
+    }),
+    route({
+      method: 'post',
+      path: `/v1/admin/dlq/${verb}-matching`,
+      summary: `${TITLES[verb]} up to 50,000 entries that match a filter`,
+      body: verb === 'replay' ? replayMatchingSchema : matchingSchema,
+      response: z.union([dryRunSchema, matchingResultSchemas[verb]]),
+      run: ({ dlq, body }) => dlq[`${verb}Matching` as 'replayMatching'](body),
+    }),
+  ];
+}
+
+export const actionRoutes: readonly Route[] = [
+  ...(Object.keys(TITLES) as Verb[]).flatMap(routesOf),
+  route({
+    method: 'post',
+    path: '/v1/admin/dlq/retry-waiting',
+    summary: 'Make the 50 longest-waiting retries due now',
+    body: retryWaitingSchema,
+    response: retryWaitingResultSchema,
+    run: ({ dlq, body }) => dlq.retryWaiting(body),
+  }),
+];

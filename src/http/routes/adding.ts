@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { addOptionsShape, keySchema } from '../../core/add-options.ts';
+import { writtenDuration } from '../../core/duration.ts';
+import { jsonSourceAt } from '../../core/json-source.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { nameSchema } from '../../core/name.ts';
+import { parseJson, RawJson } from '../../core/payload.ts';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { strict, validate } from '../../core/validate.ts';
+import { requireQueue } from '../../dlq/queues.ts';
+import type { Queue } from '../../library/queue.ts';
+import { INSIDE } from '../../library/reprise.ts';
+import { readText, splitLines } from '../read-body.ts';
+import { type Call, type Route, route } from '../route.ts';
+
+const NDJSON = /^application\/(x-ndjson|ndjson|jsonl)\s*(;|$)/i;
+
+const { delay, ...undelayed } = addOptionsShape(writtenDuration);
+const added = z.object({ id: z.string(), duplicate: z.boolean() });
+const headers = z.object({
+  'Idempotency-Key': keySchema.optional().describe('Makes the request safe to repeat for 24 hours'),
+});
+
+const failureSchema = strict({
+  payload: z.unknown().refine((payload) => payload !== undefined, 'is required'),
+  error: strict({
+    message: z.string(),
+    code: z.union([z.string(), z.number()]).optional(),
+    step: nameSchema.optional(),
+    permanent: z.boolean().optional().describe('Skips the retries'),
+  }),
+});
+
+export const addingRoutes: readonly Route[] = [
+  route({
+    method: 'post',
+    path: '/v1/queues/{queue}/jobs',
+    summary: 'Add a job whose payload is the body, or one job for each line of NDJSON',
+    status: 202,
+    query: strict({ delay, ...undelayed }),
+    headers,
+    rawBody: { 'application/json': z.unknown(), 'application/x-ndjson': z.string() },
+    response: z.union([added, z.object({ ids: z.array(z.string()) })]),
+    async run(call) {
+      const { request, query } = call;
+      const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
+      if (!NDJSON.test(request.headers.get('content-type') ?? '')) {
+        return queue.add(new RawJson(await readText(request, maxPayloadBytes)), { ...query, idempotencyKey });
+      }
+      const { key, ...options } = query;
+      if (key !== undefined)
+        throw new RepriseError('invalid_input', 'A key is for one job. For NDJSON, send an Idempotency-Key header.');
+      const jobs = await queue.addMany(splitLines(await readText(request, LIMITS.ndjsonBytes)), {
+        ...options,
+        idempotencyKey,
+      });
+      return { ids: jobs.map(({ id }) => id) };
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/v1/queues/{queue}/failures',
+    summary: 'Hand over work that failed elsewhere',
+    status: 202,
+    query: strict(undelayed),
+    headers,
+    rawBody: { 'application/json': failureSchema },
+    response: added,
+    async run(call) {
+      const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
+      const text = await readText(call.request, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
+      const { error } = validate(failureSchema, parseJson(text, 'request body'), 'request body');
+      return queue.addFailed(new RawJson(jsonSourceAt(text, ['payload']) ?? ''), error, {
+        ...call.query,
+        idempotencyKey,
+      });
+    },
+  }),
+];
+
+/** All that can be checked before the body is read. */
+async function prepare({
+  reprise,
+  request,
+  param,
+}: Call): Promise<{ queue: Queue; maxPayloadBytes: number; idempotencyKey?: string }> {
+  const { runtime } = reprise[INSIDE].engine;
+  const name = validate(nameSchema, param('queue'), 'queue name');
+  const header = request.headers.get('idempotency-key');
+  const idempotencyKey = header === null ? undefined : validate(keySchema, header, 'Idempotency-Key');
+  await requireQueue(runtime, name);
+  const { maxPayloadBytes } = await runtime.queues.definitionOf(name);
+  return { queue: reprise.queue(name), maxPayloadBytes, idempotencyKey };
+}

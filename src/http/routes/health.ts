@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { type Route, route } from '../route.ts';
+
+const response = z.object({ status: z.literal('ok') });
+
+export const healthRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/healthz',
+    summary: 'The process is up',
+    open: true,
+    response,
+    run: async () => ({ status: 'ok' }),
+  }),
+  route({
+    method: 'get',
+    path: '/readyz',
+    summary: 'The database answers, and the workers are able to claim',
+    open: true,
+    response,
+    async run({ reprise }) {
+      if (await reprise.isReady()) return { status: 'ok' };
+      throw new RepriseError('unavailable', "Reprise is not ready. The server's log says why.");
+    },
+  }),
+];

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { jsonText } from '../respond.ts';
+import { type Route, route } from '../route.ts';
+import { actionRoutes } from './actions.ts';
+import { addingRoutes } from './adding.ts';
+import { healthRoutes } from './health.ts';
+import { queueRoutes } from './queues.ts';
+import { readingRoutes } from './reading.ts';
+
+let document: Promise<string> | undefined;
+
+/** Every endpoint. Where two paths could match a request, the earlier one takes it. */
+export const ROUTES: readonly Route[] = [
+  ...addingRoutes,
+  ...readingRoutes,
+  ...actionRoutes,
+  ...queueRoutes,
+  ...healthRoutes,
+  route({
+    method: 'get',
+    path: '/openapi.json',
+    summary: 'This document',
+    open: true,
+    response: z.record(z.string(), z.unknown()),
+    async run() {
+      document ??= import('../openapi.ts').then(({ describeApi }) => JSON.stringify(describeApi(ROUTES)));
+      return jsonText(await document);
+    },
+  }),
+];

@@ -1,0 +1,33 @@
+import { listOf, queueInfoSchema } from '../../core/views.ts';
+import { type Route, route } from '../route.ts';
+
+export const queueRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/admin/queues',
+    summary: 'Every queue, with its policy and counts',
+    response: listOf(queueInfoSchema),
+    run: ({ dlq }) => dlq.queues(),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/queues/{queue}',
+    summary: 'One queue',
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.queue(param('queue')),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/queues/{queue}/pause',
+    summary: "Stop every process from starting a queue's jobs",
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.pauseQueue(param('queue')),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/queues/{queue}/resume',
+    summary: 'Undo a pause',
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.resumeQueue(param('queue')),
+  }),
+];

@@ -1,0 +1,85 @@
+import { jobSearchSchema, searchSchema } from '../../core/filter.ts';
+import { RepriseError } from '../../core/reprise-error.ts';
+import {
+  auditItemSchema,
+  entryDetailSchema,
+  entryPageSchema,
+  jobDetailSchema,
+  jobSummarySchema,
+  listOf,
+  statsSchema,
+} from '../../core/views.ts';
+import { pageSchema, statsRequestSchema } from '../../dlq/dlq.ts';
+import { findJobSummary } from '../../dlq/search.ts';
+import { INSIDE } from '../../library/reprise.ts';
+import { jsonText } from '../respond.ts';
+import { type Route, route } from '../route.ts';
+
+export const readingRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/jobs/{id}',
+    summary: "A job's status",
+    response: jobSummarySchema,
+    run: ({ reprise, param }) => found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id'))),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/jobs',
+    summary: 'Find jobs in any status, newest first',
+    query: jobSearchSchema,
+    response: listOf(jobSummarySchema),
+    run: ({ dlq, query }) => dlq.jobs(query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/jobs/{id}',
+    summary: 'One job, with its payload and history',
+    response: jobDetailSchema,
+    run: ({ reprise, param }) => found('job', reprise.job(param('id'))),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/jobs/{id}/payload',
+    summary: "A job's payload, byte for byte",
+    response: jobDetailSchema.shape.payload,
+    run: async ({ reprise, param }) => jsonText((await found('job', reprise.job(param('id')))).payloadText),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq',
+    summary: 'Find entries, latest failure first',
+    query: searchSchema,
+    response: entryPageSchema,
+    run: ({ dlq, query }) => dlq.search(query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/stats',
+    summary: 'How many jobs are in each status',
+    query: statsRequestSchema,
+    response: statsSchema,
+    run: ({ dlq, query }) => dlq.stats(query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/{id}',
+    summary: 'One entry, with its payload and history',
+    response: entryDetailSchema,
+    run: ({ dlq, param }) => found('entry', dlq.get(param('id'))),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/audit',
+    summary: 'Operator actions, latest first',
+    query: pageSchema,
+    response: listOf(auditItemSchema),
+    run: ({ dlq, query }) => dlq.audit(query),
+  }),
+];
+
+async function found<Thing>(kind: string, lookup: Promise<Thing | null>): Promise<Thing> {
+  const thing = await lookup;
+  if (thing === null) throw new RepriseError('not_found', `There is no ${kind} with this id.`);
+  return thing;
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { strict } from '../core/validate.ts';
+
+// The library is camelCase and HTTP is snake_case. These carry schemas and values across, so neither is written twice.
+
+/** Fields that hold users' own data, whose keys must stay as they are. */
+const OPAQUE = new Set(['payload', 'result']);
+
+const snakeNames = new Map<string, string>();
+
+function toSnake(name: string): string {
+  let snake = snakeNames.get(name);
+  if (snake === undefined) {
+    snake = name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`);
+    snakeNames.set(name, snake);
+  }
+  return snake;
+}
+
+function toCamel(name: string): string {
+  return name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase());
+}
+
+function renameKeys(value: unknown, rename: (name: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));
+  if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+  const renamed: Record<string, unknown> = {};
+  for (const [key, item] of Object.entries(value))
+    renamed[rename(key)] = OPAQUE.has(key) ? item : renameKeys(item, rename);
+  return renamed;
+}
+
+export function snakeValue(value: unknown): unknown {
+  return renameKeys(value, toSnake);
+}
+
+export function camelValue(value: unknown): unknown {
+  return renameKeys(value, toCamel);
+}
+
+/** The same schema with snake_case keys at every level. */
+export function snakeSchema(schema: z.ZodType): z.ZodType {
+  const renamed = rebuild(schema);
+  return schema.description && renamed !== schema ? renamed.describe(schema.description) : renamed;
+}
+
+function rebuild(schema: z.ZodType): z.ZodType {
+  if (schema instanceof z.ZodObject) {
+    const shape = Object.fromEntries(
+      Object.entries(schema.shape).map(([key, field]) => [toSnake(key), snakeSchema(field)]),
+    );
+    return schema.def.catchall ? strict(shape) : z.object(shape);
+  }
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
+    return z.core.clone<z.ZodType>(schema, {
+      ...schema.def,
+      innerType: snakeSchema(schema.def.innerType as z.ZodType),
+    } as never);
+  }
+  if (schema instanceof z.ZodArray)
+    return schema.clone({ ...schema.def, element: snakeSchema(schema.element as z.ZodType) });
+  if (schema instanceof z.ZodUnion) {
+    return schema.clone({ ...schema.def, options: schema.options.map((option) => snakeSchema(option as z.ZodType)) });
+  }
+  return schema;
+}

@@ -1,0 +1,106 @@
+import {
+  type AddManyOptions,
+  type AddOptions,
+  addFailedOptionsSchema,
+  addManyOptionsSchema,
+  addOptionsSchema,
+  keySchema,
+} from '../core/add-options.ts';
+import { duration } from '../core/duration.ts';
+import type { RawJson } from '../core/payload.ts';
+import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queue-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { strict, validate } from '../core/validate.ts';
+import type { Dlq } from '../dlq/dlq.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Handler } from '../engine/job.ts';
+import type { AddResult } from '../engine/producer.ts';
+import { overlay } from '../engine/queue-registry.ts';
+import { AUTHORITY } from '../store/queries/queues.ts';
+
+const workOptionsSchema = strict(workOptionsShape(duration));
+const keysSchema = keySchema.optional().array();
+
+/** One queue. `Input` is what is added, and `Output` what a handler gets, which differ only if the schema transforms. */
+export class Queue<Input = unknown, Output = Input> {
+  readonly name: string;
+  readonly #engine: Engine;
+  readonly #dlq: Dlq;
+
+  constructor(name: string, engine: Engine, dlq: Dlq) {
+    this.name = name;
+    this.#engine = engine;
+    this.#dlq = dlq;
+  }
+
+  /** Adds a job. When this resolves, the job is on disk. */
+  async add(payload: Input | RawJson, options?: AddOptions): Promise<AddResult> {
+    const settings = options === undefined ? {} : validate(addOptionsSchema, options, 'options');
+    const keys = settings.key === undefined ? undefined : [settings.key];
+    return (await this.#engine.producer.add(this.name, [payload], settings, { keys }))[0] as AddResult;
+  }
+
+  /** Adds up to 100,000 jobs, all or none. */
+  async addMany(payloads: Iterable<Input | RawJson>, options: AddManyOptions<Input> = {}): Promise<AddResult[]> {
+    if (typeof payloads !== 'object' || !(Symbol.iterator in Object(payloads))) {
+      throw new RepriseError('invalid_input', 'addMany takes a list of payloads. Use add for one.');
+    }
+    const settings = validate(addManyOptionsSchema, options, 'options');
+    const values = [...payloads];
+    const { key } = options;
+    const keys =
+      key &&
+      validate(
+        keysSchema,
+        values.map((value) => key(value as Input)),
+        'keys',
+      );
+    return this.#engine.producer.add(this.name, values, settings, { keys });
+  }
+
+  /**
+   * Takes over work that failed elsewhere: it enters as a first attempt that has failed. `error` is what was
+   * thrown, or `{ message, code?, step?, permanent? }`.
+   */
+  async addFailed(
+    payload: Input | RawJson,
+    error: unknown,
+    options: Omit<AddOptions, 'delay'> = {},
+  ): Promise<AddResult> {
+    const settings = validate(addFailedOptionsSchema, options, 'options');
+    const keys = settings.key === undefined ? undefined : [settings.key];
+    return (
+      await this.#engine.producer.add(this.name, [payload], settings, { keys, failed: { error } })
+    )[0] as AddResult;
+  }
+
+  /** Runs the queue's jobs in this process, until the instance is closed. */
+  work(handler: Handler<Output>, options: WorkOptions = {}): void {
+    const { name } = this;
+    const { runtime } = this.#engine;
+    if (typeof handler !== 'function')
+      throw new RepriseError('invalid_input', 'work takes a function that runs one job.');
+    if (this.#engine.hasWorker(name)) {
+      throw new RepriseError(
+        'invalid_input',
+        `The queue "${name}" already has a handler or a destination in this instance.`,
+      );
+    }
+    const settings = overlay<QueueSettings>(
+      runtime.queues.settingsOf(name),
+      validate(workOptionsSchema, options, 'work options'),
+    );
+    const definition = runtime.queues.declare(name, settings, AUTHORITY.worker);
+    this.#engine.addWorker(name, { runtime, definition, handler: handler as Handler, schema: settings.schema });
+  }
+
+  /** Stops every process from starting this queue's jobs. Running ones finish, and adding still works. */
+  async pause(): Promise<void> {
+    await this.#dlq.pauseQueue(this.name);
+  }
+
+  /** Undoes a pause. */
+  async resume(): Promise<void> {
+    await this.#dlq.resumeQueue(this.name);
+  }
+}

@@ -1,0 +1,111 @@
+import { Tokens } from '../access/tokens.ts';
+import { type Duration, duration } from '../core/duration.ts';
+import { nameSchema } from '../core/name.ts';
+import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { strict, suggest, validate } from '../core/validate.ts';
+import type { JobDetail } from '../core/views.ts';
+import { secretsOfWebhook } from '../core/webhook-options.ts';
+import type { Destination } from '../destinations/destination.ts';
+import type { OpenTransport } from '../destinations/transport.ts';
+import { webhookDestination } from '../destinations/webhook.ts';
+import { Dlq } from '../dlq/dlq.ts';
+import { findJob } from '../dlq/search.ts';
+import type { Engine } from '../engine/engine.ts';
+import { EVENT_NAMES, type RepriseEvents } from '../engine/events.ts';
+import { tick } from '../engine/tick.ts';
+import { AUTHORITY, readQueues } from '../store/queries/queues.ts';
+import { Queue } from './queue.ts';
+
+const queueOptions = queueOptionsSchema(duration);
+const tickOptions = strict({ budget: duration.default(25_000) });
+const closeOptions = strict({ grace: duration.default(25_000) });
+
+/** Reaches the inside of an instance. It is for Reprise's own edges, and is not exported from the package. */
+export const INSIDE: unique symbol = Symbol('inside');
+
+/** One connection to a Reprise database, with the workers of this process. */
+export class Reprise {
+  /** Search, and every operator action. */
+  readonly dlq: Dlq;
+  readonly [INSIDE]: { readonly engine: Engine; readonly tokens: Tokens };
+  readonly #engine: Engine;
+  readonly #openTransport: OpenTransport;
+  readonly #destinations: Destination[] = [];
+  #ticking: Promise<{ attempts: number }> | null = null;
+  #closing: Promise<void> | null = null;
+
+  constructor(engine: Engine, openTransport: OpenTransport) {
+    this.#engine = engine;
+    this.#openTransport = openTransport;
+    this.dlq = new Dlq(engine, 'library');
+    this[INSIDE] = { engine, tokens: new Tokens(engine.runtime.store) };
+  }
+
+  /** Declares a queue, or without options refers to one. A queue with a destination starts delivering at once. */
+  queue<Input = unknown, Output = Input>(name: string, options?: QueueOptions<Input, Output>): Queue<Input, Output> {
+    const { queues, redactor } = this.#engine.runtime;
+    const queue = new Queue<Input, Output>(validate(nameSchema, name, 'queue name'), this.#engine, this.dlq);
+    if (options === undefined) {
+      queues.declare(name, {}, AUTHORITY.mentioned);
+      return queue;
+    }
+    const settings = validate(queueOptions, options, `options for the queue "${name}"`);
+    if (this.#engine.hasWorker(name)) {
+      throw new RepriseError(
+        'invalid_input',
+        `The queue "${name}" is already being worked. To refer to it, give no options.`,
+      );
+    }
+    queues.declare(name, settings, AUTHORITY.configured);
+    if (settings.webhook) {
+      redactor.add(secretsOfWebhook(settings.webhook));
+      const destination = webhookDestination(settings.webhook, this.#openTransport);
+      this.#destinations.push(destination);
+      queue.work(destination.deliver);
+    }
+    return queue;
+  }
+
+  /** One job in any status, with its payload and history; null if there is none. */
+  async job(id: string): Promise<JobDetail | null> {
+    return findJob(this.#engine.runtime.store, validate(nameSchema, id, 'id'));
+  }
+
+  /** Listens for an event. Returns a function that stops listening. */
+  on<Name extends keyof RepriseEvents>(name: Name, listener: (event: RepriseEvents[Name]) => unknown): () => void {
+    if (!EVENT_NAMES.includes(name))
+      throw new RepriseError('invalid_input', `There is no event "${name}". ${suggest(name, EVENT_NAMES)}`);
+    return this.#engine.runtime.events.on(name, listener);
+  }
+
+  /**
+   * Does one round of everything due, within `budget` (25s), for cron and serverless hosts. Jobs start during the
+   * first three quarters of it; with `background: false`, any still running at its end are aborted and released.
+   */
+  async tick(options: { budget?: Duration } = {}): Promise<{ attempts: number }> {
+    const { budget } = validate(tickOptions, options, 'tick options');
+    this.#ticking ??= tick(this.#engine, budget).finally(() => {
+      this.#ticking = null;
+    });
+    return this.#ticking;
+  }
+
+  /** Whether the database answers and this process's background work is going well. */
+  async isReady(): Promise<boolean> {
+    const answers = readQueues(this.#engine.runtime.store, ['']).then(
+      () => true,
+      () => false,
+    );
+    return this.#engine.healthy && (await answers);
+  }
+
+  /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */
+  async close(options: { grace?: Duration } = {}): Promise<void> {
+    const { grace } = validate(closeOptions, options, 'close options');
+    this.#closing ??= this.#engine.stop(grace).then(async () => {
+      await Promise.all(this.#destinations.map((destination) => destination.close()));
+    });
+    return this.#closing;
+  }
+}

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { duration } from '../core/duration.ts';
+import { FailureReader } from '../core/failure-reader.ts';
+import { type QueueDefaults, queueDefaultsShape } from '../core/queue-options.ts';
+import { Redactor } from '../core/redactor.ts';
+import { readDefaultMaxRetries } from '../core/retry-policy.ts';
+import { Engine } from '../engine/engine.ts';
+import { Events } from '../engine/events.ts';
+import { QueueRegistry } from '../engine/queue-registry.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import type { Driver } from '../store/driver.ts';
+import { migrate } from '../store/migrate.ts';
+import { readInstallationId } from '../store/queries/installation.ts';
+import { Store } from '../store/store.ts';
+
+/** The options of an instance on any database. */
+export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
+  /** Values to mask wherever an error, a log line or a result holds them. A destination's are masked anyway. */
+  secrets?: readonly string[];
+}
+
+export const instanceOptionsShape = { ...queueDefaultsShape(duration), secrets: z.array(z.string()).optional() };
+
+/** What differs between the places where an instance runs. */
+export interface Host extends Pick<Runtime, 'sleep' | 'random'> {
+  readonly driver: Driver;
+  readonly background: boolean;
+  /** The value of `DLQ_MAX_RETRIES`. */
+  readonly maxRetriesVariable: string | undefined;
+}
+
+/** Migrates the database and starts an engine on it. */
+export async function startEngine({ secrets = [], ...defaults }: InstanceOptions<number>, host: Host): Promise<Engine> {
+  const store = new Store(host.driver);
+  try {
+    const queues = new QueueRegistry(store, defaults, readDefaultMaxRetries(host.maxRetriesVariable));
+    await migrate(store);
+    const redactor = new Redactor();
+    redactor.add(secrets);
+    const runtime: Runtime = {
+      store,
+      queues,
+      redactor,
+      events: new Events(),
+      failures: new FailureReader(redactor),
+      installationId: await readInstallationId(store),
+      sleep: host.sleep,
+      random: host.random,
+    };
+    return new Engine(runtime, host.background);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}

@@ -1,0 +1,102 @@
+import { readFileSync } from 'node:fs';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
+import type { z } from 'zod';
+import { RepriseError } from '../core/reprise-error.ts';
+import { describeIssue } from '../core/validate.ts';
+import { substituteVariables } from './variables.ts';
+
+/** A file's settings, and the values that came into it from the environment, which are taken to be secrets. */
+export interface ConfigFile<Config> {
+  readonly config: Config;
+  readonly secrets: readonly string[];
+}
+
+interface Problem {
+  readonly offset: number;
+  readonly message: string;
+}
+
+/** Reads a YAML file against a schema. Each problem is reported with its line, and never with the line's text. */
+export function readConfigFile<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+  env: NodeJS.ProcessEnv,
+): ConfigFile<z.output<Schema>> {
+  const lineCounter = new LineCounter();
+  const stopIfAny = (problems: readonly Problem[]): void => {
+    const lines = problems
+      .slice(0, 10)
+      .map(({ offset, message }) => `${path}:${lineCounter.linePos(offset).line}: ${message}`);
+    if (lines.length > 0) throw new RepriseError('invalid_config', lines.join('\n'));
+  };
+
+  const document = parseDocument(readUtf8(path), { lineCounter, prettyErrors: false, merge: true });
+  stopIfAny(
+    [...document.errors, ...document.warnings].slice(0, 1).map(({ pos, message }) => ({ offset: pos[0], message })),
+  );
+
+  const secrets: string[] = [];
+  const substituted = new Set<unknown>();
+  const unset: Problem[] = [];
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        unset.push({ offset: alias.range?.[0] ?? 0, message: `no anchor is named "${alias.source}"` });
+    },
+    Scalar(key, scalar) {
+      if (key === 'key' || typeof scalar.value !== 'string' || !scalar.value.includes('${')) return;
+      const { text, values, problems } = substituteVariables(scalar.value, env);
+      unset.push(...problems.map((message) => ({ offset: scalar.range?.[0] ?? 0, message })));
+      secrets.push(...values);
+      substituted.add(scalar);
+      // `${NAME:-}` with NAME unset leaves the option out.
+      scalar.value = text === '' ? undefined : text;
+    },
+  });
+  stopIfAny(unset);
+
+  // A variable's value is text, unless the schema wants a number there.
+  for (const issue of schema.safeParse(document.toJS() ?? {}).error?.issues ?? []) {
+    const node = document.getIn(issue.path, true) as Scalar;
+    const wantsNumber = issue.code === 'invalid_type' && issue.expected === 'number';
+    if (wantsNumber && substituted.has(node) && /^\d+(\.\d+)?$/.test(String(node.value)))
+      node.value = Number(node.value);
+  }
+  const parsed = schema.safeParse(document.toJS() ?? {});
+  stopIfAny(
+    (parsed.error?.issues ?? []).map((issue) => ({
+      offset: offsetOf(
+        document,
+        issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path,
+      ),
+      message: describeIssue(issue.path, (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? ''),
+    })),
+  );
+  return { config: parsed.data as z.output<Schema>, secrets };
+}
+
+function readUtf8(path: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const known: Record<string, string> = {
+      ENOENT: 'there is no such file',
+      ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
+    };
+    throw new RepriseError('invalid_config', `Cannot read ${path}: ${known[code ?? ''] ?? message}.`);
+  }
+}
+
+/** Where the path is written, or else the nearest part of it that is. */
+function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const part of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === part) : undefined;
+    node = isSeq(node) ? node.items[Number(part)] : pair?.value;
+    const place = pair?.key ?? node;
+    if (isNode(place) && place.range) offset = place.range[0];
+  }
+  return offset;
+}

@@ -1,0 +1,56 @@
+import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+import { LIMITS } from '../core/limits.ts';
+import { readThrown } from '../core/read-thrown.ts';
+import type { JobEvent } from '../engine/events.ts';
+import { snakeValue } from '../http/snake-case.ts';
+import { INSIDE, type Reprise } from '../library/reprise.ts';
+
+const JOB_LINES = [
+  ['succeeded', 'debug', 'job succeeded'],
+  ['retrying', 'info', 'job failed and will be retried'],
+  ['pending', 'warn', 'job is pending: it needs an operator'],
+  ['resolved', 'info', 'entry resolved'],
+  ['leaseLost', 'warn', 'lease lost: a worker died or froze'],
+] as const;
+
+/** JSON lines on standard error. */
+export function createLog(level: string): Logger {
+  const formatters = { level: (label: string) => ({ level: label }) };
+  return pino({ level, formatters, timestamp: stdTimeFunctions.isoTime }, destination(2));
+}
+
+/** Logs what happens to jobs, and faults in the background. It never logs a payload. */
+export function logEvents(reprise: Reprise, log: Logger): void {
+  for (const [name, level, message] of JOB_LINES) {
+    if (log.isLevelEnabled(level))
+      reprise.on(name, (event: JobEvent) => log[level](snakeValue(event) as object, message));
+  }
+  const { redactor } = reprise[INSIDE].engine.runtime;
+  reprise.on('error', (error) => {
+    const { message, detail, stack } = readThrown(error);
+    log.error(
+      { code: detail, stack: stack && redactor.clean(stack, LIMITS.stackLength) },
+      redactor.clean(message, LIMITS.messageLength),
+    );
+  });
+}
+
+type Fetch = (request: Request) => Response | Promise<Response>;
+
+/** Logs operators' changes and the server's own faults, and at `debug` every request. The query is left out. */
+export function logRequests(fetch: Fetch, log: Logger): Fetch {
+  return async (request) => {
+    const startedAt = performance.now();
+    const response = await fetch(request);
+    const { method, url } = request;
+    const { status } = response;
+    const level = status >= 500 || (method !== 'GET' && url.includes('/v1/admin/')) ? 'info' : 'debug';
+    if (log.isLevelEnabled(level)) {
+      log[level](
+        { method, path: new URL(url).pathname, status, duration_ms: Math.round(performance.now() - startedAt) },
+        'request',
+      );
+    }
+    return response;
+  };
+}

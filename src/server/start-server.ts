@@ -1,0 +1,56 @@
+import { RepriseError } from '../core/reprise-error.ts';
+import { bearerTokens } from '../http/bearer.ts';
+import { createApi } from '../http/create-api.ts';
+import { respondWithError } from '../http/respond.ts';
+import { createReprise } from '../library/create-reprise.ts';
+import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { listen } from './listen.ts';
+import { createLog, logEvents, logRequests } from './log.ts';
+import type { Settings } from './settings.ts';
+
+/** How long requests in progress get when the server stops. */
+const LAST_REQUESTS_MS = 3000;
+
+/** A server that is running. */
+export interface Server {
+  readonly url: string;
+  /** The admin token, on the start that made it. */
+  readonly firstToken: string | null;
+  stop(): Promise<void>;
+}
+
+/** Runs the API and the workers. The port is taken first, so that a start that fails there has touched nothing. */
+export async function startServer(settings: Settings): Promise<Server> {
+  const { database, host, port, defaults, secrets, adminToken } = settings;
+  const log = createLog(settings.logLevel);
+  let api: ReturnType<typeof createApi> = () =>
+    respondWithError(new RepriseError('unavailable', 'Reprise is starting.'), () => {});
+  const listener = await listen(host, port, (request) => api(request));
+  let reprise: Reprise | undefined;
+  const stop = async (): Promise<void> => {
+    await listener.close(LAST_REQUESTS_MS);
+    await reprise?.close({ grace: settings.graceMs });
+  };
+  try {
+    reprise = await createReprise({ ...defaults, database, secrets });
+    logEvents(reprise, log);
+    for (const [name, options] of settings.queues) reprise.queue(name, options ?? undefined);
+    const { engine, tokens } = reprise[INSIDE];
+    await engine.runtime.queues.publish();
+    const firstToken = adminToken ? null : await tokens.createFirst();
+    api = logRequests(createApi(reprise, bearerTokens(reprise, adminToken)), log);
+    log.info({ url: listener.url, queues: [...settings.queues.keys()] }, 'started');
+    return {
+      url: listener.url,
+      firstToken,
+      async stop() {
+        log.info('stopping: running jobs may finish');
+        await stop();
+        log.info('stopped');
+      },
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

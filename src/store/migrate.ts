@@ -1,0 +1,30 @@
+import sql, { raw } from 'sql-template-tag';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Dialect } from './driver.ts';
+import { firstSchema } from './migrations/001-first-schema.ts';
+import { unlessConflict } from './retry-on-conflict.ts';
+import type { Store } from './store.ts';
+
+/** A migration's version is its place here, from 1. A released one never changes. */
+const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema];
+
+/** Brings the schema up to date. Any number of processes may do so at once: each migration runs in just one. */
+export async function migrate(store: Store): Promise<void> {
+  await store.write([{ sql: sql`create table if not exists reprise_migrations (version integer primary key)` }]);
+  const [row] = await store.rows<{ version: number | null }>({
+    sql: sql`select max(version) as version from reprise_migrations`,
+  });
+  const current = row?.version ?? 0;
+  if (current > MIGRATIONS.length) {
+    throw new RepriseError(
+      'newer_schema',
+      `The database has schema version ${current}, and this Reprise knows only up to ${MIGRATIONS.length}. Upgrade Reprise.`,
+    );
+  }
+  for (const [index, migration] of MIGRATIONS.entries()) {
+    if (index < current) continue;
+    const claim = sql`insert into reprise_migrations (version) values (${index + 1}) on conflict do nothing`;
+    const steps = migration(store.dialect).map((step) => ({ sql: raw(step) }));
+    await unlessConflict(store.write([{ sql: claim, mustMatch: true }, ...steps]));
+  }
+}

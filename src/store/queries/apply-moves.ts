@@ -1,0 +1,43 @@
+import type { Move } from '../../core/job-state.ts';
+import type { Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { entryStatements } from './move-entries.ts';
+import { historyStatements } from './move-history.ts';
+import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
+import { removalStatements } from './move-removals.ts';
+import { TallySheet } from './tallies.ts';
+
+/** A move that keeps its job. */
+export type Change = Move & { readonly to: NonNullable<Move['to']> };
+
+/**
+ * Applies moves, and the statements that go `alongside` them, in one transaction. If any job is no longer in the
+ * state that its move was decided on, nothing is written and it rejects with `Conflict`.
+ */
+export async function applyMoves(
+  store: Store,
+  moves: readonly Move[],
+  alongside: readonly Statement[] = [],
+): Promise<void> {
+  await store.write([...alongside, ...(await moveStatements(store, moves))]);
+}
+
+export async function moveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
+  const changes = moves.filter((move): move is Change => move.to !== null);
+  const tallies = new TallySheet();
+  for (const { from, to } of moves) {
+    if (from.status === to?.status) continue;
+    tallies.add(from.queue, from.status, -1);
+    if (to) tallies.add(from.queue, to.status, 1);
+  }
+  const history = await historyStatements(store, changes);
+  // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
+  return [
+    ...liveUpdateStatements(moves),
+    ...entryStatements(store, changes),
+    liveInsertStatement(changes),
+    ...history,
+    ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
+    await tallies.statement(store),
+  ];
+}

@@ -1,0 +1,71 @@
+import sql, { join, raw, type Sql } from 'sql-template-tag';
+import type { ParsedFilter } from '../../core/filter.ts';
+import { parseId } from '../../core/id.ts';
+import type { EntryStatus } from '../../core/status.ts';
+import type { Store } from '../store.ts';
+import { entriesWithKey } from './search-hashes.ts';
+
+/** A filter with its statuses spelt out, and any bound that an action adds. */
+export interface Selection extends Omit<ParsedFilter, 'status'> {
+  readonly statuses: readonly EntryStatus[];
+  readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
+  /** Only entries that, at this time, still wait for a retry of their own schedule. */
+  readonly waitingAt?: number;
+}
+
+type Conditions = (Sql | false | undefined)[];
+
+/** The conditions on status and queue, which apply to tallies as well as to entries. Either is named `e`. */
+export function groupConditions({ statuses, queue, integrationId, vendor }: Selection): Conditions {
+  return [
+    sql`e.status in (${join([...statuses])})`,
+    equals('queue', queue),
+    equals('queue', integrationId),
+    vendor !== undefined && sql`e.queue in (select name from reprise_queues where vendor = ${vendor})`,
+  ];
+}
+
+/** The conditions that only an entry `e` can answer, other than `q`. */
+export function entryConditions(selection: Selection): Conditions {
+  const { running, from, to, asOf, replayId, waitingAt } = selection;
+  const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
+  return [
+    equals('pipeline_id', selection.pipelineId),
+    equals('event_name', selection.eventName),
+    equals('event_type', selection.eventType),
+    equals('error_code', selection.errorCode),
+    equals('reason', selection.reason),
+    equals('step', selection.step),
+    equals('cause_id', selection.causeId),
+    replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
+    running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (select id from reprise_live where token <> 0)`,
+    // No entry last failed before it first did, so the indexed time bounds both.
+    from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
+    to && sql`${time} < ${to.getTime()}`,
+    asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
+    waitingAt !== undefined &&
+      sql`e.replay_id is null and exists (select 1 from reprise_live where id = e.id and token = 0 and due_at > ${waitingAt})`,
+  ];
+}
+
+/** The entries `e` to look through: all of them, or the few that `q` finds. */
+export function entrySource(store: Store, { q }: Selection): Sql {
+  if (q === undefined) return sql`reprise_entries e`;
+  // CROSS JOIN makes SQLite start from the hits, where it would otherwise walk the status index.
+  return sql`
+    (${entriesWithKey(store, q)} union select id from reprise_entries where id = ${parseId('job', q) ?? 0}) hit
+    cross join reprise_entries e`;
+}
+
+/** All that an entry from `entrySource` must meet. */
+export function allConditions(selection: Selection): Conditions {
+  return [
+    selection.q !== undefined && sql`e.id = hit.id`,
+    ...groupConditions(selection),
+    ...entryConditions(selection),
+  ];
+}
+
+function equals(column: string, value: string | number | undefined): Sql | false {
+  return value !== undefined && sql`${raw(`e.${column}`)} = ${value}`;
+}

@@ -1,0 +1,47 @@
+import sql, { join, raw, type Sql } from 'sql-template-tag';
+import { type Statement, where } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { allConditions, entryConditions, entrySource, groupConditions, type Selection } from './entry-filter.ts';
+
+/** Counts the selected entries exactly: from the tallies when they can tell, else one by one. */
+export function countEntries(store: Store, selection: Selection): Statement<{ total: number }> {
+  const byGroupAlone = selection.q === undefined && !entryConditions(selection).some(Boolean);
+  return {
+    sql: byGroupAlone
+      ? sql`select coalesce(sum(change), 0) as total from reprise_tallies e ${where(groupConditions(selection))}`
+      : sql`select count(*) as total from ${entrySource(store, selection)} ${where(allConditions(selection))}`,
+  };
+}
+
+interface Range {
+  readonly order: 'asc' | 'desc';
+  readonly limit: number;
+  readonly offset?: number;
+  /** In descending order, starts below this entry. */
+  readonly below?: { readonly lastFailedAt: number; readonly id: number };
+}
+
+/** Selects `id`, `version` and `last_failed_at` of some selected entries, in the order of their latest failure. */
+export function selectEntries(store: Store, selection: Selection, { order, limit, offset = 0, below }: Range): Sql {
+  const only = below && sql`(e.last_failed_at, e.id) < (${below.lastFailedAt}, ${below.id})`;
+  const ordering = raw(`order by last_failed_at ${order}, id ${order}`);
+  // The index is in order within one status, so each is read apart and only their first rows are merged.
+  const parts = selection.statuses.map((status) => {
+    const conditions = where([...allConditions({ ...selection, statuses: [status] }), only]);
+    return sql`
+      select * from (
+        select e.id as id, e.version, e.last_failed_at as last_failed_at from ${entrySource(store, selection)}
+        ${conditions} ${ordering} limit ${limit + offset}
+      ) as part`;
+  });
+  return sql`${join(parts, ' union all ')} ${ordering} limit ${limit} offset ${offset}`;
+}
+
+/** The selected entries that failed longest ago. */
+export function oldestEntries(
+  store: Store,
+  selection: Selection,
+  limit: number,
+): Statement<{ id: number; version: number }> {
+  return { sql: selectEntries(store, selection, { order: 'asc', limit }) };
+}

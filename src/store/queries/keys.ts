@@ -1,0 +1,86 @@
+import sql, { type Sql } from 'sql-template-tag';
+import { inputOf, integer, type Statement, text } from '../statement.ts';
+import type { Store } from '../store.ts';
+
+/** A deduplication key. */
+export interface HeldKey {
+  readonly name: string;
+  /** How long it is held whatever becomes of its job. */
+  readonly holdMs: number;
+  /** Of the request, where the same key with other content is a mistake. */
+  readonly digest: string | null;
+}
+
+interface Holder {
+  readonly jobId: number;
+  readonly digest: string | null;
+}
+
+const SWEEP_AGAIN_MS = 3_600_000;
+const SWEEP_ROWS = 1000;
+
+export function keyIdentity(queue: string, name: string): string {
+  return `${queue}\n${name}`;
+}
+
+/** Whether the key `k` is held: by its time, or by a job that is queued, running or on its retry schedule. */
+function isHeld(now: number): Sql {
+  return sql`(k.held_until > ${now} or exists (
+    select 1 from reprise_live l left join reprise_entries e on e.id = l.id
+    where l.id = k.job_id and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
+}
+
+/** The jobs that hold any of the keys, by `keyIdentity`. */
+export async function readKeyHolders(
+  store: Store,
+  wanted: readonly { queue: string; key: HeldKey | null }[],
+): Promise<Map<string, Holder>> {
+  const keyed = wanted.filter(({ key }) => key !== null);
+  if (keyed.length === 0) return new Map();
+  const rows = await store.rows<Holder & { queue: string; name: string }>({
+    input: inputOf(keyed, { queue: text(({ queue }) => queue), name: text(({ key }) => key?.name ?? null) }),
+    sql: sql`
+      select k.queue, k.name, k.job_id as "jobId", k.digest
+      from input join reprise_keys k on k.queue = input.queue and k.name = input.name where ${isHeld(store.now())}`,
+  });
+  return new Map(rows.map((row) => [keyIdentity(row.queue, row.name), row]));
+}
+
+/** Gives each key to its job. It is a `Conflict` if another writer has taken one since they were read. */
+export function takeKeysStatement(
+  store: Store,
+  keys: readonly { queue: string; key: HeldKey; jobId: number }[],
+): Statement {
+  const now = store.now();
+  return {
+    mustMatch: true,
+    input: inputOf(keys, {
+      queue: text(({ queue }) => queue),
+      name: text(({ key }) => key.name),
+      job_id: integer(({ jobId }) => jobId),
+      digest: text(({ key }) => key.digest),
+      held_until: integer(({ key }) => (key.holdMs > 0 ? now + key.holdMs : 0)),
+      sweep_at: integer(({ key }) => now + Math.max(key.holdMs, SWEEP_AGAIN_MS)),
+    }),
+    sql: sql`
+      insert into reprise_keys as k (queue, name, job_id, digest, held_until, sweep_at) select * from input where true
+      on conflict (queue, name) do update
+        set job_id = excluded.job_id, digest = excluded.digest, held_until = excluded.held_until, sweep_at = excluded.sweep_at
+        where not ${isHeld(now)}`,
+  };
+}
+
+/** Deletes some keys that are no longer held. Returns whether more are left to look at. */
+export async function sweepKeys(store: Store): Promise<boolean> {
+  const now = store.now();
+  const due = await store.rows<{ queue: string; name: string }>({
+    sql: sql`select queue, name from reprise_keys where sweep_at <= ${now} order by sweep_at limit ${SWEEP_ROWS}`,
+  });
+  const input = inputOf(due, { queue: text(({ queue }) => queue), name: text(({ name }) => name) });
+  const chosen = sql`(k.queue, k.name) in (select queue, name from input) and k.sweep_at <= ${now}`;
+  await store.write([
+    { input, sql: sql`delete from reprise_keys as k where ${chosen} and not ${isHeld(now)}` },
+    { input, sql: sql`update reprise_keys as k set sweep_at = ${now + SWEEP_AGAIN_MS} where ${chosen}` },
+  ]);
+  return due.length === SWEEP_ROWS;
+}

@@ -1,0 +1,66 @@
+import sql from 'sql-template-tag';
+import { isEntryStatus } from '../../core/status.ts';
+import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
+import type { Store } from '../store.ts';
+import type { Change } from './apply-moves.ts';
+import { searchHashInput } from './search-hashes.ts';
+
+/** Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. */
+export function entryStatements(store: Store, changes: readonly Change[]): Statement[] {
+  const now = store.now();
+  const existing = changes.filter(({ from }) => isEntryStatus(from.status));
+  const created = changes.filter(({ from, to }) => !isEntryStatus(from.status) && isEntryStatus(to.status));
+  // A null in the second group leaves an existing entry's value as it is.
+  const columns = {
+    id: integer<Change>(({ to }) => to.id),
+    status: text<Change>(({ to }) => to.status),
+    version: integer<Change>(({ to }) => to.version),
+    attempts: integer<Change>(({ to }) => to.attempts),
+    retries_used: integer<Change>(({ to }) => to.retriesUsed),
+    reason: text<Change>(({ to }) => to.reason),
+    replay_id: integer<Change>(({ to }) => to.replayId),
+    held: integer<Change>(({ to }) => (to.status === 'retrying' && to.dueAt === null ? 1 : 0)),
+    changed_at: integer<Change>(() => now),
+
+    max_retries: integer<Change>(({ maxRetries }) => maxRetries ?? null),
+    last_failed_at: integer<Change>(({ setback }) => setback?.at ?? null),
+    error_code: text<Change>(({ setback }) => setback?.code ?? null),
+    error_id: integer<Change>(({ setback }) => (setback?.failure && store.failureIds.get(setback.failure)) ?? null),
+    step: text<Change>(({ setback }) => setback?.failure?.step ?? null),
+    cause_id: text<Change>(({ setback }) => setback?.failure?.causeId ?? null),
+  };
+  return [
+    {
+      mustMatch: true,
+      input: inputOf(existing, columns),
+      sql: sql`
+        update reprise_entries as e set
+          status = input.status, version = input.version, attempts = input.attempts, retries_used = input.retries_used,
+          reason = input.reason, replay_id = input.replay_id, held = input.held, changed_at = input.changed_at,
+          max_retries = coalesce(input.max_retries, e.max_retries),
+          last_failed_at = coalesce(input.last_failed_at, e.last_failed_at),
+          error_code = coalesce(input.error_code, e.error_code),
+          error_id = coalesce(input.error_id, e.error_id),
+          cause_id = coalesce(input.cause_id, e.cause_id),
+          step = case when input.error_id is null then e.step else input.step end
+        from input where e.id = input.id and e.version = input.version - 1`,
+    },
+    insertInput(
+      'reprise_entries',
+      inputOf(created, {
+        ...columns,
+        queue: text(({ to }) => to.queue),
+        first_failed_at: integer(({ to }) => to.firstFailedAt),
+        last_failed_at: integer(({ to }) => to.firstFailedAt),
+        event_name: text(({ facts }) => facts?.eventName ?? null),
+        event_type: text(({ facts }) => facts?.eventType ?? null),
+        search_keys: text(({ facts }) => JSON.stringify(facts?.keys ?? {})),
+      }),
+    ),
+    insertInput(
+      'reprise_search_hashes',
+      searchHashInput(created.map(({ to, facts }) => ({ id: to.id, keys: facts?.keys ?? {} }))),
+      'on conflict do nothing',
+    ),
+  ];
+}

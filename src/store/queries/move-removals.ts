@@ -1,0 +1,43 @@
+import sql from 'sql-template-tag';
+import type { Move } from '../../core/job-state.ts';
+import { isEntryStatus } from '../../core/status.ts';
+import { idInput, inputOf, integer, type Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { searchHashInput } from './search-hashes.ts';
+
+/** Deletes all that is stored about the jobs that the moves remove. */
+export async function removalStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
+  const jobs = moves.filter(({ to }) => to === null).map(({ from }) => from);
+  const entries = inputOf(
+    jobs.filter(({ status }) => isEntryStatus(status)),
+    { id: integer((job) => job.id), version: integer((job) => job.version) },
+  );
+  // An entry's search keys never change, so they can be read ahead of the transaction.
+  const keyed = await store.rows<{ id: number; keys: string }>({
+    input: entries,
+    sql: sql`select e.id, e.search_keys as keys from input join reprise_entries e on e.id = input.id`,
+  });
+  const input = idInput(jobs.map((job) => job.id));
+  const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
+  return [
+    {
+      mustMatch: true,
+      input: entries,
+      sql: sql`delete from reprise_entries where (id, version) in (select id, version from input)`,
+    },
+    { mustMatch: true, input, sql: sql`delete from reprise_jobs where id in (select id from input)` },
+    {
+      input: searchHashInput(keyed.map(({ id, keys }) => ({ id, keys: JSON.parse(keys) }))),
+      sql: sql`delete from reprise_search_hashes where (hash, job_id) in (select hash, job_id from input)`,
+    },
+    {
+      input,
+      sql: sql`
+        update reprise_errors as r set refs = r.refs - used.count
+        from (select error_id, count(*) as count from ${theirAttempts} group by error_id) as used
+        where r.id = used.error_id`,
+    },
+    { input, sql: sql`delete from reprise_errors where refs <= 0 and id in (select error_id from ${theirAttempts})` },
+    { input, sql: sql`delete from ${theirAttempts}` },
+  ];
+}

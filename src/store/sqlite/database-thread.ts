@@ -1,0 +1,58 @@
+import { createRequire } from 'node:module';
+import { Worker } from 'node:worker_threads';
+import { faultOf } from './connection.ts';
+import type { Reply, Request } from './protocol.ts';
+
+/** Something that answers requests. */
+export interface Channel {
+  send(request: Request): Promise<Reply>;
+  close(): Promise<void>;
+}
+
+/**
+ * A connection on a thread of its own, started at first use. Syncs, lock waits and slow queries then never block
+ * the event loop, and SQLite works while handlers do.
+ */
+export class DatabaseThread implements Channel {
+  readonly #path: string;
+  readonly #waiting: ((reply: Reply) => void)[] = [];
+  #worker: Worker | null = null;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  /** A null asks the thread to close its connection and end. */
+  send(request: Request | null): Promise<Reply> {
+    return new Promise((resolve) => {
+      this.#worker ??= this.#start();
+      this.#worker.postMessage(request);
+      if (this.#waiting.push(resolve) === 1) this.#worker.ref();
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.#worker) await this.send(null);
+  }
+
+  #start(): Worker {
+    // The host's own flags, such as a loader or --input-type, are no business of this thread.
+    const worker = new Worker(createRequire(import.meta.url).resolve('#sqlite-thread'), {
+      workerData: this.#path,
+      execArgv: [],
+    });
+    let failure: unknown = new Error('the database thread has stopped');
+    worker.on('message', (replies: Reply[]) => {
+      for (const reply of replies) this.#waiting.shift()?.(reply);
+      if (this.#waiting.length === 0) worker.unref();
+    });
+    worker.on('error', (error) => {
+      failure = error;
+    });
+    worker.on('exit', () => {
+      this.#worker = null;
+      for (const resolve of this.#waiting.splice(0)) resolve({ fault: { ...faultOf(failure), code: 'SQLITE_IOERR' } });
+    });
+    return worker;
+  }
+}

@@ -1,0 +1,69 @@
+import type { Mode } from '../driver.ts';
+import { type Column, inputLength, type Row, type Statement, type Value } from '../statement.ts';
+
+// The plain data that passes between a driver and its connection, which may be on another thread.
+
+/** A statement whose input has been split into the columns that are the same in every row, and those that vary. */
+export interface PackedStatement {
+  readonly text: string;
+  readonly values: readonly unknown[];
+  readonly mustMatch: boolean;
+  readonly input: PackedInput | null;
+}
+
+export interface PackedInput {
+  readonly length: number;
+  /** The select list that puts the columns back in order, and the names to give them. */
+  readonly selectList: string;
+  readonly names: string;
+  readonly constants: readonly Value[];
+  readonly varying: readonly (readonly Value[])[];
+}
+
+export interface Request {
+  readonly mode: Mode;
+  readonly statements: readonly PackedStatement[];
+}
+
+export interface PackedRows {
+  readonly names: readonly string[];
+  readonly rows: readonly (readonly unknown[])[];
+}
+
+export interface SqliteFault {
+  readonly code: string;
+  readonly message: string;
+}
+
+export type Reply = { readonly results: readonly PackedRows[] } | { readonly fault: SqliteFault };
+
+/** The code of the fault that stands for a `Conflict`. */
+export const CONFLICT = 'REPRISE_CONFLICT';
+
+export function packStatement({ sql, input, mustMatch = false }: Statement): PackedStatement {
+  return { text: sql.sql, values: sql.values, mustMatch, input: input ? packInput(input) : null };
+}
+
+/** Most columns of a batch hold one value throughout, and binding it once is much of the saving. */
+function packInput(columns: readonly Column[]): PackedInput {
+  const constants: Value[] = [];
+  const varying: (readonly Value[])[] = [];
+  const selectList = columns.map(({ values }, index) => {
+    const first = values[0] ?? null;
+    if (index > 0 && values.every((value) => value === first)) {
+      constants.push(first);
+      return '?';
+    }
+    return `column${varying.push(values)}`;
+  });
+  const names = columns.map(({ name }) => name).join(', ');
+  return { length: inputLength(columns), selectList: selectList.join(', '), names, constants, varying };
+}
+
+export function unpackRows({ names, rows }: PackedRows): Row[] {
+  return rows.map((values) => {
+    const row: Row = {};
+    for (let index = 0; index < names.length; index++) row[names[index] as string] = values[index];
+    return row;
+  });
+}

@@ -1,0 +1,13 @@
+import sql, { raw } from 'sql-template-tag';
+import type { Dialect } from '../driver.ts';
+
+/** SQLite's SQL, which is also D1's. One writer runs at a time, so a claim needs no row locks. */
+export const sqliteDialect: Dialect = {
+  integer: 'integer',
+  clustered: 'without rowid',
+  position: 'instr',
+  dueJobs: (queue, lanes, now, limit) => sql`
+    select id, size from reprise_live
+    where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${now}
+    order by lane, due_at, id limit ${limit}`,
+};

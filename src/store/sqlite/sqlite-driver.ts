@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { Conflict, type Driver } from '../driver.ts';
+import { Connection } from './connection.ts';
+import { type Channel, DatabaseThread } from './database-thread.ts';
+import { IN_MEMORY, openDatabase } from './open-database.ts';
+import { CONFLICT, packStatement, type SqliteFault, unpackRows } from './protocol.ts';
+import { sqliteDialect } from './sqlite-dialect.ts';
+
+/** A driver for a SQLite file, or for `:memory:`. */
+export function sqliteDriver(database: string, now: () => number = Date.now): Driver {
+  const path = database === IN_MEMORY ? database : resolve(database);
+  const writer = path === IN_MEMORY ? memoryChannel() : new DatabaseThread(path);
+  const scanner = path === IN_MEMORY ? writer : new DatabaseThread(path);
+  let closed = false;
+  return {
+    dialect: sqliteDialect,
+    now,
+    async run(mode, statements) {
+      if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
+      const reply = await (mode === 'scan' ? scanner : writer).send({
+        mode,
+        statements: statements.map(packStatement),
+      });
+      if ('fault' in reply) throw explain(reply.fault, path);
+      return reply.results.map(unpackRows);
+    },
+    async close() {
+      closed = true;
+      // The last connection to close folds the WAL into the file.
+      await scanner.close();
+      await writer.close();
+    },
+  };
+}
+
+/** No other thread can see a database in memory, so it runs on this one. */
+function memoryChannel(): Channel {
+  const connection = new Connection(openDatabase(IN_MEMORY));
+  return {
+    send: (request) => new Promise((done) => setImmediate(() => connection.answer([request]).forEach(done))),
+    close: () => new Promise((done) => setImmediate(() => done(connection.close()))),
+  };
+}
+
+function explain({ code, message }: SqliteFault, path: string): Error {
+  if (code === CONFLICT) return new Conflict(message);
+  if (code === 'SQLITE_NOTADB') {
+    return new RepriseError(
+      'not_a_reprise_database',
+      `${path} is not a Reprise database: ${message}. Choose another file.`,
+    );
+  }
+  if (/^(SQLITE_(CANTOPEN|READONLY|PERM|CORRUPT)|E[A-Z]+$)/.test(code)) {
+    const hint = code === 'ENOENT' ? 'its folder does not exist' : message;
+    return new RepriseError('cannot_open', `Cannot use the database ${path}: ${hint}.`);
+  }
+  if (/^SQLITE_(BUSY|LOCKED|FULL|IOERR|NOMEM|PROTOCOL)/.test(code)) {
+    return new RepriseError('unavailable', `The database is unavailable: ${message}.`);
+  }
+  return Object.assign(new Error(message), { code });
+}

@@ -1,0 +1,70 @@
+import { empty, join, raw, type Sql } from 'sql-template-tag';
+
+export type Value = string | number | null;
+export type Row = Record<string, unknown>;
+
+/** One column of a statement's input. */
+export interface Column {
+  readonly name: string;
+  readonly type: 'integer' | 'text';
+  readonly values: readonly Value[];
+}
+
+/** One SQL statement that gives rows of type `Result`. */
+export interface Statement<Result = unknown> {
+  readonly sql: Sql;
+  /** Rows that the SQL reads as the table `input`. A driver may run the statement on them in parts. */
+  readonly input?: readonly Column[];
+  /** The statement must change one row for each row of input (or one, without input), or the write is a `Conflict`. */
+  readonly mustMatch?: boolean;
+  /** Never set: it carries the type. */
+  readonly result?: Result;
+}
+
+interface ColumnReader<Item> {
+  readonly type: Column['type'];
+  readonly read: (item: Item) => Value;
+}
+
+export function integer<Item>(read: (item: Item) => number | null): ColumnReader<Item> {
+  return { type: 'integer', read };
+}
+
+export function text<Item>(read: (item: Item) => string | null): ColumnReader<Item> {
+  return { type: 'text', read };
+}
+
+/** A statement's input: one row for each item. */
+export function inputOf<Item>(items: readonly Item[], columns: Record<string, ColumnReader<NoInfer<Item>>>): Column[] {
+  return Object.entries(columns).map(([name, { type, read }]) => ({ name, type, values: items.map(read) }));
+}
+
+export function idInput(ids: readonly number[]): Column[] {
+  return [{ name: 'id', type: 'integer', values: ids }];
+}
+
+export function queueInput(queues: readonly string[]): Column[] {
+  return [{ name: 'queue', type: 'text', values: queues }];
+}
+
+/** Inserts the input into the columns of the same names. */
+export function insertInput(table: string, input: readonly Column[], onConflict = ''): Statement {
+  const names = input.map((column) => column.name).join(', ');
+  // Without a WHERE, SQLite reads ON CONFLICT as part of a join.
+  return { sql: raw(`insert into ${table} (${names}) select ${names} from input where true ${onConflict}`), input };
+}
+
+/** Inserts the input, and makes the write a `Conflict` if any row is there already. */
+export function insertNew(table: string, input: readonly Column[]): Statement {
+  return { ...insertInput(table, input, 'on conflict do nothing'), mustMatch: true };
+}
+
+/** `where a and b …` from the conditions that are given. */
+export function where(conditions: readonly (Sql | false | undefined)[]): Sql {
+  const given = conditions.filter((condition): condition is Sql => Boolean(condition));
+  return given.length === 0 ? empty : join(given, ' and ', 'where ');
+}
+
+export function inputLength(input: readonly Column[]): number {
+  return input[0]?.values.length ?? 0;
+}

@@ -1,0 +1,19 @@
+import { type Duration, duration } from '../core/duration.ts';
+import { validate } from '../core/validate.ts';
+
+/** A database clock that moves only when it is told to. Several test instances can share one. */
+export class TestClock {
+  #now: number;
+
+  constructor(start: Date = new Date()) {
+    this.#now = start.getTime();
+  }
+
+  /** In epoch milliseconds. */
+  readonly now = (): number => this.#now;
+
+  /** Moves on without running anything, as if every process had been stopped for that long. */
+  skip(by: Duration): void {
+    this.#now += validate(duration, by, 'duration');
+  }
+}

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { type Duration, duration } from '../core/duration.ts';
+import { strict, validate } from '../core/validate.ts';
+import { undiciTransport } from '../destinations/undici-transport.ts';
+import type { Engine } from '../engine/engine.ts';
+import { openDriver } from '../library/open-driver.ts';
+import { INSIDE, Reprise } from '../library/reprise.ts';
+import { type InstanceOptions, instanceOptionsShape, startEngine } from '../library/start-engine.ts';
+import type { Driver } from '../store/driver.ts';
+import { TestClock } from './test-clock.ts';
+
+/** The options of `createTestReprise`. */
+export interface TestOptions extends InstanceOptions {
+  /** Default: a database in memory. */
+  database?: string;
+  /** Default: a clock of its own, which starts at the present. */
+  clock?: TestClock;
+}
+
+const optionsSchema = strict({
+  ...instanceOptionsShape,
+  database: z.string().min(1).default(':memory:'),
+  clock: z.instanceof(TestClock).default(() => new TestClock()),
+});
+
+/** The real engine, on a clock that a test moves. Jobs run only during `drain` and `advance`, and waits have no jitter. */
+export class TestReprise extends Reprise {
+  readonly clock: TestClock;
+
+  constructor(engine: Engine, clock: TestClock) {
+    super(engine, undiciTransport);
+    this.clock = clock;
+  }
+
+  /** Runs every job that is due, and waits for the outcomes. */
+  drain(): Promise<void> {
+    return this.advance(0);
+  }
+
+  /** Moves the clock on, stopping at each moment that a job is due to run it. */
+  async advance(by: Duration): Promise<void> {
+    const { clock } = this;
+    const { engine } = this[INSIDE];
+    const end = clock.now() + validate(duration, by, 'duration');
+    for (;;) {
+      const { jobAt, replayAt } = await engine.runDue(Infinity);
+      if (clock.now() >= end) break;
+      clock.skip(Math.max(0, Math.min(jobAt, replayAt, end) - clock.now()));
+    }
+    await engine.endRound(0);
+  }
+}
+
+/** An instance for tests: in memory, with a clock to advance. */
+export async function createTestReprise(options: TestOptions = {}): Promise<TestReprise> {
+  const { database, clock, ...rest } = validate(optionsSchema, options, 'options');
+  return startTestReprise(openDriver(database, clock.now), clock, rest);
+}
+
+/** A test instance on any driver that reads `clock`. */
+export async function startTestReprise(
+  driver: Driver,
+  clock: TestClock,
+  options: InstanceOptions<number>,
+): Promise<TestReprise> {
+  const engine = await startEngine(options, {
+    driver,
+    background: false,
+    maxRetriesVariable: process.env.DLQ_MAX_RETRIES,
+    sleep: async (ms) => clock.skip(ms),
+    random: () => 0.5,
+  });
+  return new TestReprise(engine, clock);
+}
