@@ -26,7 +26,9 @@ export function causeChain(thrown: unknown): unknown[] {
   const chain = [thrown];
   for (let index = 0; index < chain.length && chain.length <= MOST_CAUSES; index++) {
     const members = property(chain[index], 'errors');
-    const causes = [property(chain[index], 'cause')];
+    const direct = property(chain[index], 'cause');
+    if (members === undefined && direct === undefined) continue;
+    const causes = [direct];
     if (typeof members === 'object') causes.push(property(members, 0), property(members, 1), property(members, 2));
     for (const cause of causes) if (cause !== undefined && cause !== null && !chain.includes(cause)) chain.push(cause);
   }

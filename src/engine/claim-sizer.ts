@@ -1,6 +1,6 @@
 /** How much work one claim takes beyond the free slots. A worker holds up to two such claims. */
 const AHEAD_MS = 25;
-export const MOST_AHEAD = 1000;
+export const MOST_AHEAD = 2000;
 
 /** Learns from a queue's handler how many jobs to claim ahead: hundreds for a fast one, none for a slow one. */
 export class ClaimSizer {

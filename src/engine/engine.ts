@@ -153,7 +153,7 @@ export class Engine {
     const { activity, leases } = this.#crew;
     for (const worker of this.#workers.values()) worker.close();
     if (await activity.idle(graceMs)) return;
-    for (const run of leases.runs()) run.interrupt('shutdown');
+    for (const run of leases.runs) run.interrupt('shutdown');
     await activity.idle(SHUTDOWN_PATIENCE_MS + LAST_WRITES_MS);
   }
 

@@ -1,33 +1,30 @@
 import { RepriseError } from '../core/reprise-error.ts';
 
-interface Waiting<Item, Result> {
-  readonly item: Item;
-  readonly weight: number;
-  readonly resolve: (result: Result) => void;
-  readonly reject: (error: unknown) => void;
-}
-
 /** One batch is prepared here while the database works on the other. */
 const BATCHES_IN_FLIGHT = 2;
 
+/** How items are committed. Items carry their own callbacks, as a promise for each would cost more than its row. */
+export interface Committer<Item> {
+  commit(batch: readonly Item[]): Promise<void>;
+  fail(batch: readonly Item[], error: unknown): void;
+  weightOf(item: Item): number;
+  readonly maxWeight: number;
+}
+
 /** Gathers the items that arrive together into one transaction. It waits for no timer, so a lone item is not delayed. */
-export class GroupCommit<Item, Result> {
-  readonly #commit: (items: Item[]) => Promise<readonly Result[]>;
-  readonly #maxWeight: number;
-  #waiting: Waiting<Item, Result>[] = [];
+export class GroupCommit<Item> {
+  readonly #committer: Committer<Item>;
+  readonly #waiting: Item[] = [];
   #inFlight = 0;
   #scheduled = false;
 
-  constructor(commit: (items: Item[]) => Promise<readonly Result[]>, maxWeight: number) {
-    this.#commit = commit;
-    this.#maxWeight = maxWeight;
+  constructor(committer: Committer<Item>) {
+    this.#committer = committer;
   }
 
-  submit(item: Item, weight: number): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, weight, resolve, reject });
-      this.#schedule();
-    });
+  submit(item: Item): void {
+    this.#waiting.push(item);
+    this.#schedule();
   }
 
   #schedule(): void {
@@ -44,25 +41,21 @@ export class GroupCommit<Item, Result> {
     });
   }
 
-  #takeBatch(): Waiting<Item, Result>[] {
+  #takeBatch(): Item[] {
     let weight = 0;
-    const end = this.#waiting.findIndex((waiting, index) => {
-      weight += waiting.weight;
-      return index > 0 && weight > this.#maxWeight;
+    const end = this.#waiting.findIndex((item, index) => {
+      weight += this.#committer.weightOf(item);
+      return index > 0 && weight > this.#committer.maxWeight;
     });
     return this.#waiting.splice(0, end === -1 ? this.#waiting.length : end);
   }
 
-  async #run(batch: readonly Waiting<Item, Result>[]): Promise<void> {
+  async #run(batch: readonly Item[]): Promise<void> {
     try {
-      const results = await this.#commit(batch.map(({ item }) => item));
-      for (let index = 0; index < batch.length; index++) batch[index]?.resolve(results[index] as Result);
+      await this.#committer.commit(batch);
     } catch (error) {
       // A RepriseError is about the database as a whole. Any other may be one item's doing, which halving finds.
-      if (batch.length === 1 || error instanceof RepriseError) {
-        for (const { reject } of batch) reject(error);
-        return;
-      }
+      if (batch.length === 1 || error instanceof RepriseError) return this.#committer.fail(batch, error);
       await this.#run(batch.slice(0, batch.length >> 1));
       await this.#run(batch.slice(batch.length >> 1));
     }

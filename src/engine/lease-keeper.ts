@@ -12,8 +12,9 @@ export interface Claim {
   readonly leaseMs: number;
   /** When the lease ends, on the database's clock. */
   until: number;
-  /** The runs whose outcome is not yet committed. */
-  readonly runs: Set<Run>;
+  readonly runs: readonly Run[];
+  /** How many of them have no outcome committed yet. */
+  open: number;
   /** Most claims are over before they have been through one round, and are never looked up. */
   watched: boolean;
 }
@@ -39,10 +40,10 @@ export class LeaseKeeper {
     this.routine.runWithin(Math.min(WATCH_MS, claim.leaseMs / 4));
   }
 
-  /** Ends the keeping of one run's lease. */
-  forget(run: Run): void {
-    const claim = this.#claims.get(run.job.token);
-    if (claim?.runs.delete(run) && claim.runs.size === 0) this.#claims.delete(claim.token);
+  /** Takes note that one of a claim's outcomes is committed. */
+  forget(token: number): void {
+    const claim = this.#claims.get(token);
+    if (claim && --claim.open === 0) this.#claims.delete(token);
   }
 
   /** Looks at every lease now, as after a discard in this process. */
@@ -51,9 +52,9 @@ export class LeaseKeeper {
     this.routine.runWithin(0);
   }
 
-  /** Every run that this process holds. */
-  *runs(): Iterable<Run> {
-    for (const claim of [...this.#claims.values()]) yield* [...claim.runs];
+  /** The runs of every claim that is not over. */
+  get runs(): Run[] {
+    return [...this.#claims.values()].flatMap((claim) => claim.runs);
   }
 
   async #round(): Promise<number> {

@@ -20,6 +20,13 @@ export interface AddResult {
   readonly duplicate: boolean;
 }
 
+interface Call {
+  readonly additions: readonly Addition[];
+  readonly bytes: number;
+  readonly resolve: (added: Added[]) => void;
+  readonly reject: (error: unknown) => void;
+}
+
 const BATCH_BYTES = 4 * 1024 * 1024;
 const ROW_BYTES = 400;
 const IDEMPOTENCY_MS = 86_400_000;
@@ -29,7 +36,14 @@ export class Producer {
   readonly #runtime: Runtime;
   readonly #dispatcher: Dispatcher;
   readonly #calls: Activity;
-  readonly #commits = new GroupCommit<readonly Addition[], Added[]>((calls) => this.#commit(calls), BATCH_BYTES);
+  readonly #commits = new GroupCommit<Call>({
+    commit: (calls) => this.#commit(calls),
+    fail: (calls, error) => {
+      for (const { reject } of calls) reject(error);
+    },
+    weightOf: ({ bytes }) => bytes,
+    maxWeight: BATCH_BYTES,
+  });
 
   constructor(runtime: Runtime, dispatcher: Dispatcher, calls: Activity) {
     this.#runtime = runtime;
@@ -80,7 +94,9 @@ export class Producer {
           return failedMove;
         });
       const additions = toAdditions(queue, payloads, settings, keys, fail);
-      const added = await this.#commits.submit(additions, bytes);
+      const added = await new Promise<Added[]>((resolve, reject) =>
+        this.#commits.submit({ additions, bytes, resolve, reject }),
+      );
       if (failedMove && !added[0]?.duplicate) {
         events.announce(failedMove);
         this.#dispatcher.expectMoved([failedMove]);
@@ -91,8 +107,8 @@ export class Producer {
     }
   }
 
-  async #commit(calls: readonly (readonly Addition[])[]): Promise<Added[][]> {
-    const additions = calls.flat();
+  async #commit(calls: readonly Call[]): Promise<void> {
+    const additions = calls.flatMap((call) => call.additions);
     const added = await addJobs(this.#runtime.store, additions);
     let last: Addition | undefined;
     for (const addition of additions) {
@@ -100,11 +116,11 @@ export class Producer {
         this.#dispatcher.expect(addition.queue, addition.delayMs);
       last = addition;
     }
-    let end = 0;
-    return calls.map(({ length }) => {
-      end += length;
-      return added.slice(end - length, end);
-    });
+    let start = 0;
+    for (const call of calls) {
+      call.resolve(added.slice(start, start + call.additions.length));
+      start += call.additions.length;
+    }
   }
 }
 

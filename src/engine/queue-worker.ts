@@ -6,7 +6,7 @@ import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import type { Isolation } from './isolation.ts';
 import type { LeaseKeeper } from './lease-keeper.ts';
-import type { Recorder } from './recorder.ts';
+import type { Recorder, Recording } from './recorder.ts';
 import { Run, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
 
@@ -21,6 +21,8 @@ export interface Crew {
 
 /** Outcomes that may wait for the database before claiming pauses. */
 const MOST_UNRECORDED = 3 * MOST_AHEAD;
+
+const RESOLVED = Promise.resolve();
 
 /** Claims one queue's jobs and keeps its slots full. */
 export class QueueWorker {
@@ -39,7 +41,7 @@ export class QueueWorker {
   #suspectDue = false;
   #claiming = false;
   #claimScheduled = false;
-  #starting = false;
+  #startScheduled = false;
 
   constructor(queue: string, task: Task, crew: Crew) {
     this.queue = queue;
@@ -69,26 +71,34 @@ export class QueueWorker {
   }
 
   resume(): void {
-    this.#startRuns();
+    this.#startSoon();
     this.#claimMore();
   }
 
-  #startRuns(): void {
-    const { isolation } = this.#crew;
-    // A run can end at once, and this loop will then fill its slot.
-    if (!this.#open || this.#starting) return;
-    this.#starting = true;
-    if (this.#suspectDue && this.#freeSlots > 0 && isolation.enter(this)) void this.#trySuspect();
-    while (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
+  #startSoon(): void {
+    if (this.#startScheduled) return;
+    this.#startScheduled = true;
+    this.#crew.activity.begin();
+    void RESOLVED.then(this.#startNext);
+  }
+
+  /** Starts one run, and the next only after that handler is called: it may block for longer than the lease. */
+  readonly #startNext = (): void => {
+    const { isolation, activity } = this.#crew;
+    this.#startScheduled = false;
+    if (this.#open && this.#suspectDue && this.#freeSlots > 0 && isolation.enter(this)) void this.#trySuspect();
+    if (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
       const now = performance.now();
       const run = this.#buffer.next(now);
-      if (!run) break;
-      this.#freeSlots--;
-      isolation.handlers.begin();
-      void run.start(now);
+      if (run) {
+        this.#freeSlots--;
+        isolation.handlers.begin();
+        run.start(now);
+        this.#startSoon();
+      }
     }
-    this.#starting = false;
-  }
+    activity.end();
+  };
 
   #claimMore(): void {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
@@ -106,7 +116,7 @@ export class QueueWorker {
       if (!this.#open) this.#buffer.releaseAll();
       // The next claim goes out first, so that the database works on it while these jobs run.
       this.#claimMore();
-      this.#startRuns();
+      this.#startSoon();
     });
   }
 
@@ -131,7 +141,7 @@ export class QueueWorker {
       this.failing = false;
       const runs = jobs.map((job) => new Run(job, this.#task, report));
       this.#crew.activity.begin(runs.length);
-      if (runs.length > 0) this.#crew.leases.keep({ ...lease, leaseMs, runs: new Set(runs), watched: false });
+      if (runs.length > 0) this.#crew.leases.keep({ ...lease, leaseMs, runs, open: runs.length, watched: false });
       return runs;
     } catch (error) {
       if (!this.failing) events.report(error);
@@ -146,25 +156,23 @@ export class QueueWorker {
       this.#sizer.observe(performance.now() - run.startedAt);
       this.#freeSlots++;
       this.#crew.isolation.handlers.end();
-      this.#startRuns();
+      this.#startSoon();
       this.#claimSoon();
     }
-    void this.#record(run, result);
+    this.#record(run, result, this.#recorded);
   };
 
-  async #record(run: Run, result: Result): Promise<void> {
-    const { recorder, leases, activity } = this.#crew;
+  #record({ job }: Run, result: Result, done: Recording['done']): void {
     this.#unrecorded++;
-    try {
-      await recorder.record({ claimed: run.job, payload: run.job.payload, result, definition: this.definition });
-    } catch (error) {
-      this.#task.runtime.events.report(error);
-    }
-    this.#unrecorded--;
-    leases.forget(run);
-    this.#claimSoon();
-    activity.end();
+    this.#crew.recorder.record({ claimed: job, payload: job.payload, result, definition: this.definition, done });
   }
+
+  readonly #recorded = ({ claimed }: Recording): void => {
+    this.#unrecorded--;
+    this.#crew.leases.forget(claimed.token);
+    this.#claimSoon();
+    this.#crew.activity.end();
+  };
 
   /** Runs one suspect. Its outcome is committed before the next starts, or that one's crash would count against it. */
   async #trySuspect(): Promise<void> {
@@ -184,13 +192,18 @@ export class QueueWorker {
 
   async #runSuspect(quiet: boolean): Promise<'needs quiet' | 'done'> {
     let recorded = (): void => {};
-    const [run] = await this.#claim(1, true, (ended, result) => void this.#record(ended, result).then(recorded));
+    const [run] = await this.#claim(1, true, (ended, result) =>
+      this.#record(ended, result, (recording) => {
+        this.#recorded(recording);
+        recorded();
+      }),
+    );
     if (!run) return 'done';
     this.#suspectDue = true;
     const needsQuiet = this.#open && !quiet && run.job.losses >= LAST_CHANCE;
     await new Promise<void>((resolve) => {
       recorded = resolve;
-      if (this.#open && !needsQuiet) void run.start(performance.now());
+      if (this.#open && !needsQuiet) run.start(performance.now());
       else run.release();
     });
     return needsQuiet ? 'needs quiet' : 'done';

@@ -10,28 +10,41 @@ import type { Runtime } from './runtime.ts';
 const BATCH_SIZE = 2000;
 const LONGEST_PAUSE_MS = 1000;
 
+/** A settlement on its way to the database. */
+export interface Recording extends Settlement {
+  /** Called when it is committed, or has proved impossible to write. Its lease then runs out, as after a crash. */
+  done(recording: Recording): void;
+}
+
 /** Writes down how claims ended, many to a transaction. It outlasts an outage, so no handler is rerun for one. */
 export class Recorder {
   readonly #runtime: Runtime;
   readonly #onMoved: (moves: readonly Move[]) => void;
-  readonly #commits = new GroupCommit<Settlement, void>((batch) => this.#commit(batch), BATCH_SIZE);
+  readonly #commits = new GroupCommit<Recording>({
+    commit: (batch) => this.#commit(batch).then(() => finish(batch)),
+    fail: (batch, error) => {
+      this.#runtime.events.report(error);
+      finish(batch);
+    },
+    weightOf: () => 1,
+    maxWeight: BATCH_SIZE,
+  });
 
   constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void) {
     this.#runtime = runtime;
     this.#onMoved = onMoved;
   }
 
-  /** Rejects only if the outcome cannot be written at all. The lease then runs out, as after a crash. */
-  record(settlement: Settlement): Promise<void> {
-    return this.#commits.submit(settlement, 1);
+  record(recording: Recording): void {
+    this.#commits.submit(recording);
   }
 
-  async #commit(batch: readonly Settlement[]): Promise<[]> {
+  async #commit(batch: readonly Settlement[]): Promise<void> {
     for (let tries = 0; ; tries++) {
       try {
         // If only the reply to an earlier try was lost, this one finds that the leases are gone and writes nothing.
         this.#onMoved(await retryOnConflict((isRepeat) => this.#apply(batch, isRepeat)));
-        return [];
+        return;
       } catch (error) {
         if (!hasCode(error, 'unavailable')) throw error;
         if (tries === 0) this.#runtime.events.report(error);
@@ -57,4 +70,8 @@ export class Recorder {
     await applyMoves(store, moves);
     return moves;
   }
+}
+
+function finish(batch: readonly Recording[]): void {
+  for (const recording of batch) recording.done(recording);
 }

@@ -12,14 +12,11 @@ export async function recoverLeases({ store, queues }: Runtime, { recorder, leas
     if (jobs.length === 0) return;
     const endedAt = store.now();
     await Promise.all(
-      jobs.map(async (job) => {
-        const result = { kind: 'lease_lost', timing: { startedAt: job.claimedAt, endedAt, notes: null } } as const;
-        await recorder.record({
-          claimed: job,
-          payload: job.payload,
-          result,
-          definition: await queues.definitionOf(job.queue),
-        });
+      jobs.map(async (claimed) => {
+        const { queue, payload, claimedAt } = claimed;
+        const result = { kind: 'lease_lost', timing: { startedAt: claimedAt, endedAt, notes: null } } as const;
+        const definition = await queues.definitionOf(queue);
+        await new Promise((done) => recorder.record({ claimed, payload, result, definition, done }));
       }),
     );
   }

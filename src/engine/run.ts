@@ -71,23 +71,24 @@ export class Run implements AttemptSource {
     return this.#notebook;
   }
 
-  async start(startedAt: number): Promise<void> {
+  start(startedAt: number): void {
     const { runtime, definition, handler, schema } = this.#task;
     this.startedAt = startedAt;
     this.#clockAtStart = runtime.store.now();
-    if (isExpired(this.job, definition.retry, this.#clockAtStart))
-      return this.#finish({ kind: 'expired', at: this.#clockAtStart });
-    if (definition.timeoutMs !== null) this.#timer = setTimeout(() => this.interrupt('timeout'), definition.timeoutMs);
-    let result: Result;
-    try {
-      const validated = schema
-        ? { value: await applySchema(schema, this.job.payload, 'payload').catch(asPermanent) }
-        : null;
-      result = this.#returned(await handler(new RunningJob(this, validated)));
-    } catch (thrown) {
-      result = this.#threw(thrown);
+    if (isExpired(this.job, definition.retry, this.#clockAtStart)) {
+      this.#finish({ kind: 'expired', at: this.#clockAtStart });
+      return;
     }
-    this.#finish(result);
+    if (definition.timeoutMs !== null) this.#timer = setTimeout(() => this.interrupt('timeout'), definition.timeoutMs);
+    const prepared = schema
+      ? applySchema(schema, this.job.payload, 'payload').then((value) => new RunningJob(this, { value }), asPermanent)
+      : Promise.resolve(new RunningJob(this, null));
+    // Called by the promise, the handler has none of Reprise's frames below it. Each would make its errors
+    // slower to create and to read, and longer to store.
+    prepared.then(handler).then(
+      (value) => this.#finish(this.#returned(value)),
+      (thrown) => this.#finish(this.#threw(thrown)),
+    );
   }
 
   /** Gives the job back untouched, if it has not started. */

@@ -11,6 +11,8 @@ type Results<List extends readonly Statement[]> = {
 export class Store {
   readonly dialect: Dialect;
   readonly jobIds: IdAllocator = new IdAllocator(this, 'jobs');
+  /** Roughly counts the entries ever made, which decides where their search keys go. */
+  readonly entryNumbers: IdAllocator = new IdAllocator(this, 'entries');
   /** The ids of everything else: errors, replays, audit records and tokens. */
   readonly otherIds: IdAllocator = new IdAllocator(this, 'other');
   /** The row that this process keeps each failure in. */

@@ -4,7 +4,7 @@ import type { Dialect } from '../driver.ts';
 export function firstSchema({ integer, clustered }: Dialect): string[] {
   return [
     `create table reprise_counters (name text primary key, next ${integer} not null) ${clustered}`,
-    `insert into reprise_counters (name, next) values ('jobs', 1), ('other', 1)`,
+    `insert into reprise_counters (name, next) values ('jobs', 1), ('entries', 1), ('other', 1)`,
 
     `create table reprise_settings (name text primary key, value text not null) ${clustered}`,
 
@@ -89,16 +89,22 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
       cause_id text,
       pipeline_id text,
       event_name text,
-      event_type text,
-      search_keys text not null
+      event_type text
     )`,
     'create index reprise_entries_latest on reprise_entries (status, last_failed_at, id)',
     'create index reprise_entries_held on reprise_entries (replay_id, queue, last_failed_at, id) where held = 1',
 
+    // Apart from the entry, which is rewritten at each failure.
+    `create table reprise_search_keys (
+      id ${integer} primary key,
+      segment integer not null,
+      keys text not null
+    )`,
     `create table reprise_search_hashes (
-      hash ${integer} not null,
+      segment integer not null,
+      hash integer not null,
       job_id ${integer} not null,
-      primary key (hash, job_id)
+      primary key (segment, hash, job_id)
     ) ${clustered}`,
 
     // One row for each batch of jobs that succeeded without ever failing, so that pruning needs no index on jobs.

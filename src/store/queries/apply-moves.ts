@@ -34,7 +34,7 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
   // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
   return [
     ...liveUpdateStatements(moves),
-    ...entryStatements(store, changes),
+    ...(await entryStatements(store, changes)),
     liveInsertStatement(changes),
     ...history,
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),

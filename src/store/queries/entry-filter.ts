@@ -3,7 +3,7 @@ import type { ParsedFilter } from '../../core/filter.ts';
 import { parseId } from '../../core/id.ts';
 import type { EntryStatus } from '../../core/status.ts';
 import type { Store } from '../store.ts';
-import { entriesWithKey } from './search-hashes.ts';
+import { entriesWithKey } from './search-keys.ts';
 
 /** A filter with its statuses spelt out, and any bound that an action adds. */
 export interface Selection extends Omit<ParsedFilter, 'status'> {

@@ -9,7 +9,7 @@ type AlsoPlain = 'errorDetail' | 'reason' | 'step' | 'causeId' | 'attempts' | 'r
 export interface EntryRow extends Pick<Entry, Plain | AlsoPlain> {
   id: number;
   token: number | null;
-  searchKeys: string;
+  searchKeys: string | null;
   dueAt: number | null;
   replayId: number | null;
   firstFailedAt: number;
@@ -21,11 +21,12 @@ export function entryRows(chosen: Sql): Statement<EntryRow> {
   return {
     sql: sql`
       select e.id, e.status, l.token, e.queue, q.vendor, e.pipeline_id as "pipelineId", e.event_name as "eventName",
-        e.event_type as "eventType", e.search_keys as "searchKeys", r.message as error, e.error_code as "errorCode",
+        e.event_type as "eventType", k.keys as "searchKeys", r.message as error, e.error_code as "errorCode",
         r.detail as "errorDetail", e.reason, e.step, e.cause_id as "causeId", e.attempts,
         e.retries_used as "retriesUsed", e.max_retries as "maxRetries", l.due_at as "dueAt", e.replay_id as "replayId",
         e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt"
       from reprise_entries e
+        left join reprise_search_keys k on k.id = e.id
         left join reprise_live l on l.id = e.id
         left join reprise_errors r on r.id = e.error_id
         left join reprise_queues q on q.name = e.queue
@@ -48,7 +49,7 @@ export function toEntry({
   lastFailedAt,
   ...plain
 }: EntryRow): Entry {
-  const keys: Record<string, string> = JSON.parse(searchKeys);
+  const keys: Record<string, string> = JSON.parse(searchKeys ?? '{}');
   const running = Boolean(token);
   return {
     id: formatId('job', id),

@@ -3,10 +3,10 @@ import { isEntryStatus } from '../../core/status.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 import type { Change } from './apply-moves.ts';
-import { searchHashInput } from './search-hashes.ts';
+import { indexKeysStatements } from './search-keys.ts';
 
 /** Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. */
-export function entryStatements(store: Store, changes: readonly Change[]): Statement[] {
+export async function entryStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
   const now = store.now();
   const existing = changes.filter(({ from }) => isEntryStatus(from.status));
   const created = changes.filter(({ from, to }) => !isEntryStatus(from.status) && isEntryStatus(to.status));
@@ -54,13 +54,11 @@ export function entryStatements(store: Store, changes: readonly Change[]): State
         last_failed_at: integer(({ to }) => to.firstFailedAt),
         event_name: text(({ facts }) => facts?.eventName ?? null),
         event_type: text(({ facts }) => facts?.eventType ?? null),
-        search_keys: text(({ facts }) => JSON.stringify(facts?.keys ?? {})),
       }),
     ),
-    insertInput(
-      'reprise_search_hashes',
-      searchHashInput(created.map(({ to, facts }) => ({ id: to.id, keys: facts?.keys ?? {} }))),
-      'on conflict do nothing',
-    ),
+    ...(await indexKeysStatements(
+      store,
+      created.map(({ to, facts }) => ({ id: to.id, keys: facts?.keys ?? {} })),
+    )),
   ];
 }

@@ -3,7 +3,7 @@ import type { Move } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
 import { idInput, inputOf, integer, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { searchHashInput } from './search-hashes.ts';
+import { forgetKeysStatements } from './search-keys.ts';
 
 /** Deletes all that is stored about the jobs that the moves remove. */
 export async function removalStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
@@ -12,11 +12,6 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
     jobs.filter(({ status }) => isEntryStatus(status)),
     { id: integer((job) => job.id), version: integer((job) => job.version) },
   );
-  // An entry's search keys never change, so they can be read ahead of the transaction.
-  const keyed = await store.rows<{ id: number; keys: string }>({
-    input: entries,
-    sql: sql`select e.id, e.search_keys as keys from input join reprise_entries e on e.id = input.id`,
-  });
   const input = idInput(jobs.map((job) => job.id));
   const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
   return [
@@ -26,10 +21,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
       sql: sql`delete from reprise_entries where (id, version) in (select id, version from input)`,
     },
     { mustMatch: true, input, sql: sql`delete from reprise_jobs where id in (select id from input)` },
-    {
-      input: searchHashInput(keyed.map(({ id, keys }) => ({ id, keys: JSON.parse(keys) }))),
-      sql: sql`delete from reprise_search_hashes where (hash, job_id) in (select hash, job_id from input)`,
-    },
+    ...(await forgetKeysStatements(store, entries)),
     {
       input,
       sql: sql`

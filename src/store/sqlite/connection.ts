@@ -5,6 +5,7 @@ import {
   type PackedInput,
   type PackedRows,
   type PackedStatement,
+  packRows,
   type Reply,
   type Request,
   type SqliteFault,
@@ -12,8 +13,6 @@ import {
 
 /** Input goes in as VALUES lists of these lengths, so that each statement is prepared only a few times. */
 const PART_LENGTHS = [256, 64, 16, 4, 1];
-
-const NO_ROWS: PackedRows = { names: [], rows: [] };
 
 interface Prepared {
   readonly statement: Statement<unknown[], unknown[]>;
@@ -67,7 +66,7 @@ export class Connection {
       start += count;
     }
     if (mustMatch && changes !== length) throw Object.assign(new Error('A row has changed'), { code: CONFLICT });
-    return names ? { names, rows } : NO_ROWS;
+    return packRows(names ?? [], rows);
   }
 
   #prepareWithInput(text: string, { names, selectList, varying }: PackedInput, count: number): Prepared {

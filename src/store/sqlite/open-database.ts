@@ -23,7 +23,6 @@ export function openDatabase(path: string): Database.Database {
     database.pragma('fullfsync = on');
     database.pragma('cache_size = -65536');
     database.pragma('temp_store = memory');
-    database.pragma('wal_autocheckpoint = 8000');
     database.pragma('journal_size_limit = 67108864');
     return database;
   } catch (error) {

@@ -25,9 +25,11 @@ export interface Request {
   readonly statements: readonly PackedStatement[];
 }
 
+/** Rows as the first of them, and the columns in which the others differ from it. */
 export interface PackedRows {
-  readonly names: readonly string[];
-  readonly rows: readonly (readonly unknown[])[];
+  readonly length: number;
+  readonly first: Row;
+  readonly varying: readonly (readonly [name: string, values: readonly unknown[]])[];
 }
 
 export interface SqliteFault {
@@ -60,10 +62,23 @@ function packInput(columns: readonly Column[]): PackedInput {
   return { length: inputLength(columns), selectList: selectList.join(', '), names, constants, varying };
 }
 
-export function unpackRows({ names, rows }: PackedRows): Row[] {
-  return rows.map((values) => {
-    const row: Row = {};
-    for (let index = 0; index < names.length; index++) row[names[index] as string] = values[index];
-    return row;
-  });
+export function packRows(names: readonly string[], rows: readonly (readonly unknown[])[]): PackedRows {
+  const first = rows[0] ?? [];
+  const varying = names.flatMap((name, index) =>
+    rows.every((row) => row[index] === first[index]) ? [] : [[name, rows.map((row) => row[index])] as const],
+  );
+  return {
+    length: rows.length,
+    first: Object.fromEntries(first.map((value, index) => [names[index], value])),
+    varying,
+  };
+}
+
+export function unpackRows({ length, first, varying }: PackedRows): Row[] {
+  const rows: Row[] = [];
+  while (rows.length < length) rows.push({ ...first });
+  for (const [name, values] of varying) {
+    for (let index = 0; index < length; index++) (rows[index] as Row)[name] = values[index];
+  }
+  return rows;
 }
