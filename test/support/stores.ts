@@ -1,0 +1,68 @@
+import { join } from 'node:path';
+import { afterAll, describe, onTestFinished } from 'vitest';
+import { openDriver } from '../../src/library/open-driver.ts';
+import { d1Driver } from '../../src/store/d1/d1-driver.ts';
+import type { Driver } from '../../src/store/driver.ts';
+import { LocalD1 } from './local-d1.ts';
+import { tempFolder } from './temp-folder.ts';
+
+/** An empty database that lasts until the running test ends. */
+export interface TestDatabase<Address = string | null> {
+  /** What `createReprise` or another process opens. Null for a store that is reached only through a binding. */
+  readonly database: Address;
+  /** A new connection, closed when the test ends. `now` replaces the database's clock. */
+  driver(now?: () => number): Driver;
+}
+
+/** One kind of database that Reprise runs on. */
+export interface TestStore<Address = string | null> {
+  readonly name: string;
+  create(): Promise<TestDatabase<Address>>;
+  /** Ends whatever the tests of one suite have shared. */
+  stop?(): Promise<void>;
+}
+
+function closedAfterTest(driver: Driver) {
+  onTestFinished(() => driver.close());
+  return driver;
+}
+
+function databaseAt(database: string): TestDatabase<string> {
+  return { database, driver: (now) => closedAfterTest(openDriver(database, now)) };
+}
+
+const sqlite: TestStore<string> = {
+  name: 'SQLite',
+  create: async () => databaseAt(join(tempFolder(), 'reprise.db')),
+};
+
+const localD1 = new LocalD1();
+
+const d1: TestStore<null> = {
+  name: 'D1',
+  async create() {
+    const binding = await localD1.create();
+    return { database: null, driver: (now) => closedAfterTest(d1Driver(binding, now)) };
+  },
+  stop: () => localD1.stop(),
+};
+
+const addressableStores: TestStore<string>[] = [sqlite];
+const stores: TestStore[] = [...addressableStores, d1];
+
+function describeEach<Address>(list: TestStore<Address>[]) {
+  return (title: string, define: (store: TestStore<Address>) => void) => {
+    for (const store of list) {
+      describe(`${title} on ${store.name}`, () => {
+        afterAll(() => store.stop?.());
+        define(store);
+      });
+    }
+  };
+}
+
+/** Defines a suite once for every store. */
+export const describeEachStore = describeEach(stores);
+
+/** Defines a suite once for every store that has a `database` string. */
+export const describeEachAddressableStore = describeEach(addressableStores);
