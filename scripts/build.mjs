@@ -9,8 +9,10 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
 
 try {
+  // npm writes its own lock file last, so an install that was interrupted has none.
+  const installed = existsSync('node_modules/typescript') && existsSync('node_modules/.package-lock.json');
   // The flags undo what `npm pack --dry-run` or `npm install --global` would hand down.
-  if (!existsSync('node_modules/typescript')) run('npm ci --include=dev --no-dry-run --no-global');
+  if (!installed) run('npm ci --include=dev --no-dry-run --no-global');
   rmSync('dist', { recursive: true, force: true });
   run('node node_modules/typescript/bin/tsc');
   chmodSync('dist/cli/main.js', 0o755);
