@@ -1,3 +1,6 @@
+/** A timer set for longer than this fires at once. */
+export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
+
 /** Counts things in progress, so that something else can wait for there to be none. */
 export class Activity {
   #count = 0;
@@ -33,7 +36,7 @@ export class Activity {
         this.#waiters.delete(finish);
         resolve(this.#count === 0);
       };
-      const timer = setTimeout(finish, Math.min(Math.max(0, withinMs), 2 ** 31 - 1));
+      const timer = setTimeout(finish, Math.min(Math.max(0, withinMs), LONGEST_TIMER_MS));
       this.#waiters.add(finish);
     });
   }

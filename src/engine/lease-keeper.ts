@@ -12,7 +12,7 @@ export interface Claim {
   readonly leaseMs: number;
   /** When the lease ends, on the database's clock. */
   until: number;
-  readonly runs: readonly Run[];
+  runs: readonly Run[];
   /** How many of them have no outcome committed yet. */
   open: number;
   /** Most claims are over before they have been through one round, and are never looked up. */
@@ -37,7 +37,7 @@ export class LeaseKeeper {
 
   keep(claim: Claim): void {
     this.#claims.set(claim.token, claim);
-    this.routine.runWithin(Math.min(WATCH_MS, claim.leaseMs / 4));
+    this.routine.runWithin(Math.min(WATCH_MS, (claim.until - this.#runtime.store.now()) / 4));
   }
 
   /** Takes note that one of a claim's outcomes is committed. */
@@ -59,6 +59,7 @@ export class LeaseKeeper {
 
   async #round(): Promise<number> {
     const claims = [...this.#claims.values()];
+    const waitMs = claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
     try {
       await this.#renew(claims);
       await this.#watch(claims);
@@ -66,9 +67,11 @@ export class LeaseKeeper {
       // Another process may still reach the database, and will take over what cannot be renewed.
       const now = this.#runtime.store.now();
       for (const claim of claims) if (claim.until <= now) for (const run of claim.runs) run.interrupt('lease_lost');
+      // A routine's usual pause after a fault is longer than a short lease.
+      this.routine.runWithin(waitMs);
       throw error;
     }
-    return claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
+    return waitMs;
   }
 
   async #renew(claims: readonly Claim[]): Promise<void> {

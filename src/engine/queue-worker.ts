@@ -5,7 +5,8 @@ import { CLAIM_BYTES, claimJobs, newLease } from '../store/queries/leases.ts';
 import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import type { Isolation } from './isolation.ts';
-import type { LeaseKeeper } from './lease-keeper.ts';
+import type { Claim, LeaseKeeper } from './lease-keeper.ts';
+import { nextSuspectLosses } from './next-suspect-losses.ts';
 import type { Recorder, Recording } from './recorder.ts';
 import { Run, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
@@ -105,6 +106,8 @@ export class QueueWorker {
     const { ahead } = this.#sizer;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
+    // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
+    if (limit === 0) this.failing = false;
     if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.#unrecorded > MOST_UNRECORDED) return;
     this.#claiming = true;
     this.#jobsDue = false;
@@ -132,22 +135,27 @@ export class QueueWorker {
     });
   }
 
-  async #claim(limit: number, suspects: boolean, report: (run: Run, result: Result) => void): Promise<Run[]> {
-    const { store, events } = this.#task.runtime;
+  async #claim(limit: number, suspects: boolean, report: (run: Run, result: Result) => void): Promise<readonly Run[]> {
+    const { store } = this.#task.runtime;
     const { leaseMs } = this.definition;
     const lease = newLease(store, leaseMs);
     try {
       const jobs = await claimJobs(store, lease, { queue: this.queue, limit, suspects });
       this.failing = false;
-      const runs = jobs.map((job) => new Run(job, this.#task, report));
-      this.#crew.activity.begin(runs.length);
-      if (runs.length > 0) this.#crew.leases.keep({ ...lease, leaseMs, runs, open: runs.length, watched: false });
-      return runs;
+      const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
+      claim.runs = jobs.map((job) => new Run(job, claim, this.#task, report));
+      this.#crew.activity.begin(jobs.length);
+      if (jobs.length > 0) this.#crew.leases.keep(claim);
+      return claim.runs;
     } catch (error) {
-      if (!this.failing) events.report(error);
-      this.failing = true;
+      this.#fail(error);
       return [];
     }
+  }
+
+  #fail(error: unknown): void {
+    if (!this.failing) this.#task.runtime.events.report(error);
+    this.failing = true;
   }
 
   readonly #ended = (run: Run, result: Result): void => {
@@ -180,9 +188,14 @@ export class QueueWorker {
     activity.begin();
     this.#freeSlots--;
     this.#suspectDue = false;
-    if ((await this.#runSuspect(false)) === 'needs quiet') {
-      await isolation.hush(this.definition.leaseMs);
-      await this.#runSuspect(true);
+    try {
+      // The quiet comes before the claim: another job's crash must not find a last chance under lease.
+      const losses = await nextSuspectLosses(this.#task.runtime.store, this.queue);
+      const quiet = losses >= LAST_CHANCE;
+      if (quiet) await isolation.hush(this.definition.leaseMs);
+      if (losses > 0 && this.#open) await this.#runSuspect(quiet);
+    } catch (error) {
+      this.#fail(error);
     }
     this.#freeSlots++;
     isolation.leave();
@@ -190,7 +203,7 @@ export class QueueWorker {
     activity.end();
   }
 
-  async #runSuspect(quiet: boolean): Promise<'needs quiet' | 'done'> {
+  async #runSuspect(quiet: boolean): Promise<void> {
     let recorded = (): void => {};
     const [run] = await this.#claim(1, true, (ended, result) =>
       this.#record(ended, result, (recording) => {
@@ -198,14 +211,14 @@ export class QueueWorker {
         recorded();
       }),
     );
-    if (!run) return 'done';
+    if (!run) return;
     this.#suspectDue = true;
-    const needsQuiet = this.#open && !quiet && run.job.losses >= LAST_CHANCE;
+    // Another process may have taken the suspect that was looked at.
+    const needsQuiet = !quiet && run.job.losses >= LAST_CHANCE;
     await new Promise<void>((resolve) => {
       recorded = resolve;
       if (this.#open && !needsQuiet) run.start(performance.now());
       else run.release();
     });
-    return needsQuiet ? 'needs quiet' : 'done';
   }
 }

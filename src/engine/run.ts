@@ -6,7 +6,8 @@ import { applySchema } from '../core/payload.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import { isInstance, readThrown } from '../core/read-thrown.ts';
 import { hasCode } from '../core/reprise-error.ts';
-import type { ClaimedJob } from '../store/queries/leases.ts';
+import type { ClaimedJob, Lease } from '../store/queries/leases.ts';
+import { LONGEST_TIMER_MS } from './activity.ts';
 import type { Handler } from './job.ts';
 import { Notebook } from './notebook.ts';
 import { type AttemptSource, RunningJob } from './running-job.ts';
@@ -38,6 +39,7 @@ export class Run implements AttemptSource {
   readonly job: ClaimedJob;
   /** When the handler was called, as a `performance.now()`. */
   startedAt: number | null = null;
+  readonly #lease: Lease;
   readonly #task: Task;
   #report: ((run: Run, result: Result) => void) | null;
   #clockAtStart = 0;
@@ -47,8 +49,9 @@ export class Run implements AttemptSource {
   #stepAtInterruption: string | null = null;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(job: ClaimedJob, task: Task, report: (run: Run, result: Result) => void) {
+  constructor(job: ClaimedJob, lease: Lease, task: Task, report: (run: Run, result: Result) => void) {
     this.job = job;
+    this.#lease = lease;
     this.#task = task;
     this.#report = report;
   }
@@ -75,6 +78,11 @@ export class Run implements AttemptSource {
     const { runtime, definition, handler, schema } = this.#task;
     this.startedAt = startedAt;
     this.#clockAtStart = runtime.store.now();
+    // A blocked event loop or a slow reply can outlast the lease, and another process may have the job by now.
+    if (this.#clockAtStart >= this.#lease.until) {
+      this.#finish({ kind: 'released' });
+      return;
+    }
     if (isExpired(this.job, definition.retry, this.#clockAtStart)) {
       this.#finish({ kind: 'expired', at: this.#clockAtStart });
       return;
@@ -112,7 +120,7 @@ export class Run implements AttemptSource {
     const patienceMs =
       why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), patienceMs);
+    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
   }
 
   #returned(value: unknown): Result {
