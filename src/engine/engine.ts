@@ -63,6 +63,11 @@ export class Engine {
     return !this.#stopping && ![...this.#routines, ...this.#workers.values()].some(({ failing }) => failing);
   }
 
+  /** Whether `stop` has been called. */
+  get stopping(): boolean {
+    return this.#stopping;
+  }
+
   hasWorker(queue: string): boolean {
     return this.#workers.has(queue);
   }
@@ -115,12 +120,17 @@ export class Engine {
    * Runs everything that is due, and what that makes due, for at most `withinMs`. Gives the next times at which a
    * job and a replay's slice are due.
    */
-  async runDue(withinMs: number): Promise<{ jobAt: number; replayAt: number }> {
+  runDue(withinMs: number): Promise<{ jobAt: number; replayAt: number }> {
+    return this.calls.during(() => this.#runDue(withinMs));
+  }
+
+  async #runDue(withinMs: number): Promise<{ jobAt: number; replayAt: number }> {
     const deadline = performance.now() + withinMs;
     const left = (): number => (this.#stopping ? 0 : deadline - performance.now());
-    if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
     let untidy = true;
     for (;;) {
+      // Each time round, as a handler may have added a worker.
+      if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
       if (untidy) untidy = await this.#keepUp(0, () => left() > 0);
       const replayAt = await this.#feed();
       const { woke, nextAt } = await this.#dispatcher.poll();

@@ -3,6 +3,9 @@ import type { Engine } from './engine.ts';
 /** The part of the budget in which jobs may start. The rest lets them finish. */
 const STARTING_SHARE = 0.75;
 
+/** How soon a round that waits for a replay notices a shutdown. */
+const NAP_MS = 250;
+
 /** Does one bounded round of everything due, staying for as long as a bulk replay has entries to send. */
 export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts: number }> {
   const { store, sleep } = engine.runtime;
@@ -11,12 +14,12 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
   const spent = (): number => Math.max(performance.now() - startedAt, store.now() - clockAtStart);
   const attemptsBefore = engine.attempts;
   try {
-    for (;;) {
+    do {
       const { replayAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
       const waitMs = Math.max(0, replayAt - store.now());
       if (spent() + waitMs >= budgetMs * STARTING_SHARE) break;
-      await sleep(waitMs);
-    }
+      for (let left = waitMs; left > 0 && !engine.stopping; left -= NAP_MS) await sleep(Math.min(left, NAP_MS));
+    } while (!engine.stopping);
   } finally {
     await engine.endRound(budgetMs - spent());
   }
