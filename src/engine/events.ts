@@ -1,5 +1,7 @@
 import { formatId } from '../core/id.ts';
 import type { JobState, Move } from '../core/job-state.ts';
+import { readThrown } from '../core/read-thrown.ts';
+import type { Redactor } from '../core/redactor.ts';
 import type { ErrorCode, Reason } from '../core/status.ts';
 
 /** What has just been committed about a job. */
@@ -44,8 +46,15 @@ type Listener = (event: never) => unknown;
 /** Calls listeners, and keeps their faults away from the jobs. */
 export class Events {
   readonly #listeners = new Map<keyof RepriseEvents, readonly Listener[]>();
+  readonly #redactor: Redactor;
 
-  on(name: keyof RepriseEvents, listener: Listener): () => void {
+  constructor(redactor: Redactor) {
+    this.#redactor = redactor;
+  }
+
+  on(name: keyof RepriseEvents, given: Listener): () => void {
+    // A function of its own, so that ending this subscription spares another with the same listener.
+    const listener: Listener = (event) => given(event);
     this.#listeners.set(name, [...(this.#listeners.get(name) ?? []), listener]);
     return () => {
       this.#listeners.set(name, this.#listeners.get(name)?.filter((other) => other !== listener) ?? []);
@@ -54,8 +63,14 @@ export class Events {
 
   readonly report = (error: unknown): void => {
     const listeners = this.#listeners.get('error');
-    if (listeners?.length) call(listeners, error, print);
-    else print(error);
+    if (listeners?.length) call(listeners, error, this.#print);
+    else this.#print(error);
+  };
+
+  readonly #print = (error: unknown): void => {
+    const { message, stack } = readThrown(error);
+    const text = stack?.includes(message) ? stack : `${message}\n${stack ?? ''}`.trimEnd();
+    console.error('Reprise:', this.#redactor.redact(text));
   };
 
   /** Tells of a move that has been committed. */
@@ -87,13 +102,11 @@ function call(listeners: readonly Listener[], event: unknown, onFault: (error: u
   for (const listener of listeners) {
     try {
       const returned = listener(event as never);
-      if (returned instanceof Promise) returned.catch(onFault);
+      // Not `instanceof`, which misses the promises of a library or of another realm.
+      if (typeof returned === 'object' && returned !== null && 'then' in returned)
+        Promise.resolve(returned).catch(onFault);
     } catch (error) {
       onFault(error);
     }
   }
-}
-
-function print(error: unknown): void {
-  console.error('Reprise:', error);
 }

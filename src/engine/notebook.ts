@@ -4,6 +4,8 @@ import type { Redactor } from '../core/redactor.ts';
 import type { AttemptNotes } from '../core/views.ts';
 
 interface Step {
+  /** In the order of starting. */
+  readonly number: number;
   readonly name: string;
   readonly startedAt: number;
   endedAt: number | null;
@@ -16,8 +18,8 @@ export class Notebook {
   readonly #startedAt: number;
   readonly #steps: Step[] = [];
   readonly #logs: AttemptNotes['logs'] = [];
-  /** The innermost step that each error came out of. */
-  #stepByError: Map<unknown, string> | null = null;
+  /** The step that each error last came out of, and of nested ones the innermost. */
+  #stepByError: Map<unknown, Step> | null = null;
   #response: AttemptNotes['response'] | undefined;
   #result: unknown;
 
@@ -28,7 +30,8 @@ export class Notebook {
   }
 
   async step<Result>(name: string, run: () => Result | PromiseLike<Result>): Promise<Result> {
-    const step: Step = { name, startedAt: performance.now(), endedAt: null, outcome: 'unfinished' };
+    const number = (this.#steps.at(-1)?.number ?? 0) + 1;
+    const step: Step = { number, name, startedAt: performance.now(), endedAt: null, outcome: 'unfinished' };
     keepLatest(this.#steps, step, LIMITS.steps);
     try {
       const result = await run();
@@ -37,7 +40,8 @@ export class Notebook {
     } catch (error) {
       step.outcome = 'failed';
       this.#stepByError ??= new Map();
-      if (!this.#stepByError.has(error)) this.#stepByError.set(error, name);
+      const earlier = this.#stepByError.get(error);
+      if (!earlier || earlier.number < step.number) this.#stepByError.set(error, step);
       throw error;
     } finally {
       step.endedAt = performance.now();
@@ -56,9 +60,7 @@ export class Notebook {
   /** Keeps a handler's return value: as it is when it is small JSON, else in words. */
   recordResult(value: unknown): void {
     try {
-      const text = JSON.stringify(value, (_key, part: unknown) =>
-        typeof part === 'string' ? this.#redactor.clean(part, LIMITS.resultBytes) : part,
-      );
+      const text = JSON.stringify(value, (_key, part: unknown) => this.#masked(part));
       this.#result =
         text.length <= LIMITS.resultBytes ? JSON.parse(text) : this.#redactor.clean(text, LIMITS.resultBytes);
     } catch {
@@ -69,8 +71,8 @@ export class Notebook {
   /** The step that an error, or one of its causes, came out of. */
   stepThatThrew(thrown: unknown): string | null {
     for (const link of causeChain(thrown)) {
-      const name = this.#stepByError?.get(link);
-      if (name !== undefined) return name;
+      const step = this.#stepByError?.get(link);
+      if (step) return step.name;
     }
     return null;
   }
@@ -92,6 +94,21 @@ export class Notebook {
       result: this.#result,
     };
     return JSON.stringify(notes);
+  }
+
+  /** One level of a result with no secret in it, whether as text, as digits or as a key. */
+  #masked(part: unknown): unknown {
+    const redactor = this.#redactor;
+    if (typeof part === 'string' || part instanceof String) return redactor.clean(String(part), LIMITS.resultBytes);
+    if (typeof part === 'number' || part instanceof Number)
+      return this.#holdsSecret(String(part)) ? redactor.redact(String(part)) : part;
+    if (typeof part !== 'object' || part === null || Array.isArray(part)) return part;
+    if (!Object.keys(part).some(this.#holdsSecret, this)) return part;
+    return Object.fromEntries(Object.entries(part).map(([key, value]) => [redactor.redact(key), value]));
+  }
+
+  #holdsSecret(text: string): boolean {
+    return this.#redactor.redact(text) !== text;
   }
 }
 

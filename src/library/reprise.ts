@@ -76,6 +76,8 @@ export class Reprise {
   on<Name extends keyof RepriseEvents>(name: Name, listener: (event: RepriseEvents[Name]) => unknown): () => void {
     if (!EVENT_NAMES.includes(name))
       throw new RepriseError('invalid_input', `There is no event "${name}". ${suggest(name, EVENT_NAMES)}`);
+    if (typeof listener !== 'function')
+      throw new RepriseError('invalid_input', `The listener for "${name}" must be a function.`);
     return this.#engine.runtime.events.on(name, listener);
   }
 

@@ -41,7 +41,7 @@ export async function startEngine({ secrets = [], ...defaults }: InstanceOptions
       store,
       queues,
       redactor,
-      events: new Events(),
+      events: new Events(redactor),
       failures: new FailureReader(redactor),
       installationId: await readInstallationId(store),
       sleep: host.sleep,
