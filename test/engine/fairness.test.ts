@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import type { Queue, Reprise } from '../../src/index.ts';
+import {
+  numbers,
+  openFresh,
+  openIntercepted,
+  untilAborted,
+  waitForCounts,
+  waitForJob,
+} from '../support/live-reprise.ts';
+import { describeEachAddressableStore } from '../support/stores.ts';
+
+/** The polls and the upkeep come to about 12 a second. A busy loop makes hundreds. */
+const MOST_QUERIES_A_SECOND = 40;
+
+async function addDeadLetters(queue: Queue, count: number) {
+  await Promise.all(numbers(count).map((index) => queue.addFailed(index, { message: 'down', permanent: true })));
+}
+
+const WAITS: Record<string, (queue: Queue, reprise: Reprise) => Promise<unknown>> = {
+  'there is no work': async () => {},
+  'every slot is stuck behind a backlog': async (queue, reprise) => {
+    await queue.addMany(numbers(10_000));
+    await waitForCounts(reprise, { running: 20 });
+  },
+  'a backlog is paused': async (queue) => {
+    await queue.pause();
+    await queue.addMany(numbers(100));
+  },
+  'jobs are not yet due': (queue) => queue.addMany(numbers(100), { delay: '365d' }),
+  'a replay is stuck': async (queue, reprise) => {
+    await addDeadLetters(queue, 100);
+    await reprise.dlq.replayMatching({ confirmCount: 100, rate: 100_000 });
+    await waitForCounts(reprise, { retryingNow: 20 });
+  },
+};
+
+describeEachAddressableStore('fairness', (store) => {
+  it('runs one queue while the handlers of another never return', async () => {
+    const { reprise } = await openFresh(store);
+    await reprise.queue('stuck').addMany(numbers(10_000));
+    reprise.queue('stuck').work(() => new Promise(() => {}));
+    reprise.queue('free').work(() => {});
+    await waitForCounts(reprise, { running: 20 });
+
+    await waitForJob(reprise, (await reprise.queue('free').add(1)).id, { status: 'succeeded' });
+    expect(await reprise.dlq.stats({ queue: 'stuck' })).toMatchObject({ running: 20, queued: 9980 });
+  });
+
+  it.each(Object.entries(WAITS))('does not poll busily while %s', async (_, prepare) => {
+    let queries = 0;
+    const { reprise } = await openIntercepted(await store.create(), ({ run }) => {
+      queries++;
+      return run();
+    });
+    reprise.queue('work').work(untilAborted);
+    await prepare(reprise.queue('work'), reprise);
+
+    const [before, startedAt] = [queries, performance.now()];
+    await sleep(1000);
+    expect(queries).toBeGreaterThan(before);
+    expect(((queries - before) * 1000) / (performance.now() - startedAt)).toBeLessThan(MOST_QUERIES_A_SECOND);
+  });
+
+  it('sends a bulk replay behind live work', async () => {
+    const { reprise } = await openFresh(store);
+    const queue = reprise.queue('work');
+    await addDeadLetters(queue, 50);
+    await reprise.dlq.replayMatching({ confirmCount: 50, rate: 100_000 });
+    await queue.addMany(numbers(50), { priority: 'low' });
+    const attempts: number[] = [];
+    queue.work(({ attempt }) => sleep(2, attempts.push(attempt)), { concurrency: 1 });
+
+    await waitForCounts(reprise, { succeeded: 50, resolved: 50 });
+    expect(attempts).toEqual([...Array(50).fill(1), ...Array(50).fill(2)]);
+  });
+
+  it('sends a bulk replay no faster than its rate, and does not make up for a pause', async () => {
+    const { reprise } = await openFresh(store);
+    const queue = reprise.queue('work');
+    const starts: number[] = [];
+    queue.work(() => void starts.push(performance.now()));
+    await addDeadLetters(queue, 40);
+    await queue.pause();
+    await reprise.dlq.replayMatching({ confirmCount: 40, rate: 40 });
+    await sleep(600);
+    const resumedAt = performance.now();
+    await queue.resume();
+
+    await waitForCounts(reprise, { resolved: 40 });
+    // Entries go out in slices of 50 ms, the first of them at once.
+    for (const [index, at] of starts.entries()) expect(at - resumedAt).toBeGreaterThan(index * 25 - 50);
+  });
+});
