@@ -27,6 +27,10 @@ function welcome({ url, firstToken }: Server, { queues, adminToken }: Settings):
   const paragraphs = [`Reprise is listening on ${url}`];
   if (firstToken)
     paragraphs.push(`Your admin token. It is shown only this once:\n  export REPRISE_TOKEN=${firstToken}`);
+  else if (!adminToken)
+    paragraphs.push(
+      'The admin token was shown on the first start. If it is lost, set REPRISE_ADMIN_TOKEN to a new one.',
+    );
   const [queue] = queues.keys();
   if (queue === undefined) paragraphs.push('No queue is declared here. Name one under "queues:" in reprise.yaml.');
   else {

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
-import { readOptions } from './read-body.ts';
+import { type Chunks, type Incoming, readOptions } from './read-body.ts';
 import { readQuery } from './read-query.ts';
 import { respond, respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
@@ -12,13 +12,13 @@ import { camelValue } from './snake-case.ts';
 /** Gives the name of whoever sent a request, or null to refuse it. */
 export type Authenticate = (request: Request) => Promise<string | null>;
 
+/** A fetch handler. A host that has the body's bytes at hand passes them, which costs far less than a web stream. */
+export type Api = (request: Request, chunks?: Chunks) => Response | Promise<Response>;
+
 const NO_BODY = strict({});
 
 /** The HTTP API as one fetch handler. */
-export function createApi(
-  reprise: Reprise,
-  authenticate: Authenticate,
-): (request: Request) => Response | Promise<Response> {
+export function createApi(reprise: Reprise, authenticate: Authenticate): Api {
   const { report } = reprise[INSIDE].engine.runtime.events;
 
   async function requireActor(request: Request): Promise<string> {
@@ -28,31 +28,36 @@ export function createApi(
     throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`);
   }
 
-  async function serve(route: Route, request: Request, params: Record<string, string>): Promise<Response> {
+  async function serve(route: Route, incoming: Incoming, params: Record<string, string>): Promise<Response> {
+    const { request, chunks } = incoming;
     const dlq = route.open ? reprise.dlq : reprise.dlq.as(await requireActor(request));
     const query = camelValue(validate(route.query, readQuery(request.url, route.query), 'query'));
     const takesOptions = route.method !== 'get' && !route.rawBody;
     const body = takesOptions
-      ? camelValue(validate(route.body ?? NO_BODY, await readOptions(request), 'request body'))
+      ? camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming), 'request body'))
       : undefined;
     return respond(
-      await route.run({ reprise, dlq, request, query, body, param: (name) => params[name] ?? '' }),
+      await route.run({ reprise, dlq, request, chunks, query, body, param: (name) => params[name] ?? '' }),
       route.status,
     );
   }
 
-  const app = new Hono();
+  const app = new Hono<{ Bindings: Incoming }>();
   const patternOf = ({ path }: Route): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const route of ROUTES) {
-    app.on(route.method, patternOf(route), (context) => serve(route, context.req.raw, context.req.param()));
+    app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
   }
   app.notFound(async ({ req: { raw, method, path } }) => {
     await requireActor(raw);
     const others = ['GET', 'POST', 'DELETE'].filter((other) => app.router.match(other, path)[0].length > 0);
-    if (others.length > 0)
-      throw new RepriseError('method_not_allowed', `This route takes ${others.join(' or ')}, not ${method}.`);
-    throw new RepriseError('not_found', 'There is no such route. /openapi.json lists them all.');
+    if (others.length === 0)
+      throw new RepriseError('not_found', 'There is no such route. /openapi.json lists them all.');
+    const refusal = new RepriseError('method_not_allowed', `This route takes ${others.join(' or ')}, not ${method}.`);
+    const response = respondWithError(refusal, report);
+    response.headers.set('allow', others.join(', '));
+    return response;
   });
   app.onError((error) => respondWithError(error, report));
-  return (request) => app.fetch(request);
+  return (request, chunks = request.body?.values({ preventCancel: true }) ?? []) =>
+    app.fetch(request, { request, chunks });
 }

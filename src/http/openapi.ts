@@ -3,15 +3,25 @@ import { z } from 'zod';
 import { errorSchema } from './respond.ts';
 import type { Route } from './route.ts';
 
-/** The OpenAPI document, made from the same schemas that validate requests. */
-export function describeApi(routes: readonly Route[]): object {
+/** The OpenAPI document as JSON text, made from the same schemas that validate requests. */
+export function describeApi(routes: readonly Route[]): string {
   const registry = new OpenAPIRegistry();
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   for (const route of routes) registry.registerPath(describeRoute(route));
-  return new OpenApiGeneratorV31(registry.definitions).generateDocument({
+  const document = new OpenApiGeneratorV31(registry.definitions).generateDocument({
     openapi: '3.1.0',
     info: { title: 'Reprise', version: '1', description: 'A retry queue and dead-letter queue.' },
   });
+  return JSON.stringify(document, makePortable);
+}
+
+function makePortable(key: string, value: unknown): unknown {
+  // JSON Schema has no flags for a pattern, and few languages know JavaScript's Unicode classes.
+  if (key === 'pattern' && typeof value === 'string' && value.includes('\\p{')) return undefined;
+  // A list in a query is one parameter with commas, where OpenAPI's default is to repeat the parameter.
+  if (key === 'parameters' && Array.isArray(value))
+    return value.map((item) => (item.in === 'query' ? { ...item, explode: false } : item));
+  return value;
 }
 
 function describeRoute({

@@ -1,72 +1,89 @@
-import { JsonDepthGauge } from '../core/json-depth.ts';
 import { LIMITS } from '../core/limits.ts';
 import { parseJson, RawJson, tooLarge } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-
-/** A body that says it is no longer than this is read in one piece, which costs far less than a stream. */
-const SMALL_BYTES = 64 * 1024;
+import { JsonText } from './json-text.ts';
 
 const SUBJECT = 'request body';
+const NEWLINE = 0x0a;
 
-/** Reads a body of JSON text. It stops at the first byte that is past the limit, too deep or not UTF-8. */
+/** Blank lines take time to read too. */
+const MOST_LINES = 4 * LIMITS.jobsPerAdd;
+
+/** A body's bytes. Leaving the loop early must not close the connection, or the refusal could not be sent. */
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+/** A request whose body has not been read. */
+export interface Incoming {
+  readonly request: Request;
+  readonly chunks: Chunks;
+}
+
+/** Reads a body of JSON text. It stops at the first chunk that is past the limit, too deep or not UTF-8. */
 export async function readText(
-  request: Request,
+  incoming: Incoming,
   maxBytes: number,
   maxDepth: number = LIMITS.jsonDepth,
 ): Promise<string> {
-  const encoding = request.headers.get('content-encoding') ?? 'identity';
-  if (encoding !== 'identity')
-    throw new RepriseError('unsupported_media_type', 'The request body must not be compressed.');
-  const declared = Number(request.headers.get('content-length') ?? Number.NaN);
-  if (declared > maxBytes) throw tooLarge(SUBJECT, maxBytes);
-
-  const decoder = new TextDecoder('utf-8', { fatal: true });
-  const gauge = new JsonDepthGauge(maxDepth, SUBJECT);
-  let text = '';
-  let bytes = 0;
-  const take = (chunk: Uint8Array, more: boolean): void => {
-    bytes += chunk.length;
-    if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
-    const part = decoder.decode(chunk, { stream: more });
-    gauge.read(part);
-    text += part;
-  };
-  try {
-    if (declared <= SMALL_BYTES) take(new Uint8Array(await request.arrayBuffer()), false);
-    else {
-      // Cancelling would close the connection before the refusal could be sent.
-      for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) take(chunk, true);
-      take(new Uint8Array(), false);
-    }
-    return text;
-  } catch (error) {
-    if (error instanceof RepriseError) throw error;
-    const problem =
-      (error as { code?: string }).code === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? 'is not UTF-8 text' : 'broke off';
-    throw new RepriseError('invalid_json', `The ${SUBJECT} ${problem}.`, { cause: error });
-  }
+  const json = new JsonText(SUBJECT, maxBytes, maxDepth);
+  await readChunks(incoming, maxBytes, (chunk, last) => json.add(chunk, last));
+  return json.text;
 }
 
 /** Reads the small JSON object of an operator's request. No body is an empty object. */
-export async function readOptions(request: Request): Promise<unknown> {
-  const text = await readText(request, LIMITS.requestBytes);
+export async function readOptions(incoming: Incoming): Promise<unknown> {
+  const text = await readText(incoming, LIMITS.requestBytes);
   return text.trim() === '' ? {} : parseJson(text, SUBJECT);
 }
 
-/** The lines of NDJSON that are not blank, each labelled with its number. */
-export function splitLines(text: string): RawJson[] {
+/** Reads the lines of NDJSON that are not blank, each labelled with its number and checked as `readText` does. */
+export async function readLines(incoming: Incoming, maxLineBytes: number): Promise<RawJson[]> {
   const lines: RawJson[] = [];
-  for (let start = 0, number = 1; start < text.length; number++) {
-    const newline = text.indexOf('\n', start);
-    const end = newline === -1 ? text.length : newline;
-    const line = text.slice(start, text[end - 1] === '\r' ? end - 1 : end);
-    if (line.trim() !== '' && lines.push(new RawJson(line, `payload on line ${number}`)) > LIMITS.jobsPerAdd) {
-      throw new RepriseError(
-        'too_large',
-        `One request adds at most ${LIMITS.jobsPerAdd} jobs. Send the rest in another.`,
-      );
+  let number = 0;
+  const nextLine = (): JsonText => new JsonText(`payload on line ${++number}`, maxLineBytes, LIMITS.jsonDepth);
+  let line = nextLine();
+  const endLine = (rest: Uint8Array): void => {
+    line.add(rest, true);
+    const text = line.text.endsWith('\r') ? line.text.slice(0, -1) : line.text;
+    if (text.trim() !== '') lines.push(new RawJson(text, line.subject));
+    if (lines.length > LIMITS.jobsPerAdd || number > MOST_LINES) {
+      const most = `${LIMITS.jobsPerAdd} jobs, in at most ${MOST_LINES} lines`;
+      throw new RepriseError('too_large', `One request adds at most ${most}. Send the rest in another.`);
     }
-    start = end + 1;
-  }
+    line = nextLine();
+  };
+  await readChunks(incoming, LIMITS.ndjsonBytes, (chunk, last) => {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      endLine(chunk.subarray(start, end));
+      start = end + 1;
+    }
+    if (last) endLine(chunk.subarray(start));
+    else line.add(chunk.subarray(start), false);
+  });
   return lines;
+}
+
+async function readChunks(
+  { request: { headers }, chunks }: Incoming,
+  maxBytes: number,
+  take: (chunk: Uint8Array, last: boolean) => void,
+): Promise<void> {
+  if (!/^identity$/i.test(headers.get('content-encoding') ?? 'identity'))
+    throw new RepriseError('unsupported_media_type', 'The request body must not be compressed.');
+  const declared = Number(headers.get('content-length') ?? Number.NaN);
+  if (declared > maxBytes) throw tooLarge(SUBJECT, maxBytes);
+
+  let bytes = 0;
+  try {
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
+      // Text that is known to be whole is decoded much faster than a stream.
+      take(chunk, bytes === declared);
+    }
+  } catch (error) {
+    if (error instanceof RepriseError) throw error;
+    throw new RepriseError('invalid_json', `The ${SUBJECT} broke off.`, { cause: error });
+  }
+  if (bytes !== declared) take(new Uint8Array(), true);
 }

@@ -2,14 +2,14 @@ import type { z } from 'zod';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';
+import type { Incoming } from './read-body.ts';
 import { snakeSchema } from './snake-case.ts';
 
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */
-export interface Call<Query = unknown, Body = unknown> {
+export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly reprise: Reprise;
   /** Acts in the caller's name. */
   readonly dlq: Dlq;
-  readonly request: Request;
   readonly param: (name: string) => string;
   readonly query: Query;
   readonly body: Body;

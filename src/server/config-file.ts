@@ -4,16 +4,12 @@ import type { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
 import { describeIssue } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
+import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
 
 /** A file's settings, and the values that came into it from the environment, which are taken to be secrets. */
 export interface ConfigFile<Config> {
   readonly config: Config;
   readonly secrets: readonly string[];
-}
-
-interface Problem {
-  readonly offset: number;
-  readonly message: string;
 }
 
 /** Reads a YAML file against a schema. Each problem is reported with its line, and never with the line's text. */
@@ -31,22 +27,16 @@ export function readConfigFile<Schema extends z.ZodType>(
   };
 
   const document = parseDocument(readUtf8(path), { lineCounter, prettyErrors: false, merge: true });
-  stopIfAny(
-    [...document.errors, ...document.warnings].slice(0, 1).map(({ pos, message }) => ({ offset: pos[0], message })),
-  );
+  stopIfAny(findYamlProblems(document));
 
   const secrets: string[] = [];
   const substituted = new Set<unknown>();
   const unset: Problem[] = [];
   visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document))
-        unset.push({ offset: alias.range?.[0] ?? 0, message: `no anchor is named "${alias.source}"` });
-    },
     Scalar(key, scalar) {
       if (key === 'key' || typeof scalar.value !== 'string' || !scalar.value.includes('${')) return;
       const { text, values, problems } = substituteVariables(scalar.value, env);
-      unset.push(...problems.map((message) => ({ offset: scalar.range?.[0] ?? 0, message })));
+      unset.push(...problems.map((message) => problemAt(scalar, message)));
       secrets.push(...values);
       substituted.add(scalar);
       // `${NAME:-}` with NAME unset leaves the option out.
@@ -55,24 +45,27 @@ export function readConfigFile<Schema extends z.ZodType>(
   });
   stopIfAny(unset);
 
+  // Any reviver drops what is undefined. The file is the operator's own, so it may use an anchor any number of times.
+  const parse = (): z.ZodSafeParseResult<z.output<Schema>> =>
+    schema.safeParse(document.toJS({ maxAliasCount: -1, reviver: (_, value) => value }) ?? {});
   // A variable's value is text, unless the schema wants a number there.
-  for (const issue of schema.safeParse(document.toJS() ?? {}).error?.issues ?? []) {
+  for (const issue of parse().error?.issues ?? []) {
     const node = document.getIn(issue.path, true) as Scalar;
     const wantsNumber = issue.code === 'invalid_type' && issue.expected === 'number';
     if (wantsNumber && substituted.has(node) && /^\d+(\.\d+)?$/.test(String(node.value)))
       node.value = Number(node.value);
   }
-  const parsed = schema.safeParse(document.toJS() ?? {});
-  stopIfAny(
-    (parsed.error?.issues ?? []).map((issue) => ({
-      offset: offsetOf(
-        document,
-        issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path,
-      ),
-      message: describeIssue(issue.path, (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? ''),
-    })),
-  );
+  const parsed = parse();
+  stopIfAny((parsed.error?.issues ?? []).map((issue) => problemOf(document, issue)));
   return { config: parsed.data as z.output<Schema>, secrets };
+}
+
+function problemOf(document: Document, issue: z.core.$ZodIssue): Problem {
+  const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+  const message = (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? '';
+  // A schema may open by quoting the value, which could be a secret in the wrong place. A number is safe to show.
+  const discreet = message.replace(/^"(?![\d.]{1,9} ?[a-z]{0,7}" ).*" (?=is not )/is, 'the value ');
+  return { offset: offsetOf(document, path), message: describeIssue(issue.path, discreet) };
 }
 
 function readUtf8(path: string): string {

@@ -2,6 +2,7 @@ import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import { LIMITS } from '../core/limits.ts';
 import { readThrown } from '../core/read-thrown.ts';
 import type { JobEvent } from '../engine/events.ts';
+import type { Api } from '../http/create-api.ts';
 import { snakeValue } from '../http/snake-case.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 
@@ -35,13 +36,11 @@ export function logEvents(reprise: Reprise, log: Logger): void {
   });
 }
 
-type Fetch = (request: Request) => Response | Promise<Response>;
-
 /** Logs operators' changes and the server's own faults, and at `debug` every request. The query is left out. */
-export function logRequests(fetch: Fetch, log: Logger): Fetch {
-  return async (request) => {
+export function logRequests(api: Api, log: Logger): Api {
+  return async (request, chunks) => {
     const startedAt = performance.now();
-    const response = await fetch(request);
+    const response = await api(request, chunks);
     const { method, url } = request;
     const { status } = response;
     const level = status >= 500 || (method !== 'GET' && url.includes('/v1/admin/')) ? 'info' : 'debug';

@@ -1,6 +1,6 @@
 import { RepriseError } from '../core/reprise-error.ts';
 import { bearerTokens } from '../http/bearer.ts';
-import { createApi } from '../http/create-api.ts';
+import { type Api, createApi } from '../http/create-api.ts';
 import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
@@ -23,9 +23,8 @@ export interface Server {
 export async function startServer(settings: Settings): Promise<Server> {
   const { database, host, port, defaults, secrets, adminToken } = settings;
   const log = createLog(settings.logLevel);
-  let api: ReturnType<typeof createApi> = () =>
-    respondWithError(new RepriseError('unavailable', 'Reprise is starting.'), () => {});
-  const listener = await listen(host, port, (request) => api(request));
+  let api: Api = () => respondWithError(new RepriseError('unavailable', 'Reprise is starting.'), () => {});
+  const listener = await listen(host, port, (request, chunks) => api(request, chunks));
   let reprise: Reprise | undefined;
   const stop = async (): Promise<void> => {
     await listener.close(LAST_REQUESTS_MS);

@@ -10,7 +10,7 @@ import { strict, validate } from '../../core/validate.ts';
 import { requireQueue } from '../../dlq/queues.ts';
 import type { Queue } from '../../library/queue.ts';
 import { INSIDE } from '../../library/reprise.ts';
-import { readText, splitLines } from '../read-body.ts';
+import { readLines, readText } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 
 const NDJSON = /^application\/(x-ndjson|ndjson|jsonl)\s*(;|$)/i;
@@ -45,15 +45,12 @@ export const addingRoutes: readonly Route[] = [
       const { request, query } = call;
       const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
       if (!NDJSON.test(request.headers.get('content-type') ?? '')) {
-        return queue.add(new RawJson(await readText(request, maxPayloadBytes)), { ...query, idempotencyKey });
+        return queue.add(new RawJson(await readText(call, maxPayloadBytes)), { ...query, idempotencyKey });
       }
       const { key, ...options } = query;
       if (key !== undefined)
         throw new RepriseError('invalid_input', 'A key is for one job. For NDJSON, send an Idempotency-Key header.');
-      const jobs = await queue.addMany(splitLines(await readText(request, LIMITS.ndjsonBytes)), {
-        ...options,
-        idempotencyKey,
-      });
+      const jobs = await queue.addMany(await readLines(call, maxPayloadBytes), { ...options, idempotencyKey });
       return { ids: jobs.map(({ id }) => id) };
     },
   }),
@@ -68,7 +65,7 @@ export const addingRoutes: readonly Route[] = [
     response: added,
     async run(call) {
       const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
-      const text = await readText(call.request, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
+      const text = await readText(call, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
       const { error } = validate(failureSchema, parseJson(text, 'request body'), 'request body');
       return queue.addFailed(new RawJson(jsonSourceAt(text, ['payload']) ?? ''), error, {
         ...call.query,

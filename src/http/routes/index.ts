@@ -23,7 +23,7 @@ export const ROUTES: readonly Route[] = [
     open: true,
     response: z.record(z.string(), z.unknown()),
     async run() {
-      document ??= import('../openapi.ts').then(({ describeApi }) => JSON.stringify(describeApi(ROUTES)));
+      document ??= import('../openapi.ts').then(({ describeApi }) => describeApi(ROUTES));
       return jsonText(await document);
     },
   }),

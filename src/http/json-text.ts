@@ -1,0 +1,39 @@
+import { JsonDepthGauge } from '../core/json-depth.ts';
+import { tooLarge } from '../core/payload.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+
+/** Room for a byte-order mark and a carriage return, which are not kept. Adding a payload measures it exactly. */
+const SPARE_BYTES = 4;
+
+/** One JSON text as its bytes arrive. It throws as soon as they are too many, too deep or not UTF-8. */
+export class JsonText {
+  readonly subject: string;
+  text = '';
+  readonly #decoder = new TextDecoder('utf-8', { fatal: true });
+  readonly #gauge: JsonDepthGauge;
+  readonly #maxBytes: number;
+  #bytes = 0;
+
+  constructor(subject: string, maxBytes: number, maxDepth: number) {
+    this.subject = subject;
+    this.#maxBytes = maxBytes;
+    this.#gauge = new JsonDepthGauge(maxDepth, subject);
+  }
+
+  /** `last` says that no more will follow. */
+  add(bytes: Uint8Array, last: boolean): void {
+    this.#bytes += bytes.length;
+    if (this.#bytes > this.#maxBytes + SPARE_BYTES) throw tooLarge(this.subject, this.#maxBytes);
+    const part = this.#decode(bytes, last);
+    this.#gauge.read(part);
+    this.text += part;
+  }
+
+  #decode(bytes: Uint8Array, last: boolean): string {
+    try {
+      return this.#decoder.decode(bytes, { stream: !last });
+    } catch (cause) {
+      throw new RepriseError('invalid_json', `The ${this.subject} is not UTF-8 text. Send it as UTF-8.`, { cause });
+    }
+  }
+}
