@@ -8,6 +8,9 @@ const KEPT_BYTES = 8 * LIMITS.responseLength;
 /** Past this, dropping the connection is cheaper than reading on. */
 const READ_BYTES = 128 * 1024;
 
+/** The status is the answer. A body that takes longer than this to follow must not turn it into a timeout. */
+const BODY_MS = 1000;
+
 /** Posts over a pool of kept-alive connections. */
 export function undiciTransport(url: URL): Transport {
   const path = url.pathname + url.search;
@@ -27,9 +30,11 @@ function post(pool: Pool, request: Dispatcher.DispatchOptions, signal: AbortSign
     let head: Omit<HttpReply, 'body'> | undefined;
     const chunks: Buffer[] = [];
     let bytes = 0;
+    let patience: NodeJS.Timeout | undefined;
     // Once the status is in, it is the receiver's answer, whatever becomes of the body.
     const finish = (error?: unknown): void => {
       signal.removeEventListener('abort', abort);
+      clearTimeout(patience);
       if (head)
         resolve({
           status: head.status,
@@ -45,8 +50,10 @@ function post(pool: Pool, request: Dispatcher.DispatchOptions, signal: AbortSign
         controller = started;
         if (signal.aborted) abort();
       },
-      onResponseStart(_, status, headers) {
-        if (status >= 200) head = { status, header: (name) => [headers[name]].flat()[0] };
+      onResponseStart(reading, status, headers) {
+        if (status < 200) return;
+        head = { status, header: (name) => [headers[name]].flat()[0] };
+        patience = setTimeout(() => reading.abort(new Error('The reply is too slow')), BODY_MS);
       },
       onResponseData(reading, chunk) {
         if (bytes < KEPT_BYTES) chunks.push(chunk);
