@@ -1,0 +1,47 @@
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+/** A well-formed webhook secret. */
+export const WEBHOOK_SECRET = `whsec_${Buffer.from('a key that only the tests use: ???').toString('base64')}`;
+
+/** JSON text that parsing and writing again would change. */
+export const EXACT_JSON = '{"b":9007199254740993, "a":1.10,\t"2":"é😀\\u00e9","camelCase":{"snake_case":1e3}}';
+
+export interface Received {
+  method: string;
+  path: string;
+  headers: Record<string, string>;
+  body: Buffer;
+}
+
+export type Answer = (response: ServerResponse, request: Received) => unknown;
+
+/** A real HTTP server on loopback that keeps what it gets, until the test ends. Set `answer` to change its replies. */
+export async function startReceiver(answer: Answer = (response) => response.end(), port = 0) {
+  const requests: Received[] = [];
+  const server = createServer(async (incoming, response) => {
+    const { method, url: path, headers } = incoming;
+    const request = { method, path, headers, body: await buffer(incoming) } as Received;
+    requests.push(request);
+    receiver.answer(response, request);
+  });
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const close = async () => {
+    server.closeAllConnections();
+    await new Promise((resolve) => server.close(resolve));
+  };
+  onTestFinished(close);
+  const address = server.address() as AddressInfo;
+  const receiver = { url: `http://127.0.0.1:${address.port}`, port: address.port, server, requests, answer, close };
+  return receiver;
+}
+
+/** A loopback port that was open a moment ago, and now refuses connections. */
+export async function closedPort(): Promise<number> {
+  const { port, close } = await startReceiver();
+  await close();
+  return port;
+}
