@@ -4,21 +4,30 @@ import { formatId, parseId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
+import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { Conflict } from '../store/driver.ts';
 import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/audit.ts';
-import { BULK_STATE, readMoved, recordBulkStatements } from '../store/queries/bulk-actions.ts';
+import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/bulk-actions.ts';
 import type { Selection } from '../store/queries/entry-filter.ts';
 import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
 import { createReplayStatement, replayExists } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
-import type { DryRun, replayMatchingSchema, Verb } from './action-schemas.ts';
+import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
 import { type Scope, select } from './select.ts';
 
 type Request = z.output<typeof replayMatchingSchema>;
 type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter'>;
+
+interface Match {
+  /** The id that the action must be recorded under. */
+  readonly actionId: number;
+  readonly matched: number;
+  /** Those of them that one request takes. */
+  readonly items: readonly BulkItem[];
+}
 
 const DEFAULT_RATE = 100;
 
@@ -30,10 +39,12 @@ const VERBS: Record<Verb, Scope & { readonly done: string }> = {
 };
 
 /** Counts, or acts on, everything that a filter matches. Every call is audited, whatever comes of it. */
-export async function actOnMatching(engine: Engine, actor: string, verb: Verb, request: Request): Promise<object> {
+export async function actOnMatching(engine: Engine, actor: string, verb: Verb, given: unknown): Promise<object> {
   const { store } = engine.runtime;
-  const audited = { actor, action: `${verb}_matching`, filter: request.filter };
+  let audited: Audited = { actor, action: `${verb}_matching` };
   try {
+    const request: Request = validate(verb === 'replay' ? replayMatchingSchema : matchingSchema, given, 'request');
+    audited = { ...audited, filter: request.filter };
     const selection = selectionFor(verb, request);
     if (request.dryRun) return await dryRun(store, selection, audited);
     return await act(engine, verb, request, selection, audited);
@@ -63,9 +74,10 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
 }
 
 async function dryRun(store: Store, selection: Selection, audited: Audited): Promise<DryRun> {
-  const [[counted]] = await store.scan([countEntries(store, selection)]);
-  // Taken after the count, so that it covers every entry counted.
   const asOf = new Date(selection.asOf?.time ?? store.now());
+  // An entry that was on its way to the database at that time must be counted, or the set would seem to grow.
+  await store.awaitEarlierWrites();
+  const [[counted]] = await store.scan([countEntries(store, selection)]);
   const matched = counted?.total ?? 0;
   await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
   return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf };
@@ -84,14 +96,7 @@ async function act(
   const { actionId, matched, replayId } = await retryOnConflict(async () => {
     // One bulk action at a time: two operators who confirm the same count must not both get to act on it.
     await engine.applyBulkActions();
-    const [[state], [counted], items] = await store.scan([
-      BULK_STATE,
-      countEntries(store, selection),
-      oldestEntries(store, selection, LIMITS.matching),
-    ]);
-    if (!state || state.unfinished > 0) throw new Conflict();
-    const matched = counted?.total ?? 0;
-    checkCount(matched, request);
+    const { actionId, matched, items } = await confirmedMatch(store, selection, request.confirmCount ?? 0);
 
     const statements: Statement[] = [];
     let replayId = joined;
@@ -102,16 +107,11 @@ async function act(
     const action: Action = verb === 'replay' ? { kind: 'replayInBulk', replayId: replayId ?? 0 } : { kind: verb };
     const targets = replayId === null ? [] : [formatId('replay', replayId)];
     await store.write([
-      ...recordBulkStatements(
-        store,
-        state.nextId,
-        { action, actor: audited.actor, statuses: selection.statuses },
-        items,
-      ),
+      ...recordBulkStatements(store, actionId, { action, actor: audited.actor, statuses: selection.statuses }, items),
       ...statements,
       await auditStatement(store, { ...audited, outcome: 'done', count: items.length, targets }),
     ]);
-    return { actionId: state.nextId, matched, replayId: targets[0] ?? null };
+    return { actionId, matched, replayId: targets[0] ?? null };
   });
   await engine.applyBulkActions();
   const moved = await readMoved(store, actionId);
@@ -125,8 +125,27 @@ async function joinedReplay(store: Store, { replayId }: Request): Promise<number
   throw new RepriseError('not_found', `There is no replay "${replayId}".`);
 }
 
-function checkCount(matched: number, { confirmCount = 0, asOf }: Request): void {
-  if (matched === confirmCount || (asOf && matched < confirmCount)) return;
+/** What matches now. Throws unless the operator's count covers it. */
+async function confirmedMatch(store: Store, selection: Selection, confirmCount: number): Promise<Match> {
+  const { asOf } = selection;
+  const match = await readMatch(store, selection);
+  const { matched } = match;
+  if (matched === confirmCount || (asOf && matched < confirmCount)) return match;
+  if (asOf) {
+    // In an outage, older entries keep arriving: their retries run out, or their failure is written late.
+    const unchanged = await readMatch(store, { ...selection, unchangedSince: asOf.time });
+    if (unchanged.matched <= confirmCount) return unchanged;
+  }
   const message = `The filter now matches ${matched} entries, not ${confirmCount}. Nothing was changed. Check, and confirm again.`;
   throw new RepriseError('count_mismatch', message, { details: { matched } });
+}
+
+async function readMatch(store: Store, selection: Selection): Promise<Match> {
+  const [[state], [counted], items] = await store.scan([
+    BULK_STATE,
+    countEntries(store, selection),
+    oldestEntries(store, selection, LIMITS.matching),
+  ]);
+  if (!state || state.unfinished > 0) throw new Conflict();
+  return { actionId: state.nextId, matched: counted?.total ?? 0, items };
 }

@@ -10,11 +10,9 @@ import {
   idsSchema,
   type MatchingRequest,
   type MatchingResult,
-  matchingSchema,
   type ReplayMatchingRequest,
   type RetryWaitingRequest,
   type RetryWaitingResult,
-  replayMatchingSchema,
   retryWaitingSchema,
   type SelectedResult,
   type Verb,
@@ -165,10 +163,7 @@ export class Dlq {
   }
 
   #matching<Result>(verb: Verb, request: unknown): Promise<Result> {
-    const schema = verb === 'replay' ? replayMatchingSchema : matchingSchema;
-    return this.#call(() =>
-      actOnMatching(this.#engine, this.#actor, verb, validate(schema, request, 'request')),
-    ) as Promise<Result>;
+    return this.#call(() => actOnMatching(this.#engine, this.#actor, verb, request)) as Promise<Result>;
   }
 
   /** `close` waits for an action in progress. */

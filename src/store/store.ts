@@ -1,3 +1,4 @@
+import sql from 'sql-template-tag';
 import type { Failure } from '../core/failure.ts';
 import type { Dialect, Driver, Mode } from './driver.ts';
 import { IdAllocator } from './id-allocator.ts';
@@ -44,6 +45,13 @@ export class Store {
   async rows<Result>(statement: Statement<Result>): Promise<Result[]> {
     const [rows] = await this.read([statement]);
     return rows;
+  }
+
+  /** Lets the writes that this process has decided on up to now reach the database. */
+  async awaitEarlierWrites(): Promise<void> {
+    // The present lasts to the end of its millisecond, and a timer may fire up to one early.
+    await new Promise((resolve) => setTimeout(resolve, 2));
+    await this.write([{ sql: sql`select 1` }]);
   }
 
   close(): Promise<void> {

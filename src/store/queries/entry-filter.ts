@@ -9,6 +9,8 @@ import { entriesWithKey } from './search-keys.ts';
 export interface Selection extends Omit<ParsedFilter, 'status'> {
   readonly statuses: readonly EntryStatus[];
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
+  /** Only entries that nothing has moved after this time. */
+  readonly unchangedSince?: number;
   /** Only entries that, at this time, still wait for a retry of their own schedule. */
   readonly waitingAt?: number;
 }
@@ -27,7 +29,7 @@ export function groupConditions({ statuses, queue, integrationId, vendor }: Sele
 
 /** The conditions that only an entry `e` can answer, other than `q`. */
 export function entryConditions(selection: Selection): Conditions {
-  const { running, from, to, asOf, replayId, waitingAt } = selection;
+  const { running, from, to, asOf, replayId, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
     equals('pipeline_id', selection.pipelineId),
@@ -43,6 +45,7 @@ export function entryConditions(selection: Selection): Conditions {
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
     to && sql`${time} < ${to.getTime()}`,
     asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
+    unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
     waitingAt !== undefined &&
       sql`e.replay_id is null and exists (select 1 from reprise_live where id = e.id and token = 0 and due_at > ${waitingAt})`,
   ];

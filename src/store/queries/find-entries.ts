@@ -26,8 +26,10 @@ export function selectEntries(store: Store, selection: Selection, { order, limit
   const only = below && sql`(e.last_failed_at, e.id) < (${below.lastFailedAt}, ${below.id})`;
   const ordering = raw(`order by last_failed_at ${order}, id ${order}`);
   // The index is in order within one status, so each is read apart and only their first rows are merged.
-  const parts = selection.statuses.map((status) => {
-    const conditions = where([...allConditions({ ...selection, statuses: [status] }), only]);
+  // `q` has no use for that index, and repeating it would take more parameters than D1 allows.
+  const groups = selection.q === undefined ? selection.statuses.map((status) => [status]) : [selection.statuses];
+  const parts = groups.map((statuses) => {
+    const conditions = where([...allConditions({ ...selection, statuses }), only]);
     return sql`
       select * from (
         select e.id as id, e.version, e.last_failed_at as last_failed_at from ${entrySource(store, selection)}

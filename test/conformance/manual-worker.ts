@@ -1,0 +1,57 @@
+import type { Result } from '../../src/core/decide-outcome.ts';
+import { formatId } from '../../src/core/id.ts';
+import { Recorder } from '../../src/engine/recorder.ts';
+import type { Runtime } from '../../src/engine/runtime.ts';
+import { type ClaimedJob, claimJobs, newLease } from '../../src/store/queries/leases.ts';
+
+export const LEASE_MS = 30_000;
+
+export function publicId(job: { id: number }) {
+  return formatId('job', job.id);
+}
+
+/** Claims and settles as a worker does, one step at a time. It renews no lease. */
+export class ManualWorker {
+  readonly #runtime: Runtime;
+  readonly #recorder: Recorder;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#recorder = new Recorder(runtime, () => {});
+  }
+
+  claim(queue: string, limit = 1000, suspects = false) {
+    const { store } = this.#runtime;
+    return claimJobs(store, newLease(store, LEASE_MS), { queue, limit, suspects });
+  }
+
+  /** The queue's first due job, which must exist. */
+  async claimOne(queue: string, suspects = false) {
+    const [job] = await this.claim(queue, 1, suspects);
+    if (!job) throw new Error(`Nothing is due in "${queue}"`);
+    return job;
+  }
+
+  succeed(job: ClaimedJob) {
+    return this.settle(job, { kind: 'succeeded', timing: this.#timing() });
+  }
+
+  abort(job: ClaimedJob) {
+    return this.settle(job, { kind: 'aborted', timing: this.#timing() });
+  }
+
+  fail(job: ClaimedJob, code: 'delivery_failed' | 'permanent' = 'delivery_failed') {
+    const failure = this.#runtime.failures.read(job.queue, code, { message: 'Down', detail: null, stack: null }, null);
+    return this.settle(job, { kind: 'failed', timing: this.#timing(), failure, retryAfterMs: null });
+  }
+
+  async settle(claimed: ClaimedJob, result: Result) {
+    const definition = await this.#runtime.queues.definitionOf(claimed.queue);
+    await new Promise((done) => this.#recorder.record({ claimed, payload: claimed.payload, result, definition, done }));
+  }
+
+  #timing() {
+    const now = this.#runtime.store.now();
+    return { startedAt: now, endedAt: now, notes: null };
+  }
+}
