@@ -17,12 +17,17 @@ interface Known {
 export class FailureReader {
   readonly #redactor: Redactor;
   readonly #byMessage = new LRUCache<string, readonly Known[]>({ max: 500 });
+  #secretCount = 0;
 
   constructor(redactor: Redactor) {
     this.#redactor = redactor;
   }
 
   read(queue: string, code: ErrorCode, thrown: Thrown, step: string | null): Failure {
+    if (this.#secretCount !== this.#redactor.secretCount) {
+      this.#secretCount = this.#redactor.secretCount;
+      this.#byMessage.clear();
+    }
     const variants = this.#byMessage.get(thrown.message) ?? [];
     for (const known of variants) {
       const sameOrigin = known.queue === queue && known.step === step && known.thrown.stack === thrown.stack;

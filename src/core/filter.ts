@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cleanText } from './clean-text.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS, STATUSES } from './status.ts';
@@ -6,11 +7,11 @@ import { strict, suggest } from './validate.ts';
 
 // Each schema here also accepts its own output, so that an edge can parse a request and pass it on to the library.
 
+const NOT_A_TIME = 'must be an RFC 3339 time, such as 2027-01-31T09:00:00Z (in a URL, write + as %2B)';
+
 /** A moment: an RFC 3339 string with its offset, or a `Date`. */
 export const timeSchema = z
-  .union([z.iso.datetime({ offset: true }), z.date()], {
-    error: 'must be an RFC 3339 time, such as 2027-01-31T09:00:00Z (in a URL, write + as %2B)',
-  })
+  .union([z.iso.datetime({ offset: true, error: NOT_A_TIME }), z.date()], { error: NOT_A_TIME })
   .transform((time) => new Date(time));
 
 /** One status, a list of them (an array, or text with commas), or `all`. */
@@ -22,7 +23,7 @@ function statusList<Name extends string>(
     const given = typeof value === 'string' ? value.split(',').map((name) => name.trim()) : value;
     const wrong = given.find((name) => !names.includes(name as Name));
     if (wrong !== undefined) {
-      context.addIssue(`"${wrong.slice(0, 40)}" is not a status here. ${suggest(wrong, [...names, 'all'])}`);
+      context.addIssue(`"${cleanText(wrong, 40)}" is not a status here. ${suggest(wrong, [...names, 'all'])}`);
     }
     return names.filter((name) => given.includes(name));
   });

@@ -14,6 +14,7 @@ export class RawJson {
   readonly label: string | undefined;
 
   constructor(text: string, label?: string) {
+    if (typeof text !== 'string') throw new RepriseError('invalid_payload', 'RawJson takes a string of JSON text.');
     this.text = text;
     this.label = label;
   }
@@ -87,7 +88,9 @@ interface Flaw {
 function findFlaw(value: unknown, depth: number, subject: string): Flaw | null {
   if (typeof value === 'string' || typeof value === 'boolean' || value === undefined || value === null) return null;
   if (typeof value === 'number') return Number.isFinite(value) ? null : { path: [], found: String(value) };
-  if (typeof (value as { toJSON?: unknown }).toJSON === 'function') return null;
+  if (typeof (value as { toJSON?: unknown }).toJSON === 'function') {
+    return value instanceof Date && Number.isNaN(value.getTime()) ? { path: [], found: 'an invalid Date' } : null;
+  }
   if (typeof value !== 'object') return { path: [], found: `a ${typeof value}` };
   if (depth > LIMITS.jsonDepth) throw tooDeep(`${subject} refers to itself or`, LIMITS.jsonDepth);
   const isArray = Array.isArray(value);
@@ -97,7 +100,10 @@ function findFlaw(value: unknown, depth: number, subject: string): Flaw | null {
     if (tag !== 'Object') return { path: [], found: `of type ${tag}` };
   }
   for (const key of isArray ? value.keys() : Object.keys(value)) {
-    const flaw = findFlaw((value as Record<string | number, unknown>)[key], depth + 1, subject);
+    const part = (value as Record<string | number, unknown>)[key];
+    // An undefined field is left out, which reads back the same. In a list it would become null.
+    if (isArray && part === undefined) return { path: [String(key)], found: 'undefined' };
+    const flaw = findFlaw(part, depth + 1, subject);
     if (flaw) return { path: [String(key), ...flaw.path], found: flaw.found };
   }
   return null;

@@ -37,9 +37,13 @@ export function causeChain(thrown: unknown): unknown[] {
 
 /** Any value in readable words. It never throws. */
 export function describeValue(value: unknown): string {
+  return isInstance(value, Error) ? readThrown(value).message : asWords(value);
+}
+
+/** It never reads a value as an error, so errors that refer to each other cannot send it round in circles. */
+function asWords(value: unknown): string {
   try {
     if (typeof value !== 'object' || value === null) return String(value);
-    if (value instanceof Error) return readThrown(value).message;
     const json = JSON.stringify(value, (_key, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
     return json === '{}' || json === undefined ? Object.prototype.toString.call(value) : json;
   } catch {
@@ -51,12 +55,12 @@ function ownWords(value: unknown): string {
   if (typeof value === 'string') return value.trim();
   const message = property(value, 'message');
   if (typeof message === 'string') return message.trim();
-  if (property(value, 'stack') !== undefined) return '';
+  if (isInstance(value, Error) || property(value, 'stack') !== undefined) {
+    return message === undefined || message === null ? '' : asWords(message);
+  }
   const status = property(value, 'status');
   if (property(value, 'ok') === false && typeof status === 'number') return `HTTP ${status}`;
-  return typeof value === 'object' && value !== null
-    ? describeValue(value)
-    : `The handler threw ${describeValue(value)}`;
+  return typeof value === 'object' && value !== null ? asWords(value) : `The handler threw ${asWords(value)}`;
 }
 
 function ownCode(value: unknown): string | null {
@@ -66,7 +70,7 @@ function ownCode(value: unknown): string | null {
 
 function lastResort(thrown: unknown): string {
   const name = property(thrown, 'name');
-  return `${typeof name === 'string' && name !== '' ? name : 'An error'} with no message`;
+  return `${typeof name === 'string' && name.trim() !== '' ? name : 'An error'} with no message`;
 }
 
 /** A property of any value, or undefined where reading it throws. */

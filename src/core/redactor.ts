@@ -8,7 +8,7 @@ const SHORTEST_SECRET = 6;
 /** Credentials that give themselves away by their form. The first group is the part that stays. */
 const TELLTALES = new RegExp(
   [
-    /(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)/,
+    /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/,
     /(\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{8,}/,
     /([?&][\w-]{0,30}(?:token|secret|password|key|signature|sig)=)[^\s&"'<>]+/,
     /(\b(?:whsec|rpt)_)[\w+/=-]{16,}/,
@@ -22,6 +22,11 @@ const TELLTALES = new RegExp(
 export class Redactor {
   /** Longest first, so that a secret inside another cannot leave the rest of it showing. */
   #secrets: readonly string[] = [];
+
+  /** Rises when a secret is added, after which text that was cleaned before may not be clean. */
+  get secretCount(): number {
+    return this.#secrets.length;
+  }
 
   add(secrets: readonly string[]): void {
     const forms = secrets
@@ -41,7 +46,6 @@ export class Redactor {
 
   /** Redacts before it cuts, so that the cut cannot leave half a secret unrecognised. */
   clean(text: string, maxLength: number): string {
-    const start = text.slice(0, 4 * maxLength + (this.#secrets[0]?.length ?? 0));
-    return cleanText(this.redact(start), maxLength);
+    return cleanText(this.redact(text), maxLength);
   }
 }
