@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { closeSync, openSync, statSync } from 'node:fs';
 import Database from 'better-sqlite3';
 
 /** The name of a database that lives only in memory. */
@@ -9,13 +9,12 @@ const BUSY_TIMEOUT_MS = 30_000;
 
 /** Opens or creates a Reprise database, and leaves any other file untouched. */
 export function openDatabase(path: string): Database.Database {
-  // It will hold payloads, so only its owner may read it. SQLite gives the WAL the same mode.
-  if (path !== IN_MEMORY && !existsSync(path)) closeSync(openSync(path, 'a', 0o600));
+  if (path !== IN_MEMORY) prepareFile(path);
   const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
   try {
     const tables = database.prepare<[], string>('select name from sqlite_master').pluck().all();
     if (tables.length > 0 && !tables.includes('reprise_migrations')) {
-      throw Object.assign(new Error("it holds another program's tables"), { code: 'SQLITE_NOTADB' });
+      throw notOurs("it holds another program's tables");
     }
     useWriteAheadLog(database);
     database.pragma('synchronous = full');
@@ -29,6 +28,18 @@ export function openDatabase(path: string): Database.Database {
     database.close();
     throw error;
   }
+}
+
+function prepareFile(path: string): void {
+  const file = statSync(path, { throwIfNoEntry: false });
+  // It will hold payloads, so only its owner may read it. SQLite gives the WAL the same mode.
+  if (!file) closeSync(openSync(path, 'a', 0o600));
+  // SQLite takes a file of one byte for an empty one, and would overwrite it.
+  else if (file.size === 1) throw notOurs('file is not a database');
+}
+
+function notOurs(reason: string): Error {
+  return Object.assign(new Error(reason), { code: 'SQLITE_NOTADB' });
 }
 
 /** Changing the journal mode is the one step for which SQLite does not wait for a lock. */

@@ -1,0 +1,71 @@
+import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { STATUSES } from '../../src/core/status.ts';
+import { type Job, RawJson } from '../../src/index.ts';
+import { INSIDE } from '../../src/library/reprise.ts';
+import { createTestReprise, TestClock } from '../../src/testing/index.ts';
+import { showEverything } from '../fixtures/show-everything.mjs';
+import { tempFolder } from '../support/temp-folder.ts';
+
+const FIXTURES = new URL('../fixtures/', import.meta.url);
+const names = readdirSync(FIXTURES).flatMap((file) => /^(.+)\.db$/.exec(file)?.[1] ?? []);
+
+describe.each(names)('The stored database %s', (name) => {
+  const { madeAt, ids, deliveryIds, token, shown } = JSON.parse(
+    readFileSync(new URL(`${name}.json`, FIXTURES), 'utf8'),
+  );
+
+  async function open() {
+    const database = join(tempFolder(), 'reprise.db');
+    copyFileSync(new URL(`${name}.db`, FIXTURES), database);
+    const reprise = await createTestReprise({ database, clock: new TestClock(new Date(madeAt)) });
+    onTestFinished(() => reprise.close());
+    return reprise;
+  }
+
+  it('shows all that it showed when it was made', async () => {
+    const reprise = await open();
+    expect(await showEverything(reprise)).toMatchObject(shown);
+    for (const status of STATUSES) expect(shown.stats[status], status).toBeGreaterThan(0);
+  });
+
+  it('still knows its search keys, its held keys and its token', async () => {
+    const reprise = await open();
+    const mail = reprise.queue('mail');
+    const request = new RawJson((await reprise.job(ids.succeeded))?.payloadText ?? '');
+    expect(await reprise.dlq.search({ q: 'pending' })).toMatchObject({ events: [{ id: ids.pending }] });
+    expect(await mail.add(1, { key: 'order-1' })).toEqual({ id: ids.retrying, duplicate: true });
+    expect(await mail.add(request, { idempotencyKey: 'request-1' })).toEqual({ id: ids.succeeded, duplicate: true });
+    expect(await reprise[INSIDE].tokens.verify(token)).toMatchObject({ role: 'admin' });
+    expect(await reprise[INSIDE].tokens.createFirst()).toBeNull();
+  });
+
+  it('gives a repeat of an old failure the same cause', async () => {
+    const reprise = await open();
+    const { dlq } = reprise;
+    const { id } = await reprise.queue('mail').addFailed(1, { message: 'Busy', code: 503, step: 'send' });
+    expect((await dlq.get(id))?.causeId).toBe((await dlq.get(ids.retrying))?.causeId);
+  });
+
+  it('carries on with its retries, its replays and its lost lease', async () => {
+    const reprise = await open();
+    const runs = new Map<string, Pick<Job, 'state' | 'deliveryId'> & { at: number }>();
+    for (const queue of ['mail', 'sms']) {
+      reprise.queue(queue).work(({ id, state, deliveryId }) => {
+        runs.set(id, { state, deliveryId, at: reprise.clock.now() - madeAt });
+      });
+    }
+    const added = await reprise.queue('mail').add('new');
+    await reprise.advance('1d');
+    const ran = ['replaying', 'held-1', 'held-2', 'running', 'retrying', 'snoozed', 'queued'];
+    expect([...runs.keys()].sort()).toEqual([added.id, ...ran.map((label) => ids[label])].sort());
+    expect(runs.get(ids['held-2'])).toMatchObject({ at: 20_000, deliveryId: deliveryIds[ids['held-2']] });
+    expect(runs.get(ids.snoozed)).toMatchObject({ state: { request: 7 } });
+    expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 5, resolved: 5, pending: 2, discarded: 1, queued: 1 });
+
+    await reprise.dlq.removeMatching({ filter: { status: 'all' }, confirmCount: 8 });
+    await reprise.advance('7d');
+    expect(await reprise.dlq.jobs()).toMatchObject({ items: [{ id: ids.paused }], total: 1 });
+  });
+});
