@@ -26,7 +26,9 @@ export function readConfigFile<Schema extends z.ZodType>(
     if (lines.length > 0) throw new RepriseError('invalid_config', lines.join('\n'));
   };
 
-  const document = parseDocument(readUtf8(path), { lineCounter, prettyErrors: false, merge: true });
+  // The parser takes a lone CR for text, so an opening comment would swallow the whole file.
+  const source = readUtf8(path).replace(/\r\n?/g, '\n');
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
   stopIfAny(findYamlProblems(document));
 
   const secrets: string[] = [];

@@ -4,7 +4,7 @@ import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { apiClient } from '../support/api-client.ts';
 import { closedPort, startReceiver, WEBHOOK_SECRET } from '../support/receiver.ts';
-import { folderWithConfig, ROOT, runNode, startServe } from '../support/server-process.ts';
+import { folderWithConfig, ROOT, runProgram, startServe } from '../support/server-process.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 const EVENT = `{
@@ -46,7 +46,8 @@ test('an event fails, is retried and dead-lettered, survives kill -9, is found, 
 });
 
 test('the example receiver takes a signed delivery, and refuses an unsigned request', async () => {
-  const { output } = runNode(['examples/receiver.mjs', '0'], ROOT, { ORDERS_SECRET: WEBHOOK_SECRET });
+  const command = [process.execPath, 'examples/receiver.mjs', '0'];
+  const { output } = runProgram(command, ROOT, { ORDERS_SECRET: WEBHOOK_SECRET });
   await waitFor(() => expect(output.stdout).toContain('Receiving on'));
   const url = new URL(output.stdout.split(' ').at(-1) as string);
   expect((await fetch(url, { method: 'POST', body: '{}' })).status).toBe(401);

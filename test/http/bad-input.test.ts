@@ -49,7 +49,7 @@ const CASES: [name: string, route: string, body: unknown, status: number, says: 
   ['a misspelt parameter', 'GET /v1/admin/dlq?stauts=all', undefined, 400, '"status"?'],
   ['an unknown status', 'GET /v1/admin/dlq?status=failed', undefined, 400, 'not a status'],
   ['too long a page', 'GET /v1/admin/dlq?limit=201', undefined, 400, 'limit'],
-  ['a day with no time', 'GET /v1/admin/dlq?from=2027-01-31', undefined, 400, 'from: '],
+  ['a day with no time', 'GET /v1/admin/dlq?from=2027-01-31', undefined, 400, 'RFC 3339'],
   ['a word for a boolean', 'GET /v1/admin/dlq?running=yes', undefined, 400, 'running'],
 ];
 

@@ -51,11 +51,12 @@ test('any number of queues can share an anchor', () => {
   expect(queues.get('q149')).toEqual({ timeout: 5000 });
 });
 
-test('the starter file reads the same as Windows saves it, and an empty file is fine', () => {
+test('the starter file reads the same with other line endings, and an empty file is fine', () => {
   const starter = readFileSync(join(ROOT, 'reprise.yaml'), 'utf8');
   const { queues } = read(starter);
   expect(queues.get('orders')?.webhook).toEqual({ url: 'http://127.0.0.1:7374/orders' });
   expect(read(`\ufeff${starter.replaceAll('\n', '\r\n')}`).queues).toEqual(queues);
+  expect(read(starter.replaceAll('\n', '\r')).queues).toEqual(queues);
   expect(() => read(Buffer.from(`\ufeff${starter}`, 'utf16le'))).toThrow('Save it as UTF-8');
   expect(read('# Nothing yet\n')).toMatchObject({ host: '127.0.0.1', port: 7373, logLevel: 'info' });
 });

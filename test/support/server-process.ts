@@ -9,9 +9,9 @@ import { waitFor } from './wait-for.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
-/** Runs a Node program with only the given variables, until the test ends at the latest. */
-export function runNode(args: string[], cwd: string, env: Record<string, string> = {}) {
-  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+/** Runs a program with only the given variables, until the test ends at the latest. */
+export function runProgram([program, ...args]: string[], cwd: string, env: Record<string, string> = {}) {
+  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const)
     child[name].setEncoding('utf8').on('data', (text) => {
@@ -35,7 +35,8 @@ export function folderWithConfig(yaml: string | Buffer): string {
 
 /** Runs the built `reprise serve` on a free port. */
 export function runServe(folder: string, env: Record<string, string> = {}, flags: string[] = []) {
-  return runNode([join(ROOT, 'dist/cli/main.js'), 'serve', ...flags], folder, { REPRISE_PORT: '0', ...env });
+  const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), 'serve', ...flags];
+  return runProgram(command, folder, { REPRISE_PORT: '0', ...env });
 }
 
 /** `runServe`, once it is listening, with a client that uses the token it printed or was given. */
