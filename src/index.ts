@@ -3,7 +3,7 @@ export type { Duration } from './core/duration.ts';
 export type { Filter, JobSearch, Search } from './core/filter.ts';
 export { type HandlerErrorOptions, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
 export { RawJson } from './core/payload.ts';
-export type { QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
+export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
 export type {
@@ -13,11 +13,13 @@ export type {
   Entry,
   EntryDetail,
   EntryPage,
+  Held,
   JobDetail,
   JobSummary,
   List,
   QueueInfo,
   Stats,
+  WorkerInfo,
 } from './core/views.ts';
 export type { WebhookOptions } from './core/webhook-options.ts';
 export type {
@@ -30,9 +32,9 @@ export type {
   SelectedResult,
 } from './dlq/action-schemas.ts';
 export type { Dlq } from './dlq/dlq.ts';
+export type { AddResult } from './engine/additions.ts';
 export type { JobEvent, RepriseEvents } from './engine/events.ts';
 export type { Handler, Job } from './engine/job.ts';
-export type { AddResult } from './engine/producer.ts';
 export { createReprise, type RepriseOptions } from './library/create-reprise.ts';
 export type { Queue } from './library/queue.ts';
 export type { Reprise } from './library/reprise.ts';

@@ -2,7 +2,7 @@ import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
-import { type PostgresCluster, startPostgresCluster } from './postgres-cluster.ts';
+import { type PostgresCluster, startPostgresCluster } from '../../test/support/postgres-cluster.ts';
 import { requireRedis, startRedisServer } from './redis-server.ts';
 
 export type Store = 'sqlite' | 'postgres' | 'redis';

@@ -1,5 +1,5 @@
 import { spawn, spawnSync } from 'node:child_process';
-import { findFreePort, waitForLog } from './postgres-cluster.ts';
+import { findFreePort, waitForLog } from '../../test/support/postgres-cluster.ts';
 
 /** Throws, saying what to install, when there is no Redis to start. */
 export function requireRedis(): void {

@@ -15,6 +15,7 @@ export interface System {
 
 const catalog = {
   'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts') },
+  'reprise-postgres': { role: 'reprise', store: 'postgres', load: () => import('./reprise.ts') },
   bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts') },
   'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts') },
   graphile: {

@@ -19,11 +19,15 @@ export async function serve(flags: Flags): Promise<void> {
   });
   const server = await startServer(settings);
   console.log(welcome(server, settings));
+  // With no port and no queue to work, nothing else would keep the process up.
+  const awake = setInterval(() => {}, 3_600_000);
   await signalled;
+  clearInterval(awake);
   await server.stop();
 }
 
 function welcome({ url, firstToken }: Server, { queues, adminToken }: Settings): string {
+  if (url === null) return `Reprise is running the jobs of ${queues.size} queues, with no HTTP.`;
   const paragraphs = [`Reprise is listening on ${url}`];
   if (firstToken)
     paragraphs.push(`Your admin token. It is shown only this once:\n  export REPRISE_TOKEN=${firstToken}`);

@@ -17,6 +17,8 @@ export interface AddOptions<D = Duration> {
   keyFor?: D;
   /** Makes the whole call safe to repeat for 24 hours. The same key with other payloads is refused. */
   idempotencyKey?: string;
+  /** Your `pg` client, inside a transaction: the job commits or rolls back with it. For `addSync`, your database. */
+  transaction?: object;
 }
 
 export type AddSettings = AddOptions<number>;
@@ -43,7 +45,13 @@ export function addOptionsShape(durationSchema: DurationSchema): {
   };
 }
 
-const fullShape = { ...addOptionsShape(duration), idempotencyKey: keySchema.optional() };
+const fullShape = {
+  ...addOptionsShape(duration),
+  idempotencyKey: keySchema.optional(),
+  transaction: z
+    .custom<object>((value) => typeof value === 'object' && value !== null, 'must be a database client')
+    .optional(),
+};
 
 function checkKeys(
   options: { key?: unknown; keyFor?: number; idempotencyKey?: string },

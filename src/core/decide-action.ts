@@ -58,7 +58,7 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
       if (leased) return leaseHeld(job);
       if (context.paused) return refuse(job, 'queue_paused', `is in the paused queue "${job.queue}". Resume it first`);
       to.replayId = null;
-      return scheduleReplay(job, to, PRIORITY.high, context.now, context.actor);
+      return scheduleReplay(job, to, PRIORITY.singleReplay, context.now, context.actor);
     case 'replayInBulk':
       if (leased) return leaseHeld(job);
       to.replayId = 'replayId' in action ? action.replayId : null;

@@ -2,8 +2,8 @@ import type { Failure } from './failure.ts';
 import type { PayloadFacts } from './payload-facts.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
 
-/** The order in which due jobs are claimed. Bulk replays go behind all live work. */
-export const PRIORITY = { high: 0, normal: 1, low: 2, bulkReplay: 3 } as const;
+/** The order in which due jobs are claimed. An operator waits for a single replay; bulk replays go last. */
+export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkReplay: 3 } as const;
 
 /** The `token` of a job that nobody holds. */
 export const NO_LEASE = 0;

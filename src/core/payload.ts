@@ -59,7 +59,18 @@ export function parseJson(text: string, subject: string): unknown {
 
 /** Runs a queue's validator on a payload, and returns what the validator makes of it. */
 export async function applySchema(schema: StandardSchemaV1, text: string, subject: string): Promise<unknown> {
-  const result = await schema['~standard'].validate(JSON.parse(text));
+  return readVerdict(await schema['~standard'].validate(JSON.parse(text)), subject);
+}
+
+/** `applySchema` where there is no waiting. */
+export function applySchemaNow(schema: StandardSchemaV1, text: string, subject: string): unknown {
+  const result = schema['~standard'].validate(JSON.parse(text));
+  if (!(result instanceof Promise)) return readVerdict(result, subject);
+  result.catch(() => {});
+  throw new RepriseError('invalid_input', "addSync cannot wait for the queue's schema, which is asynchronous.");
+}
+
+function readVerdict(result: StandardSchemaV1.Result<unknown>, subject: string): unknown {
   if (!result.issues) return result.value;
   const problems = result.issues.slice(0, 5).map(({ path = [], message }) =>
     describeIssue(

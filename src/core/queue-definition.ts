@@ -1,6 +1,8 @@
+import type { BreakerPolicy } from './breaker.ts';
 import { LIMITS } from './limits.ts';
 import { DEFAULT_SEARCH_KEYS } from './payload-facts.ts';
 import type { QueueSettings } from './queue-options.ts';
+import type { RateLimit } from './rate-limit.ts';
 import { type RetryPolicy, resolveRetryPolicy } from './retry-policy.ts';
 
 /** A queue's options with every default filled in and no secrets. Workers publish it to the database. */
@@ -9,6 +11,8 @@ export interface QueueDefinition {
   readonly kind: string;
   readonly vendor: string | null;
   readonly retry: RetryPolicy;
+  readonly rateLimit: RateLimit | null;
+  readonly breaker: BreakerPolicy | null;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
   readonly leaseMs: number;
@@ -24,6 +28,8 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     kind: destination ?? 'function',
     vendor: settings.vendor ?? destination,
     retry: resolveRetryPolicy(settings.retry ?? {}, defaultMaxRetries),
+    rateLimit: settings.rateLimit ? { max: settings.rateLimit.max, perMs: settings.rateLimit.per } : null,
+    breaker: resolveBreaker(settings.breaker ?? destination !== null),
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? 30_000 : null),
     leaseMs: settings.lease ?? 30_000,
@@ -32,4 +38,10 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     maxPayloadBytes: settings.maxPayloadBytes ?? LIMITS.defaultPayloadBytes,
     searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
   };
+}
+
+function resolveBreaker(settings: NonNullable<QueueSettings['breaker']>): BreakerPolicy | null {
+  if (settings === false) return null;
+  const { failures = 10, cooldown = 5000, maxCooldown = 60_000 } = settings === true ? {} : settings;
+  return { failures, cooldownMs: cooldown, maxCooldownMs: Math.max(cooldown, maxCooldown) };
 }

@@ -22,6 +22,16 @@ export interface RetryOptions<D = Duration> {
   jitter?: number;
 }
 
+/** When a breaker opens, and how often it then probes. */
+export interface BreakerOptions<D = Duration> {
+  /** Different jobs that must fail in a row. At least, and by default, 10. */
+  failures?: number;
+  /** The wait before the first probe, which doubles with each one. Default 5s. */
+  cooldown?: D;
+  /** The longest wait between probes. Default 1m. */
+  maxCooldown?: D;
+}
+
 /** Options that are set for a whole instance, and that a queue can override. */
 export interface QueueDefaults<D = Duration> {
   /** How long a job stays claimed after its worker goes silent. Default 30s. */
@@ -45,6 +55,10 @@ export interface WorkOptions<D = Duration> {
 /** A queue's options, the same in code and in reprise.yaml. */
 export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
   retry?: RetryOptions<D>;
+  /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
+  rateLimit?: { max: number; per: D };
+  /** Holds the queue while the other side is unwell. Default: on for a destination, off for a function. */
+  breaker?: boolean | BreakerOptions<D>;
   /** Delivers each job by HTTP POST. */
   webhook?: WebhookOptions;
   /** A label to search by. Default: the kind of destination. */
@@ -83,11 +97,28 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     ...queueDefaultsShape(duration),
     ...workOptionsShape(duration),
     retry: retrySchema(duration).optional(),
+    rateLimit: strict({
+      max: z.int().min(1).max(1_000_000_000),
+      per: durationWithin(duration, '1ms', '31d'),
+    }).optional(),
+    breaker: breakerSchema(duration).optional(),
     webhook: webhookSchema.optional(),
     vendor: nameSchema.optional(),
     searchKeys: z.array(nameSchema).max(20).optional(),
     schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
   });
+}
+
+/** Not a union, whose errors would not say which option is wrong. */
+function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOptions<number>> {
+  const options = strict({
+    failures: z.int().min(10).max(1000).optional(),
+    cooldown: durationWithin(duration, '10ms', '1d').optional(),
+    maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
+  });
+  return z
+    .preprocess((value) => (typeof value === 'boolean' ? (value ? {} : null) : value), options.nullable())
+    .transform((value) => value ?? false);
 }
 
 function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {

@@ -120,7 +120,29 @@ export const countsSchema = z.object({
 });
 export type Counts = z.output<typeof countsSchema>;
 
+/** Due jobs that cannot start. They have not failed, so nothing else would show them. */
+export const heldSchema = z.object({
+  queue: z.string(),
+  reason: z.enum(['paused', 'no_worker', 'breaker']),
+  count: z.int(),
+  since: z.date().nullable().describe('When the oldest fell due; null if all of them wait in a bulk replay'),
+});
+export type Held = z.output<typeof heldSchema>;
+
+/** A process that runs jobs. */
+export const workerInfoSchema = z.object({
+  id: z.string(),
+  host: z.string(),
+  pid: z.int(),
+  queues: z.array(z.string()),
+  startedAt: z.date(),
+  seenAt: z.date().describe('Its latest heartbeat'),
+});
+export type WorkerInfo = z.output<typeof workerInfoSchema>;
+
 export const statsSchema = countsSchema.extend({
+  held: z.int().describe('Due jobs kept back by a pause, a breaker or the lack of a worker'),
+  heldQueues: z.array(heldSchema),
   total: z.int().describe('Entries in any status'),
   last24h: z.int().describe('Entries that first failed in the last day'),
 });
@@ -141,6 +163,21 @@ export const queueInfoSchema = z.object({
   }),
   concurrency: z.int(),
   timeoutMs: z.int().nullable(),
+  rateLimit: z.object({ max: z.int(), perMs: z.int() }).nullable(),
+  breaker: z
+    .object({
+      state: z.enum(['closed', 'open', 'probing']),
+      recentFailures: z.int().describe('Different jobs that have failed in a row, while it is closed'),
+      openedAt: z.date().nullable(),
+      nextProbeAt: z.date().nullable(),
+      failures: z.int(),
+      cooldownMs: z.int(),
+      maxCooldownMs: z.int(),
+    })
+    .nullable(),
+  workers: z.int().describe('Live processes that serve it'),
+  oldestDueAt: z.date().nullable().describe('Of the jobs that are due and have not started'),
+  held: heldSchema.nullable(),
   counts: countsSchema,
 });
 export type QueueInfo = z.output<typeof queueInfoSchema>;

@@ -1,9 +1,20 @@
 import { type JobSearch, jobSearchSchema, pageShape, type Search, searchSchema } from '../core/filter.ts';
 import { nameSchema } from '../core/name.ts';
 import { strict, validate } from '../core/validate.ts';
-import type { AuditItem, Entry, EntryDetail, EntryPage, JobSummary, List, QueueInfo, Stats } from '../core/views.ts';
+import type {
+  AuditItem,
+  Entry,
+  EntryDetail,
+  EntryPage,
+  JobSummary,
+  List,
+  QueueInfo,
+  Stats,
+  WorkerInfo,
+} from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readAudit } from '../store/queries/audit.ts';
+import { readLiveWorkers } from '../store/queries/workers.ts';
 import { actOnMatching } from './act-on-matching.ts';
 import { actOnOne, actOnSelected } from './act-on-selected.ts';
 import {
@@ -57,7 +68,7 @@ export class Dlq {
 
   /** How many jobs are in each status. */
   async stats(request: { queue?: string } = {}): Promise<Stats> {
-    return readStats(this.#engine.runtime.store, validate(statsRequestSchema, request, 'stats request').queue);
+    return readStats(this.#engine, validate(statsRequestSchema, request, 'stats request').queue);
   }
 
   /** Gives a `pending` or `discarded` entry one attempt, or makes a waiting retry due now. */
@@ -129,13 +140,13 @@ export class Dlq {
 
   /** Every queue that any process has declared. */
   async queues(): Promise<List<QueueInfo>> {
-    const items = await describeQueues(this.#engine.runtime);
+    const items = await describeQueues(this.#engine);
     return { items, total: items.length };
   }
 
   /** One queue, with its policy and counts. */
   async queue(name: string): Promise<QueueInfo> {
-    return describeQueue(this.#engine.runtime, validate(nameSchema, name, 'queue name'));
+    return describeQueue(this.#engine, validate(nameSchema, name, 'queue name'));
   }
 
   /** Stops every process from starting the queue's jobs. Running ones finish, and adding still works. */
@@ -146,6 +157,13 @@ export class Dlq {
   /** Undoes a pause. */
   resumeQueue(name: string): Promise<QueueInfo> {
     return this.#call(() => setQueuePaused(this.#engine, this.#actor, validate(nameSchema, name, 'queue name'), false));
+  }
+
+  /** The processes that run jobs, as far as their heartbeats tell. */
+  async workers(): Promise<List<WorkerInfo>> {
+    await this.#engine.publish();
+    const items = await readLiveWorkers(this.#engine.runtime.store);
+    return { items, total: items.length };
   }
 
   /** The audit log, latest first. */

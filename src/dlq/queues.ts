@@ -1,3 +1,4 @@
+import { HEALTHY } from '../core/breaker.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { suggest } from '../core/validate.ts';
 import type { QueueInfo } from '../core/views.ts';
@@ -6,21 +7,35 @@ import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { readQueues, setPausedStatement } from '../store/queries/queues.ts';
+import { readFlows } from './flow.ts';
 
 /** The named queues, or all of them. */
-export async function describeQueues({ store, queues }: Runtime, names?: readonly string[]): Promise<QueueInfo[]> {
-  await queues.publish();
-  const [stored, [countRows]] = await Promise.all([readQueues(store, names), store.scan([COUNT_ROWS])]);
-  return stored.map(({ name, paused, definition: { kind, vendor, retry, concurrency, timeoutMs } }) => ({
-    name,
-    paused,
-    kind,
-    vendor,
-    retry,
-    concurrency,
-    timeoutMs,
-    counts: toCounts(countRows, name),
-  }));
+export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
+  const [flows, [countRows]] = await Promise.all([readFlows(engine, names), engine.runtime.store.scan([COUNT_ROWS])]);
+  return flows.map(({ name, paused, definition, gate, ...flow }) => {
+    const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
+    const { openedAt, probeAt, streak } = gate?.breaker ?? HEALTHY;
+    const openState = gate?.probing ? 'probing' : 'open';
+    return {
+      name,
+      paused,
+      kind,
+      vendor,
+      retry,
+      concurrency,
+      timeoutMs,
+      rateLimit,
+      breaker: breaker && {
+        ...breaker,
+        state: openedAt === null ? 'closed' : openState,
+        recentFailures: streak.length,
+        openedAt: openedAt === null ? null : new Date(openedAt),
+        nextProbeAt: openedAt === null ? null : new Date(probeAt),
+      },
+      ...flow,
+      counts: toCounts(countRows, name),
+    };
+  });
 }
 
 /** Throws unless some process has declared the queue. */
@@ -32,9 +47,9 @@ export async function requireQueue({ store, queues }: Runtime, name: string): Pr
   throw new RepriseError('unknown_queue', `There is no queue "${name}". ${hint}`);
 }
 
-export async function describeQueue(runtime: Runtime, name: string): Promise<QueueInfo> {
-  await requireQueue(runtime, name);
-  const [queue] = await describeQueues(runtime, [name]);
+export async function describeQueue(engine: Engine, name: string): Promise<QueueInfo> {
+  await requireQueue(engine.runtime, name);
+  const [queue] = await describeQueues(engine, [name]);
   return queue as QueueInfo;
 }
 
@@ -46,5 +61,5 @@ export async function setQueuePaused(engine: Engine, actor: string, name: string
   const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets: [name] });
   await store.write([setPausedStatement(name, paused), audit]);
   engine.lookAgain();
-  return describeQueue(engine.runtime, name);
+  return describeQueue(engine, name);
 }

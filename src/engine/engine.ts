@@ -6,6 +6,7 @@ import { Dispatcher } from './dispatcher.ts';
 import { feedReplays } from './feed-replays.ts';
 import { Isolation } from './isolation.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
+import { Presence } from './presence.ts';
 import { Producer } from './producer.ts';
 import { type Crew, QueueWorker } from './queue-worker.ts';
 import { Recorder } from './recorder.ts';
@@ -36,6 +37,7 @@ export class Engine {
   readonly #workers = new Map<string, QueueWorker>();
   readonly #crew: Crew;
   readonly #dispatcher: Dispatcher;
+  readonly #presence: Presence;
   readonly #feeder: Routine;
   readonly #upkeep: Routine;
   #stopping = false;
@@ -46,6 +48,7 @@ export class Engine {
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
+    this.#presence = new Presence(runtime);
     this.#crew = {
       recorder: new Recorder(runtime, (moves) => this.moved(moves)),
       leases: new LeaseKeeper(runtime),
@@ -80,6 +83,8 @@ export class Engine {
     worker.open();
     this.#dispatcher.routine.start({ keepsAlive: true });
     this.#feeder.start();
+    this.#upkeep.runWithin(0);
+    this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
 
   /** Acts on moves that this process has committed. */
@@ -95,6 +100,12 @@ export class Engine {
     this.#dispatcher.expectMoved(moves);
     if (stoppedInFlight) this.#crew.leases.checkNow();
     if (replayMayGoOn) this.#feeder.runWithin(0);
+  }
+
+  /** Brings what the database says about this process and its queues up to date. */
+  async publish(): Promise<void> {
+    await this.runtime.queues.publish();
+    if (!this.#stopping) await this.#presence.beat([...this.#workers.keys()]);
   }
 
   /** Looks for work now, as after a queue is resumed. */
@@ -150,7 +161,9 @@ export class Engine {
     this.#stopping = true;
     const stopped = [this.#dispatcher.routine, this.#feeder, this.#upkeep].map((routine) => routine.stop());
     await this.#drain(graceMs);
-    void this.calls.during(() => Promise.all([...stopped, this.#crew.leases.routine.stop()]));
+    void this.calls.during(() =>
+      Promise.all([...stopped, this.#crew.leases.routine.stop()]).then(() => this.#presence.leave()),
+    );
     await this.calls.idle(LAST_WRITES_MS);
     await this.runtime.store.close();
   }
@@ -176,7 +189,9 @@ export class Engine {
   /** One round of upkeep. Gives whether more is waiting. */
   async #keepUp(bulkAgeMs: number, goOn = (): boolean => !this.#stopping): Promise<boolean> {
     const { store } = this.runtime;
-    await this.recoverLeases();
+    if (this.#workers.size > 0) await this.publish();
+    // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
+    if (!this.#upkeep.failing) await this.recoverLeases();
     await this.applyBulkActions(store.now() - bulkAgeMs, goOn);
     return tidy(store, [...this.#workers.values()]);
   }

@@ -28,6 +28,8 @@ export interface RepriseEvents {
   resolved: JobEvent;
   /** A worker died or froze while it held a job. */
   leaseLost: JobEvent;
+  /** This process opened or closed a queue's breaker. */
+  breaker: { readonly queue: string; readonly state: 'open' | 'closed' };
   /** Something went wrong in the background, or in a listener. Without a listener it is printed. */
   error: unknown;
 }
@@ -38,6 +40,7 @@ export const EVENT_NAMES: readonly (keyof RepriseEvents)[] = [
   'pending',
   'resolved',
   'leaseLost',
+  'breaker',
   'error',
 ];
 
@@ -73,16 +76,20 @@ export class Events {
     console.error('Reprise:', this.#redactor.redact(text));
   };
 
+  emit<Name extends keyof RepriseEvents>(name: Name, event: RepriseEvents[Name]): void {
+    call(this.#listeners.get(name) ?? [], event, this.report);
+  }
+
   /** Tells of a move that has been committed. */
   announce(move: Move): void {
     const { to, attempt, setback } = move;
     if (!to) return;
-    if (attempt?.outcome === 'lease_lost') this.#emit('leaseLost', move, to);
-    if (to.status === 'succeeded' || to.status === 'resolved') this.#emit(to.status, move, to);
-    if (setback && (to.status === 'retrying' || to.status === 'pending')) this.#emit(to.status, move, to);
+    if (attempt?.outcome === 'lease_lost') this.#tell('leaseLost', move, to);
+    if (to.status === 'succeeded' || to.status === 'resolved') this.#tell(to.status, move, to);
+    if (setback && (to.status === 'retrying' || to.status === 'pending')) this.#tell(to.status, move, to);
   }
 
-  #emit(name: keyof RepriseEvents, { setback }: Move, job: JobState): void {
+  #tell(name: keyof RepriseEvents, { setback }: Move, job: JobState): void {
     const listeners = this.#listeners.get(name);
     if (!listeners?.length) return;
     const event: JobEvent = {

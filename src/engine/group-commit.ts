@@ -27,6 +27,11 @@ export class GroupCommit<Item> {
     this.#schedule();
   }
 
+  /** Removes the items that are not yet in a batch. */
+  takeWaiting(): Item[] {
+    return this.#waiting.splice(0);
+  }
+
   #schedule(): void {
     if (this.#scheduled || this.#inFlight >= BATCHES_IN_FLIGHT || this.#waiting.length === 0) return;
     this.#scheduled = true;

@@ -6,6 +6,9 @@ import type { Runtime } from './runtime.ts';
 
 const WATCH_MS = 250;
 
+/** A renewal that has had no answer for this long counts as one that has failed. */
+const SILENCE_MS = 1000;
+
 /** The jobs of one claim, under one lease. */
 export interface Claim {
   readonly token: number;
@@ -60,16 +63,23 @@ export class LeaseKeeper {
   async #round(): Promise<number> {
     const claims = [...this.#claims.values()];
     const waitMs = claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
+    // Another process may still reach the database, and will take over what cannot be renewed.
+    const giveUpLapsed = (): void => {
+      const now = this.#runtime.store.now();
+      for (const { until, runs } of this.#claims.values())
+        if (until <= now) for (const run of runs) run.interrupt('lease_lost');
+    };
+    const silence = setInterval(giveUpLapsed, SILENCE_MS).unref();
     try {
       await this.#renew(claims);
       await this.#watch(claims);
     } catch (error) {
-      // Another process may still reach the database, and will take over what cannot be renewed.
-      const now = this.#runtime.store.now();
-      for (const claim of claims) if (claim.until <= now) for (const run of claim.runs) run.interrupt('lease_lost');
+      giveUpLapsed();
       // A routine's usual pause after a fault is longer than a short lease.
       this.routine.runWithin(waitMs);
       throw error;
+    } finally {
+      clearInterval(silence);
     }
     return waitMs;
   }

@@ -1,24 +1,14 @@
-import { createHash } from 'node:crypto';
 import { type AddSettings, type ReportedError, readReportedError } from '../core/add-options.ts';
 import { decideOutcome } from '../core/decide-outcome.ts';
-import { formatId } from '../core/id.ts';
-import { type Move, PRIORITY } from '../core/job-state.ts';
-import { LIMITS } from '../core/limits.ts';
-import { applySchema, checkSize, encodePayload, RawJson } from '../core/payload.ts';
-import { RepriseError } from '../core/reprise-error.ts';
-import { type Added, type Addition, addJobs } from '../store/queries/add-jobs.ts';
-import type { HeldKey } from '../store/queries/keys.ts';
+import type { Move } from '../core/job-state.ts';
+import { applySchema, applySchemaNow, checkSize } from '../core/payload.ts';
+import { hasCode } from '../core/reprise-error.ts';
+import { type Added, type Addition, addJobs, addJobsNow } from '../store/queries/add-jobs.ts';
 import type { Activity } from './activity.ts';
+import { type AddResult, encodeAll, labelOf, toAdditions, toResults } from './additions.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { GroupCommit } from './group-commit.ts';
 import type { Runtime } from './runtime.ts';
-
-/** What adding a job gives back. */
-export interface AddResult {
-  readonly id: string;
-  /** Whether a job with this key was there already. If so, `id` is that job's and nothing was added. */
-  readonly duplicate: boolean;
-}
 
 interface Call {
   readonly additions: readonly Addition[];
@@ -29,17 +19,18 @@ interface Call {
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const ROW_BYTES = 400;
-const IDEMPOTENCY_MS = 86_400_000;
 
 /** Checks payloads and stores them. Calls that arrive together share a transaction, and each is all or nothing. */
 export class Producer {
   readonly #runtime: Runtime;
   readonly #dispatcher: Dispatcher;
   readonly #calls: Activity;
-  readonly #commits = new GroupCommit<Call>({
+  readonly #commits: GroupCommit<Call> = new GroupCommit<Call>({
     commit: (calls) => this.#commit(calls),
     fail: (calls, error) => {
-      for (const { reject } of calls) reject(error);
+      // While the database is away, those behind would only wait their turn to fail, and fill memory.
+      const doomed = hasCode(error, 'unavailable') ? [...calls, ...this.#commits.takeWaiting()] : calls;
+      for (const { reject } of doomed) reject(error);
     },
     weightOf: ({ bytes }) => bytes,
     maxWeight: BATCH_BYTES,
@@ -58,16 +49,8 @@ export class Producer {
     settings: AddSettings,
     { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: ReportedError } },
   ): Promise<AddResult[]> {
-    if (values.length > LIMITS.jobsPerAdd) {
-      throw new RepriseError(
-        'too_large',
-        `One call adds at most ${LIMITS.jobsPerAdd} jobs, and this has ${values.length}.`,
-      );
-    }
     // Before any wait, so that a caller who changes the value afterwards does not change the job.
-    const payloads = values.map((value, index) =>
-      encodePayload(value, LIMITS.largestPayloadBytes, labelOf(values, index)),
-    );
+    const payloads = encodeAll(values);
     this.#calls.begin();
     try {
       const { store, queues, failures, random, events } = this.#runtime;
@@ -94,6 +77,8 @@ export class Producer {
           return failedMove;
         });
       const additions = toAdditions(queue, payloads, settings, keys, fail);
+      const { transaction } = settings;
+      if (transaction) return toResults(additions, await addJobs(store, additions, transaction));
       const added = await new Promise<Added[]>((resolve, reject) =>
         this.#commits.submit({ additions, bytes, resolve, reject }),
       );
@@ -105,6 +90,28 @@ export class Producer {
     } finally {
       this.#calls.end();
     }
+  }
+
+  /** Adds one job on the caller's own SQLite connection, inside their transaction. */
+  addNow(queue: string, value: unknown, settings: AddSettings): AddResult {
+    const { store, queues, events } = this.#runtime;
+    const [payload] = encodeAll([value]) as [string];
+    checkSize(payload, queues.lastKnownDefinitionOf(queue).maxPayloadBytes, 'payload');
+    const { schema } = queues.settingsOf(queue);
+    if (schema) applySchemaNow(schema, payload, 'payload');
+    const additions = toAdditions(
+      queue,
+      [payload],
+      settings,
+      settings.key === undefined ? undefined : [settings.key],
+      undefined,
+    );
+    const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
+    // This goes on only after the caller's synchronous transaction has ended.
+    this.#calls
+      .during(() => queues.definitionOf(queue))
+      .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
+    return result as AddResult;
   }
 
   async #commit(calls: readonly Call[]): Promise<void> {
@@ -122,59 +129,4 @@ export class Producer {
       start += call.additions.length;
     }
   }
-}
-
-function labelOf(values: readonly unknown[], index: number): string {
-  const value = values[index];
-  if (value instanceof RawJson && value.label) return value.label;
-  return values.length === 1 ? 'payload' : `payload at index ${index}`;
-}
-
-function toAdditions(
-  queue: string,
-  payloads: readonly string[],
-  settings: AddSettings,
-  keys: readonly (string | undefined)[] | undefined,
-  fail: Addition['fail'],
-): Addition[] {
-  const priority = PRIORITY[settings.priority ?? 'normal'];
-  const addition = (some: readonly string[], key: HeldKey | null): Addition => ({
-    queue,
-    payloads: some,
-    priority,
-    delayMs: settings.delay ?? 0,
-    key,
-    fail,
-  });
-  if (keys) {
-    return payloads.map((payload, index) => {
-      const key = keys[index];
-      return addition(
-        [payload],
-        key === undefined ? null : { name: `key:${key}`, holdMs: settings.keyFor ?? 0, digest: null },
-      );
-    });
-  }
-  if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
-  const hash = createHash('sha256').update(fail ? 'failure' : 'jobs');
-  for (const payload of payloads) hash.update('\0').update(payload);
-  const name = `request:${settings.idempotencyKey}`;
-  return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
-}
-
-function toResults(additions: readonly Addition[], added: readonly Added[]): AddResult[] {
-  const results: AddResult[] = [];
-  for (let index = 0; index < additions.length; index++) {
-    const { payloads, key } = additions[index] as Addition;
-    const { firstId, duplicate, digest } = added[index] as Added;
-    if (key && digest !== key.digest) {
-      throw new RepriseError(
-        'key_reused',
-        'This idempotency key was already used with other content. Nothing was added.',
-      );
-    }
-    for (let offset = 0; offset < payloads.length; offset++)
-      results.push({ id: formatId('job', firstId + offset), duplicate });
-  }
-  return results;
 }

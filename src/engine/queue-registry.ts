@@ -1,6 +1,6 @@
 import { defineQueue, type QueueDefinition } from '../core/queue-definition.ts';
 import type { QueueDefaults, QueueSettings } from '../core/queue-options.ts';
-import { AUTHORITY, publishQueueStatement, readQueues } from '../store/queries/queues.ts';
+import { AUTHORITY, createGatesStatement, publishQueueStatement, readQueues } from '../store/queries/queues.ts';
 import type { Store } from '../store/store.ts';
 
 /** How long another process's definition is taken on trust. */
@@ -20,6 +20,7 @@ export class QueueRegistry {
   readonly #declared = new Map<string, Declaration>();
   readonly #unpublished = new Set<string>();
   readonly #cache = new Map<string, { until: number; definition: Promise<QueueDefinition> }>();
+  readonly #loaded = new Map<string, QueueDefinition>();
   #publishing: Promise<void> | null = null;
 
   constructor(store: Store, defaults: QueueDefaults<number>, defaultMaxRetries: number) {
@@ -36,6 +37,7 @@ export class QueueRegistry {
     this.#declared.set(name, { settings, definition, authority });
     this.#unpublished.add(name);
     this.#cache.delete(name);
+    this.#loaded.delete(name);
     return definition;
   }
 
@@ -59,13 +61,21 @@ export class QueueRegistry {
     return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
   }
 
+  /** For a caller that cannot wait. */
+  lastKnownDefinitionOf(name: string): QueueDefinition {
+    return this.#loaded.get(name) ?? this.#declared.get(name)?.definition ?? this.#define({});
+  }
+
   definitionOf(name: string): Promise<QueueDefinition> {
     const cached = this.#cache.get(name);
     if (cached && cached.until > performance.now()) return cached.definition;
     const worked = this.#declared.get(name)?.authority === AUTHORITY.worker;
     const definition = this.#load(name);
     this.#cache.set(name, { until: worked ? Infinity : performance.now() + CACHE_MS, definition });
-    definition.catch(() => this.#cache.delete(name));
+    definition.then(
+      (loaded) => this.#loaded.set(name, loaded),
+      () => this.#cache.delete(name),
+    );
     return definition;
   }
 
@@ -78,10 +88,14 @@ export class QueueRegistry {
   }
 
   async #write(): Promise<void> {
-    const written = [...this.#declared].filter(([name]) => this.#unpublished.has(name));
-    await this.#store.write(
-      written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
-    );
+    // In the order of their names, so that two processes cannot wait for each other's rows.
+    const written = [...this.#declared]
+      .filter(([name]) => this.#unpublished.has(name))
+      .sort(([a], [b]) => (a < b ? -1 : 1));
+    await this.#store.write([
+      ...written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
+      createGatesStatement(written.map(([name]) => name)),
+    ]);
     for (const [name, declaration] of written)
       if (this.#declared.get(name) === declaration) this.#unpublished.delete(name);
   }

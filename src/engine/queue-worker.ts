@@ -1,12 +1,15 @@
 import type { Result } from '../core/decide-outcome.ts';
 import { LAST_CHANCE } from '../core/job-state.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
-import { CLAIM_BYTES, claimJobs, newLease } from '../store/queries/leases.ts';
+import { CLAIM_BYTES, newLease } from '../store/queries/claims.ts';
+import { nextSuspectLosses } from '../store/queries/due-jobs.ts';
+import { ORDINARY_LANES, SUSPECT_LANE } from '../store/queries/lanes.ts';
 import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
+import { POLL_MS } from './dispatcher.ts';
+import { GateKeeper } from './gate-keeper.ts';
 import type { Isolation } from './isolation.ts';
 import type { Claim, LeaseKeeper } from './lease-keeper.ts';
-import { nextSuspectLosses } from './next-suspect-losses.ts';
 import type { Recorder, Recording } from './recorder.ts';
 import { Run, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
@@ -31,6 +34,7 @@ export class QueueWorker {
   readonly definition: QueueDefinition;
   /** Whether the latest claim threw. */
   failing = false;
+  readonly gate: GateKeeper;
   readonly #task: Task;
   readonly #crew: Crew;
   readonly #sizer: ClaimSizer;
@@ -43,15 +47,21 @@ export class QueueWorker {
   #claiming = false;
   #claimScheduled = false;
   #startScheduled = false;
+  #gateTimer: NodeJS.Timeout | undefined;
 
   constructor(queue: string, task: Task, crew: Crew) {
     this.queue = queue;
     this.definition = task.definition;
     this.#task = task;
     this.#crew = crew;
+    this.gate = new GateKeeper(task.runtime, queue, task.definition, crew.activity, () => this.wake('jobs'));
     this.#freeSlots = task.definition.concurrency;
     this.#sizer = new ClaimSizer(task.definition.concurrency);
     this.#buffer = new RunBuffer(() => this.#sizer.reset());
+  }
+
+  get hasFreeSlot(): boolean {
+    return this.#open && this.#freeSlots > 0;
   }
 
   open(): void {
@@ -61,6 +71,7 @@ export class QueueWorker {
   /** Starts nothing more, and gives back what has not started. */
   close(): void {
     this.#open = false;
+    clearTimeout(this.#gateTimer);
     this.#buffer.releaseAll();
   }
 
@@ -91,19 +102,19 @@ export class QueueWorker {
     if (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
       const now = performance.now();
       const run = this.#buffer.next(now);
-      if (run) {
+      if (run && this.gate.admits(run.job)) {
         this.#freeSlots--;
         isolation.handlers.begin();
         run.start(now);
-        this.#startSoon();
-      }
+      } else run?.release();
+      if (run) this.#startSoon();
     }
     activity.end();
   };
 
   #claimMore(): void {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
-    const { ahead } = this.#sizer;
+    const ahead = this.gate.paced ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
     // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
@@ -140,7 +151,9 @@ export class QueueWorker {
     const { leaseMs } = this.definition;
     const lease = newLease(store, leaseMs);
     try {
-      const jobs = await claimJobs(store, lease, { queue: this.queue, limit, suspects });
+      const request = { queue: this.queue, limit, lanes: suspects ? [SUSPECT_LANE] : ORDINARY_LANES };
+      const { jobs, retryAt } = await this.gate.claim(lease, request);
+      if (retryAt !== null) this.#wakeAt(retryAt, suspects ? 'suspect' : 'jobs');
       this.failing = false;
       const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
       claim.runs = jobs.map((job) => new Run(job, claim, this.#task, report));
@@ -151,6 +164,14 @@ export class QueueWorker {
       this.#fail(error);
       return [];
     }
+  }
+
+  /** A turn that comes sooner than the dispatcher's next poll. */
+  #wakeAt(time: number, what: 'jobs' | 'suspect'): void {
+    const waitMs = time - this.#task.runtime.store.now();
+    if (waitMs > POLL_MS) return;
+    clearTimeout(this.#gateTimer);
+    this.#gateTimer = setTimeout(() => this.wake(what), Math.max(1, waitMs)).unref();
   }
 
   #fail(error: unknown): void {
@@ -172,6 +193,7 @@ export class QueueWorker {
 
   #record({ job }: Run, result: Result, done: Recording['done']): void {
     this.#unrecorded++;
+    this.gate.observe(job, result);
     this.#crew.recorder.record({ claimed: job, payload: job.payload, result, definition: this.definition, done });
   }
 

@@ -1,4 +1,5 @@
-import { claimAbandoned, newLease } from '../store/queries/leases.ts';
+import { newLease } from '../store/queries/claims.ts';
+import { claimAbandoned } from '../store/queries/leases.ts';
 import type { Crew } from './queue-worker.ts';
 import type { Runtime } from './runtime.ts';
 

@@ -6,7 +6,7 @@ import { applySchema } from '../core/payload.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import { isInstance, readThrown } from '../core/read-thrown.ts';
 import { hasCode } from '../core/reprise-error.ts';
-import type { ClaimedJob, Lease } from '../store/queries/leases.ts';
+import type { ClaimedJob, Lease } from '../store/queries/claims.ts';
 import { LONGEST_TIMER_MS } from './activity.ts';
 import type { Handler } from './job.ts';
 import { Notebook } from './notebook.ts';

@@ -1,5 +1,5 @@
 import { formatId } from '../core/id.ts';
-import type { ClaimedJob } from '../store/queries/leases.ts';
+import type { ClaimedJob } from '../store/queries/claims.ts';
 import type { Job } from './job.ts';
 import type { Notebook } from './notebook.ts';
 

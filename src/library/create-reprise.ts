@@ -1,34 +1,54 @@
+import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { strict, validate } from '../core/validate.ts';
 import { undiciTransport } from '../destinations/undici-transport.ts';
-import { openDriver } from './open-driver.ts';
+import {
+  type DatabaseOptions,
+  databaseSchema,
+  openDriver,
+  schemaNameSchema,
+  secretsOfDatabase,
+} from './open-driver.ts';
 import { Reprise } from './reprise.ts';
 import { type InstanceOptions, instanceOptionsShape, startEngine } from './start-engine.ts';
 
 /** The options of `createReprise`. */
-export interface RepriseOptions extends InstanceOptions {
-  /** The path of a SQLite file, which is created if it is missing. Default: `reprise.db`. */
-  database?: string;
+export interface RepriseOptions extends InstanceOptions, DatabaseOptions {
   /** With false, jobs run only during `tick`. Default true. */
   background?: boolean;
+  /** With false, a queue's destination is declared but not delivered from this process. Default true. */
+  workers?: boolean;
 }
 
 const optionsSchema = strict({
   ...instanceOptionsShape,
-  database: z.string().min(1).default('reprise.db'),
+  database: databaseSchema.optional(),
+  schema: schemaNameSchema,
+  workers: z.boolean().default(true),
   background: z.boolean().default(true),
 });
 
 /** Opens a database, creating or upgrading its tables as needed. */
 export async function createReprise(options: RepriseOptions = {}): Promise<Reprise> {
-  const { database, background, ...rest } = validate(optionsSchema, options, 'options');
-  const engine = await startEngine(rest, {
-    driver: openDriver(database),
+  const {
+    database,
+    schema,
     background,
-    maxRetriesVariable: process.env.DLQ_MAX_RETRIES,
-    sleep,
-    random: Math.random,
-  });
-  return new Reprise(engine, undiciTransport);
+    workers,
+    secrets = [],
+    ...defaults
+  } = validate(optionsSchema, options, 'options');
+  const engine = await startEngine(
+    { ...defaults, secrets: [...secrets, ...secretsOfDatabase(database)] },
+    {
+      driver: await openDriver({ database, schema }),
+      process: { host: hostname(), pid: process.pid },
+      background,
+      maxRetriesVariable: process.env.DLQ_MAX_RETRIES,
+      sleep,
+      random: Math.random,
+    },
+  );
+  return new Reprise(engine, workers ? undiciTransport : null);
 }

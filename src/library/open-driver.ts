@@ -1,11 +1,68 @@
+import { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
+import { validate } from '../core/validate.ts';
 import type { Driver } from '../store/driver.ts';
-import { sqliteDriver } from '../store/sqlite/sqlite-driver.ts';
+import type { PostgresPool } from '../store/postgres/connections.ts';
+import type { SqliteHandle } from '../store/sqlite/callers-transaction.ts';
 
-/** The driver for a `database` option. `now` replaces the database's clock. */
-export function openDriver(database: string, now?: () => number): Driver {
-  const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1];
-  if (scheme)
-    throw new RepriseError('cannot_open', `Reprise cannot open a ${scheme}:// URL. Give the path of a SQLite file.`);
+/** Where an instance keeps its data. */
+export interface DatabaseOptions {
+  /**
+   * The path of a SQLite file (created if it is missing), a `postgres://` URL, your own `pg` pool, or your own
+   * `better-sqlite3` database, whose file then holds Reprise's tables beside yours.
+   */
+  database?: string | PostgresPool | SqliteHandle;
+  /** The PostgreSQL schema of Reprise's tables. Default: the URL's `?schema=`, else `reprise`. */
+  schema?: string;
+}
+
+export const schemaNameSchema: z.ZodType<string | undefined, string | undefined> = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,62}$/, 'must be up to 63 letters, digits and underscores, and not start with a digit')
+  .optional();
+
+export const databaseSchema = z.custom<NonNullable<DatabaseOptions['database']>>(
+  (value) => (typeof value === 'string' ? value !== '' : isPool(value) || 'pragma' in Object(value)),
+  'must be a path, a postgres:// URL, a pg.Pool or a better-sqlite3 database',
+);
+
+export function isPostgresUrl(database: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(database);
+}
+
+/** Opens the driver that the options call for, and loads no other. `now` replaces the database's clock. */
+export async function openDriver(
+  { database = 'reprise.db', schema }: DatabaseOptions,
+  now?: () => number,
+): Promise<Driver> {
+  if (isPool(database) || (typeof database === 'string' && isPostgresUrl(database))) {
+    const { postgresDriver } = await import('../store/postgres/postgres-driver.ts');
+    const inUrl = typeof database === 'string' ? URL.parse(database)?.searchParams.get('schema') : null;
+    return postgresDriver(
+      database,
+      schema ?? validate(schemaNameSchema, inUrl ?? undefined, 'schema in the URL') ?? 'reprise',
+      now,
+    );
+  }
+  const scheme = typeof database === 'string' && /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1];
+  if (scheme) {
+    throw new RepriseError(
+      'cannot_open',
+      `Reprise cannot open a ${scheme}:// URL. Give a postgres:// URL or the path of a SQLite file.`,
+    );
+  }
+  const { sqliteDriver } = await import('../store/sqlite/sqlite-driver.ts');
   return sqliteDriver(database, now);
+}
+
+/** The password in a database URL, to be kept out of everything that is stored or logged. */
+export function secretsOfDatabase(database: DatabaseOptions['database']): string[] {
+  const url = typeof database === 'string' ? URL.parse(database) : null;
+  // A password that is also the user's or the database's name is no secret, and masking it would garble errors.
+  const password = url && ![url.username, url.pathname.slice(1)].includes(url.password) ? url.password : '';
+  return [password, unescape(password), url?.searchParams.get('password') ?? ''];
+}
+
+function isPool(value: unknown): value is PostgresPool {
+  return 'totalCount' in Object(value);
 }

@@ -12,9 +12,9 @@ import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
+import type { AddResult } from '../engine/additions.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Handler } from '../engine/job.ts';
-import type { AddResult } from '../engine/producer.ts';
 import { overlay } from '../engine/queue-registry.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 
@@ -38,6 +38,11 @@ export class Queue<Input = unknown, Output = Input> {
     const settings = options === undefined ? {} : validate(addOptionsSchema, options, 'options');
     const keys = settings.key === undefined ? undefined : [settings.key];
     return (await this.#engine.producer.add(this.name, [payload], settings, { keys }))[0] as AddResult;
+  }
+
+  /** Adds a job inside your own `better-sqlite3` transaction, on the file that holds Reprise's tables. */
+  addSync(payload: Input | RawJson, options: AddOptions & { transaction: object }): AddResult {
+    return this.#engine.producer.addNow(this.name, payload, validate(addOptionsSchema, options, 'options'));
   }
 
   /** Adds up to 100,000 jobs, all or none. */

@@ -30,12 +30,13 @@ export class Reprise {
   readonly dlq: Dlq;
   readonly [INSIDE]: { readonly engine: Engine; readonly tokens: Tokens };
   readonly #engine: Engine;
-  readonly #openTransport: OpenTransport;
+  readonly #openTransport: OpenTransport | null;
   readonly #destinations: Destination[] = [];
   #ticking: Promise<{ attempts: number }> | null = null;
   #closing: Promise<void> | null = null;
 
-  constructor(engine: Engine, openTransport: OpenTransport) {
+  /** Without a transport, no destination is delivered from here. */
+  constructor(engine: Engine, openTransport: OpenTransport | null) {
     this.#engine = engine;
     this.#openTransport = openTransport;
     this.dlq = new Dlq(engine, 'library');
@@ -58,8 +59,8 @@ export class Reprise {
       );
     }
     queues.declare(name, settings, AUTHORITY.configured);
-    if (settings.webhook) {
-      redactor.add(secretsOfWebhook(settings.webhook));
+    if (settings.webhook) redactor.add(secretsOfWebhook(settings.webhook));
+    if (settings.webhook && this.#openTransport) {
       const destination = webhookDestination(settings.webhook, this.#openTransport);
       this.#destinations.push(destination);
       queue.work(destination.deliver);

@@ -22,7 +22,7 @@ export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
 export const instanceOptionsShape = { ...queueDefaultsShape(duration), secrets: z.array(z.string()).optional() };
 
 /** What differs between the places where an instance runs. */
-export interface Host extends Pick<Runtime, 'sleep' | 'random'> {
+export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
   readonly driver: Driver;
   readonly background: boolean;
   /** The value of `DLQ_MAX_RETRIES`. */
@@ -44,6 +44,7 @@ export async function startEngine({ secrets = [], ...defaults }: InstanceOptions
       events: new Events(redactor),
       failures: new FailureReader(redactor),
       installationId: await readInstallationId(store),
+      process: host.process,
       sleep: host.sleep,
       random: host.random,
     };

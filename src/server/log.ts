@@ -26,6 +26,7 @@ export function logEvents(reprise: Reprise, log: Logger): void {
     if (log.isLevelEnabled(level))
       reprise.on(name, (event: JobEvent) => log[level](snakeValue(event) as object, message));
   }
+  reprise.on('breaker', (event) => log[event.state === 'open' ? 'warn' : 'info'](event, `breaker ${event.state}`));
   const { redactor } = reprise[INSIDE].engine.runtime;
   reprise.on('error', (error) => {
     const { message, detail, stack } = readThrown(error);

@@ -9,7 +9,9 @@ import {
   queueDefaultsShape,
   queueOptionsSchema,
 } from '../core/queue-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
+import { schemaNameSchema } from '../library/open-driver.ts';
 import { readConfigFile } from './config-file.ts';
 
 const DEFAULT_FILE = 'reprise.yaml';
@@ -21,6 +23,7 @@ const logLevel = z.enum(['debug', 'info', 'warn', 'error', 'silent']);
 const fileSchema = strict({
   ...queueDefaultsShape(writtenDuration),
   database: text.optional(),
+  schema: schemaNameSchema,
   host: text.optional(),
   port: port.optional(),
   logLevel: logLevel.optional(),
@@ -32,6 +35,9 @@ const fileSchema = strict({
 export interface Flags {
   readonly config?: string;
   readonly database?: string;
+  readonly schema?: string;
+  readonly workers?: boolean;
+  readonly http?: boolean;
   readonly host?: string;
   readonly port?: string;
   readonly logLevel?: string;
@@ -40,6 +46,9 @@ export interface Flags {
 /** Everything that the server runs on. */
 export interface Settings {
   readonly database: string;
+  readonly schema: string | undefined;
+  readonly workers: boolean;
+  readonly http: boolean;
   readonly host: string;
   readonly port: number;
   readonly logLevel: z.output<typeof logLevel>;
@@ -52,12 +61,18 @@ export interface Settings {
 
 /** Flags win over variables, and those over the file. */
 export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
+  const { workers = true, http = true } = flags;
+  if (!workers && !http)
+    throw new RepriseError('invalid_input', 'With --no-workers and --no-http there is nothing to run.');
   const path = flags.config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : null);
   const { config, secrets } =
     path === null ? { config: fileSchema.parse({}), secrets: [] } : readConfigFile(path, fileSchema, env);
   const { lease, retention, resolvedRetention, maxPayloadBytes } = config;
 
-  function given<Value>(name: Exclude<keyof Flags, 'config'>, schema: z.ZodType<Value>): Value | undefined {
+  function given<Value>(
+    name: Exclude<keyof Flags, 'config' | 'workers' | 'http'>,
+    schema: z.ZodType<Value>,
+  ): Value | undefined {
     const words = name.split(/(?=[A-Z])/);
     const variable = `REPRISE_${words.join('_').toUpperCase()}`;
     if (flags[name] !== undefined) return validate(schema, flags[name], `--${words.join('-').toLowerCase()}`);
@@ -67,6 +82,9 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
   const adminToken = env.REPRISE_ADMIN_TOKEN?.trim() || undefined;
   return {
     database: given('database', text) ?? besideFile(config.database ?? 'reprise.db', path),
+    schema: given('schema', schemaNameSchema) ?? config.schema,
+    workers,
+    http,
     host: given('host', text) ?? config.host ?? '127.0.0.1',
     port:
       given('port', z.string().regex(/^\d+$/, 'must be a port number').transform(Number).pipe(port)) ??

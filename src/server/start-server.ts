@@ -13,7 +13,8 @@ const LAST_REQUESTS_MS = 3000;
 
 /** A server that is running. */
 export interface Server {
-  readonly url: string;
+  /** Null without HTTP. */
+  readonly url: string | null;
   /** The admin token, on the start that made it. */
   readonly firstToken: string | null;
   stop(): Promise<void>;
@@ -21,26 +22,27 @@ export interface Server {
 
 /** Runs the API and the workers. The port is taken first, so that a start that fails there has touched nothing. */
 export async function startServer(settings: Settings): Promise<Server> {
-  const { database, host, port, defaults, secrets, adminToken } = settings;
+  const { database, schema, workers, http, host, port, defaults, secrets, adminToken } = settings;
   const log = createLog(settings.logLevel);
   let api: Api = () => respondWithError(new RepriseError('unavailable', 'Reprise is starting.'), () => {});
-  const listener = await listen(host, port, (request, chunks) => api(request, chunks));
+  const listener = http ? await listen(host, port, (request, chunks) => api(request, chunks)) : null;
+  const url = listener?.url ?? null;
   let reprise: Reprise | undefined;
   const stop = async (): Promise<void> => {
-    await listener.close(LAST_REQUESTS_MS);
+    await listener?.close(LAST_REQUESTS_MS);
     await reprise?.close({ grace: settings.graceMs });
   };
   try {
-    reprise = await createReprise({ ...defaults, database, secrets });
+    reprise = await createReprise({ ...defaults, database, schema, workers, secrets });
     logEvents(reprise, log);
     for (const [name, options] of settings.queues) reprise.queue(name, options ?? undefined);
     const { engine, tokens } = reprise[INSIDE];
-    await engine.runtime.queues.publish();
-    const firstToken = adminToken ? null : await tokens.createFirst();
+    await engine.publish();
+    const firstToken = adminToken || !http ? null : await tokens.createFirst();
     api = logRequests(createApi(reprise, bearerTokens(reprise, adminToken)), log);
-    log.info({ url: listener.url, queues: [...settings.queues.keys()] }, 'started');
+    log.info({ url, queues: [...settings.queues.keys()] }, 'started');
     return {
-      url: listener.url,
+      url,
       firstToken,
       async stop() {
         log.info('stopping: running jobs may finish');

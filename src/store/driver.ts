@@ -4,8 +4,9 @@ import type { Row, Statement } from './statement.ts';
 /**
  * How a list of statements runs. A `write` is one transaction, synced to disk before it resolves.
  * A `read` is quick. A `scan` may be slow, sees one snapshot, and must not hold up the other two.
+ * A `migrate` is a write that may take as long as it needs.
  */
-export type Mode = 'write' | 'read' | 'scan';
+export type Mode = 'write' | 'read' | 'scan' | 'migrate';
 
 /**
  * All that a database must provide. Nothing is read between the statements of a list, so one that has only
@@ -20,10 +21,22 @@ export interface Driver {
    * code `unavailable` when trying again later may work.
    */
   run(mode: Mode, statements: readonly Statement[]): Promise<Row[][]>;
+  /** Runs statements inside the caller's own transaction, and hints at the queue, if one is given, when that commits. */
+  runInside?(transaction: unknown, statements: readonly Statement[], hintQueue?: string): Promise<Row[][]>;
+  /** The same for a database whose transactions are synchronous. */
+  runInsideNow?<Result>(transaction: unknown, work: (run: RunNow) => Result): Result;
+  /** Tells other processes that a queue has work, sooner than their polling would. A hint may be lost. */
+  readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void };
   close(): Promise<void>;
 }
 
-/** The few places where SQL must differ. */
+/** Runs one statement at once. */
+export type RunNow = <Result>(statement: Statement<Result>) => Result[];
+
+/**
+ * The few places where SQL must differ. Shared SQL also writes `a == b` where the row of `a` is to be looked up
+ * through its index: SQLite reads that as `=`, and PostgreSQL's driver rewrites it.
+ */
 export interface Dialect {
   /** The type of a 64-bit whole number. */
   readonly integer: string;
@@ -33,6 +46,16 @@ export interface Dialect {
   readonly position: string;
   /** Selects `id` and `size` of a queue's first unleased due jobs, lane by lane, for this transaction alone. */
   dueJobs(queue: string, lanes: readonly number[], now: number, limit: number): Sql;
+  /** The condition that `column` is one of the `values` selected, met by index lookups. */
+  among(column: string, values: Sql): Sql;
+  /** Deletes the rows that equal a row of the input in all these columns. */
+  deleteInput(table: string, columns: readonly string[]): Sql;
+  /** Selects a row if the table exists. */
+  hasTable(name: string): Sql;
+  /** Opens each transaction that changes the schema. */
+  readonly beforeMigration: readonly Sql[];
+  /** The statements that fit a table for rows that come and go all the time. */
+  churning(table: string): string[];
 }
 
 /** A write was rolled back because a row was no longer as it had been read. Read again and decide again. */

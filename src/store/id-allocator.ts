@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import type { RunNow } from './driver.ts';
 import type { Statement } from './statement.ts';
 import type { Store } from './store.ts';
 
@@ -34,15 +35,26 @@ export class IdAllocator {
     return this.#next - count;
   }
 
+  /** Reserves exactly `count` ids in another connection's transaction, which may yet give them back. */
+  takeNow(run: RunNow, count: number): number {
+    return counterOf(run(this.#reserveStatement(count))).next - count;
+  }
+
+  #reserveStatement(size: number): Statement<{ next: number }> {
+    return { sql: sql`update reprise_counters set next = next + ${size} where name = ${this.#counter} returning next` };
+  }
+
   async #reserve(count: number): Promise<void> {
     const size = Math.max(count, this.#blockSize);
-    const reserve: Statement<{ next: number }> = {
-      sql: sql`update reprise_counters set next = next + ${size} where name = ${this.#counter} returning next`,
-    };
-    const [[row]] = await this.#store.write([reserve]);
-    if (!row) throw new Error(`The database has no "${this.#counter}" counter`);
+    const [rows] = await this.#store.write([this.#reserveStatement(size)]);
+    const row = counterOf(rows);
     if (row.next - size !== this.#end) this.#next = row.next - size;
     this.#end = row.next;
     this.#blockSize = Math.min(2 * size, LARGEST_BLOCK);
   }
+}
+
+function counterOf([row]: readonly { next: number }[]): { next: number } {
+  if (!row) throw new Error('The database has lost one of its id counters');
+  return row;
 }

@@ -2,19 +2,18 @@ import sql, { raw } from 'sql-template-tag';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Dialect } from './driver.ts';
 import { firstSchema } from './migrations/001-first-schema.ts';
+import { flowControl } from './migrations/002-flow-control.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
 /** A migration's version is its place here, from 1. A released one never changes. */
-const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema];
+const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema, flowControl];
+
+const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;
 
 /** Brings the schema up to date. Any number of processes may do so at once: each migration runs in just one. */
 export async function migrate(store: Store): Promise<void> {
-  await store.write([{ sql: sql`create table if not exists reprise_migrations (version integer primary key)` }]);
-  const [row] = await store.rows<{ version: number | null }>({
-    sql: sql`select max(version) as version from reprise_migrations`,
-  });
-  const current = row?.version ?? 0;
+  const current = await readVersion(store);
   if (current > MIGRATIONS.length) {
     throw new RepriseError(
       'newer_schema',
@@ -25,6 +24,15 @@ export async function migrate(store: Store): Promise<void> {
     if (index < current) continue;
     const claim = sql`insert into reprise_migrations (version) values (${index + 1}) on conflict do nothing`;
     const steps = migration(store.dialect).map((step) => ({ sql: raw(step) }));
-    await unlessConflict(store.write([{ sql: claim, mustMatch: true }, ...steps]));
+    await unlessConflict(store.migrate([{ sql: VERSIONS }, { sql: claim, mustMatch: true }, ...steps]));
   }
+}
+
+/** It only reads, so a role that may not change the schema can still use one that is up to date. */
+async function readVersion(store: Store): Promise<number> {
+  if ((await store.rows({ sql: store.dialect.hasTable('reprise_migrations') })).length === 0) return 0;
+  const [row] = await store.rows<{ version: number | null }>({
+    sql: sql`select max(version) as version from reprise_migrations`,
+  });
+  return row?.version ?? 0;
 }

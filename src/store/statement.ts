@@ -1,4 +1,5 @@
 import { empty, join, raw, type Sql } from 'sql-template-tag';
+import type { Dialect } from './driver.ts';
 
 export type Value = string | number | null;
 export type Row = Record<string, unknown>;
@@ -6,7 +7,7 @@ export type Row = Record<string, unknown>;
 /** One column of a statement's input. */
 export interface Column {
   readonly name: string;
-  readonly type: 'integer' | 'text';
+  readonly type: 'integer' | 'real' | 'text';
   readonly values: readonly Value[];
 }
 
@@ -59,6 +60,17 @@ export function insertNew(table: string, input: readonly Column[]): Statement {
   return { ...insertInput(table, input, 'on conflict do nothing'), mustMatch: true };
 }
 
+/** Deletes the rows that equal a row of the input, which names their columns. */
+export function deleteInput({ deleteInput }: Dialect, table: string, input: readonly Column[]): Statement {
+  return {
+    sql: deleteInput(
+      table,
+      input.map(({ name }) => name),
+    ),
+    input,
+  };
+}
+
 /** `where a and b …` from the conditions that are given. */
 export function where(conditions: readonly (Sql | false | undefined)[]): Sql {
   const given = conditions.filter((condition): condition is Sql => Boolean(condition));
@@ -67,4 +79,13 @@ export function where(conditions: readonly (Sql | false | undefined)[]): Sql {
 
 export function inputLength(input: readonly Column[]): number {
   return input[0]?.values.length ?? 0;
+}
+
+/** Marks the columns that hold one value throughout. Most of a batch's do, and a driver binds such a value once. */
+export function splitConstants(input: readonly Column[]): { column: Column; constant: boolean }[] {
+  // The first column always varies, so that it carries the number of rows.
+  return input.map((column, index) => {
+    const first = column.values[0];
+    return { column, constant: index > 0 && column.values.every((value) => value === first) };
+  });
 }

@@ -1,8 +1,9 @@
 import sql from 'sql-template-tag';
 import type { Failure } from '../core/failure.ts';
-import type { Dialect, Driver, Mode } from './driver.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Dialect, Driver, Mode, RunNow } from './driver.ts';
 import { IdAllocator } from './id-allocator.ts';
-import { inputLength, type Statement } from './statement.ts';
+import { inputLength, type Row, type Statement } from './statement.ts';
 
 type Results<List extends readonly Statement[]> = {
   -readonly [K in keyof List]: List[K] extends Statement<infer Result> ? Result[] : never;
@@ -11,6 +12,7 @@ type Results<List extends readonly Statement[]> = {
 /** A database as the queries use it: a driver with typed results, and the ids that this process hands out. */
 export class Store {
   readonly dialect: Dialect;
+  readonly hints: Driver['hints'];
   readonly jobIds: IdAllocator = new IdAllocator(this, 'jobs');
   /** Roughly counts the entries ever made, which decides where their search keys go. */
   readonly entryNumbers: IdAllocator = new IdAllocator(this, 'entries');
@@ -23,6 +25,7 @@ export class Store {
   constructor(driver: Driver) {
     this.#driver = driver;
     this.dialect = driver.dialect;
+    this.hints = driver.hints;
   }
 
   now(): number {
@@ -39,6 +42,31 @@ export class Store {
 
   scan<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
     return this.#run('scan', statements);
+  }
+
+  /** Changes the schema, or does other work that takes long, while no other process does. */
+  async migrate(statements: readonly Statement[]): Promise<void> {
+    await this.#run('migrate', [...this.dialect.beforeMigration.map((opening) => ({ sql: opening })), ...statements]);
+  }
+
+  /** A write that joins the caller's own transaction. */
+  writeInside<const List extends readonly Statement[]>(
+    transaction: unknown,
+    statements: List,
+    hintQueue?: string,
+  ): Promise<Results<List>> {
+    const { runInside } = this.#driver;
+    if (!runInside)
+      throw new RepriseError('invalid_input', 'add takes a transaction only on PostgreSQL. On SQLite, use addSync.');
+    return skippingEmpty(statements, (needed) => runInside(transaction, needed, hintQueue));
+  }
+
+  /** Works inside the caller's own synchronous transaction. */
+  insideNow<Result>(transaction: unknown, work: (run: RunNow) => Result): Result {
+    const { runInsideNow } = this.#driver;
+    if (!runInsideNow)
+      throw new RepriseError('invalid_input', 'addSync needs a SQLite file. On PostgreSQL, give add the transaction.');
+    return runInsideNow(transaction, (run) => work((statement) => (hasWork(statement) ? run(statement) : [])));
   }
 
   /** The rows of one quick read. */
@@ -58,12 +86,19 @@ export class Store {
     return this.#driver.close();
   }
 
-  async #run<List extends readonly Statement[]>(mode: Mode, statements: List): Promise<Results<List>> {
-    const needed = statements.filter(hasWork);
-    const results = needed.length === 0 ? [] : await this.#driver.run(mode, needed);
-    let next = 0;
-    return statements.map((statement) => (hasWork(statement) ? results[next++] : [])) as Results<List>;
+  #run<List extends readonly Statement[]>(mode: Mode, statements: List): Promise<Results<List>> {
+    return skippingEmpty(statements, (needed) => this.#driver.run(mode, needed));
   }
+}
+
+async function skippingEmpty<List extends readonly Statement[]>(
+  statements: List,
+  run: (needed: Statement[]) => Promise<Row[][]>,
+): Promise<Results<List>> {
+  const needed = statements.filter(hasWork);
+  const results = needed.length === 0 ? [] : await run(needed);
+  let next = 0;
+  return statements.map((statement) => (hasWork(statement) ? results[next++] : [])) as Results<List>;
 }
 
 function hasWork({ input }: Statement): boolean {

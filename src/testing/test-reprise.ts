@@ -3,23 +3,22 @@ import { type Duration, duration } from '../core/duration.ts';
 import { strict, validate } from '../core/validate.ts';
 import { undiciTransport } from '../destinations/undici-transport.ts';
 import type { Engine } from '../engine/engine.ts';
-import { openDriver } from '../library/open-driver.ts';
+import { type DatabaseOptions, databaseSchema, openDriver, schemaNameSchema } from '../library/open-driver.ts';
 import { INSIDE, Reprise } from '../library/reprise.ts';
 import { type InstanceOptions, instanceOptionsShape, startEngine } from '../library/start-engine.ts';
 import type { Driver } from '../store/driver.ts';
 import { TestClock } from './test-clock.ts';
 
-/** The options of `createTestReprise`. */
-export interface TestOptions extends InstanceOptions {
-  /** Default: a database in memory. */
-  database?: string;
+/** The options of `createTestReprise`. The database is in memory unless one is given. */
+export interface TestOptions extends InstanceOptions, DatabaseOptions {
   /** Default: a clock of its own, which starts at the present. */
   clock?: TestClock;
 }
 
 const optionsSchema = strict({
   ...instanceOptionsShape,
-  database: z.string().min(1).default(':memory:'),
+  database: databaseSchema.default(':memory:'),
+  schema: schemaNameSchema,
   clock: z.instanceof(TestClock).default(() => new TestClock()),
 });
 
@@ -53,8 +52,8 @@ export class TestReprise extends Reprise {
 
 /** An instance for tests: in memory, with a clock to advance. */
 export async function createTestReprise(options: TestOptions = {}): Promise<TestReprise> {
-  const { database, clock, ...rest } = validate(optionsSchema, options, 'options');
-  return startTestReprise(openDriver(database, clock.now), clock, rest);
+  const { database, schema, clock, ...rest } = validate(optionsSchema, options, 'options');
+  return startTestReprise(await openDriver({ database, schema }, clock.now), clock, rest);
 }
 
 /** A test instance on any driver that reads `clock`. */
@@ -66,6 +65,7 @@ export async function startTestReprise(
   const engine = await startEngine(options, {
     driver,
     background: false,
+    process: { host: 'test', pid: process.pid },
     maxRetriesVariable: process.env.DLQ_MAX_RETRIES,
     sleep: async (ms) => clock.skip(ms),
     random: () => 0.5,

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { RepriseError } from '../../src/index.ts';
-import { CLAIM_BYTES, renewLeases } from '../../src/store/queries/leases.ts';
+import { CLAIM_BYTES } from '../../src/store/queries/claims.ts';
+import { renewLeases } from '../../src/store/queries/leases.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { idsOf, openInstance, range } from './instance.ts';
 import { LEASE_MS, publicId } from './manual-worker.ts';

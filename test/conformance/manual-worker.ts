@@ -2,7 +2,9 @@ import type { Result } from '../../src/core/decide-outcome.ts';
 import { formatId } from '../../src/core/id.ts';
 import { Recorder } from '../../src/engine/recorder.ts';
 import type { Runtime } from '../../src/engine/runtime.ts';
-import { type ClaimedJob, claimJobs, newLease } from '../../src/store/queries/leases.ts';
+import { type ClaimedJob, newLease } from '../../src/store/queries/claims.ts';
+import { claimWhileClosed } from '../../src/store/queries/gates.ts';
+import { ORDINARY_LANES, SUSPECT_LANE } from '../../src/store/queries/lanes.ts';
 
 export const LEASE_MS = 30_000;
 
@@ -20,9 +22,10 @@ export class ManualWorker {
     this.#recorder = new Recorder(runtime, () => {});
   }
 
-  claim(queue: string, limit = 1000, suspects = false) {
+  async claim(queue: string, limit = 1000, suspects = false) {
     const { store } = this.#runtime;
-    return claimJobs(store, newLease(store, LEASE_MS), { queue, limit, suspects });
+    const lanes = suspects ? [SUSPECT_LANE] : ORDINARY_LANES;
+    return (await claimWhileClosed(store, newLease(store, LEASE_MS), { queue, limit, lanes })).jobs;
   }
 
   /** The queue's first due job, which must exist. */

@@ -9,7 +9,7 @@ describeEachStore('Stats', (store) => {
   it('counts jobs in every situation, for all queues and for one', async () => {
     const instance = await openInstance(store);
     const { dlq } = instance;
-    expect(new Set(Object.values(await dlq.stats()))).toEqual(new Set([0]));
+    expect(new Set(Object.values(await dlq.stats()))).toEqual(new Set([0, []]));
     await jobsInEverySituation(instance);
     expect(await dlq.stats()).toEqual({
       queued: 1,

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { isExpired } from '../../src/core/decide-outcome.ts';
 import { feedReplays } from '../../src/engine/feed-replays.ts';
-import type { ClaimedJob } from '../../src/store/queries/leases.ts';
+import type { ClaimedJob } from '../../src/store/queries/claims.ts';
 import { foldTallies } from '../../src/store/queries/tallies.ts';
 import type { Instance } from '../conformance/instance.ts';
 import { LEASE_MS, publicId } from '../conformance/manual-worker.ts';

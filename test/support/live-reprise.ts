@@ -47,16 +47,21 @@ export async function openFresh(store: TestStore<string>, options: RepriseOption
 export async function openIntercepted(db: TestDatabase, intercept: Interceptor, options: InstanceOptions<number> = {}) {
   const real = db.driver();
   const driver: Driver = {
-    dialect: real.dialect,
-    now: () => real.now(),
-    close: () => real.close(),
+    ...real,
     run(mode, statements) {
       const kind = KINDS.find(([, text]) => statements.some(({ sql }) => sql.sql.includes(text)))?.[0] ?? 'other';
       const values = statements.flatMap(({ input = [] }) => input.flatMap((column) => column.values));
       return intercept({ kind, values, run: () => real.run(mode, statements) });
     },
   };
-  const host = { driver, background: true, maxRetriesVariable: undefined, sleep, random: Math.random };
+  const host = {
+    driver,
+    background: true,
+    maxRetriesVariable: undefined,
+    sleep,
+    random: Math.random,
+    process: { host: 'test', pid: process.pid },
+  };
   const reprise = closedAfterTest(new Reprise(await startEngine(options, host), undiciTransport));
   const errors: unknown[] = [];
   reprise.on('error', (error) => errors.push(error));

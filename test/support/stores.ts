@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { afterAll, describe, onTestFinished } from 'vitest';
-import { openDriver } from '../../src/library/open-driver.ts';
 import { d1Driver } from '../../src/store/d1/d1-driver.ts';
 import type { Driver } from '../../src/store/driver.ts';
+import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
+import { sqliteDriver } from '../../src/store/sqlite/sqlite-driver.ts';
 import { LocalD1 } from './local-d1.ts';
+import { freshSchema, postgresUrl } from './postgres.ts';
 import { tempFolder } from './temp-folder.ts';
 
 /** An empty database that lasts until the running test ends. */
@@ -17,6 +19,8 @@ export interface TestDatabase<Address = string | null> {
 /** One kind of database that Reprise runs on. */
 export interface TestStore<Address = string | null> {
   readonly name: string;
+  /** Whether this machine has no server for it. */
+  readonly missing?: boolean;
   create(): Promise<TestDatabase<Address>>;
   /** Ends whatever the tests of one suite have shared. */
   stop?(): Promise<void>;
@@ -27,13 +31,22 @@ function closedAfterTest(driver: Driver) {
   return driver;
 }
 
-function databaseAt(database: string): TestDatabase<string> {
-  return { database, driver: (now) => closedAfterTest(openDriver(database, now)) };
-}
-
 const sqlite: TestStore<string> = {
   name: 'SQLite',
-  create: async () => databaseAt(join(tempFolder(), 'reprise.db')),
+  async create() {
+    const database = join(tempFolder(), 'reprise.db');
+    return { database, driver: (now) => closedAfterTest(sqliteDriver(database, now)) };
+  },
+};
+
+/** The PostgreSQL store, for the tests that are about it alone. */
+export const postgres: TestStore<string> = {
+  name: 'PostgreSQL',
+  missing: postgresUrl === null,
+  async create() {
+    const { schema, url } = freshSchema();
+    return { database: url, driver: (now) => closedAfterTest(postgresDriver(url, schema, now)) };
+  },
 };
 
 const localD1 = new LocalD1();
@@ -47,13 +60,13 @@ const d1: TestStore<null> = {
   stop: () => localD1.stop(),
 };
 
-const addressableStores: TestStore<string>[] = [sqlite];
+const addressableStores: TestStore<string>[] = [sqlite, postgres];
 const stores: TestStore[] = [...addressableStores, d1];
 
 function describeEach<Address>(list: TestStore<Address>[]) {
   return (title: string, define: (store: TestStore<Address>) => void) => {
     for (const store of list) {
-      describe(`${title} on ${store.name}`, () => {
+      describe.skipIf(store.missing)(`${title} on ${store.name}`, () => {
         afterAll(() => store.stop?.());
         define(store);
       });

@@ -1,7 +1,14 @@
-import { listOf, queueInfoSchema } from '../../core/views.ts';
+import { listOf, queueInfoSchema, workerInfoSchema } from '../../core/views.ts';
 import { type Route, route } from '../route.ts';
 
 export const queueRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/admin/workers',
+    summary: 'The live processes that run jobs',
+    response: listOf(workerInfoSchema),
+    run: ({ dlq }) => dlq.workers(),
+  }),
   route({
     method: 'get',
     path: '/v1/admin/queues',

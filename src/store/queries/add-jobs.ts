@@ -3,7 +3,7 @@ import { retryOnConflict } from '../retry-on-conflict.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { moveStatements } from './apply-moves.ts';
-import { type HeldKey, keyIdentity, readKeyHolders, takeKeysStatement } from './keys.ts';
+import { type HeldKey, type KeyHolder, keyHolderRows, keyIdentity, takeKeysStatements } from './keys.ts';
 import { TallySheet } from './tallies.ts';
 
 /** Jobs that are added together, under consecutive ids and at most one key. */
@@ -31,41 +31,76 @@ interface NewJob {
   readonly addition: Addition;
 }
 
-/** Stores the additions in one transaction, but for those whose key is held. */
-export function addJobs(store: Store, additions: readonly Addition[]): Promise<Added[]> {
+/** Stores the additions in one transaction, but for those whose key is held. With `transaction`, in the caller's. */
+export function addJobs(store: Store, additions: readonly Addition[], transaction?: unknown): Promise<Added[]> {
   return retryOnConflict(async () => {
-    const holders = await readKeyHolders(store, additions);
-    let nextId = await store.jobIds.take(additions.reduce((sum, { payloads }) => sum + payloads.length, 0));
-    const jobs: NewJob[] = [];
-    const keys: { queue: string; key: HeldKey; jobId: number }[] = [];
-    const results = additions.map((addition): Added => {
-      const { queue, key, payloads } = addition;
-      const firstId = nextId;
-      if (key) {
-        const holder = holders.get(keyIdentity(queue, key.name));
-        if (holder) return { firstId: holder.jobId, duplicate: true, digest: holder.digest };
-        holders.set(keyIdentity(queue, key.name), { jobId: firstId, digest: key.digest });
-        keys.push({ queue, key, jobId: firstId });
-      }
-      for (const payload of payloads) jobs.push({ id: nextId++, payload, addition });
-      return { firstId, duplicate: false, digest: key?.digest ?? null };
-    });
-    await store.write([takeKeysStatement(store, keys), ...(await jobStatements(store, jobs))]);
+    const keys = keyHolderRows(store, additions);
+    const [holders] = await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys]));
+    const { results, statements, tallies, failures } = plan(
+      store,
+      additions,
+      holders,
+      await store.jobIds.take(countOf(additions)),
+    );
+    statements.push(await tallies.statement(store));
+    if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
+    await (transaction ? store.writeInside(transaction, statements, additions[0]?.queue) : store.write(statements));
     return results;
   });
 }
 
-async function jobStatements(store: Store, jobs: readonly NewJob[]): Promise<Statement[]> {
-  const now = store.now();
+/** `addJobs` in the caller's synchronous transaction. Its first write takes the one write lock, so nothing can conflict. */
+export function addJobsNow(store: Store, additions: readonly Addition[], transaction: unknown): Added[] {
+  return store.insideNow(transaction, (run) => {
+    const firstId = store.jobIds.takeNow(run, countOf(additions));
+    const { results, statements, tallies } = plan(store, additions, run(keyHolderRows(store, additions)), firstId);
+    statements.push(tallies.statementFrom(store.otherIds.takeNow(run, tallies.tallies.length)));
+    for (const statement of statements) run(statement);
+    return results;
+  });
+}
+
+function countOf(additions: readonly Addition[]): number {
+  return additions.reduce((sum, { payloads }) => sum + payloads.length, 0);
+}
+
+interface Plan {
+  readonly results: Added[];
+  readonly statements: Statement[];
+  readonly tallies: TallySheet;
+  readonly failures: Move[];
+}
+
+function plan(store: Store, additions: readonly Addition[], earlier: readonly KeyHolder[], firstJobId: number): Plan {
+  const holders = new Map(earlier.map((holder) => [keyIdentity(holder.queue, holder.name), holder]));
   const tallies = new TallySheet();
-  const waiting: NewJob[] = [];
+  const jobs: NewJob[] = [];
+  const keys: { queue: string; key: HeldKey; jobId: number }[] = [];
   const failures: Move[] = [];
-  for (const job of jobs) {
-    const { queue, priority, fail } = job.addition;
-    tallies.add(queue, 'queued', 1);
-    if (fail) failures.push(fail(newJobState(job.id, queue, priority, null)));
-    else waiting.push(job);
-  }
+  const results = additions.map((addition): Added => {
+    const { queue, key, payloads, priority, fail } = addition;
+    const firstId = firstJobId + jobs.length;
+    if (key) {
+      const holder = holders.get(keyIdentity(queue, key.name));
+      if (holder?.held) return { firstId: holder.jobId, duplicate: true, digest: holder.digest };
+      holders.set(keyIdentity(queue, key.name), { queue, name: key.name, jobId: firstId, digest: key.digest, held: 1 });
+      keys.push({ queue, key, jobId: firstId });
+    }
+    for (const payload of payloads) jobs.push({ id: firstJobId + jobs.length, payload, addition });
+    tallies.add(queue, 'queued', payloads.length);
+    if (fail) failures.push(fail(newJobState(firstId, queue, priority, null)));
+    return { firstId, duplicate: false, digest: key?.digest ?? null };
+  });
+  return {
+    results,
+    statements: [...takeKeysStatements(store, keys, earlier), ...jobStatements(jobs, store.now())],
+    tallies,
+    failures,
+  };
+}
+
+function jobStatements(jobs: readonly NewJob[], now: number): Statement[] {
+  const waiting = jobs.filter(({ addition }) => !addition.fail);
   const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
   const priority = integer<NewJob>((job) => job.addition.priority);
   return [
@@ -83,7 +118,5 @@ async function jobStatements(store: Store, jobs: readonly NewJob[]): Promise<Sta
         size: integer((job) => job.payload.length),
       }),
     ),
-    await tallies.statement(store),
-    ...(failures.length > 0 ? await moveStatements(store, failures) : []),
   ];
 }

@@ -33,7 +33,7 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
   const history = await historyStatements(store, changes);
   // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
   return [
-    ...liveUpdateStatements(moves),
+    ...liveUpdateStatements(store.dialect, moves),
     ...(await entryStatements(store, changes)),
     liveInsertStatement(changes),
     ...history,

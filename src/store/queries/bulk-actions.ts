@@ -61,7 +61,7 @@ export async function readNextChunk(store: Store, recordedBy: number): Promise<B
   const [row] = await store.rows<{ actionId: number; number: number; plan: string; items: string }>({
     sql: sql`
       select c.action_id as "actionId", c.number, a.plan, c.items
-      from reprise_bulk_chunks c join reprise_bulk_actions a on a.id = c.action_id
+      from reprise_bulk_chunks c join reprise_bulk_actions a on a.id == c.action_id
       where a.at <= ${recordedBy} order by c.action_id, c.number limit 1`,
   });
   return row ? { ...row, plan: JSON.parse(row.plan), items: JSON.parse(row.items) } : null;

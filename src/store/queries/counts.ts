@@ -18,7 +18,7 @@ export const COUNT_ROWS: Statement<CountRow> = {
     union all
     select queue, status, 1, count(*) from (
       select l.queue, ${STORED_STATUS} as status
-      from reprise_live l left join reprise_entries e on e.id = l.id where l.token <> 0
+      from reprise_live l left join reprise_entries e on e.id == l.id where l.token <> 0
     ) as held group by queue, status`,
 };
 

@@ -47,7 +47,7 @@ export function entryConditions(selection: Selection): Conditions {
     asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
     unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
     waitingAt !== undefined &&
-      sql`e.replay_id is null and exists (select 1 from reprise_live where id = e.id and token = 0 and due_at > ${waitingAt})`,
+      sql`e.replay_id is null and exists (select 1 from reprise_live where id == e.id and token = 0 and due_at > ${waitingAt})`,
   ];
 }
 
@@ -63,7 +63,7 @@ export function entrySource(store: Store, { q }: Selection): Sql {
 /** All that an entry from `entrySource` must meet. */
 export function allConditions(selection: Selection): Conditions {
   return [
-    selection.q !== undefined && sql`e.id = hit.id`,
+    selection.q !== undefined && sql`e.id == hit.id`,
     ...groupConditions(selection),
     ...entryConditions(selection),
   ];

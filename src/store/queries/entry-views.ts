@@ -25,12 +25,12 @@ export function entryRows(chosen: Sql): Statement<EntryRow> {
         r.detail as "errorDetail", e.reason, e.step, e.cause_id as "causeId", e.attempts,
         e.retries_used as "retriesUsed", e.max_retries as "maxRetries", l.due_at as "dueAt", e.replay_id as "replayId",
         e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt"
-      from reprise_entries e
-        left join reprise_search_keys k on k.id = e.id
-        left join reprise_live l on l.id = e.id
-        left join reprise_errors r on r.id = e.error_id
-        left join reprise_queues q on q.name = e.queue
-      where e.id in (select id from (${chosen}) as chosen)
+      from (${chosen}) as chosen cross join reprise_entries e
+        left join reprise_search_keys k on k.id == e.id
+        left join reprise_live l on l.id == e.id
+        left join reprise_errors r on r.id == e.error_id
+        left join reprise_queues q on q.name == e.queue
+      where e.id == chosen.id
       order by e.last_failed_at desc, e.id desc`,
   };
 }

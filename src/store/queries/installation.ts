@@ -1,9 +1,16 @@
 import sql from 'sql-template-tag';
+import { RepriseError } from '../../core/reprise-error.ts';
 import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 
+/** The setting that marks a database into which a copy has begun and not finished. */
+export const COPY_MARK = 'copy';
+
 /** A random name for this database, made at its first use. It keeps delivery ids apart from any other's. */
 export async function readInstallationId(store: Store): Promise<string> {
+  if ((await store.rows({ sql: sql`select 1 from reprise_settings where name = ${COPY_MARK}` })).length > 0) {
+    throw new RepriseError('cannot_open', 'A copy into this database has not finished. Run "reprise db copy" again.');
+  }
   const fresh = crypto.randomUUID().slice(-12);
   const read: Statement<{ value: string }> = {
     sql: sql`select value from reprise_settings where name = 'installation'`,

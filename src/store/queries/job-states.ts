@@ -5,7 +5,7 @@ import type { Store } from '../store.ts';
 
 /** Joins what is known of the job `j`: its live row `l` and its entry `e`. */
 export const WITH_STATE: Sql = raw(
-  'left join reprise_live l on l.id = j.id left join reprise_entries e on e.id = j.id',
+  'left join reprise_live l on l.id == j.id left join reprise_entries e on e.id == j.id',
 );
 
 /** A job with neither an entry nor a live row has succeeded. */
@@ -32,7 +32,7 @@ export async function readJobStates(store: Store, ids: readonly number[]): Promi
     sql: sql`
       select ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
         case when l.id is not null and e.id is null then j.payload end as payload
-      from input join reprise_jobs j on j.id = input.id ${WITH_STATE}`,
+      from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`,
   });
   return new Map(jobs.map((job) => [job.id, job]));
 }

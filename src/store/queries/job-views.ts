@@ -38,7 +38,7 @@ export function attemptRows(id: number): Statement<AttemptRow> {
     sql: sql`
       select a.number, a.actor, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome, r.step,
         r.message as error, r.code as "errorCode", r.detail as "errorDetail", r.stack, a.notes
-      from reprise_attempts a left join reprise_errors r on r.id = a.error_id
+      from reprise_attempts a left join reprise_errors r on r.id == a.error_id
       where a.job_id = ${id} order by a.number`,
   };
 }

@@ -1,5 +1,5 @@
 import sql, { type Sql } from 'sql-template-tag';
-import { inputOf, integer, type Statement, text } from '../statement.ts';
+import { deleteInput, inputOf, insertNew, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 /** A deduplication key. */
@@ -11,8 +11,12 @@ export interface HeldKey {
   readonly digest: string | null;
 }
 
-interface Holder {
+export interface KeyHolder {
+  readonly queue: string;
+  readonly name: string;
   readonly jobId: number;
+  /** 1 while it still holds the key. Once it has let go, it never holds it again. */
+  readonly held: number;
   readonly digest: string | null;
 }
 
@@ -26,48 +30,52 @@ export function keyIdentity(queue: string, name: string): string {
 /** Whether the key `k` is held: by its time, or by a job that is queued, running or on its retry schedule. */
 function isHeld(now: number): Sql {
   return sql`(k.held_until > ${now} or exists (
-    select 1 from reprise_live l left join reprise_entries e on e.id = l.id
-    where l.id = k.job_id and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
+    select 1 from reprise_live l left join reprise_entries e on e.id == l.id
+    where l.id == k.job_id and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
 }
 
-/** The jobs that hold any of the keys, by `keyIdentity`. */
-export async function readKeyHolders(
+/** Reads the job that last took each of the keys. */
+export function keyHolderRows(
   store: Store,
   wanted: readonly { queue: string; key: HeldKey | null }[],
-): Promise<Map<string, Holder>> {
+): Statement<KeyHolder> {
   const keyed = wanted.filter(({ key }) => key !== null);
-  if (keyed.length === 0) return new Map();
-  const rows = await store.rows<Holder & { queue: string; name: string }>({
+  return {
     input: inputOf(keyed, { queue: text(({ queue }) => queue), name: text(({ key }) => key?.name ?? null) }),
     sql: sql`
-      select k.queue, k.name, k.job_id as "jobId", k.digest
-      from input join reprise_keys k on k.queue = input.queue and k.name = input.name where ${isHeld(store.now())}`,
-  });
-  return new Map(rows.map((row) => [keyIdentity(row.queue, row.name), row]));
+      select k.queue, k.name, k.job_id as "jobId", k.digest, case when ${isHeld(store.now())} then 1 else 0 end as held
+      from input join reprise_keys k on k.queue == input.queue and k.name == input.name`,
+  };
 }
 
-/** Gives each key to its job. It is a `Conflict` if another writer has taken one since they were read. */
-export function takeKeysStatement(
+/** Gives each key to its job, in place of `earlier` holders. It is a `Conflict` if another writer has taken one. */
+export function takeKeysStatements(
   store: Store,
   keys: readonly { queue: string; key: HeldKey; jobId: number }[],
-): Statement {
+  earlier: readonly KeyHolder[],
+): Statement[] {
   const now = store.now();
-  return {
-    mustMatch: true,
-    input: inputOf(keys, {
+  const lapsed = inputOf(
+    earlier.filter(({ held }) => !held),
+    {
+      name: text(({ name }) => name),
       queue: text(({ queue }) => queue),
-      name: text(({ key }) => key.name),
       job_id: integer(({ jobId }) => jobId),
-      digest: text(({ key }) => key.digest),
-      held_until: integer(({ key }) => (key.holdMs > 0 ? now + key.holdMs : 0)),
-      sweep_at: integer(({ key }) => now + Math.max(key.holdMs, SWEEP_AGAIN_MS)),
-    }),
-    sql: sql`
-      insert into reprise_keys as k (queue, name, job_id, digest, held_until, sweep_at) select * from input where true
-      on conflict (queue, name) do update
-        set job_id = excluded.job_id, digest = excluded.digest, held_until = excluded.held_until, sweep_at = excluded.sweep_at
-        where not ${isHeld(now)}`,
-  };
+    },
+  );
+  // In one order, so that two batches cannot wait for each other's keys.
+  const ordered = keys.toSorted((a, b) =>
+    keyIdentity(a.queue, a.key.name) < keyIdentity(b.queue, b.key.name) ? -1 : 1,
+  );
+  const taken = inputOf(ordered, {
+    name: text(({ key }) => key.name),
+    queue: text(({ queue }) => queue),
+    job_id: integer(({ jobId }) => jobId),
+    digest: text(({ key }) => key.digest),
+    held_until: integer(({ key }) => (key.holdMs > 0 ? now + key.holdMs : 0)),
+    sweep_at: integer(({ key }) => now + Math.max(key.holdMs, SWEEP_AGAIN_MS)),
+  });
+  return [deleteInput(store.dialect, 'reprise_keys', lapsed), insertNew('reprise_keys', taken)];
 }
 
 /** Deletes some keys that are no longer held. Returns whether more are left to look at. */

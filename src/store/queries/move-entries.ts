@@ -43,7 +43,7 @@ export async function entryStatements(store: Store, changes: readonly Change[]):
           error_id = coalesce(input.error_id, e.error_id),
           cause_id = coalesce(input.cause_id, e.cause_id),
           step = case when input.error_id is null then e.step else input.step end
-        from input where e.id = input.id and e.version = input.version - 1`,
+        from input where e.id == input.id and e.version = input.version - 1`,
     },
     insertInput(
       'reprise_entries',

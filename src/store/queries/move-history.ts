@@ -19,15 +19,20 @@ export async function historyStatements(store: Store, changes: readonly Change[]
   // Another batch may have met the same failure while this one waited for ids.
   for (const failure of unseen) if (!failureIds.has(failure)) failureIds.set(failure, nextId++);
 
-  const errors = inputOf([...uses], {
-    id: integer(([failure]) => failureIds.get(failure) ?? null),
-    refs: integer(([, count]) => count),
-    code: text(([failure]) => failure.code),
-    detail: text(([failure]) => failure.detail),
-    step: text(([failure]) => failure.step),
-    message: text(([failure]) => failure.message),
-    stack: text(([failure]) => failure.stack),
-  });
+  // In the order of their ids, so that two batches cannot wait for each other's rows.
+  const idOf = (failure: Failure): number => failureIds.get(failure) ?? 0;
+  const errors = inputOf(
+    [...uses].sort(([a], [b]) => idOf(a) - idOf(b)),
+    {
+      id: integer(([failure]) => idOf(failure)),
+      refs: integer(([, count]) => count),
+      code: text(([failure]) => failure.code),
+      detail: text(([failure]) => failure.detail),
+      step: text(([failure]) => failure.step),
+      message: text(([failure]) => failure.message),
+      stack: text(([failure]) => failure.stack),
+    },
+  );
   const attempts = inputOf(attempted, {
     job_id: integer(({ to }) => to.id),
     number: integer(({ to }) => to.attempts),

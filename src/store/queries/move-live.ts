@@ -1,6 +1,7 @@
 import sql from 'sql-template-tag';
 import type { Move } from '../../core/job-state.ts';
-import { inputOf, integer, type Statement, text } from '../statement.ts';
+import type { Dialect } from '../driver.ts';
+import { deleteInput, inputOf, integer, type Statement, text } from '../statement.ts';
 import type { Change } from './apply-moves.ts';
 import { laneOf } from './lanes.ts';
 
@@ -27,14 +28,14 @@ function staysLive(move: Move): move is Change {
 }
 
 /** Deletes or updates the live rows of the jobs that have one, each only if it is still as it was read. */
-export function liveUpdateStatements(moves: readonly Move[]): Statement[] {
+export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): Statement[] {
+  const { id, old_token, old_version } = asRead;
   const live = moves.filter(({ from }) => from.dueAt !== null);
   const leaving = live.filter((move) => !staysLive(move));
   return [
     {
+      ...deleteInput(dialect, 'reprise_live', inputOf(leaving, { id, token: old_token, version: old_version })),
       mustMatch: true,
-      input: inputOf(leaving, asRead),
-      sql: sql`delete from reprise_live where (id, token, version) in (select id, old_token, old_version from input)`,
     },
     {
       mustMatch: true,
@@ -44,7 +45,7 @@ export function liveUpdateStatements(moves: readonly Move[]): Statement[] {
           lane = input.lane, priority = input.priority, due_at = input.due_at, version = input.version,
           attempts = input.attempts, losses = input.losses, token = input.token, actor = input.actor,
           snooze_state = input.snooze_state
-        from input where l.id = input.id and l.token = input.old_token and l.version = input.old_version`,
+        from input where l.id == input.id and l.token = input.old_token and l.version = input.old_version`,
     },
   ];
 }
@@ -58,6 +59,6 @@ export function liveInsertStatement(changes: readonly Change[]): Statement {
       insert into reprise_live
         (id, queue, size, lane, priority, due_at, version, attempts, losses, token, actor, snooze_state)
       select j.id, j.queue, octet_length(j.payload), lane, priority, due_at, version, attempts, losses, token, actor, snooze_state
-      from input join reprise_jobs j on j.id = input.id`,
+      from input join reprise_jobs j on j.id == input.id`,
   };
 }

@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
 import type { Move } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
-import { idInput, inputOf, integer, type Statement } from '../statement.ts';
+import { deleteInput, idInput, inputOf, integer, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { forgetKeysStatements } from './search-keys.ts';
 
@@ -15,11 +15,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
   const input = idInput(jobs.map((job) => job.id));
   const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
   return [
-    {
-      mustMatch: true,
-      input: entries,
-      sql: sql`delete from reprise_entries where (id, version) in (select id, version from input)`,
-    },
+    { ...deleteInput(store.dialect, 'reprise_entries', entries), mustMatch: true },
     { mustMatch: true, input, sql: sql`delete from reprise_jobs where id in (select id from input)` },
     ...(await forgetKeysStatements(store, entries)),
     {
@@ -27,9 +23,12 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
       sql: sql`
         update reprise_errors as r set refs = r.refs - used.count
         from (select error_id, count(*) as count from ${theirAttempts} group by error_id) as used
-        where r.id = used.error_id`,
+        where r.id == used.error_id`,
     },
-    { input, sql: sql`delete from reprise_errors where refs <= 0 and id in (select error_id from ${theirAttempts})` },
+    {
+      input,
+      sql: sql`delete from reprise_errors where refs <= 0 and ${store.dialect.among('id', sql`select error_id from ${theirAttempts}`)}`,
+    },
     { input, sql: sql`delete from ${theirAttempts}` },
   ];
 }

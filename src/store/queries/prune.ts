@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import { unlessConflict } from '../retry-on-conflict.ts';
-import { inputOf, integer, type Statement, text } from '../statement.ts';
+import { deleteInput, inputOf, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { applyMoves } from './apply-moves.ts';
 import { readJobStates } from './job-states.ts';
@@ -29,10 +29,12 @@ export async function pruneSucceeded(store: Store, cutoffs: readonly Cutoff[]): 
   });
   const ids: number[] = [];
   const taken = oldest.filter((batch) => ids.length < PRUNE_JOBS && ids.push(...JSON.parse(batch.ids)));
-  await remove(store, ids, {
-    input: inputOf(taken, { at: integer(({ at }) => at), first_id: integer(({ firstId }) => firstId) }),
-    sql: sql`delete from reprise_successes where queue = ${cutoff.queue} and (at, first_id) in (select at, first_id from input)`,
+  const batches = inputOf(taken, {
+    first_id: integer(({ firstId }) => firstId),
+    at: integer(({ at }) => at),
+    queue: text(() => cutoff.queue),
   });
+  await remove(store, ids, deleteInput(store.dialect, 'reprise_successes', batches));
   return true;
 }
 

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import type { QueueDefinition } from '../../core/queue-definition.ts';
-import { queueInput, type Statement } from '../statement.ts';
+import { insertInput, queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 /** Whose word a definition is. One is replaced only by another of at least its authority. */
@@ -23,7 +23,8 @@ export async function readQueues(store: Store, names?: readonly string[]): Promi
   return rows.map(({ name, paused, definition }) => ({
     name,
     paused: paused === 1,
-    definition: JSON.parse(definition),
+    // Options that were added after a definition was published are off in it.
+    definition: { rateLimit: null, breaker: null, ...JSON.parse(definition) },
   }));
 }
 
@@ -36,6 +37,11 @@ export function publishQueueStatement(name: string, definition: QueueDefinition,
         set vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority
         where excluded.authority >= q.authority`,
   };
+}
+
+/** Gives the queues their row of flow control. */
+export function createGatesStatement(names: readonly string[]): Statement {
+  return insertInput('reprise_gates', queueInput(names), 'on conflict do nothing');
 }
 
 export function setPausedStatement(name: string, paused: boolean): Statement {

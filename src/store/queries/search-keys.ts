@@ -1,7 +1,7 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { hashText } from '../../core/hash-text.ts';
 import type { PayloadFacts } from '../../core/payload-facts.ts';
-import { type Column, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
+import { type Column, deleteInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 // Search keys arrive in random order, so in one large index each would dirty a page of its own. Instead a short hash
@@ -44,10 +44,11 @@ export async function forgetKeysStatements(store: Store, input: readonly Column[
   const entries = rows.map((row) => ({ ...row, keys: JSON.parse(row.keys) }));
   return [
     { input, sql: sql`delete from ${theirs}` },
-    {
-      input: hashInput(entries, ({ segment }) => segment),
-      sql: sql`delete from reprise_search_hashes where (hash, job_id, segment) in (select * from input)`,
-    },
+    deleteInput(
+      store.dialect,
+      'reprise_search_hashes',
+      hashInput(entries, ({ segment }) => segment),
+    ),
   ];
 }
 
@@ -78,7 +79,7 @@ export function entriesWithKey(store: Store, value: string): Sql {
       union all select number - 1 from segments where number > 0
     ) select number from segments`;
   return sql`
-    select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on k.id = h.job_id
-    where h.segment in (${segments}) and h.hash = ${hashText(value)}
+    select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on k.id == h.job_id
+    where ${store.dialect.among('h.segment', segments)} and h.hash = ${hashText(value)}
       and ${raw(store.dialect.position)}(k.keys, ${`:${JSON.stringify(value)}`}) > 0`;
 }

@@ -33,9 +33,13 @@ export class TallySheet {
   }
 
   async statement(store: Store): Promise<Statement> {
-    const { tallies } = this;
-    let nextId = await store.otherIds.take(tallies.length);
-    const input = inputOf(tallies, {
+    return this.statementFrom(await store.otherIds.take(this.tallies.length));
+  }
+
+  /** `firstId` starts a run of ids, one for each tally. */
+  statementFrom(firstId: number): Statement {
+    let nextId = firstId;
+    const input = inputOf(this.tallies, {
       id: integer(() => nextId++),
       queue: text((tally) => tally.queue),
       status: text((tally) => tally.status),

@@ -14,6 +14,9 @@ import {
 /** Input goes in as VALUES lists of these lengths, so that each statement is prepared only a few times. */
 const PART_LENGTHS = [256, 64, 16, 4, 1];
 
+/** How long a request waits for another process's lock. */
+export const LOCK_WAIT_MS = 30_000;
+
 interface Prepared {
   readonly statement: Statement<unknown[], unknown[]>;
   readonly names: readonly string[] | null;
@@ -29,21 +32,31 @@ export class Connection {
   }
 
   /** Answers each request. Writes that wait together share one transaction, and so one sync. */
-  answer(requests: readonly Request[]): Reply[] {
-    const writes = requests.some(({ mode }) => mode === 'write');
+  answer(requests: readonly Request[], deadline = performance.now() + LOCK_WAIT_MS): Reply[] {
+    for (;;) {
+      const replies = this.#tryOnce(requests, deadline);
+      if (replies) return replies;
+    }
+  }
+
+  /** Null when the lock is taken, and it is not yet time to give up. */
+  #tryOnce(requests: readonly Request[], deadline: number): Reply[] | null {
+    const writes = requests.some(({ mode }) => mode === 'write' || mode === 'migrate');
     try {
       this.#prepare(writes ? 'begin immediate' : 'begin').statement.run();
       const replies = requests.map(({ statements }) => ({
-        results: statements.map((statement) => this.#execute(statement)),
+        results: statements.map((statement) => this.execute(statement)),
       }));
       this.#prepare('commit').statement.run();
       return replies;
     } catch (error) {
       if (this.#database.inTransaction) this.#database.exec('rollback');
       const fault = faultOf(error);
+      const busy = fault.code.startsWith('SQLITE_BUSY');
+      if (busy && performance.now() < deadline) return null;
       // One request's fault must not fail the others, unless it is the lock that they would all wait for again.
-      if (requests.length === 1 || fault.code.startsWith('SQLITE_BUSY')) return requests.map(() => ({ fault }));
-      return requests.flatMap((request) => this.answer([request]));
+      if (requests.length === 1 || busy) return requests.map(() => ({ fault }));
+      return requests.flatMap((request) => this.answer([request], deadline));
     }
   }
 
@@ -51,7 +64,8 @@ export class Connection {
     this.#database.close();
   }
 
-  #execute({ text, values, input, mustMatch }: PackedStatement): PackedRows {
+  /** Runs one statement in whatever transaction is open. */
+  execute({ text, values, input, mustMatch }: PackedStatement): PackedRows {
     const rows: unknown[][] = [];
     let names: readonly string[] | null = null;
     let changes = 0;
@@ -79,7 +93,7 @@ export class Connection {
   #prepare(key: string, text: () => string = () => key): Prepared {
     let prepared = this.#prepared.get(key);
     if (!prepared) {
-      const statement = this.#database.prepare<unknown[], unknown[]>(text());
+      const statement = this.#database.prepare<unknown[], unknown[]>(text()).safeIntegers(false);
       prepared = {
         statement,
         names: statement.reader

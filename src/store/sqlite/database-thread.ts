@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { faultOf } from './connection.ts';
+import type { SqliteFile } from './open-database.ts';
 import type { Reply, Request } from './protocol.ts';
 
 /** Something that answers requests. */
@@ -14,12 +15,12 @@ export interface Channel {
  * the event loop, and SQLite works while handlers do.
  */
 export class DatabaseThread implements Channel {
-  readonly #path: string;
+  readonly #file: SqliteFile;
   readonly #waiting: ((reply: Reply) => void)[] = [];
   #worker: Worker | null = null;
 
-  constructor(path: string) {
-    this.#path = path;
+  constructor(file: SqliteFile) {
+    this.#file = file;
   }
 
   /** A null asks the thread to close its connection and end. */
@@ -38,7 +39,7 @@ export class DatabaseThread implements Channel {
   #start(): Worker {
     // The host's own flags, such as a loader or --input-type, are no business of this thread.
     const worker = new Worker(createRequire(import.meta.url).resolve('#sqlite-thread'), {
-      workerData: this.#path,
+      workerData: this.#file,
       execArgv: [],
     });
     let failure: unknown = new Error('the database thread has stopped');

@@ -1,19 +1,24 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import Database from 'better-sqlite3';
+import { LOCK_WAIT_MS } from './connection.ts';
+import { WAL_BYTES } from './wal-guard.ts';
 
 /** The name of a database that lives only in memory. */
 export const IN_MEMORY = ':memory:';
 
-/** How long a write waits for another process's lock. */
-const BUSY_TIMEOUT_MS = 30_000;
+/** What to open. A `shared` file is an application's own, so other tables are expected in it. */
+export interface SqliteFile {
+  readonly path: string;
+  readonly shared: boolean;
+}
 
 /** Opens or creates a Reprise database, and leaves any other file untouched. */
-export function openDatabase(path: string): Database.Database {
+export function openDatabase({ path, shared }: SqliteFile): Database.Database {
   if (path !== IN_MEMORY) prepareFile(path);
-  const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+  const database = new Database(path, { timeout: LOCK_WAIT_MS });
   try {
     const tables = database.prepare<[], string>('select name from sqlite_master').pluck().all();
-    if (tables.length > 0 && !tables.includes('reprise_migrations')) {
+    if (!shared && tables.length > 0 && !tables.includes('reprise_migrations')) {
       throw notOurs("it holds another program's tables");
     }
     useWriteAheadLog(database);
@@ -22,7 +27,9 @@ export function openDatabase(path: string): Database.Database {
     database.pragma('fullfsync = on');
     database.pragma('cache_size = -65536');
     database.pragma('temp_store = memory');
-    database.pragma('journal_size_limit = 67108864');
+    database.pragma(`journal_size_limit = ${WAL_BYTES}`);
+    // SQLite's own waits grow to 100 ms, in which a busy process takes the lock many times. The connection asks again.
+    database.pragma('busy_timeout = 2');
     return database;
   } catch (error) {
     database.close();
@@ -44,7 +51,7 @@ function notOurs(reason: string): Error {
 
 /** Changing the journal mode is the one step for which SQLite does not wait for a lock. */
 function useWriteAheadLog(database: Database.Database): void {
-  const deadline = performance.now() + BUSY_TIMEOUT_MS;
+  const deadline = performance.now() + LOCK_WAIT_MS;
   for (;;) {
     try {
       database.pragma('journal_mode = wal');

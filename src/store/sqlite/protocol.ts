@@ -1,5 +1,5 @@
 import type { Mode } from '../driver.ts';
-import { type Column, inputLength, type Row, type Statement, type Value } from '../statement.ts';
+import { type Column, inputLength, type Row, type Statement, splitConstants, type Value } from '../statement.ts';
 
 // The plain data that passes between a driver and its connection, which may be on another thread.
 
@@ -46,14 +46,12 @@ export function packStatement({ sql, input, mustMatch = false }: Statement): Pac
   return { text: sql.sql, values: sql.values, mustMatch, input: input ? packInput(input) : null };
 }
 
-/** Most columns of a batch hold one value throughout, and binding it once is much of the saving. */
 function packInput(columns: readonly Column[]): PackedInput {
   const constants: Value[] = [];
   const varying: (readonly Value[])[] = [];
-  const selectList = columns.map(({ values }, index) => {
-    const first = values[0] ?? null;
-    if (index > 0 && values.every((value) => value === first)) {
-      constants.push(first);
+  const selectList = splitConstants(columns).map(({ column: { values }, constant }) => {
+    if (constant) {
+      constants.push(values[0] ?? null);
       return '?';
     }
     return `column${varying.push(values)}`;

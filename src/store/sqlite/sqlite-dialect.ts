@@ -10,4 +10,9 @@ export const sqliteDialect: Dialect = {
     select id, size from reprise_live
     where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${now}
     order by lane, due_at, id limit ${limit}`,
+  among: (column, values) => sql`${raw(column)} in (${values})`,
+  deleteInput: (table, columns) => raw(`delete from ${table} where (${columns}) in (select ${columns} from input)`),
+  hasTable: (name) => sql`select 1 from sqlite_master where name = ${name}`,
+  beforeMigration: [],
+  churning: () => [],
 };

@@ -1,17 +1,22 @@
 import { resolve } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, type Driver } from '../driver.ts';
+import { inCallersTransaction, type SqliteHandle } from './callers-transaction.ts';
 import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
 import { CONFLICT, packStatement, type SqliteFault, unpackRows } from './protocol.ts';
 import { sqliteDialect } from './sqlite-dialect.ts';
 
-/** A driver for a SQLite file, or for `:memory:`. */
-export function sqliteDriver(database: string, now: () => number = Date.now): Driver {
-  const path = database === IN_MEMORY ? database : resolve(database);
-  const writer = path === IN_MEMORY ? memoryChannel() : new DatabaseThread(path);
-  const scanner = path === IN_MEMORY ? writer : new DatabaseThread(path);
+/** A driver for a SQLite file, for `:memory:`, or for the file that an application has open. */
+export function sqliteDriver(database: string | SqliteHandle, now: () => number = Date.now): Driver {
+  const shared = typeof database !== 'string';
+  if (shared && database.memory) {
+    throw new RepriseError('cannot_open', 'Reprise opens a connection of its own, so your database must be a file.');
+  }
+  const path = database === IN_MEMORY ? database : resolve(shared ? database.name : database);
+  const writer = path === IN_MEMORY ? memoryChannel() : new DatabaseThread({ path, shared });
+  const scanner = path === IN_MEMORY ? writer : new DatabaseThread({ path, shared });
   let closed = false;
   return {
     dialect: sqliteDialect,
@@ -25,6 +30,7 @@ export function sqliteDriver(database: string, now: () => number = Date.now): Dr
       if ('fault' in reply) throw explain(reply.fault, path);
       return reply.results.map(unpackRows);
     },
+    runInsideNow: path === IN_MEMORY ? undefined : (transaction, work) => inCallersTransaction(transaction, path, work),
     async close() {
       closed = true;
       // The last connection to close folds the WAL into the file.
@@ -36,7 +42,7 @@ export function sqliteDriver(database: string, now: () => number = Date.now): Dr
 
 /** No other thread can see a database in memory, so it runs on this one. */
 function memoryChannel(): Channel {
-  const connection = new Connection(openDatabase(IN_MEMORY));
+  const connection = new Connection(openDatabase({ path: IN_MEMORY, shared: false }));
   return {
     send: (request) => new Promise((done) => setImmediate(() => connection.answer([request]).forEach(done))),
     close: () => new Promise((done) => setImmediate(() => done(connection.close()))),

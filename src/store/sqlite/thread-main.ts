@@ -2,15 +2,21 @@ import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from '
 import { Connection, faultOf } from './connection.ts';
 import { openDatabase } from './open-database.ts';
 import type { Reply, Request } from './protocol.ts';
+import { WalGuard } from './wal-guard.ts';
 
 // The program of a database thread. It answers requests in order, and closes on a null.
 
 const port = parentPort as MessagePort;
 let connection: Connection | null = null;
+let wal: WalGuard | null = null;
 
 function answer(requests: readonly Request[]): Reply[] {
   try {
-    connection ??= new Connection(openDatabase(workerData));
+    if (!connection) {
+      const database = openDatabase(workerData);
+      connection = new Connection(database);
+      wal = new WalGuard(database);
+    }
     return connection.answer(requests);
   } catch (error) {
     return requests.map(() => ({ fault: faultOf(error) }));
@@ -26,6 +32,7 @@ port.on('message', (first: Request | null) => {
     next = next.mode === 'scan' ? undefined : receiveMessageOnPort(port)?.message;
   }
   if (requests.length > 0) port.postMessage(answer(requests));
+  if (requests.some(({ mode }) => mode === 'write')) wal?.check();
   if (next === null) {
     connection?.close();
     port.close();

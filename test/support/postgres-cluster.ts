@@ -1,4 +1,4 @@
-// Imports only node: modules and keeps to what Node 20 has, so that it can be used outside the benchmark.
+// Imports only node: modules, as the benchmark uses it too.
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';

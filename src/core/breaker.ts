@@ -1,0 +1,84 @@
+import type { Result } from './decide-outcome.ts';
+import type { RateLimit } from './rate-limit.ts';
+
+/** A queue's breaker options with every default filled in. */
+export interface BreakerPolicy {
+  /** Different jobs that must fail, with no sign of health in between, for it to open. */
+  readonly failures: number;
+  readonly cooldownMs: number;
+  readonly maxCooldownMs: number;
+}
+
+/** A breaker's state, shared by every process. */
+export interface Breaker {
+  /** The jobs that have found the other side unwell since it was last well. */
+  readonly streak: readonly number[];
+  /** Null while it is closed. */
+  readonly openedAt: number | null;
+  /** Probes made since it opened. */
+  readonly probes: number;
+  readonly probeAt: number;
+  readonly closedAt: number | null;
+}
+
+export const HEALTHY: Breaker = { streak: [], openedAt: null, probes: 0, probeAt: 0, closedAt: null };
+
+/** What a process has seen since it last reported. */
+export interface Sightings {
+  /** When the latest attempt that found the other side well started. */
+  readonly wellAt: number | null;
+  /** The jobs that found it unwell after that. */
+  readonly unwell: ReadonlySet<number>;
+}
+
+const UNWELL_STATUS = /^(401|403|408|429|5\d\d)$/;
+const ANY_STATUS = /^[3-5]\d\d$/;
+const NETWORK = /^(E(CONN|HOST|NET|AI_|ADDR|TIMEDOUT|NOTFOUND|PIPE|PROTO)|UND_ERR_|HPE_|ERR_(SSL|TLS)|UNABLE_TO_)|CERT/;
+
+/** The code of the `DOMException` with which `AbortSignal.timeout` ends a `fetch`. */
+const FETCH_TIMEOUT = '23';
+
+/** What an attempt says of the other side. A failure that is about the job alone may say nothing. */
+export function healthOf(result: Result): 'well' | 'unwell' | null {
+  if (result.kind === 'succeeded') return 'well';
+  if (result.kind !== 'failed') return null;
+  const { code, detail } = result.failure;
+  if (code === 'timeout') return 'unwell';
+  if (detail !== null && ANY_STATUS.test(detail))
+    return UNWELL_STATUS.test(detail) && code !== 'permanent' ? 'unwell' : 'well';
+  if (code === 'permanent') return null;
+  return detail === FETCH_TIMEOUT || NETWORK.test(detail ?? '') ? 'unwell' : null;
+}
+
+/** The breaker after some sightings. It is the same object if they change nothing. */
+export function afterSightings(
+  breaker: Breaker,
+  { wellAt, unwell }: Sightings,
+  policy: BreakerPolicy,
+  now: number,
+): Breaker {
+  let next = breaker;
+  if (next.openedAt !== null) {
+    // An attempt from before the opening is old news.
+    if (wellAt === null || wellAt < next.openedAt) return breaker;
+    next = { ...HEALTHY, closedAt: now };
+  } else if (wellAt !== null && next.streak.length > 0) next = { ...next, streak: [] };
+
+  const streak = [...new Set([...next.streak, ...unwell])];
+  if (streak.length >= policy.failures) return { ...HEALTHY, openedAt: now, probeAt: now + policy.cooldownMs };
+  return streak.length === next.streak.length ? next : { ...next, streak };
+}
+
+/** The breaker once a probe has started. The next wait is set now, so that a probe that fails or dies needs no word. */
+export function afterProbeStart(breaker: Breaker, policy: BreakerPolicy, now: number): Breaker {
+  const probes = breaker.probes + 1;
+  return { ...breaker, probes, probeAt: now + Math.min(policy.cooldownMs * 2 ** probes, policy.maxCooldownMs) };
+}
+
+const RAMP_MS = 5000;
+
+/** The pace just after closing: 10 a second, doubling every half second. Null when there is none. */
+export function rampLimit({ closedAt }: Breaker, now: number): RateLimit | null {
+  if (closedAt === null || now - closedAt >= RAMP_MS) return null;
+  return { max: 10 * 2 ** (Math.max(0, now - closedAt) / 500), perMs: 1000 };
+}

@@ -1,0 +1,51 @@
+import type { Gate } from '../core/gate.ts';
+import type { Held, QueueInfo } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import { countDue, readNextDue } from '../store/queries/due-jobs.ts';
+import { readGates } from '../store/queries/gates.ts';
+import { readQueues, type StoredQueue } from '../store/queries/queues.ts';
+import { readLiveWorkers } from '../store/queries/workers.ts';
+
+/** Whether a queue's jobs are moving, and if not, why. */
+export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDueAt' | 'held'> {
+  readonly gate: Gate | undefined;
+}
+
+/** The flow of the named queues, or of all. Only a queue that is blocked has its backlog counted. */
+export async function readFlows(engine: Engine, names?: readonly string[]): Promise<Flow[]> {
+  const { store } = engine.runtime;
+  await engine.publish();
+  const queues = await readQueues(store, names);
+  const found = queues.map(({ name }) => name);
+  const [gates, dues, workers] = await Promise.all([
+    readGates(store, found),
+    readNextDue(store, found),
+    readLiveWorkers(store),
+  ]);
+  const firstDue = new Map(dues.map(({ queue, ordinary, suspect }) => [queue, Math.min(ordinary, suspect)]));
+  const served = workers.map((worker) => new Set(worker.queues));
+
+  const flows = queues.map((queue) => {
+    const dueAt = firstDue.get(queue.name) ?? Infinity;
+    return {
+      ...queue,
+      gate: gates.get(queue.name),
+      workers: served.filter((some) => some.has(queue.name)).length,
+      oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
+    };
+  });
+  const counts = await countDue(
+    store,
+    flows.filter(blockOf).map(({ name }) => name),
+  );
+  return flows.map((flow) => {
+    const [reason, count] = [blockOf(flow), counts.get(flow.name)];
+    return { ...flow, held: reason && count ? { queue: flow.name, reason, count, since: flow.oldestDueAt } : null };
+  });
+}
+
+function blockOf({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {
+  if (paused) return 'paused';
+  if (workers === 0) return 'no_worker';
+  return definition.breaker && gate && gate.breaker.openedAt !== null ? 'breaker' : null;
+}

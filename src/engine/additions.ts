@@ -1,0 +1,85 @@
+import { createHash } from 'node:crypto';
+import type { AddSettings } from '../core/add-options.ts';
+import { formatId } from '../core/id.ts';
+import { PRIORITY } from '../core/job-state.ts';
+import { LIMITS } from '../core/limits.ts';
+import { encodePayload, RawJson } from '../core/payload.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Added, Addition } from '../store/queries/add-jobs.ts';
+import type { HeldKey } from '../store/queries/keys.ts';
+
+// Carries a call's values and options to the store's additions, and what became of those back again.
+
+/** What adding a job gives back. */
+export interface AddResult {
+  readonly id: string;
+  /** Whether a job with this key was there already. If so, `id` is that job's and nothing was added. */
+  readonly duplicate: boolean;
+}
+
+const IDEMPOTENCY_MS = 86_400_000;
+
+export function encodeAll(values: readonly unknown[]): string[] {
+  if (values.length > LIMITS.jobsPerAdd) {
+    throw new RepriseError(
+      'too_large',
+      `One call adds at most ${LIMITS.jobsPerAdd} jobs, and this has ${values.length}.`,
+    );
+  }
+  return values.map((value, index) => encodePayload(value, LIMITS.largestPayloadBytes, labelOf(values, index)));
+}
+
+export function labelOf(values: readonly unknown[], index: number): string {
+  const value = values[index];
+  if (value instanceof RawJson && value.label) return value.label;
+  return values.length === 1 ? 'payload' : `payload at index ${index}`;
+}
+
+export function toAdditions(
+  queue: string,
+  payloads: readonly string[],
+  settings: AddSettings,
+  keys: readonly (string | undefined)[] | undefined,
+  fail: Addition['fail'],
+): Addition[] {
+  const priority = PRIORITY[settings.priority ?? 'normal'];
+  const addition = (some: readonly string[], key: HeldKey | null): Addition => ({
+    queue,
+    payloads: some,
+    priority,
+    delayMs: settings.delay ?? 0,
+    key,
+    fail,
+  });
+  if (keys) {
+    return payloads.map((payload, index) => {
+      const key = keys[index];
+      return addition(
+        [payload],
+        key === undefined ? null : { name: `key:${key}`, holdMs: settings.keyFor ?? 0, digest: null },
+      );
+    });
+  }
+  if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
+  const hash = createHash('sha256').update(fail ? 'failure' : 'jobs');
+  for (const payload of payloads) hash.update('\0').update(payload);
+  const name = `request:${settings.idempotencyKey}`;
+  return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
+}
+
+export function toResults(additions: readonly Addition[], added: readonly Added[]): AddResult[] {
+  const results: AddResult[] = [];
+  for (let index = 0; index < additions.length; index++) {
+    const { payloads, key } = additions[index] as Addition;
+    const { firstId, duplicate, digest } = added[index] as Added;
+    if (key && digest !== key.digest) {
+      throw new RepriseError(
+        'key_reused',
+        'This idempotency key was already used with other content. Nothing was added.',
+      );
+    }
+    for (let offset = 0; offset < payloads.length; offset++)
+      results.push({ id: formatId('job', firstId + offset), duplicate });
+  }
+  return results;
+}

@@ -1,0 +1,161 @@
+import { afterProbeStart, afterSightings, type Breaker, healthOf } from '../core/breaker.ts';
+import type { Result } from '../core/decide-outcome.ts';
+import { type Gate, type Passage, passageAt } from '../core/gate.ts';
+import { type JobState, PRIORITY } from '../core/job-state.ts';
+import type { QueueDefinition } from '../core/queue-definition.ts';
+import type { ClaimedJob, ClaimRequest, Lease } from '../store/queries/claims.ts';
+import {
+  claimThroughGate,
+  claimWhileClosed,
+  findProbe,
+  type GatedClaim,
+  readGates,
+  toGate,
+  writeBreaker,
+} from '../store/queries/gates.ts';
+import type { Activity } from './activity.ts';
+import type { Runtime } from './runtime.ts';
+
+/** After losing the gate this often in a row, a worker leaves it to the others for a moment. */
+const MOST_TRIES = 5;
+
+/** What a claim got. With no jobs, `retryAt` is the rate limit's next turn, if that was the cause. */
+export interface Admitted {
+  readonly jobs: ClaimedJob[];
+  readonly retryAt: number | null;
+}
+
+/** Takes one worker's claims through its queue's rate limit and breaker, and tells the breaker what came of them. */
+export class GateKeeper {
+  readonly #runtime: Runtime;
+  readonly #queue: string;
+  readonly #definition: QueueDefinition;
+  readonly #activity: Activity;
+  readonly #onClosed: () => void;
+  #gate: Gate = toGate(undefined);
+  #probeToken = 0;
+  #wellAt: number | null = null;
+  #unwell = new Set<number>();
+  /** The jobs of a report that is on its way. */
+  #reporting: ReadonlySet<number> | null = null;
+
+  constructor(runtime: Runtime, queue: string, definition: QueueDefinition, activity: Activity, onClosed: () => void) {
+    this.#runtime = runtime;
+    this.#queue = queue;
+    this.#definition = definition;
+    this.#activity = activity;
+    this.#onClosed = onClosed;
+  }
+
+  /** Takes in the gate as another query has read it. */
+  learn(gate: Gate): void {
+    if (gate.version >= this.#gate.version) this.#gate = gate;
+  }
+
+  passage(): Passage {
+    return passageAt(this.#definition, this.#gate, this.#runtime.store.now());
+  }
+
+  /** Whether claims must be bounded by the free slots, as jobs that were claimed ahead could later start in a burst. */
+  get paced(): boolean {
+    const { allowance, breakerOpen } = this.passage();
+    return allowance !== null || breakerOpen;
+  }
+
+  async claim(lease: Lease, request: ClaimRequest): Promise<Admitted> {
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      const passage = this.passage();
+      const claim = await this.#claimOnce(lease, request, passage);
+      if (claim) this.learn(claim.gate);
+      if (claim?.outdated) continue;
+      const jobs = claim?.jobs ?? [];
+      return { jobs, retryAt: jobs.length === 0 && passage.jobAt > 0 && !passage.breakerOpen ? passage.jobAt : null };
+    }
+    return { jobs: [], retryAt: 0 };
+  }
+
+  /** Whether a job that is claimed may start. Failures seen here stop the rest at once, ahead of the database. */
+  admits(job: JobState): boolean {
+    const policy = this.#definition.breaker;
+    if (!policy || job.token === this.#probeToken || job.status === 'replaying') return true;
+    const { openedAt, streak } = this.#gate.breaker;
+    if (openedAt !== null) return false;
+    const earlier = this.#wellAt === null ? [streak, this.#reporting ?? []] : [];
+    const known = streak.length + (this.#reporting?.size ?? 0) + this.#unwell.size;
+    return (
+      known < policy.failures ||
+      new Set([...earlier.flatMap((ids) => [...ids]), ...this.#unwell]).size < policy.failures
+    );
+  }
+
+  observe(job: JobState, result: Result): void {
+    const health = this.#definition.breaker && healthOf(result);
+    if (!health || !('timing' in result)) return;
+    if (health === 'unwell') this.#unwell.add(job.id);
+    else {
+      // Good news about a healthy breaker is no news, so healthy work writes nothing here.
+      if (isClear(this.#gate.breaker) && this.#unwell.size === 0 && !this.#reporting) return;
+      this.#unwell.clear();
+      this.#wellAt = Math.max(this.#wellAt ?? 0, result.timing.startedAt);
+    }
+    if (!this.#reporting) void this.#activity.during(() => this.#reportAll());
+  }
+
+  /** Null when the gate lets nothing through. */
+  async #claimOnce(lease: Lease, request: ClaimRequest, passage: Passage): Promise<GatedClaim | null> {
+    const { store } = this.#runtime;
+    const { allowance, breakerOpen, jobAt } = passage;
+    const gate = this.#gate;
+    if (!allowance && !breakerOpen) return claimWhileClosed(store, lease, request);
+    const limit = Math.min(request.limit, allowance?.count ?? Infinity);
+    if (limit <= 0) return null;
+    const toll = { gate, allowance, probe: null };
+    if (!breakerOpen) return claimThroughGate(store, lease, { ...request, limit }, toll);
+
+    const policy = this.#definition.breaker;
+    const onlyId = policy && jobAt <= store.now() ? await findProbe(store, request) : null;
+    if (policy && onlyId !== null) {
+      this.#probeToken = lease.token;
+      const probe = afterProbeStart(gate.breaker, policy, store.now());
+      return claimThroughGate(store, lease, { ...request, limit: 1, onlyId }, { ...toll, probe });
+    }
+    const lanes = request.lanes.filter((lane) => lane === PRIORITY.singleReplay);
+    return lanes.length > 0 ? claimThroughGate(store, lease, { ...request, limit, lanes }, toll) : null;
+  }
+
+  async #reportAll(): Promise<void> {
+    while (this.#wellAt !== null || this.#unwell.size > 0) {
+      const sightings = { wellAt: this.#wellAt, unwell: this.#unwell };
+      this.#reporting = this.#unwell;
+      this.#wellAt = null;
+      this.#unwell = new Set();
+      // Sightings that cannot be written are dropped: the attempts after the outage will bring new ones.
+      await this.#report(sightings).catch(this.#runtime.events.report);
+    }
+    this.#reporting = null;
+  }
+
+  async #report(sightings: Parameters<typeof afterSightings>[1]): Promise<void> {
+    const { store, events } = this.#runtime;
+    const queue = this.#queue;
+    const policy = this.#definition.breaker;
+    let gate = (await readGates(store, [queue])).get(queue);
+    while (gate && policy) {
+      const before = gate.breaker;
+      const after = afterSightings(before, sightings, policy, store.now());
+      const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after);
+      gate = reply.gate;
+      this.learn(gate);
+      if (!reply.written) continue;
+      if ((before.openedAt === null) !== (after.openedAt === null)) {
+        events.emit('breaker', { queue, state: after.openedAt === null ? 'closed' : 'open' });
+      }
+      if (before.openedAt !== null && after.openedAt === null) this.#onClosed();
+      return;
+    }
+  }
+}
+
+function isClear({ openedAt, streak }: Breaker): boolean {
+  return openedAt === null && streak.length === 0;
+}

@@ -1,0 +1,29 @@
+import { readThrown } from '../../core/read-thrown.ts';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { Conflict } from '../driver.ts';
+import { CONFLICT } from './translate.ts';
+
+/** The SQLSTATE of an error that the server sent, or null for a fault of the connection. */
+export function sqlStateOf(error: unknown): string | null {
+  const { severity, code } = error as { severity?: string; code?: string };
+  return severity === undefined ? null : (code ?? null);
+}
+
+/** Wrong credentials, no such database, or a missing privilege. */
+const REFUSED = /^(28|3D|42501)/;
+
+/** The connection, resources, a shutdown or a timeout, a system fault, a lock, a deadlock, or a standby. */
+const PASSING = /^(08|53|57|58|55P03|40|25006|25P03)/;
+
+export function explainError(error: unknown): unknown {
+  if (error instanceof RepriseError) return error;
+  const state = sqlStateOf(error);
+  const { message } = readThrown(error);
+  if (state !== null && message.includes(CONFLICT)) return new Conflict('A row has changed');
+  if (state !== null && REFUSED.test(state))
+    return new RepriseError('cannot_open', `PostgreSQL refused Reprise: ${message}.`);
+  if (state === null || PASSING.test(state))
+    return new RepriseError('unavailable', `The database is unavailable: ${message}.`);
+  // The original's detail may quote a payload.
+  return Object.assign(new Error(message), { code: state });
+}

@@ -1,0 +1,45 @@
+import sql, { join, raw } from 'sql-template-tag';
+import type { Dialect } from '../driver.ts';
+
+export function postgresDialect(schema: string): Dialect {
+  return {
+    integer: 'bigint',
+    clustered: '',
+    position: 'strpos',
+
+    // An index scan over a list of lanes does not come out in order, so each lane gets a scan of its own. A lane is
+    // read, and its rows are locked, only if those before it fell short.
+    dueJobs(queue, lanes, now, limit) {
+      const ofLane = (lane: number) => sql`
+        select * from (
+          select id, size from reprise_live
+          where token = 0 and queue = ${queue} and lane = ${lane} and due_at <= ${now}
+          order by due_at, id limit ${limit} for update skip locked
+        ) as lane`;
+      return sql`${join(lanes.map(ofLane), ' union all ')} limit ${limit}`;
+    },
+
+    among: (column, values) => sql`${raw(column)} = any(array(${values}))`,
+
+    deleteInput: (table, columns) =>
+      raw(
+        `delete from ${table} t using input where ${columns.map((name) => `t.${name} == input.${name}`).join(' and ')}`,
+      ),
+
+    hasTable: (name) => sql`select 1 from pg_catalog.pg_tables where schemaname = ${schema} and tablename = ${name}`,
+
+    // CREATE SCHEMA IF NOT EXISTS asks for a privilege on the database even when the schema is there.
+    beforeMigration: [
+      sql`select pg_advisory_xact_lock(hashtext(${`reprise ${schema}`}))`,
+      raw(`do $$ begin if to_regnamespace('"${schema}"') is null then create schema "${schema}"; end if; end $$`),
+    ],
+
+    // Vacuum by the number of dead rows, however large the backlog, and never wait for the lock that truncation takes.
+    churning: (table) => [
+      `alter table ${table} set (
+        autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0,
+        autovacuum_analyze_scale_factor = 0.05, vacuum_truncate = false, vacuum_index_cleanup = on
+      )`,
+    ],
+  };
+}

@@ -1,0 +1,96 @@
+import type pg from 'pg';
+import type { Mode } from '../driver.ts';
+import type { Row } from '../statement.ts';
+import type { Connections } from './connections.ts';
+import type { DatabaseClock } from './database-clock.ts';
+import { sqlStateOf } from './explain-error.ts';
+import { sendAll } from './pipeline.ts';
+import type { Query } from './translate.ts';
+
+/** How long a database may stay silent before it is taken to be away. */
+const TIMEOUTS_MS: Record<Mode, number> = { write: 10_000, read: 10_000, scan: 120_000, migrate: 86_400_000 };
+
+/** Large payloads get more time: a millisecond for each of these. */
+const BYTES_PER_MS = 1000;
+
+const setLocally = (name: string, value: string): string => `set_config('${name}', ${value}, true)`;
+
+/** Writes and quick reads only ever look rows up by key. A plain index scan also marks dead entries for the next. */
+const LOOKUPS_ONLY = ['enable_seqscan', 'enable_bitmapscan', 'enable_indexonlyscan'].map((name) =>
+  setLocally(name, "'off'"),
+);
+
+const ALWAYS = [
+  setLocally('jit', "'off'"),
+  setLocally('statement_timeout', '$1'),
+  // Frees this transaction's locks if the process freezes while the rows are being sent to it.
+  setLocally('tcp_user_timeout', '$1'),
+];
+
+/** An acknowledged job is on disk even where the server's default says otherwise. */
+const DURABLE = `case current_setting('synchronous_commit') when 'off' then ${setLocally('synchronous_commit', "'on'")} end`;
+
+const OPENINGS: Record<Mode, { begin: string; settings: string[] }> = {
+  write: { begin: 'begin isolation level read committed', settings: [...ALWAYS, ...LOOKUPS_ONLY, DURABLE] },
+  migrate: { begin: 'begin isolation level read committed', settings: [...ALWAYS, DURABLE] },
+  read: { begin: 'begin isolation level repeatable read read only', settings: [...ALWAYS, ...LOOKUPS_ONLY] },
+  scan: { begin: 'begin isolation level repeatable read read only', settings: ALWAYS },
+};
+
+export const plain = (text: string): Query => ({ text, values: [] });
+
+/** Runs queries as one transaction, in one round trip. Its settings are local to it, so any pooler will do. */
+export async function runTransaction(
+  connections: Connections,
+  clock: DatabaseClock,
+  mode: Mode,
+  queries: readonly Query[],
+): Promise<Row[][]> {
+  const bytes = queries.flatMap(({ values }) => values).reduce((sum, value) => sum + (value?.length ?? 0), 0);
+  const timeoutMs = TIMEOUTS_MS[mode] + Math.ceil(bytes / BYTES_PER_MS);
+  const { begin, settings } = OPENINGS[mode];
+  const prelude = `select extract(epoch from clock_timestamp()) * 1000 as now, ${settings.join(', ')}`;
+
+  const client = await connections.take();
+  const stopWatching = watchForSilence(client, timeoutMs);
+  let broken = true;
+  try {
+    const sentAt = performance.now();
+    const results = await sendAll(client, [
+      plain(begin),
+      { text: prelude, values: [String(timeoutMs)] },
+      ...queries,
+      plain('commit'),
+    ]);
+    clock.observe(results[1]?.[0]?.now as number, sentAt, performance.now());
+    broken = false;
+    return results.slice(2, -1);
+  } catch (error) {
+    if (sqlStateOf(error) !== null)
+      broken = await sendAll(client, [plain('rollback')]).then(
+        () => false,
+        () => true,
+      );
+    throw error;
+  } finally {
+    stopWatching();
+    client.release(broken);
+  }
+}
+
+/** Ends a connection that does not answer in time. Returns a function that stops watching. */
+function watchForSilence(client: pg.PoolClient, timeoutMs: number): () => void {
+  // A broken connection fails the query too, but an error event with no listener would end the process.
+  const ignore = (): void => {};
+  client.on('error', ignore);
+  const cut = (): void =>
+    void client.connection.stream.destroy(new Error(`no answer in ${Math.round(timeoutMs / 1000)} seconds`));
+  // After a freeze the timer is overdue while the answer waits in the socket, so that gets a moment to be read.
+  let timer = setTimeout(() => {
+    timer = setTimeout(cut, 100);
+  }, timeoutMs);
+  return () => {
+    clearTimeout(timer);
+    client.off('error', ignore);
+  };
+}

@@ -1,0 +1,68 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import type { JobState } from '../../core/job-state.ts';
+import { LIMITS } from '../../core/limits.ts';
+import type { Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { STATE_COLUMNS } from './job-states.ts';
+
+/** The most payload text that one claim takes. */
+export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
+
+/** A claim's hold on its jobs. The token is unique to the claim, and every later write is checked against it. */
+export interface Lease {
+  readonly token: number;
+  readonly until: number;
+}
+
+/** Which due jobs a claim asks for. */
+export interface ClaimRequest {
+  readonly queue: string;
+  readonly lanes: readonly number[];
+  readonly limit: number;
+  /** This job and no other. */
+  readonly onlyId?: number;
+}
+
+export interface ClaimedJob extends JobState {
+  readonly payload: string;
+  readonly createdAt: number;
+}
+
+export function newLease(store: Store, leaseMs: number): Lease {
+  return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
+}
+
+/** Takes a queue's first due jobs if `allowed` holds and the queue is not paused, and then reads them. */
+export function claimStatements(
+  store: Store,
+  lease: Lease,
+  request: ClaimRequest,
+  allowed: Sql,
+): [Statement, Statement<ClaimedJob>] {
+  const { queue, lanes, limit, onlyId } = request;
+  const now = store.now();
+  const take = sql`update reprise_live set token = ${lease.token}, claimed_at = ${now}, lease_until = ${lease.until}`;
+  const open = sql`${allowed} and not exists (select 1 from reprise_queues where name = ${queue} and paused = 1)`;
+  const withinBytes = sql`select id from due limit (select coalesce(${raw(String(CLAIM_BYTES))} / max(size), 0) from due)`;
+  const claim =
+    onlyId === undefined
+      ? sql`
+        with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
+        ${take} where ${store.dialect.among('id', withinBytes)} and ${open}`
+      : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
+  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt"`)];
+}
+
+export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
+  return jobs.sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);
+}
+
+/** The state and payload of the jobs under a lease. */
+export function heldBy<Job>({ token }: Lease, extraColumn: Sql): Statement<Job> {
+  return {
+    sql: sql`
+      select ${STATE_COLUMNS}, j.payload, ${extraColumn}
+      from reprise_live l join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.id
+      where l.token = ${token} and l.token <> 0`,
+  };
+}

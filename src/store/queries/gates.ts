@@ -1,0 +1,118 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import { type Breaker, HEALTHY } from '../../core/breaker.ts';
+import type { Gate } from '../../core/gate.ts';
+import type { Allowance } from '../../core/rate-limit.ts';
+import { queueInput, type Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { type ClaimedJob, type ClaimRequest, claimStatements, inRunningOrder, type Lease } from './claims.ts';
+
+interface GateRow {
+  queue: string;
+  version: number;
+  holder: number;
+  turnAt: number;
+  probing: number;
+  breaker: string | null;
+}
+
+export function gateRows(queues: readonly string[]): Statement<GateRow> {
+  return {
+    input: queueInput(queues),
+    sql: sql`
+      select g.queue, g.version, g.holder, g.turn_at as "turnAt", g.breaker,
+        case when g.is_open = 1 and exists (select 1 from reprise_live l where l.token == g.probe and l.token <> 0)
+          then 1 else 0 end as probing
+      from input join reprise_gates g on g.queue == input.queue`,
+  };
+}
+
+export function toGate(row: GateRow | undefined): Gate {
+  const breaker = row?.breaker ? JSON.parse(row.breaker) : HEALTHY;
+  return { version: row?.version ?? 0, turnAt: row?.turnAt ?? 0, probing: row?.probing === 1, breaker };
+}
+
+export async function readGates(store: Store, queues: readonly string[]): Promise<Map<string, Gate>> {
+  return new Map((await store.rows(gateRows(queues))).map((row) => [row.queue, toGate(row)]));
+}
+
+/** What a claim takes from its gate. */
+export interface Toll {
+  /** The gate as it was when the claim was decided. */
+  readonly gate: Gate;
+  readonly allowance: Allowance | null;
+  /** The breaker to store if the claim, a probe, gets its job. */
+  readonly probe: Breaker | null;
+}
+
+/** The jobs that a claim got, and the gate as it left it. `outdated` means that it was decided on an older gate. */
+export interface GatedClaim {
+  readonly jobs: ClaimedJob[];
+  readonly gate: Gate;
+  readonly outdated: boolean;
+}
+
+/** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
+export async function claimWhileClosed(store: Store, lease: Lease, request: ClaimRequest): Promise<GatedClaim> {
+  const closed = sql`not exists (select 1 from reprise_gates where queue = ${request.queue} and is_open = 1)`;
+  const [, jobs, [row]] = await store.write([
+    ...claimStatements(store, lease, request, closed),
+    gateRows([request.queue]),
+  ]);
+  const gate = toGate(row);
+  return { jobs: inRunningOrder(jobs), gate, outdated: jobs.length === 0 && gate.breaker.openedAt !== null };
+}
+
+/** Claims and pays for it in one transaction. Losing the gate to another process is common, so it is no error. */
+export async function claimThroughGate(
+  store: Store,
+  lease: Lease,
+  request: ClaimRequest,
+  { gate, allowance, probe }: Toll,
+): Promise<GatedClaim> {
+  const { queue } = request;
+  const { token } = lease;
+  const ours = sql`queue = ${queue} and holder = ${token}`;
+  const taken = sql`(select count(*) from reprise_live where token = ${token} and token <> 0)`;
+  const turnAt = allowance ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}` : raw('turn_at');
+  const probed = probe ? sql`, probe = ${token}, breaker = ${JSON.stringify(probe)}` : raw('');
+  const [, , jobs, , [row]] = await store.write([
+    {
+      sql: sql`update reprise_gates set version = version + 1, holder = ${token} where queue = ${queue} and version = ${gate.version}`,
+    },
+    ...claimStatements(store, lease, request, sql`exists (select 1 from reprise_gates where ${ours})`),
+    { sql: sql`update reprise_gates set turn_at = ${turnAt} ${probed} where ${ours} and ${taken} > 0` },
+    gateRows([queue]),
+  ]);
+  return { jobs: inRunningOrder(jobs), gate: toGate(row), outdated: row !== undefined && row.holder !== token };
+}
+
+/** Stores a breaker unless the gate has changed since it was read. Gives the gate as it now is. */
+export async function writeBreaker(
+  store: Store,
+  queue: string,
+  { version }: Gate,
+  breaker: Breaker,
+): Promise<{ gate: Gate; written: boolean }> {
+  const write = sql`
+    update reprise_gates
+    set version = version + 1, is_open = ${breaker.openedAt === null ? 0 : 1}, breaker = ${JSON.stringify(breaker)}
+    where queue = ${queue} and version = ${version} returning version`;
+  const [changed, [row]] = await store.write([{ sql: write }, gateRows([queue])]);
+  return { gate: toGate(row), written: changed.length > 0 };
+}
+
+/** The due job that has made the fewest attempts, and so can best afford to be a probe. */
+export async function findProbe(store: Store, { queue, lanes }: ClaimRequest): Promise<number | null> {
+  const fewest: Statement<{ id: number }> = {
+    sql: sql`
+      select id from reprise_live
+      where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${store.now()}
+      order by attempts, lane, due_at, id limit 1`,
+  };
+  const [[job]] = await store.scan([fewest]);
+  return job?.id ?? null;
+}
+
+function real(value: number): Sql {
+  return sql`cast(${value} as double precision)`;
+}

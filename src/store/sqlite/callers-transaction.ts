@@ -1,0 +1,40 @@
+import { realpathSync } from 'node:fs';
+import type { Database } from 'better-sqlite3';
+import { RepriseError } from '../../core/reprise-error.ts';
+import type { RunNow } from '../driver.ts';
+import { Connection } from './connection.ts';
+import { packStatement, unpackRows } from './protocol.ts';
+
+/** The part of a `better-sqlite3` database that Reprise names. */
+export interface SqliteHandle {
+  readonly name: string;
+  readonly memory: boolean;
+  readonly inTransaction: boolean;
+}
+
+const connections = new WeakMap<object, { path: string; connection: Connection }>();
+
+/** Runs `work` on the caller's own connection to the file at `path`: in their transaction, all or nothing. */
+export function inCallersTransaction<Result>(handle: unknown, path: string, work: (run: RunNow) => Result): Result {
+  if (!('pragma' in Object(handle)) || !(handle as Database).inTransaction) {
+    throw new RepriseError(
+      'invalid_input',
+      'transaction must be a better-sqlite3 database that is inside a transaction.',
+    );
+  }
+  const database = handle as Database;
+  let known = connections.get(database);
+  if (known?.path !== path) {
+    if (database.memory || realpathSync(database.name) !== realpathSync(path)) {
+      throw new RepriseError(
+        'invalid_input',
+        'transaction is on another file. Pass the same database to createReprise.',
+      );
+    }
+    known = { path, connection: new Connection(database) };
+    connections.set(database, known);
+  }
+  const { connection } = known;
+  // Inside a transaction, this makes a savepoint.
+  return database.transaction(work)((statement) => unpackRows(connection.execute(packStatement(statement))) as never);
+}

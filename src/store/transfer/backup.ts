@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { openSource } from './open-source.ts';
+
+/** Writes a consistent copy of a SQLite file that may be in use. The copy appears whole or not at all. */
+export function backUp(from: string, to: string): void {
+  // A WAL left beside that name would be played into the copy when it is opened.
+  const taken = [to, `${to}-wal`].find(existsSync);
+  if (taken)
+    throw new RepriseError('invalid_input', `${taken} exists already. Choose another name, or delete it first.`);
+  const source = openSource(from, { alone: false });
+  const partial = `${to}.${randomUUID().slice(0, 8)}.partial`;
+  try {
+    const descriptor = openSync(partial, 'wx', 0o600);
+    try {
+      // One read transaction, so writers carry on. The page-by-page backup API would start over at each of their commits.
+      source.prepare('vacuum into ?').run(partial);
+      fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+    renameSync(partial, to);
+  } catch (error) {
+    rmSync(partial, { force: true });
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new RepriseError(
+      'cannot_open',
+      `Cannot write ${to}: ${code === 'ENOENT' ? 'its folder does not exist' : message}.`,
+    );
+  } finally {
+    source.close();
+  }
+}
