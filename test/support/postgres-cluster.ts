@@ -10,6 +10,12 @@ import { promisify } from 'node:util';
 export interface PostgresCluster {
   /** The superuser's URL for a database of the cluster. The database `postgres` exists from the start. */
   url(database: string): string;
+  /** The loopback port, which stays the same across restarts. */
+  readonly port: number;
+  /** Stops the server as a crash would: no checkpoint, and no goodbye to its clients. The files stay. */
+  stopImmediately(): Promise<void>;
+  /** Starts the server on the same port and files, after an immediate stop if it runs. Resolves once it has recovered. */
+  restart(): Promise<void>;
   /** Stops the server and deletes its files. */
   stop(): Promise<void>;
 }
@@ -23,8 +29,9 @@ export async function startPostgresCluster(): Promise<PostgresCluster> {
   const folder = mkdtempSync(join(tmpdir(), 'reprise-postgres-'));
   // The C locale also keeps the log in English, which is how readiness is recognised.
   const options = { ...owner, cwd: folder, env: { ...process.env, LC_ALL: 'C' } };
-  let stopServer = async (): Promise<unknown> => undefined;
+  let stopServer = async (): Promise<void> => undefined;
   const stop = async (): Promise<void> => {
+    // A last checkpoint would be wasted on files about to be deleted.
     await stopServer();
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   };
@@ -36,15 +43,19 @@ export async function startPostgresCluster(): Promise<PostgresCluster> {
 
     const port = await findFreePort();
     const args = ['-D', folder, '-h', '127.0.0.1', '-p', String(port), '-k', ''];
-    const server = spawn(join(programs, 'postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
-    const closed = new Promise((resolve) => server.on('close', resolve));
-    stopServer = () => {
-      // Immediate shutdown: a last checkpoint is wasted on files about to be deleted.
-      server.kill('SIGQUIT');
-      return closed;
+    const restart = async (): Promise<void> => {
+      await stopServer();
+      const server = spawn(join(programs, 'postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
+      const closed = new Promise<void>((resolve) => server.on('close', () => resolve()));
+      stopServer = () => {
+        server.kill('SIGQUIT');
+        return closed;
+      };
+      await waitForLog(server.stderr, 'ready to accept connections');
     };
-    await waitForLog(server.stderr, 'ready to accept connections');
-    return { url: (database) => `postgres://postgres@127.0.0.1:${port}/${database}`, stop };
+    await restart();
+    const url = (database: string): string => `postgres://postgres@127.0.0.1:${port}/${database}`;
+    return { url, port, stopImmediately: () => stopServer(), restart, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -1,0 +1,77 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+
+export interface FaultyProxy {
+  /** The loopback port that clients connect to. */
+  readonly port: number;
+  /** Resets every open connection at both ends, silent ones included. New connections work. */
+  cut(): void;
+  /**
+   * Makes every open connection silent for good, as when a firewall forgets it: no byte passes, and neither end
+   * learns that the other has closed. New connections work.
+   */
+  silence(): void;
+  /** Like `silence`, and connections accepted before `restore` are silent too. */
+  blackOut(): void;
+  /** Ends a blackout for new connections. */
+  restore(): void;
+  /** Cuts every connection and stops listening. */
+  close(): Promise<void>;
+}
+
+/** Starts a TCP proxy on a free loopback port, in front of the loopback server on `serverPort`. */
+export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy> {
+  const sockets = new Set<Socket>();
+  const silent = new WeakSet<Socket>();
+  let blackedOut = false;
+
+  const track = (socket: Socket): Socket => {
+    sockets.add(socket);
+    // An error is followed by a close, which is all that the other end needs to know.
+    return socket.on('error', () => undefined).on('close', () => sockets.delete(socket));
+  };
+  const forward = (from: Socket, to: Socket): void => {
+    from.pipe(to).on('close', () => silent.has(from) || from.destroySoon());
+  };
+  const mute = (socket: Socket): void => {
+    silent.add(socket);
+    socket.unpipe().resume();
+  };
+
+  // Half-open sockets keep the proxy from answering a goodbye on a silent connection.
+  const options = { allowHalfOpen: true, noDelay: true };
+  const server = createServer(options, (client) => {
+    track(client);
+    if (blackedOut) return mute(client);
+    const upstream = track(connect({ ...options, host: '127.0.0.1', port: serverPort }));
+    forward(client, upstream);
+    forward(upstream, client);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+
+  const silence = (): void => sockets.forEach(mute);
+  const cut = (): void => {
+    for (const socket of sockets) {
+      // A reset needs a connection that is made and not yet shut down.
+      if (socket.readyState === 'open') socket.resetAndDestroy();
+      else socket.destroy();
+    }
+  };
+  return {
+    port: (server.address() as AddressInfo).port,
+    cut,
+    silence,
+    blackOut() {
+      blackedOut = true;
+      silence();
+    },
+    restore() {
+      blackedOut = false;
+    },
+    async close() {
+      const closed = once(server.close(), 'close');
+      cut();
+      await closed;
+    },
+  };
+}
