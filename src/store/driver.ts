@@ -48,8 +48,8 @@ export interface Dialect {
   dueJobs(queue: string, lanes: readonly number[], now: number, limit: number): Sql;
   /** The condition that `column` is one of the `values` selected, met by index lookups. */
   among(column: string, values: Sql): Sql;
-  /** Deletes the rows that equal a row of the input in all these columns. */
-  deleteInput(table: string, columns: readonly string[]): Sql;
+  /** Deletes the rows that equal a row of the input in all these columns, of which the first `keyLength` find the row. */
+  deleteInput(table: string, columns: readonly string[], keyLength: number): Sql;
   /** Selects a row if the table exists. */
   hasTable(name: string): Sql;
   /** Opens each transaction that changes the schema. */

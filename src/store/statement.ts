@@ -60,12 +60,18 @@ export function insertNew(table: string, input: readonly Column[]): Statement {
   return { ...insertInput(table, input, 'on conflict do nothing'), mustMatch: true };
 }
 
-/** Deletes the rows that equal a row of the input, which names their columns. */
-export function deleteInput({ deleteInput }: Dialect, table: string, input: readonly Column[]): Statement {
+/** Deletes the rows that equal a row of the input, which names their columns. The first `keyLength` find the row. */
+export function deleteInput(
+  { deleteInput }: Dialect,
+  table: string,
+  input: readonly Column[],
+  keyLength = input.length,
+): Statement {
   return {
     sql: deleteInput(
       table,
       input.map(({ name }) => name),
+      keyLength,
     ),
     input,
   };

@@ -21,10 +21,12 @@ export function postgresDialect(schema: string): Dialect {
 
     among: (column, values) => sql`${raw(column)} = any(array(${values}))`,
 
-    deleteInput: (table, columns) =>
-      raw(
-        `delete from ${table} t using input where ${columns.map((name) => `t.${name} == input.${name}`).join(' and ')}`,
-      ),
+    deleteInput(table, columns, keyLength) {
+      const matches = columns.map(
+        (name, index) => `t.${name} ${index < keyLength ? '==' : 'is not distinct from'} input.${name}`,
+      );
+      return raw(`delete from ${table} t using input where ${matches.join(' and ')}`);
+    },
 
     hasTable: (name) => sql`select 1 from pg_catalog.pg_tables where schemaname = ${schema} and tablename = ${name}`,
 

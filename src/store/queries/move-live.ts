@@ -27,14 +27,17 @@ function staysLive(move: Move): move is Change {
   return move.to !== null && move.to.dueAt !== null;
 }
 
-/** Deletes or updates the live rows of the jobs that have one, each only if it is still as it was read. */
+/**
+ * Deletes or updates the live rows of the jobs that have one, each only if it is still as it was read. The token is
+ * compared in a way that no index serves: looking each job up by it would read its whole claim.
+ */
 export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): Statement[] {
   const { id, old_token, old_version } = asRead;
   const live = moves.filter(({ from }) => from.dueAt !== null);
   const leaving = live.filter((move) => !staysLive(move));
   return [
     {
-      ...deleteInput(dialect, 'reprise_live', inputOf(leaving, { id, token: old_token, version: old_version })),
+      ...deleteInput(dialect, 'reprise_live', inputOf(leaving, { id, token: old_token, version: old_version }), 1),
       mustMatch: true,
     },
     {
@@ -45,7 +48,7 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
           lane = input.lane, priority = input.priority, due_at = input.due_at, version = input.version,
           attempts = input.attempts, losses = input.losses, token = input.token, actor = input.actor,
           snooze_state = input.snooze_state
-        from input where l.id == input.id and l.token = input.old_token and l.version = input.old_version`,
+        from input where l.id == input.id and l.token is not distinct from input.old_token and l.version = input.old_version`,
     },
   ];
 }
