@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
 import { expect, it } from 'vitest';
 import { describeEachStore } from '../support/stores.ts';
-import { HOUR, openInstance, range } from './instance.ts';
+import { HOUR, openInstance, range, START } from './instance.ts';
 import { recount } from './recount.ts';
 import { addEntries, jobsInEverySituation } from './situations.ts';
 
@@ -22,6 +22,12 @@ describeEachStore('Stats', (store) => {
       discarded: 2,
       retryingNow: 3,
       waitingToRetry: 2,
+      held: 3,
+      heldQueues: [
+        { queue: 'held by a replay', reason: 'no_worker', count: 1, since: null },
+        { queue: 'queued', reason: 'no_worker', count: 1, since: new Date(START) },
+        { queue: 'replaying', reason: 'no_worker', count: 1, since: new Date(START) },
+      ],
       total: 9,
       last24h: 9,
     });

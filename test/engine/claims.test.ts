@@ -19,7 +19,7 @@ describeEachAddressableStore('claims', (store) => {
     const sizes: number[] = [];
     const { reprise } = await openIntercepted(db, async ({ kind, run }) => {
       const results = await run();
-      if (kind === 'claim') sizes.push(results.flat().length);
+      if (kind === 'claim') sizes.push(results.flat().filter((row) => 'payload' in row).length);
       return results;
     });
     return { reprise, sizes, database: db.database };
