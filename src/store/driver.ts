@@ -44,7 +44,9 @@ export interface Dialect {
   readonly clustered: string;
   /** The function that finds one text in another. */
   readonly position: string;
-  /** Selects `id` and `size` of a queue's first unleased due jobs, lane by lane, for this transaction alone. */
+  /** The column by which a locked row is found again soonest. */
+  readonly rowPlace: string;
+  /** Selects `place` and `size` of a queue's first unleased due jobs, lane by lane, for this transaction alone. */
   dueJobs(queue: string, lanes: readonly number[], now: number, limit: number): Sql;
   /** The condition that `column` is one of the `values` selected, met by index lookups. */
   among(column: string, values: Sql): Sql;

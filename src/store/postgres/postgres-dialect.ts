@@ -6,13 +6,14 @@ export function postgresDialect(schema: string): Dialect {
     integer: 'bigint',
     clustered: '',
     position: 'strpos',
+    rowPlace: 'ctid',
 
     // An index scan over a list of lanes does not come out in order, so each lane gets a scan of its own. A lane is
     // read, and its rows are locked, only if those before it fell short.
     dueJobs(queue, lanes, now, limit) {
       const ofLane = (lane: number) => sql`
         select * from (
-          select id, size from reprise_live
+          select ctid as place, size from reprise_live
           where token = 0 and queue = ${queue} and lane = ${lane} and due_at <= ${now}
           order by due_at, id limit ${limit} for update skip locked
         ) as lane`;

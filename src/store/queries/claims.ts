@@ -43,12 +43,12 @@ export function claimStatements(
   const now = store.now();
   const take = sql`update reprise_live set token = ${lease.token}, claimed_at = ${now}, lease_until = ${lease.until}`;
   const open = sql`${allowed} and not exists (select 1 from reprise_queues where name = ${queue} and paused = 1)`;
-  const withinBytes = sql`select id from due limit (select coalesce(${raw(String(CLAIM_BYTES))} / max(size), 0) from due)`;
+  const withinBytes = sql`select place from due limit (select coalesce(${raw(String(CLAIM_BYTES))} / max(size), 0) from due)`;
   const claim =
     onlyId === undefined
       ? sql`
         with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
-        ${take} where ${store.dialect.among('id', withinBytes)} and ${open}`
+        ${take} where ${store.dialect.among(store.dialect.rowPlace, withinBytes)} and ${open}`
       : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
   return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt"`)];
 }

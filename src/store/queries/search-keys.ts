@@ -29,7 +29,6 @@ export async function indexKeysStatements(store: Store, entries: readonly Keyed[
     insertInput(
       'reprise_search_hashes',
       hashInput(entries, () => segment),
-      'on conflict do nothing',
     ),
   ];
 }
@@ -58,8 +57,11 @@ function hashInput<Entry extends Keyed>(entries: readonly Entry[], segmentOf: (e
   const segments: number[] = [];
   for (const entry of entries) {
     const { id, keys } = entry;
+    const start = hashes.length;
     for (const path in keys) {
-      hashes.push(hashText(keys[path] as string));
+      const hash = hashText(keys[path] as string);
+      if (hashes.includes(hash, start)) continue;
+      hashes.push(hash);
       ids.push(id);
       segments.push(segmentOf(entry));
     }

@@ -6,8 +6,9 @@ export const sqliteDialect: Dialect = {
   integer: 'integer',
   clustered: 'without rowid',
   position: 'instr',
+  rowPlace: 'id',
   dueJobs: (queue, lanes, now, limit) => sql`
-    select id, size from reprise_live
+    select id as place, size from reprise_live
     where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${now}
     order by lane, due_at, id limit ${limit}`,
   among: (column, values) => sql`${raw(column)} in (${values})`,
