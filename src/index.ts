@@ -1,10 +1,12 @@
 export type { AddManyOptions, AddOptions } from './core/add-options.ts';
+export type { AuditSearch } from './core/audit-search.ts';
 export type { Duration } from './core/duration.ts';
 export type { Filter, JobSearch, Search } from './core/filter.ts';
 export { type HandlerErrorOptions, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
 export { RawJson } from './core/payload.ts';
 export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
+export type { Role } from './core/role.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
 export type {
   Attempt,

@@ -1,4 +1,5 @@
-import { type JobSearch, jobSearchSchema, pageShape, type Search, searchSchema } from '../core/filter.ts';
+import { type AuditSearch, auditSearchSchema } from '../core/audit-search.ts';
+import { type JobSearch, jobSearchSchema, type Search, searchSchema } from '../core/filter.ts';
 import { nameSchema } from '../core/name.ts';
 import { strict, validate } from '../core/validate.ts';
 import type {
@@ -34,7 +35,6 @@ import { findEntry, searchEntries, searchJobs } from './search.ts';
 import { readStats } from './stats.ts';
 
 export const statsRequestSchema = strict({ queue: nameSchema.optional() });
-export const pageSchema = strict(pageShape);
 
 /** Everything that an operator can see and do. Each action is audited in the transaction that performs it. */
 export class Dlq {
@@ -166,10 +166,9 @@ export class Dlq {
     return { items, total: items.length };
   }
 
-  /** The audit log, latest first. */
-  async audit(page: { limit?: number; offset?: number } = {}): Promise<List<AuditItem>> {
-    const { limit, offset } = validate(pageSchema, page, 'page');
-    return readAudit(this.#engine.runtime.store, limit, offset);
+  /** Searches the audit log, latest first. `target` gives the actions taken on one job. */
+  async audit(search: AuditSearch = {}): Promise<List<AuditItem>> {
+    return readAudit(this.#engine.runtime.store, validate(auditSearchSchema, search, 'search'));
   }
 
   #one(verb: Verb, id: string): Promise<Entry | JobSummary> {

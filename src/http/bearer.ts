@@ -8,7 +8,8 @@ export function bearerTokens(reprise: Reprise, adminToken: string | undefined): 
   return async (request) => {
     const token = /^Bearer +(.+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
     if (token === undefined) return null;
-    if (adminHash && hashToken(token) === adminHash) return 'admin';
-    return (await reprise[INSIDE].tokens.verify(token))?.name ?? null;
+    if (adminHash && hashToken(token) === adminHash) return { kind: 'token', name: 'admin', role: 'admin' };
+    const stored = await reprise[INSIDE].tokens.verify(token);
+    return stored && { kind: 'token', ...stored };
   };
 }

@@ -1,45 +1,33 @@
 import { Hono } from 'hono';
+import type { Caller } from '../access/caller.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
-import { type Chunks, type Incoming, readOptions } from './read-body.ts';
-import { readQuery } from './read-query.ts';
-import { respond, respondWithError } from './respond.ts';
+import type { Chunks, Incoming } from './read-body.ts';
+import { respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
-import { camelValue } from './snake-case.ts';
+import { runRoute } from './run-route.ts';
 
-/** Gives the name of whoever sent a request, or null to refuse it. */
-export type Authenticate = (request: Request) => Promise<string | null>;
+/** Gives whoever sent a request, or null to refuse it. */
+export type Authenticate = (request: Request) => Promise<Caller | null>;
 
 /** A fetch handler. A host that has the body's bytes at hand passes them, which costs far less than a web stream. */
 export type Api = (request: Request, chunks?: Chunks) => Response | Promise<Response>;
-
-const NO_BODY = strict({});
 
 /** The HTTP API as one fetch handler. */
 export function createApi(reprise: Reprise, authenticate: Authenticate): Api {
   const { report } = reprise[INSIDE].engine.runtime.events;
 
-  async function requireActor(request: Request): Promise<string> {
-    const actor = await authenticate(request);
-    if (actor !== null) return actor;
+  async function requireCaller(request: Request): Promise<Caller> {
+    const caller = await authenticate(request);
+    if (caller !== null) return caller;
     const problem = request.headers.has('authorization') ? 'The token is not valid.' : 'This route needs a token.';
     throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`);
   }
 
   async function serve(route: Route, incoming: Incoming, params: Record<string, string>): Promise<Response> {
-    const { request, chunks } = incoming;
-    const dlq = route.open ? reprise.dlq : reprise.dlq.as(await requireActor(request));
-    const query = camelValue(validate(route.query, readQuery(request.url, route.query), 'query'));
-    const takesOptions = route.method !== 'get' && !route.rawBody;
-    const body = takesOptions
-      ? camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming), 'request body'))
-      : undefined;
-    return respond(
-      await route.run({ reprise, dlq, request, chunks, query, body, param: (name) => params[name] ?? '' }),
-      route.status,
-    );
+    const caller = route.role === 'open' ? null : await requireCaller(incoming.request);
+    return runRoute(route, { reprise, caller, incoming, params });
   }
 
   const app = new Hono<{ Bindings: Incoming }>();
@@ -48,8 +36,8 @@ export function createApi(reprise: Reprise, authenticate: Authenticate): Api {
     app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
   }
   app.notFound(async ({ req: { raw, method, path } }) => {
-    await requireActor(raw);
-    const others = ['GET', 'POST', 'DELETE'].filter((other) => app.router.match(other, path)[0].length > 0);
+    await requireCaller(raw);
+    const others = ['GET', 'POST', 'PATCH', 'DELETE'].filter((other) => app.router.match(other, path)[0].length > 0);
     if (others.length === 0)
       throw new RepriseError('not_found', 'There is no such route. /openapi.json lists them all.');
     const refusal = new RepriseError('method_not_allowed', `This route takes ${others.join(' or ')}, not ${method}.`);

@@ -28,7 +28,7 @@ function describeRoute({
   method,
   path,
   summary,
-  open,
+  role,
   status = 200,
   query,
   headers,
@@ -44,7 +44,8 @@ function describeRoute({
     path,
     summary,
     operationId: `${method}${path.replace(/^\/v1/, '').replace(/\W+(\w?)/g, (_, start: string) => start.toUpperCase())}`,
-    security: open ? [] : [{ token: [] }],
+    ...(role !== 'open' && { description: role === 'any' ? 'Any role may call it.' : `Needs the role ${role}.` }),
+    security: role === 'open' ? [] : [{ token: [] }],
     request: {
       params: z.object(Object.fromEntries(params)),
       query,

@@ -1,4 +1,6 @@
 import type { z } from 'zod';
+import type { Caller } from '../access/caller.ts';
+import type { Role } from '../core/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';
@@ -8,6 +10,8 @@ import { snakeSchema } from './snake-case.ts';
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */
 export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly reprise: Reprise;
+  /** Reading it on an open route throws. */
+  readonly caller: Caller;
   /** Acts in the caller's name. */
   readonly dlq: Dlq;
   readonly param: (name: string) => string;
@@ -16,13 +20,18 @@ export interface Call<Query = unknown, Body = unknown> extends Incoming {
 }
 
 interface Description {
-  readonly method: 'get' | 'post' | 'delete';
+  readonly method: 'get' | 'post' | 'patch' | 'delete';
   /** With parameters in braces. */
   readonly path: string;
   readonly summary: string;
-  /** Whether it answers without a token. */
-  readonly open?: boolean;
-  readonly status?: 200 | 202;
+  /**
+   * The least role that may call it. `any` takes every role, and `open` needs no credentials. A viewer's reply loses
+   * its payloads and the like by itself, unless the route gives a whole `Response`.
+   */
+  readonly role: Role | 'any' | 'open';
+  /** The action under which a call is audited if it is refused before it runs. */
+  readonly auditRefusalsAs?: string;
+  readonly status?: 200 | 201 | 202;
   readonly response: z.ZodType;
   readonly headers?: z.ZodObject;
   /** For a route that reads the body itself, as it must keep a payload's bytes: its schema by media type. */

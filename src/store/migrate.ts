@@ -3,11 +3,12 @@ import { RepriseError } from '../core/reprise-error.ts';
 import type { Dialect } from './driver.ts';
 import { firstSchema } from './migrations/001-first-schema.ts';
 import { flowControl } from './migrations/002-flow-control.ts';
+import { access } from './migrations/003-access.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
 /** A migration's version is its place here, from 1. A released one never changes. */
-const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema, flowControl];
+const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema, flowControl, access];
 
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;
 

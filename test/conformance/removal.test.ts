@@ -10,7 +10,17 @@ import { addEntries, EVERY_SITUATION, jobIn, jobsInEverySituation, watchRuns } f
 const MIGRATIONS = new URL('../../src/store/migrations/', import.meta.url);
 
 /** These describe the installation and what its operators did. Any other table is taken to be about jobs. */
-const NOT_ABOUT_JOBS = ['counters', 'settings', 'queues', 'audit', 'replays', 'bulk_actions', 'gates', 'workers'];
+const NOT_ABOUT_JOBS = [
+  'counters',
+  'settings',
+  'queues',
+  'audit',
+  'audit_targets',
+  'replays',
+  'bulk_actions',
+  'gates',
+  'workers',
+];
 
 /** The tables about jobs that hold any row. */
 async function tablesInUse({ engine }: Instance) {

@@ -19,7 +19,7 @@ test('an action on one entry answers with it, and a wrong move with 409 and its 
   expect(both.map(({ status, json }) => `${status} ${json.status}`).sort()).toEqual(['200 replaying', '409 replaying']);
 
   await api.reprise.drain();
-  expect((await api.get(`${DLQ}/${id}`)).json.history[1]).toMatchObject({ trigger: 'replay', actor: 'admin' });
+  expect((await api.get(`${DLQ}/${id}`)).json.history[1]).toMatchObject({ trigger: 'replay', actor: 'token:admin' });
   expect((await act('discard')).json).toMatchObject({ error: { code: 'wrong_status' }, status: 'resolved' });
   expect((await api.send('DELETE', `${DLQ}/${id}`)).json).toMatchObject({ id, status: 'resolved' });
   expect(await api.countJobs()).toBe(0);
@@ -60,7 +60,7 @@ test('replay-matching: a dry run, a stale count, then as_of, each audited', asyn
   expect(done).toEqual({ matched: 1, queued: 1, remaining: 0 });
   expect((await api.get(`${DLQ}?status=retrying&replay_id=${replay_id}`)).json.events).toMatchObject([{ id }]);
 
-  const audited = { action: 'replay_matching', actor: 'admin', filter };
+  const audited = { action: 'replay_matching', actor: 'token:admin', filter };
   expect((await api.get('/v1/admin/audit')).json.items).toMatchObject([
     { ...audited, outcome: 'done', count: 1 },
     { ...audited, outcome: 'refused', count: 2 },

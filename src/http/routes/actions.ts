@@ -23,11 +23,13 @@ const TITLES: Record<Verb, string> = {
 
 function routesOf(verb: Verb): Route[] {
   const removes = verb === 'remove';
+  const role = removes ? 'admin' : 'operator';
   return [
     route({
       method: removes ? 'delete' : 'post',
       path: removes ? '/v1/admin/dlq/{id}' : `/v1/admin/dlq/{id}/${verb}`,
       summary: `${TITLES[verb]} one job`,
+      role,
       response: removes ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
       run: ({ dlq, param }) => dlq[verb](param('id')),
     }),
@@ -35,6 +37,7 @@ function routesOf(verb: Verb): Route[] {
       method: 'post',
       path: `/v1/admin/dlq/${verb}`,
       summary: `${TITLES[verb]} up to 200 jobs by id`,
+      role,
       body: strict({ ids: idsSchema }),
       response: selectedResultSchema,
       run: ({ dlq, body }) => dlq[`${verb}Many`](body.ids),
@@ -43,6 +46,8 @@ function routesOf(verb: Verb): Route[] {
       method: 'post',
       path: `/v1/admin/dlq/${verb}-matching`,
       summary: `${TITLES[verb]} up to 50,000 entries that match a filter`,
+      role,
+      auditRefusalsAs: `${verb}_matching`,
       body: verb === 'replay' ? replayMatchingSchema : matchingSchema,
       response: z.union([dryRunSchema, matchingResultSchemas[verb]]),
       run: ({ dlq, body }) => dlq[`${verb}Matching` as 'replayMatching'](body),
@@ -56,6 +61,7 @@ export const actionRoutes: readonly Route[] = [
     method: 'post',
     path: '/v1/admin/dlq/retry-waiting',
     summary: 'Make the 50 longest-waiting retries due now',
+    role: 'operator',
     body: retryWaitingSchema,
     response: retryWaitingResultSchema,
     run: ({ dlq, body }) => dlq.retryWaiting(body),

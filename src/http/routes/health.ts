@@ -9,7 +9,7 @@ export const healthRoutes: readonly Route[] = [
     method: 'get',
     path: '/healthz',
     summary: 'The process is up',
-    open: true,
+    role: 'open',
     response,
     run: async () => ({ status: 'ok' }),
   }),
@@ -17,7 +17,7 @@ export const healthRoutes: readonly Route[] = [
     method: 'get',
     path: '/readyz',
     summary: 'The database answers, and the workers are able to claim',
-    open: true,
+    role: 'open',
     response,
     async run({ reprise }) {
       if (await reprise.isReady()) return { status: 'ok' };

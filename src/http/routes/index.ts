@@ -20,7 +20,7 @@ export const ROUTES: readonly Route[] = [
     method: 'get',
     path: '/openapi.json',
     summary: 'This document',
-    open: true,
+    role: 'open',
     response: z.record(z.string(), z.unknown()),
     async run() {
       document ??= import('../openapi.ts').then(({ describeApi }) => describeApi(ROUTES));

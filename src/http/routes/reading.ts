@@ -1,5 +1,8 @@
+import { auditSearchSchema } from '../../core/audit-search.ts';
 import { jobSearchSchema, searchSchema } from '../../core/filter.ts';
+import { parseId } from '../../core/id.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
+import { hasRole } from '../../core/role.ts';
 import {
   auditItemSchema,
   entryDetailSchema,
@@ -9,7 +12,7 @@ import {
   listOf,
   statsSchema,
 } from '../../core/views.ts';
-import { pageSchema, statsRequestSchema } from '../../dlq/dlq.ts';
+import { statsRequestSchema } from '../../dlq/dlq.ts';
 import { findJobSummary } from '../../dlq/search.ts';
 import { INSIDE } from '../../library/reprise.ts';
 import { jsonText } from '../respond.ts';
@@ -20,6 +23,7 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/jobs/{id}',
     summary: "A job's status",
+    role: 'any',
     response: jobSummarySchema,
     run: ({ reprise, param }) => found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id'))),
   }),
@@ -27,14 +31,21 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/jobs',
     summary: 'Find jobs in any status, newest first',
+    role: 'viewer',
     query: jobSearchSchema,
     response: listOf(jobSummarySchema),
-    run: ({ dlq, query }) => dlq.jobs(query),
+    async run({ dlq, caller, query }) {
+      // Whether a text matches would give a payload away, one character at a time.
+      if (query.q !== undefined && parseId('job', query.q) === null && !hasRole(caller.role, 'operator'))
+        throw new RepriseError('forbidden', "Searching inside payloads needs the role operator. Give a job's id as q.");
+      return dlq.jobs(query);
+    },
   }),
   route({
     method: 'get',
     path: '/v1/admin/jobs/{id}',
     summary: 'One job, with its payload and history',
+    role: 'viewer',
     response: jobDetailSchema,
     run: ({ reprise, param }) => found('job', reprise.job(param('id'))),
   }),
@@ -42,6 +53,7 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/jobs/{id}/payload',
     summary: "A job's payload, byte for byte",
+    role: 'operator',
     response: jobDetailSchema.shape.payload,
     run: async ({ reprise, param }) => jsonText((await found('job', reprise.job(param('id')))).payloadText),
   }),
@@ -49,6 +61,7 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/dlq',
     summary: 'Find entries, latest failure first',
+    role: 'viewer',
     query: searchSchema,
     response: entryPageSchema,
     run: ({ dlq, query }) => dlq.search(query),
@@ -57,6 +70,7 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/dlq/stats',
     summary: 'How many jobs are in each status',
+    role: 'viewer',
     query: statsRequestSchema,
     response: statsSchema,
     run: ({ dlq, query }) => dlq.stats(query),
@@ -65,6 +79,7 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/dlq/{id}',
     summary: 'One entry, with its payload and history',
+    role: 'viewer',
     response: entryDetailSchema,
     run: ({ dlq, param }) => found('entry', dlq.get(param('id'))),
   }),
@@ -72,7 +87,8 @@ export const readingRoutes: readonly Route[] = [
     method: 'get',
     path: '/v1/admin/audit',
     summary: 'Operator actions, latest first',
-    query: pageSchema,
+    role: 'viewer',
+    query: auditSearchSchema,
     response: listOf(auditItemSchema),
     run: ({ dlq, query }) => dlq.audit(query),
   }),

@@ -1,11 +1,16 @@
 import sql from 'sql-template-tag';
+import type { ParsedAuditSearch } from '../../core/audit-search.ts';
+import { cleanText } from '../../core/clean-text.ts';
 import { formatId } from '../../core/id.ts';
+import { LIMITS } from '../../core/limits.ts';
 import type { AuditItem, List } from '../../core/views.ts';
-import type { Statement } from '../statement.ts';
+import { inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 /** An operator action, as it is to be recorded. */
 export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outcome' | 'count'> {
+  /** From `store.otherIds`, for an action that needs the record's id beforehand. */
+  readonly id?: number;
   readonly filter?: object;
   readonly targets?: readonly string[];
   readonly message?: string;
@@ -13,13 +18,21 @@ export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outco
 
 /** The statement that records an action. It belongs in the transaction that performs the action. */
 export async function auditStatement(store: Store, record: AuditRecord): Promise<Statement> {
-  const { actor, action, outcome, count, filter, targets = [], message = null } = record;
+  const { actor, action, outcome, count, filter, targets = [], message } = record;
+  const id = record.id ?? (await store.otherIds.take());
+  const said = message === undefined ? null : cleanText(message, LIMITS.messageLength);
   return {
     sql: sql`
       insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message)
-      values (${await store.otherIds.take()}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
-        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${message})`,
+      values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
+        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${said})`,
   };
+}
+
+/** Lets a search by target find a bulk action's record from each of these jobs. The record itself does not list them. */
+export function auditTargetsStatement(auditId: number, jobIds: readonly number[]): Statement {
+  const input = inputOf(jobIds, { target: text((id) => formatId('job', id)), audit_id: integer(() => auditId) });
+  return insertInput('reprise_audit_targets', input, 'on conflict do nothing');
 }
 
 /** Records a call that changed nothing. */
@@ -35,13 +48,23 @@ interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
 }
 
 /** The latest records first. */
-export async function readAudit(store: Store, limit: number, offset: number): Promise<List<AuditItem>> {
+export async function readAudit(store: Store, search: ParsedAuditSearch): Promise<List<AuditItem>> {
+  const { actor, action, outcome, target, from, to, limit, offset } = search;
+  const conditions = where([
+    actor !== undefined && sql`actor = ${actor}`,
+    action !== undefined && sql`action = ${action}`,
+    outcome !== undefined && sql`outcome = ${outcome}`,
+    target !== undefined &&
+      store.dialect.among('id', sql`select audit_id from reprise_audit_targets where target = ${target}`),
+    from && sql`at >= ${from.getTime()}`,
+    to && sql`at < ${to.getTime()}`,
+  ]);
   const page: Statement<AuditRow> = {
     sql: sql`
-      select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit
+      select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit ${conditions}
       order by at desc, id desc limit ${limit} offset ${offset}`,
   };
-  const count: Statement<{ total: number }> = { sql: sql`select count(*) as total from reprise_audit` };
+  const count: Statement<{ total: number }> = { sql: sql`select count(*) as total from reprise_audit ${conditions}` };
   const [rows, [counted]] = await store.scan([page, count]);
   const items = rows.map((row) => ({
     ...row,

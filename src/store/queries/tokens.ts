@@ -1,10 +1,11 @@
 import sql from 'sql-template-tag';
+import type { Role } from '../../core/role.ts';
 import { unlessConflict } from '../retry-on-conflict.ts';
 import type { Store } from '../store.ts';
 
 export interface StoredToken {
   readonly name: string;
-  readonly role: string;
+  readonly role: Role;
 }
 
 export async function readToken(store: Store, hash: string): Promise<StoredToken | null> {

@@ -1,0 +1,13 @@
+import type { Role } from '../core/role.ts';
+
+/** Whoever sent a request. An `external` caller is a user whom the host app's `authorize` named. */
+export interface Caller {
+  readonly kind: 'user' | 'token' | 'external';
+  readonly name: string;
+  readonly role: Role;
+}
+
+/** The caller's name in the audit log and in a job's history. */
+export function actorOf({ kind, name }: Pick<Caller, 'kind' | 'name'>): string {
+  return `${kind === 'token' ? 'token' : 'user'}:${name}`;
+}

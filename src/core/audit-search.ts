@@ -1,0 +1,18 @@
+import type { z } from 'zod';
+import { pageShape, timeSchema } from './filter.ts';
+import { nameSchema } from './name.ts';
+import { strict } from './validate.ts';
+import { auditItemSchema } from './views.ts';
+
+/** What selects audit records. The parameters match exactly, and combine with AND. */
+export const auditSearchSchema = strict({
+  actor: nameSchema.optional().describe('Such as user:NAME or token:NAME'),
+  action: nameSchema.optional().describe('Such as discard or replay_matching'),
+  outcome: auditItemSchema.shape.outcome.optional(),
+  target: nameSchema.optional().describe('A job, replay, queue, user or token that the action named or took in bulk'),
+  from: timeSchema.optional().describe('Inclusive'),
+  to: timeSchema.optional().describe('Exclusive'),
+  ...pageShape,
+});
+export type AuditSearch = z.input<typeof auditSearchSchema>;
+export type ParsedAuditSearch = z.output<typeof auditSearchSchema>;

@@ -1,0 +1,70 @@
+import { actorOf, type Caller } from '../access/caller.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { hasRole } from '../core/role.ts';
+import { strict, validate } from '../core/validate.ts';
+import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { writeAudit } from '../store/queries/audit.ts';
+import { hideContents } from './hide-contents.ts';
+import { type Incoming, readOptions } from './read-body.ts';
+import { readQuery } from './read-query.ts';
+import { respond } from './respond.ts';
+import type { Call, Route } from './route.ts';
+import { camelValue } from './snake-case.ts';
+
+const NO_BODY = strict({});
+
+interface Arrival {
+  readonly reprise: Reprise;
+  /** Null only on an open route. */
+  readonly caller: Caller | null;
+  readonly incoming: Incoming;
+  readonly params: Record<string, string>;
+}
+
+/** Checks the caller's role and the request, runs the route, and answers with what that role may see. */
+export async function runRoute(route: Route, arrival: Arrival): Promise<Response> {
+  const { reprise, caller, incoming, params } = arrival;
+  const { query, body } = await admit(route, arrival).catch(async (error) => {
+    await auditRefusal(route, arrival, error);
+    throw error;
+  });
+  const known = (): Caller => {
+    if (caller === null) throw new Error(`${route.path} is open, so it has no caller`);
+    return caller;
+  };
+  const value = await route.run({
+    reprise,
+    request: incoming.request,
+    chunks: incoming.chunks,
+    query,
+    body,
+    param: (name) => params[name] ?? '',
+    get caller() {
+      return known();
+    },
+    get dlq() {
+      return reprise.dlq.as(actorOf(known()));
+    },
+  });
+  return respond(caller?.role === 'viewer' ? (hideContents(value) as object) : value, route.status);
+}
+
+async function admit(route: Route, { caller, incoming }: Arrival): Promise<Pick<Call, 'query' | 'body'>> {
+  const { role } = route;
+  if (role !== 'open' && role !== 'any' && !(caller && hasRole(caller.role, role)))
+    throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
+  const query = camelValue(validate(route.query, readQuery(incoming.request.url, route.query), 'query'));
+  if (route.method === 'get' || route.rawBody) return { query, body: undefined };
+  return { query, body: camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming), 'request body')) };
+}
+
+async function auditRefusal(route: Route, { reprise, caller }: Arrival, error: unknown): Promise<void> {
+  if (!route.auditRefusalsAs || !caller || !(error instanceof RepriseError)) return;
+  await writeAudit(reprise[INSIDE].engine.runtime.store, {
+    actor: actorOf(caller),
+    action: route.auditRefusalsAs,
+    outcome: 'refused',
+    count: 0,
+    message: error.message,
+  });
+}
