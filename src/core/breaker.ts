@@ -33,7 +33,8 @@ export interface Sightings {
 
 const UNWELL_STATUS = /^(401|403|408|429|5\d\d)$/;
 const ANY_STATUS = /^[3-5]\d\d$/;
-const NETWORK = /^(E(CONN|HOST|NET|AI_|ADDR|TIMEDOUT|NOTFOUND|PIPE|PROTO)|UND_ERR_|HPE_|ERR_(SSL|TLS)|UNABLE_TO_)|CERT/;
+const NETWORK = /^(E(CONN|HOST|NET|AI_|ADDR|TIMEDOUT|NOTFOUND|PIPE|PROTO)|UND_ERR_|HPE_)/;
+const TLS = /^(ERR_(SSL|TLS)_|UNABLE_TO_(GET|VERIFY|DECRYPT|DECODE)_|CERT_)|SELF_SIGNED_CERT/;
 
 /** The code of the `DOMException` with which `AbortSignal.timeout` ends a `fetch`. */
 const FETCH_TIMEOUT = '23';
@@ -46,8 +47,8 @@ export function healthOf(result: Result): 'well' | 'unwell' | null {
   if (code === 'timeout') return 'unwell';
   if (detail !== null && ANY_STATUS.test(detail))
     return UNWELL_STATUS.test(detail) && code !== 'permanent' ? 'unwell' : 'well';
-  if (code === 'permanent') return null;
-  return detail === FETCH_TIMEOUT || NETWORK.test(detail ?? '') ? 'unwell' : null;
+  if (code === 'permanent' || detail === null) return null;
+  return detail === FETCH_TIMEOUT || NETWORK.test(detail) || TLS.test(detail) ? 'unwell' : null;
 }
 
 /** The breaker after some sightings. It is the same object if they change nothing. */
@@ -73,6 +74,11 @@ export function afterSightings(
 export function afterProbeStart(breaker: Breaker, policy: BreakerPolicy, now: number): Breaker {
   const probes = breaker.probes + 1;
   return { ...breaker, probes, probeAt: now + Math.min(policy.cooldownMs * 2 ** probes, policy.maxCooldownMs) };
+}
+
+/** The breaker after a probe that made no call. It has learnt nothing, so the next one goes at once. */
+export function afterUnusedProbe(breaker: Breaker, now: number): Breaker {
+  return breaker.openedAt === null ? breaker : { ...breaker, probes: Math.max(0, breaker.probes - 1), probeAt: now };
 }
 
 const RAMP_MS = 5000;

@@ -14,7 +14,9 @@ export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDu
 /** The flow of the named queues, or of all. Only a queue that is blocked has its backlog counted. */
 export async function readFlows(engine: Engine, names?: readonly string[]): Promise<Flow[]> {
   const { store } = engine.runtime;
-  await engine.publish();
+  await engine.runtime.queues.publish();
+  // A database that takes no heartbeat, as on a full disk, can still be read. The upkeep reports that fault.
+  await engine.publish().catch(() => {});
   const queues = await readQueues(store, names);
   const found = queues.map(({ name }) => name);
   const [gates, dues, workers] = await Promise.all([

@@ -1,6 +1,6 @@
 import type { Move } from '../core/job-state.ts';
 import { NO_LEASE } from '../core/job-state.ts';
-import { readNextDue } from '../store/queries/due-jobs.ts';
+import { readNextDue, readNextSuspect } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';
 import type { QueueWorker } from './queue-worker.ts';
 import { Routine } from './routine.ts';
@@ -19,13 +19,16 @@ export class Dispatcher {
     this.#runtime = runtime;
     this.#workers = workers;
     this.routine = new Routine(
-      async () => Math.min(POLL_MS, (await this.poll()).nextAt - runtime.store.now()),
+      async () => Math.min(POLL_MS, (await this.poll()).pollAt - runtime.store.now()),
       runtime.events.report,
     );
   }
 
-  /** Wakes the workers that have something due. Gives whether any had, and the next time that one will. */
-  async poll(): Promise<{ woke: boolean; nextAt: number }> {
+  /**
+   * Wakes the workers that have something due. Gives whether any had, and the next time that one will. `pollAt`
+   * leaves out the jobs that wait only for their gate, as their worker keeps that time itself.
+   */
+  async poll(): Promise<{ woke: boolean; nextAt: number; pollAt: number }> {
     const { store, queues } = this.#runtime;
     await queues.publish();
     const dues = await readNextDue(store, [...this.#workers.keys()]);
@@ -35,22 +38,32 @@ export class Dispatcher {
       store,
       waiting.map(({ queue }) => queue),
     );
-    const now = store.now();
     let woke = false;
-    let nextAt = Infinity;
+    let pollAt = Infinity;
+    let gateAt = Infinity;
     for (const { queue, paused, ordinary, replay, suspect } of dues) {
       const worker = this.#workers.get(queue);
       if (!worker || paused) continue;
       const gate = gates.get(queue);
       if (gate) worker.gate.learn(gate);
-      const { jobAt, replayAt } = worker.gate.passage();
-      const jobsAt = Math.min(Math.max(ordinary, jobAt), Math.max(replay, replayAt));
-      for (const [what, dueAt] of [
-        ['suspect', Math.max(suspect, jobAt)],
-        ['jobs', jobsAt],
+      const { jobAt, replayAt, breakerOpen } = worker.gate.passage();
+      const now = store.now();
+      let suspectAt = jobAt;
+      if (breakerOpen && suspect <= now) {
+        if ((await readNextSuspect(store, queue))?.isSingleReplay) suspectAt = replayAt;
+        // A suspect has made an attempt and may not survive the next, so any other job is a better probe.
+        else if (ordinary <= now) suspectAt = Infinity;
+      }
+      for (const [what, dueAt, passAt] of [
+        ['suspect', suspect, suspectAt],
+        ['jobs', replay, replayAt],
+        ['jobs', ordinary, jobAt],
       ] as const) {
-        if (dueAt > now) nextAt = Math.min(nextAt, dueAt);
-        else {
+        if (dueAt > now) pollAt = Math.min(pollAt, Math.max(dueAt, passAt));
+        else if (passAt > now) {
+          worker.wakeAt(passAt, what);
+          gateAt = Math.min(gateAt, passAt);
+        } else {
           worker.wake(what);
           woke = true;
         }
@@ -58,7 +71,7 @@ export class Dispatcher {
     }
     // A claim that failed is tried again even with nothing due, so that readiness recovers.
     for (const worker of this.#workers.values()) if (worker.failing) worker.wake('jobs');
-    return { woke, nextAt };
+    return { woke, nextAt: Math.min(pollAt, gateAt), pollAt };
   }
 
   /** Takes note of a job that this process has just scheduled. */

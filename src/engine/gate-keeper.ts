@@ -1,10 +1,18 @@
-import { afterProbeStart, afterSightings, type Breaker, healthOf } from '../core/breaker.ts';
+import {
+  afterProbeStart,
+  afterSightings,
+  afterUnusedProbe,
+  type Breaker,
+  type BreakerPolicy,
+  healthOf,
+} from '../core/breaker.ts';
 import type { Result } from '../core/decide-outcome.ts';
 import { type Gate, type Passage, passageAt } from '../core/gate.ts';
 import { type JobState, PRIORITY } from '../core/job-state.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import type { ClaimedJob, ClaimRequest, Lease } from '../store/queries/claims.ts';
 import {
+  claimFreely,
   claimThroughGate,
   claimWhileClosed,
   findProbe,
@@ -30,6 +38,7 @@ export class GateKeeper {
   readonly #runtime: Runtime;
   readonly #queue: string;
   readonly #definition: QueueDefinition;
+  readonly #ungated: boolean;
   readonly #activity: Activity;
   readonly #onClosed: () => void;
   #gate: Gate = toGate(undefined);
@@ -43,6 +52,7 @@ export class GateKeeper {
     this.#runtime = runtime;
     this.#queue = queue;
     this.#definition = definition;
+    this.#ungated = !definition.rateLimit && !definition.breaker;
     this.#activity = activity;
     this.#onClosed = onClosed;
   }
@@ -58,11 +68,14 @@ export class GateKeeper {
 
   /** Whether claims must be bounded by the free slots, as jobs that were claimed ahead could later start in a burst. */
   get paced(): boolean {
+    if (this.#ungated) return false;
     const { allowance, breakerOpen } = this.passage();
     return allowance !== null || breakerOpen;
   }
 
+  /** A request for one job by its id is for an operator's single replay. */
   async claim(lease: Lease, request: ClaimRequest): Promise<Admitted> {
+    if (this.#ungated) return { jobs: await claimFreely(this.#runtime.store, lease, request), retryAt: null };
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const passage = this.passage();
       const claim = await this.#claimOnce(lease, request, passage);
@@ -80,16 +93,24 @@ export class GateKeeper {
     if (!policy || job.token === this.#probeToken || job.status === 'replaying') return true;
     const { openedAt, streak } = this.#gate.breaker;
     if (openedAt !== null) return false;
-    const earlier = this.#wellAt === null ? [streak, this.#reporting ?? []] : [];
-    const known = streak.length + (this.#reporting?.size ?? 0) + this.#unwell.size;
-    return (
-      known < policy.failures ||
-      new Set([...earlier.flatMap((ids) => [...ids]), ...this.#unwell]).size < policy.failures
-    );
+    const unreported = (this.#reporting?.size ?? 0) + this.#unwell.size;
+    // With nothing on its way to open the breaker, a job that was refused would be refused for ever.
+    if (unreported === 0 || streak.length + unreported < policy.failures) return true;
+    const earlier = this.#wellAt === null ? [...streak, ...(this.#reporting ?? [])] : [];
+    return new Set([...earlier, ...this.#unwell]).size < policy.failures;
   }
 
   observe(job: JobState, result: Result): void {
-    const health = this.#definition.breaker && healthOf(result);
+    const policy = this.#definition.breaker;
+    if (policy) this.#observe(job, result, policy);
+  }
+
+  /** Apart from `observe`, which runs for every job of every queue and must not allocate for these closures. */
+  #observe(job: JobState, result: Result, policy: BreakerPolicy): void {
+    if (result.kind === 'expired' && job.token === this.#probeToken) {
+      void this.#activity.during(() => this.#change(afterUnusedProbe));
+    }
+    const health = healthOf(result);
     if (!health || !('timing' in result)) return;
     if (health === 'unwell') this.#unwell.add(job.id);
     else {
@@ -98,7 +119,7 @@ export class GateKeeper {
       this.#unwell.clear();
       this.#wellAt = Math.max(this.#wellAt ?? 0, result.timing.startedAt);
     }
-    if (!this.#reporting) void this.#activity.during(() => this.#reportAll());
+    if (!this.#reporting) void this.#activity.during(() => this.#reportAll(policy));
   }
 
   /** Null when the gate lets nothing through. */
@@ -110,48 +131,52 @@ export class GateKeeper {
     const limit = Math.min(request.limit, allowance?.count ?? Infinity);
     if (limit <= 0) return null;
     const toll = { gate, allowance, probe: null };
-    if (!breakerOpen) return claimThroughGate(store, lease, { ...request, limit }, toll);
+    if (!breakerOpen || request.onlyId !== undefined)
+      return claimThroughGate(store, lease, { ...request, limit }, toll);
 
     const policy = this.#definition.breaker;
-    const onlyId = policy && jobAt <= store.now() ? await findProbe(store, request) : null;
+    const onlyId = policy && jobAt <= store.now() ? await findProbe(store, request, gate.breaker.probes) : null;
     if (policy && onlyId !== null) {
-      this.#probeToken = lease.token;
       const probe = afterProbeStart(gate.breaker, policy, store.now());
-      return claimThroughGate(store, lease, { ...request, limit: 1, onlyId }, { ...toll, probe });
+      const claim = await claimThroughGate(store, lease, { ...request, limit: 1, onlyId }, { ...toll, probe });
+      if (claim.jobs.length > 0) this.#probeToken = lease.token;
+      return claim;
     }
     const lanes = request.lanes.filter((lane) => lane === PRIORITY.singleReplay);
     return lanes.length > 0 ? claimThroughGate(store, lease, { ...request, limit, lanes }, toll) : null;
   }
 
-  async #reportAll(): Promise<void> {
+  async #reportAll(policy: BreakerPolicy): Promise<void> {
     while (this.#wellAt !== null || this.#unwell.size > 0) {
       const sightings = { wellAt: this.#wellAt, unwell: this.#unwell };
       this.#reporting = this.#unwell;
       this.#wellAt = null;
       this.#unwell = new Set();
-      // Sightings that cannot be written are dropped: the attempts after the outage will bring new ones.
-      await this.#report(sightings).catch(this.#runtime.events.report);
+      await this.#change((breaker, now) => afterSightings(breaker, sightings, policy, now));
     }
     this.#reporting = null;
   }
 
-  async #report(sightings: Parameters<typeof afterSightings>[1]): Promise<void> {
+  /** Changes the shared breaker. It never rejects: the attempts after an outage bring news of their own. */
+  async #change(decide: (breaker: Breaker, now: number) => Breaker): Promise<void> {
     const { store, events } = this.#runtime;
     const queue = this.#queue;
-    const policy = this.#definition.breaker;
-    let gate = (await readGates(store, [queue])).get(queue);
-    while (gate && policy) {
-      const before = gate.breaker;
-      const after = afterSightings(before, sightings, policy, store.now());
-      const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after);
-      gate = reply.gate;
-      this.learn(gate);
-      if (!reply.written) continue;
-      if ((before.openedAt === null) !== (after.openedAt === null)) {
+    try {
+      let gate = (await readGates(store, [queue])).get(queue);
+      while (gate) {
+        const before = gate.breaker;
+        const after = decide(before, store.now());
+        const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after);
+        gate = reply.gate;
+        this.learn(gate);
+        if (!reply.written) continue;
+        if ((before.openedAt === null) === (after.openedAt === null)) return;
         events.emit('breaker', { queue, state: after.openedAt === null ? 'closed' : 'open' });
+        if (after.openedAt === null) this.#onClosed();
+        return;
       }
-      if (before.openedAt !== null && after.openedAt === null) this.#onClosed();
-      return;
+    } catch (error) {
+      events.report(error);
     }
   }
 }

@@ -1,8 +1,8 @@
 import type { Result } from '../core/decide-outcome.ts';
 import { LAST_CHANCE } from '../core/job-state.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
-import { CLAIM_BYTES, newLease } from '../store/queries/claims.ts';
-import { nextSuspectLosses } from '../store/queries/due-jobs.ts';
+import { CLAIM_BYTES, type ClaimRequest, newLease } from '../store/queries/claims.ts';
+import { readNextSuspect, type Suspect } from '../store/queries/due-jobs.ts';
 import { ORDINARY_LANES, SUSPECT_LANE } from '../store/queries/lanes.ts';
 import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
@@ -44,6 +44,9 @@ export class QueueWorker {
   #unrecorded = 0;
   #jobsDue = false;
   #suspectDue = false;
+  /** Whether a suspect is about to be claimed. It takes the gate's next turn, or a backlog would take them all. */
+  #seekingSuspect = false;
+  #suspectAwaitsTurn = false;
   #claiming = false;
   #claimScheduled = false;
   #startScheduled = false;
@@ -82,7 +85,23 @@ export class QueueWorker {
     this.resume();
   }
 
+  /** `wake` at a gate's turn. A later one is left to a later poll. */
+  wakeAt(time: number, what: 'jobs' | 'suspect'): void {
+    const waitMs = time - this.#task.runtime.store.now();
+    if (waitMs > 2 * POLL_MS || !this.#open) return;
+    this.#suspectAwaitsTurn ||= what === 'suspect';
+    clearTimeout(this.#gateTimer);
+    this.#gateTimer = setTimeout(this.#takeTurn, Math.max(1, waitMs)).unref();
+  }
+
+  readonly #takeTurn = (): void => {
+    this.#suspectDue ||= this.#suspectAwaitsTurn;
+    this.#suspectAwaitsTurn = false;
+    this.wake('jobs');
+  };
+
   resume(): void {
+    this.#startSuspect();
     this.#startSoon();
     this.#claimMore();
   }
@@ -98,7 +117,7 @@ export class QueueWorker {
   readonly #startNext = (): void => {
     const { isolation, activity } = this.#crew;
     this.#startScheduled = false;
-    if (this.#open && this.#suspectDue && this.#freeSlots > 0 && isolation.enter(this)) void this.#trySuspect();
+    this.#startSuspect();
     if (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
       const now = performance.now();
       const run = this.#buffer.next(now);
@@ -112,9 +131,15 @@ export class QueueWorker {
     activity.end();
   };
 
+  #startSuspect(): void {
+    if (this.#suspectDue && this.hasFreeSlot && this.#crew.isolation.enter(this)) void this.#trySuspect();
+  }
+
   #claimMore(): void {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
-    const ahead = this.gate.paced ? 0 : this.#sizer.ahead;
+    const { paced } = this.gate;
+    if (paced && this.#seekingSuspect) return;
+    const ahead = paced ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
     // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
@@ -123,7 +148,7 @@ export class QueueWorker {
     this.#claiming = true;
     this.#jobsDue = false;
     void this.#crew.activity.during(async () => {
-      const runs = await this.#claim(limit, false, this.#ended);
+      const runs = await this.#claim({ queue: this.queue, limit, lanes: ORDINARY_LANES }, this.#ended);
       this.#claiming = false;
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
@@ -146,14 +171,13 @@ export class QueueWorker {
     });
   }
 
-  async #claim(limit: number, suspects: boolean, report: (run: Run, result: Result) => void): Promise<readonly Run[]> {
+  async #claim(request: ClaimRequest, report: (run: Run, result: Result) => void): Promise<readonly Run[]> {
     const { store } = this.#task.runtime;
     const { leaseMs } = this.definition;
     const lease = newLease(store, leaseMs);
     try {
-      const request = { queue: this.queue, limit, lanes: suspects ? [SUSPECT_LANE] : ORDINARY_LANES };
       const { jobs, retryAt } = await this.gate.claim(lease, request);
-      if (retryAt !== null) this.#wakeAt(retryAt, suspects ? 'suspect' : 'jobs');
+      if (retryAt !== null) this.wakeAt(retryAt, request.lanes === ORDINARY_LANES ? 'jobs' : 'suspect');
       this.failing = false;
       const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
       claim.runs = jobs.map((job) => new Run(job, claim, this.#task, report));
@@ -164,14 +188,6 @@ export class QueueWorker {
       this.#fail(error);
       return [];
     }
-  }
-
-  /** A turn that comes sooner than the dispatcher's next poll. */
-  #wakeAt(time: number, what: 'jobs' | 'suspect'): void {
-    const waitMs = time - this.#task.runtime.store.now();
-    if (waitMs > POLL_MS) return;
-    clearTimeout(this.#gateTimer);
-    this.#gateTimer = setTimeout(() => this.wake(what), Math.max(1, waitMs)).unref();
   }
 
   #fail(error: unknown): void {
@@ -210,31 +226,37 @@ export class QueueWorker {
     activity.begin();
     this.#freeSlots--;
     this.#suspectDue = false;
+    this.#seekingSuspect = true;
     try {
       // The quiet comes before the claim: another job's crash must not find a last chance under lease.
-      const losses = await nextSuspectLosses(this.#task.runtime.store, this.queue);
-      const quiet = losses >= LAST_CHANCE;
+      const suspect = await readNextSuspect(this.#task.runtime.store, this.queue);
+      const quiet = suspect !== null && suspect.losses >= LAST_CHANCE;
       if (quiet) await isolation.hush(this.definition.leaseMs);
-      if (losses > 0 && this.#open) await this.#runSuspect(quiet);
+      if (suspect && this.#open) await this.#runSuspect(suspect, quiet);
     } catch (error) {
       this.#fail(error);
     }
+    this.#seekingSuspect = false;
     this.#freeSlots++;
     isolation.leave();
     this.resume();
     activity.end();
   }
 
-  async #runSuspect(quiet: boolean): Promise<void> {
+  async #runSuspect({ id, isSingleReplay }: Suspect, quiet: boolean): Promise<void> {
     let recorded = (): void => {};
-    const [run] = await this.#claim(1, true, (ended, result) =>
+    const request = { queue: this.queue, limit: 1, lanes: [SUSPECT_LANE], onlyId: isSingleReplay ? id : undefined };
+    const [run] = await this.#claim(request, (ended, result) =>
       this.#record(ended, result, (recording) => {
         this.#recorded(recording);
         recorded();
       }),
     );
     if (!run) return;
-    this.#suspectDue = true;
+    this.#seekingSuspect = false;
+    this.#claimSoon();
+    // Behind an open breaker, the dispatcher says whether the next may go.
+    this.#suspectDue = !this.gate.passage().breakerOpen;
     // Another process may have taken the suspect that was looked at.
     const needsQuiet = !quiet && run.job.losses >= LAST_CHANCE;
     await new Promise<void>((resolve) => {

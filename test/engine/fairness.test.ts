@@ -1,6 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import type { Queue, Reprise } from '../../src/index.ts';
+import { INSIDE } from '../../src/library/reprise.ts';
+import { newLease } from '../../src/store/queries/claims.ts';
+import { claimFreely } from '../../src/store/queries/gates.ts';
+import { ORDINARY_LANES } from '../../src/store/queries/lanes.ts';
 import {
   numbers,
   openFresh,
@@ -9,13 +13,23 @@ import {
   waitForCounts,
   waitForJob,
 } from '../support/live-reprise.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
+import { waitFor } from '../support/wait-for.ts';
 
 /** The polls and the upkeep come to about 12 a second. A busy loop makes hundreds. */
 const MOST_QUERIES_A_SECOND = 40;
 
 async function addDeadLetters(queue: Queue, count: number) {
   await Promise.all(numbers(count).map((index) => queue.addFailed(index, { message: 'down', permanent: true })));
+}
+
+/** Gives a queue a backlog of 10,000 that runs one job in each period. */
+async function startLimited(reprise: Reprise, per: '1s' | '1h') {
+  const queue = reprise.queue('limited', { rateLimit: { max: 1, per } });
+  await queue.addMany(numbers(10_000));
+  queue.work(() => {});
+  await waitFor(async () => expect((await reprise.dlq.stats()).succeeded).toBeGreaterThan(0));
 }
 
 const WAITS: Record<string, (queue: Queue, reprise: Reprise) => Promise<unknown>> = {
@@ -34,6 +48,17 @@ const WAITS: Record<string, (queue: Queue, reprise: Reprise) => Promise<unknown>
     await reprise.dlq.replayMatching({ confirmCount: 100, rate: 100_000 });
     await waitForCounts(reprise, { retryingNow: 20 });
   },
+  'a backlog waits for a rate limit': async (_, reprise) => {
+    await startLimited(reprise, '1s');
+  },
+  'a backlog and a bulk replay wait for a breaker': async (_, reprise) => {
+    const queue = reprise.queue('unwell', { breaker: { cooldown: '1h' } });
+    await addDeadLetters(queue, 100);
+    await queue.addMany(numbers(100));
+    queue.work(() => Promise.reject({ code: 503 }));
+    await waitFor(async () => expect((await reprise.dlq.stats()).held).toBeGreaterThan(0));
+    await reprise.dlq.replayMatching({ confirmCount: 100 });
+  },
 };
 
 describeEachAddressableStore('fairness', (store) => {
@@ -46,6 +71,42 @@ describeEachAddressableStore('fairness', (store) => {
 
     await waitForJob(reprise, (await reprise.queue('free').add(1)).id, { status: 'succeeded' });
     expect(await reprise.dlq.stats({ queue: 'stuck' })).toMatchObject({ running: 20, queued: 9980 });
+  });
+
+  it('runs one queue while another waits for its rate limit and the receiver of a third never answers', async () => {
+    const { reprise } = await openFresh(store);
+    const { url } = await startReceiver(() => {});
+    await reprise.queue('silent', { webhook: { url } }).addMany(numbers(100));
+    await startLimited(reprise, '1h');
+    await waitForCounts(reprise, { running: 20 }, 'silent');
+    reprise.queue('free').work(() => {});
+
+    await waitForJob(reprise, (await reprise.queue('free').add(1)).id, { status: 'succeeded' });
+    expect(await reprise.dlq.stats({ queue: 'limited' })).toMatchObject({ succeeded: 1, queued: 9999 });
+  });
+
+  it('makes no query but its claims for the turns of a rate limit', async () => {
+    let polls = 0;
+    const { reprise } = await openIntercepted(await store.create(), ({ kind, run }) => {
+      if (kind === 'other') polls++;
+      return run();
+    });
+    const queue = reprise.queue('work', { rateLimit: { max: 50, per: '1s' } });
+    await queue.addMany(numbers(100));
+    const [before, startedAt] = [polls, performance.now()];
+    await new Promise<void>((resolve) => queue.work(({ payload }) => void (payload === 99 && resolve())));
+    expect(((polls - before) * 1000) / (performance.now() - startedAt)).toBeLessThan(MOST_QUERIES_A_SECOND);
+  });
+
+  it('reruns a job whose lease was lost ahead of a backlog that waits for a rate limit', async () => {
+    const { reprise } = await openFresh(store);
+    const queue = reprise.queue('work', { rateLimit: { max: 3, per: '1s' } });
+    const [lost] = await queue.addMany(numbers(1000));
+    const { runtime } = reprise[INSIDE].engine;
+    await claimFreely(runtime.store, newLease(runtime.store, 500), { queue: 'work', lanes: ORDINARY_LANES, limit: 1 });
+    queue.work(() => {});
+
+    await waitForJob(reprise, lost.id, { status: 'succeeded', attempts: 2 });
   });
 
   it.each(Object.entries(WAITS))('does not poll busily while %s', async (_, prepare) => {

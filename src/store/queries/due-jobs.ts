@@ -53,13 +53,21 @@ export async function countDue(store: Store, queues: readonly string[]): Promise
   return new Map(rows.map(({ queue, count }) => [queue, count]));
 }
 
-/** How many leases the queue's first due suspect has lost, or 0 if none is due. It takes no lease. */
-export async function nextSuspectLosses(store: Store, queue: string): Promise<number> {
-  const [suspect] = await store.rows<{ losses: number }>({
+/** A job that has lost a lease. */
+export interface Suspect {
+  readonly id: number;
+  readonly losses: number;
+  readonly isSingleReplay: boolean;
+}
+
+/** The queue's first due suspect, an operator's single replay before any other. It takes no lease. */
+export async function readNextSuspect(store: Store, queue: string): Promise<Suspect | null> {
+  const [row] = await store.rows<{ id: number; losses: number; replay: number }>({
     sql: sql`
-      select losses from reprise_live
+      select id, losses, case when priority = ${raw(String(PRIORITY.singleReplay))} then 1 else 0 end as replay
+      from reprise_live
       where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
-      order by due_at, id limit 1`,
+      order by replay desc, due_at, id limit 1`,
   });
-  return suspect?.losses ?? 0;
+  return row ? { id: row.id, losses: row.losses, isSingleReplay: row.replay === 1 } : null;
 }

@@ -51,6 +51,12 @@ export interface GatedClaim {
   readonly outdated: boolean;
 }
 
+/** A claim on a queue that has no rate limit and no breaker, whatever an earlier definition left in its gate. */
+export async function claimFreely(store: Store, lease: Lease, request: ClaimRequest): Promise<ClaimedJob[]> {
+  const [, jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
+  return inRunningOrder(jobs);
+}
+
 /** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
 export async function claimWhileClosed(store: Store, lease: Lease, request: ClaimRequest): Promise<GatedClaim> {
   const closed = sql`not exists (select 1 from reprise_gates where queue = ${request.queue} and is_open = 1)`;
@@ -101,13 +107,17 @@ export async function writeBreaker(
   return { gate: toGate(row), written: changed.length > 0 };
 }
 
-/** The due job that has made the fewest attempts, and so can best afford to be a probe. */
-export async function findProbe(store: Store, { queue, lanes }: ClaimRequest): Promise<number | null> {
+/**
+ * The due job that has made the fewest attempts, and so can best afford to be a probe. Among equals, probes take the
+ * two ends of the backlog in turn, so that a run of bad jobs at either cannot hold the breaker open.
+ */
+export async function findProbe(store: Store, { queue, lanes }: ClaimRequest, probes: number): Promise<number | null> {
+  const fromOneEnd = raw(probes % 2 === 0 ? 'due_at desc, id desc' : 'due_at, id');
   const fewest: Statement<{ id: number }> = {
     sql: sql`
       select id from reprise_live
       where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${store.now()}
-      order by attempts, lane, due_at, id limit 1`,
+      order by attempts, ${fromOneEnd} limit 1`,
   };
   const [[job]] = await store.scan([fewest]);
   return job?.id ?? null;
