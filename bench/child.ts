@@ -1,12 +1,16 @@
 import { generateEvents } from './generate-events.ts';
 import type { Run } from './run-in-child.ts';
+import { isScenario, scenarios } from './scenarios/catalog.ts';
 import { systems } from './systems/catalog.ts';
 import { workloads } from './workloads/catalog.ts';
 
 const run: Run = JSON.parse(process.argv[2] ?? '');
 const { connect } = await systems[run.system].load();
 
-const figure = await workloads[run.workload].measure({
+const { measure } = isScenario(run.workload) ? scenarios[run.workload] : workloads[run.workload];
+const figure = await measure({
+  database: run.database,
+  smoke: run.smoke,
   events: generateEvents(run.jobs),
   connect: (settings) => connect(run.database, { retries: 0, tuning: 'throughput', ...settings }),
 });

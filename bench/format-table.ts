@@ -19,16 +19,21 @@ export function formatTable(comparisons: Comparison[], names: SystemName[]): str
     { heading: 'best peer', cell: ({ bestPeer }) => bestPeer },
     ...names.filter((name) => systems[name].role === 'reprise').flatMap(verdictColumns),
   ];
-  const padded = columns.map(({ heading, cell }) => {
-    const cells = comparisons.map((comparison) => cell(comparison) ?? '-');
-    const width = Math.max(...[heading, ...cells].map((text) => text.length));
-    return [heading, '-'.repeat(width), ...cells].map((text) => text.padEnd(width));
-  });
-  const lines = Array.from(
-    { length: comparisons.length + 2 },
-    (_, row) => `| ${padded.map((column) => column[row]).join(' | ')} |`,
+  const table = formatRows(
+    columns.map(({ heading }) => heading),
+    comparisons.map((comparison) => columns.map(({ cell }) => cell(comparison) ?? '-')),
   );
-  return [...lines, '', ...names.flatMap((name) => notes(name, comparisons))].join('\n');
+  return [table, '', ...names.flatMap((name) => notes(name, comparisons))].join('\n');
+}
+
+/** A Markdown table whose columns line up. */
+export function formatRows(headings: string[], rows: string[][]): string {
+  const widths = headings.map((heading, index) =>
+    Math.max(heading.length, ...rows.map((row) => row[index]?.length ?? 0)),
+  );
+  return [headings, widths.map((width) => '-'.repeat(width)), ...rows]
+    .map((cells) => `| ${cells.map((text, index) => text.padEnd(widths[index] ?? 0)).join(' | ')} |`)
+    .join('\n');
 }
 
 function figureColumn(name: SystemName): Column {

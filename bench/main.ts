@@ -3,43 +3,68 @@ import { cpus } from 'node:os';
 import { compare, type Sample } from './compare.ts';
 import { formatFigure, formatTable } from './format-table.ts';
 import { type Options, parseOptions } from './parse-options.ts';
-import { runInChild } from './run-in-child.ts';
+import { type Run, runInChild } from './run-in-child.ts';
+import { type Figures, scenarios } from './scenarios/catalog.ts';
+import { formatSummary, type Observation, summarize } from './scenarios/summarize.ts';
 import { Databases } from './servers/databases.ts';
-import { systems } from './systems/catalog.ts';
+import { type SystemName, systems } from './systems/catalog.ts';
 import { workloads } from './workloads/catalog.ts';
 
-async function collectSamples(options: Options, signal: AbortSignal): Promise<Sample[]> {
-  const samples: Sample[] = [];
+interface Collected {
+  samples: Sample[];
+  observations: Observation[];
+}
+
+async function collect(options: Options, signal: AbortSignal): Promise<Collected> {
+  const collected: Collected = { samples: [], observations: [] };
   await using databases = new Databases();
   // A missing server should be reported now, not minutes into the run.
   for (const system of options.systems) await databases.prepare(systems[system].store);
 
-  for (const workload of options.workloads) {
-    const entrants = options.systems.filter((system) => !systems[system].skips?.[workload]);
+  async function* runRounds<Figure>(workload: Run['workload'], entrants: SystemName[], jobs: number) {
     for (let round = 1; round <= options.rounds; round++) {
       // A different system goes first in each round, so that drift in the machine favours none.
       const first = (round - 1) % entrants.length;
       for (const system of [...entrants.slice(first), ...entrants.slice(0, first)]) {
         await using database = await databases.create(systems[system].store);
-        const run = { system, workload, round, jobs: options.jobs, database: database.address };
-        const figure = await runInChild(run, { profileFolder: options.cpuProf, signal });
-        samples.push({ system, workload, figure });
-        console.error(`${workload}, round ${round}, ${system}: ${formatFigure(figure)} ${workloads[workload].unit}`);
+        const run = { system, workload, round, jobs, smoke: options.smoke, database: database.address };
+        const figure = await runInChild<Figure>(run, { profileFolder: options.cpuProf, signal });
+        yield { system, figure, label: `${workload}, round ${round}, ${system}` };
       }
     }
   }
-  return samples;
+
+  for (const workload of options.workloads) {
+    const entrants = options.systems.filter((system) => !systems[system].skips?.[workload]);
+    for await (const { system, figure, label } of runRounds<number>(workload, entrants, options.jobs)) {
+      collected.samples.push({ system, workload, figure });
+      console.error(`${label}: ${formatFigure(figure)} ${workloads[workload].unit}`);
+    }
+  }
+  for (const { name, jobs } of options.scenarios) {
+    const entrants = options.systems.filter((system) => scenarios[name].systems.includes(system));
+    for await (const { system, figure, label } of runRounds<Figures>(name, entrants, jobs)) {
+      collected.observations.push({ system, scenario: name, figures: figure });
+      const parts = Object.entries(figure).map(([heading, value]) => `${formatFigure(value)} ${heading}`);
+      console.error(`${label}: ${parts.join(', ')}`);
+    }
+  }
+  return collected;
 }
 
-function report(options: Options, samples: Sample[]): void {
+function report(options: Options, { samples, observations }: Collected): void {
   const { jobs, rounds } = options;
   const machine = { node: process.version, cores: cpus().length, cpu: cpus()[0]?.model };
   const comparisons = options.workloads.map((workload) => compare(workload, samples));
-  console.log(
-    `\n${formatFigure(jobs)} jobs, median of ${rounds}; Node ${machine.node}, ${machine.cores} × ${machine.cpu}`,
-  );
-  console.log(`\n${formatTable(comparisons, options.systems)}`);
-  if (options.json) writeFileSync(options.json, `${JSON.stringify({ machine, jobs, rounds, comparisons }, null, 2)}\n`);
+  const summaries = options.scenarios
+    .map((scenario) => summarize(scenario.name, scenario.jobs, observations))
+    .filter(({ results }) => results.length > 0);
+  console.log(`\nMedian of ${rounds}; Node ${machine.node}, ${machine.cores} × ${machine.cpu}`);
+  if (comparisons.length > 0)
+    console.log(`\n${formatFigure(jobs)} jobs\n\n${formatTable(comparisons, options.systems)}`);
+  for (const summary of summaries) console.log(`\n${formatSummary(summary)}`);
+  const all = { machine, jobs, rounds, comparisons, summaries };
+  if (options.json) writeFileSync(options.json, `${JSON.stringify(all, null, 2)}\n`);
 }
 
 const interruption = new AbortController();
@@ -47,7 +72,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => i
 
 try {
   const options = parseOptions(process.argv.slice(2));
-  report(options, await collectSamples(options, interruption.signal));
+  report(options, await collect(options, interruption.signal));
 } catch (error) {
   const { aborted } = interruption.signal;
   if (aborted) console.error('Interrupted.');

@@ -1,25 +1,31 @@
 import { parseArgs } from 'node:util';
+import { isScenario, type ScenarioName, scenarios } from './scenarios/catalog.ts';
 import { type SystemName, systems } from './systems/catalog.ts';
 import { type WorkloadName, workloads } from './workloads/catalog.ts';
 
 export interface Options {
   workloads: WorkloadName[];
+  /** Each with its number of jobs. */
+  scenarios: { name: ScenarioName; jobs: number }[];
   systems: SystemName[];
+  smoke: boolean;
   jobs: number;
   rounds: number;
   json: string | undefined;
   cpuProf: string | undefined;
 }
 
+const measures = { ...workloads, ...scenarios };
+
 const USAGE = `Usage: npm run bench -- [options]
 
-  --workloads A,B  ${Object.keys(workloads).join(', ')} (default: all)
+  --workloads A,B  ${Object.keys(measures).join(', ')} (default: all)
   --systems A,B    ${Object.keys(systems).join(', ')} (default: all)
-  --jobs N         jobs in each run (default: 50000)
+  --jobs N         jobs in each run (default: 50000; outage and rate-limit have their own)
   --rounds N       runs to take the median of (default: 3)
   --json FILE      also write every figure to FILE
   --cpu-prof DIR   write CPU profiles of each run under DIR
-  --smoke          100 jobs, one round: shows that everything runs, not how fast`;
+  --smoke          100 jobs or fewer, one round: shows that everything runs, not how fast`;
 
 /** Reads the command line. Prints the usage and exits on `--help`. */
 export function parseOptions(args: string[]): Options {
@@ -40,11 +46,18 @@ export function parseOptions(args: string[]): Options {
     console.log(USAGE);
     process.exit(0);
   }
+  const smoke = values.smoke ?? false;
+  const names = parseNames('--workloads', values.workloads, measures);
+  const jobs = values.jobs === undefined ? undefined : parseCount('--jobs', values.jobs);
   return {
-    workloads: parseNames('--workloads', values.workloads, workloads),
+    workloads: names.filter((name): name is WorkloadName => !isScenario(name)),
+    scenarios: names
+      .filter(isScenario)
+      .map((name) => ({ name, jobs: jobs ?? scenarios[name].jobs[smoke ? 'smoke' : 'full'] })),
+    smoke,
     systems: parseNames('--systems', values.systems, systems),
-    jobs: parseCount('--jobs', values.jobs ?? (values.smoke ? '100' : '50000')),
-    rounds: parseCount('--rounds', values.rounds ?? (values.smoke ? '1' : '3')),
+    jobs: jobs ?? (smoke ? 100 : 50_000),
+    rounds: parseCount('--rounds', values.rounds ?? (smoke ? '1' : '3')),
     json: values.json,
     cpuProf: values['cpu-prof'],
   };

@@ -1,26 +1,28 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
+import { isScenario, type ScenarioName } from './scenarios/catalog.ts';
 import type { SystemName } from './systems/catalog.ts';
 import type { WorkloadName } from './workloads/catalog.ts';
 
 /** One workload on one system, once. */
 export interface Run {
   system: SystemName;
-  workload: WorkloadName;
+  workload: WorkloadName | ScenarioName;
   round: number;
   jobs: number;
+  smoke: boolean;
   database: string;
 }
 
 /** Measures a run in a process of its own, so that it inherits no heap and no compiled code from another. */
-export async function runInChild(
+export async function runInChild<Figure>(
   run: Run,
   { profileFolder, signal }: { profileFolder: string | undefined; signal: AbortSignal },
-): Promise<number> {
+): Promise<Figure> {
   const name = `${run.system}-${run.workload}-${run.round}`;
   // Far beyond the slowest system: a lost job would otherwise be awaited for ever.
-  const timeout = 30_000 + run.jobs * 10;
+  const timeout = isScenario(run.workload) ? 90_000 + run.jobs * 20 : 30_000 + run.jobs * 10;
   const child = fork(join(import.meta.dirname, 'child.ts'), [JSON.stringify(run)], {
     execArgv: profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profileFolder, name)}`] : [],
     // Without it Graphile Worker formats a log line for every job.
@@ -29,9 +31,9 @@ export async function runInChild(
     timeout,
     killSignal: 'SIGKILL',
   });
-  let figure: number | undefined;
+  let figure: Figure | undefined;
   child.on('message', (message) => {
-    figure = Number(message);
+    figure = message as Figure;
   });
 
   const [code, killedBy] = await once(child, 'close');

@@ -1,17 +1,31 @@
-// The other side of the deliver workload, in a process of its own. Sends its parent the port it listens on, then
-// answers each message with the number of requests so far.
+// The other side of every delivery, in a process of its own. Sends its parent the port it listens on, then answers
+// each command with a report.
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
-let received = 0;
+/** While it is `down`, the receiver answers 503. */
+export type Command = 'down' | 'up' | 'report';
+
+export interface Report {
+  /** When each accepted request arrived, as this process's `performance.now()`. */
+  accepted: number[];
+  refused: number;
+}
+
+const report: Report = { accepted: [], refused: 0 };
+let down = false;
 
 const server = createServer((request, response) => {
   request.resume().on('end', () => {
-    received++;
-    response.writeHead(204).end();
+    if (down) report.refused++;
+    else report.accepted.push(performance.now());
+    response.writeHead(down ? 503 : 204).end();
   });
 });
 
 server.listen(0, '127.0.0.1', () => process.send?.((server.address() as AddressInfo).port));
-process.on('message', () => process.send?.(received));
+process.on('message', (command: Command) => {
+  if (command !== 'report') down = command === 'down';
+  process.send?.(report);
+});
 process.on('disconnect', () => process.exit(0));

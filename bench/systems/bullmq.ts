@@ -7,11 +7,12 @@ import { peerHandler } from './peer-handler.ts';
 
 const SCAN_PAGE = 1000;
 
-export const connect: Connect = async (url, { retries }) => {
+export const connect: Connect = async (url, { retries, waitsMs }) => {
   const cleanup = new AsyncDisposableStack();
   const connection = new Redis(url, { maxRetriesPerRequest: null });
   cleanup.defer(() => connection.disconnect());
-  const queue = new Queue<AnalyticsEvent>(QUEUE, { connection, defaultJobOptions: { attempts: retries + 1 } });
+  const defaultJobOptions = { attempts: retries + 1, ...(waitsMs && { backoff: { type: 'custom' } }) };
+  const queue = new Queue<AnalyticsEvent>(QUEUE, { connection, defaultJobOptions });
   cleanup.defer(() => queue.close());
   await queue.waitUntilReady();
 
@@ -25,6 +26,7 @@ export const connect: Connect = async (url, { retries }) => {
         connection,
         autorun: false,
         concurrency: 'url' in task ? 500 : 100,
+        ...(waitsMs && { settings: { backoffStrategy: (attemptsMade) => waitsMs[attemptsMade - 1] ?? 0 } }),
       });
       cleanup.defer(() => worker.close());
       const outcomes = new Tally();

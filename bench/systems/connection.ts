@@ -6,8 +6,12 @@ export const QUEUE = 'events';
 export const DELIVERY_CONCURRENCY = 64;
 
 export interface Settings {
-  /** Retries after the first attempt, each without a wait. */
+  /** Retries after the first attempt, each without a wait unless `waitsMs` gives one. */
   retries: number;
+  /** Only Reprise and BullMQ take it. */
+  waitsMs?: number[];
+  /** Replaces Reprise's default, for a smoke run. */
+  breakerCooldownMs?: number;
   /** What a peer's settings should favour. Reprise ignores it and stays on its defaults. */
   tuning: 'throughput' | 'latency';
 }

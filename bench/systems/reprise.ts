@@ -4,9 +4,10 @@ import { Tally } from '../tally.ts';
 import { type Connect, DELIVERY_CONCURRENCY, QUEUE } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
-export const connect: Connect = async (database, { retries }) => {
+export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs }) => {
   const reprise = await createReprise({ database });
-  const retry = retries === 0 ? { maxRetries: 0 } : { delays: new Array<number>(retries).fill(0) };
+  const breaker = breakerCooldownMs === undefined ? undefined : { cooldown: breakerCooldownMs };
+  const retry = retries === 0 ? { maxRetries: 0 } : { delays: waitsMs ?? new Array<number>(retries).fill(0) };
 
   // Declared on first use, because a connection that delivers declares the same name with a webhook.
   const declare = () => reprise.queue<AnalyticsEvent>(QUEUE, { retry });
@@ -22,7 +23,8 @@ export const connect: Connect = async (database, { retries }) => {
       for (const outcome of ['succeeded', 'resolved', 'pending'] as const) reprise.on(outcome, () => outcomes.add());
       return {
         async start() {
-          if ('url' in task) reprise.queue(QUEUE, { webhook: { url: task.url }, concurrency: DELIVERY_CONCURRENCY });
+          if ('url' in task)
+            reprise.queue(QUEUE, { webhook: { url: task.url }, concurrency: DELIVERY_CONCURRENCY, retry, breaker });
           else queue().work((job) => task.handler(job.payload, job.attempt));
         },
         settled: (jobs) => outcomes.reached(jobs),

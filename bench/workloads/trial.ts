@@ -5,6 +5,10 @@ import type { Connection, Counts, Settings, Task } from '../systems/connection.t
 /** What a workload is given: its jobs, and one system on an empty database. */
 export interface Trial {
   events: AnalyticsEvent[];
+  /** For other processes to open. */
+  database: string;
+  /** Whether to cut every wait short. */
+  smoke: boolean;
   connect(settings?: Partial<Settings>): Promise<Connection>;
 }
 

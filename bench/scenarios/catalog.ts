@@ -1,0 +1,46 @@
+import type { SystemName } from '../systems/catalog.ts';
+import type { Trial } from '../workloads/trial.ts';
+import { judgeOutage, measureOutage } from './outage.ts';
+import { judgeRateLimit, measureRateLimit } from './rate-limit.ts';
+
+/** What one run measured, by column heading. */
+export type Figures = Record<string, number>;
+
+/** A target in words, and whether it holds. */
+export interface Finding {
+  target: string;
+  met: boolean;
+}
+
+/** A measure of conduct rather than speed: several figures, held against fixed targets. */
+export interface Scenario {
+  systems: SystemName[];
+  /** Unless `--jobs` says otherwise. */
+  jobs: { full: number; smoke: number };
+  measure(trial: Trial): Promise<Figures>;
+  /** Holds Reprise's medians against its targets. `peer` is missing if none ran. */
+  judge(own: Figures, peer: Figures | undefined): Finding[];
+}
+
+const catalog = {
+  outage: {
+    systems: ['reprise-sqlite', 'reprise-postgres', 'bullmq'],
+    jobs: { full: 10_000, smoke: 20 },
+    measure: measureOutage,
+    judge: judgeOutage,
+  },
+  'rate-limit': {
+    systems: ['reprise-sqlite', 'reprise-postgres'],
+    jobs: { full: 2000, smoke: 30 },
+    measure: measureRateLimit,
+    judge: judgeRateLimit,
+  },
+} satisfies Record<string, Scenario>;
+
+export type ScenarioName = keyof typeof catalog;
+
+export const scenarios: Record<ScenarioName, Scenario> = catalog;
+
+export function isScenario(name: string): name is ScenarioName {
+  return Object.hasOwn(scenarios, name);
+}
