@@ -1,3 +1,6 @@
+export type { Tokens } from './access/tokens.ts';
+export type { Users } from './access/users.ts';
+export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from './core/accounts.ts';
 export type { AddManyOptions, AddOptions } from './core/add-options.ts';
 export type { AuditSearch } from './core/audit-search.ts';
 export type { Duration } from './core/duration.ts';

@@ -1,36 +1,90 @@
-import { createHash, randomBytes } from 'node:crypto';
-import { LRUCache } from 'lru-cache';
-import { insertFirstToken, readToken, type StoredToken } from '../store/queries/tokens.ts';
+import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/accounts.ts';
+import { nameSchema } from '../core/name.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { validate } from '../core/validate.ts';
+import type { List } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import {
+  CLAIM_FIRST_TOKEN,
+  deleteTokenStatement,
+  insertTokenStatement,
+  readToken,
+  readTokens,
+  toToken,
+} from '../store/queries/tokens.ts';
+import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
+import { auditAccount } from './audit-account.ts';
+import { hashSecret, newSecret } from './secret.ts';
+import type { TokenVerifier } from './token-verifier.ts';
 
-/** API tokens. Only their hashes are stored. */
+/** API tokens. Only their hashes are stored, and each change is audited in the transaction that performs it. */
 export class Tokens {
+  readonly #engine: Engine;
   readonly #store: Store;
-  /** Spares a read on each request. */
-  readonly #recent = new LRUCache<string, StoredToken>({ max: 1000, ttl: 1000 });
+  readonly #verifier: TokenVerifier;
+  readonly #actor: string;
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(engine: Engine, verifier: TokenVerifier, actor: string) {
+    this.#engine = engine;
+    this.#store = engine.runtime.store;
+    this.#verifier = verifier;
+    this.#actor = actor;
   }
 
-  /** Makes the installation's first admin token. Gives null ever after. */
-  async createFirst(): Promise<string | null> {
-    const token = `rpt_${randomBytes(24).toString('hex')}`;
-    return (await insertFirstToken(this.#store, { name: 'admin', role: 'admin' }, hashToken(token))) ? token : null;
+  /** The same actions, recorded under this name in the audit log. */
+  as(actor: string): Tokens {
+    return new Tokens(this.#engine, this.#verifier, validate(nameSchema, actor, 'actor'));
   }
 
-  /** Whose token this is, or null if it is nobody's. */
-  async verify(token: string): Promise<StoredToken | null> {
-    const hash = hashToken(token);
-    const recent = this.#recent.get(hash);
-    if (recent) return recent;
-    const stored = await readToken(this.#store, hash);
-    if (stored) this.#recent.set(hash, stored);
-    return stored;
+  /** Every token that has not been revoked, oldest first. */
+  async list(): Promise<List<Token>> {
+    const items = (await readTokens(this.#store)).map(toToken);
+    return { items, total: items.length };
+  }
+
+  /** One token, or null if there is none. */
+  async get(idOrName: string): Promise<Token | null> {
+    const token = await readToken(this.#store, validate(nameSchema, idOrName, 'token'));
+    return token ? toToken(token) : null;
+  }
+
+  /** Makes a token. Its secret, `token`, can never be shown again. */
+  create(request: NewToken): Promise<CreatedToken> {
+    return this.#engine.calls.during(async () => {
+      const { created, statements } = await planToken(this.#store, validate(newTokenSchema, request, 'token'));
+      const audit = await auditAccount(this.#store, this.#actor, 'create_token', created, `Role: ${created.role}.`);
+      if (await unlessConflict(this.#store.write([...statements, audit]))) return created;
+      throw new RepriseError('name_taken', `There is already a token "${created.name}".`);
+    });
+  }
+
+  /** Ends a token: at once in this process, and within a second in the others. Gives it as it was. */
+  revoke(idOrName: string): Promise<Token> {
+    return this.#engine.calls.during(() =>
+      retryOnConflict(async () => {
+        const row = await readToken(this.#store, validate(nameSchema, idOrName, 'token'));
+        // What was given may be the secret itself, so it is not repeated.
+        if (!row) throw new RepriseError('not_found', 'There is no token with this id or name.');
+        const token = toToken(row);
+        const audit = await auditAccount(this.#store, this.#actor, 'revoke_token', token);
+        await this.#store.write([deleteTokenStatement(row.id), audit]);
+        this.#verifier.forget();
+        return token;
+      }),
+    );
   }
 }
 
-/** A token is long and random, so a quick hash is enough. Comparing hashes also gives nothing away by its timing. */
-export function hashToken(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
+/** Makes the installation's first admin token. Gives null ever after. No operator asked for it, so it is not audited. */
+export async function createFirstToken(store: Store): Promise<string | null> {
+  const { created, statements } = await planToken(store, { name: 'admin', role: 'admin' });
+  return (await unlessConflict(store.write([CLAIM_FIRST_TOKEN, ...statements]))) ? created.token : null;
+}
+
+async function planToken(store: Store, request: NewToken): Promise<{ created: CreatedToken; statements: Statement[] }> {
+  const token = `rpt_${newSecret()}`;
+  const row = { ...request, id: await store.otherIds.take(), createdAt: store.now(), lastUsedAt: null };
+  return { created: { ...toToken(row), token }, statements: [insertTokenStatement(row, hashSecret(token))] };
 }

@@ -26,9 +26,10 @@ export async function serve(flags: Flags): Promise<void> {
   await server.stop();
 }
 
-function welcome({ url, firstToken }: Server, { queues, adminToken }: Settings): string {
+function welcome({ url, firstToken, setupLink }: Server, { queues, adminToken }: Settings): string {
   if (url === null) return `Reprise is running the jobs of ${queues.size} queues, with no HTTP.`;
   const paragraphs = [`Reprise is listening on ${url}`];
+  if (setupLink) paragraphs.push(`Set up your admin account. This link works once, for a day:\n  ${setupLink}`);
   if (firstToken)
     paragraphs.push(`Your admin token. It is shown only this once:\n  export REPRISE_TOKEN=${firstToken}`);
   else if (!adminToken)

@@ -1,42 +1,61 @@
 import { Hono } from 'hono';
-import type { Caller } from '../access/caller.ts';
+import { getPath } from 'hono/utils/url';
 import { RepriseError } from '../core/reprise-error.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { type Authorize, byAccounts, byCallback } from './authenticate.ts';
+import { refuseCrossSite } from './cross-site.ts';
 import type { Chunks, Incoming } from './read-body.ts';
 import { respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 import { runRoute } from './run-route.ts';
 
-/** Gives whoever sent a request, or null to refuse it. */
-export type Authenticate = (request: Request) => Promise<Caller | null>;
+/** Without `authorize`, the built-in accounts decide who gets in. */
+export interface ApiOptions {
+  readonly basePath?: string;
+  readonly authorize?: Authorize;
+  readonly adminToken?: string;
+}
+
+/** What the host knows of a request. */
+export interface Mount {
+  /** Where a framework mounted the handler. It stands in for a `basePath` that was not given. */
+  readonly path?: string;
+  /** For `authorize`. */
+  readonly context?: unknown;
+}
 
 /** A fetch handler. A host that has the body's bytes at hand passes them, which costs far less than a web stream. */
-export type Api = (request: Request, chunks?: Chunks) => Response | Promise<Response>;
+export type Api = (request: Request, chunks?: Chunks, mount?: Mount) => Response | Promise<Response>;
+
+interface Arrived extends Incoming {
+  /** Below the base path. */
+  readonly path: string;
+  readonly context: unknown;
+}
 
 /** The HTTP API as one fetch handler. */
-export function createApi(reprise: Reprise, authenticate: Authenticate): Api {
+export function createApi(reprise: Reprise, { basePath, authorize, adminToken }: ApiOptions): Api {
   const { report } = reprise[INSIDE].engine.runtime.events;
+  const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
 
-  async function requireCaller(request: Request): Promise<Caller> {
-    const caller = await authenticate(request);
-    if (caller !== null) return caller;
-    const problem = request.headers.has('authorization') ? 'The token is not valid.' : 'This route needs a token.';
-    throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`);
-  }
-
-  async function serve(route: Route, incoming: Incoming, params: Record<string, string>): Promise<Response> {
-    const caller = route.role === 'open' ? null : await requireCaller(incoming.request);
+  async function serve(route: Route, incoming: Arrived, params: Record<string, string>): Promise<Response> {
+    const { request, context } = incoming;
+    if (route.needsAccounts && authorize)
+      throw new RepriseError('not_found', 'The app that hosts Reprise signs its users in and out itself.');
+    const caller = route.role === 'open' ? null : await authenticate(request, context);
+    // A browser never adds a token by itself.
+    if (caller?.kind !== 'token') refuseCrossSite(request);
     return runRoute(route, { reprise, caller, incoming, params });
   }
 
-  const app = new Hono<{ Bindings: Incoming }>();
+  const app = new Hono<{ Bindings: Arrived }>({ getPath: (_, options) => options?.env?.path ?? '/' });
   const patternOf = ({ path }: Route): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const route of ROUTES) {
     app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
   }
-  app.notFound(async ({ req: { raw, method, path } }) => {
-    await requireCaller(raw);
+  app.notFound(async ({ req: { raw, method, path }, env }) => {
+    await authenticate(raw, env.context);
     const others = ['GET', 'POST', 'PATCH', 'DELETE'].filter((other) => app.router.match(other, path)[0].length > 0);
     if (others.length === 0)
       throw new RepriseError('not_found', 'There is no such route. /openapi.json lists them all.');
@@ -46,6 +65,22 @@ export function createApi(reprise: Reprise, authenticate: Authenticate): Api {
     return response;
   });
   app.onError((error) => respondWithError(error, report));
-  return (request, chunks = request.body?.values({ preventCancel: true }) ?? []) =>
-    app.fetch(request, { request, chunks });
+
+  return (request, chunks = request.body?.values({ preventCancel: true }) ?? [], mount = {}) => {
+    const base = basePath ?? mount.path ?? '';
+    const path = pathBelow(base, request);
+    if (path !== null) return app.fetch(request, { request, chunks, path, context: mount.context });
+    const advice = 'Where a router or proxy strips that path, leave out basePath.';
+    return respondWithError(new RepriseError('not_found', `Reprise answers under ${base}. ${advice}`), report);
+  };
+}
+
+/** Null for a request outside the base. */
+function pathBelow(base: string, request: Request): string | null {
+  const path = getPath(request);
+  if (base === '') return path;
+  // Decoded as the request's path is.
+  const prefix = getPath({ url: `http://host${base}` } as Request).replace(/\/+$/, '');
+  if (path === prefix) return '/';
+  return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : null;
 }

@@ -41,6 +41,8 @@ export const errorSchema = z.object({
   error: z.object({ code: z.string(), message: z.string() }),
   status: z.string().optional().describe("With a refused action: the job's current status"),
   matched: z.int().optional().describe('With count_mismatch: how many entries match now'),
+  accounts: z.boolean().optional().describe('With unauthorized: whether Reprise signs users in, or its host app does'),
+  wait: z.int().optional().describe('With too_many_tries: seconds until the next try'),
 });
 
 /** Sends JSON text as it is. */
@@ -75,5 +77,6 @@ export function respondWithError(error: unknown, report: (error: unknown) => voi
   }
   const status = STATUS_BY_CODE[error.code];
   const body = { error: { code: error.code, message: error.message }, ...error.details };
-  return jsonText(JSON.stringify(body), status, HEADERS_BY_STATUS[status]);
+  const headers = status === 429 ? { 'retry-after': String(error.details.wait ?? 1) } : HEADERS_BY_STATUS[status];
+  return jsonText(JSON.stringify(body), status, headers);
 }

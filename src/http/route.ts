@@ -29,6 +29,8 @@ interface Description {
    * its payloads and the like by itself, unless the route gives a whole `Response`.
    */
   readonly role: Role | 'any' | 'open';
+  /** Whether it exists only with the built-in accounts, and not with `authorize`. */
+  readonly needsAccounts?: boolean;
   /** The action under which a call is audited if it is refused before it runs. */
   readonly auditRefusalsAs?: string;
   readonly status?: 200 | 201 | 202;

@@ -1,4 +1,6 @@
+import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
+import { Users } from '../access/users.ts';
 import { type Duration, duration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
@@ -28,7 +30,11 @@ export const INSIDE: unique symbol = Symbol('inside');
 export class Reprise {
   /** Search, and every operator action. */
   readonly dlq: Dlq;
-  readonly [INSIDE]: { readonly engine: Engine; readonly tokens: Tokens };
+  /** The people who sign in. */
+  readonly users: Users;
+  /** The tokens that programs call the HTTP API with. */
+  readonly tokens: Tokens;
+  readonly [INSIDE]: { readonly engine: Engine; readonly tokenVerifier: TokenVerifier };
   readonly #engine: Engine;
   readonly #openTransport: OpenTransport | null;
   readonly #destinations: Destination[] = [];
@@ -40,7 +46,9 @@ export class Reprise {
     this.#engine = engine;
     this.#openTransport = openTransport;
     this.dlq = new Dlq(engine, 'library');
-    this[INSIDE] = { engine, tokens: new Tokens(engine.runtime.store) };
+    this[INSIDE] = { engine, tokenVerifier: new TokenVerifier(engine.runtime) };
+    this.users = new Users(engine, 'library');
+    this.tokens = new Tokens(engine, this[INSIDE].tokenVerifier, 'library');
   }
 
   /** Declares a queue, or without options refers to one. A queue with a destination starts delivering at once. */

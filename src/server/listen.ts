@@ -1,16 +1,12 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { finished } from 'node:stream';
-import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from '../http/create-api.ts';
+import { nodeListener } from '../http/node-listener.ts';
 
 /** Longer than the idle time of common load balancers, so that they close a connection first. */
 const KEEP_ALIVE_MS = 65_000;
-
-/** How long a client may go on sending a body that has been refused. */
-const LINGER_MS = 30_000;
 
 const ADVICE: Record<string, string> = {
   EADDRINUSE: 'the port is in use. Stop what uses it, or choose another with --port',
@@ -27,16 +23,7 @@ export interface Listener {
 
 /** Serves the API on an address, or says why it cannot. */
 export async function listen(host: string, port: number, api: Api): Promise<Listener> {
-  const listener = getRequestListener(
-    async (request, bindings) => {
-      const { incoming, outgoing } = bindings as HttpBindings;
-      const response = await api(request, incoming.iterator({ destroyOnReturn: false }));
-      if (response.status >= 400 && !incoming.complete) discardRest(incoming, outgoing);
-      return response;
-    },
-    { autoCleanupIncoming: false },
-  );
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, nodeListener(api, { ownsProcess: true }));
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
@@ -55,17 +42,4 @@ export async function listen(host: string, port: number, api: Api): Promise<List
       clearTimeout(deadline);
     },
   };
-}
-
-/** Many clients read no reply until they have sent the whole body, and would see only a reset if it closed sooner. */
-function discardRest(incoming: IncomingMessage, outgoing: ServerResponse): void {
-  const { socket } = incoming;
-  const wantsClose = !outgoing.shouldKeepAlive;
-  // Node would otherwise close as soon as the reply is written.
-  if (wantsClose) outgoing.setHeader('connection', 'keep-alive');
-  const deadline = setTimeout(() => socket.destroy(), LINGER_MS).unref();
-  incoming.resume().once('end', () => {
-    clearTimeout(deadline);
-    if (wantsClose) finished(outgoing, () => socket.end());
-  });
 }

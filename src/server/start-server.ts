@@ -1,6 +1,8 @@
+import { issueSetupCode } from '../access/setup.ts';
+import { createFirstToken } from '../access/tokens.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { bearerTokens } from '../http/bearer.ts';
-import { type Api, createApi } from '../http/create-api.ts';
+import type { Api } from '../http/create-api.ts';
+import { apiOf, createHandler } from '../http/create-handler.ts';
 import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
@@ -17,6 +19,8 @@ export interface Server {
   readonly url: string | null;
   /** The admin token, on the start that made it. */
   readonly firstToken: string | null;
+  /** The link that sets up the first admin, for as long as there is no user. */
+  readonly setupLink: string | null;
   stop(): Promise<void>;
 }
 
@@ -36,14 +40,16 @@ export async function startServer(settings: Settings): Promise<Server> {
     reprise = await createReprise({ ...defaults, database, schema, workers, secrets });
     logEvents(reprise, log);
     for (const [name, options] of settings.queues) reprise.queue(name, options ?? undefined);
-    const { engine, tokens } = reprise[INSIDE];
+    const { engine } = reprise[INSIDE];
     await engine.publish();
-    const firstToken = adminToken || !http ? null : await tokens.createFirst();
-    api = logRequests(createApi(reprise, bearerTokens(reprise, adminToken)), log);
+    const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);
+    const setupCode = http ? await issueSetupCode(engine.runtime.store) : null;
+    api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log);
     log.info({ url, queues: [...settings.queues.keys()] }, 'started');
     return {
       url,
       firstToken,
+      setupLink: setupCode && `${url}/#/setup/${setupCode}`,
       async stop() {
         log.info('stopping: running jobs may finish');
         await stop();

@@ -2,13 +2,14 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { describe, expect, test } from 'vitest';
-import { bearerTokens } from '../../src/http/bearer.ts';
-import { createApi } from '../../src/http/create-api.ts';
+import { issueSetupCode } from '../../src/access/setup.ts';
+import { createHandler } from '../../src/http/index.ts';
 import { ROUTES } from '../../src/http/routes/index.ts';
-import { apiClient } from '../support/api-client.ts';
-import { startApi, TOKEN } from '../support/start-api.ts';
+import { INSIDE } from '../../src/library/reprise.ts';
+import { allowedOn } from '../support/route-roles.ts';
+import { type StartedApi, startApi, TOKEN } from '../support/start-api.ts';
+import { bearer, PASSWORD, visitor } from '../support/visitor.ts';
 
-const OPEN = ['/healthz', '/readyz', '/openapi.json'];
 const ajv = addFormats(new Ajv2020());
 const fill = (path: string, id = 'job_1') => path.replace('{queue}', 'orders').replace('{id}', id);
 
@@ -27,7 +28,29 @@ function exampleBody(path: string, id: string) {
   return /dlq\/(replay|discard|restore|remove)$/.test(path) ? { ids: [id, 'job_999999'] } : undefined;
 }
 
-describe.each(ROUTES)('$method $path', ({ method, path }) => {
+/** A caller, an id and a body with which the route succeeds. */
+async function exampleCall({ reprise }: StartedApi, method: string, path: string, id: string) {
+  const handler = createHandler(reprise, { accounts: true, adminToken: TOKEN });
+  const caller = visitor(handler, bearer(TOKEN));
+  const account = { name: 'new', role: 'viewer' } as const;
+  const credentials = { name: account.name, password: PASSWORD };
+  if (path.endsWith('/tokens/{id}')) return { caller, id: (await reprise.tokens.create(account)).id };
+  if (path.endsWith('/tokens') && method === 'post') return { caller, body: account };
+  if (path.endsWith('/users') && method === 'post') return { caller, body: { ...account, ...credentials } };
+  if (path === '/v1/setup')
+    return { caller, body: { ...credentials, code: await issueSetupCode(reprise[INSIDE].engine.runtime.store) } };
+  if (!/users|session|password/.test(path))
+    return { caller, id, body: method === 'post' ? exampleBody(path, id) : undefined };
+
+  const user = await reprise.users.create({ ...account, ...credentials });
+  if (path.includes('/users')) return { caller, id: user.id, body: method === 'patch' ? { role: 'admin' } : undefined };
+  const browser = visitor(handler);
+  await browser.signIn(user.name);
+  const body = path === '/v1/password' ? { current_password: PASSWORD, new_password: `${PASSWORD}!` } : credentials;
+  return { caller: browser, body: method === 'post' ? body : undefined };
+}
+
+describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
   test('takes and answers what the OpenAPI document says', async () => {
     const api = await startApi();
     api.orders.work(async (job) => {
@@ -40,35 +63,18 @@ describe.each(ROUTES)('$method $path', ({ method, path }) => {
     if (path.includes('restore') || path.endsWith('audit')) await api.reprise.dlq.discard(id);
 
     const { requestBody, responses } = (await api.get('/openapi.json')).json.paths[path][method];
-    const body = method === 'post' ? exampleBody(path, id) : undefined;
+    const { caller, body, id: target } = await exampleCall(api, method, path, id);
     if (body) expectToMatch(requestBody.content['application/json'].schema, body);
-    const reply = await api.send(method, fill(path, id), body);
-    expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : 200);
+    const refusal = await caller.send(method, `${fill(path, target)}?colour=red`, body);
+    expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
+    expectToMatch(responses.default.content['application/json'].schema, refusal.json);
+
+    const reply = await caller.send(method, fill(path, target), body);
+    expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
     expect(reply.headers.get('content-type')).toBe('application/json');
     expectToMatch(responses[reply.status].content['application/json'].schema, reply.json);
     if (path !== '/openapi.json') expect(reply.text).not.toMatch(/"[a-z]+[A-Z]\w*":/);
-
-    const refusal = await api.send(method, `${fill(path, id)}?colour=red`, body);
-    expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
-    expectToMatch(responses.default.content['application/json'].schema, refusal.json);
   });
-});
-
-test.each([null, 'wrong', TOKEN.toUpperCase()])('with the token %s, only health and OpenAPI answer', async (token) => {
-  const api = await startApi();
-  const id = await api.fail();
-  const stranger = apiClient(api.url, token);
-  const others = [
-    { method: 'get', path: '/v1/nothing' },
-    { method: 'delete', path: '/v1/admin/audit' },
-  ];
-  for (const { method, path } of [...ROUTES, ...others]) {
-    const reply = await stranger.send(method, fill(path, id), method === 'post' ? exampleBody(path, id) : undefined);
-    expect([path, reply.status]).toEqual([path, OPEN.includes(path) ? 200 : 401]);
-    if (reply.status === 401) expect(reply.headers.get('www-authenticate')).toBe('Bearer');
-  }
-  expect((await api.reprise.dlq.jobs()).items).toMatchObject([{ id, status: 'pending' }]);
-  expect((await api.reprise.dlq.audit()).total).toBe(0);
 });
 
 test('the OpenAPI document is valid, and has each route once', async () => {
@@ -77,7 +83,9 @@ test('the OpenAPI document is valid, and has each route once', async () => {
   const operations = ROUTES.map(({ method, path }) => document.paths[path][method]);
   expect(Object.values<object>(document.paths).flatMap(Object.keys)).toHaveLength(ROUTES.length);
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(ROUTES.length);
-  expect(ROUTES.filter((_, index) => operations[index].security.length === 0).map(({ path }) => path)).toEqual(OPEN);
+  expect(operations.map(({ security }) => security.length === 0)).toEqual(
+    ROUTES.map((route) => allowedOn(route).includes('nobody')),
+  );
   // What a generated client would get wrong.
   expect(text).not.toContain('\\\\p{');
   expect(document.paths['/v1/admin/dlq'].get.parameters).toContainEqual(
@@ -96,7 +104,7 @@ test('an id that is unknown or malformed is 404 on every route', async () => {
   const api = await startApi();
   for (const { method, path } of ROUTES.filter((route) => route.path.includes('{id}')))
     for (const id of ['job_7', '7', 'job_99999999999999999999', '%E0%A4%A'])
-      expect([path, id, (await api.send(method, fill(path, id))).status]).toEqual([path, id, 404]);
+      expect([path, id, (await api.send(method.toUpperCase(), fill(path, id))).status]).toEqual([path, id, 404]);
 });
 
 test('it is a plain fetch handler, which keeps its own faults from the caller', async () => {
@@ -107,12 +115,14 @@ test('it is a plain fetch handler, which keeps its own faults from the caller', 
       body: '[1.10]',
       headers: { authorization: `bearer ${TOKEN}` },
     });
-  const added = await createApi(reprise, bearerTokens(reprise, TOKEN))(request());
+  const added = await createHandler(reprise, { accounts: true, adminToken: TOKEN })(request());
   expect((await reprise.job((await added.json()).id))?.payloadText).toBe('[1.10]');
 
   const faults: unknown[] = [];
   reprise.on('error', (error) => faults.push(error));
-  const failed = await createApi(reprise, () => Promise.reject(new Error('private detail')))(request());
+  const failed = await createHandler(reprise, { authorize: () => Promise.reject(new Error('private detail')) })(
+    request(),
+  );
   expect([failed.status, await failed.text()]).toEqual([500, expect.not.stringContaining('private')]);
   expect(faults).toEqual([new Error('private detail')]);
 });

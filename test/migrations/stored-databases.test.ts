@@ -1,6 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { createFirstToken } from '../../src/access/tokens.ts';
 import { STATUSES } from '../../src/core/status.ts';
 import { type Job, RawJson } from '../../src/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
@@ -37,8 +38,8 @@ describe.each(names)('The stored database %s', (name) => {
     expect(await reprise.dlq.search({ q: 'pending' })).toMatchObject({ events: [{ id: ids.pending }] });
     expect(await mail.add(1, { key: 'order-1' })).toEqual({ id: ids.retrying, duplicate: true });
     expect(await mail.add(request, { idempotencyKey: 'request-1' })).toEqual({ id: ids.succeeded, duplicate: true });
-    expect(await reprise[INSIDE].tokens.verify(token)).toMatchObject({ role: 'admin' });
-    expect(await reprise[INSIDE].tokens.createFirst()).toBeNull();
+    expect(await reprise[INSIDE].tokenVerifier.verify(token)).toMatchObject({ role: 'admin' });
+    expect(await createFirstToken(reprise[INSIDE].engine.runtime.store)).toBeNull();
   });
 
   it('gives a repeat of an old failure the same cause', async () => {

@@ -1,5 +1,4 @@
 import { onTestFinished } from 'vitest';
-import { bearerTokens } from '../../src/http/bearer.ts';
 import { createApi } from '../../src/http/create-api.ts';
 import { listen } from '../../src/server/listen.ts';
 import { createTestReprise, type TestOptions } from '../../src/testing/index.ts';
@@ -11,7 +10,7 @@ export const TOKEN = 'the-admin-token';
 export async function startApi(options: TestOptions = {}) {
   const reprise = await createTestReprise(options);
   const orders = reprise.queue('orders', { retry: { delays: ['1m'] } });
-  const { url, close } = await listen('127.0.0.1', 0, createApi(reprise, bearerTokens(reprise, TOKEN)));
+  const { url, close } = await listen('127.0.0.1', 0, createApi(reprise, { adminToken: TOKEN }));
   onTestFinished(async () => {
     await close(0);
     await reprise.close();

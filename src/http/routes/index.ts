@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { jsonText } from '../respond.ts';
 import { type Route, route } from '../route.ts';
+import { accountRoutes } from './accounts.ts';
 import { actionRoutes } from './actions.ts';
 import { addingRoutes } from './adding.ts';
 import { healthRoutes } from './health.ts';
 import { queueRoutes } from './queues.ts';
 import { readingRoutes } from './reading.ts';
+import { sessionRoutes } from './session.ts';
 
 let document: Promise<string> | undefined;
 
@@ -15,6 +17,8 @@ export const ROUTES: readonly Route[] = [
   ...readingRoutes,
   ...actionRoutes,
   ...queueRoutes,
+  ...accountRoutes,
+  ...sessionRoutes,
   ...healthRoutes,
   route({
     method: 'get',

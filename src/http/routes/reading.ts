@@ -15,6 +15,7 @@ import {
 import { statsRequestSchema } from '../../dlq/dlq.ts';
 import { findJobSummary } from '../../dlq/search.ts';
 import { INSIDE } from '../../library/reprise.ts';
+import { found } from '../found.ts';
 import { jsonText } from '../respond.ts';
 import { type Route, route } from '../route.ts';
 
@@ -93,9 +94,3 @@ export const readingRoutes: readonly Route[] = [
     run: ({ dlq, query }) => dlq.audit(query),
   }),
 ];
-
-async function found<Thing>(kind: string, lookup: Promise<Thing | null>): Promise<Thing> {
-  const thing = await lookup;
-  if (thing === null) throw new RepriseError('not_found', `There is no ${kind} with this id.`);
-  return thing;
-}

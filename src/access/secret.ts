@@ -1,0 +1,11 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+/** 192 random bits, for a token, a cookie or a setup code. */
+export function newSecret(): string {
+  return randomBytes(24).toString('hex');
+}
+
+/** A secret is long and random, so a quick hash is enough. Comparing hashes also gives nothing away by its timing. */
+export function hashSecret(secret: string): string {
+  return createHash('sha256').update(secret).digest('hex');
+}

@@ -1,0 +1,105 @@
+import { RepriseError } from '../core/reprise-error.ts';
+import {
+  type CookieKind,
+  deleteCookieStatement,
+  deleteExpiredCookiesStatement,
+  insertCookieStatement,
+  readCookieUser,
+} from '../store/queries/cookies.ts';
+import { readUserNamed, toUser, type UserRow, updateUserStatement } from '../store/queries/users.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+import type { Store } from '../store/store.ts';
+import { auditAccount } from './audit-account.ts';
+import { actorOf, type Caller } from './caller.ts';
+import { hashPassword, verifyPassword } from './password.ts';
+import { hashSecret, newSecret } from './secret.ts';
+import { takeTry } from './throttle.ts';
+import { afterNewPassword } from './user-changes.ts';
+
+const DAY_MS = 86_400_000;
+
+export const LIFETIMES_MS: Record<CookieKind, number> = { session: 7 * DAY_MS, device: 365 * DAY_MS };
+
+/** The secrets that a browser holds. */
+export type Cookies = Partial<Record<CookieKind, string>>;
+
+/** A user who has just signed in, and the cookies for the browser to keep. */
+export interface SignedIn {
+  readonly caller: Caller;
+  readonly cookies: Cookies;
+}
+
+/** Who is signed in. It is read on each request, so a change of role or a removal holds at once in every process. */
+export async function findSession(store: Store, cookies: Cookies): Promise<Caller | null> {
+  const user = await userOf(store, 'session', cookies);
+  return user ? callerOf(user) : null;
+}
+
+/** An unknown name gets the same work, and the same answers, as a wrong password. */
+export async function signIn(store: Store, name: string, password: string, held: Cookies): Promise<SignedIn> {
+  const [named, ofDevice] = await Promise.all([readUserNamed(store, name), userOf(store, 'device', held)]);
+  const untake = await takeTry(store, name, named && named.id === ofDevice?.id ? 'device' : 'stranger');
+  return retryOnConflict(async (isRepeat) => {
+    const user = isRepeat ? await readUserNamed(store, name) : named;
+    const isRight = await verifyPassword(password, user?.passwordHash);
+    if (!user || !isRight) throw new RepriseError('unauthorized', 'The name or the password is wrong.');
+    return openSession(store, user, 'sign_in', held, [updateUserStatement(user, {}), untake]);
+  });
+}
+
+export async function signOut(store: Store, held: Cookies): Promise<void> {
+  const user = await userOf(store, 'session', held);
+  if (!user || !held.session) return;
+  await store.write([deleteCookieStatement(hashSecret(held.session)), await auditOwn(store, user, 'sign_out')]);
+}
+
+/** Ends all the user's sessions, and opens a new one. */
+export function changePassword(store: Store, current: string, next: string, held: Cookies): Promise<SignedIn> {
+  return retryOnConflict(async () => {
+    const user = await userOf(store, 'session', held);
+    if (!user) throw new RepriseError('unauthorized', 'Your session has ended. Sign in again.');
+    await takeTry(store, user.name, 'session');
+    if (!(await verifyPassword(current, user.passwordHash)))
+      throw new RepriseError('forbidden', 'The current password is wrong.');
+    const passwordHash = await hashPassword(next);
+    const statements = [updateUserStatement(user, { passwordHash }), ...afterNewPassword(user)];
+    return openSession(store, { ...user, passwordHash }, 'change_password', held, statements);
+  });
+}
+
+/** Runs `first`, which must leave the user as given, and in the same transaction replaces the browser's cookies. */
+export async function openSession(
+  store: Store,
+  user: UserRow,
+  action: string,
+  held: Cookies,
+  first: readonly Statement[],
+): Promise<SignedIn> {
+  const now = store.now();
+  const cookies = { session: newSecret(), device: newSecret() };
+  await store.write([
+    ...first,
+    updateUserStatement(user, { lastSignInAt: now }),
+    deleteExpiredCookiesStatement(user.id, now),
+    ...(['session', 'device'] as const).flatMap((kind) => [
+      deleteCookieStatement(hashSecret(held[kind] ?? '')),
+      insertCookieStatement(kind, hashSecret(cookies[kind]), user.id, now + LIFETIMES_MS[kind]),
+    ]),
+    await auditOwn(store, user, action),
+  ]);
+  return { caller: callerOf(user), cookies };
+}
+
+async function userOf(store: Store, kind: CookieKind, cookies: Cookies): Promise<UserRow | undefined> {
+  const secret = cookies[kind];
+  return secret ? readCookieUser(store, kind, hashSecret(secret)) : undefined;
+}
+
+function callerOf({ name, role }: UserRow): Caller {
+  return { kind: 'user', name, role };
+}
+
+function auditOwn(store: Store, user: UserRow, action: string): Promise<Statement> {
+  return auditAccount(store, actorOf(callerOf(user)), action, toUser(user));
+}

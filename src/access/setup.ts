@@ -1,0 +1,34 @@
+import type { z } from 'zod';
+import type { setupSchema } from '../core/accounts.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { readSetupCode, useSetupCodeStatement, writeSetupCode } from '../store/queries/setup-code.ts';
+import { LOCK_USERS } from '../store/queries/users.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Store } from '../store/store.ts';
+import { hashSecret, newSecret } from './secret.ts';
+import { openSession, type SignedIn } from './sessions.ts';
+import { planUser } from './user-changes.ts';
+
+/** The link is printed, and what is printed often ends up in a log that many can read. */
+const LIFETIME_MS = 86_400_000;
+
+/** A code that sets up the first admin, in place of any earlier one. Null once there is a user. */
+export async function issueSetupCode(store: Store): Promise<string | null> {
+  const code = newSecret();
+  return (await writeSetupCode(store, { hash: hashSecret(code), expiresAt: store.now() + LIFETIME_MS })) ? code : null;
+}
+
+/** Uses up the code: makes the first user, an admin, and signs them in. */
+export function setUp(store: Store, { code, name, password }: z.output<typeof setupSchema>): Promise<SignedIn> {
+  return retryOnConflict(async () => {
+    const stored = await readSetupCode(store);
+    if (stored?.hash !== hashSecret(code) || stored.expiresAt <= store.now()) {
+      throw new RepriseError(
+        'forbidden',
+        'This setup link has been used, replaced or has expired. Until there is a user, each start of the server prints a new one.',
+      );
+    }
+    const { user, statements } = await planUser(store, { name, password, role: 'admin' });
+    return openSession(store, user, 'set_up', {}, [LOCK_USERS, useSetupCodeStatement(stored), ...statements]);
+  });
+}

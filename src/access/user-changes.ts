@@ -1,0 +1,30 @@
+import type { NewUser } from '../core/accounts.ts';
+import { endSessionsStatement } from '../store/queries/cookies.ts';
+import { DELETE_SETUP_CODE } from '../store/queries/setup-code.ts';
+import { insertUserStatement, type UserRow } from '../store/queries/users.ts';
+import type { Statement } from '../store/statement.ts';
+import type { Store } from '../store/store.ts';
+import { hashPassword } from './password.ts';
+import { resetTriesStatement } from './throttle.ts';
+
+/** A new user, and the statements that store it. They are a `Conflict` if the name is taken. */
+export async function planUser(
+  store: Store,
+  { name, role, password }: NewUser,
+): Promise<{ user: UserRow; statements: Statement[] }> {
+  const passwordHash = await hashPassword(password);
+  const user = {
+    id: await store.otherIds.take(),
+    name,
+    role,
+    passwordHash,
+    createdAt: store.now(),
+    lastSignInAt: null,
+  };
+  return { user, statements: [insertUserStatement(user), DELETE_SETUP_CODE, resetTriesStatement(name)] };
+}
+
+/** What follows the write of a new password. */
+export function afterNewPassword({ id, name }: UserRow): Statement[] {
+  return [endSessionsStatement(id), resetTriesStatement(name)];
+}

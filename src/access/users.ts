@@ -1,0 +1,110 @@
+import { type NewUser, newUserSchema, type User, type UserChange, userChangeSchema } from '../core/accounts.ts';
+import { nameSchema } from '../core/name.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { validate } from '../core/validate.ts';
+import type { List } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import {
+  deleteUserStatements,
+  LOCK_USERS,
+  readUser,
+  readUsers,
+  toUser,
+  type UserRow,
+  updateUserStatement,
+} from '../store/queries/users.ts';
+import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+import type { Store } from '../store/store.ts';
+import { auditAccount } from './audit-account.ts';
+import { hashPassword } from './password.ts';
+import { afterNewPassword, planUser } from './user-changes.ts';
+
+/** The people who sign in. Each change is audited in the transaction that performs it. */
+export class Users {
+  readonly #engine: Engine;
+  readonly #store: Store;
+  readonly #actor: string;
+
+  constructor(engine: Engine, actor: string) {
+    this.#engine = engine;
+    this.#store = engine.runtime.store;
+    this.#actor = actor;
+  }
+
+  /** The same actions, recorded under this name in the audit log. */
+  as(actor: string): Users {
+    return new Users(this.#engine, validate(nameSchema, actor, 'actor'));
+  }
+
+  /** Every user, by name. */
+  async list(): Promise<List<User>> {
+    const items = (await readUsers(this.#store)).map(toUser);
+    return { items, total: items.length };
+  }
+
+  /** One user, or null if there is none. */
+  async get(idOrName: string): Promise<User | null> {
+    const user = await readUser(this.#store, validate(nameSchema, idOrName, 'user'));
+    return user ? toUser(user) : null;
+  }
+
+  /** Adds a user. No two names differ only by case, and a password has at least 12 characters. */
+  create(request: NewUser): Promise<User> {
+    return this.#engine.calls.during(async () => {
+      const { user, statements } = await planUser(this.#store, validate(newUserSchema, request, 'user'));
+      if (await unlessConflict(this.#write('create_user', user, statements, `Role: ${user.role}.`)))
+        return toUser(user);
+      throw new RepriseError('name_taken', `There is already a user "${user.name}".`);
+    });
+  }
+
+  /** Changes a user's role or password. A new password ends the user's sessions, and lifts a sign-in block. */
+  update(idOrName: string, change: UserChange): Promise<User> {
+    return this.#change(idOrName, async (user) => {
+      const { role, password } = validate(userChangeSchema, change, 'change');
+      if (role === undefined && password === undefined)
+        throw new RepriseError('invalid_input', 'Give a role, a password or both.');
+      const guard = role && role !== 'admin' ? await this.#keepAnAdmin(user) : [];
+      const passwordHash = password && (await hashPassword(password));
+      const statements = [
+        updateUserStatement(user, { role, passwordHash }),
+        ...(password ? afterNewPassword(user) : []),
+      ];
+      const changes = [role && `Role: ${user.role} to ${role}.`, password && 'New password.'];
+      await this.#write('update_user', user, [...guard, ...statements], changes.filter(Boolean).join(' '));
+      return { ...user, role: role ?? user.role };
+    });
+  }
+
+  /** Deletes a user, and ends the user's sessions. Gives the user as they were. */
+  remove(idOrName: string): Promise<User> {
+    return this.#change(idOrName, async (user) => {
+      await this.#write('remove_user', user, [...(await this.#keepAnAdmin(user)), ...deleteUserStatements(user)]);
+      return user;
+    });
+  }
+
+  #change(idOrName: string, apply: (user: UserRow) => Promise<UserRow>): Promise<User> {
+    return this.#engine.calls.during(() =>
+      retryOnConflict(async () => {
+        const user = await readUser(this.#store, validate(nameSchema, idOrName, 'user'));
+        if (!user) throw new RepriseError('not_found', `There is no user "${idOrName}".`);
+        return toUser(await apply(user));
+      }),
+    );
+  }
+
+  /** Throws if this is the last admin. The write is a `Conflict` if the other admin has gone by then. */
+  async #keepAnAdmin(leaving: UserRow): Promise<Statement[]> {
+    if (leaving.role !== 'admin') return [];
+    const other = (await readUsers(this.#store)).find(({ id, role }) => role === 'admin' && id !== leaving.id);
+    if (other) return [updateUserStatement(other, {})];
+    throw new RepriseError('last_admin', `"${leaving.name}" is the last admin. Make another user an admin first.`);
+  }
+
+  async #write(action: string, user: UserRow, statements: readonly Statement[], message?: string): Promise<void> {
+    const audit = await auditAccount(this.#store, this.#actor, action, toUser(user), message);
+    await this.#store.write([LOCK_USERS, ...statements, audit]);
+  }
+}

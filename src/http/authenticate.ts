@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import type { Caller } from '../access/caller.ts';
+import { hashSecret } from '../access/secret.ts';
+import { findSession } from '../access/sessions.ts';
+import { roleSchema } from '../core/accounts.ts';
+import { LIMITS } from '../core/limits.ts';
+import { exactText } from '../core/name.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Role } from '../core/role.ts';
+import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { readCookies } from './cookies.ts';
+
+/** Gives whoever sent a request, or throws. */
+export type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
+
+/** One of the host app's own users, and what they may do here. */
+export interface Identity {
+  readonly name: string;
+  readonly role: Role;
+}
+
+/**
+ * Says who sent a request, or gives null to refuse it. It must leave the body unread. `context` is what the handler
+ * was given beside the request: under `toNodeListener`, the Node or Express request.
+ */
+export type Authorize<Context = unknown> = (
+  request: Request,
+  context: Context,
+) => Identity | null | undefined | Promise<Identity | null | undefined>;
+
+const identitySchema = z.object({ name: exactText(LIMITS.nameLength - 'user:'.length), role: roleSchema });
+
+/** Accepts the stored API tokens, `adminToken` if there is one, and users who have signed in. */
+export function byAccounts(reprise: Reprise, adminToken: string | undefined): Authenticate {
+  const { engine, tokenVerifier } = reprise[INSIDE];
+  const adminHash = adminToken && hashSecret(adminToken);
+  return async (request) => {
+    // Any other scheme may be meant for a proxy.
+    const token = /^Bearer +(.+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+    if (token && adminHash && hashSecret(token) === adminHash) return { kind: 'token', name: 'admin', role: 'admin' };
+    const caller = await (token
+      ? tokenVerifier.verify(token)
+      : findSession(engine.runtime.store, readCookies(reprise, request)));
+    if (caller) return caller;
+    const problem = token ? 'The token is not valid.' : 'Sign in, or use a token.';
+    throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`, {
+      details: { accounts: true },
+    });
+  };
+}
+
+/** Accepts whomever the host app names, and nobody else. */
+export function byCallback(authorize: Authorize): Authenticate {
+  return async (request, context) => {
+    const identity = await authorize(request, context);
+    if (!identity) {
+      throw new RepriseError('unauthorized', 'Sign in to the app that hosts Reprise, as a user who may use it.', {
+        details: { accounts: false },
+      });
+    }
+    const { data, error } = identitySchema.safeParse(identity);
+    if (data) return { kind: 'external', ...data };
+    throw new Error(`authorize must give { name, role } or null.\n${z.prettifyError(error)}`);
+  };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { strict, validate } from '../core/validate.ts';
+import type { Reprise } from '../library/reprise.ts';
+import type { Authorize } from './authenticate.ts';
+import { type Api, createApi } from './create-api.ts';
+
+/** Where the handler is mounted, and who gets in: either `authorize` or `accounts` must be given. */
+export type HandlerOptions<Context = unknown> = {
+  /** The path that requests arrive under, such as `/ops`. Leave it out under Express, or where a router strips it. */
+  basePath?: string;
+} & (
+  | { authorize: Authorize<Context>; accounts?: never; adminToken?: never }
+  | {
+      /** Uses Reprise's own users and API tokens. */
+      accounts: true;
+      /** One more admin token, which is not stored. */
+      adminToken?: string;
+      authorize?: never;
+    }
+);
+
+/** A fetch handler. `context` is passed on to `authorize`. */
+export type HttpHandler<Context = unknown> = (request: Request, context?: Context) => Promise<Response>;
+
+const optionsSchema = strict({
+  basePath: z
+    .string()
+    .regex(/^(\/[^?#]*)?$/, 'must be a path that starts with "/"')
+    .optional(),
+  authorize: z.custom<Authorize>((value) => typeof value === 'function', 'must be a function').optional(),
+  accounts: z.literal(true).optional(),
+  adminToken: z.string().optional(),
+})
+  .refine(
+    ({ authorize, accounts }) => Boolean(authorize) !== Boolean(accounts),
+    'say who gets in, with either an authorize(request) callback or accounts: true',
+  )
+  .refine(({ authorize, adminToken }) => !(authorize && adminToken), 'adminToken goes with accounts: true');
+
+const apis = new WeakMap<object, Api>();
+
+/** The HTTP API as one fetch handler, which mounts under any path. */
+export function createHandler<Context = unknown>(
+  reprise: Reprise,
+  options: HandlerOptions<Context>,
+): HttpHandler<Context> {
+  const api = createApi(reprise, validate(optionsSchema, options ?? {}, 'handler options'));
+  const handler: HttpHandler<Context> = async (request, context) => api(request, undefined, { context });
+  apis.set(handler, api);
+  return handler;
+}
+
+/** The form of a handler that takes a body's bytes directly. One that wraps Reprise's gets the plain request. */
+export function apiOf<Context>(handler: HttpHandler<Context>): Api {
+  return apis.get(handler) ?? ((request, _, mount) => handler(request, mount?.context as Context));
+}

@@ -1,0 +1,3 @@
+export type { Authorize, Identity } from './authenticate.ts';
+export { createHandler, type HandlerOptions, type HttpHandler } from './create-handler.ts';
+export { type NodeListener, toNodeListener } from './node-listener.ts';

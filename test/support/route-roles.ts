@@ -1,0 +1,20 @@
+const EVERY_ROLE = ['producer', 'viewer', 'operator', 'admin'];
+
+/** Who may call what, written apart from the routes themselves. The first rule that matches "METHOD path" holds. */
+const RULES: [RegExp, string[]][] = [
+  [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup)$/, ['nobody', ...EVERY_ROLE]],
+  [/^(GET|DELETE) \/v1\/session$|^POST \/v1\/password$|^GET \/v1\/jobs\/\{id\}$/, EVERY_ROLE],
+  [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
+  [/ \/v1\/admin\/(users|tokens)/, ['admin']],
+  [/^DELETE \/v1\/admin\/(dlq|jobs)\/|\/remove(-matching)?$/, ['admin']],
+  [/^GET \/v1\/admin\/.*(payload|export)/, ['operator', 'admin']],
+  [/^GET (\/v1\/admin\/|\/metrics$)/, ['viewer', 'operator', 'admin']],
+  [/ \/v1\/admin\//, ['operator', 'admin']],
+];
+
+/** The roles that may call a route. `nobody` is a caller without credentials. */
+export function allowedOn({ method, path }: { method: string; path: string }): string[] {
+  const rule = RULES.find(([pattern]) => pattern.test(`${method.toUpperCase()} ${path}`));
+  if (!rule) throw new Error(`No rule says who may ${method} ${path}`);
+  return rule[1];
+}
