@@ -54,6 +54,9 @@ export class Producer {
     this.#calls.begin();
     try {
       const { store, queues, failures, random, events } = this.#runtime;
+      const { transaction } = settings;
+      // A store that cannot join says so now: on SQLite, the next step would wait for the caller's own lock.
+      if (transaction) await store.writeInside(transaction, []);
       const definition = await queues.definitionOf(queue);
       const { schema } = queues.settingsOf(queue);
       let bytes = 0;
@@ -70,14 +73,15 @@ export class Producer {
         failed &&
         ((claimed) => {
           const { thrown, step, permanent, retryAfterMs } = readReportedError(failed.error);
-          const failure = failures.read(queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
+          const shared = failures.read(queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
+          // Workers update a shared failure's row, so the caller's transaction must not hold its lock.
+          const failure = transaction ? { ...shared } : shared;
           const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
           const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
           failedMove = decideOutcome(claimed, { claimed, payload: payloads[0] as string, result, definition }, random);
           return failedMove;
         });
       const additions = toAdditions(queue, payloads, settings, keys, fail);
-      const { transaction } = settings;
       if (transaction) return toResults(additions, await addJobs(store, additions, transaction));
       const added = await new Promise<Added[]>((resolve, reject) =>
         this.#commits.submit({ additions, bytes, resolve, reject }),

@@ -46,7 +46,8 @@ export class Recorder {
         this.#onMoved(await retryOnConflict((isRepeat) => this.#apply(batch, isRepeat)));
         return;
       } catch (error) {
-        if (!hasCode(error, 'unavailable')) throw error;
+        // A refusal passes too: a password is changed, or a restored server lets clients in last.
+        if (!hasCode(error, 'unavailable') && !hasCode(error, 'cannot_open')) throw error;
         if (tries === 0) this.#runtime.events.report(error);
         await new Promise((resolve) => setTimeout(resolve, Math.min(50 * 2 ** tries, LONGEST_PAUSE_MS)));
       }

@@ -19,6 +19,7 @@ export interface DatabaseOptions {
 export const schemaNameSchema: z.ZodType<string | undefined, string | undefined> = z
   .string()
   .regex(/^[A-Za-z_]\w{0,62}$/, 'must be up to 63 letters, digits and underscores, and not start with a digit')
+  .regex(/^(?!pg_)/, 'must not start with pg_, which PostgreSQL keeps for itself')
   .optional();
 
 export const databaseSchema = z.custom<NonNullable<DatabaseOptions['database']>>(
@@ -37,13 +38,16 @@ export async function openDriver(
 ): Promise<Driver> {
   if (isPool(database) || (typeof database === 'string' && isPostgresUrl(database))) {
     const { postgresDriver } = await import('../store/postgres/postgres-driver.ts');
-    const inUrl = typeof database === 'string' ? URL.parse(database)?.searchParams.get('schema') : null;
+    const inUrl = typeof database === 'string' ? readUrl(database).searchParams.get('schema') : null;
     return postgresDriver(
       database,
       schema ?? validate(schemaNameSchema, inUrl ?? undefined, 'schema in the URL') ?? 'reprise',
       now,
     );
   }
+  // Taken for a path, this would make a file, or an error, with the password in its name.
+  if (typeof database === 'string' && /^\W*(jdbc:)?postgres(ql)?:|(^|[\s;])(host|dbname|password)=/i.test(database))
+    throw malformedUrl();
   const scheme = typeof database === 'string' && /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1];
   if (scheme) {
     throw new RepriseError(
@@ -57,10 +61,25 @@ export async function openDriver(
 
 /** The password in a database URL, to be kept out of everything that is stored or logged. */
 export function secretsOfDatabase(database: DatabaseOptions['database']): string[] {
-  const url = typeof database === 'string' ? URL.parse(database) : null;
+  const url = typeof database === 'string' && isPostgresUrl(database) ? readUrl(database) : null;
   // A password that is also the user's or the database's name is no secret, and masking it would garble errors.
   const password = url && ![url.username, url.pathname.slice(1)].includes(url.password) ? url.password : '';
   return [password, unescape(password), url?.searchParams.get('password') ?? ''];
+}
+
+function readUrl(database: string): URL {
+  // PostgreSQL's URLs may have a user and no host, as for a Unix socket.
+  const url = URL.parse(database) ?? URL.parse(database.replace('@/', '@localhost/'));
+  // An @ further on means that a character of the password was read as the end of the host.
+  if (!url || `${url.pathname}${url.hash}`.includes('@')) throw malformedUrl();
+  return url;
+}
+
+function malformedUrl(): RepriseError {
+  return new RepriseError(
+    'cannot_open',
+    'The database URL is malformed. Write postgres://user:password@host:port/database, and percent-encode any / ? # or @ in the password.',
+  );
 }
 
 function isPool(value: unknown): value is PostgresPool {

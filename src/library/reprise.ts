@@ -23,6 +23,8 @@ const queueOptions = queueOptionsSchema(duration);
 const tickOptions = strict({ budget: duration.default(25_000) });
 const closeOptions = strict({ grace: duration.default(25_000) });
 
+const READY_WITHIN_MS = 2000;
+
 /** Reaches the inside of an instance. It is for Reprise's own edges, and is not exported from the package. */
 export const INSIDE: unique symbol = Symbol('inside');
 
@@ -102,13 +104,18 @@ export class Reprise {
     return this.#ticking;
   }
 
-  /** Whether the database answers and this process's background work is going well. */
+  /** Whether the database answers within two seconds, and this process's background work is going well. */
   async isReady(): Promise<boolean> {
-    const answers = readQueues(this.#engine.runtime.store, ['']).then(
-      () => true,
-      () => false,
-    );
-    return this.#engine.healthy && (await answers);
+    if (!this.#engine.healthy) return false;
+    return new Promise((resolve) => {
+      const deadline = setTimeout(resolve, READY_WITHIN_MS, false);
+      readQueues(this.#engine.runtime.store, [''])
+        .then(
+          () => resolve(true),
+          () => resolve(false),
+        )
+        .finally(() => clearTimeout(deadline));
+    });
   }
 
   /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */

@@ -1,27 +1,72 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { delimiter } from 'node:path';
+import pg from 'pg';
 import type { TestProject } from 'vitest/node';
-import { startPostgresCluster } from './postgres-cluster.ts';
+import { type PostgresCluster, startPostgresCluster } from './postgres-cluster.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
     /** Null where there is no PostgreSQL to test on. */
     postgresUrl: string | null;
+    /** The superuser's URL on a throwaway server, for tests that make roles and databases. */
+    superuserUrl: string | null;
+    /** The path of the program, or null. */
+    pgbouncer: string | null;
   }
 }
 
-/** Finds or starts the PostgreSQL server that all test files share. In CI, having none is a failure. */
+/** The tests that crash a server start one of their own, so this one need not survive a crash. */
+const SETTINGS = { fsync: 'off', full_page_writes: 'off', wal_init_zero: 'off', max_connections: 300 };
+
+/** Finds or starts the servers that all test files share. In CI, a missing one is a failure. */
 export default async function setUp({ provide }: TestProject) {
-  if (process.env.TEST_DATABASE_URL) return provide('postgresUrl', process.env.TEST_DATABASE_URL);
+  const skipped: string[] = [];
+  const given = process.env.TEST_DATABASE_URL || null;
+  const cluster = await startPostgresCluster().catch(({ message }: Error) => {
+    skipped.push(
+      given
+        ? `The tests that need a PostgreSQL server of their own. ${message}`
+        : `Every PostgreSQL test. ${message} ` +
+            'To run most of them on another server, set TEST_DATABASE_URL to a database in which they may create schemas.',
+    );
+    return null;
+  });
+  const pgbouncer = findPgBouncer();
+  if (!pgbouncer)
+    skipped.push('The PgBouncer tests. Install it (Debian, Ubuntu: apt-get install pgbouncer), or put it on PATH.');
+
   try {
-    const cluster = await startPostgresCluster();
-    provide('postgresUrl', cluster.url('postgres'));
-    return cluster.stop;
+    if (process.env.CI && skipped.length > 0) throw new Error(`CI may skip nothing.\n${skipped.join('\n')}`);
+    if (cluster) await configure(cluster);
   } catch (error) {
-    if (process.env.CI) throw error;
-    provide('postgresUrl', null);
-    return () =>
-      console.warn(
-        `\nEvery PostgreSQL test was skipped. ${(error as Error).message}\n` +
-          'Or set TEST_DATABASE_URL to a database in which the tests may create and drop schemas.\n',
-      );
+    await cluster?.stop();
+    throw error;
   }
+  const superuserUrl = cluster?.url('postgres') ?? null;
+  provide('superuserUrl', superuserUrl);
+  provide('postgresUrl', given ?? superuserUrl);
+  provide('pgbouncer', pgbouncer);
+  return async () => {
+    await cluster?.stop();
+    for (const what of skipped) console.warn(`SKIPPED: ${what}\n`);
+  };
+}
+
+async function configure(cluster: PostgresCluster) {
+  const client = new pg.Client(cluster.url('postgres'));
+  await client.connect();
+  for (const [name, value] of Object.entries(SETTINGS)) await client.query(`alter system set ${name} = ${value}`);
+  await client.query('create role with_password');
+  const [{ hba_file: rules }] = (await client.query('show hba_file')).rows;
+  writeFileSync(rules, `host all +with_password 127.0.0.1/32 scram-sha-256\n${readFileSync(rules, 'utf8')}`);
+  await client.end();
+  await cluster.restart();
+}
+
+function findPgBouncer() {
+  // Debian puts it where only root's PATH leads.
+  const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
+  const paths = folders.map((folder) => `${folder}/pgbouncer`);
+  return paths.find((path) => spawnSync(path, ['--version']).status === 0) ?? null;
 }

@@ -1,4 +1,5 @@
 import pg from 'pg';
+import type { Mode } from '../driver.ts';
 
 /** The part of a `pg` pool that Reprise uses. */
 export interface PostgresPool {
@@ -9,16 +10,28 @@ export interface PostgresPool {
   connect(): Promise<unknown>;
 }
 
-const OWN_POOL_SIZE = 10;
-const SPARE_POOL_SIZE = 2;
-export const CONNECT_TIMEOUT_MS = 5000;
+const QUICK_CONNECTIONS = 8;
+const SCAN_CONNECTIONS = 4;
+/** Of each kind, beside a caller's pool. */
+const SPARE_CONNECTIONS = 2;
+const CONNECT_TIMEOUT_MS = 5000;
 
-/** Where connections come from: a pool of Reprise's own, or the caller's. */
+/** `pg` leaves the socket open when it gives up by itself, as for want of a password, and the process cannot exit. */
+class TidyClient extends pg.Client {
+  constructor(config?: pg.ClientConfig) {
+    super(config);
+    this.connection.on('error', () => this.connection.stream.destroy());
+  }
+}
+
+/** Where connections come from: pools of Reprise's own, or the caller's. */
 export class Connections {
   /** For a connection outside any pool. */
   readonly config: pg.ClientConfig;
   readonly #callers: pg.Pool | null;
-  readonly #own: pg.Pool;
+  readonly #quick: pg.Pool;
+  /** Apart, so that slow searches cannot take the connections that adds and outcomes need. */
+  readonly #scans: pg.Pool;
 
   constructor(source: string | PostgresPool) {
     this.#callers = typeof source === 'string' ? null : (source as pg.Pool);
@@ -29,25 +42,40 @@ export class Connections {
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       keepAlive: true,
     };
-    this.#own = new pg.Pool({
-      ...this.config,
-      min: 0,
-      max: given ? SPARE_POOL_SIZE : OWN_POOL_SIZE,
-      allowExitOnIdle: true,
-    });
-    // The pool drops an idle connection that breaks, and that is all there is to do.
-    this.#own.on('error', () => {});
+    this.#quick = this.#openPool(given ? SPARE_CONNECTIONS : QUICK_CONNECTIONS);
+    this.#scans = this.#openPool(given ? SPARE_CONNECTIONS : SCAN_CONNECTIONS);
   }
 
   /** When the caller's pool is full, its holders may be waiting for Reprise, so a spare connection steps in. */
-  take(): Promise<pg.PoolClient> {
+  take(mode: Mode): Promise<pg.PoolClient> {
     const pool = this.#callers;
-    const hasRoom = pool && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
-    return (hasRoom ? pool : this.#own).connect();
+    const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
+    return hasRoom ? connectInTime(pool) : (mode === 'scan' ? this.#scans : this.#quick).connect();
   }
 
   /** The caller's pool stays open. */
-  close(): Promise<void> {
-    return this.#own.end();
+  async close(): Promise<void> {
+    await Promise.all([this.#quick.end(), this.#scans.end()]);
   }
+
+  #openPool(max: number): pg.Pool {
+    const pool = new pg.Pool({ Client: TidyClient, ...this.config, min: 0, max, allowExitOnIdle: true });
+    // The pool drops an idle connection that breaks, and that is all there is to do.
+    return pool.on('error', () => {});
+  }
+}
+
+/** By default, a pool waits for ever for a server that does not answer. */
+function connectInTime(pool: pg.Pool): Promise<pg.PoolClient> {
+  return new Promise((resolve, reject) => {
+    let late = false;
+    const timer = setTimeout(() => {
+      late = true;
+      reject(new Error(`no connection in ${CONNECT_TIMEOUT_MS / 1000} seconds`));
+    }, CONNECT_TIMEOUT_MS);
+    pool
+      .connect()
+      .then((client) => (late ? client.release() : resolve(client)), reject)
+      .finally(() => clearTimeout(timer));
+  });
 }

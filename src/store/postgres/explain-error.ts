@@ -9,6 +9,8 @@ export function sqlStateOf(error: unknown): string | null {
   return severity === undefined ? null : (code ?? null);
 }
 
+const NO_PRIVILEGE = '42501';
+
 /** Wrong credentials, no such database, or a missing privilege. */
 const REFUSED = /^(28|3D|42501)/;
 
@@ -20,8 +22,13 @@ export function explainError(error: unknown): unknown {
   const state = sqlStateOf(error);
   const { message } = readThrown(error);
   if (state !== null && message.includes(CONFLICT)) return new Conflict('A row has changed');
-  if (state !== null && REFUSED.test(state))
-    return new RepriseError('cannot_open', `PostgreSQL refused Reprise: ${message}.`);
+  if (state === null && /password must be a/.test(message))
+    return new RepriseError('cannot_open', 'PostgreSQL asks for a password. Give it in the URL or in PGPASSWORD.');
+  if (state !== null && REFUSED.test(state)) {
+    const advice =
+      state === NO_PRIVILEGE ? ' Give its role a schema to own: CREATE SCHEMA name AUTHORIZATION role.' : '';
+    return new RepriseError('cannot_open', `PostgreSQL refused Reprise: ${message}.${advice}`);
+  }
   if (state === null || PASSING.test(state))
     return new RepriseError('unavailable', `The database is unavailable: ${message}.`);
   // The original's detail may quote a payload.

@@ -4,6 +4,7 @@ import { Routine } from '../../engine/routine.ts';
 const PING_MS = 10_000;
 const PING_TIMEOUT_MS = 5000;
 const LONGEST_BACKOFF_MS = 10_000;
+const BEHIND_POOLER_MS = 600_000;
 
 /** Listens for hints that a queue has work. Polling finds that work anyway, so no fault here is worth reporting. */
 export class HintListener {
@@ -34,6 +35,7 @@ export class HintListener {
   async #round(): Promise<number> {
     try {
       const client = this.#client ?? (await this.#connect());
+      if (!client) return BEHIND_POOLER_MS;
       await client.query(`listen "${this.#channel}"`);
       this.#failures = 0;
       return PING_MS;
@@ -43,13 +45,17 @@ export class HintListener {
     }
   }
 
-  async #connect(): Promise<pg.Client> {
+  /** Null behind a pooler, where LISTEN would stay on a connection that goes on to serve other clients. */
+  async #connect(): Promise<pg.Client | null> {
     const client = new pg.Client({ ...this.#config, query_timeout: PING_TIMEOUT_MS });
     this.#client = client;
     client.on('notification', ({ payload }) => this.#onHint(payload ?? ''));
     client.on('error', () => this.#client === client && this.#routine.runWithin(0));
     await client.connect();
-    return client;
+    // A pooler greets its clients with a process id of its own making.
+    const { rows } = await client.query<{ pid: number }>('select pg_backend_pid() as pid');
+    if (rows[0]?.pid !== (client as { processID?: number }).processID) this.#drop();
+    return this.#client;
   }
 
   #drop(): void {

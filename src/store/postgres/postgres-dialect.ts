@@ -34,7 +34,11 @@ export function postgresDialect(schema: string): Dialect {
     // CREATE SCHEMA IF NOT EXISTS asks for a privilege on the database even when the schema is there.
     beforeMigration: [
       sql`select pg_advisory_xact_lock(hashtext(${`reprise ${schema}`}))`,
-      raw(`do $$ begin if to_regnamespace('"${schema}"') is null then create schema "${schema}"; end if; end $$`),
+      raw(`do $$ begin
+        if not exists (select from pg_catalog.pg_namespace where '"' || nspname || '"' = '"${schema}"') then
+          create schema "${schema}";
+        end if;
+      end $$`),
     ],
 
     // Vacuum by the number of dead rows, however large the backlog, and never wait for the lock that truncation takes.

@@ -1,18 +1,17 @@
 import { RepriseError } from '../../core/reprise-error.ts';
-import { Conflict, type Driver, type Mode } from '../driver.ts';
-import type { Row } from '../statement.ts';
+import type { Driver, Mode } from '../driver.ts';
+import type { Row, Statement } from '../statement.ts';
 import { binaryArray } from './binary-array.ts';
+import { CallersTransactions } from './callers-transactions.ts';
 import { Connections, type PostgresPool } from './connections.ts';
 import { DatabaseClock } from './database-clock.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
 import { HintListener, HintSender } from './hints.ts';
-import { type PostgresClient, sendAll } from './pipeline.ts';
 import { postgresDialect } from './postgres-dialect.ts';
-import { plain, runTransaction } from './transaction.ts';
+import { runTransaction } from './transaction.ts';
 import { type Query, translate } from './translate.ts';
 
 const DEADLOCK = '40P01';
-const NO_TRANSACTION = '25P01';
 const DEADLOCK_TRIES = 5;
 
 /** A driver for PostgreSQL 15 or later. `schema` must be a plain identifier. `now` replaces the database's clock. */
@@ -26,8 +25,14 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
     values: [schema, binaryArray({ name: 'hint', type: 'text', values: queues.map((queue) => from + queue) })],
   });
   const sender = new HintSender((queues) => transact('write', [notify(queues, origin)]));
+  const callers = new CallersTransactions(schema, (query) => transact('read', [query]));
   let listener: HintListener | undefined;
   let closed = false;
+
+  function toQueries(statements: readonly Statement[]): Query[] {
+    if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
+    return statements.map((statement) => translate(statement, schema));
+  }
 
   async function transact(mode: Mode, queries: readonly Query[]): Promise<Row[][]> {
     for (let tries = 1; ; tries++) {
@@ -42,19 +47,9 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
   return {
     dialect: postgresDialect(schema),
     now: now ?? clock.now,
-    async run(mode, statements) {
-      if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
-      return transact(
-        mode,
-        statements.map((statement) => translate(statement, schema)),
-      );
-    },
-    runInside(transaction, statements, hintQueue) {
-      const queries = statements.map((statement) => translate(statement, schema));
-      return runInSavepoint(
-        transaction as PostgresClient,
-        hintQueue ? [...queries, notify([hintQueue], ' ')] : queries,
-      );
+    run: async (mode, statements) => transact(mode, toQueries(statements)),
+    async runInside(transaction, statements, hintQueue) {
+      return callers.run(transaction, [...toQueries(statements), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]);
     },
     hints: {
       send: (queue) => void (closed || sender.add(queue)),
@@ -71,22 +66,4 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
       await connections.close();
     },
   };
-}
-
-/** The savepoint keeps a failure from spoiling the caller's transaction, and proves that there is one. */
-async function runInSavepoint(client: PostgresClient, queries: readonly Query[]): Promise<Row[][]> {
-  const notATransaction = new RepriseError(
-    'invalid_input',
-    'transaction must be a pg client on which BEGIN has been run.',
-  );
-  if (!('connection' in Object(client))) throw notATransaction;
-  try {
-    return (await sendAll(client, [plain('savepoint reprise'), ...queries, plain('release reprise')])).slice(1);
-  } catch (error) {
-    if (sqlStateOf(error) === NO_TRANSACTION) throw notATransaction;
-    await sendAll(client, [plain('rollback to reprise'), plain('release reprise')]).catch(() => {});
-    const explained = explainError(error);
-    // The caller's own handling knows the driver's errors, a serialization failure above all.
-    throw explained instanceof Conflict ? explained : error;
-  }
 }

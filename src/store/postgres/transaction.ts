@@ -1,11 +1,12 @@
 import type pg from 'pg';
 import type { Mode } from '../driver.ts';
 import type { Row } from '../statement.ts';
+import { checkServer } from './check-server.ts';
 import type { Connections } from './connections.ts';
 import type { DatabaseClock } from './database-clock.ts';
 import { sqlStateOf } from './explain-error.ts';
 import { sendAll } from './pipeline.ts';
-import type { Query } from './translate.ts';
+import { plain, type Query } from './translate.ts';
 
 /** How long a database may stay silent before it is taken to be away. */
 const TIMEOUTS_MS: Record<Mode, number> = { write: 10_000, read: 10_000, scan: 120_000, migrate: 86_400_000 };
@@ -37,7 +38,10 @@ const OPENINGS: Record<Mode, { begin: string; settings: string[] }> = {
   scan: { begin: 'begin isolation level repeatable read read only', settings: ALWAYS },
 };
 
-export const plain = (text: string): Query => ({ text, values: [] });
+const READ_ONLY = '25006';
+
+/** The sources whose server has been found fit. */
+const checked = new WeakSet<Connections>();
 
 /** Runs queries as one transaction, in one round trip. Its settings are local to it, so any pooler will do. */
 export async function runTransaction(
@@ -51,10 +55,11 @@ export async function runTransaction(
   const { begin, settings } = OPENINGS[mode];
   const prelude = `select extract(epoch from clock_timestamp()) * 1000 as now, ${settings.join(', ')}`;
 
-  const client = await connections.take();
+  const client = await connections.take(mode);
   const stopWatching = watchForSilence(client, timeoutMs);
   let broken = true;
   try {
+    if (!checked.has(connections)) await checkServer(client).then(() => checked.add(connections));
     const sentAt = performance.now();
     const results = await sendAll(client, [
       plain(begin),
@@ -66,7 +71,9 @@ export async function runTransaction(
     broken = false;
     return results.slice(2, -1);
   } catch (error) {
-    if (sqlStateOf(error) !== null)
+    const state = sqlStateOf(error);
+    // After a failover, only a new connection finds the new primary.
+    if (state !== null && state !== READ_ONLY)
       broken = await sendAll(client, [plain('rollback')]).then(
         () => false,
         () => true,

@@ -7,6 +7,8 @@ export interface Query {
   readonly values: readonly (string | Buffer | null)[];
 }
 
+export const plain = (text: string): Query => ({ text, values: [] });
+
 /** Part of the error by which the server itself rolls back a write that missed a row. */
 export const CONFLICT = 'rows still match, so Reprise will read them again';
 
@@ -16,24 +18,27 @@ const TYPES: Record<Column['type'], string> = { integer: 'int8', real: 'float8',
 export function translate({ sql, input, mustMatch }: Statement, schema: string): Query {
   const values = (sql.values as Value[]).map(asText) as (string | Buffer | null)[];
   const text = sql.text
-    // A search path would not survive a pooler, and would disturb a caller's own transaction.
-    .replace(/(?<!index )\breprise_/g, `"${schema}".$&`)
+    // A search path would not survive a pooler, and would disturb a caller's own transaction. A name in quotes
+    // is the schema's, which may begin as the tables' do.
+    .replace(/(?<!index |")\breprise_/g, `"${schema}".$&`)
     // A queue's tables can fill in a moment while their statistics still say "empty", and the planner then reads
     // them whole for each row. An array can be neither hashed nor merged, which leaves it only the index lookup.
     .replace(/ == ([\w.]+)/g, ' = any(array[$1])')
     .replace(/(?<!not) in (\(select \w+ from input\))/g, ' = any(array$1)');
-  const tables = input ? [inputTable(input, values)] : [];
+  const tables = input ? [inputTable(input, values, sql.text)] : [];
   if (!mustMatch) return { text: input ? `with ${tables[0]} ${text}` : text, values };
   const expected = values.push(String(input ? inputLength(input) : 1));
   const check = `select case when count(*) <> $${expected} then (count(*) || ' ${CONFLICT}')::int end from changed`;
   return { text: `with ${[...tables, `changed as (${text} returning 1)`].join(', ')} ${check}`, values };
 }
 
-function inputTable(input: readonly Column[], values: (string | Buffer | null)[]): string {
+function inputTable(input: readonly Column[], values: (string | Buffer | null)[], text: string): string {
   const arrays: string[] = [];
   const selectList = splitConstants(input).map(({ column, constant }) => {
     const type = TYPES[column.type];
-    if (constant) return `$${values.push(asText(column.values[0] ?? null))}::${type} as ${column.name}`;
+    // Given a constant for one part of a key, the planner reads all the rows that share it, and looks up none.
+    if (constant && !text.includes(` == input.${column.name}`))
+      return `$${values.push(asText(column.values[0] ?? null))}::${type} as ${column.name}`;
     return `c${arrays.push(`$${values.push(binaryArray(column))}::${type}[]`)} as ${column.name}`;
   });
   const names = arrays.map((_, index) => `c${index + 1}`);

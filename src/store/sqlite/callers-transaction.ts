@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import type { Database } from 'better-sqlite3';
+import Database from 'better-sqlite3';
 import { RepriseError } from '../../core/reprise-error.ts';
 import type { RunNow } from '../driver.ts';
 import { Connection } from './connection.ts';
@@ -14,15 +14,25 @@ export interface SqliteHandle {
 
 const connections = new WeakMap<object, { path: string; connection: Connection }>();
 
+/** Two copies of SQLite in one process do not see each other's locks, and would corrupt a file that both have open. */
+export function requireSameLibrary(handle: SqliteHandle): void {
+  if (handle instanceof Database) return;
+  throw new RepriseError(
+    'invalid_input',
+    'Your database comes from another copy of better-sqlite3 than Reprise uses, and two copies can corrupt a file. ' +
+      'Install one version for both: "npm ls better-sqlite3" shows them.',
+  );
+}
+
 /** Runs `work` on the caller's own connection to the file at `path`: in their transaction, all or nothing. */
 export function inCallersTransaction<Result>(handle: unknown, path: string, work: (run: RunNow) => Result): Result {
-  if (!('pragma' in Object(handle)) || !(handle as Database).inTransaction) {
+  if (!('pragma' in Object(handle)) || !(handle as SqliteHandle).inTransaction) {
     throw new RepriseError(
       'invalid_input',
       'transaction must be a better-sqlite3 database that is inside a transaction.',
     );
   }
-  const database = handle as Database;
+  const database = handle as Database.Database;
   let known = connections.get(database);
   if (known?.path !== path) {
     if (database.memory || realpathSync(database.name) !== realpathSync(path)) {
@@ -31,6 +41,7 @@ export function inCallersTransaction<Result>(handle: unknown, path: string, work
         'transaction is on another file. Pass the same database to createReprise.',
       );
     }
+    requireSameLibrary(database);
     known = { path, connection: new Connection(database) };
     connections.set(database, known);
   }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, type Driver } from '../driver.ts';
-import { inCallersTransaction, type SqliteHandle } from './callers-transaction.ts';
+import { inCallersTransaction, requireSameLibrary, type SqliteHandle } from './callers-transaction.ts';
 import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
@@ -14,15 +14,23 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
   if (shared && database.memory) {
     throw new RepriseError('cannot_open', 'Reprise opens a connection of its own, so your database must be a file.');
   }
+  if (shared) requireSameLibrary(database);
   const path = database === IN_MEMORY ? database : resolve(shared ? database.name : database);
   const writer = path === IN_MEMORY ? memoryChannel() : new DatabaseThread({ path, shared });
   const scanner = path === IN_MEMORY ? writer : new DatabaseThread({ path, shared });
   let closed = false;
+  const requireOpen = (): void => {
+    if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
+  };
+  const runInsideNow: Driver['runInsideNow'] = (transaction, work) => {
+    requireOpen();
+    return inCallersTransaction(transaction, path, work);
+  };
   return {
     dialect: sqliteDialect,
     now,
     async run(mode, statements) {
-      if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
+      requireOpen();
       const reply = await (mode === 'scan' ? scanner : writer).send({
         mode,
         statements: statements.map(packStatement),
@@ -30,7 +38,7 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
       if ('fault' in reply) throw explain(reply.fault, path);
       return reply.results.map(unpackRows);
     },
-    runInsideNow: path === IN_MEMORY ? undefined : (transaction, work) => inCallersTransaction(transaction, path, work),
+    runInsideNow: path === IN_MEMORY ? undefined : runInsideNow,
     async close() {
       closed = true;
       // The last connection to close folds the WAL into the file.

@@ -1,0 +1,27 @@
+import { RepriseError } from '../../core/reprise-error.ts';
+import { type PostgresClient, sendAll } from './pipeline.ts';
+import { plain } from './translate.ts';
+
+const OLDEST_VERSION = 15;
+
+const FACTS = plain(`select current_setting('server_version_num')::int / 10000 as version,
+  current_setting('server_encoding') as encoding, current_database() as name`);
+
+/** Refuses a server or a database on which Reprise would fail later, and less clearly. */
+export async function checkServer(client: PostgresClient): Promise<void> {
+  const [facts] = (await sendAll(client, [FACTS])).flat();
+  const { version, encoding, name } = facts as { version: number; encoding: string; name: string };
+  if (version < OLDEST_VERSION) {
+    throw new RepriseError(
+      'cannot_open',
+      `Reprise needs PostgreSQL ${OLDEST_VERSION} or later, and this server is version ${version}.`,
+    );
+  }
+  if (encoding !== 'UTF8') {
+    throw new RepriseError(
+      'cannot_open',
+      `The database "${name}" has the encoding ${encoding}, and payloads need UTF8. ` +
+        "Use one made with CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0.",
+    );
+  }
+}
