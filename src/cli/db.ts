@@ -34,6 +34,6 @@ export function backup({ from, to }: { from: string; to: string }): void {
 }
 
 function requireFile(from: string): void {
-  if (isPostgresUrl(from))
+  if (from.includes('://'))
     throw new RepriseError('invalid_input', '--from must be a SQLite file. For PostgreSQL, use pg_dump.');
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { openSource } from './open-source.ts';
 
@@ -12,15 +13,13 @@ export function backUp(from: string, to: string): void {
   const source = openSource(from, { alone: false });
   const partial = `${to}.${randomUUID().slice(0, 8)}.partial`;
   try {
-    const descriptor = openSync(partial, 'wx', 0o600);
-    try {
-      // One read transaction, so writers carry on. The page-by-page backup API would start over at each of their commits.
-      source.prepare('vacuum into ?').run(partial);
-      fsyncSync(descriptor);
-    } finally {
-      closeSync(descriptor);
-    }
+    closeSync(openSync(partial, 'wx', 0o600));
+    // One read transaction, so writers carry on. The page-by-page backup API would start over at each of their commits.
+    source.prepare('vacuum into ?').run(partial);
+    sync(partial, 'r+');
     renameSync(partial, to);
+    // Windows cannot sync a folder.
+    if (process.platform !== 'win32') sync(dirname(to), 'r');
   } catch (error) {
     rmSync(partial, { force: true });
     const { code, message } = error as NodeJS.ErrnoException;
@@ -30,5 +29,14 @@ export function backUp(from: string, to: string): void {
     );
   } finally {
     source.close();
+  }
+}
+
+function sync(path: string, flags: string): void {
+  const descriptor = openSync(path, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
   }
 }

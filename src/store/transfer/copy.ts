@@ -3,6 +3,7 @@ import sql, { raw } from 'sql-template-tag';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { migrate } from '../migrate.ts';
 import { COPY_MARK } from '../queries/installation.ts';
+import { readLiveWorkers } from '../queries/workers.ts';
 import { sqliteDriver } from '../sqlite/sqlite-driver.ts';
 import { type Column, insertInput, type Statement, type Value } from '../statement.ts';
 import { Store } from '../store.ts';
@@ -29,19 +30,13 @@ export async function copyInstallation(
   await upgrade(path);
   const source = openSource(path, { alone: true });
   try {
-    const tables = source
-      .prepare<[], string>(`select name from sqlite_master where type = 'table' and name glob 'reprise_*'`)
-      .pluck()
-      .all();
     await migrate(target);
-    const counts = new Map<string, number>();
-    for (const table of tables.filter((name) => !LEFT_BEHIND.includes(name))) {
-      // The file may be an application's, with tables of its own under any name.
-      if (!/^\w+$/.test(table) || (await target.rows({ sql: target.dialect.hasTable(table) })).length === 0) continue;
-      counts.set(table, source.prepare<[], number>(`select count(*) from ${table}`).pluck().get() ?? 0);
-    }
-    await clearTarget(target, [...counts.keys()]);
+    const tables = await tablesToCopy(source, target);
+    await clearTarget(target, tables);
 
+    const countIn = (table: string): number =>
+      source.prepare<[], number>(`select count(*) from ${table}`).pluck().get() ?? 0;
+    const counts = new Map(tables.map((table) => [table, countIn(table)]));
     const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
     let copied = 0;
     onProgress(copied, total);
@@ -53,7 +48,7 @@ export async function copyInstallation(
       }
       await checkCount(target, table, table === 'reprise_settings' ? count + 1 : count);
     }
-    const statistics = [...counts.keys()].map((table) => ({ sql: raw(`analyze ${table}`) }));
+    const statistics = tables.map((table) => ({ sql: raw(`analyze ${table}`) }));
     await target.migrate([...statistics, { sql: sql`delete from reprise_settings where name = ${COPY_MARK}` }]);
     return { rows: total, jobs: counts.get('reprise_jobs') ?? 0 };
   } finally {
@@ -68,6 +63,17 @@ async function upgrade(path: string): Promise<void> {
   await migrate(store).finally(() => store.close());
 }
 
+async function tablesToCopy(source: Database, target: Store): Promise<string[]> {
+  const names = source
+    .prepare<[], string>(`select name from sqlite_master where type = 'table' and name glob 'reprise_*'`)
+    .pluck()
+    .all()
+    .filter((name) => !LEFT_BEHIND.includes(name));
+  // The file may be an application's, with tables of its own under any name.
+  const found = await target.read(names.map((name) => ({ sql: target.dialect.hasTable(name) })));
+  return names.filter((_, index) => found[index]?.length);
+}
+
 async function clearTarget(target: Store, tables: readonly string[]): Promise<void> {
   const [marks, ...used] = await target.read([
     { sql: sql`select 1 from reprise_settings where name = ${COPY_MARK}` },
@@ -77,6 +83,14 @@ async function clearTarget(target: Store, tables: readonly string[]): Promise<vo
     throw new RepriseError(
       'invalid_input',
       'The target already holds a Reprise installation. Copy into another database or schema.',
+    );
+  }
+  // It would run jobs that are half copied, and hand out ids that the copy holds.
+  const [worker] = await readLiveWorkers(target);
+  if (worker) {
+    throw new RepriseError(
+      'invalid_input',
+      `Reprise is running on the target (process ${worker.pid} on ${worker.host}). Stop it, and copy again.`,
     );
   }
   await target.migrate([

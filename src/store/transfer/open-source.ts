@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { RepriseError } from '../../core/reprise-error.ts';
 
 /** Opens an existing Reprise file, directly and without creating or migrating anything. */
 export function openSource(path: string, { alone }: { alone: boolean }): Database.Database {
+  if (!existsSync(path)) throw new RepriseError('cannot_open', `There is no file ${path}.`);
   let database: Database.Database | undefined;
   try {
     database = new Database(path, { fileMustExist: true, timeout: alone ? 0 : 30_000 });
