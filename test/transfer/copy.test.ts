@@ -51,6 +51,8 @@ describe.skipIf(!postgresUrl)('reprise db copy', () => {
         const added = [await mail.add('again', { key: 'order-1' }), await mail.add('new')];
         mail.work(({ deliveryId, state }) => ({ deliveryId, state }));
         await reprise.dlq.replay(ids.pending);
+        // The stored lease runs out here. A test clock does not stop for that by itself.
+        await reprise.advance('30s');
         await reprise.advance('3h');
         const { jobs, stats } = await showEverything(reprise);
         return { added, jobs, stats };
