@@ -3,11 +3,15 @@ export type { Users } from './access/users.ts';
 export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from './core/accounts.ts';
 export type { AddManyOptions, AddOptions } from './core/add-options.ts';
 export type { AuditSearch } from './core/audit-search.ts';
+export type { CauseInfo } from './core/cause-view.ts';
 export type { Duration } from './core/duration.ts';
+export type { ExportedEntry, ImportResult } from './core/exported-entry.ts';
 export type { Filter, JobSearch, Search } from './core/filter.ts';
 export { type HandlerErrorOptions, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
+export type { Insights, InsightsRequest, Measures } from './core/insights-view.ts';
 export { RawJson } from './core/payload.ts';
 export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
+export type { Replay } from './core/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { Role } from './core/role.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
@@ -23,6 +27,7 @@ export type {
   JobSummary,
   List,
   QueueInfo,
+  Revision,
   Stats,
   WorkerInfo,
 } from './core/views.ts';
@@ -36,7 +41,9 @@ export type {
   RetryWaitingResult,
   SelectedResult,
 } from './dlq/action-schemas.ts';
+export type { CausesRequest } from './dlq/causes.ts';
 export type { Dlq } from './dlq/dlq.ts';
+export type { Export } from './dlq/export.ts';
 export type { AddResult } from './engine/additions.ts';
 export type { JobEvent, RepriseEvents } from './engine/events.ts';
 export type { Handler, Job } from './engine/job.ts';

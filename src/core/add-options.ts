@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Duration, type DurationSchema, duration } from './duration.ts';
 import { PermanentError, RetryAfter } from './handler-signals.ts';
+import { TRACEPARENT } from './job-extras.ts';
 import { LIMITS } from './limits.ts';
 import { exactText } from './name.ts';
 import { isInstance, property, readThrown, type Thrown } from './read-thrown.ts';
@@ -17,6 +18,8 @@ export interface AddOptions<D = Duration> {
   keyFor?: D;
   /** Makes the whole call safe to repeat for 24 hours. The same key with other payloads is refused. */
   idempotencyKey?: string;
+  /** The W3C trace context that each attempt's span links to. Default: the active OpenTelemetry span's. */
+  traceparent?: string;
   /** Your `pg` client, inside a transaction: the job commits or rolls back with it. For `addSync`, your database. */
   transaction?: object;
 }
@@ -48,6 +51,7 @@ export function addOptionsShape(durationSchema: DurationSchema): {
 const fullShape = {
   ...addOptionsShape(duration),
   idempotencyKey: keySchema.optional(),
+  traceparent: z.string().regex(TRACEPARENT, 'must be a W3C traceparent').optional(),
   transaction: z
     .custom<object>((value) => typeof value === 'object' && value !== null, 'must be a database client')
     .optional(),

@@ -3,11 +3,11 @@ import { isReplay, type JobState, LAST_CHANCE, type Move, NO_LEASE, nextState, P
 import { readPayloadFacts } from './payload-facts.ts';
 import type { QueueDefinition } from './queue-definition.ts';
 import { shownStatus } from './status.ts';
-import { nextStatus } from './transitions.ts';
+import { nextStatus, TRANSITIONS } from './transitions.ts';
 
 /** Something an operator asks for. */
 export type Action =
-  | { readonly kind: 'replay' | 'retryNow' | 'discard' | 'restore' | 'remove' }
+  | { readonly kind: 'replay' | 'editAndReplay' | 'retryNow' | 'discard' | 'restore' | 'remove' }
   | { readonly kind: 'replayInBulk'; readonly replayId: number };
 
 /** Why an action was not taken. */
@@ -31,10 +31,11 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
   const leased = job.token !== NO_LEASE;
   if (action.kind === 'remove') return leased ? leaseHeld(job) : { from: job, to: null };
 
-  const event = action.kind === 'replay' && job.status === 'retrying' ? 'retryNow' : action.kind;
+  const asked = action.kind === 'editAndReplay' ? 'replay' : action.kind;
+  const event = action.kind === 'replay' && job.status === 'retrying' ? 'retryNow' : asked;
   const status = nextStatus(event, job.status);
   if (status === undefined) {
-    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so it cannot be ${DONE[event]}`);
+    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so it cannot be ${DONE[action.kind]}`);
   }
   const to = nextState(job, status);
 
@@ -71,12 +72,18 @@ export function admitToReplay(job: JobState, now: number, actor: string): Move {
   return scheduleReplay(job, nextState(job, job.status), PRIORITY.bulkReplay, now, actor);
 }
 
+/** Takes an entry out of its bulk replay unsent. */
+export function withdrawFromReplay(job: JobState): Move {
+  return { from: job, to: { ...nextState(job, TRANSITIONS.giveUp.retrying), dueAt: null } };
+}
+
 export function isRefusal(decision: Move | Refusal): decision is Refusal {
   return 'code' in decision;
 }
 
 const DONE = {
   replay: 'replayed',
+  editAndReplay: 'edited',
   replayInBulk: 'replayed',
   retryNow: 'retried',
   discard: 'discarded',

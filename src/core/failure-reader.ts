@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { causeIdOf } from './cause.ts';
+import { causeOf } from './cause.ts';
 import type { Failure } from './failure.ts';
 import { LIMITS } from './limits.ts';
 import type { Thrown } from './read-thrown.ts';
@@ -46,6 +46,6 @@ export class FailureReader {
     const detail = thrown.detail && redactor.clean(thrown.detail, LIMITS.nameLength);
     const stack = thrown.stack && redactor.clean(thrown.stack, LIMITS.stackLength);
     const stepName = step && redactor.clean(step, LIMITS.nameLength);
-    return { code, detail, message, stack, step: stepName, causeId: causeIdOf(queue, stepName, code, detail, message) };
+    return { code, detail, message, stack, step: stepName, cause: causeOf(queue, stepName, code, detail, message) };
   }
 }

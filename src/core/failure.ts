@@ -1,4 +1,4 @@
-import { causeIdOf } from './cause.ts';
+import { type Cause, causeOf } from './cause.ts';
 import type { ErrorCode } from './status.ts';
 
 /** Why an attempt failed, cleaned and bounded. Equal failures share one object, which a store writes once. */
@@ -9,11 +9,11 @@ export interface Failure {
   readonly message: string;
   readonly stack: string | null;
   readonly step: string | null;
-  readonly causeId: string;
+  readonly cause: Cause;
 }
 
 export function lostLeaseFailure(queue: string): Failure {
   const message = 'The worker died or froze each time it ran this job, also when the job ran alone';
   const code = 'crash_loop';
-  return { code, detail: null, message, stack: null, step: null, causeId: causeIdOf(queue, null, code, null, message) };
+  return { code, detail: null, message, stack: null, step: null, cause: causeOf(queue, null, code, null, message) };
 }

@@ -22,6 +22,8 @@ export interface JobState {
   readonly retriesUsed: number;
   readonly firstFailedAt: number | null;
   readonly reason: Reason | null;
+  /** As it is stored. A store decides where a move's new failure goes, as it bounds the number of causes. */
+  readonly causeId: string | null;
   readonly replayId: number | null;
   /** Null when no attempt is scheduled or in flight. */
   readonly dueAt: number | null;
@@ -60,6 +62,8 @@ export interface Move {
   /** Null removes the job. */
   readonly to: JobState | null;
   readonly attempt?: AttemptRecord;
+  /** For an imported job: the attempts that it made elsewhere. */
+  readonly earlier?: readonly { readonly attempt: AttemptRecord; readonly actor: string | null }[];
   readonly setback?: Setback;
   readonly maxRetries?: number;
   /** Present when the move makes the job an entry. */
@@ -77,6 +81,7 @@ export function newJobState(id: number, queue: string, priority: number, dueAt: 
     retriesUsed: 0,
     firstFailedAt: null,
     reason: null,
+    causeId: null,
     replayId: null,
     dueAt,
     priority,
@@ -98,6 +103,7 @@ export function nextState(job: JobState, status: StoredStatus): { -readonly [K i
     retriesUsed: job.retriesUsed,
     firstFailedAt: job.firstFailedAt,
     reason: job.reason,
+    causeId: job.causeId,
     replayId: job.replayId,
     dueAt: job.dueAt,
     priority: job.priority,

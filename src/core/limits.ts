@@ -12,6 +12,8 @@ export const LIMITS = {
   pageSize: 200,
   selectedIds: 200,
   retryWaiting: 50,
+  importEntries: 5000,
+  importLineBytes: 48 * 1024 * 1024,
   matching: 50_000,
   messageLength: 2000,
   stackLength: 8000,

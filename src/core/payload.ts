@@ -3,7 +3,7 @@ import { cleanText } from './clean-text.ts';
 import { JsonDepthGauge, tooDeep } from './json-depth.ts';
 import { LIMITS } from './limits.ts';
 import { RepriseError } from './reprise-error.ts';
-import { describeIssue } from './validate.ts';
+import { describeIssues } from './validate.ts';
 
 const encoder = new TextEncoder();
 
@@ -72,13 +72,10 @@ export function applySchemaNow(schema: StandardSchemaV1, text: string, subject: 
 
 function readVerdict(result: StandardSchemaV1.Result<unknown>, subject: string): unknown {
   if (!result.issues) return result.value;
-  const problems = result.issues.slice(0, 5).map(({ path = [], message }) =>
-    describeIssue(
-      path.map((part) => (typeof part === 'object' ? part.key : part)),
-      message,
-    ),
+  throw new RepriseError(
+    'invalid_payload',
+    `The ${subject} does not match the queue's schema: ${describeIssues(result.issues)}`,
   );
-  throw new RepriseError('invalid_payload', `The ${subject} does not match the queue's schema: ${problems.join('; ')}`);
 }
 
 export function tooLarge(subject: string, maxBytes: number): RepriseError {

@@ -1,3 +1,6 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { describeIssues } from './validate.ts';
+
 /** What can be learnt from a thrown value. Not yet bounded or free of secrets. */
 export interface Thrown {
   readonly message: string;
@@ -53,6 +56,8 @@ function asWords(value: unknown): string {
 
 function ownWords(value: unknown): string {
   if (typeof value === 'string') return value.trim();
+  const issues = validationIssues(value);
+  if (issues) return issues;
   const message = property(value, 'message');
   if (typeof message === 'string') return message.trim();
   if (isInstance(value, Error) || property(value, 'stack') !== undefined) {
@@ -61,6 +66,18 @@ function ownWords(value: unknown): string {
   const status = property(value, 'status');
   if (property(value, 'ok') === false && typeof status === 'number') return `HTTP ${status}`;
   return typeof value === 'object' && value !== null ? asWords(value) : `The handler threw ${asWords(value)}`;
+}
+
+/** A validator's error in one line. Its own message is often its issues as pages of JSON. */
+function validationIssues(value: unknown): string | null {
+  const issues = property(value, 'issues');
+  if (issues === undefined) return null;
+  try {
+    const first = (issues as StandardSchemaV1.Issue[]).slice(0, MOST_CAUSES);
+    return first.every(({ message }) => typeof message === 'string') ? describeIssues(first) : null;
+  } catch {
+    return null;
+  }
 }
 
 function ownCode(value: unknown): string | null {

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
@@ -28,10 +29,19 @@ export function describeIssue(path: readonly PropertyKey[], message: string): st
   return path.length === 0 ? message : `${path.map(String).join('.')}: ${message}`;
 }
 
+/** The first few of any validator's issues, in one line. */
+export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  const keyOf = (part: PropertyKey | StandardSchemaV1.PathSegment): PropertyKey =>
+    typeof part === 'object' ? part.key : part;
+  return issues
+    .slice(0, 5)
+    .map(({ path = [], message }) => describeIssue(path.map(keyOf), message))
+    .join('; ');
+}
+
 /** Parses `value`, or throws an error that says what is wrong with `subject`. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues.slice(0, 5).map((issue) => describeIssue(issue.path, issue.message));
-  throw new RepriseError('invalid_input', `Invalid ${subject}: ${problems.join('; ')}`);
+  throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(parsed.error.issues)}`);
 }

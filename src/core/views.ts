@@ -52,6 +52,7 @@ export const attemptSchema = z.object({
   number: z.int(),
   trigger: z.enum(['first', 'automatic', 'replay']),
   actor: text.describe('Who asked for the replay'),
+  revision: z.int().describe('Which payload it was given: 0 is the original'),
   startedAt: z.date(),
   durationMs: z.int(),
   outcome: z.enum(OUTCOMES),
@@ -76,8 +77,19 @@ export const jobSummarySchema = z.object({
 });
 export type JobSummary = z.output<typeof jobSummarySchema>;
 
+/** A payload that an edit has replaced. */
+export const revisionSchema = z.object({
+  revision: z.int().describe('0 is the original'),
+  payloadText: z.string().describe('Its exact JSON text'),
+  replacedAt: z.date(),
+  replacedBy: z.string(),
+  attempts: z.int().describe('Runs that the job had made by then'),
+});
+export type Revision = z.output<typeof revisionSchema>;
+
 const contentShape = {
-  payload: z.unknown(),
+  payload: z.unknown().describe('The latest, if it has been edited'),
+  revisions: z.array(revisionSchema).describe('Oldest first'),
   result: z.unknown().describe('What the handler returned when it succeeded'),
   history: z.array(attemptSchema).describe('Oldest first'),
 };

@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto';
 import { PermanentError, RetryAfter } from '../core/handler-signals.ts';
 import { basicCredentialsOf, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
 import type { Job } from '../engine/job.ts';
+import { currentTraceparent } from '../engine/tracing.ts';
 import type { Destination } from './destination.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport } from './transport.ts';
@@ -30,6 +31,8 @@ export function webhookDestination(options: WebhookOptions, openTransport: OpenT
       'webhook-timestamp': timestamp,
       'reprise-attempt': String(job.attempt),
     };
+    const traceparent = currentTraceparent();
+    if (traceparent) headers.traceparent = traceparent;
     if (key) {
       const signature = createHmac('sha256', key)
         .update(`${id}.${timestamp}.`)

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Action } from '../core/decide-action.ts';
-import { formatId, parseId } from '../core/id.ts';
+import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
@@ -11,11 +11,12 @@ import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/a
 import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/bulk-actions.ts';
 import type { Selection } from '../store/queries/entry-filter.ts';
 import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
-import { createReplayStatement, replayExists } from '../store/queries/replays.ts';
+import { createReplayStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
+import { requireReplay } from './replays.ts';
 import { type Scope, select } from './select.ts';
 
 type Request = z.output<typeof replayMatchingSchema>;
@@ -45,11 +46,14 @@ export async function actOnMatching(engine: Engine, actor: string, verb: Verb, g
   try {
     const request: Request = validate(verb === 'replay' ? replayMatchingSchema : matchingSchema, given, 'request');
     audited = { ...audited, filter: request.filter };
-    const selection = selectionFor(verb, request);
+    const selection = { ...selectionFor(verb, request), notOfReplay: await joinedReplay(store, request) };
     if (request.dryRun) return await dryRun(store, selection, audited);
     return await act(engine, verb, request, selection, audited);
   } catch (error) {
-    if (error instanceof RepriseError && ['invalid_input', 'not_found', 'count_mismatch'].includes(error.code)) {
+    if (
+      error instanceof RepriseError &&
+      ['invalid_input', 'not_found', 'count_mismatch', 'wrong_status'].includes(error.code)
+    ) {
       await writeAudit(store, {
         ...audited,
         outcome: 'refused',
@@ -91,7 +95,6 @@ async function act(
   audited: Audited,
 ): Promise<object> {
   const { store } = engine.runtime;
-  const joined = await joinedReplay(store, request);
   await engine.recoverLeases();
   const { actionId, matched, replayId } = await retryOnConflict(async () => {
     // One bulk action at a time: two operators who confirm the same count must not both get to act on it.
@@ -99,30 +102,38 @@ async function act(
     const { actionId, matched, items } = await confirmedMatch(store, selection, request.confirmCount ?? 0);
 
     const statements: Statement[] = [];
-    let replayId = joined;
+    let replayId = selection.notOfReplay ?? null;
     if (verb === 'replay' && replayId === null && matched > 0) {
       replayId = await store.otherIds.take();
-      statements.push(createReplayStatement(store, replayId, audited.actor, request.rate ?? DEFAULT_RATE));
+      const { rate = DEFAULT_RATE, canary = 0, filter } = request;
+      statements.push(createReplayStatement(store, replayId, { actor: audited.actor, rate, canary, filter }));
     }
     const action: Action = verb === 'replay' ? { kind: 'replayInBulk', replayId: replayId ?? 0 } : { kind: verb };
     const targets = replayId === null ? [] : [formatId('replay', replayId)];
+    const auditId = await store.otherIds.take();
     await store.write([
-      ...recordBulkStatements(store, actionId, { action, actor: audited.actor, statuses: selection.statuses }, items),
+      ...recordBulkStatements(
+        store,
+        actionId,
+        { action, actor: audited.actor, auditId, statuses: selection.statuses },
+        items,
+      ),
       ...statements,
-      await auditStatement(store, { ...audited, outcome: 'done', count: items.length, targets }),
+      await auditStatement(store, { ...audited, id: auditId, outcome: 'done', count: items.length, targets }),
     ]);
     return { actionId, matched, replayId: targets[0] ?? null };
   });
   await engine.applyBulkActions();
+  engine.lookAgain();
   const moved = await readMoved(store, actionId);
   return { matched, [VERBS[verb].done]: moved, remaining: matched - moved, ...(verb === 'replay' && { replayId }) };
 }
 
-async function joinedReplay(store: Store, { replayId }: Request): Promise<number | null> {
-  if (replayId === undefined) return null;
-  const id = parseId('replay', replayId);
-  if (id !== null && (await replayExists(store, id))) return id;
-  throw new RepriseError('not_found', `There is no replay "${replayId}".`);
+async function joinedReplay(store: Store, { replayId }: Request): Promise<number | undefined> {
+  if (replayId === undefined) return undefined;
+  const { id, control } = await requireReplay(store, replayId);
+  if (control !== 'cancelled') return id;
+  throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: control } });
 }
 
 /** What matches now. Throws unless the operator's count covers it. */

@@ -1,6 +1,7 @@
 import { isRefusal, type Refusal } from '../core/decide-action.ts';
 import { parseId } from '../core/id.ts';
-import { type Move, NO_LEASE } from '../core/job-state.ts';
+import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
+import { applySchema, checkSize } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { shownStatus } from '../core/status.ts';
 import type { Entry, JobSummary } from '../core/views.ts';
@@ -11,6 +12,7 @@ import { auditStatement } from '../store/queries/audit.ts';
 import { entryRow, toEntry } from '../store/queries/entry-views.ts';
 import { type ReadJob, readJobStates } from '../store/queries/job-states.ts';
 import { jobRow, toJobSummary } from '../store/queries/job-views.ts';
+import { editStatements } from '../store/queries/revisions.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { SelectedResult, Verb } from './action-schemas.ts';
@@ -32,12 +34,22 @@ export function actOnSelected(
   });
 }
 
-/** Acts on one job, and gives it as the action left it; for a removal, as it was. Throws if it is refused. */
-export function actOnOne(engine: Engine, actor: string, verb: Verb, id: string): Promise<Entry | JobSummary> {
+/**
+ * Acts on one job, and gives it as the action left it; for a removal, as it was. Throws if it is refused.
+ * A replay with an `edit` gives the job that payload first.
+ */
+export function actOnOne(
+  engine: Engine,
+  actor: string,
+  verb: Verb,
+  id: string,
+  edit?: string,
+): Promise<Entry | JobSummary> {
   return retryOnConflict(async () => {
     const { store } = engine.runtime;
-    const { results, moves, statements } = await plan(engine, actor, verb, [id]);
+    const { results, moves, statements } = await plan(engine, actor, edit === undefined ? verb : 'editAndReplay', [id]);
     const number = parseId('job', id) ?? 0;
+    if (edit !== undefined && moves[0]) statements.push(...(await checkedEdit(engine, moves[0].from, edit, actor)));
     const [[job], [before], ...rest] = await store.write([
       jobRow(number),
       entryRow(number),
@@ -55,14 +67,22 @@ export function actOnOne(engine: Engine, actor: string, verb: Verb, id: string):
   });
 }
 
-export function notFound(id: string): string {
+/** A worker checks the schema again before it runs the job, which covers a process that does not know the schema. */
+async function checkedEdit({ runtime }: Engine, job: JobState, payload: string, actor: string): Promise<Statement[]> {
+  checkSize(payload, (await runtime.queues.definitionOf(job.queue)).maxPayloadBytes, 'payload');
+  const { schema } = runtime.queues.settingsOf(job.queue);
+  if (schema) await applySchema(schema, payload, 'payload');
+  return editStatements(runtime.store, job, payload, actor);
+}
+
+function notFound(id: string): string {
   return `There is no job "${id}".`;
 }
 
 async function plan(
   engine: Engine,
   actor: string,
-  verb: Verb,
+  verb: Verb | 'editAndReplay',
   given: readonly string[],
 ): Promise<{ results: Outcome[]; moves: Move[]; statements: Statement[] }> {
   const { store } = engine.runtime;
@@ -87,7 +107,7 @@ async function plan(
   const outcome = refusal ? 'refused' : 'done';
   const audit = await auditStatement(store, {
     actor,
-    action: verb,
+    action: verb === 'editAndReplay' ? 'edit_and_replay' : verb,
     outcome,
     count: moves.length,
     targets,

@@ -22,6 +22,14 @@ export const selectedResultSchema = z.object({
 });
 export type SelectedResult = z.output<typeof selectedResultSchema>;
 
+export const replayOptionsSchema = strict({
+  payload: z.unknown().optional().describe('A corrected payload to send instead'),
+});
+
+export const importOptionsSchema = strict({
+  dryRun: z.boolean().optional().describe('Checks and counts, and stores nothing'),
+});
+
 export const retryWaitingSchema = strict({ filter: filterSchema.default({}) });
 export type RetryWaitingRequest = z.input<typeof retryWaitingSchema>;
 
@@ -42,7 +50,15 @@ export type MatchingRequest = z.input<typeof matchingSchema>;
 export const replayMatchingSchema = strict({
   ...matchingSchema.shape,
   rate: z.number().min(0.001).max(100_000).optional().describe('Entries a second, at most. Default 100'),
-  replayId: nameSchema.optional().describe('Joins an earlier replay, and goes out at its rate'),
+  canary: z
+    .int()
+    .min(0)
+    .max(LIMITS.matching)
+    .optional()
+    .describe('Entries to send first, spread over the causes. A cause goes on only if 80% of its canaries succeed'),
+  replayId: nameSchema
+    .optional()
+    .describe('Joins an earlier replay, with its rate and canary, leaving out the entries that it has had'),
 });
 export type ReplayMatchingRequest = z.input<typeof replayMatchingSchema>;
 

@@ -1,6 +1,21 @@
+import type { z } from 'zod';
 import { type AuditSearch, auditSearchSchema } from '../core/audit-search.ts';
-import { type JobSearch, jobSearchSchema, type Search, searchSchema } from '../core/filter.ts';
+import type { CauseInfo } from '../core/cause-view.ts';
+import { type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
+import {
+  type Filter,
+  filterSchema,
+  type JobSearch,
+  jobSearchSchema,
+  pageShape,
+  type Search,
+  searchSchema,
+} from '../core/filter.ts';
+import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/insights-view.ts';
+import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
+import { encodePayload } from '../core/payload.ts';
+import type { Replay } from '../core/replay-view.ts';
 import { strict, validate } from '../core/validate.ts';
 import type {
   AuditItem,
@@ -15,21 +30,29 @@ import type {
 } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readAudit } from '../store/queries/audit.ts';
+import type { Control } from '../store/queries/replays.ts';
 import { readLiveWorkers } from '../store/queries/workers.ts';
 import { actOnMatching } from './act-on-matching.ts';
 import { actOnOne, actOnSelected } from './act-on-selected.ts';
 import {
   idsSchema,
+  importOptionsSchema,
   type MatchingRequest,
   type MatchingResult,
   type ReplayMatchingRequest,
   type RetryWaitingRequest,
   type RetryWaitingResult,
+  replayOptionsSchema,
   retryWaitingSchema,
   type SelectedResult,
   type Verb,
 } from './action-schemas.ts';
+import { type CausesRequest, causesRequestSchema, listCauses } from './causes.ts';
+import { type Export, exportEntries } from './export.ts';
+import { checkPayloads, importEntries } from './import.ts';
+import { readInsights } from './insights.ts';
 import { describeQueue, describeQueues, setQueuePaused } from './queues.ts';
+import { controlReplay, findReplay, listReplays } from './replays.ts';
 import { retryWaiting } from './retry-waiting.ts';
 import { findEntry, searchEntries, searchJobs } from './search.ts';
 import { readStats } from './stats.ts';
@@ -71,9 +94,14 @@ export class Dlq {
     return readStats(this.#engine, validate(statsRequestSchema, request, 'stats request').queue);
   }
 
-  /** Gives a `pending` or `discarded` entry one attempt, or makes a waiting retry due now. */
-  replay(id: string): Promise<Entry> {
-    return this.#one('replay', id) as Promise<Entry>;
+  /**
+   * Gives a `pending` or `discarded` entry one attempt, or makes a waiting retry due now. With `payload`, the entry
+   * is edited first, and the original is kept.
+   */
+  async replay(id: string, options: { payload?: unknown } = {}): Promise<Entry> {
+    const { payload } = validate(replayOptionsSchema, options, 'options');
+    const edit = payload === undefined ? undefined : encodePayload(payload, LIMITS.largestPayloadBytes, 'payload');
+    return this.#one('replay', id, edit) as Promise<Entry>;
   }
 
   /** Stops a job's attempts. It stays visible, and can be restored or replayed. */
@@ -138,6 +166,64 @@ export class Dlq {
     return this.#matching('remove', request);
   }
 
+  /** Why entries failed, grouped, with the cause that has the most first. */
+  async causes(request: CausesRequest = {}): Promise<List<CauseInfo>> {
+    return listCauses(this.#engine.runtime.store, validate(causesRequestSchema, request, 'request'));
+  }
+
+  /** Throughput, error and recovery rates and durations over time, by queue and step. */
+  async insights(request: InsightsRequest = {}): Promise<Insights> {
+    return readInsights(this.#engine.runtime.store, validate(insightsRequestSchema, request, 'request'));
+  }
+
+  /** Bulk replays, latest first. */
+  async replays(page: { limit?: number; offset?: number } = {}): Promise<List<Replay>> {
+    const { limit, offset } = validate(strict(pageShape), page, 'page');
+    return listReplays(this.#engine.runtime.store, limit, offset);
+  }
+
+  /** One bulk replay, with its progress and each cause's verdict. */
+  async getReplay(id: string): Promise<Replay> {
+    return findReplay(this.#engine.runtime.store, validate(nameSchema, id, 'id'));
+  }
+
+  /** Stops a bulk replay from sending more, until it is resumed. */
+  pauseReplay(id: string): Promise<Replay> {
+    return this.#control(id, 'paused');
+  }
+
+  /** Undoes a pause. The time that was lost is not made up. */
+  resumeReplay(id: string): Promise<Replay> {
+    return this.#control(id, 'running');
+  }
+
+  /** Ends a bulk replay. Its unsent entries are `pending` again. */
+  cancelReplay(id: string): Promise<Replay> {
+    return this.#control(id, 'cancelled');
+  }
+
+  /** Every matching entry with its payloads and history, to be read with `for await`. */
+  export(filter: Filter = {}): Promise<Export> {
+    return this.#call(() => exportEntries(this.#engine.runtime, this.#actor, validate(filterSchema, filter, 'filter')));
+  }
+
+  /** Stores up to 5,000 exported entries, all or none, and skips those that are here already. It sends nothing. */
+  import(
+    entries: readonly z.input<typeof importedEntrySchema>[],
+    options: { dryRun?: boolean } = {},
+  ): Promise<ImportResult> {
+    return this.#call(() => {
+      const parsed = validate(importedEntrySchema.array().max(LIMITS.importEntries), entries, 'entries');
+      for (const [index, entry] of parsed.entries()) checkPayloads(entry, `entry at index ${index}`);
+      return importEntries(
+        this.#engine.runtime,
+        this.#actor,
+        parsed,
+        validate(importOptionsSchema, options, 'options').dryRun ?? false,
+      );
+    });
+  }
+
   /** Every queue that any process has declared. */
   async queues(): Promise<List<QueueInfo>> {
     const items = await describeQueues(this.#engine);
@@ -171,8 +257,12 @@ export class Dlq {
     return readAudit(this.#engine.runtime.store, validate(auditSearchSchema, search, 'search'));
   }
 
-  #one(verb: Verb, id: string): Promise<Entry | JobSummary> {
-    return this.#call(() => actOnOne(this.#engine, this.#actor, verb, validate(nameSchema, id, 'id')));
+  #one(verb: Verb, id: string, edit?: string): Promise<Entry | JobSummary> {
+    return this.#call(() => actOnOne(this.#engine, this.#actor, verb, validate(nameSchema, id, 'id'), edit));
+  }
+
+  #control(id: string, control: Control): Promise<Replay> {
+    return this.#call(() => controlReplay(this.#engine, this.#actor, validate(nameSchema, id, 'id'), control));
   }
 
   #many(verb: Verb, ids: readonly string[]): Promise<SelectedResult> {

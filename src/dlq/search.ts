@@ -1,20 +1,14 @@
 import type { z } from 'zod';
 import type { jobSearchSchema, searchSchema } from '../core/filter.ts';
 import { parseId } from '../core/id.ts';
+import type { Identified } from '../core/job-extras.ts';
 import { ENTRY_STATUSES, STATUSES } from '../core/status.ts';
 import type { EntryDetail, EntryPage, JobDetail, JobSummary, List } from '../core/views.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
-import { entryRow, entryRows, toEntry } from '../store/queries/entry-views.ts';
+import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
 import { countEntries, selectEntries } from '../store/queries/find-entries.ts';
-import {
-  attemptRows,
-  countJobs,
-  jobRow,
-  jobRows,
-  payloadRow,
-  toContent,
-  toJobSummary,
-} from '../store/queries/job-views.ts';
+import { contentRows, toContents } from '../store/queries/job-contents.ts';
+import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/job-views.ts';
 import type { Store } from '../store/store.ts';
 import { select } from './select.ts';
 
@@ -61,18 +55,29 @@ export async function findJobSummary(store: Store, publicId: string): Promise<Jo
 
 export async function findJob(store: Store, publicId: string): Promise<JobDetail | null> {
   const id = parseId('job', publicId) ?? 0;
-  const [[job], [content], attempts] = await store.read([jobRow(id), payloadRow(id), attemptRows(id)]);
-  return job && content ? { ...toJobSummary(job), ...toContent(content.payload, attempts) } : null;
+  const [[job], ...rows] = await store.read([jobRow(id), ...contentRows([id])]);
+  const content = toContents(...rows).get(id)?.content;
+  return job && content ? { ...toJobSummary(job), ...content } : null;
 }
 
 export async function findEntry(store: Store, publicId: string): Promise<EntryDetail | null> {
-  const id = parseId('job', publicId) ?? 0;
-  const [[entry], [job], [content], attempts] = await store.read([
-    entryRow(id),
-    jobRow(id),
-    payloadRow(id),
-    attemptRows(id),
-  ]);
-  if (!entry || !job || !content) return null;
-  return { ...toEntry(entry), createdAt: new Date(job.createdAt), ...toContent(content.payload, attempts) };
+  return (await findEntries(store, [parseId('job', publicId) ?? 0], 'read'))[0]?.entry ?? null;
+}
+
+/** Those of the jobs that are entries, whole, in the order of their ids. */
+export async function findEntries(
+  store: Store,
+  ids: readonly number[],
+  mode: 'read' | 'scan',
+): Promise<{ job: Identified; entry: EntryDetail }[]> {
+  const [entries, ...rows] = await store[mode]([entryRowsById(ids), ...contentRows(ids)]);
+  const contents = toContents(...rows);
+  return entries
+    .sort((a, b) => a.id - b.id)
+    .flatMap((row) => {
+      const { job, content } = contents.get(row.id) ?? {};
+      return job && content
+        ? { job, entry: Object.assign(toEntry(row), { createdAt: new Date(job.createdAt) }, content) }
+        : [];
+    });
 }

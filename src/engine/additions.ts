@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { AddSettings } from '../core/add-options.ts';
 import { formatId } from '../core/id.ts';
+import type { JobExtras } from '../core/job-extras.ts';
 import { PRIORITY } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
 import { encodePayload, RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Added, Addition } from '../store/queries/add-jobs.ts';
 import type { HeldKey } from '../store/queries/keys.ts';
+import { currentTraceparent } from './tracing.ts';
 
 // Carries a call's values and options to the store's additions, and what became of those back again.
 
@@ -42,13 +44,16 @@ export function toAdditions(
   keys: readonly (string | undefined)[] | undefined,
   fail: Addition['fail'],
 ): Addition[] {
+  const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
+  const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
   const addition = (some: readonly string[], key: HeldKey | null): Addition => ({
     queue,
     payloads: some,
     priority,
     delayMs: settings.delay ?? 0,
     key,
+    extras,
     fail,
   });
   if (keys) {

@@ -2,6 +2,7 @@ import { isRefusal } from '../core/decide-action.ts';
 import type { Move } from '../core/job-state.ts';
 import type { EntryStatus } from '../core/status.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
+import { auditTargetsStatement } from '../store/queries/audit.ts';
 import { type BulkChunk, finishChunkStatements, readNextChunk } from '../store/queries/bulk-actions.ts';
 import { readJobStates } from '../store/queries/job-states.ts';
 import { startSendingStatement } from '../store/queries/replays.ts';
@@ -18,7 +19,7 @@ export function applyNextChunk(runtime: Runtime, recordedBy: number): Promise<Mo
 }
 
 async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
-  const { action, actor, statuses } = chunk.plan;
+  const { action, actor, auditId, statuses } = chunk.plan;
   const states = await readJobStates(
     runtime.store,
     chunk.items.map(({ id }) => id),
@@ -33,6 +34,14 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
   const moves = [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
   await applyMoves(runtime.store, moves, [
     ...finishChunkStatements(chunk, moves.length),
+    ...(auditId
+      ? [
+          auditTargetsStatement(
+            auditId,
+            moves.map(({ from }) => from.id),
+          ),
+        ]
+      : []),
     ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),
   ]);
   return moves;

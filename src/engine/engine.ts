@@ -4,6 +4,7 @@ import { Activity } from './activity.ts';
 import { applyNextChunk } from './apply-bulk-actions.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { feedReplays } from './feed-replays.ts';
+import { Housekeeper } from './housekeeper.ts';
 import { Isolation } from './isolation.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
 import { Presence } from './presence.ts';
@@ -14,10 +15,12 @@ import { recoverLeases } from './recover-leases.ts';
 import { Routine } from './routine.ts';
 import { SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
 import type { Runtime } from './runtime.ts';
-import { tidy } from './tidy.ts';
 
 const UPKEEP_MS = 1000;
 const FEED_POLL_MS = 500;
+
+/** How soon a replay takes note of its entries' outcomes. */
+const OUTCOMES_MS = 20;
 
 /** A bulk action that its own process has not finished by then is taken up by any other. */
 const ABANDONED_BULK_MS = 5000;
@@ -38,6 +41,7 @@ export class Engine {
   readonly #crew: Crew;
   readonly #dispatcher: Dispatcher;
   readonly #presence: Presence;
+  readonly #housekeeper: Housekeeper;
   readonly #feeder: Routine;
   readonly #upkeep: Routine;
   #stopping = false;
@@ -48,6 +52,7 @@ export class Engine {
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
+    this.#housekeeper = new Housekeeper(runtime.store);
     this.#presence = new Presence(runtime);
     this.#crew = {
       recorder: new Recorder(runtime, (moves) => this.moved(moves)),
@@ -58,7 +63,9 @@ export class Engine {
     const { report } = runtime.events;
     this.#feeder = new Routine(async () => Math.min(FEED_POLL_MS, (await this.#feed()) - runtime.store.now()), report);
     this.#upkeep = new Routine(async () => ((await this.#keepUp(ABANDONED_BULK_MS)) ? 10 : UPKEEP_MS), report);
-    if (background) this.#upkeep.start();
+    if (!background) return;
+    this.#upkeep.start();
+    this.#feeder.start();
   }
 
   /** Whether it is running, and nothing in the background failed at its latest try. */
@@ -82,7 +89,7 @@ export class Engine {
     if (!this.#background) return;
     worker.open();
     this.#dispatcher.routine.start({ keepsAlive: true });
-    this.#feeder.start();
+    this.#feeder.runWithin(0);
     this.#upkeep.runWithin(0);
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
@@ -94,12 +101,12 @@ export class Engine {
     for (const move of moves) {
       if (move.attempt) this.attempts++;
       stoppedInFlight ||= move.to !== null && move.to.token !== NO_LEASE && isStopped(move.to.status);
-      replayMayGoOn ||= move.to !== null && move.to.replayId !== null;
+      replayMayGoOn ||= move.from.replayId !== null;
       this.runtime.events.announce(move);
     }
     this.#dispatcher.expectMoved(moves);
     if (stoppedInFlight) this.#crew.leases.checkNow();
-    if (replayMayGoOn) this.#feeder.runWithin(0);
+    if (replayMayGoOn) this.#feeder.runWithin(OUTCOMES_MS);
   }
 
   /** Brings what the database says about this process and its queues up to date. */
@@ -147,7 +154,8 @@ export class Engine {
       const { woke, nextAt } = await this.#dispatcher.poll();
       await this.#crew.activity.idle(left());
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
-      if (left() <= 0 || stuck || !(woke || untidy)) return { jobAt: nextAt, replayAt };
+      if (left() <= 0 || stuck || !(woke || untidy || replayAt <= this.runtime.store.now()))
+        return { jobAt: nextAt, replayAt };
     }
   }
 
@@ -181,7 +189,7 @@ export class Engine {
   }
 
   async #feed(): Promise<number> {
-    const { moves, nextAt } = await feedReplays(this.runtime.store, [...this.#workers.keys()]);
+    const { moves, nextAt } = await feedReplays(this.runtime, [...this.#workers.keys()]);
     this.#dispatcher.expectMoved(moves);
     return nextAt;
   }
@@ -193,6 +201,6 @@ export class Engine {
     // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
     if (!this.#upkeep.failing) await this.recoverLeases();
     await this.applyBulkActions(store.now() - bulkAgeMs, goOn);
-    return tidy(store, [...this.#workers.values()]);
+    return this.#housekeeper.tidy([...this.#workers.values()]);
   }
 }

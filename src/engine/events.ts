@@ -30,6 +30,15 @@ export interface RepriseEvents {
   leaseLost: JobEvent;
   /** This process opened or closed a queue's breaker. */
   breaker: { readonly queue: string; readonly state: 'open' | 'closed' };
+  /** A bulk replay has stopped sending one of its causes. */
+  replayHalted: {
+    readonly replayId: string;
+    readonly queue: string;
+    readonly causeId: string | null;
+    readonly reason: string;
+  };
+  /** A bulk replay has nothing left to send or to wait for. */
+  replayEnded: { readonly replayId: string };
   /** Something went wrong in the background, or in a listener. Without a listener it is printed. */
   error: unknown;
 }
@@ -41,6 +50,8 @@ export const EVENT_NAMES: readonly (keyof RepriseEvents)[] = [
   'resolved',
   'leaseLost',
   'breaker',
+  'replayHalted',
+  'replayEnded',
   'error',
 ];
 

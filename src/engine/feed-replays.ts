@@ -1,48 +1,113 @@
-import { admitToReplay } from '../core/decide-action.ts';
-import type { Move } from '../core/job-state.ts';
+import { admitToReplay, withdrawFromReplay } from '../core/decide-action.ts';
+import { formatId } from '../core/id.ts';
+import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
+import { inFlightIn, judge, type Lot, shareCanaries, waitingIn } from '../core/replay-ledger.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
 import { readJobStates } from '../store/queries/job-states.ts';
-import { paceStatement, readNextToSend, readSendingReplays, type SendingReplay } from '../store/queries/replays.ts';
+import { readHeld, readReadyQueues, readUnclaimed } from '../store/queries/replay-entries.ts';
+import { readSendingReplays, type StoredReplay, saveReplay, stillRunningStatement } from '../store/queries/replays.ts';
 import { unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Store } from '../store/store.ts';
+import type { Runtime } from './runtime.ts';
 
 /** A replay's entries go out in slices of this much time. */
 const SLICE_MS = 50;
 const LARGEST_SLICE = 1000;
+const RETURN_CHUNK = 500;
 
 /** A slice this late still keeps the beat. Any later and the time is lost, not made up in a burst. */
 const SLACK_MS = 10;
 
-/** What a round of feeding did, and when a replay next has entries for these queues. */
+/** What a round of feeding did, and when a replay next has something for this process to do. */
 export interface Fed {
   readonly moves: readonly Move[];
   readonly nextAt: number;
 }
 
-/** Lets the next slice of each bulk replay go out, for the queues that this process serves. */
-export async function feedReplays(store: Store, queues: readonly string[]): Promise<Fed> {
+/** Takes each bulk replay one step on: judges its causes, returns what is stopped, and lets the next slice go. */
+export async function feedReplays(runtime: Runtime, served: readonly string[]): Promise<Fed> {
   const fed: Fed[] = [];
-  for (const replay of await readSendingReplays(store)) fed.push(await feed(store, replay, queues));
+  for (const replay of await readSendingReplays(runtime.store)) fed.push(await feed(runtime, replay, served));
   return { moves: fed.flatMap(({ moves }) => moves), nextAt: Math.min(...fed.map(({ nextAt }) => nextAt)) };
 }
 
-async function feed(store: Store, replay: SendingReplay, queues: readonly string[]): Promise<Fed> {
-  if (!replay.holding) {
-    await unlessConflict(store.write([paceStatement(replay, null)]));
-    return { moves: [], nextAt: Infinity };
+/** Returns one chunk of the entries that a halt or a cancel has left unsent. Gives whether there were any. */
+export async function returnUnsent(store: Store, { id, control, lots }: StoredReplay): Promise<boolean> {
+  for (const lot of lots) {
+    if ((control !== 'cancelled' && lot.verdict !== 'halted') || waitingIn(lot) + inFlightIn(lot) === 0) continue;
+    const ids = [
+      ...(await readUnclaimed(store, id, lot, RETURN_CHUNK)),
+      ...(await readHeld(store, id, lot, RETURN_CHUNK)),
+    ];
+    const jobs = await readInReplay(store, id, ids);
+    if (jobs.length === 0) continue;
+    await unlessConflict(applyMoves(store, jobs.map(withdrawFromReplay)));
+    return true;
   }
+  return false;
+}
+
+async function feed({ store, events }: Runtime, replay: StoredReplay, served: readonly string[]): Promise<Fed> {
+  const { id, lots, canary, filling } = replay;
   const now = store.now();
-  if (replay.nextAt > now) return { moves: [], nextAt: replay.nextAt };
+  const before = JSON.stringify(lots);
+  const haltedBefore = new Set(lots.filter(({ verdict }) => verdict === 'halted'));
+  // Canaries are shared out over all the causes, so they wait until every entry has joined.
+  const mayGoOn = canary === 0 || !filling;
+  if (canary > 0 && mayGoOn) shareCanaries(lots, canary);
+  for (const lot of lots) judge(lot);
 
-  const slice = Math.min(Math.max(1, Math.floor((replay.rate * SLICE_MS) / 1000)), LARGEST_SLICE);
-  const jobs = await readJobStates(store, await readNextToSend(store, replay.id, queues, slice));
-  const moves = [...jobs.values()]
-    .filter((job) => job.status === 'retrying' && job.dueAt === null && job.replayId === replay.id)
-    .map((job) => admitToReplay(job, now, replay.actor));
-  if (moves.length === 0) return { moves, nextAt: Infinity };
-
+  const turn = replay.control === 'running' && mayGoOn;
+  const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served) : [];
   const beat = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
-  const nextAt = beat + Math.ceil((moves.length * 1000) / replay.rate);
-  const sent = await unlessConflict(applyMoves(store, moves, [paceStatement(replay, nextAt)]));
-  return { moves: sent ? moves : [], nextAt };
+  const nextAt = ids.length === 0 ? replay.nextAt : beat + Math.ceil((ids.length * 1000) / replay.rate);
+  const ended = !filling && lots.every((lot) => waitingIn(lot) + inFlightIn(lot) === 0);
+  if (ids.length > 0 || ended || replay.eventIds.length > 0 || JSON.stringify(lots) !== before) {
+    // Saving is also how a process wins the turn to send.
+    if (!(await saveReplay(store, replay, nextAt, ended))) return { moves: [], nextAt };
+  }
+  const replayId = formatId('replay', id);
+  for (const { causeId, queue, reason } of lots.filter((lot) => lot.verdict === 'halted' && !haltedBefore.has(lot))) {
+    events.emit('replayHalted', { replayId, queue, causeId, reason: reason ?? '' });
+  }
+  if (ended) events.emit('replayEnded', { replayId });
+
+  const jobs = (await readInReplay(store, id, ids)).filter(({ dueAt }) => dueAt === null);
+  const moves = jobs.map((job) => admitToReplay(job, now, replay.actor));
+  const sent = moves.length > 0 && (await unlessConflict(applyMoves(store, moves, [stillRunningStatement(id)])));
+  if (await returnUnsent(store, replay)) return { moves: sent ? moves : [], nextAt: now };
+  const hasMore = turn && nextAt > now && lots.some((lot) => served.includes(lot.queue) && waitingIn(lot) > 0);
+  return { moves: sent ? moves : [], nextAt: hasMore ? nextAt : Infinity };
+}
+
+/** The next entries to let go: canaries if any are due, else the oldest of a queue whose causes have all passed. */
+async function chooseSlice(
+  store: Store,
+  { id, lots, canary, rate }: StoredReplay,
+  served: readonly string[],
+): Promise<number[]> {
+  const size = Math.min(Math.max(1, Math.floor((rate * SLICE_MS) / 1000)), LARGEST_SLICE);
+  const waiting = lots.filter((lot) => waitingIn(lot) > 0 && served.includes(lot.queue));
+  const ready = await readReadyQueues(store, id, [...new Set(waiting.map(({ queue }) => queue))]);
+
+  const canaries: number[] = [];
+  for (const lot of waiting.filter(({ queue }) => ready.includes(queue))) {
+    const wanted = Math.min(canariesDue(lot), size - canaries.length);
+    if (wanted > 0) canaries.push(...(await readHeld(store, id, lot, wanted)));
+  }
+  if (canaries.length > 0) return canaries;
+  const queue = ready.find(
+    (name) => canary === 0 || waiting.every((lot) => lot.queue !== name || lot.verdict === 'passed'),
+  );
+  return queue === undefined ? [] : readHeld(store, id, { queue }, size);
+}
+
+function canariesDue({ verdict, canaries, sent }: Lot): number {
+  return verdict === 'undecided' ? (canaries ?? 0) - sent : 0;
+}
+
+/** Those of the jobs that are still in the replay and not running. */
+async function readInReplay(store: Store, replayId: number, ids: readonly number[]): Promise<JobState[]> {
+  const jobs = [...(await readJobStates(store, ids)).values()];
+  return jobs.filter((job) => job.status === 'retrying' && job.replayId === replayId && job.token === NO_LEASE);
 }

@@ -7,7 +7,7 @@ export interface Job<Payload = unknown> {
   readonly payloadText: string;
   /** From 1. A lost lease counts, so anything above 1 may have run before. */
   readonly attempt: number;
-  /** The same on every attempt, and unique beyond this database: an idempotency key for other services. */
+  /** The same on every attempt until the payload is edited, and unique beyond this database: an idempotency key for other services. */
   readonly deliveryId: string;
   readonly createdAt: Date;
   /** What the last `Snooze` passed on. */

@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import ms from 'ms';
 import { isExpired, type Result, type Timing } from '../core/decide-outcome.ts';
 import { PermanentError, RetryAfter, Snooze } from '../core/handler-signals.ts';
+import { readExtras } from '../core/job-extras.ts';
 import { applySchema } from '../core/payload.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import { isInstance, readThrown } from '../core/read-thrown.ts';
@@ -12,6 +13,7 @@ import type { Handler } from './job.ts';
 import { Notebook } from './notebook.ts';
 import { type AttemptSource, RunningJob } from './running-job.ts';
 import type { Runtime } from './runtime.ts';
+import { type AttemptSpan, activeTracer, startAttemptSpan } from './tracing.ts';
 
 /** How one queue's jobs are run. */
 export interface Task {
@@ -47,6 +49,7 @@ export class Run implements AttemptSource {
   #notebook: Notebook | null = null;
   #interruption: Interruption | null = null;
   #stepAtInterruption: string | null = null;
+  #span: AttemptSpan | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(job: ClaimedJob, lease: Lease, task: Task, report: (run: Run, result: Result) => void) {
@@ -93,7 +96,7 @@ export class Run implements AttemptSource {
       : Promise.resolve(new RunningJob(this, null));
     // Called by the promise, the handler has none of Reprise's frames below it. Each would make its errors
     // slower to create and to read, and longer to store.
-    prepared.then(handler).then(
+    prepared.then(this.#startSpan()?.handler ?? handler).then(
       (value) => this.#finish(this.#returned(value)),
       (thrown) => this.#finish(this.#threw(thrown)),
     );
@@ -121,6 +124,14 @@ export class Run implements AttemptSource {
       why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
+  }
+
+  #startSpan(): AttemptSpan | undefined {
+    const tracer = activeTracer();
+    if (!tracer) return undefined;
+    const { traceparent } = readExtras(this.job.extras);
+    this.#span = startAttemptSpan(tracer, this.#task.handler, new RunningJob(this, null), traceparent);
+    return this.#span;
   }
 
   #returned(value: unknown): Result {
@@ -163,7 +174,9 @@ export class Run implements AttemptSource {
     const report = this.#report;
     this.#report = null;
     if (this.#timer) clearTimeout(this.#timer);
-    report?.(this, result);
+    if (!report) return;
+    this.#span?.end(result);
+    report(this, result);
   }
 }
 

@@ -1,4 +1,5 @@
 import { formatId } from '../core/id.ts';
+import { deliveryIdOf } from '../core/job-extras.ts';
 import type { ClaimedJob } from '../store/queries/claims.ts';
 import type { Job } from './job.ts';
 import type { Notebook } from './notebook.ts';
@@ -38,9 +39,7 @@ export class RunningJob implements Job {
   }
 
   get deliveryId(): string {
-    const { job, installationId } = this.#source;
-    // A database restored from a backup hands out some job ids again, but at another time.
-    return `msg_${installationId}_${job.createdAt.toString(36)}_${job.id}`;
+    return deliveryIdOf(this.#source.installationId, this.#source.job);
   }
 
   get createdAt(): Date {

@@ -50,7 +50,7 @@ function describeRoute({
       params: z.object(Object.fromEntries(params)),
       query,
       headers,
-      body: bodies.length > 0 ? { required: rawBody !== undefined, content } : undefined,
+      body: bodies.length > 0 ? { required: rawBody !== undefined && !body, content } : undefined,
     },
     responses: {
       [status]: { description: 'Success', content: { 'application/json': { schema: response } } },

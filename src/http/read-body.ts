@@ -36,10 +36,14 @@ export async function readOptions(incoming: Incoming): Promise<unknown> {
 }
 
 /** Reads the lines of NDJSON that are not blank, each labelled with its number and checked as `readText` does. */
-export async function readLines(incoming: Incoming, maxLineBytes: number): Promise<RawJson[]> {
+export async function readLines(
+  incoming: Incoming,
+  maxLineBytes: number,
+  { noun = 'payload', firstLine = 1, maxDepth = LIMITS.jsonDepth as number } = {},
+): Promise<RawJson[]> {
   const lines: RawJson[] = [];
   let number = 0;
-  const nextLine = (): JsonText => new JsonText(`payload on line ${++number}`, maxLineBytes, LIMITS.jsonDepth);
+  const nextLine = (): JsonText => new JsonText(`${noun} on line ${firstLine + number++}`, maxLineBytes, maxDepth);
   let line = nextLine();
   const endLine = (rest: Uint8Array): void => {
     line.add(rest, true);

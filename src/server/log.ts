@@ -27,6 +27,8 @@ export function logEvents(reprise: Reprise, log: Logger): void {
       reprise.on(name, (event: JobEvent) => log[level](snakeValue(event) as object, message));
   }
   reprise.on('breaker', (event) => log[event.state === 'open' ? 'warn' : 'info'](event, `breaker ${event.state}`));
+  reprise.on('replayHalted', (event) => log.warn(snakeValue(event) as object, 'replay halted a cause'));
+  reprise.on('replayEnded', (event) => log.info(snakeValue(event) as object, 'replay ended'));
   const { redactor } = reprise[INSIDE].engine.runtime;
   reprise.on('error', (error) => {
     const { message, detail, stack } = readThrown(error);

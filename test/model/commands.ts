@@ -193,7 +193,7 @@ async function actOnMatching(model: Model, { dlq, queue }: Real, { verb }: Pick<
 /** The pace has tests of its own. Here a replay may let go of any entries that it holds, and of no others. */
 async function feed(model: Model, { engine, queue }: Real) {
   const held = model.paused ? [] : model.where((job) => job.status === 'retrying' && job.dueAt === null);
-  for (const { from } of (await feedReplays(engine.runtime.store, [queue])).moves) {
+  for (const { from } of (await feedReplays(engine.runtime, [queue])).moves) {
     const job = held.find(({ id }) => id === publicId(from));
     if (!job) throw new Error(`${publicId(from)} was let go, and was not held`);
     job.dueAt = model.now;

@@ -13,6 +13,7 @@ import {
   type Verb,
 } from '../../dlq/action-schemas.ts';
 import { type Route, route } from '../route.ts';
+import { replayOneRoute } from './replay-one.ts';
 
 const TITLES: Record<Verb, string> = {
   replay: 'Replay',
@@ -25,14 +26,16 @@ function routesOf(verb: Verb): Route[] {
   const removes = verb === 'remove';
   const role = removes ? 'admin' : 'operator';
   return [
-    route({
-      method: removes ? 'delete' : 'post',
-      path: removes ? '/v1/admin/dlq/{id}' : `/v1/admin/dlq/{id}/${verb}`,
-      summary: `${TITLES[verb]} one job`,
-      role,
-      response: removes ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
-      run: ({ dlq, param }) => dlq[verb](param('id')),
-    }),
+    verb === 'replay'
+      ? replayOneRoute
+      : route({
+          method: removes ? 'delete' : 'post',
+          path: removes ? '/v1/admin/dlq/{id}' : `/v1/admin/dlq/{id}/${verb}`,
+          summary: `${TITLES[verb]} one job`,
+          role,
+          response: removes ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
+          run: ({ dlq, param }) => dlq[verb](param('id')),
+        }),
     route({
       method: 'post',
       path: `/v1/admin/dlq/${verb}`,

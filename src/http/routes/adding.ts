@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { addOptionsShape, keySchema } from '../../core/add-options.ts';
+import { type AddOptions, addOptionsShape, keySchema } from '../../core/add-options.ts';
 import { writtenDuration } from '../../core/duration.ts';
+import { TRACEPARENT } from '../../core/job-extras.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { nameSchema } from '../../core/name.ts';
@@ -44,14 +45,14 @@ export const addingRoutes: readonly Route[] = [
     response: z.union([added, z.object({ ids: z.array(z.string()) })]),
     async run(call) {
       const { request, query } = call;
-      const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
+      const { queue, maxPayloadBytes, fromHeaders } = await prepare(call);
       if (!NDJSON.test(request.headers.get('content-type') ?? '')) {
-        return queue.add(new RawJson(await readText(call, maxPayloadBytes)), { ...query, idempotencyKey });
+        return queue.add(new RawJson(await readText(call, maxPayloadBytes)), { ...query, ...fromHeaders });
       }
       const { key, ...options } = query;
       if (key !== undefined)
         throw new RepriseError('invalid_input', 'A key is for one job. For NDJSON, send an Idempotency-Key header.');
-      const jobs = await queue.addMany(await readLines(call, maxPayloadBytes), { ...options, idempotencyKey });
+      const jobs = await queue.addMany(await readLines(call, maxPayloadBytes), { ...options, ...fromHeaders });
       return { ids: jobs.map(({ id }) => id) };
     },
   }),
@@ -66,12 +67,12 @@ export const addingRoutes: readonly Route[] = [
     rawBody: { 'application/json': failureSchema },
     response: added,
     async run(call) {
-      const { queue, maxPayloadBytes, idempotencyKey } = await prepare(call);
+      const { queue, maxPayloadBytes, fromHeaders } = await prepare(call);
       const text = await readText(call, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
       const { error } = validate(failureSchema, parseJson(text, 'request body'), 'request body');
       return queue.addFailed(new RawJson(jsonSourceAt(text, ['payload']) ?? ''), error, {
         ...call.query,
-        idempotencyKey,
+        ...fromHeaders,
       });
     },
   }),
@@ -82,12 +83,14 @@ async function prepare({
   reprise,
   request,
   param,
-}: Call): Promise<{ queue: Queue; maxPayloadBytes: number; idempotencyKey?: string }> {
+}: Call): Promise<{ queue: Queue; maxPayloadBytes: number; fromHeaders: AddOptions }> {
   const { runtime } = reprise[INSIDE].engine;
   const name = validate(nameSchema, param('queue'), 'queue name');
   const header = request.headers.get('idempotency-key');
   const idempotencyKey = header === null ? undefined : validate(keySchema, header, 'Idempotency-Key');
+  // As Trace Context asks, a header that is malformed is ignored.
+  const traceparent = TRACEPARENT.exec(request.headers.get('traceparent') ?? '')?.[0];
   await requireQueue(runtime, name);
   const { maxPayloadBytes } = await runtime.queues.definitionOf(name);
-  return { queue: reprise.queue(name), maxPayloadBytes, idempotencyKey };
+  return { queue: reprise.queue(name), maxPayloadBytes, fromHeaders: { idempotencyKey, traceparent } };
 }

@@ -5,16 +5,22 @@ import { accountRoutes } from './accounts.ts';
 import { actionRoutes } from './actions.ts';
 import { addingRoutes } from './adding.ts';
 import { healthRoutes } from './health.ts';
+import { observingRoutes } from './observing.ts';
 import { queueRoutes } from './queues.ts';
 import { readingRoutes } from './reading.ts';
+import { replayRoutes } from './replays.ts';
 import { sessionRoutes } from './session.ts';
+import { transferRoutes } from './transfer.ts';
 
 let document: Promise<string> | undefined;
 
 /** Every endpoint. Where two paths could match a request, the earlier one takes it. */
 export const ROUTES: readonly Route[] = [
   ...addingRoutes,
+  ...observingRoutes,
+  ...transferRoutes,
   ...readingRoutes,
+  ...replayRoutes,
   ...actionRoutes,
   ...queueRoutes,
   ...accountRoutes,

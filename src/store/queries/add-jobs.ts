@@ -13,6 +13,8 @@ export interface Addition {
   readonly priority: number;
   readonly delayMs: number;
   readonly key: HeldKey | null;
+  /** `JobExtras` as JSON. */
+  readonly extras: string | null;
   /** For work that has already failed elsewhere: the move that records its first attempt. */
   readonly fail?: (job: JobState) => Move;
 }
@@ -87,7 +89,7 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
       keys.push({ queue, key, jobId: firstId });
     }
     for (const payload of payloads) jobs.push({ id: firstJobId + jobs.length, payload, addition });
-    tallies.add(queue, 'queued', payloads.length);
+    tallies.add(queue, 'queued', null, payloads.length);
     if (fail) failures.push(fail(newJobState(firstId, queue, priority, null)));
     return { firstId, duplicate: false, digest: key?.digest ?? null };
   });
@@ -106,7 +108,12 @@ function jobStatements(jobs: readonly NewJob[], now: number): Statement[] {
   return [
     insertInput(
       'reprise_jobs',
-      inputOf(jobs, { ...identity, created_at: integer(() => now), payload: text((job) => job.payload) }),
+      inputOf(jobs, {
+        ...identity,
+        created_at: integer(() => now),
+        payload: text((job) => job.payload),
+        extras: text((job) => job.addition.extras),
+      }),
     ),
     insertInput(
       'reprise_live',

@@ -1,10 +1,13 @@
+import { ActivitySheet } from '../../core/activity-sheet.ts';
 import type { Move } from '../../core/job-state.ts';
 import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { entryStatements } from './move-entries.ts';
-import { historyStatements } from './move-history.ts';
+import { recordHistory } from './move-history.ts';
 import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
 import { removalStatements } from './move-removals.ts';
+import { replayEventStatement } from './replays.ts';
+import { activityStatements } from './rollups.ts';
 import { TallySheet } from './tallies.ts';
 
 /** A move that keeps its job. */
@@ -24,20 +27,26 @@ export async function applyMoves(
 
 export async function moveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
   const changes = moves.filter((move): move is Change => move.to !== null);
+  const { statements: history, ids } = await recordHistory(store, changes);
   const tallies = new TallySheet();
-  for (const { from, to } of moves) {
-    if (from.status === to?.status) continue;
-    tallies.add(from.queue, from.status, -1);
-    if (to) tallies.add(from.queue, to.status, 1);
+  const activity = new ActivitySheet(ids);
+  for (const move of moves) {
+    const { from, to, setback } = move;
+    activity.add(move);
+    const causeId = setback?.failure ? ids.causeIdOf(setback.failure) : from.causeId;
+    if (from.status === to?.status && from.causeId === causeId) continue;
+    tallies.add(from.queue, from.status, from.causeId, -1);
+    if (to) tallies.add(from.queue, to.status, causeId, 1);
   }
-  const history = await historyStatements(store, changes);
   // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
   return [
     ...liveUpdateStatements(store.dialect, moves),
-    ...(await entryStatements(store, changes)),
+    ...(await entryStatements(store, changes, ids)),
     liveInsertStatement(changes),
     ...history,
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
     await tallies.statement(store),
+    await replayEventStatement(store, moves),
+    ...(await activityStatements(store, activity.lines)),
   ];
 }

@@ -11,6 +11,8 @@ const CHUNK_SIZE = 500;
 export interface BulkPlan {
   readonly action: Action;
   readonly actor: string;
+  /** Its record in the audit log. */
+  readonly auditId?: number;
   /** An entry that has left these since it was matched is skipped. */
   readonly statuses: readonly EntryStatus[];
 }

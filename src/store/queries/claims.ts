@@ -26,6 +26,7 @@ export interface ClaimRequest {
 export interface ClaimedJob extends JobState {
   readonly payload: string;
   readonly createdAt: number;
+  readonly extras: string | null;
 }
 
 export function newLease(store: Store, leaseMs: number): Lease {
@@ -50,7 +51,7 @@ export function claimStatements(
         with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
         ${take} where ${store.dialect.among(store.dialect.rowPlace, withinBytes)} and ${open}`
       : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
-  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt"`)];
+  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt", j.extras`)];
 }
 
 export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
@@ -58,10 +59,10 @@ export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
 }
 
 /** The state and payload of the jobs under a lease. */
-export function heldBy<Job>({ token }: Lease, extraColumn: Sql): Statement<Job> {
+export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Job> {
   return {
     sql: sql`
-      select ${STATE_COLUMNS}, j.payload, ${extraColumn}
+      select ${STATE_COLUMNS}, j.payload, ${extraColumns}
       from reprise_live l join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.id
       where l.token = ${token} and l.token <> 0`,
   };

@@ -9,6 +9,8 @@ import { entriesWithKey } from './search-keys.ts';
 export interface Selection extends Omit<ParsedFilter, 'status'> {
   readonly statuses: readonly EntryStatus[];
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
+  /** Leaves out the entries that this replay has had. */
+  readonly notOfReplay?: number;
   /** Only entries that nothing has moved after this time. */
   readonly unchangedSince?: number;
   /** Only entries that, at this time, still wait for a retry of their own schedule. */
@@ -17,19 +19,20 @@ export interface Selection extends Omit<ParsedFilter, 'status'> {
 
 type Conditions = (Sql | false | undefined)[];
 
-/** The conditions on status and queue, which apply to tallies as well as to entries. Either is named `e`. */
-export function groupConditions({ statuses, queue, integrationId, vendor }: Selection): Conditions {
+/** The conditions on status, queue and cause, which apply to tallies as well as to entries. Either is named `e`. */
+export function groupConditions({ statuses, queue, integrationId, vendor, causeId }: Selection): Conditions {
   return [
     sql`e.status in (${join([...statuses])})`,
     equals('queue', queue),
     equals('queue', integrationId),
+    equals('cause_id', causeId),
     vendor !== undefined && sql`e.queue in (select name from reprise_queues where vendor = ${vendor})`,
   ];
 }
 
 /** The conditions that only an entry `e` can answer, other than `q`. */
 export function entryConditions(selection: Selection): Conditions {
-  const { running, from, to, asOf, replayId, unchangedSince, waitingAt } = selection;
+  const { running, from, to, asOf, replayId, notOfReplay, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
     equals('pipeline_id', selection.pipelineId),
@@ -38,13 +41,13 @@ export function entryConditions(selection: Selection): Conditions {
     equals('error_code', selection.errorCode),
     equals('reason', selection.reason),
     equals('step', selection.step),
-    equals('cause_id', selection.causeId),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (select id from reprise_live where token <> 0)`,
     // No entry last failed before it first did, so the indexed time bounds both.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
     to && sql`${time} < ${to.getTime()}`,
     asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
+    notOfReplay !== undefined && sql`e.replay_id is distinct from ${notOfReplay}`,
     unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
     waitingAt !== undefined &&
       sql`e.replay_id is null and exists (select 1 from reprise_live where id == e.id and token = 0 and due_at > ${waitingAt})`,
@@ -55,9 +58,12 @@ export function entryConditions(selection: Selection): Conditions {
 export function entrySource(store: Store, { q }: Selection): Sql {
   if (q === undefined) return sql`reprise_entries e`;
   // CROSS JOIN makes SQLite start from the hits, where it would otherwise walk the status index.
-  return sql`
-    (${entriesWithKey(store, q)} union select id from reprise_entries where id = ${parseId('job', q) ?? 0}) hit
-    cross join reprise_entries e`;
+  return sql`(${entryHits(store, q)}) hit cross join reprise_entries e`;
+}
+
+/** Selects the ids of the entries that `q` finds. */
+export function entryHits(store: Store, q: string): Sql {
+  return sql`${entriesWithKey(store, q)} union select id from reprise_entries where id = ${parseId('job', q) ?? 0}`;
 }
 
 /** All that an entry from `entrySource` must meet. */

@@ -1,7 +1,7 @@
 import sql, { type Sql } from 'sql-template-tag';
 import { formatId } from '../../core/id.ts';
 import type { Entry } from '../../core/views.ts';
-import type { Statement } from '../statement.ts';
+import { idInput, type Statement } from '../statement.ts';
 
 type Plain = 'status' | 'queue' | 'vendor' | 'pipelineId' | 'eventName' | 'eventType' | 'error' | 'errorCode';
 type AlsoPlain = 'errorDetail' | 'reason' | 'step' | 'causeId' | 'attempts' | 'retriesUsed' | 'maxRetries';
@@ -37,6 +37,10 @@ export function entryRows(chosen: Sql): Statement<EntryRow> {
 
 export function entryRow(id: number): Statement<EntryRow> {
   return entryRows(sql`select id from reprise_entries where id = ${id}`);
+}
+
+export function entryRowsById(ids: readonly number[]): Statement<EntryRow> {
+  return { ...entryRows(sql`select id from input`), input: idInput(ids) };
 }
 
 export function toEntry({

@@ -16,7 +16,8 @@ export const STATE_COLUMNS: Sql = sql`
   j.id, j.queue, ${STORED_STATUS} as status,
   coalesce(l.version, e.version, 0) as version, coalesce(l.attempts, e.attempts, 0) as attempts,
   coalesce(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.reason,
-  e.replay_id as "replayId", l.due_at as "dueAt", coalesce(l.priority, ${raw(String(PRIORITY.normal))}) as priority,
+  e.cause_id as "causeId", e.replay_id as "replayId",
+  l.due_at as "dueAt", coalesce(l.priority, ${raw(String(PRIORITY.normal))}) as priority,
   coalesce(l.token, 0) as token, coalesce(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`;
 
 export interface ReadJob extends JobState {

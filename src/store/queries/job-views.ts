@@ -1,7 +1,7 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import { formatId, parseId } from '../../core/id.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../core/status.ts';
-import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../core/views.ts';
+import type { JobSummary } from '../../core/views.ts';
 import { type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
@@ -16,31 +16,12 @@ interface JobRow {
   dueAt: number | null;
 }
 
-interface AttemptRow extends Omit<Attempt, 'trigger' | 'startedAt' | keyof AttemptNotes> {
-  startedAt: number;
-  notes: string | null;
-}
-
 const SUMMARY = sql`
   j.id, j.queue, ${STORED_STATUS} as status, l.token, j.created_at as "createdAt", l.due_at as "dueAt",
   (select coalesce(max(number), 0) from reprise_attempts where job_id = j.id) as attempts`;
 
 export function jobRow(id: number): Statement<JobRow> {
   return { sql: sql`select ${SUMMARY} from reprise_jobs j ${WITH_STATE} where j.id = ${id}` };
-}
-
-export function payloadRow(id: number): Statement<{ payload: string }> {
-  return { sql: sql`select payload from reprise_jobs where id = ${id}` };
-}
-
-export function attemptRows(id: number): Statement<AttemptRow> {
-  return {
-    sql: sql`
-      select a.number, a.actor, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome, r.step,
-        r.message as error, r.code as "errorCode", r.detail as "errorDetail", r.stack, a.notes
-      from reprise_attempts a left join reprise_errors r on r.id == a.error_id
-      where a.job_id = ${id} order by a.number`,
-  };
 }
 
 /** What selects jobs in any status. */
@@ -84,26 +65,5 @@ export function toJobSummary({ id, queue, status, token, attempts, createdAt, du
     attempts,
     createdAt: new Date(createdAt),
     dueAt: dueAt === null || running ? null : new Date(dueAt),
-  };
-}
-
-/** The payload and history, as a job's detail and an entry's both have them. */
-export function toContent(payloadText: string, rows: AttemptRow[]): Omit<JobDetail, keyof JobSummary> {
-  const history = rows.map(toAttempt);
-  const result = history.find((attempt) => attempt.outcome === 'succeeded')?.result ?? null;
-  return { payload: JSON.parse(payloadText), payloadText, result, history };
-}
-
-function toAttempt({ startedAt, notes, ...plain }: AttemptRow): Attempt {
-  const automatic = plain.number === 1 ? 'first' : 'automatic';
-  const noted: Partial<AttemptNotes> = JSON.parse(notes ?? '{}');
-  return {
-    ...plain,
-    trigger: plain.actor === null ? automatic : 'replay',
-    startedAt: new Date(startedAt),
-    steps: noted.steps ?? [],
-    logs: noted.logs ?? [],
-    response: noted.response ?? null,
-    result: noted.result ?? null,
   };
 }

@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import type { FailureIds } from '../../core/activity-sheet.ts';
 import { isEntryStatus } from '../../core/status.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
@@ -6,7 +7,7 @@ import type { Change } from './apply-moves.ts';
 import { indexKeysStatements } from './search-keys.ts';
 
 /** Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. */
-export async function entryStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
+export async function entryStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
   const now = store.now();
   const existing = changes.filter(({ from }) => isEntryStatus(from.status));
   const created = changes.filter(({ from, to }) => !isEntryStatus(from.status) && isEntryStatus(to.status));
@@ -25,9 +26,9 @@ export async function entryStatements(store: Store, changes: readonly Change[]):
     max_retries: integer<Change>(({ maxRetries }) => maxRetries ?? null),
     last_failed_at: integer<Change>(({ setback }) => setback?.at ?? null),
     error_code: text<Change>(({ setback }) => setback?.code ?? null),
-    error_id: integer<Change>(({ setback }) => (setback?.failure && store.failureIds.get(setback.failure)) ?? null),
+    error_id: integer<Change>(({ setback }) => (setback?.failure ? ids.errorIdOf(setback.failure) : null)),
     step: text<Change>(({ setback }) => setback?.failure?.step ?? null),
-    cause_id: text<Change>(({ setback }) => setback?.failure?.causeId ?? null),
+    cause_id: text<Change>(({ setback }) => (setback?.failure ? ids.causeIdOf(setback.failure) : null)),
   };
   return [
     {
@@ -51,7 +52,7 @@ export async function entryStatements(store: Store, changes: readonly Change[]):
         ...columns,
         queue: text(({ to }) => to.queue),
         first_failed_at: integer(({ to }) => to.firstFailedAt),
-        last_failed_at: integer(({ to }) => to.firstFailedAt),
+        last_failed_at: integer(({ to, setback }) => setback?.at ?? to.firstFailedAt),
         event_name: text(({ facts }) => facts?.eventName ?? null),
         event_type: text(({ facts }) => facts?.eventType ?? null),
       }),

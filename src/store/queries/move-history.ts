@@ -1,30 +1,37 @@
+import type { FailureIds } from '../../core/activity-sheet.ts';
 import type { Failure } from '../../core/failure.ts';
 import type { AttemptRecord } from '../../core/job-state.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 import type { Change } from './apply-moves.ts';
 
-type Attempted = Change & { readonly attempt: AttemptRecord };
+/** One row of history. */
+interface Line {
+  readonly jobId: number;
+  readonly number: number;
+  readonly actor: string | null;
+  readonly attempt: AttemptRecord;
+}
 
-/** Appends the moves' attempts, their errors, and the list of plain successes. Gives each new failure its id. */
-export async function historyStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
-  const attempted = changes.filter((change): change is Attempted => change.attempt !== undefined);
-  const uses = new Map<Failure, number>();
-  for (const { attempt } of attempted) {
-    if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+/** The statements that append the moves' attempts, errors and plain successes, and the ids that their failures got. */
+export async function recordHistory(
+  store: Store,
+  changes: readonly Change[],
+): Promise<{ statements: Statement[]; ids: FailureIds }> {
+  const lines: Line[] = [];
+  for (const { from, to, attempt, earlier } of changes) {
+    for (const [index, past] of earlier?.entries() ?? []) lines.push({ jobId: to.id, number: index + 1, ...past });
+    if (attempt) lines.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
   }
-  const { failureIds } = store;
-  const unseen = [...uses.keys()].filter((failure) => !failureIds.has(failure));
-  let nextId = await store.otherIds.take(unseen.length);
-  // Another batch may have met the same failure while this one waited for ids.
-  for (const failure of unseen) if (!failureIds.has(failure)) failureIds.set(failure, nextId++);
+  const uses = new Map<Failure, number>();
+  for (const { attempt } of lines) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+  const ids = await identify(store, [...uses.keys()]);
 
   // In the order of their ids, so that two batches cannot wait for each other's rows.
-  const idOf = (failure: Failure): number => failureIds.get(failure) ?? 0;
   const errors = inputOf(
-    [...uses].sort(([a], [b]) => idOf(a) - idOf(b)),
+    [...uses].sort(([a], [b]) => ids.errorIdOf(a) - ids.errorIdOf(b)),
     {
-      id: integer(([failure]) => idOf(failure)),
+      id: integer(([failure]) => ids.errorIdOf(failure)),
       refs: integer(([, count]) => count),
       code: text(([failure]) => failure.code),
       detail: text(([failure]) => failure.detail),
@@ -33,26 +40,40 @@ export async function historyStatements(store: Store, changes: readonly Change[]
       stack: text(([failure]) => failure.stack),
     },
   );
-  const attempts = inputOf(attempted, {
-    job_id: integer(({ to }) => to.id),
-    number: integer(({ to }) => to.attempts),
+  const attempts = inputOf(lines, {
+    job_id: integer(({ jobId }) => jobId),
+    number: integer(({ number }) => number),
     started_at: integer(({ attempt }) => attempt.startedAt),
     duration_ms: integer(({ attempt }) => attempt.durationMs),
     outcome: text(({ attempt }) => attempt.outcome),
-    actor: text(({ from }) => from.actor),
-    error_id: integer(({ attempt }) => (attempt.failure && failureIds.get(attempt.failure)) ?? null),
+    actor: text(({ actor }) => actor),
+    error_id: integer(({ attempt }) => attempt.failure && ids.errorIdOf(attempt.failure)),
     notes: text(({ attempt }) => attempt.notes),
   });
-  return [
+  const statements = [
     insertInput('reprise_errors', errors, 'on conflict (id) do update set refs = reprise_errors.refs + excluded.refs'),
     insertInput('reprise_attempts', attempts),
-    successStatement(store, attempted),
+    successStatement(store, changes),
   ];
+  return { statements, ids };
 }
 
-function successStatement(store: Store, attempted: readonly Attempted[]): Statement {
+async function identify(store: Store, failures: readonly Failure[]): Promise<FailureIds> {
+  const { failureIds } = store;
+  const unseen = failures.filter((failure) => !failureIds.has(failure));
+  let nextId = await store.otherIds.take(unseen.length);
+  // Another batch may have met the same failure while this one waited for ids.
+  for (const failure of unseen) if (!failureIds.has(failure)) failureIds.set(failure, nextId++);
+  const places = await store.causes.place(failures.map(({ cause }) => cause));
+  return {
+    errorIdOf: (failure) => failureIds.get(failure) ?? 0,
+    causeIdOf: ({ cause }) => places.get(cause.id) ?? cause.id,
+  };
+}
+
+function successStatement(store: Store, changes: readonly Change[]): Statement {
   const byQueue = new Map<string, number[]>();
-  for (const { to } of attempted) {
+  for (const { to } of changes) {
     if (to.status !== 'succeeded') continue;
     const ids = byQueue.get(to.queue);
     if (ids) ids.push(to.id);

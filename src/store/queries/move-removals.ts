@@ -30,5 +30,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
       sql: sql`delete from reprise_errors where refs <= 0 and ${store.dialect.among('id', sql`select error_id from ${theirAttempts}`)}`,
     },
     { input, sql: sql`delete from ${theirAttempts}` },
+    { input: entries, sql: sql`delete from reprise_revisions where job_id in (select id from input)` },
+    { input: entries, sql: sql`delete from reprise_imports where job_id in (select id from input)` },
   ];
 }

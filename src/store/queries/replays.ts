@@ -1,80 +1,149 @@
-import sql, { raw } from 'sql-template-tag';
-import { PRIORITY } from '../../core/job-state.ts';
-import { queueInput, type Statement } from '../statement.ts';
+import sql, { type Sql } from 'sql-template-tag';
+import type { Move } from '../../core/job-state.ts';
+import { enterEvents, type Lot, type LotEvents, replayEventOf } from '../../core/replay-ledger.ts';
+import { idInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
-/** A bulk replay that may have entries left to let go. */
-export interface SendingReplay {
-  readonly id: number;
-  readonly version: number;
+/** What an operator last asked of a replay. */
+export type Control = 'running' | 'paused' | 'cancelled';
+
+/** What a bulk replay is started with. */
+export interface ReplayTerms {
   readonly actor: string;
   /** Entries a second. */
   readonly rate: number;
+  readonly canary: number;
+  readonly filter: object;
+}
+
+/** A bulk replay, with every event up to now entered in its lots. */
+export interface StoredReplay extends ReplayTerms {
+  readonly id: number;
+  readonly version: number;
+  readonly control: Control;
+  readonly createdAt: number;
+  readonly endedAt: number | null;
   /** When it may let the next entries go. */
   readonly nextAt: number;
-  /** 1 while it holds any entry. */
-  readonly holding: number;
+  /** 1 while a bulk action is being applied, so that more entries may yet join. */
+  readonly filling: number;
+  readonly lots: Lot[];
+  /** The events that are not yet in the stored ledger. */
+  readonly eventIds: readonly number[];
 }
 
-export function createReplayStatement(store: Store, id: number, actor: string, rate: number): Statement {
+export function createReplayStatement(
+  store: Store,
+  id: number,
+  { actor, rate, canary, filter }: ReplayTerms,
+): Statement {
   const now = store.now();
   return {
-    sql: sql`insert into reprise_replays (id, actor, rate, created_at, next_at) values (${id}, ${actor}, ${rate}, ${now}, ${now})`,
+    sql: sql`
+      insert into reprise_replays (id, sending, actor, rate, canary, filter, created_at, next_at)
+      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${now}, ${now})`,
   };
-}
-
-export async function replayExists(store: Store, id: number): Promise<boolean> {
-  return (await store.rows({ sql: sql`select id from reprise_replays where id = ${id}` })).length > 0;
 }
 
 /** Goes with each transaction that hands entries to a replay. */
 export function startSendingStatement(id: number): Statement {
-  return { sql: sql`update reprise_replays set sending = 1, version = version + 1 where id = ${id}` };
+  return { sql: sql`update reprise_replays set sending = 1, ended_at = null, version = version + 1 where id = ${id}` };
 }
 
-export function readSendingReplays(store: Store): Promise<SendingReplay[]> {
-  return store.rows({
-    sql: sql`
-      select id, version, actor, rate, next_at as "nextAt",
-        case when exists (select 1 from reprise_entries where held = 1 and replay_id = r.id) then 1 else 0 end as holding
-      from reprise_replays r where sending = 1 order by next_at`,
-  });
-}
-
-/** Sets when a replay next sends, or with null that it has no more. It is a `Conflict` if the replay has changed. */
-export function paceStatement({ id, version, nextAt: current }: SendingReplay, nextAt: number | null): Statement {
+/** It is a `Conflict` if the replay has been paused, resumed, cancelled or has ended since it was read. */
+export function controlStatement({ id, control: before }: StoredReplay, control: Control): Statement {
   return {
     mustMatch: true,
     sql: sql`
-      update reprise_replays set version = version + 1, sending = ${nextAt === null ? 0 : 1}, next_at = ${nextAt ?? current}
-      where id = ${id} and version = ${version}`,
+      update reprise_replays set control = ${control}, version = version + 1
+      where id = ${id} and control = ${before} and sending = 1`,
   };
 }
 
-/**
- * The ids of the replay's oldest held entries in one of the queues. A queue that is paused, or has not yet taken up
- * the entries it was last given, gets none: they would pile up and then go out in a burst.
- */
-export async function readNextToSend(
-  store: Store,
-  replayId: number,
-  queues: readonly string[],
-  limit: number,
-): Promise<number[]> {
-  const held = sql`reprise_entries e where e.held = 1 and e.replay_id = ${replayId}`;
-  const ready = await store.rows<{ queue: string; oldest: number | null }>({
-    input: queueInput(queues),
+/** Appends what the moves mean to bulk replays. Workers never update a replay's own row, so they never wait for it. */
+export async function replayEventStatement(store: Store, moves: readonly Move[]): Promise<Statement> {
+  const batches = new Map<string, { replayId: number; queue: string; causeId: string | null; events: string }>();
+  for (const move of moves) {
+    const found = replayEventOf(move);
+    if (!found) continue;
+    const { queue, causeId } = move.from;
+    const key = `${found.replayId} ${causeId} ${queue}`;
+    const batch = batches.get(key) ?? { replayId: found.replayId, queue, causeId, events: '' };
+    batches.set(key, batch);
+    batch.events += found.event;
+  }
+  let nextId = await store.otherIds.take(batches.size);
+  const input = inputOf([...batches.values()], {
+    id: integer(() => nextId++),
+    replay_id: integer(({ replayId }) => replayId),
+    queue: text(({ queue }) => queue),
+    cause_id: text(({ causeId }) => causeId),
+    events: text(({ events }) => events),
+  });
+  return insertInput('reprise_replay_events', input);
+}
+
+export function readSendingReplays(store: Store): Promise<StoredReplay[]> {
+  return readReplays(store, sql`where sending = 1 order by next_at`);
+}
+
+export async function readReplay(store: Store, id: number): Promise<StoredReplay | undefined> {
+  return (await readReplays(store, sql`where id = ${id}`))[0];
+}
+
+/** The latest replays first, and how many there are. */
+export async function readReplayPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
+  const [counted] = await store.rows<{ total: number }>({ sql: sql`select count(*) as total from reprise_replays` });
+  return [
+    await readReplays(store, sql`order by created_at desc, id desc limit ${limit} offset ${offset}`),
+    counted?.total ?? 0,
+  ];
+}
+
+/** Stores the ledger and the time of the next slice, unless the replay has changed. Of many processes, one succeeds. */
+export async function saveReplay(store: Store, replay: StoredReplay, nextAt: number, ended: boolean): Promise<boolean> {
+  const { id, version, lots, eventIds } = replay;
+  const unchanged = sql`id = ${id} and version = ${version}`;
+  const [, , saved] = await store.write([
+    // Takes the row first, so that the two statements after it agree on whether it has changed.
+    { sql: sql`update reprise_replays set version = version where id = ${id}` },
+    {
+      input: idInput(eventIds),
+      sql: sql`delete from reprise_replay_events where id in (select id from input) and exists (select 1 from reprise_replays where ${unchanged})`,
+    },
+    {
+      sql: sql`
+        update reprise_replays set version = version + 1, ledger = ${JSON.stringify(lots)}, next_at = ${nextAt},
+          sending = ${ended ? 0 : 1}, ended_at = ${ended ? store.now() : null}
+        where ${unchanged} returning id`,
+    },
+  ]);
+  return saved.length > 0;
+}
+
+/** Goes with each slice that is let go. It is a `Conflict` if an operator has paused or cancelled the replay. */
+export function stillRunningStatement(id: number): Statement {
+  return {
+    mustMatch: true,
+    sql: sql`update reprise_replays set version = version + 1 where id = ${id} and control = 'running'`,
+  };
+}
+
+async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
+  const replays: Statement<Omit<StoredReplay, 'filter' | 'lots' | 'eventIds'> & { filter: string; ledger: string }> = {
     sql: sql`
-      select queue, (select min(last_failed_at) from ${held} and e.queue = input.queue) as oldest from input
-      where not exists (select 1 from reprise_queues where name = input.queue and paused = 1)
-        and not exists (
-          select 1 from reprise_live l where l.token = 0 and l.queue = input.queue
-            and l.lane = ${raw(String(PRIORITY.bulkReplay))} and l.due_at <= ${store.now()})`,
+      select id, version, control, actor, rate, canary, filter, ledger, created_at as "createdAt", ended_at as "endedAt",
+        next_at as "nextAt", case when sending = 1 and exists (select 1 from reprise_bulk_chunks) then 1 else 0 end as filling
+      from reprise_replays ${which}`,
+  };
+  const unfolded: Statement<LotEvents & { id: number; replayId: number }> = {
+    sql: sql`select id, replay_id as "replayId", queue, cause_id as "causeId", events from reprise_replay_events order by id`,
+  };
+  const [rows, events] = await store.read([replays, unfolded]);
+  return rows.map(({ filter, ledger, ...row }) => {
+    const own = events.filter(({ replayId }) => replayId === row.id);
+    const lots: Lot[] = JSON.parse(ledger);
+    enterEvents(lots, own);
+    return { ...row, filter: JSON.parse(filter), lots, eventIds: own.map(({ id }) => id) };
   });
-  const [first] = ready.filter(({ oldest }) => oldest !== null).sort((a, b) => (a.oldest ?? 0) - (b.oldest ?? 0));
-  if (!first) return [];
-  const entries = await store.rows<{ id: number }>({
-    sql: sql`select id from ${held} and e.queue = ${first.queue} order by last_failed_at, id limit ${limit}`,
-  });
-  return entries.map(({ id }) => id);
 }

@@ -7,6 +7,7 @@ import type { Store } from '../store.ts';
 interface Tally {
   readonly queue: string;
   readonly status: StoredStatus;
+  readonly causeId: string | null;
   change: number;
 }
 
@@ -14,22 +15,24 @@ const FOLD_ROWS = 5000;
 
 /** Sums a transaction's changes in count. They are appended, as updating shared rows would make writers queue up. */
 export class TallySheet {
-  readonly #byQueue = new Map<string, Partial<Record<StoredStatus, Tally>>>();
+  /** By the cause, which belongs to one queue, or else by the queue. */
+  readonly #groups = new Map<string, Partial<Record<StoredStatus, Tally>>>();
+  readonly #causeless = new Map<string, Partial<Record<StoredStatus, Tally>>>();
 
-  add(queue: string, status: StoredStatus, change: number): void {
-    let tallies = this.#byQueue.get(queue);
+  add(queue: string, status: StoredStatus, causeId: string | null, change: number): void {
+    const groups = causeId === null ? this.#causeless : this.#groups;
+    let tallies = groups.get(causeId ?? queue);
     if (!tallies) {
       tallies = {};
-      this.#byQueue.set(queue, tallies);
+      groups.set(causeId ?? queue, tallies);
     }
-    tallies[status] ??= { queue, status, change: 0 };
+    tallies[status] ??= { queue, status, causeId, change: 0 };
     tallies[status].change += change;
   }
 
   get tallies(): Tally[] {
-    return [...this.#byQueue.values()]
-      .flatMap((tallies) => Object.values(tallies))
-      .filter(({ change }) => change !== 0);
+    const groups = [...this.#causeless.values(), ...this.#groups.values()];
+    return groups.flatMap((tallies) => Object.values(tallies)).filter(({ change }) => change !== 0);
   }
 
   async statement(store: Store): Promise<Statement> {
@@ -43,6 +46,7 @@ export class TallySheet {
       id: integer(() => nextId++),
       queue: text((tally) => tally.queue),
       status: text((tally) => tally.status),
+      cause_id: text((tally) => tally.causeId),
       change: integer((tally) => tally.change),
     });
     return insertInput('reprise_tallies', input);
@@ -52,11 +56,13 @@ export class TallySheet {
 /** Replaces appended changes by their sums. Returns whether more are left to fold. */
 export async function foldTallies(store: Store): Promise<boolean> {
   const rows = await store.rows<Tally & { id: number }>({
-    sql: sql`select id, queue, status, change from reprise_tallies order by id desc limit ${FOLD_ROWS}`,
+    sql: sql`
+      select id, queue, status, cause_id as "causeId", change from (
+        select *, count(*) over (partition by queue, status, cause_id) as parts from reprise_tallies
+      ) as tallies where parts > 1 limit ${FOLD_ROWS}`,
   });
   const sheet = new TallySheet();
-  for (const { queue, status, change } of rows) sheet.add(queue, status, change);
-  if (sheet.tallies.length === rows.length) return false;
+  for (const { queue, status, causeId, change } of rows) sheet.add(queue, status, causeId, change);
   const input = idInput(rows.map(({ id }) => id));
   const clear = { mustMatch: true, input, sql: sql`delete from reprise_tallies where id in (select id from input)` };
   await unlessConflict(store.write([clear, await sheet.statement(store)]));

@@ -1,0 +1,104 @@
+import { maskStep } from './cause.ts';
+import type { Failure } from './failure.ts';
+import { bump, type Figures, recordDuration } from './figures.ts';
+import { type AttemptRecord, isReplay, type Move } from './job-state.ts';
+import type { AttemptNotes } from './views.ts';
+
+export const MINUTE_MS = 60_000;
+
+/** What a series is about: a whole queue, or one of its steps or causes. */
+export type SeriesKind = 'queue' | 'step' | 'cause';
+
+/** What happened to one series in one minute. */
+export interface Activity {
+  readonly kind: SeriesKind;
+  readonly queue: string;
+  readonly name: string;
+  readonly minute: number;
+  readonly figures: Figures;
+  /** For a cause: when it was first and last seen, and the failure that it was last seen in. */
+  seen?: { first: number; last: number; jobId: number; errorId: number };
+}
+
+/** How a stored failure is known. */
+export interface FailureIds {
+  causeIdOf(failure: Failure): string;
+  errorIdOf(failure: Failure): number;
+}
+
+/** Sums what a batch of moves adds to the charts. */
+export class ActivitySheet {
+  readonly #ids: FailureIds;
+  readonly #lines = new Map<string, Activity>();
+  /** Nearly every move of a batch goes on the same lines as the one before. */
+  readonly #latest: Partial<Record<SeriesKind, Activity>> = {};
+
+  constructor(ids: FailureIds) {
+    this.#ids = ids;
+  }
+
+  get lines(): Activity[] {
+    return [...this.#lines.values()];
+  }
+
+  add({ from, to, attempt, setback, earlier }: Move): void {
+    const { queue } = from;
+    for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);
+    const at = attempt ? endOf(attempt) : setback?.at;
+    // History that is brought in from elsewhere makes a cause, but is not this installation's work.
+    if (at === undefined || earlier) return;
+    const { figures } = this.#line('queue', queue, '', at);
+    if (setback && from.status === 'queued') bump(figures, 'firstFailures');
+    if (setback && to?.status === 'pending' && from.status !== 'pending') bump(figures, 'deadLetters');
+    if (to?.status === 'resolved') bump(figures, 'recovered');
+    if (!attempt) return;
+
+    bump(figures, attempt.outcome);
+    if (attempt.outcome !== 'lease_lost') recordDuration(figures, attempt.durationMs);
+    this.#addSteps(queue, attempt, at);
+    this.#addFailure(queue, from.id, attempt);
+    if (from.causeId !== null && (attempt.outcome === 'succeeded' || attempt.outcome === 'failed')) {
+      const cause = this.#line('cause', queue, from.causeId, at).figures;
+      const replayed = isReplay(from);
+      bump(cause, replayed ? 'replays' : 'retries');
+      if (attempt.outcome === 'succeeded') bump(cause, replayed ? 'curedByReplay' : 'curedByRetry');
+    }
+  }
+
+  #addFailure(queue: string, jobId: number, attempt: AttemptRecord): void {
+    if (!attempt.failure) return;
+    const at = endOf(attempt);
+    const line = this.#line('cause', queue, this.#ids.causeIdOf(attempt.failure), at);
+    bump(line.figures, 'failed');
+    if (line.seen && at <= line.seen.last) line.seen.first = Math.min(line.seen.first, at);
+    else line.seen = { first: line.seen?.first ?? at, last: at, jobId, errorId: this.#ids.errorIdOf(attempt.failure) };
+  }
+
+  #addSteps(queue: string, { notes, failure }: AttemptRecord, at: number): void {
+    if (!notes?.startsWith('{"steps"')) {
+      // Work that failed elsewhere names its step and has no timings.
+      if (failure?.step) bump(this.#line('step', queue, maskStep(failure.step), at).figures, 'failed');
+      return;
+    }
+    for (const { name, outcome, durationMs } of (JSON.parse(notes) as AttemptNotes).steps) {
+      const { figures } = this.#line('step', queue, maskStep(name), at);
+      bump(figures, outcome === 'succeeded' ? outcome : 'failed');
+      recordDuration(figures, durationMs);
+    }
+  }
+
+  #line(kind: SeriesKind, queue: string, name: string, at: number): Activity {
+    const minute = at - (at % MINUTE_MS);
+    const latest = this.#latest[kind];
+    if (latest?.minute === minute && latest.queue === queue && latest.name === name) return latest;
+    const key = `${kind}\n${queue}\n${name}\n${minute}`;
+    const line = this.#lines.get(key) ?? { kind, queue, name, minute, figures: {} };
+    this.#lines.set(key, line);
+    this.#latest[kind] = line;
+    return line;
+  }
+}
+
+function endOf({ startedAt, durationMs }: AttemptRecord): number {
+  return startedAt + durationMs;
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { ERROR_CODES } from './status.ts';
+
+/** A cause, with what has become of its entries. */
+export const causeInfoSchema = z.object({
+  id: z.string(),
+  queue: z.string(),
+  step: z.string().nullable(),
+  errorCode: z.enum(ERROR_CODES).nullable(),
+  errorDetail: z.string().nullable(),
+  pattern: z.string().describe('The message, with the parts that vary masked'),
+  count: z.int().describe('Its entries in the statuses asked for'),
+  counts: z.object({ retrying: z.int(), pending: z.int(), replaying: z.int(), resolved: z.int(), discarded: z.int() }),
+  firstSeenAt: z.date(),
+  lastSeenAt: z.date(),
+  trend: z.array(z.int()).describe('Failed attempts in each of the last 24 hours, oldest first'),
+  direction: z.enum(['rising', 'steady', 'falling', 'quiet']).describe('The last ten minutes beside the ten before'),
+  sample: z
+    .object({ id: z.string(), error: z.string() })
+    .nullable()
+    .describe('A recent failure, unless it was removed'),
+  retries: z.int().describe('Retries made after a failure with this cause'),
+  curedByRetry: z.int(),
+  replays: z.int(),
+  curedByReplay: z.int(),
+  hint: z.string().describe('What the figures suggest, in plain words'),
+});
+export type CauseInfo = z.output<typeof causeInfoSchema>;
+
+type Evidence = Pick<CauseInfo, 'step' | 'errorCode' | 'retries' | 'curedByRetry' | 'replays' | 'curedByReplay'>;
+
+/** Fewer retries than this say nothing about a cause. */
+const ENOUGH = 3;
+
+export function hintFor({ step, errorCode, retries, curedByRetry, replays, curedByReplay }: Evidence): string {
+  const where = step === null ? 'the payload and the receiver' : `step \`${step}\``;
+  if (curedByReplay > 0) return `Replays have fixed ${curedByReplay} of the ${replays} sent.`;
+  if (errorCode === 'crash_loop')
+    return 'These jobs kill or freeze their worker: look for a crash, or memory running out.';
+  if (errorCode === 'permanent') return `Refused for good, so it was not retried: look at ${where}.`;
+  if (curedByRetry > 0) return `Retries fix this: ${curedByRetry} of ${retries} succeeded.`;
+  if (retries >= ENOUGH) return `No retry has ever fixed this: look at ${where}.`;
+  if (replays > 0) return `No replay has fixed this yet: look at ${where}.`;
+  return 'Too few retries so far to say whether they help.';
+}
+
+export function directionOf(latest: number, before: number): CauseInfo['direction'] {
+  if (latest === 0) return 'quiet';
+  if (latest > 1.5 * before) return 'rising';
+  return 1.5 * latest < before ? 'falling' : 'steady';
+}

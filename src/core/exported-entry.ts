@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { timeSchema } from './filter.ts';
+import { LIMITS } from './limits.ts';
+import { exactText, nameSchema } from './name.ts';
+import { ENTRY_STATUSES, ERROR_CODES, OUTCOMES, REASONS } from './status.ts';
+import { attemptNotesSchema, type EntryDetail } from './views.ts';
+
+/** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
+export interface ExportedEntry extends EntryDetail {
+  origin: string;
+}
+
+const count = z.int().min(0).max(1_000_000_000);
+const text = z.string().nullable();
+const time = timeSchema.refine((date) => date.getTime() >= 0, 'must not be before 1970');
+
+/** What an import reads of an exported entry. The other fields follow from these, and are ignored. */
+export const importedEntrySchema = z.object({
+  origin: z
+    .string({ error: 'is missing. Only an NDJSON export can be imported' })
+    .regex(/^msg_\w{1,100}$/, 'is not one that an export gives'),
+  queue: nameSchema,
+  status: z.enum(ENTRY_STATUSES),
+  reason: z.enum(REASONS).nullable(),
+  errorCode: z.enum(ERROR_CODES).nullable(),
+  eventName: text,
+  eventType: text,
+  searchKeys: z.array(z.object({ path: nameSchema, value: z.string().max(LIMITS.searchValueLength) })).max(20),
+  retriesUsed: count,
+  maxRetries: count,
+  createdAt: time,
+  firstFailedAt: time,
+  lastFailedAt: time,
+  payloadText: z.string(),
+  revisions: z.array(
+    z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
+  ),
+  history: z.array(
+    z.object({
+      actor: exactText(LIMITS.keyLength).nullable(),
+      startedAt: time,
+      durationMs: z
+        .int()
+        .min(0)
+        .max(2 ** 42),
+      outcome: z.enum(OUTCOMES),
+      step: text,
+      error: text,
+      errorCode: z.enum(ERROR_CODES).nullable(),
+      errorDetail: text,
+      stack: text,
+      ...attemptNotesSchema.shape,
+    }),
+  ),
+});
+export type ImportedEntry = z.output<typeof importedEntrySchema>;
+
+/** What an import did, or with a dry run would do. */
+export const importResultSchema = z.object({
+  imported: z.int(),
+  duplicates: z.int().describe('Entries that are here already, which are left as they are'),
+});
+export type ImportResult = z.output<typeof importResultSchema>;

@@ -1,0 +1,80 @@
+const LONGEST = 300;
+
+/** A word after which a name says what is wrong, and not with which value. */
+const NAMING =
+  /\b(?:field|column|property|reading|setting|constraint|relation|table|parameter|argument|attribute|header|function|method|module|package|variable|option|missing|required|path|expected|received|code)s?"?:? ?\[?$/i;
+
+/** Words after which it is plain that a name came before. */
+const NAMED =
+  /^ (?:is|was) (?:required|missing|not allowed|not defined|not a function)|^ (?:must|should|argument|field|property)\b/i;
+
+/** In JSON, the keys whose values are the error's own words. */
+const OWN_WORDS = /"(?:error|errors|message|msg|reason|type|status|title|detail|error_description|error_code)": ?$/i;
+
+/** Words after which a number is a status or an error's code. */
+const CODING =
+  /\b(?:HTTP(?:\/[\d.]+)?|status|statusCode|code|subcode|errno|sqlstate|signal|answered|responded(?: with)?|returned|error)"?[ :=(#]{0,3}$/i;
+
+const REASON_PHRASE =
+  /^:? \(?(?:Bad (?:Request|Gateway)|Unauthorized|Payment|Forbidden|Not (?:Found|Impl)|Method|Request|Conflict|Gone|Payload|Unsupported|Unprocessable|Too Many|Internal|Service|Gateway)/;
+
+const NAME = /^[A-Za-z_$@][\w$@./-]{0,63}$/;
+
+const PARTS = new RegExp(
+  Object.entries({
+    quoted: /"(?:[^"\\\n]|\\.){0,500}"|(?<!\w)'[^'\n]{0,500}'(?!\w)|`[^`\n]{0,500}`/,
+    url: /\b[a-z][a-z\d+.-]{1,20}:\/\/[^\s"'<>]*[^\s"'<>.,;:)]/,
+    email: /\b[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}/,
+    time: /\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?(?![\w-])|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} \d\d) \d{4} [\d:]{8}(?: GMT[+\d-]*)?/,
+    address:
+      /\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?<![\w:])\[?[\da-f]{0,4}(?::[\da-f]{0,4}){2,7}(?<=[\da-f])\]?(?::\d+)?(?!\w)|(?<=ENOTFOUND |EAI_AGAIN )[\w.-]+/,
+    path: /(?<![\w/])(?:[A-Z]:)?(?:[/\\][\w.@%-]+){2,}\/?/,
+    value: /(?<=\)=)\([^)\n]{0,500}\)/,
+    word: /\w+(?:(?:-|(?<=\d)[.,:](?=\d))\w+)*/,
+  })
+    .map(([name, pattern]) => `(?<${name}>${pattern.source})`)
+    .join('|'),
+  'g',
+);
+
+/**
+ * A message without the parts that vary from one job to the next: ids, numbers, times, addresses, URLs and quoted
+ * values. An HTTP status, an error's code and a field's name stay, as they tell one fault from another.
+ */
+export function maskMessage(message: string): string {
+  const text = message.slice(0, 3 * LONGEST).replace(/\s+/g, ' ');
+  let masked = '';
+  let end = 0;
+  for (const match of text.matchAll(PARTS)) {
+    masked += text.slice(end, match.index);
+    end = match.index + match[0].length;
+    masked += maskPart(match, masked.slice(-30), text.slice(end, end + 30));
+  }
+  masked += text.slice(end);
+  // Lists of any length are one pattern.
+  return masked
+    .replace(/(<\w+>)(?:,? ?\1)+/g, '$1')
+    .slice(0, LONGEST)
+    .replace(/\p{Surrogate}$/u, '');
+}
+
+function maskPart({ 0: part, groups = {} }: RegExpMatchArray, before: string, after: string): string {
+  if (groups.word) return maskWord(part, before, after);
+  if (!groups.quoted) return `<${Object.keys(groups).find((kind) => groups[kind] !== undefined)}>`;
+  const [quote, inside] = [part[0], part.slice(1, -1)];
+  if (OWN_WORDS.test(before)) return `${quote}${/^\d{3}$/.test(inside) ? inside : maskMessage(inside)}${quote}`;
+  const isKey = after.startsWith(':') && /[{,] ?$/.test(before);
+  const isName = NAME.test(inside) && !/\d{3}/.test(inside) && (isKey || NAMING.test(before) || NAMED.test(after));
+  return isName || (/^\w{1,12}$/.test(inside) && CODING.test(before)) ? part : `${quote}<value>${quote}`;
+}
+
+function maskWord(word: string, before: string, after: string): string {
+  if (!/\d/.test(word)) return /^[a-z]{2,5}_(?=\w*[a-z])(?=(?:\w*?[A-Z]){3})[A-Za-z]{12,}$/.test(word) ? '<id>' : word;
+  const isStatus = /^[1-5]\d\d$/.test(word) && REASON_PHRASE.test(after);
+  const isCode = /^(?:[A-Z]{1,4}-?)?\d[\dA-Z]{0,4}$/.test(word) && CODING.test(before);
+  const isField = /^[A-Za-z_]+\d$/.test(word) && (NAMING.test(before) || NAMED.test(after));
+  // Such as E11000 or ORA-00942, where it opens the message.
+  const isLeadingCode = before === '' && /^[A-Z]{1,4}-?\d{3,5}$/.test(word);
+  if (isStatus || isCode || isField || isLeadingCode) return word;
+  return /^[\d.,:]+[a-zA-Z]{0,2}$/.test(word) ? '<n>' : '<id>';
+}

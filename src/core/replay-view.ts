@@ -1,0 +1,38 @@
+import { z } from 'zod';
+
+const progressShape = {
+  total: z.int(),
+  sent: z.int().describe('Let go so far: resolved, failed again, or on their way'),
+  resolved: z.int(),
+  failed: z.int().describe('Failed again, and pending once more'),
+  left: z.int().describe('Still waiting to be sent'),
+  returned: z.int().describe('Taken out unsent: by a halt or a cancel, which make them pending, or by a discard'),
+};
+
+/** A bulk replay. */
+export const replaySchema = z.object({
+  id: z.string(),
+  status: z
+    .enum(['running', 'paused', 'finished', 'halted', 'cancelled'])
+    .describe('halted: it has ended, and at least one cause was stopped'),
+  actor: z.string(),
+  filter: z.record(z.string(), z.unknown()),
+  rate: z.number().describe('Entries a second, at most'),
+  canary: z.int().describe('0 when it has none'),
+  createdAt: z.date(),
+  endedAt: z.date().nullable(),
+  ...progressShape,
+  causes: z.array(
+    z.object({
+      causeId: z.string().nullable().describe('Null for entries that never failed'),
+      queue: z.string(),
+      step: z.string().nullable(),
+      pattern: z.string().nullable(),
+      canaries: z.int(),
+      verdict: z.enum(['undecided', 'passed', 'halted']).nullable().describe('Null when the replay has no canary'),
+      reason: z.string().nullable().describe('Why it halted'),
+      ...progressShape,
+    }),
+  ),
+});
+export type Replay = z.output<typeof replaySchema>;

@@ -1,0 +1,108 @@
+import type { z } from 'zod';
+import type { Cause } from '../core/cause.ts';
+import { type CauseInfo, directionOf, hintFor } from '../core/cause-view.ts';
+import { filterSchema, pageShape } from '../core/filter.ts';
+import { formatId } from '../core/id.ts';
+import { ENTRY_STATUSES } from '../core/status.ts';
+import { strict } from '../core/validate.ts';
+import type { List } from '../core/views.ts';
+import { type CauseRow, causeCounts, causeRows } from '../store/queries/causes.ts';
+import { type Rollup, readRollups, SPANS } from '../store/queries/rollups.ts';
+import type { Store } from '../store/store.ts';
+import { select } from './select.ts';
+
+const { status, queue, vendor, causeId } = filterSchema.shape;
+
+export const causesRequestSchema = strict({
+  status: status.describe('The statuses to count and rank by. Default: pending, retrying and replaying'),
+  queue,
+  vendor,
+  causeId,
+  ...pageShape,
+});
+export type CausesRequest = z.input<typeof causesRequestSchema>;
+
+const TREND_HOURS = 24;
+const DIRECTION_MINUTES = 10;
+
+/** The causes that have entries in the statuses asked for, the one with the most first. It reads only rollups. */
+export async function listCauses(
+  store: Store,
+  { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
+): Promise<List<CauseInfo>> {
+  const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] });
+  const [rows] = await store.scan([causeCounts({ ...selection, statuses: ENTRY_STATUSES })]);
+  const counted = new Map<string, Pick<CauseInfo, 'count' | 'counts'>>();
+  for (const row of rows) {
+    const cause = counted.get(row.causeId) ?? {
+      count: 0,
+      counts: { retrying: 0, pending: 0, replaying: 0, resolved: 0, discarded: 0 },
+    };
+    counted.set(row.causeId, cause);
+    cause.counts[row.status] = row.count;
+    if (selection.statuses.includes(row.status)) cause.count += row.count;
+  }
+  const ranked = [...counted]
+    .filter(([, { count }]) => count > 0)
+    .sort(([a, x], [b, y]) => y.count - x.count || (a < b ? -1 : 1));
+  const page = ranked.slice(offset, offset + limit);
+
+  const now = store.now();
+  const names = page.map(([id]) => id);
+  const firstHour = now - (now % SPANS.hour) - (TREND_HOURS - 1) * SPANS.hour;
+  const turningPoint = now - DIRECTION_MINUTES * SPANS.minute;
+  const [ever, hours, minutes] = await readRollups(store, [
+    { kind: 'cause', names, span: SPANS.ever, from: 0 },
+    { kind: 'cause', names, span: SPANS.hour, from: firstHour },
+    { kind: 'cause', names, span: SPANS.minute, from: turningPoint - DIRECTION_MINUTES * SPANS.minute },
+  ]);
+  const causes = new Map((await store.rows(causeRows(names))).map((cause) => [cause.id, cause]));
+
+  const items = page.flatMap(([id, counts]): CauseInfo[] => {
+    const cause = causes.get(id);
+    if (!cause) return [];
+    const [ownHours, ownMinutes] = [hours, minutes].map((rollups) => rollups.filter(({ name }) => name === id)) as [
+      Rollup[],
+      Rollup[],
+    ];
+    const {
+      retries = 0,
+      curedByRetry = 0,
+      replays = 0,
+      curedByReplay = 0,
+    } = ever.find(({ name }) => name === id)?.figures ?? {};
+    const evidence = { step: cause.step, errorCode: cause.code, retries, curedByRetry, replays, curedByReplay };
+    const trend = Array.from({ length: TREND_HOURS }, (_, hour) =>
+      failuresIn(ownHours, (at) => at === firstHour + hour * SPANS.hour),
+    );
+    const direction = directionOf(
+      failuresIn(ownMinutes, (at) => at > turningPoint),
+      failuresIn(ownMinutes, (at) => at <= turningPoint),
+    );
+    return [{ ...describe(cause), ...counts, ...evidence, trend, direction, hint: hintFor(evidence) }];
+  });
+  return { items, total: ranked.length };
+}
+
+export function patternOf({ pattern }: Cause): string {
+  return pattern ?? '(other messages, too varied to tell apart)';
+}
+
+function describe(
+  cause: CauseRow,
+): Pick<CauseInfo, 'id' | 'queue' | 'errorDetail' | 'pattern' | 'firstSeenAt' | 'lastSeenAt' | 'sample'> {
+  const { sampleId, sampleError } = cause;
+  return {
+    id: cause.id,
+    queue: cause.queue,
+    errorDetail: cause.detail,
+    pattern: patternOf(cause),
+    firstSeenAt: new Date(cause.firstSeenAt),
+    lastSeenAt: new Date(cause.lastSeenAt),
+    sample: sampleId === null || sampleError === null ? null : { id: formatId('job', sampleId), error: sampleError },
+  };
+}
+
+function failuresIn(rollups: readonly Rollup[], isInRange: (at: number) => boolean): number {
+  return rollups.reduce((sum, { at, figures }) => sum + (isInRange(at) ? (figures.failed ?? 0) : 0), 0);
+}

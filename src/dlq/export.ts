@@ -1,0 +1,36 @@
+import type { ExportedEntry } from '../core/exported-entry.ts';
+import type { ParsedFilter } from '../core/filter.ts';
+import { originOf } from '../core/job-extras.ts';
+import { ENTRY_STATUSES } from '../core/status.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { writeAudit } from '../store/queries/audit.ts';
+import { selectedIdPages } from '../store/queries/export-entries.ts';
+import { countEntries } from '../store/queries/find-entries.ts';
+import { findEntries } from './search.ts';
+import { select } from './select.ts';
+
+/** An export that has been audited and is ready to be read. Reading it holds only one page in memory. */
+export interface Export extends AsyncIterable<ExportedEntry> {
+  /** How many entries matched when it began. */
+  readonly total: number;
+}
+
+export async function exportEntries(
+  { store, installationId }: Runtime,
+  actor: string,
+  filter: ParsedFilter,
+): Promise<Export> {
+  const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending'] });
+  const [[counted]] = await store.scan([countEntries(store, selection)]);
+  const total = counted?.total ?? 0;
+  await writeAudit(store, { actor, action: 'export', outcome: 'done', count: total, filter });
+  return {
+    total,
+    async *[Symbol.asyncIterator]() {
+      for await (const ids of selectedIdPages(store, selection)) {
+        for (const { job, entry } of await findEntries(store, ids, 'scan'))
+          yield Object.assign(entry, { origin: originOf(installationId, job) });
+      }
+    },
+  };
+}

@@ -1,0 +1,93 @@
+import { cleanText } from '../core/clean-text.ts';
+import type { ImportedEntry, ImportResult } from '../core/exported-entry.ts';
+import { formatId } from '../core/id.ts';
+import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/job-state.ts';
+import { LIMITS } from '../core/limits.ts';
+import { encodePayload, RawJson } from '../core/payload.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { auditStatement } from '../store/queries/audit.ts';
+import { arrivalStatements, readKnownOrigins } from '../store/queries/import-entries.ts';
+import { AUTHORITY } from '../store/queries/queues.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+
+/** Throws unless each of the entry's payloads is JSON that can be stored. */
+export function checkPayloads({ payloadText, revisions }: ImportedEntry, subject: string): void {
+  for (const text of [payloadText, ...revisions.map((earlier) => earlier.payloadText)]) {
+    encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, `payload of the ${subject}`);
+  }
+}
+
+/** Stores the entries that are not here yet, all or none. */
+export function importEntries(
+  runtime: Runtime,
+  actor: string,
+  entries: readonly ImportedEntry[],
+  dryRun: boolean,
+): Promise<ImportResult> {
+  const { store, queues, installationId } = runtime;
+  return retryOnConflict(async () => {
+    const known = await readKnownOrigins(
+      store,
+      installationId,
+      entries.map(({ origin }) => origin),
+    );
+    const fresh = entries.filter(({ origin }) => !known.has(origin) && known.add(origin));
+    const result = { imported: fresh.length, duplicates: entries.length - fresh.length };
+    if (dryRun) return result;
+
+    for (const { queue } of fresh) queues.declare(queue, {}, AUTHORITY.mentioned);
+    await queues.publish();
+    const firstId = await store.jobIds.take(fresh.length);
+    const arrivals = fresh.map((entry, index) => ({
+      id: firstId + index,
+      entry,
+      move: arrive(runtime, firstId + index, entry),
+    }));
+    const targets = arrivals.length <= LIMITS.selectedIds ? arrivals.map(({ id }) => formatId('job', id)) : [];
+    const audit = await auditStatement(store, {
+      actor,
+      action: 'import',
+      outcome: 'done',
+      count: fresh.length,
+      targets,
+    });
+    await store.write([...(await arrivalStatements(store, arrivals)), audit]);
+    return result;
+  });
+}
+
+function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
+  const { queue, status, errorCode } = entry;
+  const earlier = entry.history.map((past) => {
+    const { outcome, durationMs, error, steps, logs, response, result } = past;
+    const thrown = { message: error ?? '', detail: past.errorDetail, stack: past.stack };
+    const failure =
+      error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
+    const isBlank = steps.length + logs.length === 0 && response === null && result === null;
+    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result });
+    const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };
+    return { actor: past.actor, attempt };
+  });
+
+  const from = newJobState(id, queue, PRIORITY.normal, null);
+  // An import sends nothing: what was about to run there waits for an operator here.
+  const to = nextState(from, status === 'retrying' || status === 'replaying' ? 'pending' : status);
+  to.attempts = earlier.length;
+  to.retriesUsed = entry.retriesUsed;
+  to.reason = entry.reason;
+  to.firstFailedAt = Math.min(entry.firstFailedAt.getTime(), entry.lastFailedAt.getTime());
+  const failure = earlier.findLast(({ attempt }) => attempt.failure)?.attempt.failure ?? null;
+  const label = (text: string | null): string | null => text && cleanText(text, LIMITS.searchValueLength);
+  return {
+    from,
+    to,
+    earlier,
+    setback: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
+    maxRetries: entry.maxRetries,
+    facts: {
+      keys: Object.fromEntries(entry.searchKeys.map(({ path, value }) => [path, value])),
+      eventName: label(entry.eventName),
+      eventType: label(entry.eventType),
+    },
+  };
+}

@@ -1,0 +1,125 @@
+import { formatId, parseId } from '../core/id.ts';
+import { inFlightIn, type Lot, waitingIn } from '../core/replay-ledger.ts';
+import type { Replay } from '../core/replay-view.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { List } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import { returnUnsent } from '../engine/feed-replays.ts';
+import { auditStatement, writeAudit } from '../store/queries/audit.ts';
+import { causeRows } from '../store/queries/causes.ts';
+import {
+  type Control,
+  controlStatement,
+  readReplay,
+  readReplayPage,
+  type StoredReplay,
+} from '../store/queries/replays.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Store } from '../store/store.ts';
+import { patternOf } from './causes.ts';
+
+const ACTIONS: Record<Control, string> = {
+  paused: 'pause_replay',
+  running: 'resume_replay',
+  cancelled: 'cancel_replay',
+};
+
+export async function requireReplay(store: Store, publicId: string): Promise<StoredReplay> {
+  const replay = await readReplay(store, parseId('replay', publicId) ?? 0);
+  if (!replay) throw new RepriseError('not_found', `There is no replay "${publicId}".`);
+  return replay;
+}
+
+export async function findReplay(store: Store, publicId: string): Promise<Replay> {
+  return (await describe(store, [await requireReplay(store, publicId)]))[0] as Replay;
+}
+
+export async function listReplays(store: Store, limit: number, offset: number): Promise<List<Replay>> {
+  const [replays, total] = await readReplayPage(store, limit, offset);
+  return { items: await describe(store, replays), total };
+}
+
+/** Pauses, resumes or cancels a replay. A cancel has made its unsent entries pending by the time it resolves. */
+export async function controlReplay(
+  engine: Engine,
+  actor: string,
+  publicId: string,
+  control: Control,
+): Promise<Replay> {
+  const { store } = engine.runtime;
+  await retryOnConflict(async () => {
+    const replay = await requireReplay(store, publicId);
+    const status = statusOf(replay);
+    const audited = { actor, action: ACTIONS[control], targets: [publicId], count: sum(replay.lots, waitingIn) };
+    if (status !== 'running' && status !== 'paused') {
+      const message = `${publicId} is ${status} already.`;
+      await writeAudit(store, { ...audited, outcome: 'refused', message });
+      throw new RepriseError('wrong_status', message, { details: { status } });
+    }
+    await store.write([
+      controlStatement(replay, control),
+      await auditStatement(store, { ...audited, outcome: 'done' }),
+    ]);
+  });
+  if (control === 'cancelled') while (await returnUnsent(store, await requireReplay(store, publicId)));
+  engine.lookAgain();
+  return findReplay(store, publicId);
+}
+
+export function statusOf({ control, lots, filling }: StoredReplay): Replay['status'] {
+  const isOpen = filling || lots.some((lot) => waitingIn(lot) + inFlightIn(lot) > 0);
+  if (isOpen || control === 'cancelled') return control;
+  return lots.some(({ verdict }) => verdict === 'halted') ? 'halted' : 'finished';
+}
+
+async function describe(store: Store, replays: readonly StoredReplay[]): Promise<Replay[]> {
+  const causeIds = new Set(replays.flatMap(({ lots }) => lots.flatMap(({ causeId }) => causeId ?? [])));
+  const causes = new Map((await store.rows(causeRows([...causeIds]))).map((cause) => [cause.id, cause]));
+  return replays.map((replay) => {
+    const { actor, rate, canary, lots, endedAt } = replay;
+    return {
+      id: formatId('replay', replay.id),
+      status: statusOf(replay),
+      actor,
+      filter: { ...replay.filter },
+      rate,
+      canary,
+      createdAt: new Date(replay.createdAt),
+      endedAt: endedAt === null ? null : new Date(endedAt),
+      ...progressOf(lots),
+      causes: lots
+        .toSorted((a, b) => b.total - a.total)
+        .map((lot) => {
+          const cause = causes.get(lot.causeId ?? '');
+          return {
+            causeId: lot.causeId,
+            queue: lot.queue,
+            step: cause?.step ?? null,
+            pattern: cause ? patternOf(cause) : null,
+            canaries: lot.canaries ?? 0,
+            verdict: canary === 0 ? null : lot.verdict,
+            reason: lot.reason,
+            ...progressOf([lot]),
+          };
+        }),
+    };
+  });
+}
+
+function progressOf(
+  lots: readonly Lot[],
+): Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'> {
+  const of = (name: 'total' | 'sent' | 'resolved' | 'failed' | 'returned'): number => sum(lots, (lot) => lot[name]);
+  return {
+    total: of('total'),
+    sent: of('sent'),
+    resolved: of('resolved'),
+    failed: of('failed'),
+    left: sum(lots, waitingIn),
+    returned: of('returned'),
+  };
+}
+
+function sum(lots: readonly Lot[], count: (lot: Lot) => number): number {
+  return lots.reduce((total, lot) => total + count(lot), 0);
+}

@@ -1,0 +1,46 @@
+import { forgetCauses } from '../store/queries/causes.ts';
+import { sweepKeys } from '../store/queries/keys.ts';
+import { pruneResolved, pruneSucceeded } from '../store/queries/prune.ts';
+import { foldActivity, pruneRollups } from '../store/queries/rollups.ts';
+import { foldTallies } from '../store/queries/tallies.ts';
+import type { Store } from '../store/store.ts';
+import type { QueueWorker } from './queue-worker.ts';
+
+const RARELY_MS = 600_000;
+
+/** Folds what batches have appended, and deletes what has had its time. Any number of processes may do so. */
+export class Housekeeper {
+  readonly #store: Store;
+  #sweptAt = -Infinity;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /**
+   * Does one small round, and returns whether more is waiting. A queue is pruned only by its own workers, as only
+   * they are sure of its retention.
+   */
+  async tidy(workers: readonly QueueWorker[]): Promise<boolean> {
+    const store = this.#store;
+    const now = store.now();
+    const cutoffs = workers.map(({ queue, definition }) => ({ queue, until: now - definition.retentionMs }));
+    const more = [
+      await foldTallies(store),
+      await foldActivity(store),
+      await sweepKeys(store),
+      await pruneSucceeded(store, cutoffs),
+    ];
+    for (const { queue, definition } of workers) {
+      if (definition.resolvedRetentionMs === null) continue;
+      more.push(await pruneResolved(store, { queue, until: now - definition.resolvedRetentionMs }));
+    }
+    // A cause is judged by when it was last seen, so all activity must be folded first.
+    if (now - this.#sweptAt >= RARELY_MS && !more.includes(true)) {
+      await pruneRollups(store);
+      await forgetCauses(store);
+      this.#sweptAt = now;
+    }
+    return more.includes(true);
+  }
+}

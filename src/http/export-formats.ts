@@ -1,0 +1,78 @@
+import { stringify } from 'csv-stringify/sync';
+import type { ExportedEntry } from '../core/exported-entry.ts';
+import { snakeValue } from './snake-case.ts';
+
+/** One way to write an export. */
+export interface ExportFormat {
+  readonly type: string;
+  readonly head: string;
+  line(entry: ExportedEntry): string;
+}
+
+const CSV_FIELDS = [
+  'id',
+  'queue',
+  'status',
+  'reason',
+  'error_code',
+  'error_detail',
+  'error',
+  'step',
+  'cause_id',
+  'attempts',
+  'retries_used',
+  'max_retries',
+  'first_failed_at',
+  'last_failed_at',
+  'next_retry_at',
+  'replay_id',
+  'vendor',
+  'pipeline_id',
+  'event_name',
+  'event_type',
+  'message_id',
+  'anonymous_id',
+  'user_id',
+];
+
+/** Text that a spreadsheet would turn into something else. A short whole number comes to no harm. */
+const MISREAD = [
+  /^(?![1-9]\d{0,10}$|0$)\s*[\d.(][\d\s.,:/%()eE+-]*$/,
+  /^(?:true|false|(?:\d\d?[ -])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d -]{0,8})$/i,
+  /^\s+[=+@-]/,
+];
+
+function asText(cell: unknown): unknown {
+  return typeof cell === 'string' && MISREAD.some((form) => form.test(cell)) ? `'${cell}` : cell;
+}
+
+function csvLine(cells: readonly unknown[]): string {
+  return stringify([cells.map(asText)], {
+    escape_formulas: true,
+    quoted_string: true,
+    record_delimiter: 'windows',
+    cast: { date: (date) => date.toISOString() },
+  });
+}
+
+export const EXPORT_FORMATS = {
+  ndjson: {
+    type: 'application/x-ndjson',
+    head: '',
+    line({ payload: _, payloadText, ...rest }) {
+      // A payload that spans lines cannot stand in one as it is, so its exact text goes beside it as a string.
+      const oneLine = payloadText.replace(/[\r\n]/g, ' ').trim();
+      const fields = JSON.stringify(snakeValue(oneLine === payloadText ? rest : { ...rest, payloadText }));
+      return `${fields.slice(0, -1)},"payload":${oneLine}}\n`;
+    },
+  },
+  csv: {
+    type: 'text/csv; charset=utf-8',
+    // Without the byte-order mark, Excel does not read the file as UTF-8.
+    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload'])}`,
+    line(entry) {
+      const fields = snakeValue({ ...entry, history: undefined }) as Record<string, unknown>;
+      return csvLine([...CSV_FIELDS.map((name) => fields[name]), entry.payloadText]);
+    },
+  },
+} satisfies Record<string, ExportFormat>;

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { type ImportedEntry, importedEntrySchema, importResultSchema } from '../../core/exported-entry.ts';
+import { filterSchema } from '../../core/filter.ts';
+import { jsonSourceAt } from '../../core/json-source.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { parseJson, type RawJson } from '../../core/payload.ts';
+import { RepriseError } from '../../core/reprise-error.ts';
+import { strict, validate } from '../../core/validate.ts';
+import { importOptionsSchema } from '../../dlq/action-schemas.ts';
+import type { Export } from '../../dlq/export.ts';
+import { checkPayloads } from '../../dlq/import.ts';
+import { INSIDE } from '../../library/reprise.ts';
+import { EXPORT_FORMATS, type ExportFormat } from '../export-formats.ts';
+import { readLines } from '../read-body.ts';
+import { type Route, route } from '../route.ts';
+import { camelValue, snakeSchema } from '../snake-case.ts';
+
+const CHUNK_LENGTH = 64 * 1024;
+
+const lineSchema = snakeSchema(importedEntrySchema);
+
+export const transferRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/export',
+    summary: 'Stream every matching entry as NDJSON, which is complete and can be imported, or as CSV',
+    role: 'operator',
+    query: strict({ ...filterSchema.shape, format: z.enum(['ndjson', 'csv']).default('ndjson') }),
+    response: z.string(),
+    async run({ reprise, dlq, query: { format, ...filter } }) {
+      const entries = await dlq.export(filter);
+      const { report } = reprise[INSIDE].engine.runtime.events;
+      return new Response(streamOf(chunksOf(entries, EXPORT_FORMATS[format]), report), {
+        headers: {
+          'content-type': EXPORT_FORMATS[format].type,
+          'content-disposition': `attachment; filename="reprise-entries.${format}"`,
+          'cache-control': 'no-store',
+          'x-content-type-options': 'nosniff',
+          'reprise-total': String(entries.total),
+        },
+      });
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/dlq/import',
+    summary: 'Store up to 5,000 entries from an NDJSON export, all or none, skipping those that are here already',
+    role: 'operator',
+    query: strict({
+      ...importOptionsSchema.shape,
+      firstLine: z
+        .int()
+        .min(1)
+        .default(1)
+        .describe('The number that errors give to the first line, for a file sent in parts'),
+    }),
+    rawBody: { 'application/x-ndjson': z.string() },
+    response: importResultSchema,
+    async run(call) {
+      const { dryRun, firstLine } = call.query;
+      const lines = await readLines(call, LIMITS.importLineBytes, {
+        noun: 'entry',
+        firstLine,
+        maxDepth: LIMITS.jsonDepth + 3,
+      });
+      if (lines.length > LIMITS.importEntries) {
+        throw new RepriseError(
+          'too_large',
+          `One request imports at most ${LIMITS.importEntries} entries. Send the rest in another.`,
+        );
+      }
+      return call.dlq.import(lines.map(readEntry), { dryRun });
+    },
+  }),
+];
+
+function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
+  const fields: Record<string, unknown> = Object(parseJson(text, label));
+  fields.payload_text ??= jsonSourceAt(text, ['payload']);
+  const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
+  checkPayloads(entry, label);
+  return entry;
+}
+
+async function* chunksOf(entries: Export, format: ExportFormat): AsyncGenerator<string> {
+  let chunk = format.head;
+  for await (const entry of entries) {
+    chunk += format.line(entry);
+    if (chunk.length < CHUNK_LENGTH) continue;
+    yield chunk;
+    chunk = '';
+  }
+  if (chunk !== '') yield chunk;
+}
+
+/** It reads on only as the client does. A fault breaks the reply off, so that a part cannot pass for the whole. */
+function streamOf(chunks: AsyncGenerator<string>, report: (error: unknown) => void): ReadableStream<Uint8Array> {
+  const encoder = new TextEncoder();
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await chunks.next().catch((error: unknown) => {
+        report(error);
+        throw error;
+      });
+      if (done) controller.close();
+      else controller.enqueue(encoder.encode(value));
+    },
+    cancel: async () => void (await chunks.return(undefined)),
+  });
+}

@@ -1,0 +1,189 @@
+import sql from 'sql-template-tag';
+import { type Activity, MINUTE_MS, type SeriesKind } from '../../core/activity-sheet.ts';
+import { addFigures, type Figures } from '../../core/figures.ts';
+import { Conflict } from '../driver.ts';
+import { retryOnConflict } from '../retry-on-conflict.ts';
+import { type Column, idInput, inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
+import type { Store } from '../store.ts';
+
+/** The lengths of time that one rollup covers. `ever` has a single row for each series. */
+export const SPANS = { minute: MINUTE_MS, hour: 60 * MINUTE_MS, day: 1440 * MINUTE_MS, ever: 0 } as const;
+
+/** How many rollups of each span are kept, a little more than the longest range that reads them. */
+const KEPT: readonly (readonly [span: number, count: number])[] = [
+  [SPANS.minute, 7 * 60],
+  [SPANS.hour, 8 * 24],
+  [SPANS.day, 32],
+];
+
+const FOLD_ROWS = 1000;
+
+/** A queue's steps beyond this many in one fold are counted together, as their names must come from the data. */
+const MOST_STEPS = 100;
+
+export interface Rollup {
+  readonly span: number;
+  readonly kind: SeriesKind;
+  readonly at: number;
+  readonly queue: string;
+  readonly name: string;
+  readonly figures: Figures;
+}
+
+type RollupRow = Omit<Rollup, 'figures'> & { figures: string };
+
+export async function activityStatements(store: Store, lines: readonly Activity[]): Promise<Statement[]> {
+  if (lines.length === 0) return [];
+  return [
+    {
+      sql: sql`insert into reprise_activity (id, lines) values (${await store.otherIds.take()}, ${JSON.stringify(lines)})`,
+    },
+  ];
+}
+
+/** Folds some of the appended activity into the rollups. Returns whether more is waiting. */
+export function foldActivity(store: Store): Promise<boolean> {
+  return retryOnConflict(async () => {
+    const folds: Statement<{ next: number }> = { sql: sql`select next from reprise_counters where name = 'folds'` };
+    const waiting: Statement<{ id: number; lines: string }> = {
+      sql: sql`select id, lines from reprise_activity order by id limit ${FOLD_ROWS}`,
+    };
+    const [[turn], batches] = await store.read([folds, waiting]);
+    if (batches.length === 0) return false;
+    if (!turn) throw new Conflict();
+    const lines = boundSteps(batches.flatMap((batch): Activity[] => JSON.parse(batch.lines)));
+    const rollups = await addToStored(store, lines);
+    await store.write([
+      // Rollups are read, added to and written back, so only one process may fold at a time.
+      {
+        mustMatch: true,
+        sql: sql`update reprise_counters set next = next + 1 where name = 'folds' and next = ${turn.next}`,
+      },
+      {
+        input: idInput(batches.map(({ id }) => id)),
+        sql: sql`delete from reprise_activity where id in (select id from input)`,
+      },
+      insertInput(
+        'reprise_rollups',
+        [...keyInput(rollups), ...inputOf(rollups, { figures: text(({ figures }) => JSON.stringify(figures)) })],
+        'on conflict (span, kind, at, queue, name) do update set figures = excluded.figures',
+      ),
+      sightingsStatement(lines),
+    ]);
+    return batches.length === FOLD_ROWS;
+  });
+}
+
+export async function pruneRollups(store: Store): Promise<void> {
+  const now = store.now();
+  await store.write(
+    KEPT.map(([span, count]) => ({
+      sql: sql`delete from reprise_rollups where span = ${span} and kind in ('queue', 'step', 'cause') and at < ${now - span * count}`,
+    })),
+  );
+}
+
+/** Which rollups to read: those from a time on, of one queue or all, and of some names or all. */
+export interface RollupRange extends Pick<Rollup, 'span' | 'kind'> {
+  readonly from: number;
+  readonly queue?: string;
+  readonly names?: readonly string[];
+}
+
+/** The rollups of each range, with all that has been committed folded in. */
+export async function readRollups<const Ranges extends readonly RollupRange[]>(
+  store: Store,
+  ranges: Ranges,
+): Promise<{ [K in keyof Ranges]: Rollup[] }> {
+  // Figures that are a moment old are better than none, as when the disk is full.
+  while (await foldActivity(store).catch(() => false));
+  const statements = ranges.map(({ span, kind, from, queue, names }): Statement<RollupRow> => {
+    const conditions = where([
+      sql`span = ${span} and kind = ${kind} and at >= ${from}`,
+      queue !== undefined && sql`queue = ${queue}`,
+      names && sql`name in (select name from input)`,
+    ]);
+    return {
+      input: names && [{ name: 'name', type: 'text', values: names }],
+      sql: sql`select span, kind, at, queue, name, figures from reprise_rollups ${conditions}`,
+    };
+  });
+  return (await store.scan(statements)).map((rows) => rows.map(parse)) as never;
+}
+
+function parse(row: RollupRow): Rollup {
+  return { ...row, figures: JSON.parse(row.figures) };
+}
+
+function keyOf({ span, kind, at, queue, name }: Omit<Rollup, 'figures'>): string {
+  return [span, kind, at, queue, name].join('\n');
+}
+
+function keyInput(rollups: readonly Rollup[]): Column[] {
+  return inputOf(rollups, {
+    span: integer(({ span }) => span),
+    kind: text(({ kind }) => kind),
+    at: integer(({ at }) => at),
+    queue: text(({ queue }) => queue),
+    name: text(({ name }) => name),
+  });
+}
+
+function boundSteps(lines: readonly Activity[]): Activity[] {
+  const steps = new Map<string, Set<string>>();
+  return lines.map((line) => {
+    if (line.kind !== 'step') return line;
+    const names = steps.get(line.queue) ?? new Set();
+    if (names.size < MOST_STEPS) steps.set(line.queue, names.add(line.name));
+    return names.has(line.name) ? line : { ...line, name: '(other steps)' };
+  });
+}
+
+async function addToStored(store: Store, lines: readonly Activity[]): Promise<Rollup[]> {
+  const rollups = new Map<string, Rollup>();
+  for (const { kind, queue, name, minute, figures } of lines) {
+    for (const span of Object.values(SPANS)) {
+      // Nothing shows a step's figures for all time, and they would never be pruned.
+      if (span === SPANS.ever && kind === 'step') continue;
+      const blank = { span, kind, at: span && minute - (minute % span), queue, name, figures: {} };
+      const rollup = rollups.get(keyOf(blank)) ?? blank;
+      rollups.set(keyOf(blank), rollup);
+      addFigures(rollup.figures, figures);
+    }
+  }
+  const stored = await store.rows<RollupRow>({
+    input: keyInput([...rollups.values()]),
+    sql: sql`
+      select r.span, r.kind, r.at, r.queue, r.name, r.figures from input join reprise_rollups r
+        on r.span == input.span and r.kind == input.kind and r.at == input.at and r.queue == input.queue and r.name == input.name`,
+  });
+  for (const row of stored) addFigures(rollups.get(keyOf(row))?.figures ?? {}, parse(row).figures);
+  return [...rollups.values()];
+}
+
+/** Moves each cause's first and last sighting, and its sample. */
+function sightingsStatement(lines: readonly Activity[]): Statement {
+  const sightings = new Map<string, NonNullable<Activity['seen']>>();
+  for (const { name, seen } of lines) {
+    if (!seen) continue;
+    const known = sightings.get(name) ?? seen;
+    sightings.set(name, { ...(seen.last >= known.last ? seen : known), first: Math.min(seen.first, known.first) });
+  }
+  const isLatest = sql`c.sample_job_id is null or input.last_at >= c.last_seen_at`;
+  return {
+    input: inputOf([...sightings], {
+      id: text(([id]) => id),
+      first_at: integer(([, { first }]) => first),
+      last_at: integer(([, { last }]) => last),
+      job_id: integer(([, { jobId }]) => jobId),
+      error_id: integer(([, { errorId }]) => errorId),
+    }),
+    sql: sql`
+      update reprise_causes as c set
+        first_seen_at = case when input.first_at < c.first_seen_at then input.first_at else c.first_seen_at end,
+        last_seen_at = case when ${isLatest} then input.last_at else c.last_seen_at end,
+        sample_job_id = case when ${isLatest} then input.job_id else c.sample_job_id end,
+        sample_error_id = case when ${isLatest} then input.error_id else c.sample_error_id end
+      from input where c.id == input.id`,
+  };
+}
