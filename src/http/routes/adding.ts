@@ -83,7 +83,11 @@ async function prepare({
   reprise,
   request,
   param,
-}: Call): Promise<{ queue: Queue; maxPayloadBytes: number; fromHeaders: AddOptions }> {
+}: Call): Promise<{
+  queue: Queue;
+  maxPayloadBytes: number;
+  fromHeaders: Pick<AddOptions, 'idempotencyKey' | 'traceparent'>;
+}> {
   const { runtime } = reprise[INSIDE].engine;
   const name = validate(nameSchema, param('queue'), 'queue name');
   const header = request.headers.get('idempotency-key');
