@@ -1,0 +1,120 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Delivery, Ledgers } from '../ledgers.ts';
+import type { Query } from '../stores/store-under-test.ts';
+import type { Payload } from '../workload.ts';
+import { Additions } from './additions.ts';
+import { Explanations } from './explanations.ts';
+import { explainRepeats, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { readStoredJobs, type StoredJob } from './stored-jobs.ts';
+
+/** Each check, and what it means to pass it. */
+export const CHECKS = {
+  jobs: 'Every acknowledged job is kept, and ends in one status that agrees with the receiver',
+  leases: 'No job is claimed twice under a live lease',
+  duplicates: 'Every duplicate delivery is explained by a fault',
+  counts: 'The rollup counts equal a recount',
+  surprises: 'No crash, stall or unexpected error',
+} as const;
+
+export interface Violation {
+  readonly check: keyof typeof CHECKS;
+  readonly message: string;
+}
+
+export interface Findings {
+  readonly violations: readonly Violation[];
+  /** Counts, by heading and then by label. */
+  readonly figures: Record<string, Record<string, number>>;
+}
+
+/** A process follows the database's clock only to within a round trip. */
+const CLOCK_ERROR_MS = 20;
+
+/** Compares the database, read with the checker's own SQL, with the ledgers. */
+export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal): Promise<Findings> {
+  const violations: Violation[] = [];
+  const figures: Findings['figures'] = { Adds: {}, Faults: {}, Operators: {}, Deliveries: {}, Duplicates: {} };
+  const report = (check: Violation['check'], message: string): unknown => violations.push({ check, message });
+  const tally = (heading: string, label: string, count = 1): void => {
+    figures[heading] ??= {};
+    figures[heading][label] = (figures[heading][label] ?? 0) + count;
+  };
+
+  const [acknowledged, faults, actions] = [ledgers.acknowledged.read(), ledgers.faults.read(), ledgers.actions.read()];
+  const additions = new Additions(ledgers.sent.read(), acknowledged);
+  const explanations = new Explanations(faults, actions);
+  const unmatched = new Map<number, Delivery[]>();
+  for (const delivery of ledgers.deliveries.read()) {
+    unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
+    tally('Deliveries', 'in all');
+    tally('Deliveries', 'near a fault', explanations.faultBehind(delivery) ? 1 : 0);
+  }
+
+  for await (const page of readStoredJobs(query)) {
+    // SQLite's reads never yield, and a signal must get its turn.
+    await setImmediate(undefined, { signal });
+    for (const job of page) {
+      const deliveries = unmatched.get(job.id)?.sort((a, b) => a.attempt - b.attempt) ?? [];
+      unmatched.delete(job.id);
+      const payload = readPayload(job);
+      const identity = { id: job.id, queue: job.queue, event: payload.event ?? '' };
+      const jobCase = { job, identity, deliveries, explanations };
+      const blame = (check: Violation['check'], problem: string | undefined): unknown =>
+        problem && report(check, `Job ${job.id} ${problem}: ${JSON.stringify({ ...job, deliveries })}`);
+      blame('jobs', additions.judge(job, payload, deliveries) ?? judgeStatus(jobCase));
+      blame('leases', judgeClaims(jobCase));
+      for (const cause of explainRepeats(jobCase)) {
+        if (cause === REPLAY) tally('Deliveries', 'replays');
+        else tally('Duplicates', cause ?? 'unexplained');
+        if (!cause) blame('duplicates', 'was delivered again with no fault to explain it');
+      }
+      tally('Final statuses', job.entry ?? (job.live === null ? 'succeeded' : 'queued'));
+      if (job.reason === 'crash_loop') tally('Leases', 'dead letters for a crash loop');
+      for (const outcome of job.outcomes) if (outcome === 'lease_lost') tally('Leases', 'lost');
+    }
+  }
+  for (const message of additions.missing()) report('jobs', message);
+  for (const id of unmatched.keys()) report('jobs', `Job ${id} was delivered and is not stored`);
+
+  const takeovers = await query<{ job_id: number; lease_left_ms: number }>('select * from chaos_takeovers');
+  for (const { job_id: id, lease_left_ms: left } of takeovers) {
+    if (left > CLOCK_ERROR_MS) report('leases', `Job ${id} was taken from a lease that had ${left} ms left`);
+  }
+  for (const { name, excess } of await query<{ name: string; excess: number }>(MISCOUNTS)) {
+    report('counts', `The count of ${name} is off by ${excess}`);
+  }
+  for (const { what } of ledgers.surprises.read()) report('surprises', what);
+
+  for (const { ids, tries } of acknowledged) {
+    tally('Adds', 'jobs acknowledged', ids.length);
+    tally('Adds', 'adds repeated under their key', tries > 1 ? 1 : 0);
+  }
+  tally('Adds', 'adds given up', additions.unacknowledged.adds);
+  tally('Adds', 'of those stored all the same', additions.unacknowledged.stored);
+  tally('Leases', 'taken over', takeovers.length);
+  for (const { kind, stoppedAll } of faults) tally('Faults', stoppedAll ? `${kind} (stopped all)` : kind);
+  for (const { verb, ids } of actions)
+    tally('Operators', `${verb} ${ids ? (ids.length > 1 ? 'selected' : 'one') : 'matching'}`);
+  return { violations, figures };
+}
+
+/** The rollups, less a recount: of jobs by queue and status, and of the attempts that refer to each stored error. */
+const MISCOUNTS = `
+  select name, sum(change) as excess from (
+    select queue || ' ' || status as name, change from reprise_tallies
+    union all
+    select j.queue || ' ' || coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end), -count(*)
+      from reprise_jobs j left join reprise_live l on l.id = j.id left join reprise_entries e on e.id = j.id group by 1
+    union all
+    select 'error ' || id, refs from reprise_errors
+    union all
+    select 'error ' || error_id, -count(*) from reprise_attempts where error_id is not null group by error_id
+  ) as changes group by name having sum(change) <> 0`;
+
+function readPayload({ payload }: StoredJob): Partial<Payload> {
+  try {
+    return JSON.parse(payload) ?? {};
+  } catch {
+    return {};
+  }
+}

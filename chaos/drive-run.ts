@@ -1,0 +1,108 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createReprise } from 'reprise-queue';
+import { FaultSchedule, processFaults } from './faults.ts';
+import { operate } from './operators.ts';
+import { httpRoute, libraryRoute, Producers } from './producers.ts';
+import { startReceiver } from './receiver.ts';
+import { pause, type Run, until } from './run.ts';
+import { ServeProcess } from './serve-process.ts';
+import type { StoreUnderTest } from './stores/store-under-test.ts';
+import { writeConfig } from './workload.ts';
+
+const SERVERS = 2;
+const MOST_BACKLOG = 20_000;
+const STALL_MS = 60_000;
+
+const UNFINISHED = `
+  select (select count(*) from reprise_live) + (select count(*) from reprise_entries where held = 1)
+    + (select count(*) from reprise_bulk_chunks) as count`;
+
+export interface Size {
+  readonly jobs: number;
+  readonly workers: number;
+  readonly faults: number;
+  /** SQL to run on the new tables, by which a test breaks the store. */
+  readonly sabotage?: string;
+  /** Told once a second how far the run has come. */
+  readonly onProgress?: (progress: { acknowledged: number; reached: number; faults: number }) => void;
+}
+
+export interface Timings {
+  /** Until the last add was acknowledged and the last fault lifted. */
+  readonly faultsMs: number;
+  /** From then until no work was left. */
+  readonly drainMs: number;
+}
+
+/** Starts the processes, and adds, operates and inflicts faults until every job has come to rest. */
+export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Promise<Timings> {
+  const receiver = await startReceiver(run);
+  const producers = new Producers(run, size.jobs);
+  const schedule = new FaultSchedule(run, size.faults, size.jobs);
+  let leastUnfinished = Infinity;
+  watch(run, () => {
+    const progress = { acknowledged: producers.acknowledged, reached: receiver.reached, faults: schedule.started };
+    size.onProgress?.(progress);
+    return JSON.stringify({ ...progress, leastUnfinished });
+  });
+
+  const library = { name: 'library', slot: 'library', ready: true };
+  const reprise = await createReprise({ database: await store.addressFor(library.slot) });
+  reprise.on('error', () => {});
+  run.defer(() => reprise.close());
+  await store.execute(store.takeoverWitness);
+  if (size.sabotage) await store.execute(size.sabotage);
+
+  writeFileSync(join(run.folder, 'reprise.yaml'), writeConfig(receiver.url));
+  const servers = await startProcesses(run, store, 'server', SERVERS);
+  const processes = [...servers, ...(await startProcesses(run, store, 'worker', size.workers))];
+  await until(run, () => processes.every(({ ready }) => ready));
+
+  const startedAt = Date.now();
+  // Producers keep a little ahead of the deliveries and of the faults, so that adds go on for the whole run.
+  const allowed = (): number =>
+    Math.min(receiver.reached, schedule.nextPlace) + Math.min(MOST_BACKLOG, Math.ceil(size.jobs / 10));
+  const routes = [httpRoute(run, servers, 0), httpRoute(run, servers, 1), libraryRoute(run, reprise)];
+  const kinds = [...processFaults(run, processes, store.stopsWrites), ...store.faults(processes, library)];
+  let busy = true;
+  await Promise.all([
+    Promise.all([
+      ...routes.map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
+      schedule.inflictAll(kinds, () => receiver.reached),
+    ]).then(() => {
+      busy = false;
+    }),
+    ...['operator 0', 'operator 1'].map((name) => operate(run, name, servers, producers, () => busy)),
+  ]);
+
+  const liftedAt = Date.now();
+  for (;;) {
+    const [unfinished] = await store.query<{ count: number }>(UNFINISHED);
+    if (unfinished?.count === 0 && receiver.holding === 0) break;
+    leastUnfinished = Math.min(leastUnfinished, unfinished?.count ?? Infinity);
+    await pause(run, 100);
+  }
+  return { faultsMs: liftedAt - startedAt, drainMs: Date.now() - liftedAt };
+}
+
+async function startProcesses(
+  run: Run,
+  store: StoreUnderTest,
+  role: ServeProcess['role'],
+  count: number,
+): Promise<ServeProcess[]> {
+  const slots = Array.from({ length: count }, (_, index) => `${role}-${index + 1}`);
+  return Promise.all(slots.map(async (slot) => new ServeProcess(run, role, slot, await store.addressFor(slot))));
+}
+
+/** Ends a run that stands still. Each figure in `progress` moves one way to a limit, so every run ends. */
+function watch(run: Run, progress: () => string): void {
+  let last = { state: '', at: Date.now() };
+  const timer = setInterval(() => {
+    const state = progress();
+    if (state !== last.state) last = { state, at: Date.now() };
+    else if (Date.now() - last.at > STALL_MS) run.fail(new Error(`Nothing moved for ${STALL_MS} ms at ${state}`));
+  }, 1000).unref();
+  run.signal.addEventListener('abort', () => clearInterval(timer));
+}

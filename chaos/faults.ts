@@ -1,0 +1,101 @@
+import { Random } from './random.ts';
+import { pause, type Run, until } from './run.ts';
+import type { ServeProcess } from './serve-process.ts';
+import { LEASE_MS } from './workload.ts';
+
+/** What a fault is aimed at. Each takes one fault at a time; faults on different targets overlap. */
+export interface Target {
+  readonly name: string;
+  readonly ready: boolean;
+}
+
+/** The one target of the faults that hit the store as a whole. */
+export const DATABASE: Target = { name: 'database', ready: true };
+
+/** One kind of fault. */
+export interface FaultKind {
+  readonly name: string;
+  /** How many of each round of faults are of this kind. */
+  readonly weight: number;
+  readonly targets: readonly Target[];
+  /** Causes the fault and lifts it. Gives whether it kept every process from writing. */
+  inflict(target: Target, random: Random): Promise<boolean>;
+}
+
+/** Kills and freezes. `stopsWrites` watches the store for a time, and says whether nobody could write. */
+export function processFaults(
+  run: Run,
+  processes: readonly ServeProcess[],
+  stopsWrites: (ms: number) => Promise<boolean>,
+): FaultKind[] {
+  const kill = async (target: ServeProcess): Promise<boolean> => {
+    target.signal('SIGKILL');
+    return false;
+  };
+  const freeze = async (target: ServeProcess, random: Random): Promise<boolean> => {
+    const ms = random.between(1.25 * LEASE_MS, 2 * LEASE_MS);
+    target.signal('SIGSTOP');
+    const [stoppedAll] = await Promise.all([stopsWrites(ms), pause(run, ms)]);
+    target.signal('SIGCONT');
+    return stoppedAll;
+  };
+  const [workers, servers] = ['worker', 'server'].map((role) => processes.filter((each) => each.role === role));
+  return [
+    { name: 'kill worker', weight: 4, targets: workers ?? [], inflict: kill },
+    { name: 'kill server', weight: 2, targets: servers ?? [], inflict: kill },
+    { name: 'freeze worker', weight: 2, targets: workers ?? [], inflict: freeze },
+    { name: 'freeze server', weight: 1, targets: servers ?? [], inflict: freeze },
+  ];
+}
+
+/** Spreads faults evenly over the run's jobs, so that they meet work in flight however fast the machine is. */
+export class FaultSchedule {
+  started = 0;
+  readonly #run: Run;
+  readonly #faults: number;
+  readonly #jobs: number;
+
+  constructor(run: Run, faults: number, jobs: number) {
+    this.#run = run;
+    this.#faults = faults;
+    this.#jobs = jobs;
+  }
+
+  /** The place in the run at which the next fault is due. */
+  get nextPlace(): number {
+    return this.started < this.#faults ? Math.floor((this.#jobs * (this.started + 1)) / (this.#faults + 2)) : Infinity;
+  }
+
+  /** Resolves when the last fault is lifted. `reached` gives the place that deliveries have come to. */
+  async inflictAll(kinds: readonly FaultKind[], reached: () => number): Promise<void> {
+    const run = this.#run;
+    const busy = new Set<Target>();
+    const lifted: Promise<void>[] = [];
+    for (const kind of this.#plan(kinds)) {
+      const random = new Random(run.seed, `fault ${this.started}`);
+      const choices = random.shuffle(kind.targets);
+      const free = (): Target | undefined => choices.find((target) => target.ready && !busy.has(target));
+      await until(run, () => reached() >= this.nextPlace && free() !== undefined);
+      const target = free() as Target;
+      const fault = { kind: kind.name, target: target.name, from: Date.now() };
+      busy.add(target);
+      const lifting = kind.inflict(target, random).then((stoppedAll) => {
+        run.ledgers.faults.append({ ...fault, stoppedAll, until: Date.now() });
+        busy.delete(target);
+      });
+      lifted.push(lifting);
+      lifting.catch(run.fail);
+      this.started++;
+    }
+    await Promise.all(lifted);
+  }
+
+  /** Every kind comes once before any comes again, so that a short run has them all. */
+  #plan(kinds: readonly FaultKind[]): FaultKind[] {
+    const random = new Random(this.#run.seed, 'faults');
+    const round = kinds.flatMap((kind) => Array<FaultKind>(kind.weight).fill(kind));
+    const plan = random.shuffle(kinds);
+    while (plan.length < this.#faults) plan.push(...random.shuffle(round));
+    return plan.slice(0, this.#faults);
+  }
+}
