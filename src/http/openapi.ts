@@ -39,6 +39,8 @@ function describeRoute({
   const params = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
   const bodies = Object.entries(rawBody ?? (body ? { 'application/json': body } : {}));
   const content = Object.fromEntries(bodies.map(([type, schema]) => [type, { schema }]));
+  // A route that answers with text chooses its own type.
+  const replyType = response instanceof z.ZodString ? '*/*' : 'application/json';
   return {
     method,
     path,
@@ -53,7 +55,7 @@ function describeRoute({
       body: bodies.length > 0 ? { required: rawBody !== undefined && !body, content } : undefined,
     },
     responses: {
-      [status]: { description: 'Success', content: { 'application/json': { schema: response } } },
+      [status]: { description: 'Success', content: { [replyType]: { schema: response } } },
       default: { description: 'A refusal or a fault', content: { 'application/json': { schema: errorSchema } } },
     },
   };

@@ -55,6 +55,7 @@ describe.each(Object.entries(WAYS_IN))('by %s', (way, enter) => {
     });
     const jobs = await api.orders.addMany([{ card: 'private payload' }, 'private payload that fails']);
     await api.reprise.advance('1m');
+    expect((await api.post(`/v1/admin/dlq/${jobs[1].id}/replay`, { payload: 'private edit' })).status).toBe(200);
     const readAll = async (role: Role) => {
       const caller = await enter(api.reprise, role);
       let text = '';
@@ -63,7 +64,8 @@ describe.each(Object.entries(WAYS_IN))('by %s', (way, enter) => {
       return text;
     };
     const [ofViewer, ofOperator] = [await readAll('viewer'), await readAll('operator')];
-    for (const part of ['payload', 'response', 'result', 'log']) expect(ofOperator).toContain(`private ${part}`);
+    for (const part of ['payload', 'response', 'result', 'log', 'edit'])
+      expect(ofOperator).toContain(`private ${part}`);
     expect(ofViewer).not.toContain('private');
     expect(ofViewer).toContain('"trigger":"first"');
   });

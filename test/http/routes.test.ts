@@ -34,6 +34,10 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
   const caller = visitor(handler, bearer(TOKEN));
   const account = { name: 'new', role: 'viewer' } as const;
   const credentials = { name: account.name, password: PASSWORD };
+  if (path.includes('/replays')) {
+    const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 1 });
+    return { caller, id: replayId as string };
+  }
   if (path.endsWith('/tokens/{id}')) return { caller, id: (await reprise.tokens.create(account)).id };
   if (path.endsWith('/tokens') && method === 'post') return { caller, body: account };
   if (path.endsWith('/users') && method === 'post') return { caller, body: { ...account, ...credentials } };
@@ -71,8 +75,9 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
 
     const reply = await caller.send(method, fill(path, target), body);
     expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
-    expect(reply.headers.get('content-type')).toBe('application/json');
-    expectToMatch(responses[reply.status].content['application/json'].schema, reply.json);
+    const { content } = responses[reply.status];
+    expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);
+    expectToMatch((content['application/json'] ?? content['*/*']).schema, reply.json ?? reply.text);
     if (path !== '/openapi.json') expect(reply.text).not.toMatch(/"[a-z]+[A-Z]\w*":/);
   });
 });

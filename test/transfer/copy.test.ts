@@ -42,7 +42,7 @@ describe.skipIf(!postgresUrl)('reprise db copy', () => {
     const [file, copied] = [await openAsStored(from), await openAsStored(url)];
     expect(await showEverything(copied)).toMatchObject(shown);
     expect(await showEverything(copied)).toEqual(await showEverything(file));
-    expect(await copied[INSIDE].tokens.verify(token)).toMatchObject({ role: 'admin' });
+    expect(await copied[INSIDE].tokenVerifier.verify(token)).toMatchObject({ role: 'admin' });
     expect(await copied.dlq.search({ q: 'pending' })).toMatchObject({ events: [{ id: ids.pending }] });
 
     const [expected, actual] = await Promise.all(

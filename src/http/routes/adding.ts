@@ -79,11 +79,7 @@ export const addingRoutes: readonly Route[] = [
 ];
 
 /** All that can be checked before the body is read. */
-async function prepare({
-  reprise,
-  request,
-  param,
-}: Call): Promise<{
+async function prepare({ reprise, request, param }: Call): Promise<{
   queue: Queue;
   maxPayloadBytes: number;
   fromHeaders: Pick<AddOptions, 'idempotencyKey' | 'traceparent'>;
