@@ -4,6 +4,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { type Authorize, byAccounts, byCallback } from './authenticate.ts';
 import { refuseCrossSite } from './cross-site.ts';
+import { createPanel } from './panel.ts';
 import type { Chunks, Incoming } from './read-body.ts';
 import { respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
@@ -34,7 +35,7 @@ interface Arrived extends Incoming {
   readonly context: unknown;
 }
 
-/** The HTTP API as one fetch handler. */
+/** The HTTP API and the panel as one fetch handler. */
 export function createApi(reprise: Reprise, { basePath, authorize, adminToken }: ApiOptions): Api {
   const { report } = reprise[INSIDE].engine.runtime.events;
   const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
@@ -54,7 +55,10 @@ export function createApi(reprise: Reprise, { basePath, authorize, adminToken }:
   for (const route of ROUTES) {
     app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
   }
+  const panel = createPanel();
   app.notFound(async ({ req: { raw, method, path }, env }) => {
+    const file = await panel(raw, path);
+    if (file) return file;
     await authenticate(raw, env.context);
     const others = ['GET', 'POST', 'PATCH', 'DELETE'].filter((other) => app.router.match(other, path)[0].length > 0);
     if (others.length === 0)

@@ -39,7 +39,7 @@ const optionsSchema = strict({
 
 const apis = new WeakMap<object, Api>();
 
-/** The HTTP API as one fetch handler, which mounts under any path. */
+/** The HTTP API and the panel as one fetch handler, which mounts under any path. */
 export function createHandler<Context = unknown>(
   reprise: Reprise,
   options: HandlerOptions<Context>,

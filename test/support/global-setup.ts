@@ -13,6 +13,7 @@ declare module 'vitest' {
     superuserUrl: string | null;
     /** The path of the program, or null. */
     pgbouncer: string | null;
+    chromium: string | null;
   }
 }
 
@@ -32,9 +33,14 @@ export default async function setUp({ provide }: TestProject) {
     );
     return null;
   });
-  const pgbouncer = findPgBouncer();
+  const pgbouncer = findProgram('pgbouncer');
   if (!pgbouncer)
     skipped.push('The PgBouncer tests. Install it (Debian, Ubuntu: apt-get install pgbouncer), or put it on PATH.');
+  const chromium = process.env.TEST_CHROMIUM || findProgram('chromium', 'chromium-browser', 'google-chrome');
+  if (!chromium)
+    skipped.push(
+      "The panel's browser tests. Install Chromium (Debian: apt-get install chromium), or set TEST_CHROMIUM to its path.",
+    );
 
   try {
     if (process.env.CI && skipped.length > 0) throw new Error(`CI may skip nothing.\n${skipped.join('\n')}`);
@@ -47,6 +53,7 @@ export default async function setUp({ provide }: TestProject) {
   provide('superuserUrl', superuserUrl);
   provide('postgresUrl', given ?? superuserUrl);
   provide('pgbouncer', pgbouncer);
+  provide('chromium', chromium);
   return async () => {
     await cluster?.stop();
     for (const what of skipped) console.warn(`SKIPPED: ${what}\n`);
@@ -64,9 +71,9 @@ async function configure(cluster: PostgresCluster) {
   await cluster.restart();
 }
 
-function findPgBouncer() {
-  // Debian puts it where only root's PATH leads.
+function findProgram(...names: string[]) {
+  // Debian puts PgBouncer where only root's PATH leads.
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
-  const paths = folders.map((folder) => `${folder}/pgbouncer`);
+  const paths = names.flatMap((name) => folders.map((folder) => `${folder}/${name}`));
   return paths.find((path) => spawnSync(path, ['--version']).status === 0) ?? null;
 }
