@@ -21,6 +21,12 @@ program
   .option('--no-http', 'run jobs, and open no port')
   .action(async (flags) => (await import('./serve.ts')).serve(flags));
 
+program
+  .command('demo')
+  .description('see the panel at work, on a temporary database with traffic that fails')
+  .option('--port <number>', 'the port; 0 takes a free one (default: 7373)')
+  .action(async (flags) => (await import('../demo/run-demo.ts')).runDemo(flags));
+
 const db = program.command('db').description('copy or back up a database');
 db.command('copy')
   .description('move a stopped installation, whole, from SQLite to PostgreSQL')

@@ -1,0 +1,29 @@
+import { startDemo } from './start-demo.ts';
+
+/** `reprise demo`: says how to get in, then tells what happens until a signal stops it. */
+export async function runDemo({ port }: { port?: string }): Promise<void> {
+  // The listeners stay, as npm and a terminal can both pass on one Ctrl-C.
+  const signalled = new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
+  });
+  const { url, user, password, token, play, stop } = await startDemo({ port });
+  console.log(`The Reprise demo is running on a temporary database. Ctrl-C stops it and deletes everything.
+
+  Open      ${url}
+  Name      ${user}
+  Password  ${password}
+
+For curl and the CLI:
+  export REPRISE_URL=${url} REPRISE_TOKEN=${token}
+`);
+  const startedAt = performance.now();
+  const say = (text: string, page: string): void => {
+    const seconds = Math.round((performance.now() - startedAt) / 1000);
+    console.log(`${`${seconds}s`.padStart(5)}  ${text}\n       ${url}/#${page}`);
+  };
+  try {
+    await Promise.race([signalled, play(say)]);
+  } finally {
+    await stop();
+  }
+}

@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import { createReprise } from '../library/create-reprise.ts';
+import { readSettings } from '../server/settings.ts';
+import { startServer } from '../server/start-server.ts';
+import { startReceivers } from './receivers.ts';
+import { openShop } from './shop.ts';
+import { type Stage, tellStory } from './story.ts';
+
+const USER = 'demo';
+
+/** A server on a temporary database, with an app beside it and receivers that fail. */
+export interface Demo {
+  readonly url: string;
+  readonly user: string;
+  readonly password: string;
+  readonly token: string;
+  /** Runs the traffic and the incidents, until `stop`. */
+  play(say: Stage['say']): Promise<void>;
+  /** Stops everything, and deletes the database. */
+  stop(): Promise<void>;
+}
+
+/** Reads no configuration and no `REPRISE_` variable, so that it cannot touch a real installation. */
+export async function startDemo({ port, speed = 1 }: { port?: string; speed?: number }): Promise<Demo> {
+  const folder = mkdtempSync(join(tmpdir(), 'reprise-demo-'));
+  const undo: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true })];
+  const stopping = new AbortController();
+  const stop = async (): Promise<void> => {
+    stopping.abort();
+    for (const step of undo.splice(0).reverse()) await step();
+  };
+  const seconds = (count: number): number => Math.round((count * 1000) / speed);
+  try {
+    const { troubles, url: receivers, close } = await startReceivers();
+    undo.push(close);
+    const config = join(folder, 'reprise.yaml');
+    writeFileSync(config, stringify(configFor(receivers, (count) => `${seconds(count)}ms`)));
+    const settings = readSettings({ config, port, host: '127.0.0.1', logLevel: 'error' }, {});
+    const server = await startServer(settings);
+    undo.push(server.stop);
+    const reprise = await createReprise({ database: settings.database });
+    undo.push(() => reprise.close({ grace: '1s' }));
+
+    const password = randomBytes(8).toString('hex');
+    await reprise.users.as(USER).create({ name: USER, password, role: 'admin' });
+    const shop = openShop(reprise, `${receivers}/mail`, [seconds(2), seconds(4)]);
+    const wait = (ms: number): Promise<void> => sleep(ms / speed, undefined, { signal: stopping.signal });
+    const play: Demo['play'] = (say) =>
+      tellStory({ dlq: reprise.dlq.as(USER), shop, troubles, speed, wait, say }).catch((error) => {
+        if (!stopping.signal.aborted) throw error;
+      });
+    return { url: server.url as string, user: USER, password, token: server.firstToken as string, play, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function configFor(receivers: string, seconds: (count: number) => string): object {
+  return {
+    grace: '1s',
+    queues: {
+      warehouse: {
+        webhook: { url: `${receivers}/warehouse` },
+        retry: { exponential: { base: seconds(3), max: seconds(30) }, maxRetries: 6 },
+        breaker: { cooldown: seconds(2), maxCooldown: seconds(3) },
+      },
+      crm: {
+        webhook: { url: `${receivers}/crm` },
+        retry: { delays: [seconds(2), seconds(3)] },
+        rateLimit: { max: 50, per: seconds(1) },
+        breaker: false,
+      },
+    },
+  };
+}

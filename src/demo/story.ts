@@ -1,0 +1,81 @@
+import type { Dlq } from '../dlq/dlq.ts';
+import type { Troubles } from './receivers.ts';
+import type { Shop } from './shop.ts';
+
+/** What the story works with. */
+export interface Stage {
+  readonly dlq: Dlq;
+  readonly shop: Shop;
+  readonly troubles: Troubles;
+  /** How many times faster than real time it runs. */
+  readonly speed: number;
+  /** Rejects when the demo stops. */
+  wait(ms: number): Promise<void>;
+  /** Tells what is happening, and on which page of the panel. */
+  say(text: string, page: string): void;
+}
+
+const FIRST_ORDERS = 100;
+
+/** Runs the traffic and the incidents until `wait` rejects. Each scene waits for what it then tells of. */
+export async function tellStory(stage: Stage): Promise<void> {
+  await stage.shop.sell(FIRST_ORDERS);
+  await Promise.all([keepSelling(stage), incidents(stage)]);
+}
+
+async function keepSelling({ shop, wait }: Stage): Promise<void> {
+  for (;;) {
+    await wait(100 + 500 * Math.random());
+    await shop.sell(1);
+  }
+}
+
+async function incidents(stage: Stage): Promise<void> {
+  const { dlq, troubles, say, wait } = stage;
+  say('Orders are coming in. The mail key has expired and the CRM is migrating, so their jobs are being retried.', '/');
+  const pending = async (queue: string): Promise<number> => (await dlq.stats({ queue })).pending;
+  await until(stage, async () => (await pending('invoices')) >= FIRST_ORDERS);
+  await until(stage, async () => (await pending('crm')) >= FIRST_ORDERS / 2);
+  troubles.crmMigrating = false;
+  say('Their retries have run out. The dead letters are grouped by cause, with the step that failed.', '/');
+  await outage(stage);
+  await canaryReplay(stage);
+  say("Your turn: the CRM's migration is over, so replay its HTTP 500 cause.", '/?status=pending&queue=crm');
+  for (;;) {
+    await wait(120_000);
+    await outage(stage);
+  }
+}
+
+async function outage(stage: Stage): Promise<void> {
+  const { dlq, troubles, say, wait } = stage;
+  const closed = async (): Promise<boolean> => (await dlq.queue('warehouse')).breaker?.state === 'closed';
+  troubles.warehouseDown = true;
+  await until(stage, async () => !(await closed()));
+  say('The warehouse is down. Its breaker has opened, and holds its jobs without using their retries.', '/queues');
+  await wait(10_000);
+  troubles.warehouseDown = false;
+  await until(stage, closed);
+  say('The warehouse is back. A probe got through, so the breaker has closed and the held jobs go out.', '/queues');
+}
+
+async function canaryReplay(stage: Stage): Promise<void> {
+  const { dlq, troubles, speed, say } = stage;
+  troubles.mailKeyExpired = false;
+  const filter = { queue: 'invoices' };
+  const { matched, asOf } = await dlq.replayMatching({ filter, dryRun: true });
+  const { replayId } = await dlq.replayMatching({ filter, asOf, confirmCount: matched, canary: 10, rate: 12 * speed });
+  // The visitor got there first.
+  if (replayId === null) return;
+  say(`The mail key is renewed. Replaying ${matched} invoices, with 10 canaries first.`, '/replays');
+  await until(stage, async () => (await dlq.getReplay(replayId)).endedAt !== null);
+  const { causes } = await dlq.getReplay(replayId);
+  const verdicts = causes.map(({ step, reason, resolved, total }) =>
+    reason ? `${step} was halted, as ${reason}` : `${step} had ${resolved} of ${total} resolved`,
+  );
+  say(`The replay has ended: ${verdicts.join('; ')}.`, '/replays');
+}
+
+async function until({ wait }: Stage, holds: () => Promise<boolean>): Promise<void> {
+  while (!(await holds())) await wait(250);
+}

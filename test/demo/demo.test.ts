@@ -1,0 +1,53 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { startDemo } from '../../src/demo/start-demo.ts';
+import { apiClient } from '../support/api-client.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { folderWithConfig, ROOT, runProgram } from '../support/server-process.ts';
+import { tempFolder } from '../support/temp-folder.ts';
+import { waitFor } from '../support/wait-for.ts';
+
+function runDemo(port: number, cwd = tempFolder(), env = {}) {
+  const temporary = tempFolder();
+  const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), 'demo', '--port', String(port)];
+  return { ...runProgram(command, cwd, { TMPDIR: temporary, ...env }), leftovers: () => readdirSync(temporary) };
+}
+
+test('the story has retries, causes with steps, a breaker, and a canary that halts one cause', async () => {
+  const demo = await startDemo({ port: '0', speed: 8 });
+  const lines: string[] = [];
+  const playing = demo.play((text) => lines.push(text));
+  onTestFinished(async () => void (await Promise.all([demo.stop(), playing])));
+  await waitFor(() => expect(lines.join('\n')).toMatch(/has opened.*has closed.*Your turn/s), 50_000);
+
+  const { get } = apiClient(demo.url, demo.token);
+  const [replay] = (await get('/v1/admin/replays')).json.items;
+  const causeOf = (step: string) => replay.causes.find((cause) => cause.step === step);
+  expect(causeOf('render-pdf')).toMatchObject({ verdict: 'halted', resolved: 0 });
+  expect(causeOf('send-email')).toMatchObject({ verdict: 'passed', resolved: causeOf('send-email').total });
+  expect((await get('/v1/admin/dlq?queue=warehouse&status=resolved')).json.total).toBeGreaterThan(0);
+  expect((await get('/v1/admin/dlq/causes?queue=crm')).json.items[0]).toMatchObject({ error_detail: '500' });
+});
+
+test('it prints how to get in, leaves a real installation alone, and cleans up on Ctrl-C', async () => {
+  const cwd = folderWithConfig('not: [valid');
+  const { output, stop, leftovers } = runDemo(0, cwd, { REPRISE_DATABASE: 'real.db', REPRISE_HOST: 'localhost' });
+  await waitFor(() => expect(output.stdout, output.stderr).toContain('Orders are coming in'));
+  const [url, name, password] = ['Open', 'Name', 'Password'].map(
+    (label) => new RegExp(`${label} +(\\S+)`).exec(output.stdout)?.[1] as string,
+  );
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  expect((await apiClient(url, null).post('/v1/session', { name, password })).json.role).toBe('admin');
+  expect(leftovers()).toHaveLength(1);
+
+  expect([await stop('SIGINT'), output.stderr]).toEqual([0, '']);
+  expect([leftovers(), readdirSync(cwd)]).toEqual([[], ['reprise.yaml']]);
+});
+
+test('a port in use is named, and nothing is left behind', async () => {
+  const { exited, output, leftovers } = runDemo((await startReceiver()).port);
+  expect(await exited).toBe(1);
+  expect(output.stderr).toContain('the port is in use');
+  expect(leftovers()).toEqual([]);
+});
