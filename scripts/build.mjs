@@ -15,6 +15,9 @@ try {
   if (!installed) run('npm ci --include=dev --no-dry-run --no-global');
   rmSync('dist', { recursive: true, force: true });
   run('node node_modules/typescript/bin/tsc');
+  // Under NODE_ENV=test or development, Vite would bundle React's debugging build.
+  process.env.NODE_ENV = 'production';
+  run('node node_modules/vite/bin/vite.js build panel');
   chmodSync('dist/cli/main.js', 0o755);
 } catch (error) {
   console.error(error.message);

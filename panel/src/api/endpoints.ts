@@ -1,0 +1,73 @@
+import type { z } from 'zod';
+import type { Caller } from '../../../src/access/caller.ts';
+import type * as accounts from '../../../src/core/accounts.ts';
+import type { AuditSearch } from '../../../src/core/audit-search.ts';
+import type { CauseInfo } from '../../../src/core/cause-view.ts';
+import type { Filter, JobSearch, Search } from '../../../src/core/filter.ts';
+import type { Insights, InsightsRequest } from '../../../src/core/insights-view.ts';
+import type { Replay } from '../../../src/core/replay-view.ts';
+import type * as views from '../../../src/core/views.ts';
+import type * as actions from '../../../src/dlq/action-schemas.ts';
+import type { CausesRequest } from '../../../src/dlq/causes.ts';
+import type { Wire } from './wire.ts';
+
+/** A `GET` takes its input as the query, and any other method as the body. */
+interface Endpoint<Reply, Input = never> {
+  reply: Wire<Reply>;
+  input: Wire<Input>;
+}
+
+type Matching<Verb extends actions.Verb, Request = actions.MatchingRequest> = Endpoint<
+  actions.MatchingResult<Verb>,
+  Request
+>;
+
+/** The part of the public API that the panel uses, below `/v1`. */
+export interface Endpoints
+  extends Record<`POST /admin/dlq/{id}/${'replay' | 'discard' | 'restore'}`, Endpoint<views.Entry>>,
+    Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
+    Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
+    Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<views.QueueInfo>> {
+  'GET /session': Endpoint<Caller>;
+  'POST /session': Endpoint<Caller, z.input<typeof accounts.signInSchema>>;
+  'DELETE /session': Endpoint<Caller>;
+  'POST /setup': Endpoint<Caller, z.input<typeof accounts.setupSchema>>;
+  'POST /password': Endpoint<Caller, z.input<typeof accounts.passwordChangeSchema>>;
+
+  'GET /admin/dlq': Endpoint<views.EntryPage, Search>;
+  'GET /admin/dlq/stats': Endpoint<views.Stats, { queue?: string }>;
+  'GET /admin/dlq/causes': Endpoint<views.List<CauseInfo>, CausesRequest>;
+  'GET /admin/dlq/export': Endpoint<string, Filter & { format: 'ndjson' | 'csv' }>;
+  'GET /admin/dlq/{id}': Endpoint<z.output<typeof views.entryDetailSchema>>;
+  'DELETE /admin/dlq/{id}': Endpoint<views.Entry | views.JobSummary>;
+  'POST /admin/dlq/retry-waiting': Endpoint<actions.RetryWaitingResult, actions.RetryWaitingRequest>;
+  'POST /admin/dlq/replay-matching': Matching<'replay', actions.ReplayMatchingRequest>;
+  'POST /admin/dlq/discard-matching': Matching<'discard'>;
+  'POST /admin/dlq/restore-matching': Matching<'restore'>;
+
+  'GET /admin/jobs': Endpoint<views.List<views.JobSummary>, JobSearch>;
+  'GET /admin/jobs/{id}': Endpoint<z.output<typeof views.jobDetailSchema>>;
+  'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
+
+  'GET /admin/replays': Endpoint<views.List<Replay>, Pick<Search, 'limit' | 'offset'>>;
+  'GET /admin/replays/{id}': Endpoint<Replay>;
+  'GET /admin/queues': Endpoint<views.List<views.QueueInfo>>;
+  'GET /admin/queues/{id}': Endpoint<views.QueueInfo>;
+  'GET /admin/workers': Endpoint<views.List<views.WorkerInfo>>;
+  'GET /admin/insights': Endpoint<Insights, InsightsRequest>;
+  'GET /admin/audit': Endpoint<views.List<views.AuditItem>, AuditSearch>;
+
+  'GET /admin/users': Endpoint<views.List<accounts.User>>;
+  'POST /admin/users': Endpoint<accounts.User, accounts.NewUser>;
+  'PATCH /admin/users/{id}': Endpoint<accounts.User, accounts.UserChange>;
+  'DELETE /admin/users/{id}': Endpoint<accounts.User>;
+  'GET /admin/tokens': Endpoint<views.List<accounts.Token>>;
+  'POST /admin/tokens': Endpoint<accounts.CreatedToken, accounts.NewToken>;
+  'DELETE /admin/tokens/{id}': Endpoint<accounts.Token>;
+}
+
+export type EndpointName = keyof Endpoints;
+export type Reply<Name extends EndpointName> = Endpoints[Name]['reply'];
+export type Input<Name extends EndpointName> = Endpoints[Name]['input'];
+/** One item of a list endpoint's reply. */
+export type Item<Name extends EndpointName> = Reply<Name> extends { items: (infer One)[] } ? One : never;

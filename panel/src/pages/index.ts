@@ -1,0 +1,18 @@
+import * as icons from 'lucide-react';
+import { type ComponentType, lazy } from 'react';
+import type { Role } from '../../../src/core/role.ts';
+
+/** A page's module has its component as the default export. `id` is what stands for `:id` in its path. */
+export interface PageRoute {
+  readonly path: string;
+  readonly View: ComponentType<{ id: string }>;
+  /** Its line in the side menu, which stays lit on the paths below it. */
+  readonly menu?: readonly [label: string, icon: icons.LucideIcon];
+  /** The least role that may open it. Default: viewer. */
+  readonly role?: Role;
+}
+
+/** Every page, in the menu's order. */
+export const PAGES: readonly PageRoute[] = [
+  { path: '/', View: lazy(() => import('./retries/retries-page.tsx')), menu: ['Retries', icons.RotateCcw] },
+];

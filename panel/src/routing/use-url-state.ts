@@ -1,0 +1,19 @@
+import { navigate, queryString, readPlace, usePlace } from './location.ts';
+
+export type UrlState = Readonly<Record<string, string | undefined>>;
+export type SetUrlState = (changes: Record<string, string | number | undefined>) => void;
+
+/** State kept in the URL's query. An empty value removes its name, and any change goes back to the first page. */
+export function useUrlState(): [UrlState, SetUrlState] {
+  return [usePlace().query, setUrlState];
+}
+
+const setUrlState: SetUrlState = (changes) => {
+  const { path, query } = readPlace();
+  navigate(`#${path}${queryString({ ...query, offset: undefined, cursor: undefined, ...changes })}`);
+};
+
+/** The page of a list that the URL asks for. */
+export function pageOf(state: UrlState): { limit: number; offset: number } {
+  return { limit: Number(state.limit) || 50, offset: Number(state.offset) || 0 };
+}

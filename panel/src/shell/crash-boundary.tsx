@@ -1,0 +1,16 @@
+import { Component, type ReactNode } from 'react';
+import { ErrorState } from '../ui/states.tsx';
+
+/** Keeps the menu alive when a page fails, as when an upgrade of the server has replaced that page's script. */
+export class CrashBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
+  override state: { error?: Error } = {};
+
+  static getDerivedStateFromError(error: Error): { error: Error } {
+    return { error };
+  }
+
+  override render(): ReactNode {
+    const { error } = this.state;
+    return error ? <ErrorState error={error} onRetry={() => location.reload()} /> : this.props.children;
+  }
+}

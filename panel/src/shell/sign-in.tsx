@@ -1,0 +1,91 @@
+import './sign-in.css';
+import { useMutation } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { call } from '../api/client.ts';
+import { navigate } from '../routing/location.ts';
+import { Button } from '../ui/button.tsx';
+import { Field, NewPasswordFields, onSubmitValues, type Values } from '../ui/field.tsx';
+import { Notice } from '../ui/notice.tsx';
+import logo from './logo.svg';
+import { type Caller, setSession } from './session.ts';
+
+/** The frame of every screen that comes before the panel. */
+export function Doorway({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  return (
+    <main className="doorway">
+      <div className="card stack">
+        <img src={logo} alt="" width={36} height={36} />
+        <h1>{title}</h1>
+        {children}
+      </div>
+    </main>
+  );
+}
+
+interface EntryFormProps {
+  submit: string;
+  enter: (values: Values) => Promise<Caller>;
+  children: ReactNode;
+}
+
+function EntryForm({ submit, enter, children }: EntryFormProps): ReactNode {
+  const { mutate, error, isPending } = useMutation({
+    mutationFn: enter,
+    onSuccess: (caller) => setSession({ caller }),
+  });
+  return (
+    <form className="stack" onSubmit={onSubmitValues(mutate)}>
+      <Field label="Name" name="name" autoComplete="username" autoCapitalize="none" required autoFocus />
+      {children}
+      {error && <Notice tone="danger">{error.message}</Notice>}
+      <Button type="submit" variant="primary" busy={isPending}>
+        {submit}
+      </Button>
+    </form>
+  );
+}
+
+export function SignIn(): ReactNode {
+  return (
+    <Doorway title="Sign in to Reprise">
+      <EntryForm
+        submit="Sign in"
+        enter={({ name = '', password = '' }) => call('POST /session', { input: { name, password } })}
+      >
+        <Field label="Password" name="password" type="password" autoComplete="current-password" required />
+      </EntryForm>
+      <p className="muted small">First time here? Open the set-up link that the server printed when it started.</p>
+    </Doorway>
+  );
+}
+
+export function SetUp({ code }: { code: string }): ReactNode {
+  async function setUp({ name = '', password = '' }: Values): Promise<Caller> {
+    const caller = await call('POST /setup', { input: { code, name: name.trim(), password } });
+    navigate('#/', { replace: true });
+    return caller;
+  }
+  return (
+    <Doorway title="Set up Reprise">
+      <p className="muted">Make the first account. It is an admin, and can add the others.</p>
+      <EntryForm submit="Create account" enter={setUp}>
+        <NewPasswordFields label="Password" />
+      </EntryForm>
+      <p className="muted small">
+        Already set up? <a href="#/">Sign in</a>
+      </p>
+    </Doorway>
+  );
+}
+
+/** For a panel mounted with `authorize`, which has no accounts of its own. */
+export function SignedOut({ onRetry }: { onRetry: () => void }): ReactNode {
+  return (
+    <Doorway title="You are signed out">
+      <p className="muted">Sign in to the app that hosts Reprise, as a user who may use it, then come back here.</p>
+      <Button variant="primary" onClick={() => onRetry()}>
+        Try again
+      </Button>
+    </Doorway>
+  );
+}

@@ -1,0 +1,30 @@
+import type { ReactNode } from 'react';
+import type { Status } from '../../../src/core/status.ts';
+
+/** The colours that carry meaning. Any element takes one as `data-tone`, which sets `--tone` and `--tone-soft`. */
+export type Tone = 'neutral' | 'accent' | 'success' | 'warning' | 'danger';
+
+export function Badge({ tone = 'neutral', children }: { tone?: Tone; children: ReactNode }): ReactNode {
+  return (
+    <span className="badge" data-tone={tone}>
+      {children}
+    </span>
+  );
+}
+
+const STATUSES: Record<Status, readonly [label: string, tone: Tone]> = {
+  queued: ['Queued', 'neutral'],
+  running: ['Running', 'accent'],
+  succeeded: ['Succeeded', 'success'],
+  retrying: ['Waiting to retry', 'warning'],
+  pending: ['Pending: needs you', 'danger'],
+  replaying: ['Replaying', 'accent'],
+  resolved: ['Resolved', 'success'],
+  discarded: ['Discarded', 'neutral'],
+};
+
+/** A job's status, in the same words everywhere. */
+export function StatusBadge({ status, running }: { status: Status; running?: boolean }): ReactNode {
+  const [label, tone] = status === 'retrying' && running ? (['Retrying now', 'accent'] as const) : STATUSES[status];
+  return <Badge tone={tone}>{label}</Badge>;
+}

@@ -1,0 +1,95 @@
+import { X } from 'lucide-react';
+import { type ComponentProps, type ReactNode, useId, useLayoutEffect, useRef } from 'react';
+import { useAction } from '../api/use-action.ts';
+import { Button } from './button.tsx';
+import { onSubmitValues, type Values } from './field.tsx';
+import { Notice } from './notice.tsx';
+
+/** A native modal that is open while it is rendered. The browser traps the focus, and gives it back afterwards. */
+export function Modal({ onClose, ...rest }: ComponentProps<'dialog'> & { onClose: () => void }): ReactNode {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    return () => dialog?.close();
+  }, []);
+  // React passes a nested dialog's event up, and a remount reports a close after it has opened again.
+  return (
+    <dialog ref={ref} onClose={({ target }) => target === ref.current && !ref.current.open && onClose()} {...rest} />
+  );
+}
+
+interface DialogProps {
+  title: string;
+  onClose: () => void;
+  children: ReactNode;
+  /** The label of the button that submits. Without one, there is only Close. */
+  submit?: string;
+  onSubmit?: (values: Values) => void;
+  danger?: boolean;
+  wide?: boolean;
+  disabled?: boolean;
+  /** While it is set, the dialog cannot be closed. */
+  busy?: boolean;
+  error?: Error | null;
+}
+
+/** A modal form. Render it to open it. */
+export function Dialog(props: DialogProps): ReactNode {
+  const { title, onClose, children, submit, onSubmit, danger, wide, disabled, busy, error } = props;
+  const titleId = useId();
+  return (
+    <Modal
+      className="dialog"
+      data-wide={wide || undefined}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onCancel={(event) => busy && event.preventDefault()}
+    >
+      <form onSubmit={onSubmitValues((values) => busy || disabled || onSubmit?.(values))}>
+        <h2 id={titleId}>{title}</h2>
+        <div className="dialog-body stack">
+          {children}
+          {error && <Notice tone="danger">{error.message}</Notice>}
+        </div>
+        <div className="dialog-foot">
+          <Button onClick={onClose} disabled={busy}>
+            {submit ? 'Cancel' : 'Close'}
+          </Button>
+          {submit && (
+            <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={busy} disabled={disabled}>
+              {submit}
+            </Button>
+          )}
+        </div>
+        <Button
+          className="dialog-close"
+          variant="ghost"
+          icon={X}
+          aria-label="Dismiss"
+          disabled={busy}
+          onClick={onClose}
+        />
+      </form>
+    </Modal>
+  );
+}
+
+interface ActionDialogProps<Result> extends Omit<DialogProps, 'onSubmit' | 'busy' | 'error'> {
+  submit: string;
+  act: (values: Values) => Promise<Result>;
+  /** Called after `onClose`. */
+  onDone?: (result: Result) => void;
+}
+
+/** A dialog that runs one change. It closes if that succeeds, and shows the refusal if not. */
+export function ActionDialog<Result>({ act, onDone, ...dialog }: ActionDialogProps<Result>): ReactNode {
+  const { mutate, isPending, error } = useAction(act, {
+    inline: true,
+    onDone(result) {
+      dialog.onClose();
+      onDone?.(result);
+    },
+  });
+  return <Dialog {...dialog} onSubmit={mutate} busy={isPending} error={error} />;
+}

@@ -1,0 +1,14 @@
+import { CircleAlert, Info, TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Tone } from './badge.tsx';
+
+/** A banner. A dangerous one is announced at once. */
+export function Notice({ tone = 'accent', children }: { tone?: Tone; children: ReactNode }): ReactNode {
+  const Icon = tone === 'danger' ? CircleAlert : tone === 'warning' ? TriangleAlert : Info;
+  return (
+    <div className="notice" data-tone={tone} role={tone === 'danger' ? 'alert' : undefined}>
+      <Icon />
+      <div className="grow">{children}</div>
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import type { CSSProperties, ReactNode } from 'react';
+
+export interface Column<Row> {
+  /** Its heading, and on a phone each cell's label. */
+  name: string;
+  /** Shown in place of the name. Null hides the name from sight, as for a column of buttons. */
+  head?: ReactNode;
+  cell: (row: Row) => ReactNode;
+  /** In pixels. Once any column has one, the others share what is left, and long text in them can be truncated. */
+  width?: number;
+  align?: 'end';
+  /** On a phone, where each row is a block, it takes a whole line and has no label. */
+  wide?: boolean;
+}
+
+interface TableProps<Row> {
+  label: string;
+  columns: readonly (Column<Row> | false)[];
+  rows: readonly Row[];
+  rowKey: (row: Row) => string;
+  isSelected?: (row: Row) => boolean;
+  /** Shown in place of a table with no rows. */
+  empty?: ReactNode;
+}
+
+/** The least room for a column with no width, below which the table scrolls sideways. */
+const LEAST_WIDTH = 120;
+
+export function Table<Row>({ label, columns: given, rows, rowKey, isSelected, empty }: TableProps<Row>): ReactNode {
+  if (rows.length === 0 && empty) return empty;
+  const columns = given.filter((column) => column !== false);
+  const fixed = columns.some(({ width }) => width);
+  const leastWidth = columns.reduce((sum, { width = LEAST_WIDTH }) => sum + width, 0);
+  return (
+    <div className="table">
+      <table
+        aria-label={label}
+        data-fixed={fixed || undefined}
+        style={{ '--least-width': `${leastWidth}px` } as CSSProperties}
+      >
+        <thead>
+          <tr>
+            {columns.map(({ name, head, width, align }) => (
+              <th key={name} scope="col" data-align={align} data-control={Boolean(head) || undefined} style={{ width }}>
+                {head === null ? <span className="visually-hidden">{name}</span> : (head ?? name)}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={rowKey(row)} data-selected={isSelected?.(row) || undefined}>
+              {columns.map(({ name, head, cell, align, wide }) => (
+                <td
+                  key={name}
+                  data-align={align}
+                  data-wide={wide || undefined}
+                  data-label={head === undefined && !wide ? name : undefined}
+                >
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,58 @@
+import { CircleAlert, CircleCheck, X } from 'lucide-react';
+import { type ReactNode, useEffect } from 'react';
+import { Button } from './button.tsx';
+import { createSignal } from './signal.ts';
+
+interface ToastOptions {
+  tone?: 'success' | 'danger';
+  action?: { label: string; run: () => void };
+}
+
+interface Toast extends ToastOptions {
+  id: number;
+  message: string;
+}
+
+const SHOWN_MS = 6000;
+const MOST = 4;
+
+const toasts = createSignal<readonly Toast[]>([]);
+let lastId = 0;
+
+/** Tells the user how something went. A failure, or a toast with an action, stays until dismissed or pushed out. */
+export function toast(message: string, options: ToastOptions = {}): void {
+  const id = ++lastId;
+  toasts.set([...toasts.get(), { id, message, ...options }].slice(-MOST));
+  if (!options.action && options.tone !== 'danger') setTimeout(() => dismiss(id), SHOWN_MS);
+}
+
+function dismiss(id: number): void {
+  toasts.set(toasts.get().filter((other) => other.id !== id));
+}
+
+export function Toasts(): ReactNode {
+  // One user's undo must not be left for the next.
+  useEffect(() => () => toasts.set([]), []);
+  return (
+    <section className="toasts" aria-label="Notifications" aria-live="polite">
+      {toasts.useValue().map(({ id, message, tone = 'success', action }) => (
+        <div key={id} className="toast" data-tone={tone}>
+          {tone === 'danger' ? <CircleAlert /> : <CircleCheck />}
+          <p className="grow">{message}</p>
+          {action && (
+            <Button
+              small
+              onClick={() => {
+                dismiss(id);
+                action.run();
+              }}
+            >
+              {action.label}
+            </Button>
+          )}
+          <Button small variant="ghost" icon={X} aria-label="Dismiss" onClick={() => dismiss(id)} />
+        </div>
+      ))}
+    </section>
+  );
+}
