@@ -120,6 +120,7 @@ describeEachStore('An open breaker', (store) => {
     const request = { queue: 'work', lanes: ORDINARY_LANES, limit: 1 };
     expect(await claimFreely(engine.runtime.store, newLease(engine.runtime.store, 1000), request)).toHaveLength(1);
     clock.skip('1m');
+    await operator.engine.recoverLeases();
     upstream.down = false;
     await reprise.drain();
     expect(await dlq.get(id)).toMatchObject({ status: 'resolved' });
