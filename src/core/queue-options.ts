@@ -116,9 +116,13 @@ function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOpt
     cooldown: durationWithin(duration, '10ms', '1d').optional(),
     maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
   });
-  return z
-    .preprocess((value) => (typeof value === 'boolean' ? (value ? {} : null) : value), options.nullable())
-    .transform((value) => value ?? false);
+  return z.unknown().transform((value, context) => {
+    if (typeof value === 'boolean') return value;
+    const parsed = options.safeParse(value);
+    if (typeof value !== 'object' || value === null) context.addIssue('must be true, false or a set of options');
+    else for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+    return parsed.data ?? z.NEVER;
+  });
 }
 
 function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {

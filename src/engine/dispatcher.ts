@@ -26,9 +26,10 @@ export class Dispatcher {
 
   /**
    * Wakes the workers that have something due. Gives whether any had, and the next time that one will. `pollAt`
-   * leaves out the jobs that wait only for their gate, as their worker keeps that time itself.
+   * leaves out the jobs that wait only for their gate, as their worker keeps that time itself. `turnAt` is the
+   * next turn of a rate limit that a job waits for.
    */
-  async poll(): Promise<{ woke: boolean; nextAt: number; pollAt: number }> {
+  async poll(): Promise<{ woke: boolean; nextAt: number; pollAt: number; turnAt: number }> {
     const { store, queues } = this.#runtime;
     await queues.publish();
     const dues = await readNextDue(store, [...this.#workers.keys()]);
@@ -41,6 +42,7 @@ export class Dispatcher {
     let woke = false;
     let pollAt = Infinity;
     let gateAt = Infinity;
+    let turnAt = Infinity;
     for (const { queue, paused, ordinary, replay, suspect } of dues) {
       const worker = this.#workers.get(queue);
       if (!worker || paused) continue;
@@ -63,6 +65,7 @@ export class Dispatcher {
         else if (passAt > now) {
           worker.wakeAt(passAt, what);
           gateAt = Math.min(gateAt, passAt);
+          if (passAt === replayAt) turnAt = Math.min(turnAt, passAt);
         } else {
           worker.wake(what);
           woke = true;
@@ -71,7 +74,7 @@ export class Dispatcher {
     }
     // A claim that failed is tried again even with nothing due, so that readiness recovers.
     for (const worker of this.#workers.values()) if (worker.failing) worker.wake('jobs');
-    return { woke, nextAt: Math.min(pollAt, gateAt), pollAt };
+    return { woke, nextAt: Math.min(pollAt, gateAt), pollAt, turnAt };
   }
 
   /** Takes note of a job that this process has just scheduled. */

@@ -136,13 +136,13 @@ export class Engine {
 
   /**
    * Runs everything that is due, and what that makes due, for at most `withinMs`. Gives the next times at which a
-   * job and a replay's slice are due.
+   * job is due, and at which a replay or a rate limit lets more go.
    */
-  runDue(withinMs: number): Promise<{ jobAt: number; replayAt: number }> {
+  runDue(withinMs: number): Promise<{ jobAt: number; pacedAt: number }> {
     return this.calls.during(() => this.#runDue(withinMs));
   }
 
-  async #runDue(withinMs: number): Promise<{ jobAt: number; replayAt: number }> {
+  async #runDue(withinMs: number): Promise<{ jobAt: number; pacedAt: number }> {
     const deadline = performance.now() + withinMs;
     const left = (): number => (this.#stopping ? 0 : deadline - performance.now());
     let untidy = true;
@@ -151,11 +151,11 @@ export class Engine {
       if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
       if (untidy) untidy = await this.#keepUp(0, () => left() > 0);
       const replayAt = await this.#feed();
-      const { woke, nextAt } = await this.#dispatcher.poll();
+      const { woke, nextAt, turnAt } = await this.#dispatcher.poll();
       await this.#crew.activity.idle(left());
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
       if (left() <= 0 || stuck || !(woke || untidy || replayAt <= this.runtime.store.now()))
-        return { jobAt: nextAt, replayAt };
+        return { jobAt: nextAt, pacedAt: Math.min(replayAt, turnAt) };
     }
   }
 

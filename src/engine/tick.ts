@@ -6,7 +6,7 @@ const STARTING_SHARE = 0.75;
 /** How soon a round that waits for a replay notices a shutdown. */
 const NAP_MS = 250;
 
-/** Does one bounded round of everything due, staying for as long as a bulk replay has entries to send. */
+/** Does one bounded round of everything due, staying for as long as a replay or a rate limit lets more go. */
 export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts: number }> {
   const { store, sleep } = engine.runtime;
   const startedAt = performance.now();
@@ -15,8 +15,8 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
   const attemptsBefore = engine.attempts;
   try {
     do {
-      const { replayAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
-      const waitMs = Math.max(0, replayAt - store.now());
+      const { pacedAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
+      const waitMs = Math.max(0, pacedAt - store.now());
       if (spent() + waitMs >= budgetMs * STARTING_SHARE) break;
       for (let left = waitMs; left > 0 && !engine.stopping; left -= NAP_MS) await sleep(Math.min(left, NAP_MS));
     } while (!engine.stopping);

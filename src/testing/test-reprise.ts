@@ -42,9 +42,9 @@ export class TestReprise extends Reprise {
     const { engine } = this[INSIDE];
     const end = clock.now() + validate(duration, by, 'duration');
     for (;;) {
-      const { jobAt, replayAt } = await engine.runDue(Infinity);
+      const { jobAt, pacedAt } = await engine.runDue(Infinity);
       if (clock.now() >= end) break;
-      clock.skip(Math.max(0, Math.min(jobAt, replayAt, end) - clock.now()));
+      clock.skip(Math.max(0, Math.min(jobAt, pacedAt, end) - clock.now()));
     }
     await engine.endRound(0);
   }

@@ -78,7 +78,8 @@ describe('Flow options', () => {
     [{ breaker: { failures: 9 } }, /breaker\.failures.*10/],
     [{ breaker: { cooldown: '1ms' } }, /breaker\.cooldown.*10ms/],
     [{ breaker: { coolDown: '1s' } }, /coolDown.*cooldown/s],
-    [{ breaker: 'off' }, /breaker/],
+    [{ breaker: 'off' }, /breaker: must be true, false/],
+    [{ breaker: null }, /breaker: must be true, false/],
   ])('refuses %j', async (options, message) => {
     const reprise = await openInMemory();
     expect(() => reprise.queue('work', options as QueueOptions)).toThrow(message);

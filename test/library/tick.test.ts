@@ -7,6 +7,14 @@ import { describeEachAddressableStore } from '../support/stores.ts';
 describeEachAddressableStore('tick', (store) => {
   const open = async () => (await openFresh(store, { background: false })).reprise;
 
+  it('stays for the turns of a rate limit', async () => {
+    const reprise = await open();
+    const queue = reprise.queue('work', { rateLimit: { max: 100, per: '1s' } });
+    queue.work(() => {});
+    await queue.addMany(numbers(30));
+    expect(await reprise.tick({ budget: '50s' })).toEqual({ attempts: 30 });
+  });
+
   it('runs nothing between ticks, and everything due during one', async () => {
     const reprise = await open();
     const queue = reprise.queue('work');
