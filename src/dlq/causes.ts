@@ -6,6 +6,7 @@ import { formatId } from '../core/id.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
 import { strict } from '../core/validate.ts';
 import type { List } from '../core/views.ts';
+import { restoreCauses } from '../store/queries/cause-upkeep.ts';
 import { type CauseRow, causeCounts, causeRows } from '../store/queries/causes.ts';
 import { type Rollup, readRollups, SPANS } from '../store/queries/rollups.ts';
 import type { Store } from '../store/store.ts';
@@ -31,6 +32,8 @@ export async function listCauses(
   { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
 ): Promise<List<CauseInfo>> {
   const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] });
+  // A database that takes no writes can still be read. The upkeep reports that fault.
+  await restoreCauses(store).catch(() => {});
   const [rows] = await store.scan([causeCounts({ ...selection, statuses: ENTRY_STATUSES })]);
   const counted = new Map<string, Pick<CauseInfo, 'count' | 'counts'>>();
   for (const row of rows) {
@@ -54,7 +57,7 @@ export async function listCauses(
   const [ever, hours, minutes] = await readRollups(store, [
     { kind: 'cause', names, span: SPANS.ever, from: 0 },
     { kind: 'cause', names, span: SPANS.hour, from: firstHour },
-    { kind: 'cause', names, span: SPANS.minute, from: turningPoint - DIRECTION_MINUTES * SPANS.minute },
+    { kind: 'cause', names, span: SPANS.minute, from: turningPoint - DIRECTION_MINUTES * SPANS.minute + 1 },
   ]);
   const causes = new Map((await store.rows(causeRows(names))).map((cause) => [cause.id, cause]));
 

@@ -30,6 +30,7 @@ import type {
 } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readAudit } from '../store/queries/audit.ts';
+import { forgetCauses } from '../store/queries/cause-upkeep.ts';
 import type { Control } from '../store/queries/replays.ts';
 import { readLiveWorkers } from '../store/queries/workers.ts';
 import { actOnMatching } from './act-on-matching.ts';
@@ -258,7 +259,7 @@ export class Dlq {
   }
 
   #one(verb: Verb, id: string, edit?: string): Promise<Entry | JobSummary> {
-    return this.#call(() => actOnOne(this.#engine, this.#actor, verb, validate(nameSchema, id, 'id'), edit));
+    return this.#act(verb, () => actOnOne(this.#engine, this.#actor, verb, validate(nameSchema, id, 'id'), edit));
   }
 
   #control(id: string, control: Control): Promise<Replay> {
@@ -266,11 +267,21 @@ export class Dlq {
   }
 
   #many(verb: Verb, ids: readonly string[]): Promise<SelectedResult> {
-    return this.#call(() => actOnSelected(this.#engine, this.#actor, verb, validate(idsSchema, ids, 'ids')));
+    return this.#act(verb, () => actOnSelected(this.#engine, this.#actor, verb, validate(idsSchema, ids, 'ids')));
   }
 
   #matching<Result>(verb: Verb, request: unknown): Promise<Result> {
-    return this.#call(() => actOnMatching(this.#engine, this.#actor, verb, request)) as Promise<Result>;
+    return this.#act(verb, () => actOnMatching(this.#engine, this.#actor, verb, request)) as Promise<Result>;
+  }
+
+  #act<Result>(verb: Verb, action: () => Promise<Result>): Promise<Result> {
+    const { store, events } = this.#engine.runtime;
+    return this.#call(async () => {
+      const result = await action();
+      // A cause's pattern may hold the words of a removed job's error. Should this fail, the upkeep does it.
+      if (verb === 'remove') await forgetCauses(store).catch(events.report);
+      return result;
+    });
   }
 
   /** `close` waits for an action in progress. */

@@ -1,4 +1,4 @@
-import { forgetCauses } from '../store/queries/causes.ts';
+import { forgetCauses, restoreCauses } from '../store/queries/cause-upkeep.ts';
 import { sweepKeys } from '../store/queries/keys.ts';
 import { pruneResolved, pruneSucceeded } from '../store/queries/prune.ts';
 import { foldActivity, pruneRollups } from '../store/queries/rollups.ts';
@@ -35,9 +35,9 @@ export class Housekeeper {
       if (definition.resolvedRetentionMs === null) continue;
       more.push(await pruneResolved(store, { queue, until: now - definition.resolvedRetentionMs }));
     }
-    // A cause is judged by when it was last seen, so all activity must be folded first.
     if (now - this.#sweptAt >= RARELY_MS && !more.includes(true)) {
       await pruneRollups(store);
+      await restoreCauses(store);
       await forgetCauses(store);
       this.#sweptAt = now;
     }

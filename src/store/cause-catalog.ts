@@ -30,8 +30,13 @@ export class CauseCatalog {
     const unknown = causes.filter(({ id, queue }) => !this.#fresh(queue)?.ids.has(id));
     if (unknown.length === 0) return new Map();
     const placing = this.#turn.then(() => this.#place(unknown));
-    this.#turn = placing.catch(() => this.#queues.clear());
+    this.#turn = placing.catch(() => this.reset());
     return placing;
+  }
+
+  /** Drops what it remembers, as after causes are deleted. */
+  reset(): void {
+    this.#queues.clear();
   }
 
   async #place(causes: readonly Cause[]): Promise<Map<string, string>> {
@@ -51,7 +56,10 @@ export class CauseCatalog {
       note(known, place);
       added.push(place);
     }
-    await this.#store.write([insertCausesStatement(this.#store, added)]);
+    const now = this.#store.now();
+    await this.#store.write([
+      insertCausesStatement(added.map((cause) => ({ ...cause, firstSeenAt: now, lastSeenAt: now }))),
+    ]);
     for (const [queue, known] of reread) this.#queues.set(queue, known);
     return places;
   }

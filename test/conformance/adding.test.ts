@@ -34,6 +34,7 @@ describeEachStore('Adding', (store) => {
       dueAt: new Date(START),
       payload: { to: 'a' },
       payloadText: '{"to":"a"}',
+      revisions: [],
       result: null,
       history: [],
     });

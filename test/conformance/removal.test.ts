@@ -9,7 +9,7 @@ import { addEntries, EVERY_SITUATION, jobIn, jobsInEverySituation, watchRuns } f
 
 const MIGRATIONS = new URL('../../src/store/migrations/', import.meta.url);
 
-/** These describe the installation and what its operators did. Any other table is taken to be about jobs. */
+/** These describe the installation, its charts and what its operators did. Any other is taken to be about jobs. */
 const NOT_ABOUT_JOBS = [
   'counters',
   'settings',
@@ -20,18 +20,24 @@ const NOT_ABOUT_JOBS = [
   'bulk_actions',
   'gates',
   'workers',
+  'activity',
+  'rollups',
 ];
 
-/** The tables about jobs that hold any row. */
-async function tablesInUse({ engine }: Instance) {
+/** Every table's rows, by its name. */
+async function readTables({ engine }: Instance) {
   const tables = readdirSync(MIGRATIONS)
     .flatMap((file) => [...readFileSync(new URL(file, MIGRATIONS), 'utf8').matchAll(/create table reprise_(\w+)/g)])
-    .map(([, name = '']) => name)
-    .filter((name) => !NOT_ABOUT_JOBS.includes(name));
-  const rows = await engine.runtime.store.read(
-    tables.map((name) => ({ sql: raw(`select 1 from reprise_${name} limit 1`) })),
-  );
-  return tables.filter((_, index) => rows[index]?.length).sort();
+    .map(([, name = '']) => name);
+  const rows = await engine.runtime.store.scan(tables.map((name) => ({ sql: raw(`select * from reprise_${name}`) })));
+  return Object.fromEntries(tables.map((name, index) => [name, rows[index] ?? []]));
+}
+
+/** The tables about jobs that hold any row. */
+async function tablesInUse(instance: Instance) {
+  return Object.entries(await readTables(instance))
+    .flatMap(([name, rows]) => (rows.length > 0 && !NOT_ABOUT_JOBS.includes(name) ? [name] : []))
+    .sort();
 }
 
 describeEachStore('Removal', (store) => {
@@ -43,7 +49,7 @@ describeEachStore('Removal', (store) => {
     clock.skip(LEASE_MS);
     await dlq.removeMany(Object.values(ids));
     // These hold only ids, counts and deduplication keys, which upkeep clears.
-    expect(await tablesInUse(instance)).toEqual(['keys', 'successes', 'tallies']);
+    expect(await tablesInUse(instance)).toEqual(['keys', 'replay_events', 'successes', 'tallies']);
     watchRuns(instance, 'succeeded');
     await reprise.advance('7d');
     expect(await tablesInUse(instance)).toEqual([]);
@@ -61,6 +67,28 @@ describeEachStore('Removal', (store) => {
     expect(await tablesInUse(instance)).toEqual([]);
     await addEntries(instance, 'mail', 1);
     expect(await dlq.search()).toMatchObject({ events: [{ error: 'Down' }] });
+  });
+
+  it("leaves none of a job's payloads or error text behind, whether its cause is its own or shared", async () => {
+    const instance = await openInstance(store);
+    const { reprise, dlq, worker } = instance;
+    const fail = (message: string) => reprise.queue('mail').addFailed('private', { message, permanent: true });
+    const ids = idsOf([await fail('No mailbox for private person'), await fail('Refused "private"')]);
+    await dlq.replay(ids[0] ?? '', { payload: 'private too' });
+    await worker.fail(await worker.claimOne('mail'));
+    await reprise.queue('mail').addFailed(1, { message: 'Refused "another"' });
+    expect(JSON.stringify(await readTables(instance))).toContain('private');
+    await dlq.removeMany(ids);
+    expect(JSON.stringify(await readTables(instance))).not.toContain('private');
+    expect((await dlq.causes()).items).toMatchObject([{ pattern: 'Refused "<value>"', count: 1 }]);
+  });
+
+  it('shows a cause again when a process that still remembers it meets it after its removal', async () => {
+    const instance = await openInstance(store);
+    const other = await instance.another();
+    await instance.dlq.removeMany(await addEntries(other, 'mail', 1));
+    const [id] = await addEntries(other, 'mail', 1);
+    expect((await instance.dlq.causes()).items).toMatchObject([{ pattern: 'Down', count: 1, sample: { id } }]);
   });
 
   it('frees the key of a removed job, unless it is held for a time', async () => {
@@ -90,6 +118,17 @@ describeEachStore('Retention', (store) => {
     const { succeeded: _, ...kept } = ids;
     expect(idsOf((await dlq.jobs()).items).reverse()).toEqual(Object.values(kept));
     expect(await dlq.stats()).toMatchObject({ succeeded: 0, total: 9 });
+  });
+
+  it('forgets a cause that has been quiet for 7 days, unless it has entries that are not resolved', async () => {
+    const instance = await openInstance(store);
+    const { reprise, dlq } = instance;
+    for (const situation of ['resolved', 'pending', 'discarded'] as const) await jobIn(instance, situation);
+    const queues = async () => (await dlq.causes({ status: 'all' })).items.map(({ queue }) => queue).sort();
+    await reprise.advance('6d');
+    expect(await queues()).toEqual(['discarded', 'pending', 'resolved']);
+    await reprise.advance('2d');
+    expect(await queues()).toEqual(['discarded', 'pending']);
   });
 
   it("follows each queue's own retention", async () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { causeIdOf } from '../../src/core/cause.ts';
+import { causeOf } from '../../src/core/cause.ts';
 import { describeValue, readThrown } from '../../src/core/read-thrown.ts';
 import { seeded } from '../support/seeded.ts';
 
@@ -63,7 +63,7 @@ it('finds words for anything at all', () => {
 
 it('gives one cause to failures that differ only in their numbers and ids', () => {
   const cause = (message: string, detail = '503', queue = 'mail') =>
-    causeIdOf(queue, null, 'delivery_failed', detail, message);
+    causeOf(queue, null, 'delivery_failed', detail, message).id;
   const first = cause('Order ord_7f3 took 31s');
   expect(cause('Order 0b9e-41aa took 5s')).toBe(first);
   const others = [cause('Order 1 failed'), cause('Order 1 took 5s', '500'), cause('Order 1 took 5s', '503', 'sms')];

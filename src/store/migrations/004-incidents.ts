@@ -3,6 +3,7 @@ import type { Dialect } from '../driver.ts';
 export function incidents({ integer, clustered, churning }: Dialect): string[] {
   return [
     // A null pattern gathers the failures that found no room. The sample is a job and its error, while they exist.
+    // SQL cannot mask a message, so the causes of older entries are left to `restoreCauses`.
     `create table reprise_causes (
       id text primary key,
       queue text not null,
@@ -16,12 +17,6 @@ export function incidents({ integer, clustered, churning }: Dialect): string[] {
       sample_error_id ${integer}
     ) ${clustered}`,
     'create index reprise_causes_queue on reprise_causes (queue)',
-    `insert into reprise_causes
-      select c.cause_id, e.queue, r.step, r.code, r.detail, substr(r.message, 1, 300), c.first_at, c.last_at, e.id, r.id
-      from (
-        select cause_id, max(id) as id, min(first_failed_at) as first_at, max(last_failed_at) as last_at
-        from reprise_entries where cause_id is not null group by cause_id
-      ) as c join reprise_entries e on e.id = c.id join reprise_errors r on r.id = e.error_id`,
 
     // Entries are now counted by cause too. The ids that are handed out are all above zero.
     'alter table reprise_tallies add column cause_id text',

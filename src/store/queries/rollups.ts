@@ -18,7 +18,7 @@ const KEPT: readonly (readonly [span: number, count: number])[] = [
 
 const FOLD_ROWS = 1000;
 
-/** A queue's steps beyond this many in one fold are counted together, as their names must come from the data. */
+/** A queue's steps beyond this many in one day are counted together, as their names must come from the data. */
 const MOST_STEPS = 100;
 
 export interface Rollup {
@@ -51,7 +51,10 @@ export function foldActivity(store: Store): Promise<boolean> {
     const [[turn], batches] = await store.read([folds, waiting]);
     if (batches.length === 0) return false;
     if (!turn) throw new Conflict();
-    const lines = boundSteps(batches.flatMap((batch): Activity[] => JSON.parse(batch.lines)));
+    const lines = await boundSteps(
+      store,
+      batches.flatMap((batch): Activity[] => JSON.parse(batch.lines)),
+    );
     const rollups = await addToStored(store, lines);
     await store.write([
       // Rollups are read, added to and written back, so only one process may fold at a time.
@@ -72,6 +75,10 @@ export function foldActivity(store: Store): Promise<boolean> {
     ]);
     return batches.length === FOLD_ROWS;
   });
+}
+
+export async function foldAllActivity(store: Store): Promise<void> {
+  while (await foldActivity(store));
 }
 
 export async function pruneRollups(store: Store): Promise<void> {
@@ -96,7 +103,7 @@ export async function readRollups<const Ranges extends readonly RollupRange[]>(
   ranges: Ranges,
 ): Promise<{ [K in keyof Ranges]: Rollup[] }> {
   // Figures that are a moment old are better than none, as when the disk is full.
-  while (await foldActivity(store).catch(() => false));
+  await foldAllActivity(store).catch(() => {});
   const statements = ranges.map(({ span, kind, from, queue, names }): Statement<RollupRow> => {
     const conditions = where([
       sql`span = ${span} and kind = ${kind} and at >= ${from}`,
@@ -129,12 +136,24 @@ function keyInput(rollups: readonly Rollup[]): Column[] {
   });
 }
 
-function boundSteps(lines: readonly Activity[]): Activity[] {
-  const steps = new Map<string, Set<string>>();
+async function boundSteps(store: Store, lines: readonly Activity[]): Promise<Activity[]> {
+  const dayOf = ({ queue, minute }: Activity): string => `${minute - (minute % SPANS.day)}\n${queue}`;
+  const days = new Map(lines.filter(({ kind }) => kind === 'step').map((line) => [dayOf(line), line]));
+  const stored = await store.rows<Pick<Rollup, 'at' | 'queue' | 'name'>>({
+    input: inputOf([...days.values()], {
+      at: integer(({ minute }) => minute - (minute % SPANS.day)),
+      queue: text(({ queue }) => queue),
+    }),
+    sql: sql`
+      select r.at, r.queue, r.name from input join reprise_rollups r
+        on r.span = ${SPANS.day} and r.kind = 'step' and r.at == input.at and r.queue == input.queue`,
+  });
+  const steps = new Map([...days.keys()].map((day) => [day, new Set<string>()]));
+  for (const { at, queue, name } of stored) steps.get(`${at}\n${queue}`)?.add(name);
   return lines.map((line) => {
-    if (line.kind !== 'step') return line;
-    const names = steps.get(line.queue) ?? new Set();
-    if (names.size < MOST_STEPS) steps.set(line.queue, names.add(line.name));
+    const names = line.kind === 'step' && steps.get(dayOf(line));
+    if (!names) return line;
+    if (names.size < MOST_STEPS) names.add(line.name);
     return names.has(line.name) ? line : { ...line, name: '(other steps)' };
   });
 }
