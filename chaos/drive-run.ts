@@ -68,7 +68,8 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   let busy = true;
   await Promise.all([
     Promise.all([
-      ...routes.map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
+      // Two on each route, or the workers would outrun them and faults would meet no backlog.
+      ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
       schedule.inflictAll(kinds, () => receiver.reached),
     ]).then(() => {
       busy = false;

@@ -6,7 +6,7 @@ import { noteSurprise, pause, type Run, until } from './run.ts';
 import type { ServeProcess } from './serve-process.ts';
 import { QUEUES, writePayload } from './workload.ts';
 
-const LARGEST_ADD = 200;
+const LARGEST_ADD = 500;
 const AFTER_ERROR_MS = 100;
 
 /** Adds payloads one way. Gives their ids, or null if the add was not acknowledged. */
