@@ -15,4 +15,16 @@ export interface PageRoute {
 /** Every page, in the menu's order. */
 export const PAGES: readonly PageRoute[] = [
   { path: '/', View: lazy(() => import('./retries/retries-page.tsx')), menu: ['Retries', icons.RotateCcw] },
+  { path: '/replays', View: lazy(() => import('./replays/replays-page.tsx')), menu: ['Replays', icons.History] },
+  { path: '/replays/:id', View: lazy(() => import('./replays/replay-page.tsx')) },
+  { path: '/queues', View: lazy(() => import('./queues/queues-page.tsx')), menu: ['Queues', icons.Layers] },
+  { path: '/queues/:id', View: lazy(() => import('./queues/queue-page.tsx')) },
+  { path: '/insights', View: lazy(() => import('./insights/insights-page.tsx')), menu: ['Insights', icons.ChartLine] },
+  { path: '/audit', View: lazy(() => import('./audit/audit-page.tsx')), menu: ['Audit', icons.ScrollText] },
+  {
+    path: '/access',
+    View: lazy(() => import('./access/access-page.tsx')),
+    menu: ['Users and tokens', icons.Users],
+    role: 'admin',
+  },
 ];

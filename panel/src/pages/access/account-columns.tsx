@@ -1,0 +1,37 @@
+import type { ReactNode } from 'react';
+import type { Role } from '../../../../src/core/role.ts';
+import { Badge } from '../../ui/badge.tsx';
+import { sentenceCase } from '../../ui/format.ts';
+import type { Column } from '../../ui/table.tsx';
+import { Time } from '../../ui/time.tsx';
+
+/** The columns of users and of tokens, which line up with each other. */
+export function accountColumns<Account extends { name: string; role: Role; created_at: string }>(
+  [lastUseName, lastUse]: readonly [string, (account: Account) => string | null],
+  actions: (account: Account) => ReactNode,
+): Column<Account>[] {
+  return [
+    { name: 'Name', wide: true, cell: ({ name }) => <b>{name}</b> },
+    {
+      name: 'Role',
+      width: 110,
+      cell: ({ role }) => <Badge tone={role === 'admin' ? 'accent' : 'neutral'}>{sentenceCase(role)}</Badge>,
+    },
+    { name: 'Added', width: 110, cell: ({ created_at }) => <Time at={created_at} /> },
+    {
+      name: lastUseName,
+      width: 110,
+      cell(account) {
+        const at = lastUse(account);
+        return at === null ? <span className="muted">Never</span> : <Time at={at} />;
+      },
+    },
+    {
+      name: 'Actions',
+      head: null,
+      width: 300,
+      align: 'end',
+      cell: (account) => <div className="row">{actions(account)}</div>,
+    },
+  ];
+}

@@ -1,0 +1,105 @@
+import { KeyRound, Plus } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Role } from '../../../../src/core/role.ts';
+import { call } from '../../api/client.ts';
+import type { Item, Reply } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import { Button } from '../../ui/button.tsx';
+import { CodeBlock } from '../../ui/code-block.tsx';
+import { CopyButton } from '../../ui/copy-button.tsx';
+import { ActionDialog, Dialog } from '../../ui/dialog.tsx';
+import { Field } from '../../ui/field.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { Card } from '../../ui/page.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
+import { Table } from '../../ui/table.tsx';
+import { toast } from '../../ui/toasts.tsx';
+import { accountColumns } from './account-columns.tsx';
+import { RoleField } from './role-field.tsx';
+
+type Token = Item<'GET /admin/tokens'>;
+
+const COLUMNS = accountColumns<Token>(['Last used', (token) => token.last_used_at], (token) => (
+  <RevokeButton token={token} />
+));
+
+export function TokensCard(): ReactNode {
+  const [adding, setAdding] = useState(false);
+  const [made, setMade] = useState<Reply<'POST /admin/tokens'>>();
+  return (
+    <Card
+      flush
+      title="API tokens"
+      actions={
+        <Button icon={Plus} onClick={() => setAdding(true)}>
+          New token
+        </Button>
+      }
+    >
+      <Loaded query={useRead('GET /admin/tokens')}>
+        {({ items }) => (
+          <Table
+            label="API tokens"
+            columns={COLUMNS}
+            rows={items}
+            rowKey={({ id }) => id}
+            empty={
+              <Empty title="No API tokens" icon={KeyRound}>
+                Give each program its own, with the least role that it needs.
+              </Empty>
+            }
+          />
+        )}
+      </Loaded>
+      {adding && (
+        <ActionDialog
+          title="New API token"
+          submit="Create token"
+          act={({ name = '', role }) =>
+            call('POST /admin/tokens', { input: { name: name.trim(), role: role as Role } })
+          }
+          onDone={setMade}
+          onClose={() => setAdding(false)}
+        >
+          <Field label="Name" name="name" hint="What will use it." maxLength={100} autoComplete="off" required />
+          <RoleField initial="producer" />
+        </ActionDialog>
+      )}
+      {made && (
+        <Dialog title={`The token for ${made.name}`} onClose={() => setMade(undefined)}>
+          <Notice tone="warning">Copy it now. It is shown only this once.</Notice>
+          <CodeBlock label="Token">{made.token}</CodeBlock>
+          <div className="row">
+            <p className="grow muted small">
+              Send it as <code>Authorization: Bearer TOKEN</code>.
+            </p>
+            <CopyButton text={made.token} what="token" />
+          </div>
+        </Dialog>
+      )}
+    </Card>
+  );
+}
+
+function RevokeButton({ token: { id, name } }: { token: Token }): ReactNode {
+  const [asking, setAsking] = useState(false);
+  return (
+    <>
+      <Button small onClick={() => setAsking(true)}>
+        Revoke
+      </Button>
+      {asking && (
+        <ActionDialog
+          danger
+          title={`Revoke ${name}?`}
+          submit="Revoke token"
+          act={() => call('DELETE /admin/tokens/{id}', { id })}
+          onDone={() => toast(`Revoked ${name}.`)}
+          onClose={() => setAsking(false)}
+        >
+          <p>Whatever uses it will be refused. This cannot be undone.</p>
+        </ActionDialog>
+      )}
+    </>
+  );
+}

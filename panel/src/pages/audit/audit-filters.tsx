@@ -1,0 +1,62 @@
+import './audit.css';
+import type { ReactNode } from 'react';
+import { useUrlState } from '../../routing/use-url-state.ts';
+import { Button } from '../../ui/button.tsx';
+import { Field, onSubmitValues, SelectField, type Values } from '../../ui/field.tsx';
+import { sentenceCase } from '../../ui/format.ts';
+
+export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 'to'] as const;
+
+/** Offered even when no record on the page has them. */
+const USUAL_ACTIONS = [
+  ...['replay', 'discard', 'restore', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
+  ...['edit_and_replay', 'retry_waiting', 'export', 'import'],
+  ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay'],
+  ...['sign_in', 'change_password', 'create_user', 'update_user', 'remove_user', 'create_token', 'revoke_token'],
+];
+
+export function AuditFilters({ seenActions }: { seenActions: readonly string[] }): ReactNode {
+  const [state, setState] = useUrlState();
+  const actions = [...new Set([...USUAL_ACTIONS, ...seenActions, ...(state.action ? [state.action] : [])])].sort();
+  const apply = ({ actor, from, to, ...rest }: Values): void =>
+    setState({ ...rest, actor: actor?.trim(), from: toInstant(from), to: toInstant(to) });
+  const field = (name: string, value = state[name]) => ({ name, defaultValue: value ?? '' });
+  // Under this key, the fields start afresh when a link changes the URL.
+  const form = JSON.stringify(AUDIT_FILTERS.map((name) => state[name]));
+  return (
+    <form className="audit-filters" aria-label="Filters" onSubmit={onSubmitValues(apply)}>
+      <div key={form}>
+        <Field label="Who" placeholder="user:NAME or token:NAME" {...field('actor')} />
+        <Field label="Target" placeholder="A job, replay, queue or user" {...field('target')} />
+        <SelectField label="Action" {...field('action')}>
+          {options(actions)}
+        </SelectField>
+        <SelectField label="Outcome" {...field('outcome')}>
+          {options(['done', 'dry_run', 'refused'])}
+        </SelectField>
+        <Field label="From" type="datetime-local" {...field('from', toLocal(state.from))} />
+        <Field label="Before" type="datetime-local" {...field('to', toLocal(state.to))} />
+      </div>
+      <Button type="submit" variant="primary">
+        Filter
+      </Button>
+    </form>
+  );
+}
+
+function options(values: readonly string[]): ReactNode {
+  return ['', ...values].map((value) => (
+    <option key={value} value={value}>
+      {sentenceCase(value || 'any')}
+    </option>
+  ));
+}
+
+function toInstant(local: string | undefined): string | undefined {
+  return new Date(local ?? '').toJSON() ?? undefined;
+}
+
+function toLocal(instant: string | undefined): string {
+  const date = new Date(instant ?? '');
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16) ?? '';
+}

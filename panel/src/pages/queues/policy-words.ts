@@ -1,0 +1,37 @@
+import type { Reply } from '../../api/endpoints.ts';
+import { formatCount, formatDuration, plural } from '../../ui/format.ts';
+
+export type Queue = Reply<'GET /admin/queues/{id}'>;
+
+const LIST = new Intl.ListFormat('en-GB');
+const MOST_WAITS = 6;
+
+/** "4 retries, after 1m, 5m, 15m and 1h". */
+export function retryInWords({ waits, max_retries: count, ttl_ms }: Queue['retry']): string {
+  if (count === 0) return 'No retries';
+  const deadline = ttl_ms === null ? '' : `, within ${formatDuration(ttl_ms)} of the first failure`;
+  return `${plural(count, 'retry', 'retries')}, ${waitsInWords(waits, count)}${deadline}`;
+}
+
+function waitsInWords(waits: Queue['retry']['waits'], count: number): string {
+  if (!Array.isArray(waits)) {
+    const growth = waits.factor === 2 ? 'doubling' : `growing ${waits.factor} times`;
+    return `after ${formatDuration(waits.base_ms)} and ${growth} up to ${formatDuration(waits.max_ms)}`;
+  }
+  const used = waits.slice(0, count).map((wait) => formatDuration(wait));
+  const last = used.at(-1);
+  if (used.length === 1 && count > 1) return `every ${last}`;
+  const listed = used.length > MOST_WAITS ? `${used.slice(0, MOST_WAITS - 1).join(', ')} … ${last}` : LIST.format(used);
+  return count > used.length ? `after ${listed}, then every ${last}` : `after ${listed}`;
+}
+
+export function limitInWords({ max, per_ms }: NonNullable<Queue['rate_limit']>): string {
+  return `At most ${formatCount(max)} in ${formatDuration(per_ms)}`;
+}
+
+export function breakerInWords({ failures, cooldown_ms, max_cooldown_ms }: NonNullable<Queue['breaker']>): string {
+  return (
+    `Opens when ${formatCount(failures)} jobs in a row find the other side unwell. ` +
+    `It then probes after ${formatDuration(cooldown_ms)}, and at least every ${formatDuration(max_cooldown_ms)}.`
+  );
+}

@@ -1,0 +1,89 @@
+import type { ReactNode } from 'react';
+import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
+import { Facts } from '../../ui/facts.tsx';
+import { formatCount, formatDuration, formatPercent } from '../../ui/format.ts';
+import { Card, Page } from '../../ui/page.tsx';
+import { Stat } from '../../ui/stat.tsx';
+import { Loaded } from '../../ui/states.tsx';
+import { Time } from '../../ui/time.tsx';
+import { JobsCard } from './jobs-card.tsx';
+import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
+import { HeldNotice, PauseButton, QueueState } from './queue-state.tsx';
+import { WorkersCard } from './workers-card.tsx';
+
+export default function QueuePage({ id }: { id: string }): ReactNode {
+  const query = useRead('GET /admin/queues/{id}', { id, every: 2000 });
+  const { data } = query;
+  return (
+    <Page
+      title={id}
+      back={{ href: '#/queues', label: 'Queues' }}
+      aside={data && <QueueState queue={data} />}
+      actions={
+        data && (
+          <>
+            <a className="button" href={href([], { queue: id })}>
+              Retries
+            </a>
+            <a className="button" href={href(['insights'], { queue: id })}>
+              Insights
+            </a>
+            <PauseButton queue={data} />
+          </>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {(queue) => (
+          <>
+            {queue.held && <HeldNotice held={queue.held} />}
+            <Depth queue={queue} />
+            <Policy queue={queue} />
+            <JobsCard queue={id} />
+            <WorkersCard queue={id} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Depth({ queue: { name, counts } }: { queue: Queue }): ReactNode {
+  const of = (status: keyof Queue['counts']) => ({
+    value: formatCount(counts[status]),
+    href: href(['queues', name], { status }),
+  });
+  return (
+    <div className="stats">
+      <Stat label="Queued" tone="neutral" note="Not yet run" {...of('queued')} />
+      <Stat label="Running" tone="accent" note="On a first attempt" {...of('running')} />
+      <Stat label="Retrying" tone="warning" note="Will run again" {...of('retrying')} />
+      <Stat label="Pending" tone="danger" note="Needs you" {...of('pending')} />
+      <Stat label="Succeeded" tone="success" note="Never failed" {...of('succeeded')} />
+      <Stat label="Resolved" tone="success" note="After a failure" {...of('resolved')} />
+    </div>
+  );
+}
+
+function Policy({ queue }: { queue: Queue }): ReactNode {
+  const { kind, vendor, retry, rate_limit, breaker, concurrency, timeout_ms, oldest_due_at } = queue;
+  const jitter = retry.max_retries > 0 && retry.jitter > 0 && ` Each wait varies by ±${formatPercent(retry.jitter)}.`;
+  return (
+    <Card title="Policy">
+      <Facts
+        facts={[
+          ['Runs as', vendor && vendor !== kind ? `${kind} (${vendor})` : kind],
+          ['On failure', `${retryInWords(retry)}.${jitter || ''}`],
+          ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],
+          ['Concurrency', `${formatCount(concurrency)} at once in each worker`],
+          ['Timeout', timeout_ms === null ? 'None' : formatDuration(timeout_ms)],
+          ['Breaker', breaker ? breakerInWords(breaker) : 'Off'],
+          ['Breaker opened', breaker?.opened_at && <Time key="opened" at={breaker.opened_at} />],
+          ['Next probe', breaker?.next_probe_at && <Time key="probe" due at={breaker.next_probe_at} />],
+          ['Oldest waiting job', oldest_due_at ? <Time key="oldest" due at={oldest_due_at} /> : 'None is due'],
+        ]}
+      />
+    </Card>
+  );
+}

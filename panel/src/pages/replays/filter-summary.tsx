@@ -1,0 +1,18 @@
+import './replays.css';
+import type { ReactNode } from 'react';
+import { formatTime } from '../../ui/format.ts';
+
+/** The filter that a bulk action was given, by the API's names. */
+export function FilterSummary({ filter }: { filter: Readonly<Record<string, unknown>> }): ReactNode {
+  const parts = Object.entries(filter);
+  return (
+    <ul className="filter-summary">
+      {parts.length === 0 && <li>No filter</li>}
+      {parts.map(([name, value]) => (
+        <li key={name}>
+          <span className="muted">{name}</span> {name === 'from' || name === 'to' ? formatTime(`${value}`) : `${value}`}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,61 @@
+import './replays.css';
+import type { ReactNode } from 'react';
+import type { Reply } from '../../api/endpoints.ts';
+import { Badge, type Tone } from '../../ui/badge.tsx';
+import { formatCount, plural } from '../../ui/format.ts';
+
+export type Replay = Reply<'GET /admin/replays/{id}'>;
+type Counts = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;
+
+const STATUSES: Record<Replay['status'], readonly [label: string, tone: Tone]> = {
+  running: ['Running', 'accent'],
+  paused: ['Paused', 'warning'],
+  finished: ['Finished', 'success'],
+  halted: ['Halted', 'danger'],
+  cancelled: ['Cancelled', 'neutral'],
+};
+
+export function isOpen({ status }: Replay): boolean {
+  return status === 'running' || status === 'paused';
+}
+
+export function ReplayBadge({ replay }: { replay: Replay }): ReactNode {
+  const [label, tone] = STATUSES[replay.status];
+  return <Badge tone={tone}>{label}</Badge>;
+}
+
+/** How far a replay, or one of its causes, has come. */
+export function Progress({ of: { total, sent, resolved, failed, left, returned } }: { of: Counts }): ReactNode {
+  const parts = (
+    [
+      [resolved, 'resolved', 'success'],
+      [failed, 'failed again', 'danger'],
+      [sent - resolved - failed, 'on their way', 'accent'],
+      [returned, 'not sent', 'neutral'],
+      [left, 'left', undefined],
+    ] as const
+  ).filter(([count]) => count > 0);
+  return (
+    <>
+      <div className="replay-bar" aria-hidden>
+        {parts.map(
+          ([count, name, tone]) =>
+            tone && <span key={name} data-tone={tone} style={{ width: `${(100 * count) / total}%` }} />,
+        )}
+      </div>
+      <div className="muted small">{parts.map(([count, name]) => `${formatCount(count)} ${name}`).join(' · ')}</div>
+    </>
+  );
+}
+
+/** The canary's verdicts in a few words. */
+export function canarySummary(replay: Replay): string {
+  if (replay.canary === 0) return 'No canary';
+  const words = { passed: 'passed', halted: 'halted', undecided: isOpen(replay) ? 'being tested' : 'undecided' };
+  return Object.entries(words)
+    .flatMap(([verdict, word]) => {
+      const count = replay.causes.filter((cause) => cause.verdict === verdict).length;
+      return count > 0 ? `${plural(count, 'cause')} ${word}` : [];
+    })
+    .join(', ');
+}

@@ -1,0 +1,120 @@
+import type { ReactNode } from 'react';
+import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
+import { Badge } from '../../ui/badge.tsx';
+import { Facts } from '../../ui/facts.tsx';
+import { formatCount, formatDuration, plural, sentenceCase } from '../../ui/format.ts';
+import { Notice } from '../../ui/notice.tsx';
+import { Card, Page } from '../../ui/page.tsx';
+import { Stat } from '../../ui/stat.tsx';
+import { Loaded } from '../../ui/states.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { Time } from '../../ui/time.tsx';
+import { HeldNotice } from '../queues/queue-state.tsx';
+import { FilterSummary } from './filter-summary.tsx';
+import { canarySummary, isOpen, Progress, type Replay, ReplayBadge } from './progress.tsx';
+import { ReplayControls } from './replay-controls.tsx';
+
+type Cause = Replay['causes'][number];
+
+const VERDICT_TONES = { undecided: 'neutral', passed: 'success', halted: 'danger' } as const;
+
+const COLUMNS: readonly Column<Cause>[] = [
+  {
+    name: 'Cause',
+    wide: true,
+    cell: ({ cause_id, queue, step, pattern }) => (
+      <>
+        <div className="replay-pattern">
+          <a href={href([], { status: 'all', queue, cause_id })}>{pattern ?? 'Discarded before any failure'}</a>
+        </div>
+        <span className="muted small truncate">{step === null ? queue : `${queue} · ${step}`}</span>
+      </>
+    ),
+  },
+  { name: 'Entries', width: 90, cell: ({ total }) => formatCount(total) },
+  { name: 'Progress', width: 250, wide: true, cell: (cause) => <Progress of={cause} /> },
+];
+
+const VERDICT: Column<Cause> = {
+  name: "Canary's verdict",
+  width: 220,
+  cell: ({ verdict, reason, canaries }) =>
+    verdict && (
+      <>
+        <Badge tone={VERDICT_TONES[verdict]}>{sentenceCase(verdict)}</Badge>
+        <div className="muted small">{reason ?? plural(canaries, 'canary', 'canaries')}</div>
+      </>
+    ),
+};
+
+export default function ReplayPage({ id }: { id: string }): ReactNode {
+  const query = useRead('GET /admin/replays/{id}', { id, every: 1000 });
+  const { data } = query;
+  return (
+    <Page
+      title={id}
+      back={{ href: '#/replays', label: 'Replays' }}
+      aside={data && <ReplayBadge replay={data} />}
+      actions={data && <ReplayControls replay={data} />}
+    >
+      <Loaded query={query}>{(replay) => <Details replay={replay} />}</Loaded>
+    </Page>
+  );
+}
+
+function Details({ replay }: { replay: Replay }): ReactNode {
+  const { id, status, causes, canary, rate, left, ended_at } = replay;
+  const halted = causes.filter(({ verdict }) => verdict === 'halted').length;
+  const entries = (status: string): string => href([], { status, replay_id: id });
+  const timeLeft = status === 'running' && left > rate && `About ${formatDuration((1000 * left) / rate)} or more`;
+  return (
+    <>
+      {halted > 0 && (
+        <Notice tone="warning">
+          {plural(halted, 'cause')} kept failing, so the replay stopped sending {halted === 1 ? 'it' : 'them'}. Those
+          entries are <a href={entries('pending')}>pending again</a>.
+        </Notice>
+      )}
+      {isOpen(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
+      <div className="stats">
+        <Stat label="Entries" value={formatCount(replay.total)} href={entries('all')} />
+        <Stat label="Resolved" tone="success" value={formatCount(replay.resolved)} href={entries('resolved')} />
+        <Stat label="Failed again" tone="danger" value={formatCount(replay.failed)} />
+        <Stat label="Not sent" tone="neutral" value={formatCount(replay.returned)} />
+        <Stat label="Left" value={formatCount(left)} note={timeLeft} />
+      </div>
+      <Card>
+        <div>
+          <Progress of={replay} />
+        </div>
+        <Facts
+          facts={[
+            ['Filter', <FilterSummary key="filter" filter={replay.filter} />],
+            ['Rate', `At most ${formatCount(rate)} a second`],
+            ['Canary', canary === 0 ? 'None' : `${formatCount(canary)} first: ${canarySummary(replay)}`],
+            ['Started by', replay.actor],
+            ['Started', <Time key="start" at={replay.created_at} />],
+            ['Ended', ended_at && <Time key="end" at={ended_at} />],
+          ]}
+        />
+      </Card>
+      <Card flush title="Causes" actions={<a href={href(['audit'], { target: id })}>Audit trail</a>}>
+        <Table
+          label="Causes"
+          columns={[...COLUMNS, canary > 0 && VERDICT]}
+          rows={causes}
+          rowKey={({ queue, cause_id }) => `${queue}\n${cause_id}`}
+        />
+      </Card>
+    </>
+  );
+}
+
+/** Says why a replay makes no progress. */
+function HeldQueues({ names }: { names: readonly string[] }): ReactNode {
+  const { data } = useRead('GET /admin/dlq/stats', { every: 3000 });
+  return data?.held_queues
+    .filter(({ queue }) => names.includes(queue))
+    .map((held) => <HeldNotice key={held.queue} held={held} />);
+}
