@@ -1,0 +1,34 @@
+import { defineQueue } from '../../core/queue-definition.ts';
+import { readDefaultMaxRetries } from '../../core/retry-policy.ts';
+import { readSettings } from '../../server/settings.ts';
+import { CONFIG_FILE, nameOfDatabase } from '../client/locate-database.ts';
+import { fieldsOf, tableOf } from '../terminal/layout.ts';
+import { report } from '../terminal/output.ts';
+import { retryText } from '../terminal/phrases.ts';
+
+/** `reprise config check`. It reads what `serve` would, opens nothing, and prints no destination. */
+export async function checkConfig(flags: { config?: string; json?: boolean }, given?: string): Promise<void> {
+  const file = given ?? flags.config ?? CONFIG_FILE;
+  const settings = readSettings({ config: file }, process.env);
+  const maxRetries = readDefaultMaxRetries(process.env.DLQ_MAX_RETRIES);
+  const queues = [...settings.queues].map(([name, options]) => {
+    const { kind, retry } = defineQueue(options ?? {}, maxRetries);
+    return { name, kind, retries: retryText(retry) };
+  });
+  const { host, port } = settings;
+  const database = nameOfDatabase(settings);
+  await report(flags, { valid: true, file, database, host, port, queues }, () => [
+    `${file} is valid.`,
+    fieldsOf([
+      ['Database', database],
+      ['Listens on', `${host}, port ${port}`],
+    ]),
+    queues.length === 0
+      ? 'It declares no queues.'
+      : tableOf(queues, [
+          { title: 'Queue', cell: ({ name }) => name },
+          { title: 'Kind', cell: ({ kind }) => kind },
+          { title: 'Retries', cell: ({ retries }) => retries, prose: true },
+        ]),
+  ]);
+}

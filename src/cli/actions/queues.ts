@@ -1,0 +1,99 @@
+import type { Status } from '../../core/status.ts';
+import type { List, QueueInfo, WorkerInfo } from '../../core/views.ts';
+import { type Client, path } from '../client/client.ts';
+import type { CommonFlags } from '../client/with-client.ts';
+import { fieldsOf, tableOf } from '../terminal/layout.ts';
+import { report } from '../terminal/output.ts';
+import { counted, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
+import { blockOf } from './warn-if-held.ts';
+
+const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', none: 'Working' };
+
+/** `reprise queues list` */
+export async function list(client: Client, flags: CommonFlags): Promise<void> {
+  const queues = await client.get<List<QueueInfo>>('/v1/admin/queues');
+  await report(flags, queues, () =>
+    queues.total === 0
+      ? ['There are no queues. Declare one in reprise.yaml or in code.']
+      : [
+          tableOf(queues.items, [
+            { title: 'Queue', cell: ({ name }) => name },
+            { title: 'State', cell: (queue) => STATES[blockOf(queue) ?? 'none'] },
+            { title: 'Pending', cell: ({ counts }) => counts.pending },
+            { title: 'Retrying', cell: ({ counts }) => counts.retrying },
+            { title: 'Queued', cell: ({ counts }) => counts.queued },
+            { title: 'Held', cell: ({ held }) => held?.count ?? 0, optional: true },
+            { title: 'Workers', cell: ({ workers }) => workers, optional: true },
+            { title: 'Kind', cell: ({ kind }) => kind, optional: true },
+          ]),
+          `${STATUS_LABELS.pending}. ${STATUS_LABELS.retrying}. Held: due, but cannot start.`,
+        ],
+  );
+}
+
+/** How many jobs are in each status, those that need a person first. */
+export function countsTable(counts: Record<Status, number>): string {
+  return tableOf(Object.keys(STATUS_LABELS) as Status[], [
+    { title: 'Status', cell: (status) => STATUS_LABELS[status] },
+    { title: 'Jobs', cell: (status) => counts[status] },
+  ]);
+}
+
+/** `reprise queues show` */
+export async function show(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.get<QueueInfo>(path`/v1/admin/queues/${name}`);
+  const { retry, rate_limit: limit, breaker, held } = queue;
+  const { waits } = retry;
+  const policy = {
+    waits: Array.isArray(waits) ? waits : { baseMs: waits.base_ms, factor: waits.factor, maxMs: waits.max_ms },
+    maxRetries: retry.max_retries,
+    ttlMs: retry.ttl_ms,
+  };
+  const opened =
+    breaker?.opened_at && `, since ${relative(breaker.opened_at)}; next probe ${relative(breaker.next_probe_at)}`;
+  await report(flags, queue, () => [
+    fieldsOf([
+      ['Queue', queue.name],
+      ['State', STATES[blockOf(queue) ?? 'none']],
+      ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
+      ['Oldest due', moment(queue.oldest_due_at)],
+      ['Kind', queue.kind],
+      ['Vendor', queue.vendor !== queue.kind && queue.vendor],
+      ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
+      ['Retries', retryText(policy)],
+      ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
+      ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],
+      ['Breaker', breaker ? breaker.state + (opened ?? '') : 'off'],
+    ]),
+    countsTable(queue.counts),
+  ]);
+}
+
+/** `reprise queues pause` */
+export async function pause(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/pause`);
+  await report(flags, queue, () => [`Paused ${queue.name}. Running jobs finish, and the rest wait.`]);
+}
+
+/** `reprise queues resume` */
+export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
+  const block = blockOf(queue);
+  await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${HELD_BECAUSE[block]}` : ''}.`]);
+}
+
+/** `reprise queues workers` */
+export async function workers(client: Client, flags: CommonFlags): Promise<void> {
+  const live = await client.get<List<WorkerInfo>>('/v1/admin/workers');
+  await report(flags, live, () => [
+    live.total === 0
+      ? 'No worker is up.'
+      : tableOf(live.items, [
+          { title: 'Host', cell: ({ host }) => host },
+          { title: 'PID', cell: ({ pid }) => String(pid) },
+          { title: 'Started', cell: ({ started_at }) => relative(started_at), optional: true },
+          { title: 'Seen', cell: ({ seen_at }) => relative(seen_at) },
+          { title: 'Queues', cell: ({ queues }) => queues.join(', '), prose: true },
+        ]),
+  ]);
+}

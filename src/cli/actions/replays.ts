@@ -1,0 +1,152 @@
+import type { Replay } from '../../core/replay-view.ts';
+import type { List } from '../../core/views.ts';
+import { type Client, path } from '../client/client.ts';
+import { poll } from '../client/poll.ts';
+import type { Wire } from '../client/wire.ts';
+import type { CommonFlags } from '../client/with-client.ts';
+import { withProgress } from '../failure.ts';
+import { progressBar } from '../progress-bar.ts';
+import { fieldsOf, tableOf } from '../terminal/layout.ts';
+import { report } from '../terminal/output.ts';
+import { count, filterText, moment, pageText, relative } from '../terminal/phrases.ts';
+import type { PageFlags } from './filter.ts';
+import { warnIfHeld } from './warn-if-held.ts';
+
+type Progress = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;
+
+const LABELS: Record<Replay['status'], string> = {
+  running: 'Running: under way',
+  paused: 'Paused: sends nothing',
+  finished: 'Finished: none left',
+  halted: 'Halted: a cause failed',
+  cancelled: 'Cancelled: stopped',
+};
+
+/** Replays, one to a row. */
+export function replaysTable(replays: readonly Wire<Replay>[]): string {
+  return tableOf(replays, [
+    { title: 'Replay', cell: ({ id }) => id },
+    { title: 'Status', cell: ({ status }) => LABELS[status] },
+    { title: 'Total', cell: ({ total }) => total },
+    { title: 'Resolved', cell: ({ resolved }) => resolved },
+    { title: 'Failed', cell: ({ failed }) => failed },
+    { title: 'Left', cell: ({ left }) => left },
+    { title: 'Started', cell: ({ created_at }) => relative(created_at), optional: true },
+    { title: 'By', cell: ({ actor }) => actor, optional: true },
+  ]);
+}
+
+/** `reprise replays list` */
+export async function list(client: Client, flags: CommonFlags & PageFlags): Promise<void> {
+  const { limit, offset } = flags;
+  const page = await client.get<List<Replay>>('/v1/admin/replays', { limit, offset });
+  await report(flags, page, () => [
+    page.total === 0 && 'There have been no bulk replays.',
+    page.items.length > 0 && replaysTable(page.items),
+    pageText(page.items.length, page.total, offset),
+  ]);
+}
+
+/** `reprise replays show` */
+export async function show(client: Client, flags: CommonFlags, id: string): Promise<void> {
+  const replay = await client.get<Replay>(path`/v1/admin/replays/${id}`);
+  await report(flags, replay, () => describe(replay));
+  if (replay.status === 'running') await warnIfReplayHeld(client, id);
+}
+
+/** `reprise replays watch` */
+export async function watch(client: Client, flags: CommonFlags, id: string): Promise<void> {
+  const { status } = await client.get<Replay>(path`/v1/admin/replays/${id}`);
+  if (status === 'running') await warnIfReplayHeld(client, id);
+  const replay = await followReplay(client, id);
+  await report(flags, replay, () => describeEnd(replay));
+}
+
+/** `reprise replays pause`, `resume` and `cancel` */
+export async function control(client: Client, flags: CommonFlags, verb: string, id: string): Promise<void> {
+  const replay = await client.post<Replay>(path`/v1/admin/replays/${id}/${verb}`);
+  await report(flags, replay, () => [summary(replay)]);
+  if (replay.status === 'running') await warnIfReplayHeld(client, id);
+}
+
+/** Says which of a replay's queues cannot send, and gives whether any cannot. */
+export function warnIfReplayHeld(client: Client, id: string): Promise<boolean> {
+  return warnIfHeld(client, async () => {
+    const { causes } = await client.get<Replay>(path`/v1/admin/replays/${id}`);
+    return causes.filter((cause) => endedIn(cause) < cause.total).map(({ queue }) => queue);
+  });
+}
+
+/** Shows a replay's progress until it ends. Unless all that it sent was resolved, the command has then failed. */
+export async function followReplay(client: Client, id: string): Promise<Wire<Replay>> {
+  const bar = progressBar('done', { steady: false });
+  let drawn: [done: number, total: number] = [0, 0];
+  const replay = await poll<Replay>(
+    client,
+    path`/v1/admin/replays/${id}`,
+    (latest) => {
+      drawn = [endedIn(latest), latest.total];
+      const state = latest.status === 'paused' ? ', paused' : '';
+      bar.update(...drawn, `${latest.resolved} resolved, ${latest.failed} failed${state}`);
+      return latest.status !== 'running' && latest.status !== 'paused';
+    },
+    () => bar.update(...drawn, 'no answer; trying again'),
+  )
+    .finally(bar.stop)
+    .catch((error) => {
+      throw withProgress(error, `The replay carries on. To stop it: reprise replays cancel ${id}`, { replay_id: id });
+    });
+  if (replay.status !== 'finished' || replay.failed > 0) process.exitCode = 1;
+  return replay;
+}
+
+/** A replay that has ended, and where to find what it left. */
+export function describeEnd(replay: Wire<Replay>): (string | false)[] {
+  const someRemain = replay.failed + replay.returned > 0;
+  return [...describe(replay), someRemain && `For what is pending again: reprise dlq list --replay ${replay.id}`];
+}
+
+function describe(replay: Wire<Replay>): string[] {
+  return [
+    summary(replay),
+    ...replay.causes.map(({ cause_id, queue, step, pattern, verdict, reason, ...progress }) =>
+      fieldsOf([
+        ['Cause', `${cause_id ?? 'none'} in ${queue}${step ? `, step ${step}` : ''}`],
+        ['Error', pattern],
+        [
+          'Verdict',
+          verdict && { undecided: 'Undecided', passed: 'Passed its canary', halted: `Halted: ${reason}` }[verdict],
+        ],
+        ['Entries', replay.causes.length > 1 && progressText(progress)],
+      ]),
+    ),
+  ];
+}
+
+function summary(replay: Wire<Replay>): string {
+  const canary = replay.canary === 0 ? 'no canary' : `a canary of ${replay.canary}`;
+  return fieldsOf([
+    ['Replay', replay.id],
+    ['Status', LABELS[replay.status]],
+    ['Entries', progressText(replay)],
+    ['Filter', filterText(replay.filter)],
+    ['Pace', `up to ${replay.rate} a second, with ${canary}`],
+    ['Started', `${moment(replay.created_at)} by ${replay.actor}`],
+    ['Ended', moment(replay.ended_at)],
+  ]);
+}
+
+function endedIn({ resolved, failed, returned }: Progress): number {
+  return resolved + failed + returned;
+}
+
+function progressText({ total, sent, resolved, failed, left, returned }: Progress): string {
+  const parts = Object.entries({
+    resolved,
+    'failed again': failed,
+    'in flight': sent - resolved - failed,
+    'left to send': left,
+    'returned unsent': returned,
+  }).filter(([name, number]) => number > 0 || name === 'resolved');
+  return `${count(total)} in all: ${parts.map(([name, number]) => `${count(number)} ${name}`).join(', ')}`;
+}

@@ -1,0 +1,117 @@
+import { parseId } from '../../core/id.ts';
+import { jsonSourceAt } from '../../core/json-source.ts';
+import type { Attempt, EntryDetail, EntryPage, JobDetail, Revision } from '../../core/views.ts';
+import { type Client, path } from '../client/client.ts';
+import type { Wire } from '../client/wire.ts';
+import type { CommonFlags } from '../client/with-client.ts';
+import { Failure, toFailure } from '../failure.ts';
+import { fieldsOf, tableOf } from '../terminal/layout.ts';
+import { print, writeExact } from '../terminal/output.ts';
+import { absolute, count, moment, STATUS_LABELS, span } from '../terminal/phrases.ts';
+import { safeLine, safeLines } from '../terminal/safe-text.ts';
+
+/** An entry, or a job that has never failed. */
+type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
+
+const REASONS = {
+  exhausted: 'exhausted: its retries ran out',
+  permanent: 'permanent: refused for good, so it was not retried',
+  expired: 'expired: its time to live ran out',
+  crash_loop: 'crash_loop: it kept killing its worker',
+};
+
+/** `reprise dlq show` */
+export async function show(client: Client, flags: CommonFlags & { payload?: boolean }, given: string): Promise<void> {
+  const id = parseId('job', given) === null ? await idOfSearchKey(client, given) : given;
+  if (flags.payload) {
+    const payload = await client.text('GET', path`/v1/admin/jobs/${id}/payload`);
+    await writeExact(process.stdout.isTTY ? `${payload}\n` : payload);
+    return;
+  }
+  const text = await client.text('GET', path`/v1/admin/dlq/${id}`).catch((error) => {
+    if (toFailure(error).code !== 'not_found') throw error;
+    return client.text('GET', path`/v1/admin/jobs/${id}`);
+  });
+  const payload = jsonSourceAt(text, ['payload']);
+  if (flags.json) {
+    // The payload comes last. The rest says the same with its unsafe characters escaped.
+    const start = payload === undefined ? text.length : text.lastIndexOf(payload);
+    await writeExact(`${safeLines(text.slice(0, start))}${text.slice(start)}\n`);
+    return;
+  }
+  const job: Shown = JSON.parse(text);
+  const latest = job.history.findLast(({ outcome }) => outcome !== 'succeeded') ?? job.history.at(-1);
+  await print(
+    facts(job),
+    payload === undefined ? 'Your role may not read payloads.' : section('Payload', payload),
+    ...job.revisions.map(describeRevision),
+    job.history.length > 0 && history(job.history),
+    ...(latest ? notesOf(latest) : []),
+    job.result !== null && job.result !== undefined && section('Result', JSON.stringify(job.result)),
+  );
+}
+
+async function idOfSearchKey(client: Client, q: string): Promise<string> {
+  const { events, total } = await client.get<EntryPage>('/v1/admin/dlq', { q, status: 'all', limit: 1 });
+  if (events[0] && total === 1) return events[0].id;
+  if (total === 0) throw new Failure('not_found', `No entry has the id or search key "${q}". An id looks like job_42.`);
+  const advice = 'List them with "reprise dlq list --status all --search", and give an id.';
+  throw new Failure('ambiguous', `${count(total)} entries have the search key "${q}". ${advice}`);
+}
+
+function facts(job: Shown): string {
+  const { error_code, error_detail, max_retries } = job;
+  const retries = max_retries === undefined ? '' : ` (${job.retries_used} of ${max_retries} retries used)`;
+  return fieldsOf([
+    ['Job', `${job.id} in ${job.queue}`],
+    ['Status', STATUS_LABELS[job.status] + (job.running && job.status !== 'running' ? ' (an attempt is running)' : '')],
+    ['Reason', job.status === 'pending' && job.reason && REASONS[job.reason]],
+    ['Error', job.error],
+    ['Code', [error_code, error_detail].filter(Boolean).join(', ')],
+    ['Step', job.step],
+    ['Cause', job.cause_id],
+    ['Attempts', job.attempts + retries],
+    ['Created', moment(job.created_at)],
+    ['First failed', moment(job.first_failed_at ?? null)],
+    ['Last failed', moment(job.last_failed_at ?? null)],
+    ['Next attempt', moment(job.next_retry_at ?? job.due_at ?? null)],
+    ['Replay', job.replay_id],
+    ['Pipeline', job.pipeline_id],
+    ['Event', [job.event_type, job.event_name].filter(Boolean).join(': ')],
+    ...(job.search_keys ?? []).map(({ path, value }) => [path, value] as const),
+  ]);
+}
+
+/** Stored text is indented, so that it cannot pass for a line of the command's own. */
+function section(title: string, text: string): string {
+  return `${safeLine(title)}\n${safeLines(text).trimEnd().replace(/^/gm, '  ')}`;
+}
+
+function describeRevision({ revision, payload_text, replaced_by, replaced_at }: Wire<Revision>): string {
+  const name = revision === 0 ? 'Original payload' : `Revision ${revision}`;
+  return section(`${name}, replaced by ${replaced_by} at ${absolute(replaced_at)}`, payload_text ?? '');
+}
+
+function history(attempts: readonly Wire<Attempt>[]): string {
+  return tableOf(attempts, [
+    { title: '#', cell: ({ number }) => number },
+    { title: 'Started', cell: ({ started_at }) => absolute(started_at) },
+    { title: 'Trigger', cell: ({ trigger }) => trigger },
+    { title: 'Took', cell: ({ duration_ms }) => span(duration_ms), optional: true },
+    { title: 'By', cell: ({ actor }) => actor, optional: true },
+    {
+      title: 'Outcome',
+      cell: ({ outcome, step, error }) => `${outcome}${step ? ` in ${step}` : ''}${error ? `: ${error}` : ''}`,
+      prose: true,
+    },
+  ]);
+}
+
+function notesOf({ number, response, logs, stack }: Wire<Attempt>): (string | false | null)[] {
+  const log = logs.map(({ offset_ms, message }) => `+${span(offset_ms)} ${message}`).join('\n');
+  return [
+    response && section(`Response to attempt ${number}: ${response.status}`, response.body || '(empty)'),
+    log && section(`Log of attempt ${number}`, log),
+    stack && section(`Stack of attempt ${number}`, stack),
+  ];
+}

@@ -1,0 +1,24 @@
+import type { CommonFlags } from '../client/with-client.ts';
+import type { FilterFlags } from './filter.ts';
+
+/** The flags of the four actions. Those after `dryRun` are a replay's. */
+export interface ActionFlags extends CommonFlags, FilterFlags {
+  readonly all?: boolean;
+  readonly yes?: boolean;
+  readonly dryRun?: boolean;
+  readonly rate?: number;
+  readonly canary?: number;
+  readonly payload?: string;
+  readonly watch?: boolean;
+}
+
+/** How many entries of a bulk replay go first, unless `--canary` says otherwise. */
+export const DEFAULT_CANARY = 10;
+
+/** The words for each action, and the name of its count in the API's result. */
+export const VERBS = {
+  replay: { ask: 'Replay', did: 'Queued a replay of', done: 'queued' },
+  discard: { ask: 'Discard', did: 'Discarded', done: 'discarded' },
+  restore: { ask: 'Restore', did: 'Restored', done: 'restored' },
+  remove: { ask: 'Delete for good', did: 'Deleted', done: 'removed' },
+} as const;

@@ -1,0 +1,43 @@
+import type { Held, List, QueueInfo } from '../../core/views.ts';
+import type { Client } from '../client/client.ts';
+import type { Wire } from '../client/wire.ts';
+import { note } from '../terminal/output.ts';
+import { HELD_BECAUSE } from '../terminal/phrases.ts';
+
+const UNTIL: Record<Held['reason'], string> = {
+  paused: 'It goes on after "reprise queues resume".',
+  no_worker: 'It starts when "reprise serve", or the app that works it, is running.',
+  breaker: 'It goes on when a probe succeeds.',
+};
+
+/** Why nothing in the queue can start, if that is so. */
+export function blockOf({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
+  if (paused) return 'paused';
+  if (workers === 0) return 'no_worker';
+  return breaker && breaker.state !== 'closed' ? 'breaker' : null;
+}
+
+/**
+ * Says which of the queues will not run what has just been queued, and gives whether any will not. The work is stored
+ * by now, so a failure to find out, as with a producer's token, is no failure of the command.
+ */
+export async function warnIfHeld(
+  client: Client,
+  namesOf: () => Promise<readonly string[]>,
+  { passesBreaker = false } = {},
+): Promise<boolean> {
+  try {
+    const { items } = await client.get<List<QueueInfo>>('/v1/admin/queues');
+    const blocked = items.flatMap((queue) => {
+      const reason = blockOf(queue);
+      return reason === null || (reason === 'breaker' && passesBreaker) ? [] : [{ name: queue.name, reason }];
+    });
+    const names = blocked.length > 0 ? await namesOf() : [];
+    const held = blocked.filter(({ name }) => names.includes(name));
+    for (const { name, reason } of held)
+      note(`The work for ${name} is stored, but waits: ${HELD_BECAUSE[reason]}.\n${UNTIL[reason]}`);
+    return held.length > 0;
+  } catch {
+    return false;
+  }
+}

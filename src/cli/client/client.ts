@@ -1,0 +1,107 @@
+import { Failure, interruption, misuse } from '../failure.ts';
+import { safeLine } from '../terminal/safe-text.ts';
+import type { Wire } from './wire.ts';
+
+/** The HTTP API, wherever it is. */
+export interface Endpoint {
+  /** For people. It holds no secret. */
+  readonly name: string;
+  fetch(path: string, init: RequestInit & { headers: Record<string, string> }): Promise<Response>;
+  close(): Promise<void>;
+}
+
+/** A request's parts. Parameters that are undefined are left out. */
+export interface RequestParts {
+  readonly query?: object;
+  readonly body?: string;
+  readonly headers?: Record<string, string>;
+}
+
+type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+
+/** A path with names in it, each as one segment whatever it holds. */
+export function path(fixed: TemplateStringsArray, ...names: string[]): string {
+  const unusable = names.find((name) => /^\.{0,2}$/.test(name));
+  if (unusable !== undefined) throw misuse(`"${unusable}" is not a name or an id.`);
+  return String.raw(fixed, ...names.map(encodeURIComponent));
+}
+
+/** Calls the HTTP API, and throws what it refuses. */
+export class Client {
+  /** The server or database, for people. */
+  readonly name: string;
+  /** Aborts at Ctrl-C. */
+  readonly signal: AbortSignal;
+  readonly #endpoint: Endpoint;
+
+  constructor(endpoint: Endpoint, signal: AbortSignal) {
+    this.name = endpoint.name;
+    this.signal = signal;
+    this.#endpoint = endpoint;
+  }
+
+  get<Reply>(route: string, query?: object): Promise<Wire<Reply>> {
+    return this.call<Reply>('GET', route, { query });
+  }
+
+  post<Reply>(route: string, body?: object): Promise<Wire<Reply>> {
+    return this.call<Reply>('POST', route, { body: JSON.stringify(body) });
+  }
+
+  async call<Reply>(method: Method, route: string, parts?: RequestParts): Promise<Wire<Reply>> {
+    return JSON.parse(await this.text(method, route, parts));
+  }
+
+  /** A reply's JSON as it came, for the payload in it. */
+  async text(method: Method, route: string, parts?: RequestParts): Promise<string> {
+    const response = await this.open(method, route, parts);
+    if (!isJson(response)) throw await this.strange(response);
+    return response.text().catch((error) => this.#unanswered(error));
+  }
+
+  /** A successful reply whose body has not been read. */
+  async open(method: Method, route: string, { query = {}, body, headers }: RequestParts = {}): Promise<Response> {
+    if (this.signal.aborted) throw interruption();
+    const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined));
+    const response = await this.#endpoint
+      .fetch(search.size > 0 ? `${route}?${search}` : route, {
+        method,
+        body,
+        headers: { ...(body !== undefined && { 'content-type': 'application/json' }), ...headers },
+        // A write that is on its way is left to finish, so that its outcome is known.
+        signal: method === 'GET' ? this.signal : undefined,
+      })
+      .catch((error) => this.#unanswered(error));
+    if (response.ok) return response;
+    const { error, ...details } = Object(isJson(response) && (await response.json().catch(() => null)));
+    if (typeof error?.message !== 'string') throw await this.strange(response);
+    const message =
+      response.status === 401
+        ? `${this.name} did not accept the token in REPRISE_TOKEN. An admin makes one with "reprise tokens create".`
+        : safeLine(error.message);
+    throw new Failure(String(error.code), message, details);
+  }
+
+  /** The failure for a reply that is not Reprise's. */
+  async strange(response: Response): Promise<Failure> {
+    await response.body?.cancel().catch(() => {});
+    const location = response.headers.get('location');
+    const advice = location
+      ? `It redirects to ${safeLine(location)}, and the token is not sent on.`
+      : 'Check the URL, and any proxy in between.';
+    return new Failure('bad_answer', `${this.name} answered ${response.status}, but not as Reprise does. ${advice}`);
+  }
+
+  #unanswered(error: Error): never {
+    if (error.name === 'AbortError') throw interruption();
+    const { code, message, syscall, errors } = Object(error.cause ?? error);
+    const neverSent = /^(connect|getaddrinfo)$/.test(syscall ?? errors?.[0]?.syscall);
+    const reason = safeLine(message || String(code)).trim();
+    if (neverSent) throw new Failure('unreachable', `Cannot reach ${this.name}: ${reason}. Is the server up?`);
+    throw new Failure('no_answer', `No answer came from ${this.name}: ${reason}.`);
+  }
+}
+
+function isJson(response: Response): boolean {
+  return response.headers.get('content-type')?.startsWith('application/json') ?? false;
+}

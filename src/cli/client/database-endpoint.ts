@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { hostname, userInfo } from 'node:os';
+import { createHandler } from '../../http/create-handler.ts';
+import { createReprise } from '../../library/create-reprise.ts';
+import { isPostgresUrl, openDriver } from '../../library/open-driver.ts';
+import { INSIDE, type Reprise } from '../../library/reprise.ts';
+import { readSettings, type Settings } from '../../server/settings.ts';
+import { AUTHORITY } from '../../store/queries/queues.ts';
+import { Store } from '../../store/store.ts';
+import { Failure, misuse, toFailure } from '../failure.ts';
+import { note } from '../terminal/output.ts';
+import type { Endpoint } from './client.ts';
+import { type DatabaseFlags, type Location, locateDatabase, nameOfDatabase } from './locate-database.ts';
+
+/** The server's own handler, on a database that exists. Whoever can open the database is its admin. */
+export async function databaseEndpoint(flags: DatabaseFlags, env: NodeJS.ProcessEnv): Promise<Endpoint> {
+  const location = locateDatabase(flags, env);
+  await requireInstallation(location);
+  const reprise = await openInstance(location, flags, env);
+  const identity = { name: `${userName()}@${hostname()}`, role: 'admin' } as const;
+  const handler = createHandler(reprise, { authorize: () => identity });
+  return {
+    name: nameOfDatabase(location),
+    fetch: (path, init) => handler(new Request(`http://localhost${path}`, init)),
+    close: () => reprise.close(),
+  };
+}
+
+/** Opens or creates the database, as an instance that knows the file's queues and never runs a job. */
+export async function openInstance(location: Location, flags: DatabaseFlags, env: NodeJS.ProcessEnv): Promise<Reprise> {
+  const { database, schema, queues } = location;
+  const settings = queues.length > 0 ? completeSettings(flags, env) : null;
+  const options = { ...settings?.defaults, secrets: settings?.secrets, database, schema };
+  const reprise = await createReprise({ ...options, background: false, workers: false });
+  reprise.on('error', (error) => note(`reprise: ${toFailure(error).message}`));
+  // With the least authority, so that looking at a queue never changes what a server has said of it.
+  for (const name of queues)
+    reprise[INSIDE].engine.runtime.queues.declare(name, settings?.queues.get(name) ?? {}, AUTHORITY.mentioned);
+  return reprise;
+}
+
+/** Null where the file needs a secret that this shell lacks. Its queues are then known by name. */
+function completeSettings({ config }: DatabaseFlags, env: NodeJS.ProcessEnv): Settings | null {
+  try {
+    return readSettings({ config }, env);
+  } catch {
+    return null;
+  }
+}
+
+/** Opening a database creates it, which would turn a typo into an empty DLQ. */
+async function requireInstallation(location: Location): Promise<void> {
+  const { database, schema } = location;
+  if (isPostgresUrl(database)) {
+    const store = new Store(await openDriver({ database, schema }));
+    const found = await store.rows({ sql: store.dialect.hasTable('reprise_migrations') }).finally(() => store.close());
+    if (found.length > 0) return;
+  } else if (existsSync(database)) {
+    const { openSource } = await import('../../store/transfer/open-source.ts');
+    openSource(database, { alone: false }).close();
+    return;
+  } else if (database.includes('://')) {
+    throw misuse('A database is a SQLite file or a postgres:// URL. For a server, use --url.');
+  }
+  const advice = 'Name one with --database, or a server with --url. "reprise init" makes a new one.';
+  throw new Failure('cannot_open', `There is no Reprise database at ${nameOfDatabase(location)}.\n${advice}`);
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run as a user that has no name.
+    return `uid-${process.getuid?.()}`;
+  }
+}

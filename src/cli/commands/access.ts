@@ -1,0 +1,76 @@
+import { Argument, type Command, Option } from 'commander';
+import { ROLES } from '../../core/role.ts';
+import { addPageFlags, addTimeFlags, callsApi } from './shared-flags.ts';
+
+const load = (): Promise<typeof import('../actions/accounts.ts')> => import('../actions/accounts.ts');
+
+function roleFlag(): Option {
+  return new Option('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory();
+}
+
+/** `reprise users …`, `reprise tokens …` and `reprise audit` */
+export function addAccessCommands(program: Command): void {
+  addUsers(program.command('users').description('manage who can sign in; on the host, this needs no password'));
+  addTokens(program.command('tokens').description('manage API tokens'));
+  const audit = program
+    .command('audit')
+    .description('list what operators have done, the latest first')
+    .optionsGroup('Filter:')
+    .option('--actor <actor>', 'such as user:NAME or token:NAME')
+    .option('--action <action>', 'such as discard or replay_matching')
+    .option('--outcome <outcome>', 'done, dry_run or refused')
+    .option('--target <id>', 'a job, replay, queue, user or token');
+  callsApi(
+    addPageFlags(addTimeFlags(audit)),
+    ['audit --since 2h --outcome done', 'audit --target job_42'],
+    async () => (await import('../actions/audit.ts')).audit,
+  );
+}
+
+function addUsers(users: Command): void {
+  const named = (name: string, description: string): Command =>
+    users.command(name).description(description).argument('<name>', "the user's name");
+  callsApi(
+    users.command('list', { isDefault: true }).description('list the users'),
+    ['users'],
+    async () => (await load()).listUsers,
+  );
+  callsApi(
+    named('add', 'add a user, with a password from a prompt or standard input').addOption(roleFlag()),
+    ['users add oncall --role operator', 'users add admin --role admin < password.txt'],
+    async () => (await load()).addUser,
+  );
+  callsApi(
+    named('password', 'set a password, from a prompt or standard input, and lift any lockout'),
+    ['users password admin --database /var/lib/reprise/reprise.db'],
+    async () => (await load()).setPassword,
+  );
+  callsApi(
+    named('role', "change a user's role").addArgument(new Argument('<role>', 'the new role').choices(ROLES)),
+    ['users role oncall viewer'],
+    async () => (await load()).setRole,
+  );
+  callsApi(named('remove', 'remove a user'), ['users remove oncall'], async () => (await load()).removeUser);
+}
+
+function addTokens(tokens: Command): void {
+  callsApi(
+    tokens.command('list', { isDefault: true }).description('list the tokens, with their last use'),
+    ['tokens'],
+    async () => (await load()).listTokens,
+  );
+  callsApi(
+    tokens
+      .command('create')
+      .description('make a token, and print it this once')
+      .argument('<name>', 'what the audit log will call it')
+      .addOption(roleFlag()),
+    ['export REPRISE_TOKEN=$(reprise tokens create laptop --role operator)'],
+    async () => (await load()).createToken,
+  );
+  callsApi(
+    tokens.command('revoke').description('revoke a token').argument('<name>', "the token's name or id"),
+    ['tokens revoke laptop'],
+    async () => (await load()).revokeToken,
+  );
+}

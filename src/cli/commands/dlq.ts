@@ -1,0 +1,106 @@
+import { type Command, Option } from 'commander';
+import type { Verb } from '../../dlq/action-schemas.ts';
+import { DEFAULT_CANARY } from '../actions/verbs.ts';
+import { addCauseFlags, addFilterFlags, addPageFlags, callsApi, number } from './shared-flags.ts';
+
+const ANY_STATUS = 'pending (default), retrying, replaying, resolved, discarded, several with commas, or all';
+
+/** `reprise dlq …` */
+export function addDlqCommands(program: Command): void {
+  const dlq = program.command('dlq').description('find, explain, replay and export what has failed');
+  addReading(dlq);
+  addActions(dlq);
+  addTransfer(dlq);
+}
+
+function addReading(dlq: Command): void {
+  const causes = dlq.command('causes').description('group failures by why they failed, the largest first');
+  callsApi(
+    addPageFlags(addCauseFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
+    ['dlq causes', 'dlq causes --queue orders --status all'],
+    async () => (await import('../actions/list-entries.ts')).causes,
+  );
+  const list = dlq.command('list').description('list entries, the latest failure first');
+  callsApi(
+    addPageFlags(addFilterFlags(list, ANY_STATUS)).option('--cursor <cursor>', 'go on from a page that --json gave'),
+    ['dlq list --queue orders --since 2h', 'dlq list --status all --search user-1234'],
+    async () => (await import('../actions/list-entries.ts')).list,
+  );
+  callsApi(
+    dlq
+      .command('show')
+      .description('show one job, with its payload and every attempt')
+      .argument('<id>', "a job's id, or a search key such as a message_id")
+      .option('--payload', 'print only the payload, byte for byte'),
+    ['dlq show job_42', 'dlq show job_42 --payload > order.json'],
+    async () => (await import('../actions/show-entry.ts')).show,
+  );
+}
+
+function addActions(dlq: Command): void {
+  const declare = (verb: Verb, description: string, statuses: string, examples: string[]): Command => {
+    const command = dlq
+      .command(verb)
+      .description(description)
+      .argument('[ids...]', 'jobs; or leave these out and give a filter')
+      .option('--all', 'take every entry, with no filter')
+      .option('--dry-run', 'count what the filter matches, and change nothing')
+      .option('-y, --yes', 'do not ask');
+    callsApi(addFilterFlags(command, statuses), examples, async () => {
+      const { act } = await import('../actions/act.ts');
+      return (client, flags, ids) => act(client, flags, verb, ids);
+    });
+    return command;
+  };
+  declare('replay', 'send entries again: by id at once, or by filter with a canary', 'pending (default)', [
+    'dlq replay job_42 job_43 --watch',
+    'dlq replay job_42 --payload order.json',
+    'dlq replay --cause cause_1f3a9c0d2b4e6a78 --rate 20',
+    'dlq replay --queue orders --since 2h --yes --watch',
+  ])
+    .option('--canary <count>', `entries to send first; 0 for none (default: ${DEFAULT_CANARY})`, number)
+    .option('--rate <count>', 'entries a second, at most (default: 100)', number)
+    .option('--payload <file>', 'with one id: send this corrected payload; - for standard input')
+    .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
+    .option('--no-watch', 'return as soon as the replay is queued');
+  declare('discard', 'stop entries; they stay, and can be restored', 'pending (default), retrying, or all for both', [
+    'dlq discard job_42',
+    'dlq discard --queue orders --until 7d',
+  ]);
+  declare('restore', 'make discarded entries pending again', 'discarded (default)', [
+    'dlq restore job_42',
+    'dlq restore --queue orders',
+  ]);
+  declare('remove', 'delete entries, with their payloads and history, for good', 'required: any statuses, or all', [
+    'dlq remove job_42',
+    'dlq remove --status resolved,discarded --until 30d',
+  ]);
+  callsApi(
+    addFilterFlags(dlq.command('retry-waiting').description('make the 50 longest-waiting retries due now'), 'retrying'),
+    ['dlq retry-waiting --queue orders'],
+    async () => (await import('../actions/act.ts')).retryWaiting,
+  );
+}
+
+function addTransfer(dlq: Command): void {
+  const exporting = dlq
+    .command('export')
+    .description('write entries as NDJSON, which can be imported, or as CSV')
+    .option('-o, --output <file>', 'a file, which appears only once it is whole (default: standard output)')
+    .addOption(new Option('--format <format>', 'by default ndjson, or csv for a .csv file').choices(['ndjson', 'csv']))
+    .option('--force', 'replace the file if it exists');
+  callsApi(
+    addFilterFlags(exporting, ANY_STATUS),
+    ['dlq export --status all --output entries.ndjson', 'dlq export --queue orders --since 1d --output orders.csv'],
+    async () => (await import('../actions/export-entries.ts')).exportEntries,
+  );
+  callsApi(
+    dlq
+      .command('import')
+      .description('store the entries of an NDJSON export that are not here yet')
+      .argument('[file]', 'the export (default: standard input)')
+      .option('--dry-run', 'check and count, and store nothing'),
+    ['dlq import entries.ndjson --dry-run', 'gunzip -c entries.ndjson.gz | reprise dlq import'],
+    async () => (await import('../actions/import-entries.ts')).importEntries,
+  );
+}

@@ -1,0 +1,35 @@
+import { type Command, Option } from 'commander';
+import { callsApi, number } from './shared-flags.ts';
+
+/** `reprise status` and `reprise add` */
+export function addJobCommands(program: Command): void {
+  callsApi(
+    program
+      .command('status')
+      .description('show what is waiting, failing and held')
+      .option('--queue <name>', 'only this queue'),
+    ['status', 'status --url https://reprise.example.com --json'],
+    async () => (await import('../actions/status.ts')).status,
+  );
+  callsApi(
+    program
+      .command('add')
+      .description('add one job, or one for each line of NDJSON')
+      .argument('<queue>', 'the queue')
+      .argument('[payload]', 'JSON (default: --file, or standard input)')
+      .option('-f, --file <file>', 'a file of JSON or NDJSON')
+      .addOption(new Option('--format <format>', 'by default, what the input looks like').choices(['json', 'ndjson']))
+      .option('--delay <duration>', 'wait this long before the first attempt, such as 10m')
+      .option('--priority <priority>', 'high, normal (default) or low')
+      .option('--key <key>', 'add nothing while a job with this key is unfinished')
+      .option('--key-for <duration>', 'hold the key this long, whatever becomes of its job')
+      .option('--idempotency-key <key>', 'make the command safe to repeat for 24 hours')
+      .option('--from-line <number>', 'skip the lines of NDJSON before this one', number),
+    [
+      `add orders '{"order":1042}'`,
+      'add orders --file orders.ndjson',
+      './fetch-orders | reprise add orders --delay 10m',
+    ],
+    async () => (await import('../actions/add.ts')).add,
+  );
+}

@@ -1,0 +1,23 @@
+import type { Command } from 'commander';
+import { callsApi } from './shared-flags.ts';
+
+const COMMANDS = [
+  { name: 'list', named: false, description: 'list the queues, with their state and counts' },
+  { name: 'show', named: true, description: "show a queue's policy, breaker and counts" },
+  { name: 'pause', named: true, description: "stop every process from starting a queue's jobs" },
+  { name: 'resume', named: true, description: 'undo a pause' },
+  { name: 'workers', named: false, description: 'list the live processes that run jobs' },
+] as const;
+
+/** `reprise queues …` */
+export function addQueueCommands(program: Command): void {
+  const queues = program.command('queues').description('see, pause and resume queues, and see their workers');
+  for (const { name, named, description } of COMMANDS) {
+    const command = queues.command(name, { isDefault: name === 'list' }).description(description);
+    callsApi(
+      named ? command.argument('<queue>', 'the queue') : command,
+      [`queues ${name}${named ? ' orders' : ''}`],
+      async () => (await import('../actions/queues.ts'))[name],
+    );
+  }
+}

@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Client } from '../client/client.ts';
+
+/** What a command does once it has its API. It gets the command's flags, and then its arguments. */
+// biome-ignore lint/suspicious/noExplicitAny: commander does not type flags or arguments
+type Action = (client: Client, flags: any, ...args: any[]) => Promise<void>;
+
+/** Gives a command the flags that say where Reprise is. */
+export function addPlaceFlags(command: Command): Command {
+  return command
+    .optionsGroup('Where:')
+    .option('--url <url>', 'a server, with its token in REPRISE_TOKEN (REPRISE_URL)')
+    .option('--database <file|url>', "a SQLite file or postgres:// URL (REPRISE_DATABASE; default: reprise.yaml's)")
+    .option('--schema <name>', 'the PostgreSQL schema (REPRISE_SCHEMA)')
+    .option('--config <file>', 'the configuration file (default: reprise.yaml)')
+    .optionsGroup('Options:')
+    .option('--json', 'print JSON');
+}
+
+/** Finishes a command that calls the API. `load` imports its action, so that no other command waits for that. */
+export function callsApi(command: Command, examples: readonly string[], load: () => Promise<Action>): void {
+  addExamples(addPlaceFlags(command), examples).action(async () => {
+    const [{ withClient }, action] = await Promise.all([import('../client/with-client.ts'), load()]);
+    const flags = command.opts();
+    await withClient(flags, (client) => action(client, flags, ...command.processedArgs));
+  });
+}
+
+/** Ends a command's help with examples, each without the leading "reprise". */
+export function addExamples(command: Command, examples: readonly string[]): Command {
+  const lines = examples.map((example) => `  ${example.includes('reprise ') ? example : `reprise ${example}`}`);
+  return command.addHelpText('after', `\nExamples:\n${lines.join('\n')}`);
+}
+
+/** Reads a flag's number. The API says which numbers are allowed. */
+export function number(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a number.');
+}
+
+/** Gives a command `--limit` and `--offset`. */
+export function addPageFlags(command: Command): Command {
+  return command
+    .optionsGroup('Options:')
+    .option('--limit <count>', 'how many to show, up to 200 (default: 50)', number)
+    .option('--offset <count>', 'how many to skip', number);
+}
+
+/** Gives a command `--since` and `--until`. */
+export function addTimeFlags(command: Command): Command {
+  return command
+    .optionsGroup('Filter:')
+    .option('--from, --since <time>', 'at or after: 2h (ago), 2027-01-31 or 2027-01-31T09:00:00Z')
+    .option('--to, --until <time>', 'before this time');
+}
+
+/** Gives a command the filters that causes and entries share. */
+export function addCauseFlags(command: Command, statuses: string): Command {
+  return command
+    .optionsGroup('Filter:')
+    .option('--status <list>', statuses)
+    .option('--queue <name>', 'the queue')
+    .option('--vendor <name>', "the queue's vendor; by default its kind of destination")
+    .option('--cause-id, --cause <id>', 'a cause, from "reprise dlq causes"');
+}
+
+/** Gives a command a flag for every filter of the search. */
+export function addFilterFlags(command: Command, statuses: string): Command {
+  addCauseFlags(command, statuses)
+    .option('-q, --search <text>', 'exactly an id, message_id, anonymous_id, user_id or other search key')
+    .option('--step <name>', 'the step that failed')
+    .option('--error-code <code>', 'delivery_failed, permanent, timeout, expired or crash_loop')
+    .option('--reason <reason>', 'exhausted, permanent, expired or crash_loop')
+    .option('--event-name <name>', "the payload's event")
+    .option('--event-type <type>', "the payload's type")
+    .option('--pipeline-id, --pipeline <id>', 'the pipeline that it came through')
+    .option('--integration-id, --integration <id>', 'another name for --queue')
+    .option('--replay-id, --replay <id>', 'the bulk replay that last took it')
+    .option('--running', 'only those with an attempt in flight')
+    .option('--no-running', 'only those with none');
+  return addTimeFlags(command).option('--time-field <field>', 'last_failed_at (default) or first_failed_at');
+}

@@ -1,0 +1,56 @@
+/** Why a command could not do all that it was asked, in words for the person who ran it. */
+export class Failure extends Error {
+  override readonly name: string = 'Failure';
+  /** The API's error code, or one of the command line's own. */
+  readonly code: string;
+  /** Facts for a script, which `--json` prints beside the error. */
+  readonly details: Readonly<Record<string, unknown>>;
+
+  constructor(code: string, message: string, details: Record<string, unknown> = {}) {
+    super(message);
+    this.code = code;
+    this.details = details;
+  }
+}
+
+/** Flags or arguments that do not go together. */
+export function misuse(message: string): Failure {
+  return new Failure('invalid_input', message);
+}
+
+/** The failure that Ctrl-C causes. */
+export function interruption(): Failure {
+  return new Failure('interrupted', 'Interrupted.');
+}
+
+/** Any error as a failure. */
+export function toFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  const { name, code, message, details } = Object(error);
+  if (name === 'AbortError' || name === 'ExitPromptError') return interruption();
+  return new Failure(name === 'RepriseError' ? code : 'failed', String(message ?? error), details);
+}
+
+/** The error, followed by what the command had done by then. */
+export function withProgress(error: unknown, progress: string, facts: Record<string, unknown> = {}): Failure {
+  const { code, message, details } = toFailure(error);
+  return new Failure(code, `${message}\n${progress}`, { ...details, ...facts });
+}
+
+/** Whether a request that failed so may have been carried out all the same. */
+export function leavesDoubt(error: unknown): boolean {
+  return ['no_answer', 'bad_answer', 'unavailable', 'internal'].includes(toFailure(error).code);
+}
+
+/** A failure to read or write a file. */
+export function fileFailure(verb: 'read' | 'write', path: string, error: unknown): Failure {
+  const { syscall, code = '', message } = error as NodeJS.ErrnoException;
+  if (syscall === undefined) return toFailure(error);
+  const known: Record<string, string> = {
+    ENOENT: verb === 'read' ? 'there is no such file' : 'its folder does not exist',
+    EISDIR: 'it is a folder',
+    EACCES: 'permission is denied',
+    ENOSPC: 'the disk is full',
+  };
+  return new Failure('cannot_open', `Cannot ${verb} ${path}: ${known[code] ?? message}.`);
+}

@@ -1,0 +1,42 @@
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { JsonDepthGauge } from '../../core/json-depth.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { tooLarge } from '../../core/payload.ts';
+import { Failure } from '../failure.ts';
+import { linesOf } from './lines.ts';
+import type { Source } from './source.ts';
+
+/** Whether the text is one JSON value. */
+export function isJson(candidate: string): boolean {
+  try {
+    JSON.parse(candidate);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The one JSON value in a file, as it is written there, without the space around it. */
+export async function readDocument(source: Source): Promise<string> {
+  if (source.size > LIMITS.largestPayloadBytes) throw tooLarge(`payload in ${source.name}`, LIMITS.largestPayloadBytes);
+  // For the number of any line that is not UTF-8.
+  for await (const _ of linesOf(source));
+  const written = await text(Readable.from(source.chunks()));
+  const value = written.trim();
+  if (value === '') throw new Failure('invalid_json', `There is nothing in ${source.name}.`);
+  if (isJson(value)) return value;
+
+  new JsonDepthGauge(LIMITS.jsonDepth, `payload in ${source.name}`).read(written);
+  const errors: ParseError[] = [];
+  parse(written, errors, { disallowComments: true });
+  const [first] = errors;
+  const line = written.slice(0, first?.offset ?? 0).split(/\r\n?|\n/).length;
+  const problem =
+    first &&
+    `: ${printParseErrorCode(first.error)
+      .replace(/\B[A-Z]/g, ' $&')
+      .toLowerCase()}`;
+  throw new Failure('invalid_json', `Line ${line} of ${source.name} is not valid JSON${problem ?? ''}.`);
+}

@@ -1,0 +1,78 @@
+import { LIMITS } from '../../core/limits.ts';
+import { Failure } from '../failure.ts';
+import type { Source } from './source.ts';
+
+const [LF, CR] = [0x0a, 0x0d];
+
+/** In characters, which may take three bytes each. A longer line goes alone. */
+const PART_LENGTH = 4 * 1024 * 1024;
+
+/** The headers of a request whose body is a part. */
+export const NDJSON = { 'content-type': 'application/x-ndjson' };
+
+/** A line that is not blank, and its number in the file. */
+export interface Line {
+  readonly number: number;
+  readonly text: string;
+}
+
+/** Lines that go in one request. Blank ones stay in `body`, so that the server counts as the file does. */
+export interface Part {
+  readonly first: number;
+  last: number;
+  body: string;
+}
+
+/** Reads lines that end in LF, CRLF or CR, with or without a byte-order mark. */
+export async function* linesOf(source: Source): AsyncGenerator<Line> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  let pieces: Uint8Array[] = [];
+  let held = 0;
+  let number = 1;
+  let previous: number | undefined;
+  const refuse = (problem: string): never => {
+    throw new Failure('invalid_json', `Line ${number} of ${source.name} ${problem}.`);
+  };
+  const take = (): Line => {
+    let text = '\0';
+    try {
+      text = decoder.decode(Buffer.concat(pieces));
+    } catch {}
+    // UTF-16 with no byte-order mark decodes, to text full of these.
+    if (text.includes('\0')) refuse('is not UTF-8 text. Save the file as UTF-8');
+    [pieces, held] = [[], 0];
+    return { number: number++, text };
+  };
+
+  for await (const chunk of source.chunks()) {
+    let start = 0;
+    for (let index = 0; index < chunk.length; previous = chunk[index++]) {
+      if (chunk[index] !== LF && chunk[index] !== CR) continue;
+      pieces.push(chunk.subarray(start, index));
+      start = index + 1;
+      if (chunk[index] === LF && previous === CR) continue;
+      const line = take();
+      if (line.text.trim() !== '') yield line;
+    }
+    pieces.push(chunk.subarray(start));
+    held += chunk.length - start;
+    if (held > LIMITS.importLineBytes) refuse(`is longer than ${LIMITS.importLineBytes} bytes`);
+  }
+  const line = take();
+  if (line.text.trim() !== '') yield line;
+}
+
+/** Groups lines into parts that one request can take. The same file always gives the same parts. */
+export async function* partsOf(lines: AsyncIterable<Line>): AsyncGenerator<Part> {
+  let part: Part | undefined;
+  for await (const { number, text } of lines) {
+    if (part && number - part.first < LIMITS.importEntries && part.body.length + text.length <= PART_LENGTH) {
+      part.body += '\n'.repeat(number - part.last) + text;
+      part.last = number;
+      continue;
+    }
+    if (part) yield part;
+    part = { first: number, last: number, body: text };
+  }
+  if (part) yield part;
+}

@@ -1,0 +1,93 @@
+import type { RetryPolicy } from '../../core/retry-policy.ts';
+import type { Status } from '../../core/status.ts';
+import type { Held } from '../../core/views.ts';
+
+/** Other systems mean other things by these words, so each comes with its meaning. */
+export const STATUS_LABELS: Record<Status, string> = {
+  pending: 'Pending: needs you',
+  retrying: 'Retrying: automatic',
+  replaying: 'Replaying: in flight',
+  resolved: 'Resolved: recovered',
+  discarded: 'Discarded: stopped',
+  queued: 'Queued: waits its turn',
+  running: 'Running: first attempt',
+  succeeded: 'Succeeded: never failed',
+};
+
+/** Why a queue's jobs cannot start. */
+export const HELD_BECAUSE: Record<Held['reason'], string> = {
+  paused: 'it is paused',
+  no_worker: 'no worker is up for it',
+  breaker: 'its breaker is open',
+};
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+  ['s', 1000],
+  ['ms', 1],
+] as const;
+
+/** A number with its thousands marked. */
+export function count(number: number): string {
+  return String(number).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** Such as "1 job" or "1,200 entries". */
+export function counted(number: number, noun: string): string {
+  return `${count(number)} ${number === 1 ? noun : `${noun.replace(/y$/, 'ie')}s`}`;
+}
+
+/** A duration as the configuration would write it. */
+export function span(ms: number): string {
+  const [unit, size] = UNITS.find(([, size]) => ms >= size && ms % size === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}
+
+/** Such as "5m ago" or "in 2h". */
+export function relative(time: string | null): string | null {
+  if (time === null) return null;
+  const ahead = Date.parse(time) - Date.now();
+  const distance = Math.abs(ahead);
+  if (distance < 1000) return 'now';
+  const [unit, size] = UNITS.find(([, size]) => distance >= 2 * size && size > 1) ?? ['s', 1000];
+  const amount = `${Math.floor(distance / size)}${unit}`;
+  return ahead > 0 ? `in ${amount}` : `${amount} ago`;
+}
+
+/** A time in UTC, to the second, as `--since` takes it. */
+export function absolute(time: string): string {
+  return time.replace(/\.\d+Z$/, 'Z');
+}
+
+/** A time both ways. */
+export function moment(time: string | null): string | null {
+  return time && `${absolute(time)} (${relative(time)})`;
+}
+
+/** A filter of the API, such as "queue=orders status=pending". */
+export function filterText(filter: object | null): string {
+  return Object.entries(filter ?? {})
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(' ');
+}
+
+/** A retry policy, such as "4 retries, after 1m, 5m, 15m, 1h". */
+export function retryText({ waits, maxRetries, ttlMs }: Omit<RetryPolicy, 'jitter'>): string {
+  if (maxRetries === 0) return 'no retries';
+  const pace =
+    'baseMs' in waits
+      ? `after ${span(waits.baseMs)}, growing ${waits.factor}x up to ${span(waits.maxMs)}`
+      : `after ${waits.slice(0, maxRetries).map(span).join(', ')}${waits.length < maxRetries ? ', …' : ''}`;
+  return `${counted(maxRetries, 'retry')}, ${pace}${ttlMs === null ? '' : `, within ${span(ttlMs)}`}`;
+}
+
+/** Says which part of a list is shown, if it is not all of it. */
+export function pageText(shown: number, total: number, offset = 0): string | false {
+  if (shown === total) return false;
+  if (shown === 0) return `There are only ${count(total)}, so --offset ${offset} is past the end.`;
+  const more = offset + shown < total ? ` For the next: --offset ${offset + shown}` : '';
+  return `Showing ${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}.${more}`;
+}
