@@ -24,7 +24,7 @@ const COLUMNS: readonly Column<AuditRecord>[] = [
   { name: 'Action', width: 170, wide: true, cell: ({ action }) => <b>{sentenceCase(action)}</b> },
   { name: 'Details', wide: true, cell: (record) => <Details record={record} /> },
   { name: 'Jobs', width: 80, cell: ({ count, filter }) => (count > 0 || filter) && formatCount(count) },
-  { name: 'Outcome', width: 96, cell: ({ outcome }) => <Badge tone={TONES[outcome]}>{sentenceCase(outcome)}</Badge> },
+  { name: 'Outcome', width: 90, cell: ({ outcome }) => <Badge tone={TONES[outcome]}>{sentenceCase(outcome)}</Badge> },
   {
     name: 'Who',
     width: 180,
@@ -88,7 +88,7 @@ function Details({ record: { action, targets, filter, message } }: { record: Aud
   const links = (names: readonly string[]): ReactNode => (
     <div className="row">
       {[...new Set(names)].map((name) => (
-        <a key={name} href={pageOfTarget(action, name)}>
+        <a key={name} className="truncate" title={name} href={pageOfTarget(action, name)}>
           {name}
         </a>
       ))}

@@ -33,7 +33,7 @@ export function Trends({ insights, ofStep }: { insights: Insights; ofStep: boole
           <Stat
             label="Recovery rate"
             value={orDash(total.recovery_rate, formatPercent)}
-            note={`${formatCount(total.recovered)} resolved, ${formatCount(total.dead_letters)} dead-lettered`}
+            note={`${formatCount(total.recovered)} resolved, ${formatCount(total.dead_letters)} dead letters`}
           />
         )}
         <Stat

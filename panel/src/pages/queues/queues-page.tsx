@@ -17,7 +17,7 @@ const FIRST_QUEUE = 'queues:\n  orders:\n    webhook: { url: "https://shop.examp
 function countColumn(name: string, status: keyof Queue['counts']): Column<Queue> {
   return {
     name,
-    width: 84,
+    width: 80,
     align: 'end',
     cell: ({ name, counts }) =>
       counts[status] === 0 ? (
@@ -31,6 +31,7 @@ function countColumn(name: string, status: keyof Queue['counts']): Column<Queue>
 const COLUMNS: readonly Column<Queue>[] = [
   {
     name: 'Queue',
+    width: 180,
     wide: true,
     cell: ({ name, kind, workers }) => (
       <>

@@ -9,7 +9,7 @@ export function FilterSummary({ filter }: { filter: Readonly<Record<string, unkn
     <ul className="filter-summary">
       {parts.length === 0 && <li>No filter</li>}
       {parts.map(([name, value]) => (
-        <li key={name}>
+        <li key={name} title={`${value}`}>
           <span className="muted">{name}</span> {name === 'from' || name === 'to' ? formatTime(`${value}`) : `${value}`}
         </li>
       ))}

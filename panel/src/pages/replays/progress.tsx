@@ -43,19 +43,23 @@ export function Progress({ of: { total, sent, resolved, failed, left, returned }
             tone && <span key={name} data-tone={tone} style={{ width: `${(100 * count) / total}%` }} />,
         )}
       </div>
-      <div className="muted small">{parts.map(([count, name]) => `${formatCount(count)} ${name}`).join(' · ')}</div>
+      <ul className="replay-counts muted small">
+        {parts.map(([count, name]) => (
+          <li key={name}>
+            {formatCount(count)} {name}
+          </li>
+        ))}
+      </ul>
     </>
   );
 }
 
 /** The canary's verdicts in a few words. */
-export function canarySummary(replay: Replay): string {
-  if (replay.canary === 0) return 'No canary';
-  const words = { passed: 'passed', halted: 'halted', undecided: isOpen(replay) ? 'being tested' : 'undecided' };
-  return Object.entries(words)
-    .flatMap(([verdict, word]) => {
-      const count = replay.causes.filter((cause) => cause.verdict === verdict).length;
-      return count > 0 ? `${plural(count, 'cause')} ${word}` : [];
-    })
-    .join(', ');
+export function verdictsOf(replay: Replay): string[] {
+  if (replay.canary === 0) return ['None'];
+  const words = { passed: 'passed', halted: 'halted', undecided: isOpen(replay) ? 'on trial' : 'undecided' };
+  return Object.entries(words).flatMap(([verdict, word]) => {
+    const count = replay.causes.filter((cause) => cause.verdict === verdict).length;
+    return count > 0 ? `${plural(count, 'cause')} ${word}` : [];
+  });
 }

@@ -12,7 +12,7 @@ import { type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { HeldNotice } from '../queues/queue-state.tsx';
 import { FilterSummary } from './filter-summary.tsx';
-import { canarySummary, isOpen, Progress, type Replay, ReplayBadge } from './progress.tsx';
+import { isOpen, Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
 
 type Cause = Replay['causes'][number];
@@ -25,7 +25,7 @@ const COLUMNS: readonly Column<Cause>[] = [
     wide: true,
     cell: ({ cause_id, queue, step, pattern }) => (
       <>
-        <div className="replay-pattern">
+        <div className="replay-pattern" title={pattern ?? undefined}>
           <a href={href([], { status: 'all', queue, cause_id })}>{pattern ?? 'Discarded before any failure'}</a>
         </div>
         <span className="muted small truncate">{step === null ? queue : `${queue} · ${step}`}</span>
@@ -67,7 +67,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
   const { id, status, causes, canary, rate, left, ended_at } = replay;
   const halted = causes.filter(({ verdict }) => verdict === 'halted').length;
   const entries = (status: string): string => href([], { status, replay_id: id });
-  const timeLeft = status === 'running' && left > rate && `About ${formatDuration((1000 * left) / rate)} or more`;
+  const timeLeft = status === 'running' && left > rate && `At least ${formatDuration((1000 * left) / rate)} more`;
   return (
     <>
       {halted > 0 && (
@@ -92,7 +92,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
           facts={[
             ['Filter', <FilterSummary key="filter" filter={replay.filter} />],
             ['Rate', `At most ${formatCount(rate)} a second`],
-            ['Canary', canary === 0 ? 'None' : `${formatCount(canary)} first: ${canarySummary(replay)}`],
+            ['Canary', canary === 0 ? 'None' : `${formatCount(canary)} first: ${verdictsOf(replay).join(', ')}`],
             ['Started by', replay.actor],
             ['Started', <Time key="start" at={replay.created_at} />],
             ['Ended', ended_at && <Time key="end" at={ended_at} />],

@@ -10,7 +10,7 @@ import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { FilterSummary } from './filter-summary.tsx';
-import { canarySummary, isOpen, Progress, type Replay, ReplayBadge } from './progress.tsx';
+import { isOpen, Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
 
 const COLUMNS: readonly Column<Replay>[] = [
@@ -35,7 +35,7 @@ const COLUMNS: readonly Column<Replay>[] = [
   { name: 'Filter', wide: true, cell: ({ filter }) => <FilterSummary filter={filter} /> },
   { name: 'Progress', wide: true, cell: (replay) => <Progress of={replay} /> },
   { name: 'Status', width: 100, cell: (replay) => <ReplayBadge replay={replay} /> },
-  { name: 'Canary', width: 130, cell: canarySummary },
+  { name: 'Canary', width: 130, cell: (replay) => verdictsOf(replay).map((words) => <div key={words}>{words}</div>) },
 ];
 
 const ACTIONS: Column<Replay> = {
@@ -55,7 +55,7 @@ export default function ReplaysPage(): ReactNode {
       description="Bulk replays go out gradually. A canary tests each cause before the rest follow."
     >
       <Card flush>
-        <Loaded query={useRead('GET /admin/replays', { input: pageOf(state), every: 1000 })}>
+        <Loaded query={useRead('GET /admin/replays', { input: pageOf(state), every: 2000 })}>
           {({ items, total }) => (
             <>
               <Table

@@ -1,0 +1,54 @@
+import { expect } from 'vitest';
+import { browserTest, startPanel } from '../support/browser.ts';
+import { seeText } from './see-text.ts';
+import { seedIncident } from './seed-incident.ts';
+
+browserTest('Insights gives the rates and the steps that fail most, and narrows to a step or a queue', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  await seedIncident(reprise);
+  await reprise.advance('1m');
+  await page.goto('/#/insights');
+  const main = page.getByRole('main');
+
+  // 16 first attempts fail; the replay then resolves 10, and 2 canaries fail again.
+  await seeText(main, /Attempts\s+28\s.*Error rate\s+64\.3%.*Recovery rate\s+35\.7%/s);
+  expect(await main.locator('canvas').count()).toBe(4);
+  await seeText(page.getByRole('table', { name: 'Steps' }), /send\s+invoices\s+20\s+10\s+50%.*render/s);
+
+  await page.getByRole('link', { name: 'render' }).click();
+  await seeText(main, /Only the step render.*Runs\s+28\s.*Error rate\s+28\.6%/s);
+  await page.getByRole('button', { name: 'All steps' }).click();
+  await seeText(main, /Recovery rate\s+35\.7%/);
+  await page.getByRole('button', { name: '7d' }).click();
+  await seeText(main, 'in each 3h');
+  await page.getByRole('combobox', { name: 'Queue' }).selectOption('orders');
+  await seeText(main, 'Nothing ran in the last 7d');
+});
+
+browserTest('Audit is filtered through the URL, and recovers from a failed read', async () => {
+  const { page, reprise } = await startPanel('viewer', { timezoneId: 'Asia/Tokyo', refusals: [502] });
+  const { replayId } = await seedIncident(reprise);
+  await reprise.dlq.replayMatching({ confirmCount: 99 }).catch(() => {});
+  await page.route('**/v1/admin/audit*', (route) => route.fulfill({ status: 502, body: 'Bad gateway' }), { times: 1 });
+  await page.goto('/#/audit');
+  await page.getByRole('button', { name: 'Try again' }).click();
+  const main = page.getByRole('main');
+  await seeText(main, '1–4 of 4');
+
+  await page.getByRole('link', { name: 'user:on-call' }).click();
+  await seeText(main, /Replay matching\s+replay_\d+\s+queue invoices\s+16\s+Done.*1–1 of 1/s);
+  expect(await page.getByLabel('Who').inputValue()).toBe('user:on-call');
+  expect(await page.getByRole('link', { name: replayId }).getAttribute('href')).toBe(`#/replays/${replayId}`);
+
+  await page.getByRole('link', { name: 'Clear filters' }).click();
+  await seeText(main, '1–4 of 4');
+  await page.getByLabel('Outcome').selectOption('Refused');
+  await page.getByRole('button', { name: 'Filter' }).click();
+  await seeText(main, /Refused\s+library.*1–1 of 1/s);
+
+  await page.getByLabel('Before').fill('2020-01-01T09:00');
+  await page.getByRole('button', { name: 'Filter' }).click();
+  await seeText(main, 'No records match');
+  expect(decodeURIComponent(page.url())).toContain('outcome=refused&to=2020-01-01T00:00:00.000Z');
+  expect(await page.getByLabel('Before').inputValue()).toBe('2020-01-01T09:00');
+});
