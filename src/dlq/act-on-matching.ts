@@ -96,7 +96,7 @@ async function act(
 ): Promise<object> {
   const { store } = engine.runtime;
   await engine.recoverLeases();
-  const { actionId, matched, replayId } = await retryOnConflict(async () => {
+  const { actionId, auditId, matched, replayId } = await retryOnConflict(async () => {
     // One bulk action at a time: two operators who confirm the same count must not both get to act on it.
     await engine.applyBulkActions();
     const { actionId, matched, items } = await confirmedMatch(store, selection, request.confirmCount ?? 0);
@@ -121,12 +121,18 @@ async function act(
       ...statements,
       await auditStatement(store, { ...audited, id: auditId, outcome: 'done', count: items.length, targets }),
     ]);
-    return { actionId, matched, replayId: targets[0] ?? null };
+    return { actionId, auditId, matched, replayId: targets[0] ?? null };
   });
   await engine.applyBulkActions();
   engine.lookAgain();
   const moved = await readMoved(store, actionId);
-  return { matched, [VERBS[verb].done]: moved, remaining: matched - moved, ...(verb === 'replay' && { replayId }) };
+  return {
+    matched,
+    [VERBS[verb].done]: moved,
+    remaining: matched - moved,
+    ...(verb === 'replay' && { replayId }),
+    ...(verb === 'discard' && { auditId: formatId('audit', auditId) }),
+  };
 }
 
 async function joinedReplay(store: Store, { replayId }: Request): Promise<number | undefined> {

@@ -100,7 +100,8 @@ async function plan(
     if (isRefusal(decision))
       return { id, ok: false, status: shownStatus(job.status, job.token !== NO_LEASE), error: decision };
     moves.push(decision);
-    return { id, ok: true, status: decision.to?.status ?? null };
+    const unchanged = verb === 'discard' && job.status === 'discarded';
+    return { id, ok: true, status: decision.to?.status ?? null, ...(unchanged && { unchanged }) };
   });
   const refusal = moves.length === 0 ? results[0]?.error?.message : undefined;
   const targets = results.filter(({ ok }) => ok || refusal).map(({ id }) => id);

@@ -16,6 +16,7 @@ export const selectedResultSchema = z.object({
       id: z.string(),
       ok: z.boolean(),
       status: z.enum(STATUSES).nullable().describe('Its status now; null if it was removed or never existed'),
+      unchanged: z.literal(true).optional().describe('It was discarded already, so an undo should leave it out'),
       error: z.object({ code: z.string(), message: z.string() }).optional(),
     }),
   ),
@@ -78,7 +79,10 @@ const doneSchema = z.object({
 
 export const matchingResultSchemas = {
   replay: doneSchema.extend({ queued: z.int(), replayId: z.string().nullable().describe('Null when nothing matched') }),
-  discard: doneSchema.extend({ discarded: z.int() }),
+  discard: doneSchema.extend({
+    discarded: z.int(),
+    auditId: z.string().describe('As the filter of a restore, it undoes this discard and no other'),
+  }),
   restore: doneSchema.extend({ restored: z.int() }),
   remove: doneSchema.extend({ removed: z.int() }),
 };

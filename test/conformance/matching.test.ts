@@ -55,6 +55,22 @@ describeEachStore('Acting on everything that matches', (store) => {
     expect((await instance.dlq.audit({ limit: 1 })).items).toMatchObject([{ action: `${verb}_matching` }]);
   });
 
+  it('lets a discard be undone without restoring what others discarded', async () => {
+    const instance = await openInstance(store);
+    const { dlq } = instance;
+    await addEntries(instance, 'mail', 4);
+    const [earlier, byId] = idsOf((await dlq.search()).events);
+    await dlq.discard(earlier);
+    expect((await dlq.discardMany([earlier, byId])).results).toEqual([
+      { id: earlier, ok: true, status: 'discarded', unchanged: true },
+      { id: byId, ok: true, status: 'discarded' },
+    ]);
+    const { auditId } = await dlq.discardMatching({ confirmCount: 2 });
+    expect(await dlq.search({ status: 'all', auditId: 'nonsense' })).toMatchObject({ total: 0 });
+    expect(await dlq.restoreMatching({ filter: { auditId }, confirmCount: 2 })).toMatchObject({ restored: 2 });
+    expect(idsOf((await dlq.search({ status: 'discarded' })).events)).toEqual([earlier, byId]);
+  });
+
   it('refuses a status that the action does not take, a misspelt filter and an unknown replay', async () => {
     const instance = await openInstance(store);
     const { dlq } = instance;

@@ -73,6 +73,7 @@ test('the other matching calls name what they did', async () => {
   await api.fail();
   for (const [verb, done] of Object.entries({ discard: 'discarded', restore: 'restored', remove: 'removed' })) {
     const { json } = await api.post(`${DLQ}/${verb}-matching`, { filter: { status: 'all' }, confirm_count: 1 });
-    expect(json).toEqual({ matched: 1, [done]: 1, remaining: 0 });
+    const undo = verb === 'discard' && { audit_id: expect.stringMatching(/^audit_/) };
+    expect(json).toEqual({ matched: 1, [done]: 1, remaining: 0, ...undo });
   }
 });

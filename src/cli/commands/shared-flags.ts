@@ -76,6 +76,7 @@ export function addFilterFlags(command: Command, statuses: string): Command {
     .option('--pipeline-id, --pipeline <id>', 'the pipeline that it came through')
     .option('--integration-id, --integration <id>', 'another name for --queue')
     .option('--replay-id, --replay <id>', 'the bulk replay that last took it')
+    .option('--audit-id, --audit <id>', 'the audit record of an action that took it')
     .option('--running', 'only those with an attempt in flight')
     .option('--no-running', 'only those with none');
   return addTimeFlags(command).option('--time-field <field>', 'last_failed_at (default) or first_failed_at');

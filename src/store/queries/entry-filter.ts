@@ -32,7 +32,7 @@ export function groupConditions({ statuses, queue, integrationId, vendor, causeI
 
 /** The conditions that only an entry `e` can answer, other than `q`. */
 export function entryConditions(selection: Selection): Conditions {
-  const { running, from, to, asOf, replayId, notOfReplay, unchangedSince, waitingAt } = selection;
+  const { running, from, to, asOf, replayId, auditId, notOfReplay, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
     equals('pipeline_id', selection.pipelineId),
@@ -42,6 +42,9 @@ export function entryConditions(selection: Selection): Conditions {
     equals('reason', selection.reason),
     equals('step', selection.step),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
+    auditId !== undefined &&
+      sql`exists (select 1 from reprise_audit_targets
+        where target = 'job_' || e.id and audit_id = ${parseId('audit', auditId) ?? 0})`,
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (select id from reprise_live where token <> 0)`,
     // No entry last failed before it first did, so the indexed time bounds both.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
