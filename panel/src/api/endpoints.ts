@@ -45,6 +45,7 @@ export interface Endpoints
   'POST /admin/dlq/discard-matching': Matching<'discard'>;
   'POST /admin/dlq/restore-matching': Matching<'restore'>;
 
+  'GET /jobs/{id}': Endpoint<views.JobSummary>;
   'GET /admin/jobs': Endpoint<views.List<views.JobSummary>, JobSearch>;
   'GET /admin/jobs/{id}': Endpoint<z.output<typeof views.jobDetailSchema>>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
@@ -69,5 +70,7 @@ export interface Endpoints
 export type EndpointName = keyof Endpoints;
 export type Reply<Name extends EndpointName> = Endpoints[Name]['reply'];
 export type Input<Name extends EndpointName> = Endpoints[Name]['input'];
+export type Entry = Wire<views.Entry>;
+export type EntryFilter = Wire<Filter>;
 /** One item of a list endpoint's reply. */
 export type Item<Name extends EndpointName> = Reply<Name> extends { items: (infer One)[] } ? One : never;

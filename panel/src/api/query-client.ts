@@ -1,4 +1,5 @@
 import { MutationCache, QueryCache, QueryClient } from '@tanstack/react-query';
+import { createSignal } from '../ui/signal.ts';
 import { ApiError } from './client.ts';
 
 export const SESSION_KEY = ['session'];
@@ -18,7 +19,11 @@ export const queryClient: QueryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
 });
 
-/** Reads again everything that is on show. */
-export function refreshAll(): Promise<void> {
-  return queryClient.invalidateQueries({ queryKey: ['read'] });
+/** Counts the refreshes that the user caused, after which even a list that is held steady shows what is there now. */
+export const refreshes = createSignal(0);
+
+/** Reads again everything that is on show. With `inPlace`, rows that are held steady stay where they are. */
+export async function refreshAll({ inPlace = false } = {}): Promise<void> {
+  await queryClient.invalidateQueries({ queryKey: ['read'] });
+  if (!inPlace) refreshes.set(refreshes.get() + 1);
 }

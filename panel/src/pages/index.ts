@@ -15,6 +15,7 @@ export interface PageRoute {
 /** Every page, in the menu's order. */
 export const PAGES: readonly PageRoute[] = [
   { path: '/', View: lazy(() => import('./retries/retries-page.tsx')), menu: ['Retries', icons.RotateCcw] },
+  { path: '/jobs/:id', View: lazy(() => import('./entry/entry-page.tsx')) },
   { path: '/replays', View: lazy(() => import('./replays/replays-page.tsx')), menu: ['Replays', icons.History] },
   { path: '/replays/:id', View: lazy(() => import('./replays/replay-page.tsx')) },
   { path: '/queues', View: lazy(() => import('./queues/queues-page.tsx')), menu: ['Queues', icons.Layers] },

@@ -44,15 +44,17 @@ export function ErrorState({ error, onRetry }: { error: Error; onRetry: () => vo
 
 interface LoadedProps<Data> {
   query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch: () => void };
+  /** Leaves out the warning, for a page that gives its own. */
+  quiet?: boolean;
   children: (data: Data) => ReactNode;
 }
 
 /** A query's data once it is there. If a later read fails, the data stays, under a warning. */
-export function Loaded<Data>({ query: { data, error, refetch }, children }: LoadedProps<Data>): ReactNode {
+export function Loaded<Data>({ query: { data, error, refetch }, quiet, children }: LoadedProps<Data>): ReactNode {
   if (data === undefined) return error ? <ErrorState error={error} onRetry={refetch} /> : <Loading />;
   return (
     <>
-      {error && <Notice tone="warning">This may be out of date. {error.message}</Notice>}
+      {error && !quiet && <Notice tone="warning">This may be out of date. {error.message}</Notice>}
       {children(data)}
     </>
   );

@@ -3,9 +3,14 @@ import { type ReactNode, useEffect } from 'react';
 import { Button } from './button.tsx';
 import { createSignal } from './signal.ts';
 
+export interface ToastAction {
+  label: string;
+  run: () => void;
+}
+
 interface ToastOptions {
   tone?: 'success' | 'danger';
-  action?: { label: string; run: () => void };
+  action?: ToastAction;
 }
 
 interface Toast extends ToastOptions {

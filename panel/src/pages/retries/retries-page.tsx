@@ -1,21 +1,89 @@
-import type { ReactNode } from 'react';
+import './retries.css';
+import { type ReactNode, useState } from 'react';
 import { useRead } from '../../api/use-read.ts';
-import { formatCount } from '../../ui/format.ts';
-import { Page } from '../../ui/page.tsx';
-import { Stat } from '../../ui/stat.tsx';
+import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
+import { useCan } from '../../shell/session.ts';
+import { Card, Page } from '../../ui/page.tsx';
+import { Pager } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { type BulkAction, BulkDialog } from './bulk-dialog.tsx';
+import { EntryTable } from './entry-table.tsx';
+import { FailureChart } from './failure-chart.tsx';
+import { filterOf } from './filter.ts';
+import { FilterBar } from './filter-bar.tsx';
+import { HeldBanner } from './held-banner.tsx';
+import { LiveControls, LiveStatus, usePollInterval } from './live.tsx';
+import { MatchingButtons } from './matching-buttons.tsx';
+import { NoEntries, UnstartedReplays } from './no-entries.tsx';
+import { SelectionBar, useSelection } from './selection.tsx';
+import { StatusCards } from './status-cards.tsx';
+import { useEngaged, useSteady } from './steadiness.ts';
+import { TopCauses } from './top-causes.tsx';
+import { useEntries } from './use-entries.ts';
 
 export default function RetriesPage(): ReactNode {
+  const [state] = useUrlState();
+  const filter = filterOf(state);
+  const queue = filter.queue ?? filter.integration_id;
+  const canAct = useCan('operator');
+  const every = usePollInterval();
+  const selection = useSelection(filter);
+  const engaged = useEngaged();
+  const held = engaged || selection.ids.size > 0;
+  const [bulk, setBulk] = useState<BulkAction | null>(null);
+
+  const entries = useEntries({ ...filter, ...pageOf(state) }, every, held);
+  const stats = useRead('GET /admin/dlq/stats', { input: { queue }, every });
+  // What stands above the table would move its rows by changing height.
+  const steadyStats = useSteady(stats, { held: engaged, asked: queue });
+  const { page } = entries;
+
   return (
-    <Page title="Retries">
-      <Loaded query={useRead('GET /admin/dlq/stats', { every: 5000 })}>
-        {(stats) => (
-          <div className="stats">
-            <Stat label="Pending" note="Needs you" value={formatCount(stats.pending)} />
-            <Stat label="Last 24h" value={formatCount(stats.last_24h)} />
-          </div>
-        )}
-      </Loaded>
+    <Page
+      title="Retries"
+      description={<LiveStatus held={held} error={entries.query.error ?? stats.error} />}
+      actions={
+        <>
+          <LiveControls />
+          {canAct && (
+            <MatchingButtons
+              filter={filter}
+              total={entries.query.data?.total}
+              waiting={stats.data?.waiting_to_retry}
+              onBulk={setBulk}
+            />
+          )}
+        </>
+      }
+    >
+      <HeldBanner held={steadyStats?.held_queues ?? []} />
+      <StatusCards stats={stats.data} queue={queue} />
+      {steadyStats?.total !== 0 && (
+        <div className="overview">
+          <FailureChart queue={queue} every={every} />
+          <TopCauses queue={queue} vendor={filter.vendor} every={every} held={engaged} onBulk={setBulk} />
+        </div>
+      )}
+      <Card flush>
+        <FilterBar />
+        <Loaded query={{ ...entries.query, data: page }} quiet>
+          {({ events, total }) => (
+            <>
+              <EntryTable
+                entries={events}
+                selection={selection}
+                onAct={entries.follow}
+                stale={entries.query.isPlaceholderData}
+                empty={<NoEntries stats={stats.data} />}
+              />
+              <UnstartedReplays filter={filter} every={every} />
+              <Pager total={total} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+      <SelectionBar selection={selection} />
+      {bulk && <BulkDialog {...bulk} onClose={() => setBulk(null)} />}
     </Page>
   );
 }

@@ -1,0 +1,27 @@
+import type { Status } from '../../../src/core/status.ts';
+import { nextStatus } from '../../../src/core/transitions.ts';
+
+/** As much of a job as decides what can be done to it. */
+export interface Actionable {
+  id: string;
+  status: Status;
+  running: boolean;
+  replay_id?: string | null;
+}
+
+/** The actions that apply to a job, from the engine's own table of transitions. */
+export function offered({
+  status,
+  running,
+  replay_id,
+}: Actionable): Record<'replay' | 'edit' | 'discard' | 'restore' | 'remove', boolean> {
+  const stored = status === 'running' ? 'queued' : status;
+  const edit = !running && Boolean(nextStatus('replay', stored));
+  return {
+    edit,
+    replay: edit || (!running && !replay_id && Boolean(nextStatus('retryNow', stored))),
+    discard: status !== 'discarded' && Boolean(nextStatus('discard', stored)),
+    restore: Boolean(nextStatus('restore', stored)),
+    remove: !running,
+  };
+}

@@ -1,0 +1,24 @@
+import type { Verb } from '../../../src/dlq/action-schemas.ts';
+import { refreshAll } from '../api/query-client.ts';
+import { type ToastAction, toast } from '../ui/toasts.tsx';
+
+/** What to tell the user after an action on `what`. */
+export const DONE: Record<Verb, (what: string) => string> = {
+  replay: (what) => `Replaying ${what}.`,
+  discard: (what) => `Discarded ${what}.`,
+  restore: (what) => `Restored ${what} to pending.`,
+  remove: (what) => `Removed ${what}.`,
+};
+
+/** A toast's Undo. If it fails it is offered again, as nothing else knows what it should restore. */
+export function undoAction(undo: () => Promise<void>): ToastAction {
+  return {
+    label: 'Undo',
+    run: () =>
+      undo()
+        .catch(({ message }: Error) =>
+          toast(`The undo failed. ${message}`, { tone: 'danger', action: undoAction(undo) }),
+        )
+        .then(() => refreshAll()),
+  };
+}

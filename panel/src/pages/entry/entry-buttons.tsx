@@ -1,0 +1,57 @@
+import { Pencil, RotateCcw, Trash2 } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { actOnIds } from '../../actions/act-on-ids.ts';
+import { offered } from '../../actions/offered.ts';
+import { DONE } from '../../actions/outcome.ts';
+import { RemoveDialog } from '../../actions/remove-dialog.tsx';
+import { call } from '../../api/client.ts';
+import { useAction } from '../../api/use-action.ts';
+import { href, navigate } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
+import { Button } from '../../ui/button.tsx';
+import { toast } from '../../ui/toasts.tsx';
+import { EditDialog } from './edit-dialog.tsx';
+import type { Job } from './use-job.ts';
+
+export function EntryButtons({ job }: { job: Job }): ReactNode {
+  const { id } = job;
+  const can = offered(job);
+  const canRemove = useCan('admin') && can.remove;
+  const [dialog, setDialog] = useState<'edit' | 'remove' | null>(null);
+  const close = (): void => setDialog(null);
+  const { mutate, isPending } = useAction((verb: 'replay' | 'discard' | 'restore') => actOnIds(verb, [id]));
+
+  function onRemoved(): void {
+    toast(DONE.remove(id));
+    navigate(href([]), { replace: true });
+  }
+
+  return (
+    <>
+      {canRemove && (
+        <Button variant="ghost" icon={Trash2} onClick={() => setDialog('remove')}>
+          Remove
+        </Button>
+      )}
+      {(can.discard || can.restore) && (
+        <Button busy={isPending} onClick={() => mutate(can.discard ? 'discard' : 'restore')}>
+          {can.discard ? 'Discard' : 'Restore'}
+        </Button>
+      )}
+      {can.edit && (
+        <Button icon={Pencil} onClick={() => setDialog('edit')}>
+          Edit and replay
+        </Button>
+      )}
+      {can.replay && (
+        <Button variant="primary" icon={RotateCcw} busy={isPending} onClick={() => mutate('replay')}>
+          {job.status === 'retrying' ? 'Retry now' : 'Replay'}
+        </Button>
+      )}
+      {dialog === 'edit' && <EditDialog job={job} onClose={close} />}
+      {dialog === 'remove' && (
+        <RemoveDialog what={id} act={() => call('DELETE /admin/dlq/{id}', { id })} onDone={onRemoved} onClose={close} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,54 @@
+import './entry.css';
+import { SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { isRefusal } from '../../api/client.ts';
+import { href } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
+import { StatusBadge } from '../../ui/badge.tsx';
+import { Page } from '../../ui/page.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
+import { Details } from './details.tsx';
+import { EntryButtons } from './entry-buttons.tsx';
+import { OperatorActions } from './operator-actions.tsx';
+import { Payload } from './payload.tsx';
+import { Timeline } from './timeline.tsx';
+import { useJob } from './use-job.ts';
+
+/** One job: an entry, or a job that never failed. */
+export default function EntryPage({ id }: { id: string }): ReactNode {
+  const query = useJob(id);
+  const canAct = useCan('operator');
+  const back = { href: href([]), label: 'Retries' };
+  if (isRefusal(query.error, 'not_found')) {
+    return (
+      <Page title={id} back={back}>
+        <Empty title="There is no such job" icon={SearchX}>
+          It may have been removed, or pruned some time after it succeeded.
+        </Empty>
+        <OperatorActions id={id} />
+      </Page>
+    );
+  }
+  const job = query.data;
+  return (
+    <Page
+      title={id}
+      back={back}
+      aside={job && <StatusBadge status={job.status} running={job.running} />}
+      actions={job && canAct && <EntryButtons job={job} />}
+    >
+      <Loaded query={query}>
+        {(job) => (
+          <div className="entry">
+            <div className="stack">
+              <Details job={job} />
+              <Payload job={job} />
+              <OperatorActions id={id} />
+            </div>
+            <Timeline job={job} />
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

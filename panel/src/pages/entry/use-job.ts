@@ -1,0 +1,50 @@
+import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { useEffect, useState } from 'react';
+import { ENTRY_STATUSES, type Status } from '../../../../src/core/status.ts';
+import { call, callForText } from '../../api/client.ts';
+import type { Reply } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+
+export type Job = Reply<'GET /admin/jobs/{id}'> | Reply<'GET /admin/dlq/{id}'>;
+
+const [MOVING_MS, RESTING_MS] = [1500, 8000];
+
+function isEntry(status: Status): boolean {
+  return (ENTRY_STATUSES as readonly Status[]).includes(status);
+}
+
+/** A job with its history. That can be large, so only its summary is polled, and the rest is read when that changes. */
+export function useJob(id: string): { data: Job | undefined; error: Error | null; refetch: () => void } {
+  const [every, setEvery] = useState(RESTING_MS);
+  const summary = useRead('GET /jobs/{id}', { id, every });
+  const moving = Boolean(summary.data?.running || summary.data?.due_at);
+  useEffect(() => setEvery(moving ? MOVING_MS : RESTING_MS), [moving]);
+
+  const detail = useQuery<Job>({
+    queryKey: ['read', 'job', id, summary.data],
+    queryFn: ({ signal }) =>
+      call(summary.data && isEntry(summary.data.status) ? 'GET /admin/dlq/{id}' : 'GET /admin/jobs/{id}', {
+        id,
+        signal,
+      }),
+    enabled: summary.data !== undefined,
+    placeholderData: keepPreviousData,
+    refetchOnWindowFocus: false,
+    gcTime: 0,
+  });
+  return {
+    data: detail.data,
+    error: summary.error ?? detail.error,
+    refetch: () => (summary.error ? summary : detail).refetch(),
+  };
+}
+
+/** The latest payload's own text. Parsing it would lose large numbers, trailing zeros and the order of keys. */
+export function usePayload({ id, revisions }: Job): UseQueryResult<string> {
+  return useQuery({
+    queryKey: ['payload', id, revisions.length],
+    queryFn: ({ signal }) => callForText('GET /admin/jobs/{id}/payload', { id, signal }),
+    staleTime: Infinity,
+    gcTime: 0,
+  });
+}

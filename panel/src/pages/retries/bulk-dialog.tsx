@@ -1,0 +1,95 @@
+import { useQuery } from '@tanstack/react-query';
+import { type ReactNode, useId, useReducer, useState } from 'react';
+import { MatchingRun, type MatchingVerb } from '../../actions/matching-run.ts';
+import { isRefusal } from '../../api/client.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { useAction } from '../../api/use-action.ts';
+import { Dialog } from '../../ui/dialog.tsx';
+import { Facts } from '../../ui/facts.tsx';
+import type { Values } from '../../ui/field.tsx';
+import { countEntries, formatCount, sentenceCase } from '../../ui/format.ts';
+import { Notice } from '../../ui/notice.tsx';
+import { describeFilter } from './filter.ts';
+import { ReplayPace } from './replay-pace.tsx';
+
+export interface BulkAction {
+  verb: MatchingVerb;
+  filter: EntryFilter;
+  /** The words for the filter's `cause_id`. */
+  cause?: string;
+}
+
+const EFFECTS: Record<MatchingVerb, string> = {
+  replay: 'Each gets one attempt, behind live work. One that fails is pending again.',
+  discard: 'They get no more attempts. They stay visible, and you can undo this, which makes them pending.',
+  restore: 'They become pending again. Nothing is sent.',
+};
+
+/** Counts what a filter matches, and acts on it once the user has confirmed that count. */
+export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onClose: () => void }): ReactNode {
+  const [run] = useState(() => new MatchingRun(verb, filter));
+  const [, redraw] = useReducer((turn: number) => turn + 1, 0);
+  // A dry run is audited, and its count is what the user confirms, so it is never repeated in the background.
+  const dryRun = useQuery({
+    queryKey: ['dry-run', useId()],
+    queryFn: () => run.dryRun(),
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  const { mutate, isPending, error } = useAction(
+    ({ rate, canary }: Values) =>
+      run.confirm(verb === 'replay' ? { rate: Number(rate), canary: Number(canary) } : {}, redraw),
+    {
+      inline: true,
+      onDone() {
+        run.report();
+        onClose();
+      },
+    },
+  );
+  const counted = dryRun.isSuccess;
+  const mismatch = isRefusal(error, 'count_mismatch');
+  const name = sentenceCase(verb);
+
+  return (
+    <Dialog
+      title={`${name} ${cause ? 'this cause' : 'all matching'}`}
+      submit={counted ? `${name} ${countEntries(run.count)}` : name}
+      danger={verb === 'discard'}
+      disabled={!counted || run.count === 0}
+      busy={isPending}
+      error={dryRun.error ?? (mismatch ? null : error)}
+      onSubmit={mutate}
+      onClose={() => {
+        if (run.moved > 0) run.report();
+        onClose();
+      }}
+    >
+      <div className="bulk-match stack">
+        <p role="status">
+          <b className="stat-value">{counted ? formatCount(run.count) : '–'}</b>{' '}
+          {counted ? `${run.count === 1 ? 'entry matches' : 'entries match'}` : dryRun.isPending && 'Counting…'}
+          {run.moved > 0 && `, after the ${formatCount(run.moved)} done so far`}
+        </p>
+        <Facts
+          facts={describeFilter(filter).map(({ name, label, text }) => [
+            label,
+            <span key={name} className="two-lines">
+              {(name === 'cause_id' && cause) || text}
+            </span>,
+          ])}
+        />
+      </div>
+      <p className="muted">{EFFECTS[verb]} What fails after this count is left out.</p>
+      {verb === 'replay' && (
+        <ReplayPace count={run.count} queue={filter.queue ?? filter.integration_id} fixed={run.moved > 0} />
+      )}
+      {mismatch && (
+        <Notice tone="danger">
+          The count has changed to <b>{countEntries(run.count)}</b>, so {run.moved > 0 ? 'nothing more' : 'nothing'} was
+          done. Check it, and confirm again.
+        </Notice>
+      )}
+    </Dialog>
+  );
+}

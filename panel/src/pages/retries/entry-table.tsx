@@ -1,0 +1,149 @@
+import type { MouseEvent, ReactNode } from 'react';
+import { actOnIds } from '../../actions/act-on-ids.ts';
+import { offered } from '../../actions/offered.ts';
+import type { Entry } from '../../api/endpoints.ts';
+import { useAction } from '../../api/use-action.ts';
+import { href } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
+import { StatusBadge } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { Time } from '../../ui/time.tsx';
+import { Tooltip } from '../../ui/tooltip.tsx';
+import type { Selection } from './selection.tsx';
+
+const COLUMNS: readonly Column<Entry>[] = [
+  {
+    name: 'Queue',
+    width: 148,
+    wide: true,
+    cell: ({ id, queue }) => (
+      <a className="entry-link" href={href(['jobs', id])} title={queue}>
+        <span className="truncate strong">{queue}</span> <span className="truncate mono">{id}</span>
+      </a>
+    ),
+  },
+  {
+    name: 'Step',
+    width: 84,
+    cell: ({ step }) =>
+      step && (
+        <span className="truncate" title={step}>
+          {step}
+        </span>
+      ),
+  },
+  { name: 'Error', wide: true, cell: ErrorCell },
+  {
+    name: 'Attempts',
+    width: 68,
+    cell: (entry) => (
+      <span title="Retries used, of the most allowed">
+        {entry.retries_used}/{entry.max_retries}
+      </span>
+    ),
+  },
+  { name: 'Status', width: 140, cell: ({ status, running }) => <StatusBadge status={status} running={running} /> },
+  { name: 'Next retry', width: 92, cell: NextRetry },
+  { name: 'Created', width: 72, cell: (entry) => <Time at={entry.first_failed_at} /> },
+];
+
+function ErrorCell({ id, error }: Entry): ReactNode {
+  if (error === null) return <span className="muted">It never failed</span>;
+  return (
+    <Tooltip tip={error}>
+      <a className="entry-error" href={href(['jobs', id])}>
+        {error}
+      </a>
+    </Tooltip>
+  );
+}
+
+function NextRetry({ status, running, next_retry_at, replay_id }: Entry): ReactNode {
+  if (next_retry_at) return <Time at={next_retry_at} due />;
+  return status === 'retrying' && !running && replay_id && <a href={href(['replays', replay_id])}>In a replay</a>;
+}
+
+interface EntryTableProps {
+  entries: readonly Entry[];
+  selection: Selection;
+  onAct: (id: string) => void;
+  /** Whether these are still the rows of the filter before. */
+  stale: boolean;
+  empty: ReactNode;
+}
+
+export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTableProps): ReactNode {
+  const canAct = useCan('operator');
+  if (entries.length === 0) return empty;
+  const ids = entries.map(({ id }) => id);
+  const checkbox = (label: string, own: readonly string[]): ReactNode => {
+    const ticked = own.filter((id) => selection.ids.has(id)).length;
+    return (
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={ticked === own.length}
+        ref={(input) => {
+          if (input) input.indeterminate = ticked > 0 && ticked < own.length;
+        }}
+        onChange={({ target }) => stale || selection.set(own, target.checked)}
+      />
+    );
+  };
+  return (
+    <div className="entries" data-steady aria-busy={stale}>
+      <Table
+        label="Entries"
+        rows={entries}
+        rowKey={({ id }) => id}
+        isSelected={({ id }) => selection.ids.has(id)}
+        columns={[
+          canAct && {
+            name: 'Select',
+            width: 40,
+            head: checkbox('Select all on this page', ids),
+            cell: ({ id }) => checkbox(`Select ${id}`, [id]),
+          },
+          ...COLUMNS,
+          canAct && {
+            name: 'Actions',
+            head: null,
+            width: 140,
+            align: 'end',
+            wide: true,
+            cell: (entry) => <RowActions entry={entry} onAct={onAct} />,
+          },
+        ]}
+      />
+    </div>
+  );
+}
+
+type RowVerb = 'replay' | 'discard' | 'restore';
+
+function RowActions({ entry, onAct }: { entry: Entry } & Pick<EntryTableProps, 'onAct'>): ReactNode {
+  const can = offered(entry);
+  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [entry.id]).then(() => onAct(entry.id)), {
+    inPlace: true,
+  });
+  const button = (verb: RowVerb, label: string): ReactNode => (
+    <Button
+      small
+      className={verb === 'replay' ? '' : 'second-action'}
+      variant={verb === 'replay' ? 'plain' : 'ghost'}
+      aria-label={`${label} ${entry.id}`}
+      busy={isPending}
+      // The second click of a double click could land on the button that has taken this one's place.
+      onClick={({ detail }: MouseEvent) => detail < 2 && mutate(verb)}
+    >
+      {label}
+    </Button>
+  );
+  return (
+    <div className="row">
+      {can.replay && button('replay', 'Retry')}
+      {can.discard ? button('discard', 'Discard') : can.restore && button('restore', 'Restore')}
+    </div>
+  );
+}

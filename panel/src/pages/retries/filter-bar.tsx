@@ -1,0 +1,69 @@
+import { ListFilter, X } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { href, navigate } from '../../routing/location.ts';
+import { useUrlState } from '../../routing/use-url-state.ts';
+import { Button } from '../../ui/button.tsx';
+import { SearchBox } from '../../ui/search-box.tsx';
+import { Segmented } from '../../ui/segmented.tsx';
+import { describeFilter, filterOf } from './filter.ts';
+import { FilterDialog } from './filter-dialog.tsx';
+import { isView, VIEWS } from './views.ts';
+
+const BUTTONS = [{ value: 'all', label: 'All', query: { status: 'all' } }, ...VIEWS];
+
+export function FilterBar(): ReactNode {
+  const [state, setState] = useUrlState();
+  const [editing, setEditing] = useState(false);
+  const pressed = BUTTONS.find(({ query }) => isView(query, state));
+  // A chip stands for each part of the filter that neither the buttons nor the search box show.
+  const shownElsewhere: (keyof EntryFilter)[] = pressed ? ['q', 'status', 'running'] : ['q'];
+  const chips = describeFilter(filterOf(state)).filter(({ name }) => !shownElsewhere.includes(name));
+  return (
+    <>
+      <div className="toolbar">
+        <Segmented
+          label="Status"
+          options={BUTTONS}
+          value={pressed?.value}
+          onChange={(chosen) =>
+            setState({ running: undefined, ...BUTTONS.find(({ value }) => value === chosen)?.query })
+          }
+        />
+        <SearchBox
+          label="Search"
+          placeholder="Job, message, user or anonymous id"
+          value={state.q}
+          // Whoever has an id wants its entry, whatever has become of it.
+          onSearch={(q) => setState(q && !state.status ? { q, status: 'all' } : { q })}
+        />
+        <Button icon={ListFilter} onClick={() => setEditing(true)}>
+          Filters
+        </Button>
+      </div>
+      {chips.length > 0 && (
+        <div className="toolbar chips">
+          {chips.map(({ name, label, text }) => (
+            <button
+              key={name}
+              type="button"
+              className="chip"
+              title={text}
+              onClick={() => setState({ [name]: undefined })}
+            >
+              <span className="visually-hidden">Remove filter </span>
+              <span className="truncate">
+                {label}: <b>{text}</b>
+              </span>
+              <X />
+            </button>
+          ))}
+          <Button small variant="ghost" onClick={() => navigate(href([], pressed?.query))}>
+            Clear filters
+          </Button>
+        </div>
+      )}
+      {editing && <FilterDialog onClose={() => setEditing(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,100 @@
+import type { ReactNode } from 'react';
+import { ERROR_CODES, REASONS } from '../../../../src/core/status.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import { useUrlState } from '../../routing/use-url-state.ts';
+import { Dialog } from '../../ui/dialog.tsx';
+import { Field, SelectField, type Values } from '../../ui/field.tsx';
+import { FILTER_LABELS } from './filter.ts';
+
+const EVENT_TYPES = ['track', 'page', 'screen', 'identify', 'group', 'alias'];
+const TIMES = ['from', 'to'] as const;
+
+/** A time as a `datetime-local` input has it: in the browser's zone, with no offset. */
+function toLocal(time = ''): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return '';
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}
+
+/** A field for each search parameter that the status buttons and the search box leave. */
+export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
+  const [state, setState] = useUrlState();
+  const queues = useRead('GET /admin/queues').data?.items ?? [];
+
+  function apply(values: Values): void {
+    const times = TIMES.map((name) => {
+      const time = new Date(values[name] ?? '').getTime();
+      const untouched = time === new Date(toLocal(state[name])).getTime();
+      return [name, untouched ? state[name] : time ? new Date(time).toISOString() : undefined];
+    });
+    setState({ ...values, ...Object.fromEntries(times), integration_id: undefined });
+    onClose();
+  }
+
+  const text = (name: keyof EntryFilter, suggestions: readonly string[] = [], value = state[name]): ReactNode => (
+    <div>
+      <Field
+        label={FILTER_LABELS[name]}
+        name={name}
+        defaultValue={value}
+        list={suggestions.length > 0 ? `known-${name}` : undefined}
+        autoComplete="off"
+      />
+      <datalist id={`known-${name}`}>
+        {[...new Set(suggestions)].map((suggestion) => (
+          <option key={suggestion} value={suggestion} />
+        ))}
+      </datalist>
+    </div>
+  );
+  const choice = (name: keyof EntryFilter, options: Record<string, string>): ReactNode => (
+    <SelectField label={FILTER_LABELS[name]} name={name} defaultValue={state[name]}>
+      {Object.entries({ '': 'Any', ...options }).map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </SelectField>
+  );
+  const asTheyAre = (values: readonly string[]): Record<string, string> =>
+    Object.fromEntries(values.map((value) => [value, value]));
+
+  return (
+    <Dialog title="Filters" wide submit="Apply" onSubmit={apply} onClose={onClose}>
+      <div className="fields">
+        {text(
+          'queue',
+          queues.map(({ name }) => name),
+          state.queue ?? state.integration_id,
+        )}
+        {text(
+          'vendor',
+          queues.flatMap(({ vendor }) => vendor ?? []),
+        )}
+        {text('step')}
+        {text('pipeline_id')}
+        {text('event_name')}
+        {text('event_type', EVENT_TYPES)}
+        {choice('error_code', asTheyAre(ERROR_CODES))}
+        {choice('reason', asTheyAre(REASONS))}
+        {choice('running', { true: 'Yes', false: 'No' })}
+        {text('cause_id')}
+        {text('replay_id')}
+        {text('audit_id')}
+        {TIMES.map((name) => (
+          <Field
+            key={name}
+            label={FILTER_LABELS[name]}
+            name={name}
+            type="datetime-local"
+            step={1}
+            max="9999-01-01T00:00"
+            defaultValue={toLocal(state[name])}
+          />
+        ))}
+        {choice('time_field', { '': 'The latest failure', first_failed_at: 'The first failure' })}
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,56 @@
+import { ENTRY_STATUSES } from '../../../../src/core/status.ts';
+import type { MatchingVerb } from '../../actions/matching-run.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import type { UrlState } from '../../routing/use-url-state.ts';
+import { formatTime } from '../../ui/format.ts';
+
+/** Every search parameter's name for the user. */
+export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
+  q: 'Search',
+  status: 'Status',
+  queue: 'Queue',
+  integration_id: 'Integration',
+  vendor: 'Vendor',
+  pipeline_id: 'Pipeline',
+  event_name: 'Event name',
+  event_type: 'Event type',
+  error_code: 'Error code',
+  reason: 'Reason',
+  step: 'Step',
+  cause_id: 'Cause',
+  replay_id: 'Replay',
+  audit_id: 'Audit record',
+  running: 'Attempt in flight',
+  from: 'From',
+  to: 'To',
+  time_field: 'Times apply to',
+};
+
+/** The URL's filter. A misspelt name is passed on for the API to refuse, as dropping it would widen a bulk action. */
+export function filterOf({ limit: _limit, offset: _offset, cursor: _cursor, ...state }: UrlState): EntryFilter {
+  const running = state.running === 'true' ? true : state.running === 'false' ? false : state.running;
+  return { ...state, status: state.status ?? 'pending', ...(running !== undefined && { running }) } as EntryFilter;
+}
+
+const TAKES: Record<MatchingVerb, readonly string[]> = {
+  replay: ['pending'],
+  discard: ['pending', 'retrying'],
+  restore: ['discarded'],
+};
+
+/** The part of a filter's match that an action can take, or null when there is none. */
+export function narrowFor(verb: MatchingVerb, filter: EntryFilter): EntryFilter | null {
+  const shown: readonly string[] = filter.status === 'all' ? ENTRY_STATUSES : String(filter.status).split(/\s*,\s*/);
+  const taken = TAKES[verb].filter((status) => shown.includes(status));
+  return taken.length === 0 ? null : { ...filter, status: taken.join(',') };
+}
+
+/** Each part of a filter, in words. */
+export function describeFilter(filter: EntryFilter): { name: keyof EntryFilter; label: string; text: string }[] {
+  return (Object.keys(filter) as (keyof EntryFilter)[]).map((name) => {
+    const value = String(filter[name]);
+    const isTime = name === 'from' || name === 'to';
+    const text = isTime ? formatTime(value) : name === 'status' ? value.replaceAll(',', ', ') : value;
+    return { name, label: Object.hasOwn(FILTER_LABELS, name) ? FILTER_LABELS[name] : name, text };
+  });
+}

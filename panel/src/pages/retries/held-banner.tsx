@@ -1,0 +1,45 @@
+import type { ReactNode } from 'react';
+import type { Reply } from '../../api/endpoints.ts';
+import { href } from '../../routing/location.ts';
+import { formatCount, formatDuration, plural } from '../../ui/format.ts';
+import { Notice } from '../../ui/notice.tsx';
+import { useNow } from '../../ui/time.tsx';
+
+type Held = Reply<'GET /admin/dlq/stats'>['held_queues'][number];
+
+const MOST_LISTED = 3;
+
+const WHY: Record<Held['reason'], string> = {
+  paused: 'the queue is paused',
+  no_worker: 'no worker serves it',
+  breaker: 'its breaker is open',
+};
+
+export function HeldBanner({ held }: { held: readonly Held[] }): ReactNode {
+  const now = useNow();
+  const total = held.reduce((sum, { count }) => sum + count, 0);
+  if (total === 0) return null;
+  const listed = held.toSorted((a, b) => b.count - a.count).slice(0, MOST_LISTED);
+  return (
+    <Notice tone="warning">
+      <div className="held">
+        <b>
+          {plural(total, 'job')} {total === 1 ? 'is' : 'are'} held
+        </b>
+        <ul>
+          {listed.map(({ queue, reason, count, since }) => (
+            <li key={queue}>
+              {formatCount(count)} in <a href={href(['queues', queue])}>{queue}</a>
+              {since && ` for ${formatDuration(Math.max(1000, now - Date.parse(since)), 1)}`}: {WHY[reason]}.
+            </li>
+          ))}
+          {held.length > listed.length && (
+            <li>
+              <a href={href(['queues'])}>And {plural(held.length - listed.length, 'more queue')}</a>
+            </li>
+          )}
+        </ul>
+      </div>
+    </Notice>
+  );
+}

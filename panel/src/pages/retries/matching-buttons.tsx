@@ -1,0 +1,87 @@
+import { Download, FastForward, RotateCcw } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { LIMITS } from '../../../../src/core/limits.ts';
+import type { MatchingVerb } from '../../actions/matching-run.ts';
+import { call, urlOf } from '../../api/client.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { useAction } from '../../api/use-action.ts';
+import { Button } from '../../ui/button.tsx';
+import { Dialog } from '../../ui/dialog.tsx';
+import { countEntries, formatCount, sentenceCase } from '../../ui/format.ts';
+import { toast } from '../../ui/toasts.tsx';
+import type { BulkAction } from './bulk-dialog.tsx';
+import { narrowFor } from './filter.ts';
+
+const FORMATS = [
+  ['ndjson', 'Complete, with payloads and history. It can be imported again.'],
+  ['csv', 'One line for each entry, for a spreadsheet.'],
+] as const;
+
+interface MatchingButtonsProps {
+  filter: EntryFilter;
+  /** How many entries the filter matches. */
+  total: number | undefined;
+  waiting: number | undefined;
+  onBulk: (action: BulkAction) => void;
+}
+
+/** The actions on everything that the page's filter matches. */
+export function MatchingButtons({ filter, total = 0, waiting = 0, onBulk }: MatchingButtonsProps): ReactNode {
+  const [exporting, setExporting] = useState(false);
+  const retryWaiting = useAction(
+    () =>
+      call('POST /admin/dlq/retry-waiting', {
+        input: { filter: { ...filter, status: undefined, running: undefined } },
+      }),
+    {
+      onDone: ({ queued, remaining }) =>
+        toast(
+          queued === 0
+            ? 'No matching entry is waiting for a retry of its own.'
+            : `Retrying ${countEntries(queued)} now. Still waiting: ${formatCount(remaining)}.`,
+        ),
+    },
+  );
+  function bulkButton(verb: MatchingVerb): ReactNode {
+    const narrowed = narrowFor(verb, filter);
+    return (
+      <Button
+        {...(verb === 'replay' && { variant: 'primary', icon: RotateCcw })}
+        disabled={!narrowed || total === 0}
+        onClick={() => narrowed && onBulk({ verb, filter: narrowed })}
+      >
+        {sentenceCase(verb)} all matching
+      </Button>
+    );
+  }
+  return (
+    <>
+      <Button icon={Download} disabled={total === 0} onClick={() => setExporting(true)}>
+        Export
+      </Button>
+      <Button
+        icon={FastForward}
+        title={`Makes the ${LIMITS.retryWaiting} longest-waiting retries that match the filters due now`}
+        disabled={waiting === 0}
+        busy={retryWaiting.isPending}
+        onClick={() => retryWaiting.mutate()}
+      >
+        Retry waiting
+      </Button>
+      {bulkButton(filter.status === 'discarded' ? 'restore' : 'discard')}
+      {bulkButton('replay')}
+      {exporting && (
+        <Dialog title={`Export ${countEntries(total)}`} onClose={() => setExporting(false)}>
+          {FORMATS.map(([format, about]) => (
+            <div key={format} className="row">
+              <p className="grow">{about}</p>
+              <a className="button" download href={urlOf('GET /admin/dlq/export', { input: { ...filter, format } })}>
+                <Download /> {format.toUpperCase()}
+              </a>
+            </div>
+          ))}
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { CircleCheck, SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { EntryFilter, Reply } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
+import { useUrlState } from '../../routing/use-url-state.ts';
+import { CodeBlock } from '../../ui/code-block.tsx';
+import { plural } from '../../ui/format.ts';
+import { Empty } from '../../ui/states.tsx';
+import { filterOf } from './filter.ts';
+
+/** Why the table is empty, and what to do next. */
+export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | undefined }): ReactNode {
+  const [state] = useUrlState();
+  const { status, ...rest } = filterOf(state);
+  const unfiltered = Object.keys(rest).length === 0 && !state.offset;
+  if (unfiltered && stats?.total === 0) {
+    const jobs = stats.queued + stats.running + stats.succeeded;
+    if (jobs === 0) return <FirstJob />;
+    return (
+      <Empty title="Nothing has failed" icon={CircleCheck}>
+        <p>
+          A job appears here from its first failure. <a href={href(['queues'])}>Queues</a> shows the{' '}
+          {plural(jobs, 'job')} so far.
+        </p>
+      </Empty>
+    );
+  }
+  const calm = unfiltered && status === 'pending';
+  return (
+    <Empty title={calm ? 'Nothing needs you' : 'No entries match'} icon={calm ? CircleCheck : SearchX}>
+      <p>
+        {calm && 'No job has run out of retries. '}
+        {state.q && 'A search matches a whole id exactly. '}
+        {status !== 'all' ? (
+          <a href={href([], { ...rest, status: 'all', running: undefined })}>Look in every status</a>
+        ) : (
+          <a href={href([], { status })}>Show all entries</a>
+        )}
+      </p>
+    </Empty>
+  );
+}
+
+function FirstJob(): ReactNode {
+  const queue = useRead('GET /admin/queues').data?.items[0]?.name ?? 'orders';
+  const url = new URL(`v1/queues/${encodeURIComponent(queue).replaceAll("'", '%27')}/jobs`, location.href);
+  const command = [
+    `curl '${url}'`,
+    '-H "Authorization: Bearer $TOKEN"',
+    "-H 'Content-Type: application/json'",
+    `-d '{"hello":"world"}'`,
+  ];
+  return (
+    <Empty title="Add your first job">
+      <p>Post any JSON to a queue, with an API token. If the job fails, it appears here with its retries.</p>
+      <CodeBlock label="A command that adds a job">{command.join(' \\\n  ')}</CodeBlock>
+      <p>
+        Or from code: <code>await reprise.queue({JSON.stringify(queue)}).add(payload)</code>
+      </p>
+    </Empty>
+  );
+}
+
+/** "Retrying now" also counts single replays that have yet to start, which its filter cannot list. */
+export function UnstartedReplays({ filter, every }: { filter: EntryFilter; every: number | false }): ReactNode {
+  const enabled = filter.running === true && String(filter.status).includes('replaying');
+  const unstarted = { ...filter, status: 'replaying', running: false };
+  const total = useRead('GET /admin/dlq', { input: { ...unstarted, limit: 1 }, every, enabled }).data?.total;
+  if (!enabled || !total) return null;
+  return (
+    <p className="pager">
+      <a href={href([], unstarted)}>{plural(total, 'replay')} still to start</a>
+    </p>
+  );
+}

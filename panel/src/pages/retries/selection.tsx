@@ -1,0 +1,65 @@
+import { X } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { actOnIds } from '../../actions/act-on-ids.ts';
+import { RemoveDialog } from '../../actions/remove-dialog.tsx';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { useAction } from '../../api/use-action.ts';
+import { useCan } from '../../shell/session.ts';
+import { Button } from '../../ui/button.tsx';
+import { countEntries, formatCount } from '../../ui/format.ts';
+
+export interface Selection {
+  readonly ids: ReadonlySet<string>;
+  set(ids: readonly string[], selected: boolean): void;
+}
+
+/** The ticked entries. They outlast polls and paging, but not a change of filter, which would hide them. */
+export function useSelection(filter: EntryFilter): Selection {
+  const key = JSON.stringify(filter);
+  const [state, setState] = useState({ key, ids: new Set<string>() });
+  if (state.key !== key) setState({ key, ids: new Set() });
+  return {
+    ids: state.ids,
+    set: (ids, selected) =>
+      setState((before) => {
+        const next = new Set(before.ids);
+        for (const id of ids) next[selected ? 'add' : 'delete'](id);
+        return { ...before, ids: next };
+      }),
+  };
+}
+
+/** It floats, so that its arrival moves no row. */
+export function SelectionBar({ selection }: { selection: Selection }): ReactNode {
+  const ids = [...selection.ids];
+  const clear = (): void => selection.set(ids, false);
+  const canRemove = useCan('admin');
+  const [removing, setRemoving] = useState(false);
+  const { mutate, isPending } = useAction((verb: 'replay' | 'discard') => actOnIds(verb, ids), { onDone: clear });
+  if (ids.length === 0) return null;
+  return (
+    <section className="selection-bar" aria-label="Selection">
+      <b role="status">{formatCount(ids.length)} selected</b>
+      <Button small variant="primary" busy={isPending} onClick={() => mutate('replay')}>
+        Replay
+      </Button>
+      <Button small busy={isPending} onClick={() => mutate('discard')}>
+        Discard
+      </Button>
+      {canRemove && (
+        <Button small busy={isPending} onClick={() => setRemoving(true)}>
+          Remove
+        </Button>
+      )}
+      <Button small variant="ghost" icon={X} aria-label="Clear selection" onClick={clear} />
+      {removing && (
+        <RemoveDialog
+          what={countEntries(ids.length)}
+          act={() => actOnIds('remove', ids)}
+          onDone={clear}
+          onClose={() => setRemoving(false)}
+        />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,40 @@
+import type { ReactNode } from 'react';
+import type { Reply } from '../../api/endpoints.ts';
+import { href } from '../../routing/location.ts';
+import { useUrlState } from '../../routing/use-url-state.ts';
+import { formatCount } from '../../ui/format.ts';
+import { Stat } from '../../ui/stat.tsx';
+import { useNow } from '../../ui/time.tsx';
+import { isLastDay, isView, lastDayQuery, VIEWS } from './views.ts';
+
+interface StatusCardsProps {
+  stats: Reply<'GET /admin/dlq/stats'> | undefined;
+  queue: string | undefined;
+}
+
+/** A card drops every filter but the queue, so that the table lists just what the card counted. */
+export function StatusCards({ stats, queue }: StatusCardsProps): ReactNode {
+  const [state] = useUrlState();
+  const now = useNow();
+  const kept = { queue, limit: state.limit };
+  return (
+    <nav className="stats status-cards" aria-label="Counts">
+      {VIEWS.map(({ value, query, ...look }) => (
+        <Stat
+          key={value}
+          {...look}
+          value={stats ? formatCount(stats[value]) : '–'}
+          href={href([], { ...query, ...kept })}
+          current={isView(query, state)}
+        />
+      ))}
+      <Stat
+        label="Last 24h"
+        note="New failures"
+        value={stats ? formatCount(stats.last_24h) : '–'}
+        href={href([], { ...lastDayQuery(now), ...kept })}
+        current={isLastDay(state)}
+      />
+    </nav>
+  );
+}

@@ -1,0 +1,115 @@
+import { CircleCheck } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Item } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
+import type { Tone } from '../../ui/badge.tsx';
+import { Button } from '../../ui/button.tsx';
+import { formatCount } from '../../ui/format.ts';
+import { Card } from '../../ui/page.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
+import { Tooltip } from '../../ui/tooltip.tsx';
+import type { BulkAction } from './bulk-dialog.tsx';
+import { useSteady } from './steadiness.ts';
+
+type Cause = Item<'GET /admin/dlq/causes'>;
+
+const [FEW, MANY] = [3, 25];
+const DIRECTION_TONES: Record<Cause['direction'], Tone> = {
+  rising: 'danger',
+  steady: 'warning',
+  falling: 'success',
+  quiet: 'neutral',
+};
+
+interface TopCausesProps {
+  queue: string | undefined;
+  vendor: string | undefined;
+  every: number | false;
+  held: boolean;
+  onBulk: (action: BulkAction) => void;
+}
+
+export function TopCauses({ queue, vendor, every, held, onBulk }: TopCausesProps): ReactNode {
+  const [limit, setLimit] = useState(FEW);
+  const input = { queue, vendor, limit };
+  const query = useRead('GET /admin/dlq/causes', { input, every: every && 2 * every });
+  const causes = useSteady(query, { held, asked: input });
+  const total = causes?.total ?? 0;
+  const more = total > MANY ? `Show ${MANY} of ${formatCount(total)}` : `Show all ${total}`;
+  return (
+    <Card
+      title="Top causes"
+      flush
+      actions={
+        total > FEW && (
+          <Button small variant="ghost" onClick={() => setLimit(limit === FEW ? MANY : FEW)}>
+            {limit === FEW ? more : 'Show fewer'}
+          </Button>
+        )
+      }
+    >
+      <Loaded query={{ ...query, data: causes }} quiet>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty title="Nothing is failing" icon={CircleCheck} />
+          ) : (
+            <ol className="causes" data-steady>
+              {items.map((cause) => (
+                <CauseRow key={cause.id} cause={cause} onBulk={onBulk} />
+              ))}
+            </ol>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function CauseRow({ cause, onBulk }: { cause: Cause } & Pick<TopCausesProps, 'onBulk'>): ReactNode {
+  const { id, queue, step, pattern, count, counts, hint, direction, trend } = cause;
+  const open = (verb: BulkAction['verb'], status: string): void =>
+    onBulk({ verb, filter: { status, queue, cause_id: id }, cause: pattern });
+  return (
+    <li>
+      <div className="cause-text">
+        <Tooltip tip={cause.sample?.error ?? pattern}>
+          <a className="truncate strong" href={href([], { status: 'pending,retrying,replaying', cause_id: id })}>
+            {pattern}
+          </a>
+        </Tooltip>
+        <p className="truncate small muted">{[queue, step, cause.error_detail].filter(Boolean).join(' · ')}</p>
+        <p className="small">{hint.replaceAll('`', '"')}</p>
+      </div>
+      <div className="cause-trend small" data-tone={DIRECTION_TONES[direction]}>
+        <Sparkline values={trend} />
+        {direction}
+      </div>
+      <div className="cause-count">
+        <b>{formatCount(count)}</b>
+        <p className="small muted">{formatCount(counts.pending)} pending</p>
+      </div>
+      {useCan('operator') && (
+        <div className="cause-actions">
+          <Button small disabled={counts.pending === 0} onClick={() => open('replay', 'pending')}>
+            Replay
+          </Button>
+          <Button small variant="ghost" onClick={() => open('discard', 'pending,retrying')}>
+            Discard
+          </Button>
+        </div>
+      )}
+    </li>
+  );
+}
+
+function Sparkline({ values }: { values: readonly number[] }): ReactNode {
+  const most = Math.max(1, ...values);
+  const bars = values.map((value, hour) => `M${hour * 2.5 + 1} 20v-${1 + (19 * value) / most}`);
+  return (
+    <svg width={values.length * 2.5} height={20} role="img" aria-label="Failures in each of the last 24 hours">
+      <path d={bars.join('')} />
+    </svg>
+  );
+}
