@@ -13,6 +13,8 @@ export interface FaultyProxy {
   silence(): void;
   /** Like `silence`, and connections accepted before `restore` are silent too. */
   blackOut(): void;
+  /** Blacks out when a client next sends `text` in one piece. The server gets only the bytes before it. */
+  blackOutAt(text: string): Promise<void>;
   /** Ends a blackout for new connections. */
   restore(): void;
   /** Cuts every connection and stops listening. */
@@ -24,6 +26,7 @@ export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy>
   const sockets = new Set<Socket>();
   const silent = new WeakSet<Socket>();
   let blackedOut = false;
+  let trap: { text: string; sprung(): void } | null = null;
 
   const track = (socket: Socket): Socket => {
     sockets.add(socket);
@@ -44,12 +47,24 @@ export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy>
     track(client);
     if (blackedOut) return mute(client);
     const upstream = track(connect({ ...options, host: '127.0.0.1', port: serverPort }));
+    client.on('data', (chunk: Buffer) => {
+      const end = trap && !silent.has(client) ? chunk.indexOf(trap.text) : -1;
+      if (end === -1) return;
+      // The pipe has yet to see this chunk, and a corked stream never passes it on.
+      upstream.write(chunk.subarray(0, end), () => trap?.sprung());
+      upstream.cork();
+      blackOut();
+    });
     forward(client, upstream);
     forward(upstream, client);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
 
   const silence = (): void => sockets.forEach(mute);
+  const blackOut = (): void => {
+    blackedOut = true;
+    silence();
+  };
   const cut = (): void => {
     for (const socket of sockets) {
       // A reset needs a connection that is made and not yet shut down.
@@ -61,10 +76,13 @@ export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy>
     port: (server.address() as AddressInfo).port,
     cut,
     silence,
-    blackOut() {
-      blackedOut = true;
-      silence();
-    },
+    blackOut,
+    blackOutAt: (text) =>
+      new Promise<void>((sprung) => {
+        trap = { text, sprung };
+      }).then(() => {
+        trap = null;
+      }),
     restore() {
       blackedOut = false;
     },

@@ -8,6 +8,7 @@ import { DatabaseClock } from './database-clock.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
 import { HintListener, HintSender } from './hints.ts';
 import { postgresDialect } from './postgres-dialect.ts';
+import { stalledWriterSweep } from './stalled-writers.ts';
 import { runTransaction } from './transaction.ts';
 import { type Query, translate } from './translate.ts';
 
@@ -26,6 +27,7 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
   });
   const sender = new HintSender((queues) => transact('write', [notify(queues, origin)]));
   const callers = new CallersTransactions(schema, (query) => transact('read', [query]));
+  const sweep = stalledWriterSweep((query) => transact('read', [query]));
   let listener: HintListener | undefined;
   let closed = false;
 
@@ -47,7 +49,11 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
   return {
     dialect: postgresDialect(schema),
     now: now ?? clock.now,
-    run: async (mode, statements) => transact(mode, toQueries(statements)),
+    async run(mode, statements) {
+      const queries = toQueries(statements);
+      sweep();
+      return transact(mode, queries);
+    },
     async runInside(transaction, statements, hintQueue) {
       return callers.run(transaction, [...toQueries(statements), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]);
     },

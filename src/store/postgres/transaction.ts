@@ -6,6 +6,7 @@ import type { Connections } from './connections.ts';
 import type { DatabaseClock } from './database-clock.ts';
 import { sqlStateOf } from './explain-error.ts';
 import { sendAll } from './pipeline.ts';
+import { announceTimeout } from './stalled-writers.ts';
 import { plain, type Query } from './translate.ts';
 
 /** How long a database may stay silent before it is taken to be away. */
@@ -32,7 +33,10 @@ const ALWAYS = [
 const DURABLE = `case current_setting('synchronous_commit') when 'off' then ${setLocally('synchronous_commit', "'on'")} end`;
 
 const OPENINGS: Record<Mode, { begin: string; settings: string[] }> = {
-  write: { begin: 'begin isolation level read committed', settings: [...ALWAYS, ...LOOKUPS_ONLY, DURABLE] },
+  write: {
+    begin: 'begin isolation level read committed',
+    settings: [...ALWAYS, ...LOOKUPS_ONLY, DURABLE, announceTimeout('$1')],
+  },
   migrate: { begin: 'begin isolation level read committed', settings: [...ALWAYS, DURABLE] },
   read: { begin: 'begin isolation level repeatable read read only', settings: [...ALWAYS, ...LOOKUPS_ONLY] },
   scan: { begin: 'begin isolation level repeatable read read only', settings: ALWAYS },
