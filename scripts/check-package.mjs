@@ -37,6 +37,7 @@ function installAndUse(source) {
   equal(run(project, 'node_modules/.bin/reprise', '--version'), version);
   run(project, join(root, 'node_modules/.bin/tsc'));
   equal(run(project, 'node', 'dist/consumer.js'), 'succeeded pending');
+  equal(run(project, 'node', 'dist/panel.js'), 'text/css text/html text/javascript');
 }
 
 try {

@@ -26,8 +26,8 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
   return (
     <form className="audit-filters" aria-label="Filters" onSubmit={onSubmitValues(apply)}>
       <div key={form}>
-        <Field label="Who" placeholder="user:NAME or token:NAME" {...field('actor')} />
-        <Field label="Target" placeholder="A job, replay, queue or user" {...field('target')} />
+        <Field label="Who" placeholder="user:NAME" {...field('actor')} />
+        <Field label="Target" placeholder="An id or a name" {...field('target')} />
         <SelectField label="Action" {...field('action')}>
           {options(actions)}
         </SelectField>

@@ -27,7 +27,7 @@ export function WorkersCard({ queue }: { queue?: string }): ReactNode {
             rows={items.filter(({ queues }) => queue === undefined || queues.includes(queue))}
             rowKey={({ id }) => id}
             empty={
-              <Empty title="No worker is running" icon={Cpu}>
+              <Empty title={queue === undefined ? 'No worker is running' : 'No worker serves this queue'} icon={Cpu}>
                 Jobs wait, with their attempts intact, until <code>reprise serve</code> delivers them or your app calls{' '}
                 <code>queue.work()</code>.
               </Empty>

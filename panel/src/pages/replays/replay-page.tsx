@@ -28,7 +28,7 @@ const COLUMNS: readonly Column<Cause>[] = [
         <div className="replay-pattern" title={pattern ?? undefined}>
           <a href={href([], { status: 'all', queue, cause_id })}>{pattern ?? 'Discarded before any failure'}</a>
         </div>
-        <span className="muted small truncate">{step === null ? queue : `${queue} · ${step}`}</span>
+        <span className="muted small truncate">{step === null ? queue : `${step} in ${queue}`}</span>
       </>
     ),
   },
@@ -80,9 +80,9 @@ function Details({ replay }: { replay: Replay }): ReactNode {
       <div className="stats">
         <Stat label="Entries" value={formatCount(replay.total)} href={entries('all')} />
         <Stat label="Resolved" tone="success" value={formatCount(replay.resolved)} href={entries('resolved')} />
-        <Stat label="Failed again" tone="danger" value={formatCount(replay.failed)} />
-        <Stat label="Not sent" tone="neutral" value={formatCount(replay.returned)} />
-        <Stat label="Left" value={formatCount(left)} note={timeLeft} />
+        <Stat label="Failed again" tone="danger" note="Pending once more" value={formatCount(replay.failed)} />
+        <Stat label="Not sent" tone="neutral" note="Halted or cancelled" value={formatCount(replay.returned)} />
+        <Stat label="Left to send" value={formatCount(left)} note={timeLeft} />
       </div>
       <Card>
         <div>
