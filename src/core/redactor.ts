@@ -30,6 +30,8 @@ export class Redactor {
 
   add(secrets: readonly string[]): void {
     const forms = secrets
+      // One that was read from a file ends in a line break, which an error or its user may have trimmed.
+      .flatMap((secret) => [secret, ...secret.split('\n').map((line) => line.trim())])
       .filter((secret) => secret.length >= SHORTEST_SECRET)
       .flatMap((secret) => {
         const inJson = JSON.stringify(secret).slice(1, -1);

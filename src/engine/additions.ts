@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { AddSettings } from '../core/add-options.ts';
+import { type AddSettings, type ReportedError, readReportedError } from '../core/add-options.ts';
 import { formatId } from '../core/id.ts';
 import type { JobExtras } from '../core/job-extras.ts';
 import { PRIORITY } from '../core/job-state.ts';
@@ -42,7 +42,7 @@ export function toAdditions(
   payloads: readonly string[],
   settings: AddSettings,
   keys: readonly (string | undefined)[] | undefined,
-  fail: Addition['fail'],
+  failed?: { fail: Addition['fail']; error: ReportedError },
 ): Addition[] {
   const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
@@ -54,7 +54,7 @@ export function toAdditions(
     delayMs: settings.delay ?? 0,
     key,
     extras,
-    fail,
+    fail: failed?.fail,
   });
   if (keys) {
     return payloads.map((payload, index) => {
@@ -66,7 +66,7 @@ export function toAdditions(
     });
   }
   if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
-  const hash = createHash('sha256').update(fail ? 'failure' : 'jobs');
+  const hash = createHash('sha256').update(failed ? describeFailure(failed.error) : 'jobs');
   for (const payload of payloads) hash.update('\0').update(payload);
   const name = `request:${settings.idempotencyKey}`;
   return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
@@ -87,4 +87,10 @@ export function toResults(additions: readonly Addition[], added: readonly Added[
       results.push({ id: formatId('job', firstId + offset), duplicate });
   }
   return results;
+}
+
+/** Without the stack, which may differ when the same failure is reported again. */
+function describeFailure(error: ReportedError): string {
+  const { thrown, step, permanent } = readReportedError(error);
+  return JSON.stringify([thrown.message, thrown.detail, step, permanent]);
 }

@@ -130,7 +130,7 @@ export class GateKeeper {
     if (!allowance && !breakerOpen) return claimWhileClosed(store, lease, request);
     const limit = Math.min(request.limit, allowance?.count ?? Infinity);
     if (limit <= 0) return null;
-    const toll = { gate, allowance, probe: null };
+    const toll = { gate, allowance, probe: null, ttlMs: this.#definition.retry.ttlMs };
     if (!breakerOpen || request.onlyId !== undefined)
       return claimThroughGate(store, lease, { ...request, limit }, toll);
 

@@ -3,6 +3,15 @@ import { Activity } from './activity.ts';
 /** How long the other handlers get to finish before a suspect has its last chance. */
 const SETTLE_DOWN_MS = 2000;
 
+const LONGEST_RESPITE_MS = 10_000;
+
+/** The right to run one suspect. */
+export interface Place {
+  /** Stops all else from starting until `leave`, but for no longer than `forMs` once it has gone quiet. */
+  hush(forMs: number): Promise<void>;
+  leave(): void;
+}
+
 interface Member {
   /** Starts whatever it now may. */
   resume(): void;
@@ -17,7 +26,7 @@ export class Isolation {
   /** The handlers running in this process. */
   readonly handlers: Activity = new Activity();
   readonly #waiting = new Set<Member>();
-  #occupied = false;
+  #place: Place | null = null;
   #hush: NodeJS.Timeout | null = null;
 
   /** Whether the member must start nothing for now. If so, it is resumed later. */
@@ -27,24 +36,32 @@ export class Isolation {
   }
 
   /** Takes the one place for a suspect. If it is taken, the member is resumed when it is free. */
-  enter(member: Member): boolean {
-    if (this.#occupied) {
+  enter(member: Member): Place | null {
+    if (this.#place) {
       this.#waiting.add(member);
-      return false;
+      return null;
     }
-    this.#occupied = true;
-    return true;
-  }
-
-  /** Stops all else from starting until `leave`, but for no longer than `forMs` once it has gone quiet. */
-  async hush(forMs: number): Promise<void> {
-    this.#hush = setTimeout(() => this.#resumeOthers(), SETTLE_DOWN_MS + forMs);
-    await this.handlers.idle(SETTLE_DOWN_MS);
-  }
-
-  leave(): void {
-    this.#occupied = false;
-    this.#resumeOthers();
+    let hushedAt: number | null = null;
+    const vacate = (): void => {
+      if (this.#place !== place) return;
+      this.#place = null;
+      this.#resumeOthers();
+    };
+    const place: Place = {
+      hush: async (forMs) => {
+        hushedAt = performance.now();
+        this.#hush = setTimeout(() => this.#resumeOthers(), SETTLE_DOWN_MS + forMs);
+        await this.handlers.idle(SETTLE_DOWN_MS);
+      },
+      leave: () => {
+        if (hushedAt === null) return vacate();
+        // Many last chances in a row, as in a replay, must leave most of the time to other work.
+        this.#resumeOthers();
+        setTimeout(vacate, Math.min(4 * (performance.now() - hushedAt), LONGEST_RESPITE_MS)).unref();
+      },
+    };
+    this.#place = place;
+    return place;
   }
 
   #resumeOthers(): void {

@@ -81,7 +81,7 @@ export class Producer {
           failedMove = decideOutcome(claimed, { claimed, payload: payloads[0] as string, result, definition }, random);
           return failedMove;
         });
-      const additions = toAdditions(queue, payloads, settings, keys, fail);
+      const additions = toAdditions(queue, payloads, settings, keys, failed && { fail, error: failed.error });
       if (transaction) return toResults(additions, await addJobs(store, additions, transaction));
       const added = await new Promise<Added[]>((resolve, reject) =>
         this.#commits.submit({ additions, bytes, resolve, reject }),
@@ -103,13 +103,7 @@ export class Producer {
     checkSize(payload, queues.lastKnownDefinitionOf(queue).maxPayloadBytes, 'payload');
     const { schema } = queues.settingsOf(queue);
     if (schema) applySchemaNow(schema, payload, 'payload');
-    const additions = toAdditions(
-      queue,
-      [payload],
-      settings,
-      settings.key === undefined ? undefined : [settings.key],
-      undefined,
-    );
+    const additions = toAdditions(queue, [payload], settings, settings.key === undefined ? undefined : [settings.key]);
     const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
     // This goes on only after the caller's synchronous transaction has ended.
     this.#calls

@@ -8,7 +8,7 @@ import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import { POLL_MS } from './dispatcher.ts';
 import { GateKeeper } from './gate-keeper.ts';
-import type { Isolation } from './isolation.ts';
+import type { Isolation, Place } from './isolation.ts';
 import type { Claim, LeaseKeeper } from './lease-keeper.ts';
 import type { Recorder, Recording } from './recorder.ts';
 import { Run, type Task } from './run.ts';
@@ -132,7 +132,8 @@ export class QueueWorker {
   };
 
   #startSuspect(): void {
-    if (this.#suspectDue && this.hasFreeSlot && this.#crew.isolation.enter(this)) void this.#trySuspect();
+    const place = this.#suspectDue && this.hasFreeSlot && this.#crew.isolation.enter(this);
+    if (place) void this.#trySuspect(place);
   }
 
   #claimMore(): void {
@@ -221,8 +222,9 @@ export class QueueWorker {
   };
 
   /** Runs one suspect. Its outcome is committed before the next starts, or that one's crash would count against it. */
-  async #trySuspect(): Promise<void> {
-    const { isolation, activity } = this.#crew;
+  async #trySuspect(place: Place): Promise<void> {
+    const { activity } = this.#crew;
+    let patience: NodeJS.Timeout | undefined;
     activity.begin();
     this.#freeSlots--;
     this.#suspectDue = false;
@@ -231,14 +233,17 @@ export class QueueWorker {
       // The quiet comes before the claim: another job's crash must not find a last chance under lease.
       const suspect = await readNextSuspect(this.#task.runtime.store, this.queue);
       const quiet = suspect !== null && suspect.losses >= LAST_CHANCE;
-      if (quiet) await isolation.hush(this.definition.leaseMs);
+      // One that runs long lets the next begin. A crash then counts against both, but a last chance is never shared.
+      if (quiet) await place.hush(this.definition.leaseMs);
+      else patience = setTimeout(place.leave, this.definition.leaseMs);
       if (suspect && this.#open) await this.#runSuspect(suspect, quiet);
     } catch (error) {
       this.#fail(error);
     }
     this.#seekingSuspect = false;
     this.#freeSlots++;
-    isolation.leave();
+    clearTimeout(patience);
+    place.leave();
     this.resume();
     activity.end();
   }

@@ -13,6 +13,9 @@ import type { Settings } from './settings.ts';
 /** How long requests in progress get when the server stops. */
 const LAST_REQUESTS_MS = 3000;
 
+/** A worker goes by its own options, so in the file these reach only a destination. */
+const WORKER_OPTIONS = ['retry', 'rateLimit', 'breaker', 'concurrency', 'timeout', 'lease', 'retention'] as const;
+
 /** A server that is running. */
 export interface Server {
   /** Null without HTTP. */
@@ -39,7 +42,15 @@ export async function startServer(settings: Settings): Promise<Server> {
   try {
     reprise = await createReprise({ ...defaults, database, schema, workers, secrets });
     logEvents(reprise, log);
-    for (const [name, options] of settings.queues) reprise.queue(name, options ?? undefined);
+    for (const [queue, options] of settings.queues) {
+      reprise.queue(queue, options ?? undefined);
+      const unused = options?.webhook ? [] : WORKER_OPTIONS.filter((name) => options?.[name] !== undefined);
+      if (unused.length > 0)
+        log.warn(
+          { queue, options: unused },
+          'no destination here: give these options to the worker that runs this queue',
+        );
+    }
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);

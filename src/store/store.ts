@@ -71,6 +71,11 @@ export class Store {
     return runInsideNow(transaction, (run) => work((statement) => (hasWork(statement) ? run(statement) : [])));
   }
 
+  /** Resolves if the database answers. */
+  async ping(): Promise<void> {
+    await this.read([{ sql: sql`select 1 from reprise_migrations` }]);
+  }
+
   /** The rows of one quick read. */
   async rows<Result>(statement: Statement<Result>): Promise<Result[]> {
     const [rows] = await this.read([statement]);

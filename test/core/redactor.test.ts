@@ -17,6 +17,12 @@ it('masks a secret as it is, in JSON and in a URL', () => {
   expect(redactorOf(secret).redact(text)).toBe('[redacted] "[redacted]" "[redacted]" [redacted]');
 });
 
+it('masks a secret that was read with its line break, and each line of a longer one', () => {
+  const redactor = new Redactor();
+  redactor.add(['made-up-key\r\n', 'first-line\nsecond-line']);
+  expect(redactor.redact('bad made-up-key, bad second-line')).toBe('bad [redacted], bad [redacted]');
+});
+
 it('masks the whole of a secret that holds another', () => {
   expect(redactorOf('hunter2', 'hunter2-admin').redact('hunter2-admin')).toBe('[redacted]');
 });

@@ -90,6 +90,13 @@ test.each([
   expect(await api.countJobs()).toBe(count);
 });
 
+test('an Idempotency-Key does not cover the same payload with another error', async () => {
+  const api = await startApi();
+  const report = (message: string) =>
+    api.post(FAILURES, JSON.stringify({ payload: 1, error: { message } }), { 'idempotency-key': 'k1' });
+  expect([(await report('Down')).status, (await report('Refused')).status]).toEqual([202, 409]);
+});
+
 describe('NDJSON', () => {
   test.each([
     ['a final newline', `${EXACT_JSON}\n2\n`],

@@ -10,6 +10,7 @@ import {
 import { listOf } from '../../core/views.ts';
 import { found } from '../found.ts';
 import { type Route, route } from '../route.ts';
+import { pageOf, wholeListQuery } from '../whole-list.ts';
 
 export const accountRoutes: readonly Route[] = [
   route({
@@ -18,7 +19,8 @@ export const accountRoutes: readonly Route[] = [
     summary: 'Every user',
     role: 'admin',
     response: listOf(userSchema),
-    run: ({ reprise }) => reprise.users.list(),
+    query: wholeListQuery,
+    run: async ({ reprise, query }) => pageOf(await reprise.users.list(), query),
   }),
   route({
     method: 'post',
@@ -61,7 +63,8 @@ export const accountRoutes: readonly Route[] = [
     summary: 'Every API token, with its last use',
     role: 'admin',
     response: listOf(tokenSchema),
-    run: ({ reprise }) => reprise.tokens.list(),
+    query: wholeListQuery,
+    run: async ({ reprise, query }) => pageOf(await reprise.tokens.list(), query),
   }),
   route({
     method: 'post',

@@ -1,5 +1,6 @@
 import { listOf, queueInfoSchema, workerInfoSchema } from '../../core/views.ts';
 import { type Route, route } from '../route.ts';
+import { pageOf, wholeListQuery } from '../whole-list.ts';
 
 export const queueRoutes: readonly Route[] = [
   route({
@@ -8,7 +9,8 @@ export const queueRoutes: readonly Route[] = [
     summary: 'The live processes that run jobs',
     role: 'viewer',
     response: listOf(workerInfoSchema),
-    run: ({ dlq }) => dlq.workers(),
+    query: wholeListQuery,
+    run: async ({ dlq, query }) => pageOf(await dlq.workers(), query),
   }),
   route({
     method: 'get',
@@ -16,7 +18,8 @@ export const queueRoutes: readonly Route[] = [
     summary: 'Every queue, with its policy and counts',
     role: 'viewer',
     response: listOf(queueInfoSchema),
-    run: ({ dlq }) => dlq.queues(),
+    query: wholeListQuery,
+    run: async ({ dlq, query }) => pageOf(await dlq.queues(), query),
   }),
   route({
     method: 'get',

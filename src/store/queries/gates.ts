@@ -42,6 +42,7 @@ export interface Toll {
   readonly allowance: Allowance | null;
   /** The breaker to store if the claim, a probe, gets its job. */
   readonly probe: Breaker | null;
+  readonly ttlMs: number | null;
 }
 
 /** The jobs that a claim got, and the gate as it left it. `outdated` means that it was decided on an older gate. */
@@ -73,12 +74,16 @@ export async function claimThroughGate(
   store: Store,
   lease: Lease,
   request: ClaimRequest,
-  { gate, allowance, probe }: Toll,
+  { gate, allowance, probe, ttlMs }: Toll,
 ): Promise<GatedClaim> {
   const { queue } = request;
   const { token } = lease;
   const ours = sql`queue = ${queue} and holder = ${token}`;
-  const taken = sql`(select count(*) from reprise_live where token = ${token} and token <> 0)`;
+  // A retry that has expired will call nobody, so it takes no turn.
+  const expired = sql`
+    select 1 from reprise_entries e where e.id == l.id and e.status = 'retrying' and e.replay_id is null
+      and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
+  const taken = sql`(select count(*) from reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired}))`;
   const turnAt = allowance ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}` : raw('turn_at');
   const probed = probe ? sql`, probe = ${token}, breaker = ${JSON.stringify(probe)}` : raw('');
   const [, , jobs, , [row]] = await store.write([

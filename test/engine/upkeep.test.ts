@@ -1,0 +1,45 @@
+import sql from 'sql-template-tag';
+import { expect, it } from 'vitest';
+import { INSIDE } from '../../src/library/reprise.ts';
+import { newLease } from '../../src/store/queries/claims.ts';
+import { claimFreely } from '../../src/store/queries/gates.ts';
+import { ORDINARY_LANES } from '../../src/store/queries/lanes.ts';
+import { historyOf, openFresh, untilAborted, waitForJob } from '../support/live-reprise.ts';
+import { describeEachAddressableStore } from '../support/stores.ts';
+
+describeEachAddressableStore('Recovery', (store) => {
+  /** An instance with one job in each queue, left under a lapsed lease as by a crash. */
+  async function afterCrash(...queues: string[]) {
+    const { reprise } = await openFresh(store, { lease: '500ms' });
+    const { store: database } = reprise[INSIDE].engine.runtime;
+    const ids = [];
+    for (const queue of queues) {
+      ids.push((await reprise.queue(queue).add('job')).id);
+      await claimFreely(database, newLease(database, 300), { queue, limit: 1, lanes: ORDINARY_LANES });
+    }
+    return { reprise, database, ids: ids as [string, string] };
+  }
+
+  it('goes on while a chore keeps failing', async () => {
+    const { reprise, database, ids } = await afterCrash('work');
+    const errors: unknown[] = [];
+    reprise.on('error', (error) => errors.push(error));
+    await database.write([{ sql: sql`insert into reprise_activity (id, lines) values (-1, 'not JSON')` }]);
+    reprise.queue('work').work(() => {});
+    await waitForJob(reprise, ids[0], { status: 'succeeded', history: historyOf('lease_lost', 'succeeded') });
+    expect(errors).toEqual([expect.any(SyntaxError)]);
+  });
+
+  it('is not held up in one queue by a suspect that never returns in another', async () => {
+    const { reprise, ids } = await afterCrash('stuck', 'quick');
+    await new Promise((started) =>
+      reprise.queue('stuck').work((job) => {
+        started(job.id);
+        return untilAborted(job);
+      }),
+    );
+    reprise.queue('quick').work(() => {});
+    await waitForJob(reprise, ids[1], { status: 'succeeded' });
+    expect(await reprise.job(ids[0])).toMatchObject({ status: 'running' });
+  });
+});
