@@ -29,7 +29,7 @@ browserTest('the list shows depth, policy, breaker and workers, and pauses and r
 
   await seeText(row('partner'), /Breaker open.*At most 1,000 in 1s/s);
   await seeText(row('orders'), /No worker.*1 retry, after 1m/s);
-  await page.getByText('orders is holding 3 jobs, as no worker serves it').waitFor();
+  await seeText(page.getByRole('main'), /3 jobs are held.*orders.*no worker serves it/s);
   await seeText(page.getByRole('table', { name: 'Workers' }), new RegExp(`${process.pid}\\s+partner`));
 
   await row('orders').getByRole('button', { name: 'Pause' }).click();
@@ -61,7 +61,7 @@ browserTest("a queue's jobs are paged, filtered and searched, whatever its name"
   await seeText(jobs, 'No jobs match');
 
   await page.getByRole('button', { name: 'Pause' }).click();
-  await page.getByText('as it is paused').waitFor();
+  await seeText(page.getByRole('main'), /60 jobs are held.*is paused/s);
   expect((await reprise.dlq.queue(name)).paused).toBe(true);
 
   await page.goto('/#/queues/ordres');

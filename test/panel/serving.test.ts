@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { createPanel } from '../../src/http/panel.ts';
+import { startApi } from '../support/start-api.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 
 const SCRIPT = 'console.log("the panel");\n'.repeat(100);
@@ -66,4 +67,11 @@ test("nothing is served but the panel's own files, and only to a read", async ()
 test('without its files, the page says how to get them', async () => {
   const panel = createPanel(join(tempFolder(), 'missing'));
   await expect(panel(new Request('http://reprise.test/'), '/')).rejects.toThrow('npm run build');
+});
+
+test('the API serves the built panel without credentials, and nothing else', async () => {
+  const { url } = await startApi();
+  expect(await (await fetch(url)).text()).toContain('<title>Reprise</title>');
+  for (const path of ['/index.js', '/assets/..%2f..%2findex.js', '/v1/admin/queues'])
+    expect([path, (await fetch(url + path)).status]).toEqual([path, 401]);
 });

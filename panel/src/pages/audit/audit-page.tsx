@@ -23,7 +23,7 @@ const FIRST_TARGETS = 5;
 const COLUMNS: readonly Column<AuditRecord>[] = [
   { name: 'Action', width: 170, wide: true, cell: ({ action }) => <b>{sentenceCase(action)}</b> },
   { name: 'Details', wide: true, cell: (record) => <Details record={record} /> },
-  { name: 'Jobs', width: 80, cell: ({ count, filter }) => (count > 0 || filter) && formatCount(count) },
+  { name: 'Jobs', width: 80, cell: ({ count, filter }) => (count > 0 || filter ? formatCount(count) : '–') },
   { name: 'Outcome', width: 90, cell: ({ outcome }) => <Badge tone={TONES[outcome]}>{sentenceCase(outcome)}</Badge> },
   {
     name: 'Who',

@@ -22,7 +22,11 @@ const COLUMNS: readonly Column<Item<'GET /admin/jobs'>>[] = [
   { name: 'Job', wide: true, cell: ({ id }) => <a href={href(['jobs', id])}>{id}</a> },
   { name: 'Status', width: 190, cell: ({ status, running }) => <StatusBadge status={status} running={running} /> },
   { name: 'Runs', width: 90, cell: ({ attempts }) => formatCount(attempts) },
-  { name: 'Next run', width: 150, cell: ({ due_at, running }) => due_at && !running && <Time due at={due_at} /> },
+  {
+    name: 'Next run',
+    width: 150,
+    cell: ({ due_at, running }) => (due_at && !running ? <Time due at={due_at} /> : '–'),
+  },
   { name: 'Added', width: 120, cell: ({ created_at }) => <Time at={created_at} /> },
 ];
 

@@ -7,9 +7,10 @@ import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
+import { HeldBanner } from '../retries/held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
-import { HeldNotice, PauseButton, QueueState } from './queue-state.tsx';
+import { PauseButton, QueueState } from './queue-state.tsx';
 import { WorkersCard } from './workers-card.tsx';
 
 export default function QueuePage({ id }: { id: string }): ReactNode {
@@ -37,7 +38,7 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
       <Loaded query={query}>
         {(queue) => (
           <>
-            {queue.held && <HeldNotice held={queue.held} />}
+            {queue.held && <HeldBanner held={[queue.held]} />}
             <Depth queue={queue} />
             <Policy queue={queue} />
             <JobsCard queue={id} />

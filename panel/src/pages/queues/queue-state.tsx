@@ -2,21 +2,11 @@ import { Pause, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
-import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { plural } from '../../ui/format.ts';
-import { Notice } from '../../ui/notice.tsx';
-import { Time } from '../../ui/time.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import type { Queue } from './policy-words.ts';
-
-const HELD_BECAUSE = {
-  paused: 'it is paused',
-  no_worker: 'no worker serves it',
-  breaker: 'its breaker is open',
-} as const;
 
 /** Everything that keeps a queue's jobs from running, or that nothing does. */
 export function QueueState({ queue: { paused, workers, breaker } }: { queue: Queue }): ReactNode {
@@ -28,19 +18,6 @@ export function QueueState({ queue: { paused, workers, breaker } }: { queue: Que
       {workers === 0 && <Badge tone="warning">No worker</Badge>}
       {!paused && !open && workers > 0 && <Badge tone="success">Active</Badge>}
     </div>
-  );
-}
-
-export function HeldNotice({ held: { queue, count, reason, since } }: { held: NonNullable<Queue['held']> }): ReactNode {
-  return (
-    <Notice tone="warning">
-      <a href={href(['queues', queue])}>{queue}</a> is holding {plural(count, 'job')}, as {HELD_BECAUSE[reason]}.{' '}
-      {since && (
-        <>
-          The oldest fell due <Time at={since} />.
-        </>
-      )}
-    </Notice>
   );
 }
 

@@ -8,8 +8,9 @@ import { formatCount, plural } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
+import { HeldBanner } from '../retries/held-banner.tsx';
 import { limitInWords, type Queue, retryInWords } from './policy-words.ts';
-import { HeldNotice, PauseButton, QueueState } from './queue-state.tsx';
+import { PauseButton, QueueState } from './queue-state.tsx';
 import { WorkersCard } from './workers-card.tsx';
 
 const FIRST_QUEUE = 'queues:\n  orders:\n    webhook: { url: "https://shop.example/hooks/orders" }';
@@ -97,7 +98,7 @@ export default function QueuesPage(): ReactNode {
         </Loaded>
       </Card>
       {/* Below the table, so that a notice which comes or goes never moves a button. */}
-      {query.data?.items.map(({ held }) => held && <HeldNotice key={held.queue} held={held} />)}
+      {query.data?.items.map(({ held }) => held && <HeldBanner key={held.queue} held={[held]} />)}
       <WorkersCard />
     </Page>
   );

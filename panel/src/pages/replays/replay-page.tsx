@@ -10,7 +10,7 @@ import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
-import { HeldNotice } from '../queues/queue-state.tsx';
+import { HeldBanner } from '../retries/held-banner.tsx';
 import { FilterSummary } from './filter-summary.tsx';
 import { isOpen, Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
@@ -114,7 +114,5 @@ function Details({ replay }: { replay: Replay }): ReactNode {
 /** Says why a replay makes no progress. */
 function HeldQueues({ names }: { names: readonly string[] }): ReactNode {
   const { data } = useRead('GET /admin/dlq/stats', { every: 3000 });
-  return data?.held_queues
-    .filter(({ queue }) => names.includes(queue))
-    .map((held) => <HeldNotice key={held.queue} held={held} />);
+  return data && <HeldBanner held={data.held_queues.filter(({ queue }) => names.includes(queue))} />;
 }
