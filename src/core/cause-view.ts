@@ -31,6 +31,7 @@ type Evidence = Pick<CauseInfo, 'step' | 'errorCode' | 'retries' | 'curedByRetry
 
 /** Fewer retries than this say nothing about a cause. */
 const ENOUGH = 3;
+const RARELY = 0.1;
 
 export function hintFor({ step, errorCode, retries, curedByRetry, replays, curedByReplay }: Evidence): string {
   const where = step === null ? 'the payload and the receiver' : `step \`${step}\``;
@@ -38,7 +39,10 @@ export function hintFor({ step, errorCode, retries, curedByRetry, replays, cured
   if (errorCode === 'crash_loop')
     return 'These jobs kill or freeze their worker: look for a crash, or memory running out.';
   if (errorCode === 'permanent') return `Refused for good, so it was not retried: look at ${where}.`;
-  if (curedByRetry > 0) return `Retries fix this: ${curedByRetry} of ${retries} succeeded.`;
+  const cured = `${curedByRetry} of ${retries} succeeded`;
+  if (curedByRetry > 0 && curedByRetry < RARELY * retries)
+    return `Retries rarely fix this (${cured}): look at ${where}.`;
+  if (curedByRetry > 0) return `Retries fix this: ${cured}.`;
   if (retries >= ENOUGH) return `No retry has ever fixed this: look at ${where}.`;
   if (replays > 0) return `No replay has fixed this yet: look at ${where}.`;
   return 'Too few retries so far to say whether they help.';

@@ -42,7 +42,8 @@ export function restOfQueue({ queue }: Cause): Cause {
 }
 
 function identify({ queue, step, code, detail, pattern }: Omit<Cause, 'id'>): Cause {
-  const identity = JSON.stringify([queue, step, code, detail, pattern]);
+  // A random id is now and then all digits, and is masked as a number.
+  const identity = JSON.stringify([queue, step, code, detail, pattern?.replaceAll('<id>', '<n>') ?? null]);
   const halves = [hashText(identity), hashText(identity, 1)].map((half) => (half >>> 0).toString(16).padStart(8, '0'));
   return { id: `cause_${halves.join('')}`, queue, step, code, detail, pattern };
 }

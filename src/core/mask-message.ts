@@ -1,28 +1,42 @@
 const LONGEST = 300;
+const MOST_READ = 3 * LONGEST;
 
 /** A word after which a name says what is wrong, and not with which value. */
 const NAMING =
-  /\b(?:field|column|property|reading|setting|constraint|relation|table|parameter|argument|attribute|header|function|method|module|package|variable|option|missing|required|path|expected|received|code)s?"?:? ?\[?$/i;
+  /(?:\b(?:field|column(?: named)?|property|reading|setting|constraint|relation|table|parameter|argument|attribute|header|function|method|module|package|variable|option|missing|required|path|expected|value of|(?:unrecognized|unknown) key|(?:error|status|with) code)s?"?:?|\bcode"?:) ?\[?$/i;
 
 /** Words after which it is plain that a name came before. */
 const NAMED =
-  /^ (?:is|was) (?:required|missing|not allowed|not defined|not a function)|^ (?:must|should|argument|field|property)\b/i;
+  /^ (?:is|was) (?:required|missing|not allowed|not defined|not a function)|^ (?:argument|field|property)\b/i;
+
+/** A validator opens each sentence with the field that it is about. */
+const SENTENCE_START = /(?:^|[.:;] )$/;
+const DEMAND = /^:|^ (?:must|should)\b/;
 
 /** In JSON, the keys whose values are the error's own words. */
 const OWN_WORDS = /"(?:error|errors|message|msg|reason|type|status|title|detail|error_description|error_code)": ?$/i;
 
 /** Words after which a number is a status or an error's code. */
 const CODING =
-  /\b(?:HTTP(?:\/[\d.]+)?|status|statusCode|code|subcode|errno|sqlstate|signal|answered|responded(?: with)?|returned|error)"?[ :=(#]{0,3}$/i;
+  /(?:\b|_)(?:HTTP(?:\/[\d.]+)?|status|statusCode|code|subcode|errno|sqlstate|signal|error)"?[ :=(#]{0,3}$/i;
+const CODE = /^(?:[A-Z]{1,4}-?)?\d[\dA-Z]{0,6}$/;
+
+/** Words after which a number is an HTTP status, unless it counts something. */
+const ANSWERING = /\b(?:answered|responded(?: with)?|returned):? $/i;
+const COUNTED = /^ [a-z]+s\b/;
 
 const REASON_PHRASE =
   /^:? \(?(?:Bad (?:Request|Gateway)|Unauthorized|Payment|Forbidden|Not (?:Found|Impl)|Method|Request|Conflict|Gone|Payload|Unsupported|Unprocessable|Too Many|Internal|Service|Gateway)/;
+
+const LETTERS_ONLY_ID = /^(?:[a-f]{8,}|[a-z]{2,5}_(?=\w*[a-z])(?=(?:[a-z]*[A-Z]){3})[A-Za-z]{12,})$/;
 
 const NAME = /^[A-Za-z_$@][\w$@./-]{0,63}$/;
 
 const PARTS = new RegExp(
   Object.entries({
-    quoted: /"(?:[^"\\\n]|\\.){0,500}"|(?<!\w)'[^'\n]{0,500}'(?!\w)|`[^`\n]{0,500}`/,
+    // `JSON.parse` quotes a piece of its input without escaping it.
+    text: /(?<=token '.', ).{1,50}(?= is not valid JSON)/,
+    quoted: /(?<!\\)"(?:[^"\\]|\\.)*(?:"|…$)|(?<!\w)'[^']*(?:'(?!\w)|…$)|`[^`]*(?:`|…$)/,
     url: /\b[a-z][a-z\d+.-]{1,20}:\/\/[^\s"'<>]*[^\s"'<>.,;:)]/,
     email: /\b[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}/,
     time: /\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?(?![\w-])|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} \d\d) \d{4} [\d:]{8}(?: GMT[+\d-]*)?/,
@@ -42,7 +56,7 @@ const PARTS = new RegExp(
  * values. An HTTP status, an error's code and a field's name stay, as they tell one fault from another.
  */
 export function maskMessage(message: string): string {
-  const text = message.slice(0, 3 * LONGEST).replace(/\s+/g, ' ');
+  const text = shorten(message).replace(/\s+/g, ' ');
   let masked = '';
   let end = 0;
   for (const match of text.matchAll(PARTS)) {
@@ -53,9 +67,18 @@ export function maskMessage(message: string): string {
   masked += text.slice(end);
   // Lists of any length are one pattern.
   return masked
-    .replace(/(<\w+>)(?:,? ?\1)+/g, '$1')
+    .replace(/(?<![\w>])-(?=<n>)/g, '')
+    .replace(/(<(?:n|id)>)(?:,? ?<(?:n|id)>)+/g, '$1')
+    .replace(/((["']?)<\w+>\2)(?:,? ?\1)+/g, '$1')
+    .replace(/,? ?…$/, '')
     .slice(0, LONGEST)
     .replace(/\p{Surrogate}$/u, '');
+}
+
+/** Bounds the work. The word at the cut goes too, as half an id may not look like one. */
+function shorten(message: string): string {
+  if (message.length <= MOST_READ) return message;
+  return `${message.slice(0, MOST_READ).replace(/[\w\\\p{Surrogate}-]{1,64}$/u, '')}…`;
 }
 
 function maskPart({ 0: part, groups = {} }: RegExpMatchArray, before: string, after: string): string {
@@ -64,17 +87,22 @@ function maskPart({ 0: part, groups = {} }: RegExpMatchArray, before: string, af
   const [quote, inside] = [part[0], part.slice(1, -1)];
   if (OWN_WORDS.test(before)) return `${quote}${/^\d{3}$/.test(inside) ? inside : maskMessage(inside)}${quote}`;
   const isKey = after.startsWith(':') && /[{,] ?$/.test(before);
-  const isName = NAME.test(inside) && !/\d{3}/.test(inside) && (isKey || NAMING.test(before) || NAMED.test(after));
-  return isName || (/^\w{1,12}$/.test(inside) && CODING.test(before)) ? part : `${quote}<value>${quote}`;
+  const isName = NAME.test(inside) && !/\d{3}/.test(inside) && (isKey || isNamed(before, after));
+  return isName || (CODE.test(inside) && CODING.test(before)) ? part : `${quote}<value>${quote}`;
 }
 
 function maskWord(word: string, before: string, after: string): string {
-  if (!/\d/.test(word)) return /^[a-z]{2,5}_(?=\w*[a-z])(?=(?:\w*?[A-Z]){3})[A-Za-z]{12,}$/.test(word) ? '<id>' : word;
-  const isStatus = /^[1-5]\d\d$/.test(word) && REASON_PHRASE.test(after);
-  const isCode = /^(?:[A-Z]{1,4}-?)?\d[\dA-Z]{0,4}$/.test(word) && CODING.test(before);
-  const isField = /^[A-Za-z_]+\d$/.test(word) && (NAMING.test(before) || NAMED.test(after));
+  if (!/\d/.test(word)) return LETTERS_ONLY_ID.test(word) ? '<id>' : word;
+  const isStatus =
+    /^[1-5]\d\d$/.test(word) && (REASON_PHRASE.test(after) || (ANSWERING.test(before) && !COUNTED.test(after)));
+  const isCode = CODE.test(word) && CODING.test(before);
+  const isField = /^[A-Za-z_]+\d$/.test(word) && (/[a-z]\.$/i.test(before) || isNamed(before, after));
   // Such as E11000 or ORA-00942, where it opens the message.
   const isLeadingCode = before === '' && /^[A-Z]{1,4}-?\d{3,5}$/.test(word);
   if (isStatus || isCode || isField || isLeadingCode) return word;
   return /^[\d.,:]+[a-zA-Z]{0,2}$/.test(word) ? '<n>' : '<id>';
+}
+
+function isNamed(before: string, after: string): boolean {
+  return NAMING.test(before) || NAMED.test(after) || (SENTENCE_START.test(before) && DEMAND.test(after));
 }
