@@ -36,7 +36,7 @@ export interface LotEvents extends Pick<Lot, 'queue' | 'causeId'> {
   readonly events: string;
 }
 
-const PASS_SHARE = 0.8;
+const PASS_PERCENT = 80;
 const WINDOW = 100;
 
 function isInBulkReplay(job: JobState | null): job is JobState & { replayId: number } {
@@ -113,12 +113,14 @@ export function judge(lot: Lot): void {
   const { verdict, canaries, resolved, failed, recent } = lot;
   const outcomes = resolved + failed;
   const recentFailures = recent.split(REPLAY_EVENTS.failed).length - 1;
-  if (verdict === 'undecided' && canaries !== null && outcomes > 0) {
-    if (outcomes < canaries && waitingIn(lot) + inFlightIn(lot) > 0) return;
-    if (resolved >= PASS_SHARE * outcomes) lot.verdict = 'passed';
-    else halt(lot, `${failed} of its ${outcomes} canaries failed again`);
-  } else if (verdict === 'passed' && recentFailures > WINDOW / 2) {
+  if (verdict === 'halted' || canaries === null || outcomes === 0) return;
+  const canariesAreBack = outcomes >= canaries || waitingIn(lot) + inFlightIn(lot) === 0;
+  if (verdict === 'undecided' && canariesAreBack && 100 * resolved < PASS_PERCENT * outcomes) {
+    halt(lot, `${failed} of its ${outcomes} canaries failed again`);
+  } else if (recentFailures > WINDOW / 2) {
     halt(lot, `${recentFailures} of its latest ${recent.length} failed again`);
+  } else if (canariesAreBack) {
+    lot.verdict = 'passed';
   }
 }
 

@@ -3,8 +3,12 @@ import { PRIORITY } from '../../core/job-state.ts';
 import type { Lot } from '../../core/replay-ledger.ts';
 import { queueInput } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { SUSPECT_LANE } from './lanes.ts';
 
-const LET_GO = raw(`reprise_live l where l.token = 0 and l.lane = ${PRIORITY.bulkReplay}`);
+/** An entry that is known to kill its worker waits among the suspects. */
+const LET_GO = raw(
+  `reprise_live l where l.token = 0 and l.lane in (${PRIORITY.bulkReplay}, ${SUSPECT_LANE}) and l.priority = ${PRIORITY.bulkReplay}`,
+);
 
 /**
  * Those of the queues that can take more of a replay's entries, the one with the oldest first. A queue that is

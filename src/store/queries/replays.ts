@@ -1,6 +1,7 @@
 import sql, { type Sql } from 'sql-template-tag';
 import type { Move } from '../../core/job-state.ts';
 import { enterEvents, type Lot, type LotEvents, replayEventOf } from '../../core/replay-ledger.ts';
+import { unlessConflict } from '../retry-on-conflict.ts';
 import { idInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
@@ -100,13 +101,21 @@ export async function readReplayPage(store: Store, limit: number, offset: number
   ];
 }
 
-/** Stores the ledger and the time of the next slice, unless the replay has changed. Of many processes, one succeeds. */
-export async function saveReplay(store: Store, replay: StoredReplay, nextAt: number, ended: boolean): Promise<boolean> {
+/**
+ * Stores the ledger and the time of the next slice, with what goes `alongside` them, unless the replay has changed.
+ * Of many processes, one succeeds.
+ */
+export async function saveReplay(
+  store: Store,
+  replay: StoredReplay,
+  { nextAt, ended, alongside }: { nextAt: number; ended: boolean; alongside: readonly Statement[] },
+): Promise<boolean> {
   const { id, version, lots, eventIds } = replay;
   const unchanged = sql`id = ${id} and version = ${version}`;
-  const [, , saved] = await store.write([
-    // Takes the row first, so that the two statements after it agree on whether it has changed.
-    { sql: sql`update reprise_replays set version = version where id = ${id}` },
+  const saving = store.write([
+    // Takes the row first, so that the statements after it agree on whether it has changed. A lost turn is common,
+    // and a conflict is an error in the database's log, so it is one only where more must be kept back.
+    { mustMatch: alongside.length > 0, sql: sql`update reprise_replays set version = version where ${unchanged}` },
     {
       input: idInput(eventIds),
       sql: sql`delete from reprise_replay_events where id in (select id from input) and exists (select 1 from reprise_replays where ${unchanged})`,
@@ -117,8 +126,9 @@ export async function saveReplay(store: Store, replay: StoredReplay, nextAt: num
           sending = ${ended ? 0 : 1}, ended_at = ${ended ? store.now() : null}
         where ${unchanged} returning id`,
     },
+    ...alongside,
   ]);
-  return saved.length > 0;
+  return (await unlessConflict(saving)) && (await saving)[2].length > 0;
 }
 
 /** Goes with each slice that is let go. It is a `Conflict` if an operator has paused or cancelled the replay. */
