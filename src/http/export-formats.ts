@@ -9,6 +9,9 @@ export interface ExportFormat {
   line(entry: ExportedEntry): string;
 }
 
+/** What comes before the payload, which is the last field of a line of NDJSON. */
+export const PAYLOAD_KEY = ',"payload":';
+
 const CSV_FIELDS = [
   'id',
   'queue',
@@ -37,7 +40,7 @@ const CSV_FIELDS = [
 
 /** Text that a spreadsheet would turn into something else. A short whole number comes to no harm. */
 const MISREAD = [
-  /^(?![1-9]\d{0,10}$|0$)\s*[\d.(][\d\s.,:/%()eE+-]*$/,
+  /^(?![1-9]\d{0,10}$|0$)\s*\p{Sc}?[\d.(][\d\s.,:/%()e+-]*(?:[ap]m|\p{Sc})?$/iu,
   /^(?:true|false|(?:\d\d?[ -])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d -]{0,8})$/i,
   /^\s+[=+@-]/,
 ];
@@ -63,7 +66,7 @@ export const EXPORT_FORMATS = {
       // A payload that spans lines cannot stand in one as it is, so its exact text goes beside it as a string.
       const oneLine = payloadText.replace(/[\r\n]/g, ' ').trim();
       const fields = JSON.stringify(snakeValue(oneLine === payloadText ? rest : { ...rest, payloadText }));
-      return `${fields.slice(0, -1)},"payload":${oneLine}}\n`;
+      return `${fields.slice(0, -1)}${PAYLOAD_KEY}${oneLine}}\n`;
     },
   },
   csv: {
@@ -71,7 +74,12 @@ export const EXPORT_FORMATS = {
     // Without the byte-order mark, Excel does not read the file as UTF-8.
     head: `\ufeff${csvLine([...CSV_FIELDS, 'payload'])}`,
     line(entry) {
-      const fields = snakeValue({ ...entry, history: undefined }) as Record<string, unknown>;
+      const fields = snakeValue({
+        ...entry,
+        history: undefined,
+        revisions: undefined,
+        searchKeys: undefined,
+      }) as Record<string, unknown>;
       return csvLine([...CSV_FIELDS.map((name) => fields[name]), entry.payloadText]);
     },
   },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { actorOf } from '../../access/caller.ts';
 import { type ImportedEntry, importedEntrySchema, importResultSchema } from '../../core/exported-entry.ts';
 import { filterSchema } from '../../core/filter.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
@@ -8,9 +9,9 @@ import { RepriseError } from '../../core/reprise-error.ts';
 import { strict, validate } from '../../core/validate.ts';
 import { importOptionsSchema } from '../../dlq/action-schemas.ts';
 import type { Export } from '../../dlq/export.ts';
-import { checkPayloads } from '../../dlq/import.ts';
+import { checkPayloads, importEntries } from '../../dlq/import.ts';
 import { INSIDE } from '../../library/reprise.ts';
-import { EXPORT_FORMATS, type ExportFormat } from '../export-formats.ts';
+import { EXPORT_FORMATS, type ExportFormat, PAYLOAD_KEY } from '../export-formats.ts';
 import { readLines } from '../read-body.ts';
 import { type Route, route } from '../route.ts';
 import { camelValue, snakeSchema } from '../snake-case.ts';
@@ -69,17 +70,33 @@ export const transferRoutes: readonly Route[] = [
           `One request imports at most ${LIMITS.importEntries} entries. Send the rest in another.`,
         );
       }
-      return call.dlq.import(lines.map(readEntry), { dryRun });
+      // Not through `dlq.import`, which would check each entry again.
+      const { runtime, calls } = call.reprise[INSIDE].engine;
+      const entries = lines.map(readEntry);
+      return calls.during(() => importEntries(runtime, actorOf(call.caller), entries, dryRun ?? false));
     },
   }),
 ];
 
 function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
-  const fields: Record<string, unknown> = Object(parseJson(text, label));
-  fields.payload_text ??= jsonSourceAt(text, ['payload']);
-  const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
-  checkPayloads(entry, label);
-  return entry;
+  function check(fields: Record<string, unknown>, payload: string | undefined): ImportedEntry {
+    fields.payload_text ??= payload;
+    const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
+    checkPayloads(entry, label);
+    return entry;
+  }
+  // An export ends each line with the payload. If what stands before it and the payload are each valid JSON, the cut
+  // was in the right place, and nothing is parsed twice.
+  const cut = text.indexOf(PAYLOAD_KEY);
+  if (cut !== -1 && text.endsWith('}')) {
+    try {
+      const fields = JSON.parse(`${text.slice(0, cut)}}`);
+      if (!('payload_text' in fields)) return check(fields, text.slice(cut + PAYLOAD_KEY.length, -1).trim());
+    } catch {
+      // Another tool has rewritten the line, or it is wrong. Reading it whole tells which.
+    }
+  }
+  return check(Object(parseJson(text, label)), jsonSourceAt(text, ['payload']));
 }
 
 async function* chunksOf(entries: Export, format: ExportFormat): AsyncGenerator<string> {
