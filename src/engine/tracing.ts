@@ -66,6 +66,7 @@ export function startAttemptSpan(
 }
 
 function linksTo(traceparent: string | undefined): Link[] {
-  const [, traceId, spanId, flags] = TRACEPARENT.exec(traceparent ?? '') ?? [];
-  return traceId && spanId ? [{ context: { traceId, spanId, traceFlags: Number(`0x${flags}`), isRemote: true } }] : [];
+  const [, traceId = '', spanId = '', flags] = TRACEPARENT.exec(traceparent ?? '') ?? [];
+  const linked = { traceId, spanId, traceFlags: Number(`0x${flags}`), isRemote: true };
+  return isSpanContextValid(linked) ? [{ context: linked }] : [];
 }
