@@ -49,6 +49,28 @@ describe.each(names)('The stored database %s', (name) => {
     expect((await dlq.get(id))?.causeId).toBe((await dlq.get(ids.retrying))?.causeId);
   });
 
+  it('shows its causes, and its replay in progress', async () => {
+    const { dlq } = await open();
+    expect((await dlq.causes({ queue: 'mail' })).items).toMatchObject([
+      { pattern: 'No such mailbox', step: 'send', counts: { pending: 2, retrying: 2, replaying: 1, discarded: 1 } },
+      { pattern: 'Busy', errorDetail: '503', counts: { retrying: 1, resolved: 1 } },
+    ]);
+    expect((await dlq.replays()).items[0]).toMatchObject({ status: 'running', total: 3, failed: 1, left: 2 });
+  });
+
+  it.runIf(ids.edited)('still knows what it has edited and imported', async () => {
+    const reprise = await open();
+    const { dlq } = reprise;
+    const exported = [];
+    for await (const entry of await dlq.export({ queue: 'orders' })) exported.push(entry);
+    expect(await dlq.import(exported)).toEqual({ imported: 0, duplicates: 4 });
+    const sent: string[] = [];
+    reprise.queue('orders').work(({ deliveryId }) => sent.push(deliveryId));
+    await dlq.replayMany([ids.edited, exported[3].id]);
+    await reprise.drain();
+    expect(sent).toEqual([deliveryIds[ids.edited], 'msg_elsewhere_1_r1']);
+  });
+
   it('carries on with its retries, its replays and its lost lease', async () => {
     const reprise = await open();
     const runs = new Map<string, Pick<Job, 'state' | 'deliveryId'> & { at: number }>();
@@ -63,9 +85,11 @@ describe.each(names)('The stored database %s', (name) => {
     expect([...runs.keys()].sort()).toEqual([added.id, ...ran.map((label) => ids[label])].sort());
     expect(runs.get(ids['held-2'])).toMatchObject({ at: 20_000, deliveryId: deliveryIds[ids['held-2']] });
     expect(runs.get(ids.snoozed)).toMatchObject({ state: { request: 7 } });
-    expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 5, resolved: 5, pending: 2, discarded: 1, queued: 1 });
+    const counts = { succeeded: 5, resolved: 5, pending: 2, discarded: 1, queued: 0 };
+    expect(await reprise.dlq.stats({ queue: 'mail' })).toMatchObject(counts);
+    expect((await reprise.dlq.replays()).items[0]).toMatchObject({ status: 'finished', resolved: 2, failed: 1 });
 
-    await reprise.dlq.removeMatching({ filter: { status: 'all' }, confirmCount: 8 });
+    await reprise.dlq.removeMatching({ filter: { status: 'all' }, confirmCount: (await reprise.dlq.stats()).total });
     await reprise.advance('7d');
     expect(await reprise.dlq.jobs()).toMatchObject({ items: [{ id: ids.paused }], total: 1 });
   });
