@@ -1,9 +1,9 @@
 import type { Move } from '../core/job-state.ts';
 import { NO_LEASE } from '../core/job-state.ts';
+import { Routine } from '../core/routine.ts';
 import { readNextDue, readNextSuspect } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';
 import type { QueueWorker } from './queue-worker.ts';
-import { Routine } from './routine.ts';
 import type { Runtime } from './runtime.ts';
 
 /** How soon work added by another process is noticed. */

@@ -1,6 +1,6 @@
 import { isStopped } from '../core/job-state.ts';
+import { Routine } from '../core/routine.ts';
 import { readLeased, renewLeases } from '../store/queries/leases.ts';
-import { Routine } from './routine.ts';
 import type { Run } from './run.ts';
 import type { Runtime } from './runtime.ts';
 

@@ -1,11 +1,11 @@
 import type { Move } from '../core/job-state.ts';
+import { Routine } from '../core/routine.ts';
 import { applyNextChunk } from './apply-bulk-actions.ts';
 import { feedReplays } from './feed-replays.ts';
 import { Housekeeper } from './housekeeper.ts';
 import { Presence } from './presence.ts';
 import type { Crew, QueueWorker } from './queue-worker.ts';
 import { recoverLeases } from './recover-leases.ts';
-import { Routine } from './routine.ts';
 import type { Runtime } from './runtime.ts';
 
 const ROUND_MS = 1000;

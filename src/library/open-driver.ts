@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import type { Driver } from '../store/driver.ts';
-import type { PostgresPool } from '../store/postgres/connections.ts';
-import type { SqliteHandle } from '../store/sqlite/callers-transaction.ts';
+import type { PostgresPool, SqliteHandle } from '../store/handles.ts';
 
 /** Where an instance keeps its data. */
 export interface DatabaseOptions {

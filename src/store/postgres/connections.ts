@@ -1,14 +1,6 @@
 import pg from 'pg';
 import type { Mode } from '../driver.ts';
-
-/** The part of a `pg` pool that Reprise uses. */
-export interface PostgresPool {
-  readonly totalCount: number;
-  readonly idleCount: number;
-  readonly waitingCount: number;
-  readonly options: object;
-  connect(): Promise<unknown>;
-}
+import type { PostgresPool } from '../handles.ts';
 
 const QUICK_CONNECTIONS = 8;
 const SCAN_CONNECTIONS = 4;

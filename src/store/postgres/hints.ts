@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { Routine } from '../../engine/routine.ts';
+import { Routine } from '../../core/routine.ts';
 
 const PING_MS = 10_000;
 const PING_TIMEOUT_MS = 5000;

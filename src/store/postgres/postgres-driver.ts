@@ -1,9 +1,10 @@
 import { RepriseError } from '../../core/reprise-error.ts';
 import type { Driver, Mode } from '../driver.ts';
+import type { PostgresPool } from '../handles.ts';
 import type { Row, Statement } from '../statement.ts';
 import { binaryArray } from './binary-array.ts';
 import { CallersTransactions } from './callers-transactions.ts';
-import { Connections, type PostgresPool } from './connections.ts';
+import { Connections } from './connections.ts';
 import { DatabaseClock } from './database-clock.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
 import { HintListener, HintSender } from './hints.ts';

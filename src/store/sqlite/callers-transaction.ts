@@ -2,15 +2,9 @@ import { realpathSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { RepriseError } from '../../core/reprise-error.ts';
 import type { RunNow } from '../driver.ts';
+import type { SqliteHandle } from '../handles.ts';
 import { Connection } from './connection.ts';
 import { packStatement, unpackRows } from './protocol.ts';
-
-/** The part of a `better-sqlite3` database that Reprise names. */
-export interface SqliteHandle {
-  readonly name: string;
-  readonly memory: boolean;
-  readonly inTransaction: boolean;
-}
 
 const connections = new WeakMap<object, { path: string; connection: Connection }>();
 

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, type Driver } from '../driver.ts';
-import { inCallersTransaction, requireSameLibrary, type SqliteHandle } from './callers-transaction.ts';
+import type { SqliteHandle } from '../handles.ts';
+import { inCallersTransaction, requireSameLibrary } from './callers-transaction.ts';
 import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
