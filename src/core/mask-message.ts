@@ -28,8 +28,6 @@ const COUNTED = /^ [a-z]+s\b/;
 const REASON_PHRASE =
   /^:? \(?(?:Bad (?:Request|Gateway)|Unauthorized|Payment|Forbidden|Not (?:Found|Impl)|Method|Request|Conflict|Gone|Payload|Unsupported|Unprocessable|Too Many|Internal|Service|Gateway)/;
 
-/** Most of a message is words too short to be an id, which need no look at their neighbours. */
-const PLAIN_WORD = /^[A-Za-z]{1,7}$/;
 const LETTERS_ONLY_ID = /^(?:[a-f]{8,}|[a-z]{2,5}_(?=\w*[a-z])(?=(?:[a-z]*[A-Z]){3})[A-Za-z]{12,})$/;
 
 const NAME = /^[A-Za-z_$@][\w$@./-]{0,63}$/;
@@ -62,7 +60,6 @@ export function maskMessage(message: string): string {
   let masked = '';
   let end = 0;
   for (const match of text.matchAll(PARTS)) {
-    if (PLAIN_WORD.test(match[0])) continue;
     masked += text.slice(end, match.index);
     end = match.index + match[0].length;
     masked += maskPart(match, masked.slice(-30), text.slice(end, end + 30));
