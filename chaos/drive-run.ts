@@ -12,6 +12,7 @@ import { writeConfig } from './workload.ts';
 
 const SERVERS = 2;
 const MOST_BACKLOG = 20_000;
+const LAG_MS = 50;
 const STALL_MS = 60_000;
 
 const UNFINISHED = `
@@ -46,6 +47,8 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
     size.onProgress?.(progress);
     return JSON.stringify({ ...progress, leastUnfinished });
   });
+
+  recordLags(run);
 
   const library = { name: 'library', slot: 'library', ready: true };
   const reprise = await createReprise({ database: await store.addressFor(library.slot) });
@@ -105,5 +108,15 @@ function watch(run: Run, progress: () => string): void {
     if (state !== last.state) last = { state, at: Date.now() };
     else if (Date.now() - last.at > STALL_MS) run.fail(new Error(`Nothing moved for ${STALL_MS} ms at ${state}`));
   }, 1000).unref();
+  run.signal.addEventListener('abort', () => clearInterval(timer));
+}
+
+function recordLags(run: Run): void {
+  let from = Date.now() + LAG_MS;
+  const timer = setInterval(() => {
+    const until = Date.now();
+    if (until - from > LAG_MS) run.ledgers.lags.append({ from, until });
+    from = until + LAG_MS;
+  }, LAG_MS).unref();
   run.signal.addEventListener('abort', () => clearInterval(timer));
 }

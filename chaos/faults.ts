@@ -12,6 +12,8 @@ export interface Target {
 /** The one target of the faults that hit the store as a whole. */
 export const DATABASE: Target = { name: 'database', ready: true };
 
+export const KILL_WORKER = 'kill worker';
+
 /** One kind of fault. */
 export interface FaultKind {
   readonly name: string;
@@ -41,7 +43,7 @@ export function processFaults(
   };
   const [workers, servers] = ['worker', 'server'].map((role) => processes.filter((each) => each.role === role));
   return [
-    { name: 'kill worker', weight: 4, targets: workers ?? [], inflict: kill },
+    { name: KILL_WORKER, weight: 4, targets: workers ?? [], inflict: kill },
     { name: 'kill server', weight: 2, targets: servers ?? [], inflict: kill },
     { name: 'freeze worker', weight: 2, targets: workers ?? [], inflict: freeze },
     { name: 'freeze server', weight: 1, targets: servers ?? [], inflict: freeze },

@@ -1,6 +1,12 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+/** A stretch of time, in epoch milliseconds. */
+export interface Period {
+  readonly from: number;
+  readonly until: number;
+}
+
 /** What a producer is about to add. `digests` has the CRC-32 of each payload. */
 export interface Sent {
   readonly add: number;
@@ -16,34 +22,28 @@ export interface Acknowledged {
 }
 
 /** One request to the receiver, and its answer. */
-export interface Delivery {
+export interface Delivery extends Period {
   readonly id: number;
   readonly attempt: number;
   readonly digest: number;
   /** The process that sent it. */
   readonly worker: string;
   readonly status: number;
-  readonly from: number;
-  readonly until: number;
 }
 
 /** An operator's request that was not refused. It names either ids or a filter. */
-export interface Action {
+export interface Action extends Period {
   readonly verb: 'replay' | 'discard' | 'restore';
   readonly ids?: readonly number[];
   readonly filter?: { readonly queue: string; readonly event: string };
-  readonly from: number;
-  readonly until: number;
 }
 
 /** A fault, from its start until it was lifted. */
-export interface Fault {
+export interface Fault extends Period {
   readonly kind: string;
   readonly target: string;
   /** Whether it kept every process from writing. */
   readonly stoppedAll: boolean;
-  readonly from: number;
-  readonly until: number;
 }
 
 /** Something that no fault excuses: a crash, or an error other than "unavailable". */
@@ -90,6 +90,8 @@ export interface Ledgers {
   readonly deliveries: Ledger<Delivery>;
   readonly actions: Ledger<Action>;
   readonly faults: Ledger<Fault>;
+  /** When the run's own process, and so the receiver and the proxies, stood still for want of a processor. */
+  readonly lags: Ledger<Period>;
   readonly surprises: Ledger<Surprise>;
 }
 
@@ -100,6 +102,7 @@ export function openLedgers(folder: string): Ledgers {
     deliveries: new Ledger(folder, 'deliveries'),
     actions: new Ledger(folder, 'actions'),
     faults: new Ledger(folder, 'faults'),
+    lags: new Ledger(folder, 'lags'),
     surprises: new Ledger(folder, 'surprises'),
   };
 }

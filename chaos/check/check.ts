@@ -5,6 +5,7 @@ import type { Payload } from '../workload.ts';
 import { Additions } from './additions.ts';
 import { Explanations } from './explanations.ts';
 import { explainRepeats, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { findMiscounts } from './recount.ts';
 import { readStoredJobs, type StoredJob } from './stored-jobs.ts';
 
 /** Each check, and what it means to pass it. */
@@ -42,7 +43,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
 
   const [acknowledged, faults, actions] = [ledgers.acknowledged.read(), ledgers.faults.read(), ledgers.actions.read()];
   const additions = new Additions(ledgers.sent.read(), acknowledged);
-  const explanations = new Explanations(faults, actions);
+  const explanations = new Explanations(faults, actions, ledgers.lags.read());
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
     unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
@@ -80,9 +81,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const { job_id: id, lease_left_ms: left } of takeovers) {
     if (left > CLOCK_ERROR_MS) report('leases', `Job ${id} was taken from a lease that had ${left} ms left`);
   }
-  for (const { name, excess } of await query<{ name: string; excess: number }>(MISCOUNTS)) {
-    report('counts', `The count of ${name} is off by ${excess}`);
-  }
+  for (const message of await findMiscounts(query)) report('counts', message);
   for (const { what } of ledgers.surprises.read()) report('surprises', what);
 
   for (const { ids, tries } of acknowledged) {
@@ -97,19 +96,6 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
     tally('Operators', `${verb} ${ids ? (ids.length > 1 ? 'selected' : 'one') : 'matching'}`);
   return { violations, figures };
 }
-
-/** The rollups, less a recount: of jobs by queue and status, and of the attempts that refer to each stored error. */
-const MISCOUNTS = `
-  select name, sum(change) as excess from (
-    select queue || ' ' || status as name, change from reprise_tallies
-    union all
-    select j.queue || ' ' || coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end), -count(*)
-      from reprise_jobs j left join reprise_live l on l.id = j.id left join reprise_entries e on e.id = j.id group by 1
-    union all
-    select 'error ' || id, refs from reprise_errors
-    union all
-    select 'error ' || error_id, -count(*) from reprise_attempts where error_id is not null group by error_id
-  ) as changes group by name having sum(change) <> 0`;
 
 function readPayload({ payload }: StoredJob): Partial<Payload> {
   try {

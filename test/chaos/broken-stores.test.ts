@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { runChaos } from '../../chaos/run-chaos.ts';
-import { postgresUrl } from '../support/postgres.ts';
+import { superuserUrl } from '../support/postgres.ts';
 
 /** A trigger that makes the store misbehave, in each store's own words. */
 const TRIGGERS = {
@@ -20,7 +20,15 @@ const RECORDED = 'insert on reprise_attempts';
 /** Runs on a broken store with no faults, and gives each check's messages. */
 async function violationsOf(store, triggers) {
   const sabotage = triggers.map((trigger, index) => TRIGGERS[store](`sabotage_${index}`, ...trigger)).join('');
-  const report = await runChaos({ store, sabotage, jobs: 1000, workers: 1, faults: 0, seed: 1, mount: false });
+  const ending = new AbortController();
+  const size = { jobs: 1000, workers: 1, faults: 0 };
+  const running = runChaos({ store, sabotage, ...size, seed: 1, mount: false, signal: ending.signal });
+  // A test that times out must still wait for its processes to be ended.
+  onTestFinished(async () => {
+    ending.abort();
+    await Promise.allSettled([running]);
+  });
+  const report = await running;
   if (report.keptIn) rmSync(report.keptIn, { recursive: true });
   expect(report.timings).not.toBeNull();
   return (name) => report.violations.flatMap(({ check, message }) => (check === name ? [message] : [])).join('\n');
@@ -31,7 +39,7 @@ const share = (column, number) => `${column} % 20 = ${number}`;
 const aJobOf = (number) => `Job \\d*${number < 10 ? '[02468]' : '[13579]'}${number % 10}\\b`;
 
 // The run makes a cluster of its own, which a server named by TEST_DATABASE_URL cannot stand in for.
-const stores = postgresUrl && !process.env.TEST_DATABASE_URL ? ['sqlite', 'postgres'] : ['sqlite'];
+const stores = superuserUrl ? ['sqlite', 'postgres'] : ['sqlite'];
 
 describe.each(stores)('the checker, on a broken %s store', (store) => {
   it('catches jobs that are lost, altered, never run or wrongly ended', async () => {
@@ -87,11 +95,20 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     expect(found('duplicates')).toMatch(new RegExp(`${aJobOf(6)} was delivered again with no fault.*lease_lost`));
   });
 
-  it('catches a rollup that is off by one, and blames nothing else', async () => {
+  it('catches rollups that are off by one, and blames nothing else', async () => {
     const found = await violationsOf(store, [
-      [ADDED, 'new.id = 1', `insert into reprise_tallies values (-1, 'plain', 'pending', 1)`],
+      [
+        ADDED,
+        'new.id = 1',
+        `insert into reprise_tallies (id, queue, status, change) values (-1, 'plain', 'pending', 1);
+         insert into reprise_activity (id, lines)
+           values (-1, '[{"kind":"queue","queue":"plain","name":"","minute":0,"figures":{"failed":1}}]')`,
+      ],
     ]);
-    expect(found('counts')).toBe('The count of plain pending is off by 1');
+    expect(found('counts').split('\n').sort()).toEqual([
+      'The count of plain attempts failed is off by 1',
+      'The count of plain pending is off by 1',
+    ]);
     expect(found('jobs') + found('leases') + found('surprises')).toBe('');
   });
 });

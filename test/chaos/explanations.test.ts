@@ -8,12 +8,12 @@ const now = { from: AT, until: AT };
 const kill = { kind: 'kill worker', target: 'worker-1#1', stoppedAll: false, ...now };
 
 /** A job whose deliveries, all by one worker at one moment, got these answers and are recorded with these outcomes. */
-function jobCase(answers, outcomes, { faults = [], actions = [], entry = 'resolved', reason = null } = {}) {
+function jobCase(answers, outcomes, { faults = [], actions = [], lags = [], entry = 'resolved', reason = null } = {}) {
   return {
     identity,
     job: { ...identity, live: null, successes: 0, entry, reason, outcomes },
     deliveries: answers.map((status, index) => ({ attempt: index + 1, worker: 'worker-1#1', status, ...now })),
-    explanations: new Explanations(faults, actions),
+    explanations: new Explanations(faults, actions, lags),
   };
 }
 
@@ -23,7 +23,8 @@ describe('a delivery after a success', () => {
     ['a fault that stopped all', { ...kill, target: 'database', stoppedAll: true }, 'lease_lost', 'kill worker'],
     ['a fault on another worker', { ...kill, target: 'worker-2#1' }, 'lease_lost', undefined],
     ['the death of its successor', { ...kill, target: 'worker-1#2' }, 'lease_lost', undefined],
-    ['an earlier fault', { ...kill, from: 0, until: AT - 2001 }, 'lease_lost', undefined],
+    ['an earlier fault', { ...kill, kind: 'freeze worker', from: 0, until: AT - 2001 }, 'lease_lost', undefined],
+    ['its death before the receiver read it', { ...kill, from: 0, until: 0 }, 'lease_lost', 'kill worker'],
     ['a later fault', { ...kill, from: AT + 2001, until: AT + 9000 }, 'lease_lost', undefined],
     ['a fault, when the success was recorded', kill, 'succeeded', undefined],
   ])('with %s', (_, fault, outcome, cause) => {
@@ -42,6 +43,15 @@ describe('a delivery after a permanent failure', () => {
     const actions = [{ verb: 'replay', ...now, ...action }];
     expect(explainRepeats(jobCase([410, 200], ['failed', 'succeeded'], { actions }))).toEqual([cause]);
   });
+});
+
+it('does not count time in which the run itself lagged', () => {
+  const faults = [{ ...kill, from: AT + 3000, until: AT + 3000 }];
+  const withLag = (from, until) =>
+    explainRepeats(jobCase([200, 200], ['lease_lost', 'succeeded'], { faults, lags: [{ from, until }] }));
+  expect(withLag(AT + 1000, AT + 2000)).toEqual(['kill worker']);
+  expect(withLag(AT + 1000, AT + 1999)).toEqual([undefined]);
+  expect(withLag(0, AT)).toEqual([undefined]);
 });
 
 it('allows the retries of the policy and no more', () => {
