@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
@@ -6,6 +7,11 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // Many tests wait for a timer or another process. The cap keeps within PostgreSQL's connections.
+    maxWorkers: Math.min(2 * availableParallelism(), 8),
+    // A worker loads the source once for all its files, so whatever a test replaces is put back.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
   },
 });
