@@ -5,6 +5,8 @@ import type { EndpointName, Reply } from './endpoints.ts';
 
 /** A poll waits at least this many times as long as its last reply took, so that a busy server is asked less. */
 const REST_FACTOR = 10;
+/** One reply that stalled, as over a laptop's sleep, must not stop polling for long. */
+const LONGEST_REST_MS = 30_000;
 
 interface ReadOptions<Name extends EndpointName> extends Pick<Call<Name>, 'id' | 'input'> {
   /** Milliseconds between polls. Polling stops while the tab is hidden. */
@@ -28,7 +30,7 @@ export function useRead<Name extends EndpointName & `GET ${string}`>(
     },
     enabled,
     placeholderData: id === undefined ? keepPreviousData : undefined,
-    refetchInterval: () => every && Math.max(every, REST_FACTOR * tookMs.current),
+    refetchInterval: () => every && Math.max(every, Math.min(REST_FACTOR * tookMs.current, LONGEST_REST_MS)),
     refetchOnWindowFocus: every !== false,
   });
 }

@@ -9,7 +9,7 @@ import { Time } from '../../ui/time.tsx';
 import type { Job } from './use-job.ts';
 
 const REASONS: Record<Reason, string> = {
-  exhausted: 'It has used all its retries.',
+  exhausted: 'It failed, and no retry is left to come.',
   permanent: 'It failed permanently, so it was not retried.',
   expired: 'It was too old for another retry.',
   crash_loop: 'It kept killing or freezing its worker.',

@@ -6,10 +6,11 @@ import { DONE } from '../../actions/outcome.ts';
 import { RemoveDialog } from '../../actions/remove-dialog.tsx';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
-import { href, navigate } from '../../routing/location.ts';
+import { navigate } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
+import { lastView } from '../retries/last-view.ts';
 import { EditDialog } from './edit-dialog.tsx';
 import type { Job } from './use-job.ts';
 
@@ -23,7 +24,7 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
 
   function onRemoved(): void {
     toast(DONE.remove(id));
-    navigate(href([]), { replace: true });
+    navigate(lastView.get(), { replace: true });
   }
 
   return (

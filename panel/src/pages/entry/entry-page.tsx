@@ -2,11 +2,11 @@ import './entry.css';
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { isRefusal } from '../../api/client.ts';
-import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
 import { Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
+import { lastView } from '../retries/last-view.ts';
 import { Details } from './details.tsx';
 import { EntryButtons } from './entry-buttons.tsx';
 import { OperatorActions } from './operator-actions.tsx';
@@ -18,7 +18,7 @@ import { useJob } from './use-job.ts';
 export default function EntryPage({ id }: { id: string }): ReactNode {
   const query = useJob(id);
   const canAct = useCan('operator');
-  const back = { href: href([]), label: 'Retries' };
+  const back = { href: lastView.get(), label: 'Retries' };
   if (isRefusal(query.error, 'not_found')) {
     return (
       <Page title={id} back={back}>

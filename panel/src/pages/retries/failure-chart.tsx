@@ -25,7 +25,7 @@ export function FailureChart({ queue, every }: { queue: string | undefined; ever
         {({ series, total }) => (
           <Chart
             label={`${plural(total.failed, 'failed attempt')} in the last ${range}`}
-            height={168}
+            height={176}
             times={series.map(({ at }) => at)}
             series={[
               { label: 'Failed attempts', tone: 'warning', bars: true, values: series.map(({ failed }) => failed) },

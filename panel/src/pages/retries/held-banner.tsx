@@ -20,26 +20,38 @@ export function HeldBanner({ held }: { held: readonly Held[] }): ReactNode {
   const total = held.reduce((sum, { count }) => sum + count, 0);
   if (total === 0) return null;
   const listed = held.toSorted((a, b) => b.count - a.count).slice(0, MOST_LISTED);
+  const headline = (
+    <b>
+      {plural(total, 'job')} {total === 1 ? 'is' : 'are'} held
+    </b>
+  );
+  const where = ({ queue, reason, since }: Held): ReactNode => (
+    <>
+      in <a href={href(['queues', queue])}>{queue}</a>
+      {since && ` for ${formatDuration(Math.max(1000, now - Date.parse(since)), 1)}`}: {WHY[reason]}.
+    </>
+  );
+  if (held.length === 1)
+    return (
+      <Notice tone="warning">
+        {headline} {where(held[0] as Held)}
+      </Notice>
+    );
   return (
     <Notice tone="warning">
-      <div className="held">
-        <b>
-          {plural(total, 'job')} {total === 1 ? 'is' : 'are'} held
-        </b>
-        <ul>
-          {listed.map(({ queue, reason, count, since }) => (
-            <li key={queue}>
-              {formatCount(count)} in <a href={href(['queues', queue])}>{queue}</a>
-              {since && ` for ${formatDuration(Math.max(1000, now - Date.parse(since)), 1)}`}: {WHY[reason]}.
-            </li>
-          ))}
-          {held.length > listed.length && (
-            <li>
-              <a href={href(['queues'])}>And {plural(held.length - listed.length, 'more queue')}</a>
-            </li>
-          )}
-        </ul>
-      </div>
+      {headline}
+      <ul>
+        {listed.map((one) => (
+          <li key={one.queue}>
+            {formatCount(one.count)} {where(one)}
+          </li>
+        ))}
+        {held.length > listed.length && (
+          <li>
+            <a href={href(['queues'])}>And {plural(held.length - listed.length, 'more queue')}</a>
+          </li>
+        )}
+      </ul>
     </Notice>
   );
 }

@@ -51,8 +51,11 @@ export function ReplayPace({ count, queue, fixed }: ReplayPaceProps): ReactNode 
       </div>
       <p>
         Expected duration: <b>{rate > 0 && count > 0 ? `about ${formatDuration(seconds * 1000)}` : '–'}</b>
-        <span className="muted">
-          {limit < rate ? ", at the queue's own rate limit." : '. A rate limit, a breaker or slow attempts add to it.'}
+        <br />
+        <span className="muted small">
+          {limit < rate
+            ? "The queue's own rate limit is the slower one."
+            : 'A rate limit, a breaker or slow attempts can make it longer.'}
         </span>
       </p>
       {info?.paused && <Notice tone="warning">The queue is paused. Nothing is sent until it is resumed.</Notice>}

@@ -1,6 +1,7 @@
 import './retries.css';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
@@ -12,6 +13,7 @@ import { FailureChart } from './failure-chart.tsx';
 import { filterOf } from './filter.ts';
 import { FilterBar } from './filter-bar.tsx';
 import { HeldBanner } from './held-banner.tsx';
+import { lastView } from './last-view.ts';
 import { LiveControls, LiveStatus, usePollInterval } from './live.tsx';
 import { MatchingButtons } from './matching-buttons.tsx';
 import { NoEntries, UnstartedReplays } from './no-entries.tsx';
@@ -31,6 +33,8 @@ export default function RetriesPage(): ReactNode {
   const engaged = useEngaged();
   const held = engaged || selection.ids.size > 0;
   const [bulk, setBulk] = useState<BulkAction | null>(null);
+
+  useEffect(() => lastView.set(href([], state)), [state]);
 
   const entries = useEntries({ ...filter, ...pageOf(state) }, every, held);
   const stats = useRead('GET /admin/dlq/stats', { input: { queue }, every });

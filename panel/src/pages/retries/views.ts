@@ -18,7 +18,7 @@ export const VIEWS = [
   {
     value: 'waiting_to_retry',
     label: 'Waiting to retry',
-    note: 'Will run by itself',
+    note: 'Runs by itself',
     tone: 'warning',
     query: { status: 'retrying', running: 'false' },
   },
@@ -32,14 +32,14 @@ export const VIEWS = [
   {
     value: 'resolved',
     label: 'Resolved',
-    note: 'Succeeded in the end',
+    note: 'Recovered',
     tone: 'success',
     query: { status: 'resolved' },
   },
   {
     value: 'discarded',
     label: 'Discarded',
-    note: 'Stopped by a person',
+    note: 'Set aside',
     tone: 'neutral',
     query: { status: 'discarded' },
   },
