@@ -111,7 +111,6 @@ export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTab
             head: null,
             width: 140,
             align: 'end',
-            wide: true,
             cell: (entry) => <RowActions entry={entry} onAct={onAct} />,
           },
         ]}

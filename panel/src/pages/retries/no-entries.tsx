@@ -53,7 +53,10 @@ function FirstJob(): ReactNode {
   ];
   return (
     <Empty title="Add your first job">
-      <p>Post any JSON to a queue, with an API token. If the job fails, it appears here with its retries.</p>
+      <p>
+        Post any JSON to a queue from reprise.yaml or your code, with an API token. If the job fails, it appears here
+        with its retries.
+      </p>
       <CodeBlock label="A command that adds a job">{command.join(' \\\n  ')}</CodeBlock>
       <p>
         Or from code: <code>await reprise.queue({JSON.stringify(queue)}).add(payload)</code>

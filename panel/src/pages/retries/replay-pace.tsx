@@ -54,7 +54,7 @@ export function ReplayPace({ count, queue, fixed }: ReplayPaceProps): ReactNode 
         <br />
         <span className="muted small">
           {limit < rate
-            ? "The queue's own rate limit is the slower one."
+            ? "The queue's rate limit sets the pace, as it is the lower."
             : 'A rate limit, a breaker or slow attempts can make it longer.'}
         </span>
       </p>
