@@ -25,7 +25,7 @@ export function setUp(store: Store, { code, name, password }: z.output<typeof se
     if (stored?.hash !== hashSecret(code) || stored.expiresAt <= store.now()) {
       throw new RepriseError(
         'forbidden',
-        'This setup link has been used, replaced or has expired. Until there is a user, each start of the server prints a new one.',
+        'This setup link has been used or has expired. On the host, run: reprise users add NAME --role admin',
       );
     }
     const { user, statements } = await planUser(store, { name, password, role: 'admin' });

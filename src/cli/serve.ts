@@ -34,7 +34,7 @@ function welcome({ url, firstToken, setupLink }: Server, { queues, adminToken }:
     paragraphs.push(`Your admin token. It is shown only this once:\n  export REPRISE_TOKEN=${firstToken}`);
   else if (!adminToken)
     paragraphs.push(
-      'The admin token was shown on the first start. If it is lost, set REPRISE_ADMIN_TOKEN to a new one.',
+      'The admin token was shown on the first start. If it is lost, set REPRISE_ADMIN_TOKEN to a new one.\nFor an account in the panel: reprise users add NAME --role admin',
     );
   const [queue] = queues.keys();
   if (queue === undefined) paragraphs.push('No queue is declared here. Name one under "queues:" in reprise.yaml.');

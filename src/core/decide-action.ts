@@ -72,6 +72,11 @@ export function admitToReplay(job: JobState, now: number, actor: string): Move {
   return scheduleReplay(job, nextState(job, job.status), PRIORITY.bulkReplay, now, actor);
 }
 
+/** Makes an entry that was let go wait in its bulk replay again. */
+export function holdInReplay(job: JobState): Move {
+  return { from: job, to: { ...nextState(job, job.status), dueAt: null } };
+}
+
 /** Takes an entry out of its bulk replay unsent. */
 export function withdrawFromReplay(job: JobState): Move {
   return { from: job, to: { ...nextState(job, TRANSITIONS.giveUp.retrying), dueAt: null } };

@@ -48,7 +48,7 @@ export const filterSchema = strict({
   step: nameSchema.optional().describe('The step of the latest failure'),
   causeId: nameSchema.optional(),
   replayId: nameSchema.optional().describe('The bulk replay that last took the entry'),
-  auditId: nameSchema.optional().describe('The audit record of an action that took or named the entry'),
+  auditId: nameSchema.optional().describe('The audit record of the latest action that took the entry'),
   running: z.boolean().optional().describe('Whether an attempt is in flight'),
   from: timeSchema.optional().describe('Inclusive'),
   to: timeSchema.optional().describe('Exclusive'),

@@ -4,6 +4,8 @@ import type { JobState, Move } from './job-state.ts';
 export const REPLAY_EVENTS = {
   joined: 'j',
   sent: 's',
+  /** Let go, and then held again by a pause. */
+  heldBack: 'h',
   resolved: 'r',
   failed: 'f',
   /** Taken out before it was let go. */
@@ -48,7 +50,10 @@ export function replayEventOf({ from, to, setback }: Move): { replayId: number; 
   if (!isInBulkReplay(from)) return isInBulkReplay(to) ? { replayId: to.replayId, event: REPLAY_EVENTS.joined } : null;
   const { replayId } = from;
   const waiting = from.dueAt === null;
-  if (isInBulkReplay(to)) return waiting && to.dueAt !== null ? { replayId, event: REPLAY_EVENTS.sent } : null;
+  if (isInBulkReplay(to)) {
+    if (waiting === (to.dueAt === null)) return null;
+    return { replayId, event: waiting ? REPLAY_EVENTS.sent : REPLAY_EVENTS.heldBack };
+  }
   if (to?.status === 'resolved') return { replayId, event: REPLAY_EVENTS.resolved };
   if (setback) return { replayId, event: REPLAY_EVENTS.failed };
   return { replayId, event: waiting ? REPLAY_EVENTS.returned : REPLAY_EVENTS.recalled };
@@ -89,7 +94,7 @@ export function enterEvents(lots: Lot[], batches: readonly LotEvents[]): void {
     }
     const count = (event: keyof typeof REPLAY_EVENTS): number => events.split(REPLAY_EVENTS[event]).length - 1;
     lot.total += count('joined');
-    lot.sent += count('sent') - count('recalled');
+    lot.sent += count('sent') - count('heldBack') - count('recalled');
     lot.resolved += count('resolved');
     lot.failed += count('failed');
     lot.returned += count('returned') + count('recalled');

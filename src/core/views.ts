@@ -201,10 +201,10 @@ export const auditItemSchema = z.object({
   actor: z.string(),
   action: z.string(),
   outcome: z.enum(['done', 'dry_run', 'refused']),
-  count: z.int().describe('The jobs it took; for a dry run or a refusal, the jobs it matched'),
+  count: z.int().describe('The jobs it set out to take; for a dry run or a refusal, the jobs it matched'),
   filter: z.record(z.string(), z.unknown()).nullable(),
   targets: z.array(z.string()).describe('The jobs, queue or replay that it named'),
-  message: text.describe('Why it was refused'),
+  message: text.describe('Why it was refused, or why a replay halted'),
 });
 export type AuditItem = z.output<typeof auditItemSchema>;
 

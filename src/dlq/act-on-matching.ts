@@ -74,7 +74,15 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
   }
   // A replayed entry that fails again has a later last failure, so repeating a request does not send it twice.
   const field = verb === 'replay' ? 'last_failed_at' : 'first_failed_at';
-  return { ...select(filter, VERBS[verb]), asOf: asOf && { field, time: asOf.getTime() } };
+  const selection = select(filter, VERBS[verb]);
+  // An entry that has moved since may have taken the place of one that was counted. Retrying entries move all the
+  // time, so only there, and only for a discard, which can be undone, is that let pass.
+  const keepsMoving = verb === 'discard' && selection.statuses.includes('retrying');
+  return {
+    ...selection,
+    asOf: asOf && { field, time: asOf.getTime() },
+    unchangedSince: keepsMoving ? undefined : asOf?.getTime(),
+  };
 }
 
 async function dryRun(store: Store, selection: Selection, audited: Audited): Promise<DryRun> {
@@ -148,8 +156,8 @@ async function confirmedMatch(store: Store, selection: Selection, confirmCount: 
   const match = await readMatch(store, selection);
   const { matched } = match;
   if (matched === confirmCount || (asOf && matched < confirmCount)) return match;
-  if (asOf) {
-    // In an outage, older entries keep arriving: their retries run out, or their failure is written late.
+  if (asOf && selection.unchangedSince === undefined) {
+    // In an outage, an older entry's failure can be written late.
     const unchanged = await readMatch(store, { ...selection, unchangedSince: asOf.time });
     if (unchanged.matched <= confirmCount) return unchanged;
   }

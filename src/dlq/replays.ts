@@ -39,7 +39,7 @@ export async function listReplays(store: Store, limit: number, offset: number): 
   return { items: await describe(store, replays), total };
 }
 
-/** Pauses, resumes or cancels a replay. A cancel has made its unsent entries pending by the time it resolves. */
+/** Pauses, resumes or cancels a replay. What no worker has started is taken back by the time it resolves. */
 export async function controlReplay(
   engine: Engine,
   actor: string,
@@ -61,7 +61,7 @@ export async function controlReplay(
       await auditStatement(store, { ...audited, outcome: 'done' }),
     ]);
   });
-  if (control === 'cancelled') while (await returnUnsent(store, await requireReplay(store, publicId)));
+  if (control !== 'running') while (await returnUnsent(store, await requireReplay(store, publicId)));
   engine.lookAgain();
   return findReplay(store, publicId);
 }

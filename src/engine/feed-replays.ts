@@ -1,4 +1,4 @@
-import { admitToReplay, withdrawFromReplay } from '../core/decide-action.ts';
+import { admitToReplay, holdInReplay, withdrawFromReplay } from '../core/decide-action.ts';
 import { formatId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
 import { inFlightIn, judge, type Lot, shareCanaries, waitingIn } from '../core/replay-ledger.ts';
@@ -33,17 +33,25 @@ export async function feedReplays(runtime: Runtime, served: readonly string[]): 
   return { moves: fed.flatMap(({ moves }) => moves), nextAt: Math.min(...fed.map(({ nextAt }) => nextAt)) };
 }
 
-/** Returns one chunk of the entries that a halt or a cancel has left unsent. Gives whether there were any. */
+/**
+ * Takes back one chunk of what has not started: into the replay while it is paused, and out of it after a halt or a
+ * cancel. Gives whether there was any.
+ */
 export async function returnUnsent(store: Store, { id, control, lots }: StoredReplay): Promise<boolean> {
   for (const lot of lots) {
-    if ((control !== 'cancelled' && lot.verdict !== 'halted') || waitingIn(lot) + inFlightIn(lot) === 0) continue;
+    const stopped = control === 'cancelled' || lot.verdict === 'halted';
+    if (stopped ? waitingIn(lot) + inFlightIn(lot) === 0 : control !== 'paused' || inFlightIn(lot) === 0) continue;
     const ids = [
       ...(await readUnclaimed(store, id, lot, RETURN_CHUNK)),
-      ...(await readHeld(store, id, lot, RETURN_CHUNK)),
+      ...(stopped ? await readHeld(store, id, lot, RETURN_CHUNK) : []),
     ];
     const jobs = await readInReplay(store, id, ids);
-    if (jobs.length === 0) continue;
-    await unlessConflict(applyMoves(store, jobs.map(withdrawFromReplay)));
+    // A snoozed entry is part-way through its attempt, and would lose its state.
+    const moves = stopped
+      ? jobs.map(withdrawFromReplay)
+      : jobs.filter((job) => job.snoozeState === null && (job.dueAt ?? Infinity) <= store.now()).map(holdInReplay);
+    if (moves.length === 0) continue;
+    await unlessConflict(applyMoves(store, moves));
     return true;
   }
   return false;
@@ -97,7 +105,7 @@ function haltRecord(store: Store, replayId: string, lot: Lot): Promise<Statement
   });
 }
 
-/** The next entries to let go: canaries if any are due, else the oldest of a queue whose causes have all passed. */
+/** The next entries to let go: canaries if any are due, else the oldest of the causes that have passed. */
 async function chooseSlice(
   store: Store,
   { id, lots, canary, rate }: StoredReplay,
@@ -113,10 +121,14 @@ async function chooseSlice(
     if (wanted > 0) canaries.push(...(await readHeld(store, id, lot, wanted)));
   }
   if (canaries.length > 0) return canaries;
-  const queue = ready.find(
-    (name) => canary === 0 || waiting.every((lot) => lot.queue !== name || lot.verdict === 'passed'),
-  );
-  return queue === undefined ? [] : readHeld(store, id, { queue }, size);
+  const mayGo = (lot: Lot): boolean => canary === 0 || lot.verdict === 'passed';
+  for (const queue of ready) {
+    const own = waiting.filter((lot) => lot.queue === queue);
+    // While a cause waits for its verdict, the others go one at a time.
+    const part = own.every(mayGo) ? { queue } : own.find(mayGo);
+    if (part) return readHeld(store, id, part, size);
+  }
+  return [];
 }
 
 function canariesDue({ verdict, canaries, sent }: Lot): number {

@@ -11,6 +11,7 @@ const RARELY_MS = 600_000;
 /** Folds what batches have appended, and deletes what has had its time. Any number of processes may do so. */
 export class Housekeeper {
   readonly #store: Store;
+  readonly #pruneResolvedAt = new Map<string, number>();
   #sweptAt = -Infinity;
 
   constructor(store: Store) {
@@ -32,8 +33,11 @@ export class Housekeeper {
       await pruneSucceeded(store, cutoffs),
     ];
     for (const { queue, definition } of workers) {
-      if (definition.resolvedRetentionMs === null) continue;
-      more.push(await pruneResolved(store, { queue, until: now - definition.resolvedRetentionMs }));
+      const keptMs = definition.resolvedRetentionMs;
+      if (keptMs === null || now < (this.#pruneResolvedAt.get(queue) ?? 0)) continue;
+      // It reads past the resolved entries of other queues, so it runs only as often as the retention calls for.
+      if (await pruneResolved(store, { queue, until: now - keptMs })) more.push(true);
+      else this.#pruneResolvedAt.set(queue, now + Math.min(keptMs / 100, RARELY_MS));
     }
     if (now - this.#sweptAt >= RARELY_MS && !more.includes(true)) {
       await pruneRollups(store);

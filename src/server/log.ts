@@ -1,6 +1,7 @@
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import { LIMITS } from '../core/limits.ts';
 import { readThrown } from '../core/read-thrown.ts';
+import type { Redactor } from '../core/redactor.ts';
 import type { JobEvent } from '../engine/events.ts';
 import type { Api } from '../http/create-api.ts';
 import { snakeValue } from '../http/snake-case.ts';
@@ -40,7 +41,7 @@ export function logEvents(reprise: Reprise, log: Logger): void {
 }
 
 /** Logs operators' changes and the server's own faults, and at `debug` every request. The query is left out. */
-export function logRequests(api: Api, log: Logger): Api {
+export function logRequests(api: Api, log: Logger, redactor: Redactor): Api {
   return async (request, chunks) => {
     const startedAt = performance.now();
     const response = await api(request, chunks);
@@ -49,7 +50,12 @@ export function logRequests(api: Api, log: Logger): Api {
     const level = status >= 500 || (method !== 'GET' && url.includes('/v1/admin/')) ? 'info' : 'debug';
     if (log.isLevelEnabled(level)) {
       log[level](
-        { method, path: new URL(url).pathname, status, duration_ms: Math.round(performance.now() - startedAt) },
+        {
+          method,
+          path: redactor.redact(new URL(url).pathname),
+          status,
+          duration_ms: Math.round(performance.now() - startedAt),
+        },
         'request',
       );
     }

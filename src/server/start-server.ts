@@ -6,12 +6,15 @@ import { apiOf, createHandler } from '../http/create-handler.ts';
 import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { readSetupCode } from '../store/queries/setup-code.ts';
 import { listen } from './listen.ts';
 import { createLog, logEvents, logRequests } from './log.ts';
 import type { Settings } from './settings.ts';
 
 /** How long requests in progress get when the server stops. */
 const LAST_REQUESTS_MS = 3000;
+
+const SHORT_TOKEN = 16;
 
 /** A worker goes by its own options, so in the file these reach only a destination. */
 const WORKER_OPTIONS = ['retry', 'rateLimit', 'breaker', 'concurrency', 'timeout', 'lease', 'retention'] as const;
@@ -54,8 +57,12 @@ export async function startServer(settings: Settings): Promise<Server> {
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);
-    const setupCode = http ? await issueSetupCode(engine.runtime.store) : null;
-    api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log);
+    // Only once: an installation that uses only tokens must not print a way to become admin at every start.
+    const setupCode =
+      http && !(await readSetupCode(engine.runtime.store)) ? await issueSetupCode(engine.runtime.store) : null;
+    api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log, engine.runtime.redactor);
+    if (adminToken && adminToken.length < SHORT_TOKEN)
+      log.warn('REPRISE_ADMIN_TOKEN is short enough to guess. Make one with: openssl rand -hex 24');
     log.info({ url, queues: [...settings.queues.keys()] }, 'started');
     return {
       url,

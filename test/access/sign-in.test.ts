@@ -88,7 +88,7 @@ test('a write from another site is refused, with a session, with authorize and a
   for (const headers of own) expect(await pause(headers)).toMatchObject([{ status: 200 }, { status: 200 }]);
 });
 
-test('each start prints a new setup link until there is a user', async () => {
+test('only the first start prints the setup link, which still works after a restart', async () => {
   const folder = folderWithConfig('queues:\n  orders:');
   const start = async () => {
     const server = await startServe(folder);
@@ -99,12 +99,15 @@ test('each start prints a new setup link until there is a user', async () => {
   const second = await start();
   const stranger = apiClient(second.url, null);
   const setUp = (code: string) => stranger.post('/v1/setup', { code, name: 'oncall', password: PASSWORD });
-  expect((await setUp(first.code)).status).toBe(403);
-  const cookies = (await setUp(second.code)).headers.getSetCookie().map((line) => line.split(';')[0]);
+  expect(second.code).toBeUndefined();
+  const cookies = (await setUp(first.code)).headers.getSetCookie().map((line) => line.split(';')[0]);
   const session = await stranger.send('GET', '/v1/session', undefined, { cookie: cookies.join('; ') });
   expect(session.json).toEqual({ kind: 'user', name: 'oncall', role: 'admin' });
+  // A token's secret in place of its id is a natural slip.
+  await apiClient(second.url, first.token).send('DELETE', `/v1/admin/tokens/${first.token}`);
   await second.stop();
-  for (const secret of [PASSWORD, second.code])
+  expect(second.output.stderr).toContain('/v1/admin/tokens/');
+  for (const secret of [PASSWORD, first.code, first.token])
     expect(databaseBytes(folder) + second.output.stderr).not.toContain(secret);
   expect((await start()).output.stdout).not.toContain('setup');
 });

@@ -150,7 +150,8 @@ describeEachStore('Retention', (store) => {
     await dlq.replay(id);
     await reprise.advance(HOUR - 1);
     expect(await dlq.get(id)).toMatchObject({ status: 'resolved' });
-    await reprise.advance(1);
+    // It looks again within a hundredth of the retention.
+    await reprise.advance(HOUR / 100);
     await reprise.drain();
     expect(await tablesInUse(instance)).toEqual([]);
   });

@@ -65,6 +65,7 @@ it.each([
   ['is cut off', (line: string) => line.slice(0, -9), 'not valid JSON'],
   ['is not an entry', () => '{"order":1}', 'Only an NDJSON export'],
   ['has a wrong status', (line: string) => line.replace('"pending"', '"lost"'), 'status'],
+  ['has two payloads', (line: string) => line.replace('{', '{"payload_text":"7",'), 'differ'],
   ['has no payload', (line: string) => line.replace('"payload":', '"other":'), 'payload'],
   ['has a payload that is not JSON', (line: string) => line.replace('{', '{"payload_text":"{",'), 'payload of the'],
 ])('names the line that %s, and stores nothing', async (_, spoil, problem) => {

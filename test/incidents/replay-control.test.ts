@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { Snooze } from '../../src/core/handler-signals.ts';
 import { feedReplays } from '../../src/engine/feed-replays.ts';
 import { idsOf, range, refusal } from '../conformance/instance.ts';
 import { LEASE_MS } from '../conformance/manual-worker.ts';
@@ -39,6 +40,32 @@ describeEachStore('A bulk replay', (store) => {
     expect(await dlq.cancelReplay(id)).toMatchObject({ sent: 1, returned: 7 });
     await worker.succeed(running);
     expect(await progress(id)).toMatchObject({ status: 'cancelled', resolved: 1 });
+  });
+
+  it('takes back at a pause what no worker has started, and sends it after a resume', async () => {
+    const { reprise, dlq, runs, worker, engine, replay, progress } = await openIncident(store, { a: 8 });
+    const id = await replay({ rate: 1000 });
+    await feedReplays(engine.runtime, ['mail']);
+    await worker.succeed(await worker.claimOne('mail'));
+    expect(await dlq.pauseReplay(id)).toMatchObject({ sent: 1, left: 7 });
+    await reprise.advance('1m');
+    expect(runs).toEqual([]);
+    await dlq.resumeReplay(id);
+    await reprise.advance('1s');
+    expect(await progress(id)).toMatchObject({ status: 'finished', sent: 8, resolved: 8 });
+  });
+
+  it('sends a cause that has passed while another waits for its verdict', async () => {
+    const { reprise, replay, progress } = await openIncident(store, { slow: 5, well: 20 }, ([cause]) => {
+      if (cause === 'slow') throw new Snooze('1h');
+      return false;
+    });
+    const id = await replay({ canary: 4 });
+    await reprise.advance('10s');
+    expect((await progress(id)).causes).toMatchObject({
+      slow: { verdict: 'undecided', sent: 2 },
+      well: { resolved: 20 },
+    });
   });
 
   it('neither piles up nor leaves behind the entries that kill their worker', async () => {

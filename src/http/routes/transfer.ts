@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { actorOf } from '../../access/caller.ts';
 import { type ImportedEntry, importedEntrySchema, importResultSchema } from '../../core/exported-entry.ts';
@@ -80,9 +81,16 @@ export const transferRoutes: readonly Route[] = [
 
 function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
   function check(fields: Record<string, unknown>, payload: string | undefined): ImportedEntry {
+    const exact = fields.payload_text;
     fields.payload_text ??= payload;
     const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
     checkPayloads(entry, label);
+    if (exact && payload !== undefined && !isDeepStrictEqual(JSON.parse(payload), JSON.parse(entry.payloadText))) {
+      throw new RepriseError(
+        'invalid_input',
+        `In the ${label}, payload and payload_text differ. Delete the one that is out of date.`,
+      );
+    }
     return entry;
   }
   // An export ends each line with the payload. If what stands before it and the payload are each valid JSON, the cut

@@ -42,9 +42,7 @@ export function entryConditions(selection: Selection): Conditions {
     equals('reason', selection.reason),
     equals('step', selection.step),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
-    auditId !== undefined &&
-      sql`exists (select 1 from reprise_audit_targets
-        where target = 'job_' || e.id and audit_id = ${parseId('audit', auditId) ?? 0})`,
+    auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (select id from reprise_live where token <> 0)`,
     // No entry last failed before it first did, so the indexed time bounds both.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
@@ -76,6 +74,14 @@ export function allConditions(selection: Selection): Conditions {
     ...groupConditions(selection),
     ...entryConditions(selection),
   ];
+}
+
+/** Whether the action took the entry `e`, and no other has since. */
+function lastMovedBy(auditId: number): Sql {
+  return sql`(
+    select a.id from reprise_audit_targets t join reprise_audit a on a.id == t.audit_id
+    where t.target = 'job_' || e.id and a.outcome = 'done' order by a.at desc, a.id desc limit 1
+  ) = ${auditId}`;
 }
 
 function equals(column: string, value: string | number | undefined): Sql | false {

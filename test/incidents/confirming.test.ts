@@ -1,0 +1,30 @@
+import { expect, it } from 'vitest';
+import { idsOf } from '../conformance/instance.ts';
+import { describeEachStore } from '../support/stores.ts';
+import { openIncident } from './incident.ts';
+
+describeEachStore('An action on what matches', (store) => {
+  it('leaves an entry that has taken the place of one that was counted', async () => {
+    const { dlq, clock, ids } = await openIncident(store, { counted: 3, other: 2 });
+    const { counted = [], other = [] } = ids;
+    await dlq.discardMany(counted);
+    const filter = { status: 'discarded' };
+    const { matched, asOf } = await dlq.removeMatching({ filter, dryRun: true });
+    clock.skip('1s');
+    await dlq.restoreMany(counted.slice(1));
+    await dlq.discardMany(other);
+    expect(await dlq.removeMatching({ filter, asOf, confirmCount: matched })).toMatchObject({ removed: 1 });
+    expect(idsOf((await dlq.search(filter)).events).sort()).toEqual(other.toSorted());
+  });
+
+  it("undoes a discard, and not someone else's later one", async () => {
+    const { dlq, clock, ids } = await openIncident(store, { a: 2 });
+    const [again = '', once] = ids.a ?? [];
+    const { auditId } = await dlq.discardMatching({ confirmCount: 2 });
+    clock.skip('1s');
+    await dlq.restore(again);
+    await dlq.discard(again);
+    await dlq.restoreMatching({ filter: { auditId }, confirmCount: 1 });
+    expect(idsOf((await dlq.search()).events)).toEqual([once]);
+  });
+});
