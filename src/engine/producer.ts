@@ -25,16 +25,9 @@ export class Producer {
   readonly #runtime: Runtime;
   readonly #dispatcher: Dispatcher;
   readonly #calls: Activity;
-  readonly #commits: GroupCommit<Call> = new GroupCommit<Call>({
-    commit: (calls) => this.#commit(calls),
-    fail: (calls, error) => {
-      // While the database is away, those behind would only wait their turn to fail, and fill memory.
-      const doomed = hasCode(error, 'unavailable') ? [...calls, ...this.#commits.takeWaiting()] : calls;
-      for (const { reject } of doomed) reject(error);
-    },
-    weightOf: ({ bytes }) => bytes,
-    maxWeight: BATCH_BYTES,
-  });
+  readonly #commits = this.#groupCommit();
+  /** Apart, as a key that a caller's open transaction has taken makes its whole batch wait. */
+  readonly #keyedCommits = this.#groupCommit();
 
   constructor(runtime: Runtime, dispatcher: Dispatcher, calls: Activity) {
     this.#runtime = runtime;
@@ -83,8 +76,9 @@ export class Producer {
         });
       const additions = toAdditions(queue, payloads, settings, keys, failed && { fail, error: failed.error });
       if (transaction) return toResults(additions, await addJobs(store, additions, transaction));
+      const commits = additions.some(({ key }) => key) ? this.#keyedCommits : this.#commits;
       const added = await new Promise<Added[]>((resolve, reject) =>
-        this.#commits.submit({ additions, bytes, resolve, reject }),
+        commits.submit({ additions, bytes, resolve, reject }),
       );
       if (failedMove && !added[0]?.duplicate) {
         events.announce(failedMove);
@@ -110,6 +104,20 @@ export class Producer {
       .during(() => queues.definitionOf(queue))
       .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
     return result as AddResult;
+  }
+
+  #groupCommit(): GroupCommit<Call> {
+    const commits: GroupCommit<Call> = new GroupCommit({
+      commit: (calls) => this.#commit(calls),
+      fail: (calls, error) => {
+        // While the database is away, those behind would only wait their turn to fail, and fill memory.
+        const doomed = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
+        for (const { reject } of doomed) reject(error);
+      },
+      weightOf: ({ bytes }) => bytes,
+      maxWeight: BATCH_BYTES,
+    });
+    return commits;
   }
 
   async #commit(calls: readonly Call[]): Promise<void> {
