@@ -41,6 +41,8 @@ async function check(client: Client, source: Source): Promise<{ result: ImportRe
     await send(client, part, result, true);
     lines = part.last;
   }
+  if (lines === 0)
+    throw misuse(`There is nothing in ${source.name}, as after an export that failed or matched nothing.`);
   return { result, lines };
 }
 

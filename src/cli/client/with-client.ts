@@ -1,4 +1,4 @@
-import { interruption, misuse } from '../failure.ts';
+import { misuse } from '../failure.ts';
 import { Client, type Endpoint } from './client.ts';
 import type { DatabaseFlags } from './locate-database.ts';
 import { serverEndpoint } from './server-endpoint.ts';
@@ -18,7 +18,7 @@ export async function withClient(flags: CommonFlags, work: (client: Client) => P
   // The first signal lets the command say how far it came. A second ends it at once.
   const stop = (): void => {
     for (const signal of SIGNALS) process.off(signal, stop);
-    stopping.abort(interruption());
+    stopping.abort();
   };
   for (const signal of SIGNALS) process.on(signal, stop);
   try {

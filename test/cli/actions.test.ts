@@ -1,0 +1,124 @@
+import { expect, test } from 'vitest';
+import { PermanentError } from '../../src/index.ts';
+import { badGateway, startInstallation } from './installation.ts';
+
+test('a bulk action needs a selection and a yes, and ids take no flags that they would ignore', async () => {
+  const { refused, json, fail, counts } = await startInstallation();
+  const [id] = await fail(3);
+  expect(
+    await Promise.all([
+      refused('dlq discard --queue orders'),
+      refused('dlq discard --yes'),
+      refused(`dlq discard ${id} --dry-run`),
+      refused(`dlq discard ${id} --queue orders`),
+      refused(`dlq remove ${id}`),
+      refused('dlq discard --queue ordrs --yes'),
+      json('dlq discard --all --dry-run'),
+    ]),
+  ).toMatchObject([
+    expect.stringMatching(/3 entries match queue=orders.*add --yes.\n$/s),
+    expect.stringContaining('Say what to discard'),
+    expect.stringContaining('not with ids'),
+    expect.stringContaining('not both'),
+    expect.stringContaining('Delete for good 1 job?'),
+    expect.stringContaining('Did you mean "orders"?'),
+    { matched: 3, dry_run: true },
+  ]);
+  expect(await counts()).toMatchObject({ pending: 3 });
+});
+
+test('more ids than one request takes are all acted on, and one refusal fails the command', async () => {
+  const { run, ok, fail, counts } = await startInstallation();
+  const ids = await fail(205);
+  const { code, stdout, stderr } = await run(['dlq', 'discard', 'job_999999', ...ids, '--json']);
+  expect({ code, stderr }).toEqual({ code: 1, stderr: 'reprise: The discard failed for 1 of 206 jobs.\n' });
+  expect(JSON.parse(stdout).results.filter(({ ok }) => !ok)).toMatchObject([{ error: { code: 'not_found' } }]);
+  expect(await ok('dlq restore --all --yes')).toBe('Restored 205 entries.\n');
+  expect(await ok('dlq remove --status pending --yes')).toBe('Deleted 205 entries.\n');
+  expect(await counts()).toMatchObject({ total: 0 });
+});
+
+test('what fails after the count is left alone, and a count that has grown is taken afresh', async () => {
+  const { run, fail, hooks, counts } = await startInstallation();
+  await fail(3);
+  const bodies: Record<string, unknown>[] = [];
+  hooks.between = async (request, pass) => {
+    const body = await request.json();
+    bodies.push(body);
+    const response = await pass();
+    if (!body.dry_run) return response;
+    // The count misses an entry, as when one is written late.
+    const dryRun = await response.json();
+    await fail(2);
+    return Response.json({ ...dryRun, matched: 2 });
+  };
+  const { code, stdout, stderr } = await run('dlq discard --all --yes');
+  expect({ code, stdout }).toEqual({ code: 0, stdout: 'Discarded 3 entries.\n' });
+  expect(stderr).toContain('the filter now matches 3 entries');
+  expect(bodies.slice(1)).toMatchObject([2, 3].map((count) => ({ confirm_count: count, as_of: expect.any(String) })));
+  expect(await counts()).toMatchObject({ pending: 2, discarded: 3 });
+});
+
+test('an action whose answer is lost does not claim that nothing changed', async () => {
+  const { refused, fail, hooks } = await startInstallation();
+  await fail(1);
+  hooks.between = async (request, pass) => ((await request.json()).dry_run ? pass() : pass().then(badGateway));
+  expect(await refused('dlq discard --all --yes')).toMatch(/answered 502.*may have been carried out/s);
+});
+
+test('more than 50,000 entries join one replay', async () => {
+  const { run, reprise, orders, reaches } = await startInstallation();
+  const broken = new PermanentError('It broke');
+  await orders.addMany(Array(50_005).fill(0));
+  orders.work(() => Promise.reject(broken), { concurrency: 500 });
+  await reaches({ pending: 50_005 });
+  await reprise.dlq.pauseQueue('orders');
+  const { code, stdout, stderr } = await run('dlq replay --all --yes --json');
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 0, matched: 50_005, queued: 50_005, remaining: 0 });
+  expect(stderr).toMatch(/100% {2}50005\/50005 entries.*it is paused/s);
+  expect((await reprise.dlq.replays()).items).toMatchObject([{ total: 50_005, canary: 10 }]);
+});
+
+test('straight at a database, a replay waits for a worker, says so, and can be paused and cancelled', async () => {
+  const { run, start, ok, json, fail, counts } = await startInstallation('a SQLite file');
+  const [id] = await fail(4);
+  expect((await run(`dlq replay ${id}`)).stderr).toContain('no worker is up');
+  const queued = await run('dlq replay --all --yes --json');
+  expect(queued).toMatchObject({ code: 0, stderr: expect.stringContaining('no worker is up') });
+  const replay = JSON.parse(queued.stdout).replay_id;
+
+  const [interrupted, watching] = [start(`replays watch ${replay}`), start(`replays watch ${replay}`)];
+  await interrupted.shows('0/3 done');
+  interrupted.child.kill('SIGINT');
+  expect(await interrupted.ended).toMatchObject({ code: 130, stderr: expect.stringContaining('carries on') });
+  expect(await json(`replays pause ${replay}`)).toMatchObject({ status: 'paused' });
+  expect(await ok(`replays cancel ${replay}`)).toContain('3 returned unsent');
+  expect(await watching.ended).toMatchObject({ code: 1, stdout: expect.stringContaining('Cancelled') });
+  expect(await counts()).toMatchObject({ replaying: 1, pending: 3 });
+});
+
+test('a watch outlasts a server that is away for a while', async () => {
+  const { ok, reprise, orders, fail, hooks } = await startInstallation();
+  await fail(2);
+  const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 2 });
+  let asked = 0;
+  hooks.between = async (_, pass) => {
+    if (++asked !== 6) return pass();
+    orders.work(() => {});
+    return badGateway();
+  };
+  expect(await ok(`replays watch ${replayId}`)).toContain('2 in all: 2 resolved');
+});
+
+test('retries are brought forward, and a watched one that fails again fails the command', async () => {
+  const { ok, run, orders, reaches } = await startInstallation();
+  const { id } = await orders.addFailed('bad', new Error('Down'));
+  await orders.addFailed('good', new Error('Down'));
+  orders.work(({ payload }) => payload === 'good' || Promise.reject(new Error('Still down')));
+  expect(await run(`dlq replay ${id} --watch`)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('Still down'),
+  });
+  expect(await ok('dlq retry-waiting --queue orders')).toBe('Made 1 retry due now.\n');
+  await reaches({ resolved: 1, pending: 1 });
+});
