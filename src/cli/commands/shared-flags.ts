@@ -19,6 +19,11 @@ export function addPlaceFlags(command: Command): Command {
 
 /** Finishes a command that calls the API. `load` imports its action, so that no other command waits for that. */
 export function callsApi(command: Command, examples: readonly string[], load: () => Promise<Action>): void {
+  // Where a list is the default, a misspelt command reaches it as an argument.
+  if (command.name() === 'list')
+    command.showHelpAfterError(
+      `Add --help for the flags. "reprise ${command.parent?.name()} --help" lists the commands.`,
+    );
   addExamples(addPlaceFlags(command), examples).action(async () => {
     const [{ withClient }, action] = await Promise.all([import('../client/with-client.ts'), load()]);
     const flags = command.opts();
