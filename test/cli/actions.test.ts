@@ -39,7 +39,7 @@ test('more ids than one request takes are all acted on, and one refusal fails th
 });
 
 test('what fails after the count is left alone, and a count that has grown is taken afresh', async () => {
-  const { run, fail, hooks, counts } = await startInstallation();
+  const { run, ok, fail, hooks, counts } = await startInstallation();
   await fail(3);
   const bodies: Record<string, unknown>[] = [];
   hooks.between = async (request, pass) => {
@@ -53,10 +53,13 @@ test('what fails after the count is left alone, and a count that has grown is ta
     return Response.json({ ...dryRun, matched: 2 });
   };
   const { code, stdout, stderr } = await run('dlq discard --all --yes');
-  expect({ code, stdout }).toEqual({ code: 0, stdout: 'Discarded 3 entries.\n' });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('Discarded 3 entries.') });
   expect(stderr).toContain('the filter now matches 3 entries');
   expect(bodies.slice(1)).toMatchObject([2, 3].map((count) => ({ confirm_count: count, as_of: expect.any(String) })));
   expect(await counts()).toMatchObject({ pending: 2, discarded: 3 });
+
+  hooks.between = (_, pass) => pass();
+  expect(await ok(`${/To undo it: reprise (.*)/.exec(stdout)?.[1]} --yes`)).toBe('Restored 3 entries.\n');
 });
 
 test('an action whose answer is lost does not claim that nothing changed', async () => {

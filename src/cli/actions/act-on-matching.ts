@@ -15,6 +15,7 @@ const MOST_RECOUNTS = 5;
 interface Reply extends Partial<Record<(typeof VERBS)[Verb]['done'], number>> {
   remaining: number;
   replayId?: string | null;
+  auditId?: string;
 }
 
 /** What the requests so far have come to. */
@@ -22,6 +23,8 @@ interface Tally {
   done: number;
   remaining: number;
   replayId?: string;
+  /** A discard's, one for each request. */
+  readonly auditIds: string[];
 }
 
 /** Counts what a filter matches, asks, and acts on all of it, in as many requests as that takes. */
@@ -32,7 +35,7 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   const found = `${counted(matched, 'entry')} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
   if (flags.dryRun) return report(flags, dryRun, () => [`${found}. Nothing was changed.`]);
 
-  const tally: Tally = { done: 0, remaining: matched };
+  const tally: Tally = { done: 0, remaining: matched, auditIds: [] };
   if (matched === 0) return report(flags, resultOf(verb, tally), () => [`${found}. Nothing was changed.`]);
   note(`${found}\nat ${client.name}.`);
   await confirm(questionOf(verb, matched, flags), flags);
@@ -42,7 +45,8 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
 
   const { replayId } = tally;
   const summary = `${VERBS[verb].did} ${counted(tally.done, 'entry')}${replayId ? ` as ${replayId}` : ''}.`;
-  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary]);
+  const undo = tally.auditIds.map((id) => `\nTo undo it: reprise dlq restore --audit ${id}`).join('');
+  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undo]);
   if (!flags.json) await print(summary);
   const held = await warnIfReplayHeld(client, replayId);
   if (!(flags.watch ?? (isInteractive() && !held)))
@@ -77,6 +81,7 @@ async function workThrough(
         tally.done += taken;
         tally.remaining = reply.remaining;
         tally.replayId ??= reply.replay_id ?? undefined;
+        if (reply.audit_id && taken > 0) tally.auditIds.push(reply.audit_id);
         if (taken === 0 && reply.remaining > 0)
           throw new Failure(
             'lease_held',
@@ -102,9 +107,10 @@ function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate
   return `${VERBS[verb].ask} ${counted(matched, 'entry')}${manner}?`;
 }
 
-function resultOf(verb: Verb, { done, remaining, replayId }: Tally): Record<string, unknown> {
+function resultOf(verb: Verb, { done, remaining, replayId, auditIds }: Tally): Record<string, unknown> {
   const replay = verb === 'replay' && { replay_id: replayId ?? null };
-  return { matched: done + remaining, [VERBS[verb].done]: done, remaining, ...replay };
+  const discard = verb === 'discard' && { audit_ids: auditIds };
+  return { matched: done + remaining, [VERBS[verb].done]: done, remaining, ...replay, ...discard };
 }
 
 function progressText(verb: Verb, { done, remaining, replayId }: Tally, inDoubt: boolean): string {

@@ -20,6 +20,7 @@ export async function audit(client: Client, flags: Flags): Promise<void> {
     page.total === 0 && 'No audit records match.',
     page.items.length > 0 &&
       tableOf(page.items, [
+        { title: 'ID', cell: ({ id }) => id, optional: true },
         { title: 'Time', cell: ({ at }) => absolute(at) },
         { title: 'Actor', cell: ({ actor }) => actor },
         { title: 'Action', cell: describe, prose: true },
