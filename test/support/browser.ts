@@ -1,6 +1,6 @@
 import axe from 'axe-core';
-import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
-import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
+import { type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import type { Role } from '../../src/core/role.ts';
 import { type StartedApi, startApi } from './start-api.ts';
 import { PASSWORD } from './visitor.ts';
@@ -16,10 +16,6 @@ export const PHONE = { viewport: { width: 375, height: 740 } };
 /** Chromium would otherwise call its maker's servers. */
 const OFFLINE = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
 
-// Each test file has its own copy of this module, and so its own browser.
-let launched: Promise<Browser> | undefined;
-afterAll(async () => (await launched)?.close());
-
 export interface PageOptions extends BrowserContextOptions {
   /** HTTP statuses that the test provokes. Chromium logs each refused request as an error. */
   refusals?: number[];
@@ -30,8 +26,11 @@ export interface PageOptions extends BrowserContextOptions {
  * error, breaks the content security policy, opens an alert, or asks anything of another origin.
  */
 export async function openPage(url: string, { refusals = [], ...options }: PageOptions = {}): Promise<Page> {
-  launched ??= chromium.launch({ executablePath: executablePath as string, args: ['--disable-gpu', ...OFFLINE] });
-  const context = await (await launched).newContext({
+  const browser = await chromium.launch({
+    executablePath: executablePath as string,
+    args: ['--disable-gpu', ...OFFLINE],
+  });
+  const context = await browser.newContext({
     baseURL: url,
     locale: 'en-US',
     reducedMotion: 'reduce',
@@ -42,7 +41,7 @@ export async function openPage(url: string, { refusals = [], ...options }: PageO
   const faults: string[] = [];
   // These run in reverse order, so the page goes before a server that was started earlier.
   onTestFinished(async () => {
-    await context.close();
+    await browser.close();
     expect(faults, 'faults in the browser').toEqual([]);
   });
   context.on('weberror', (event) => faults.push(`Uncaught: ${event.error().stack}`));
