@@ -118,3 +118,38 @@ browserTest('Retry waiting takes 50 at a time, and Export downloads what matches
   await page.keyboard.press('Escape');
   await page.locator('button:focus', { hasText: 'Export' }).waitFor();
 });
+
+for (const verb of ['Discard', 'Replay']) {
+  browserTest(`${verb} all matching, if its reply is lost, says so and must be counted again`, async () => {
+    const { page, reprise, fail } = await startPanel('operator', { refusals: [502] });
+    await fail();
+    await page.goto('/');
+    await button(page, `${verb} all matching`).click();
+    const dialog = page.getByRole('dialog');
+    await seeText(dialog, '1 entry matches');
+    await page.route('**/*-matching', (route) => route.fetch().then(() => route.fulfill({ status: 502 })), {
+      times: 1,
+    });
+    await button(dialog, `${verb} 1 entry`).click();
+    await seeText(dialog, 'may have been carried out');
+    expect(await button(dialog, `${verb} 1 entry`).count()).toBe(0);
+    expect(await reprise.dlq.stats()).toMatchObject({ pending: 0 });
+
+    await button(dialog, 'Count again').click();
+    await seeText(dialog, '0 entries match');
+    expect(await button(dialog, `${verb} 0 entries`).isDisabled()).toBe(true);
+    await dialog.getByRole('link', { name: 'Audit' }).click();
+    await seeText(page.getByRole('table', { name: 'Audit records' }), new RegExp(`${verb} matching.*Done`, 's'));
+  });
+}
+
+browserTest('a bulk action that moves nothing is not shown as a success', async () => {
+  const { page, reprise, fail } = await startPanel('operator');
+  const id = await fail();
+  await page.goto('/');
+  await button(page, 'Discard all matching').click();
+  await seeText(page.getByRole('dialog'), '1 entry matches');
+  await reprise.dlq.discard(id);
+  await button(page, 'Discard 1 entry').click();
+  await seeText(page.locator('.toast[data-tone=danger]'), 'No entries moved.');
+});

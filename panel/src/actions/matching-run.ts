@@ -1,4 +1,4 @@
-import { call } from '../api/client.ts';
+import { ApiError, call } from '../api/client.ts';
 import type { EntryFilter, Input } from '../api/endpoints.ts';
 import { href, navigate } from '../routing/location.ts';
 import { countEntries } from '../ui/format.ts';
@@ -10,12 +10,17 @@ type Pace = Pick<Input<'POST /admin/dlq/replay-matching'>, 'rate' | 'canary'>;
 
 /**
  * One action on all that a filter matches, over as many requests as it takes. Each passes the dry run's `as_of`, so
- * that nothing later is swept in, and a run that was refused or cut off can be confirmed again.
+ * that nothing later is swept in, and a run that was refused can be confirmed again. One whose reply was lost must
+ * be counted again first.
  */
 export class MatchingRun {
   /** How many the next request confirms. */
   count = 0;
   moved = 0;
+  /** Whether a request may have been carried out that `moved` and the undo know nothing of. */
+  inDoubt = false;
+  /** Whether `count` is from before such a request. */
+  needsDryRun = false;
   #asOf: string | undefined;
   #perRequest = 0;
   #replayId: string | undefined;
@@ -33,6 +38,7 @@ export class MatchingRun {
     const reply = await call(`POST /admin/dlq/${this.#verb}-matching`, { input });
     if ('as_of' in reply) [this.#asOf, this.#perRequest] = [reply.as_of, reply.max_per_request];
     this.count = reply.matched;
+    this.needsDryRun = false;
     return this.count;
   }
 
@@ -48,6 +54,8 @@ export class MatchingRun {
       };
       const reply = await call(`POST /admin/dlq/${this.#verb}-matching`, { input }).catch((error) => {
         this.count = error.details?.matched ?? this.count;
+        const refused = error instanceof ApiError && error.status >= 400 && error.status < 500;
+        if (!refused) [this.inDoubt, this.needsDryRun] = [true, true];
         throw error;
       });
       if (!('remaining' in reply)) return;
@@ -64,19 +72,23 @@ export class MatchingRun {
   report(): void {
     const replay = this.#replayId;
     const watch = replay ? { label: 'Watch', run: () => navigate(href(['replays', replay])) } : undefined;
-    const left = this.count > 0 ? ` ${countEntries(this.count)} did not move.` : '';
-    toast(DONE[this.#verb](countEntries(this.moved)) + left, {
+    const done = this.moved > 0 ? DONE[this.#verb](countEntries(this.moved)) : 'No entries moved.';
+    const left = this.count > 0 && !this.needsDryRun ? ` ${countEntries(this.count)} did not move.` : '';
+    const doubt = this.inDoubt ? ' A request whose reply was lost may have taken others: see Audit.' : '';
+    toast(done + left + doubt, {
+      tone: this.moved === 0 || left || doubt ? 'danger' : 'success',
       action: this.#verb === 'discard' && this.moved > 0 ? undoAction(() => this.#undo()) : watch,
     });
   }
 
   async #undo(): Promise<void> {
-    let restored = 0;
+    let [restored, left] = [0, 0];
     for (const auditId of this.#auditIds) {
       const restore = new MatchingRun('restore', { audit_id: auditId });
       if (await restore.dryRun()) await restore.confirm();
       restored += restore.moved;
+      left += restore.count;
     }
-    toast(DONE.restore(countEntries(restored)));
+    toast(DONE.restore(countEntries(restored)), { tone: restored === 0 || left > 0 ? 'danger' : 'success' });
   }
 }

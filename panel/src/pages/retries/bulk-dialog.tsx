@@ -4,6 +4,7 @@ import { MatchingRun, type MatchingVerb } from '../../actions/matching-run.ts';
 import { isRefusal } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
+import { href } from '../../routing/location.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Facts } from '../../ui/facts.tsx';
 import type { Values } from '../../ui/field.tsx';
@@ -36,7 +37,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
     staleTime: 'static',
     gcTime: 0,
   });
-  const { mutate, isPending, error } = useAction(
+  const { mutate, reset, isPending, error } = useAction(
     ({ rate, canary }: Values) =>
       run.confirm(verb === 'replay' ? { rate: Number(rate), canary: Number(canary) } : {}, redraw),
     {
@@ -47,19 +48,24 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       },
     },
   );
-  const counted = dryRun.isSuccess;
+  const counted = dryRun.isSuccess && !run.needsDryRun;
   const mismatch = isRefusal(error, 'count_mismatch');
   const name = sentenceCase(verb);
+  const confirmLabel = counted ? `${name} ${countEntries(run.count)}` : name;
+  function countAgain(): void {
+    reset();
+    void dryRun.refetch();
+  }
 
   return (
     <Dialog
       title={`${name} ${cause ? 'this cause' : 'all matching'}`}
-      submit={counted ? `${name} ${countEntries(run.count)}` : name}
-      danger={verb === 'discard'}
-      disabled={!counted || run.count === 0}
+      submit={run.needsDryRun ? 'Count again' : confirmLabel}
+      danger={verb === 'discard' && !run.needsDryRun}
+      disabled={dryRun.isFetching || (!run.needsDryRun && (!counted || run.count === 0))}
       busy={isPending}
       error={dryRun.error ?? (mismatch ? null : error)}
-      onSubmit={mutate}
+      onSubmit={run.needsDryRun ? countAgain : mutate}
       onClose={() => {
         if (run.moved > 0) run.report();
         onClose();
@@ -68,7 +74,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       <div className="bulk-match stack">
         <p role="status">
           <b className="stat-value">{counted ? formatCount(run.count) : '–'}</b>{' '}
-          {counted ? `${run.count === 1 ? 'entry matches' : 'entries match'}` : dryRun.isPending && 'Counting…'}
+          {counted ? `${run.count === 1 ? 'entry matches' : 'entries match'}` : dryRun.isFetching && 'Counting…'}
           {run.moved > 0 && `, after the ${formatCount(run.moved)} done so far`}
         </p>
         <Facts
@@ -83,6 +89,12 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       <p className="muted">{EFFECTS[verb]} What fails after this count is left out.</p>
       {verb === 'replay' && (
         <ReplayPace count={run.count} queue={filter.queue ?? filter.integration_id} fixed={run.moved > 0} />
+      )}
+      {run.inDoubt && (
+        <Notice tone="warning">
+          A reply was lost, so the {verb} may have been carried out. Check{' '}
+          <a href={href(['audit'], { action: `${verb}_matching` })}>Audit</a> before you confirm again.
+        </Notice>
       )}
       {mismatch && (
         <Notice tone="danger">
