@@ -1,9 +1,9 @@
 import type { z } from 'zod';
+import { BULK_TAKES, DEFAULT_RATE } from '../core/bulk-actions.ts';
 import type { Action } from '../core/decide-action.ts';
 import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { ENTRY_STATUSES } from '../core/status.ts';
 import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { Conflict } from '../store/driver.ts';
@@ -30,13 +30,11 @@ interface Match {
   readonly items: readonly BulkItem[];
 }
 
-const DEFAULT_RATE = 100;
-
 const VERBS: Record<Verb, Scope & { readonly done: string }> = {
-  replay: { takes: ['pending'], byDefault: ['pending'], done: 'queued' },
-  discard: { takes: ['pending', 'retrying'], byDefault: ['pending'], done: 'discarded' },
-  restore: { takes: ['discarded'], byDefault: ['discarded'], done: 'restored' },
-  remove: { takes: ENTRY_STATUSES, byDefault: null, done: 'removed' },
+  replay: { takes: BULK_TAKES.replay, byDefault: ['pending'], done: 'queued' },
+  discard: { takes: BULK_TAKES.discard, byDefault: ['pending'], done: 'discarded' },
+  restore: { takes: BULK_TAKES.restore, byDefault: ['discarded'], done: 'restored' },
+  remove: { takes: BULK_TAKES.remove, byDefault: null, done: 'removed' },
 };
 
 /** Counts, or acts on, everything that a filter matches. Every call is audited, whatever comes of it. */

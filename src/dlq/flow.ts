@@ -1,3 +1,4 @@
+import { blockOf } from '../core/block-of.ts';
 import type { Gate } from '../core/gate.ts';
 import type { Held, QueueInfo } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -38,16 +39,18 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
   });
   const counts = await countDue(
     store,
-    flows.filter(blockOf).map(({ name }) => name),
+    flows.filter(blockOfFlow).map(({ name }) => name),
   );
   return flows.map((flow) => {
-    const [reason, count] = [blockOf(flow), counts.get(flow.name)];
+    const [reason, count] = [blockOfFlow(flow), counts.get(flow.name)];
     return { ...flow, held: reason && count ? { queue: flow.name, reason, count, since: flow.oldestDueAt } : null };
   });
 }
 
-function blockOf({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {
-  if (paused) return 'paused';
-  if (workers === 0) return 'no_worker';
-  return definition.breaker && gate && gate.breaker.openedAt !== null ? 'breaker' : null;
+function blockOfFlow({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {
+  return blockOf({
+    paused,
+    workers,
+    breakerOpen: Boolean(definition.breaker && gate && gate.breaker.openedAt !== null),
+  });
 }

@@ -9,7 +9,7 @@ import type { Replay } from '../../../src/core/replay-view.ts';
 import type * as views from '../../../src/core/views.ts';
 import type * as actions from '../../../src/dlq/action-schemas.ts';
 import type { CausesRequest } from '../../../src/dlq/causes.ts';
-import type { Wire } from './wire.ts';
+import type { Wire } from '../../../src/http/wire.ts';
 
 /** A `GET` takes its input as the query, and any other method as the body. */
 interface Endpoint<Reply, Input = never> {

@@ -1,7 +1,7 @@
 import type { CreatedToken, Token, User } from '../../core/accounts.ts';
 import type { List } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { type Column, tableOf } from '../terminal/layout.ts';
 import { note, report } from '../terminal/output.ts';

@@ -1,9 +1,9 @@
 import { LIMITS } from '../../core/limits.ts';
 import type { Entry, JobSummary } from '../../core/views.ts';
 import type { SelectedResult, Verb } from '../../dlq/action-schemas.ts';
+import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import { poll } from '../client/poll.ts';
-import type { Wire } from '../client/wire.ts';
 import { leavesDoubt, toFailure, withProgress } from '../failure.ts';
 import { withSource } from '../input/source.ts';
 import { fieldsOf } from '../terminal/layout.ts';

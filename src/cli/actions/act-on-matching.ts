@@ -1,13 +1,14 @@
+import { DEFAULT_CANARY } from '../../core/bulk-actions.ts';
 import type { DryRun, Verb } from '../../dlq/action-schemas.ts';
+import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import { Failure, leavesDoubt, toFailure, withProgress } from '../failure.ts';
 import { progressBar } from '../progress-bar.ts';
 import { note, print, report } from '../terminal/output.ts';
 import { count, counted, filterText } from '../terminal/phrases.ts';
 import { confirm, isInteractive } from '../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from './replays.ts';
-import { type ActionFlags, DEFAULT_CANARY, VERBS } from './verbs.ts';
+import { type ActionFlags, VERBS } from './verbs.ts';
 
 /** How often a count may turn out to have grown before the command gives up. */
 const MOST_RECOUNTS = 5;

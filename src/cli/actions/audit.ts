@@ -1,6 +1,6 @@
 import type { AuditItem, List } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';

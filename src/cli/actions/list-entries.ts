@@ -1,8 +1,8 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
 import type { EntryStatus } from '../../core/status.ts';
 import type { EntryPage, List } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';

@@ -5,7 +5,7 @@ import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { counted, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
-import { blockOf } from './warn-if-held.ts';
+import { blockOfQueue } from './warn-if-held.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', none: 'Working' };
 
@@ -18,7 +18,7 @@ export async function list(client: Client, flags: CommonFlags): Promise<void> {
       : [
           tableOf(queues.items, [
             { title: 'Queue', cell: ({ name }) => name },
-            { title: 'State', cell: (queue) => STATES[blockOf(queue) ?? 'none'] },
+            { title: 'State', cell: (queue) => STATES[blockOfQueue(queue) ?? 'none'] },
             { title: 'Pending', cell: ({ counts }) => counts.pending },
             { title: 'Retrying', cell: ({ counts }) => counts.retrying },
             { title: 'Queued', cell: ({ counts }) => counts.queued },
@@ -54,7 +54,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
   await report(flags, queue, () => [
     fieldsOf([
       ['Queue', queue.name],
-      ['State', STATES[blockOf(queue) ?? 'none']],
+      ['State', STATES[blockOfQueue(queue) ?? 'none']],
       ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
       ['Oldest due', moment(queue.oldest_due_at)],
       ['Kind', queue.kind],
@@ -78,7 +78,7 @@ export async function pause(client: Client, flags: CommonFlags, name: string): P
 /** `reprise queues resume` */
 export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
   const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
-  const block = blockOf(queue);
+  const block = blockOfQueue(queue);
   await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${HELD_BECAUSE[block]}` : ''}.`]);
 }
 

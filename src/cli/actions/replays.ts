@@ -1,8 +1,8 @@
 import type { Replay } from '../../core/replay-view.ts';
 import type { List } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import { poll } from '../client/poll.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { withProgress } from '../failure.ts';
 import { progressBar } from '../progress-bar.ts';

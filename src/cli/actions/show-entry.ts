@@ -1,8 +1,8 @@
 import { parseId } from '../../core/id.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import type { Attempt, EntryDetail, EntryPage, JobDetail, Revision } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, toFailure } from '../failure.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';

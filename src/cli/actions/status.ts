@@ -1,8 +1,8 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { List, Stats, WorkerInfo } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';

@@ -12,9 +12,6 @@ export interface ActionFlags extends CommonFlags, FilterFlags {
   readonly watch?: boolean;
 }
 
-/** How many entries of a bulk replay go first, unless `--canary` says otherwise. */
-export const DEFAULT_CANARY = 10;
-
 /** The words for each action, and the name of its count in the API's result. */
 export const VERBS = {
   replay: { ask: 'Replay', did: 'Queued a replay of', done: 'queued' },

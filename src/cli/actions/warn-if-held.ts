@@ -1,6 +1,7 @@
+import { blockOf } from '../../core/block-of.ts';
 import type { Held, List, QueueInfo } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
-import type { Wire } from '../client/wire.ts';
 import { note } from '../terminal/output.ts';
 import { HELD_BECAUSE } from '../terminal/phrases.ts';
 
@@ -11,10 +12,8 @@ const UNTIL: Record<Held['reason'], string> = {
 };
 
 /** Why nothing in the queue can start, if that is so. */
-export function blockOf({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
-  if (paused) return 'paused';
-  if (workers === 0) return 'no_worker';
-  return breaker && breaker.state !== 'closed' ? 'breaker' : null;
+export function blockOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
+  return blockOf({ paused, workers, breakerOpen: Boolean(breaker && breaker.state !== 'closed') });
 }
 
 /**
@@ -29,7 +28,7 @@ export async function warnIfHeld(
   try {
     const { items } = await client.get<List<QueueInfo>>('/v1/admin/queues');
     const blocked = items.flatMap((queue) => {
-      const reason = blockOf(queue);
+      const reason = blockOfQueue(queue);
       return reason === null || (reason === 'breaker' && passesBreaker) ? [] : [{ name: queue.name, reason }];
     });
     const names = blocked.length > 0 ? await namesOf() : [];

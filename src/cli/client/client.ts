@@ -1,6 +1,6 @@
+import type { Wire } from '../../http/wire.ts';
 import { Failure, interruption, misuse } from '../failure.ts';
 import { safeLine } from '../terminal/safe-text.ts';
-import type { Wire } from './wire.ts';
 
 /** The HTTP API, wherever it is. */
 export interface Endpoint {

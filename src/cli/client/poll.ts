@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Wire } from '../../http/wire.ts';
 import { leavesDoubt, toFailure } from '../failure.ts';
 import type { Client } from './client.ts';
-import type { Wire } from './wire.ts';
 
 const EVERY_MS = 250;
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/bulk-actions.ts';
 import type { Verb } from '../../dlq/action-schemas.ts';
-import { DEFAULT_CANARY } from '../actions/verbs.ts';
 import { addCauseFlags, addFilterFlags, addPageFlags, callsApi, number } from './shared-flags.ts';
 
 const ANY_STATUS = 'pending (default), retrying, replaying, resolved, discarded, several with commas, or all';
@@ -59,7 +59,7 @@ function addActions(dlq: Command): void {
     'dlq replay --queue orders --since 2h --yes --watch',
   ])
     .option('--canary <count>', `entries to send first; 0 for none (default: ${DEFAULT_CANARY})`, number)
-    .option('--rate <count>', 'entries a second, at most (default: 100)', number)
+    .option('--rate <count>', `entries a second, at most (default: ${DEFAULT_RATE})`, number)
     .option('--payload <file>', 'with one id: send this corrected payload; - for standard input')
     .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
     .option('--no-watch', 'return as soon as the replay is queued');

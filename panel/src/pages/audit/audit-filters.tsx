@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Button } from '../../ui/button.tsx';
 import { Field, onSubmitValues, SelectField, type Values } from '../../ui/field.tsx';
-import { sentenceCase } from '../../ui/format.ts';
+import { sentenceCase, toLocal } from '../../ui/format.ts';
 
 export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 'to'] as const;
 
@@ -34,8 +34,8 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
         <SelectField label="Outcome" {...field('outcome')}>
           {options(['done', 'dry_run', 'refused'])}
         </SelectField>
-        <Field label="From" type="datetime-local" {...field('from', toLocal(state.from))} />
-        <Field label="Before" type="datetime-local" {...field('to', toLocal(state.to))} />
+        <Field label="From" type="datetime-local" step={1} {...field('from', toLocal(state.from))} />
+        <Field label="Before" type="datetime-local" step={1} {...field('to', toLocal(state.to))} />
       </div>
       <Button type="submit" variant="primary">
         Filter
@@ -54,9 +54,4 @@ function options(values: readonly string[]): ReactNode {
 
 function toInstant(local: string | undefined): string | undefined {
   return new Date(local ?? '').toJSON() ?? undefined;
-}
-
-function toLocal(instant: string | undefined): string {
-  const date = new Date(instant ?? '');
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16) ?? '';
 }

@@ -5,17 +5,11 @@ import { useRead } from '../../api/use-read.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, SelectField, type Values } from '../../ui/field.tsx';
+import { toLocal } from '../../ui/format.ts';
 import { FILTER_LABELS } from './filter.ts';
 
 const EVENT_TYPES = ['track', 'page', 'screen', 'identify', 'group', 'alias'];
 const TIMES = ['from', 'to'] as const;
-
-/** A time as a `datetime-local` input has it: in the browser's zone, with no offset. */
-function toLocal(time = ''): string {
-  const date = new Date(time);
-  if (Number.isNaN(date.getTime())) return '';
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-}
 
 /** A field for each search parameter that the status buttons and the search box leave. */
 export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {

@@ -1,3 +1,4 @@
+import { BULK_TAKES } from '../../../../src/core/bulk-actions.ts';
 import { ENTRY_STATUSES } from '../../../../src/core/status.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
@@ -32,16 +33,10 @@ export function filterOf({ limit: _limit, offset: _offset, cursor: _cursor, ...s
   return { ...state, status: state.status ?? 'pending', ...(running !== undefined && { running }) } as EntryFilter;
 }
 
-const TAKES: Record<MatchingVerb, readonly string[]> = {
-  replay: ['pending'],
-  discard: ['pending', 'retrying'],
-  restore: ['discarded'],
-};
-
 /** The part of a filter's match that an action can take, or null when there is none. */
 export function narrowFor(verb: MatchingVerb, filter: EntryFilter): EntryFilter | null {
   const shown: readonly string[] = filter.status === 'all' ? ENTRY_STATUSES : String(filter.status).split(/\s*,\s*/);
-  const taken = TAKES[verb].filter((status) => shown.includes(status));
+  const taken = BULK_TAKES[verb].filter((status) => shown.includes(status));
   return taken.length === 0 ? null : { ...filter, status: taken.join(',') };
 }
 

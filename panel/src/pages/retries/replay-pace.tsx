@@ -1,12 +1,10 @@
 import { type ReactNode, useState } from 'react';
+import { DEFAULT_CANARY, DEFAULT_RATE } from '../../../../src/core/bulk-actions.ts';
 import { LIMITS } from '../../../../src/core/limits.ts';
 import { useRead } from '../../api/use-read.ts';
 import { Field } from '../../ui/field.tsx';
 import { formatDuration } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
-
-const DEFAULT_RATE = 100;
-const DEFAULT_CANARY = 10;
 
 interface ReplayPaceProps {
   count: number;

@@ -1,0 +1,14 @@
+import type { Held } from './views.ts';
+
+interface QueueState {
+  readonly paused: boolean;
+  readonly workers: number;
+  readonly breakerOpen: boolean;
+}
+
+/** Why nothing in a queue can start, if that is so. */
+export function blockOf({ paused, workers, breakerOpen }: QueueState): Held['reason'] | null {
+  if (paused) return 'paused';
+  if (workers === 0) return 'no_worker';
+  return breakerOpen ? 'breaker' : null;
+}
