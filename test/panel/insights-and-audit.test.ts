@@ -52,3 +52,16 @@ browserTest('Audit is filtered through the URL, and recovers from a failed read'
   expect(decodeURIComponent(page.url())).toContain('outcome=refused&to=2020-01-01T00:00:00.000Z');
   expect(await page.getByLabel('Before').inputValue()).toBe('2020-01-01T09:00');
 });
+
+browserTest('Audit offers halts as a filter, and says which replay was halted and why', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  const { replayId } = await seedIncident(reprise);
+  await page.goto('/#/audit');
+  await page.getByLabel('Action').selectOption('Halt replay');
+  await reprise.advance('1m');
+  await page.getByRole('button', { name: 'Filter' }).click();
+  const [halt] = (await reprise.dlq.audit({ action: 'halt_replay' })).items;
+  const table = page.getByRole('table', { name: 'Audit records' });
+  await seeText(table, new RegExp(`Halt replay\\s+${replayId}.*Done\\s+reprise`, 's'));
+  await seeText(table, halt.message);
+});

@@ -11,7 +11,7 @@ export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 't
 const USUAL_ACTIONS = [
   ...['replay', 'discard', 'restore', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
   ...['edit_and_replay', 'retry_waiting', 'export', 'import'],
-  ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay'],
+  ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
   ...['sign_in', 'change_password', 'create_user', 'update_user', 'remove_user', 'create_token', 'revoke_token'],
 ];
 

@@ -45,7 +45,7 @@ export default function AuditPage(): ReactNode {
   return (
     <Page
       title="Audit"
-      description="Every operator action, latest first. Records cannot be changed or removed."
+      description="Every operator action, and every halt of a replay, latest first. Records cannot be changed or removed."
       actions={
         <>
           {filtered && (
