@@ -125,3 +125,17 @@ test('retries are brought forward, and a watched one that fails again fails the 
   expect(await ok('dlq retry-waiting --queue orders')).toBe('Made 1 retry due now.\n');
   await reaches({ resolved: 1, pending: 1 });
 });
+
+test('a discard by filter gives the ids that undo it and no earlier one, even if it stops part of the way', async () => {
+  const { ok, json, refused, reprise, fail, hooks, counts } = await startInstallation();
+  const [earlier] = await fail(3);
+  await reprise.dlq.discard(earlier);
+  const { audit_ids } = await json('dlq discard --queue orders --yes');
+  expect(await ok(`dlq restore --audit ${audit_ids[0]} --yes`)).toBe('Restored 2 entries.\n');
+  expect(await counts()).toMatchObject({ pending: 2, discarded: 1 });
+
+  let requests = 0;
+  hooks.between = async (_, pass) =>
+    ++requests > 2 ? badGateway() : Response.json({ ...(await (await pass()).json()), remaining: 1 });
+  expect(await refused('dlq discard --all --yes')).toMatch(/To undo it: reprise dlq restore --audit audit_\d+/);
+});

@@ -41,12 +41,12 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   note(`${found}\nat ${client.name}.`);
   await confirm(questionOf(verb, matched, flags), flags);
   await workThrough(client, flags, verb, { request, dryRun }, tally).catch((error) => {
-    throw withProgress(error, progressText(verb, tally, leavesDoubt(error)), resultOf(verb, tally));
+    throw withProgress(error, progressText(verb, tally, leavesDoubt(error)) + undoText(tally), resultOf(verb, tally));
   });
 
   const { replayId } = tally;
   const summary = `${VERBS[verb].did} ${counted(tally.done, 'entry')}${replayId ? ` as ${replayId}` : ''}.`;
-  const undo = tally.auditIds.map((id) => `\nTo undo it: reprise dlq restore --audit ${id}`).join('');
+  const undo = undoText(tally);
   if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undo]);
   if (!flags.json) await print(summary);
   const held = await warnIfReplayHeld(client, replayId);
@@ -112,6 +112,10 @@ function resultOf(verb: Verb, { done, remaining, replayId, auditIds }: Tally): R
   const replay = verb === 'replay' && { replay_id: replayId ?? null };
   const discard = verb === 'discard' && { audit_ids: auditIds };
   return { matched: done + remaining, [VERBS[verb].done]: done, remaining, ...replay, ...discard };
+}
+
+function undoText({ auditIds }: Tally): string {
+  return auditIds.map((id) => `\nTo undo it: reprise dlq restore --audit ${id}`).join('');
 }
 
 function progressText(verb: Verb, { done, remaining, replayId }: Tally, inDoubt: boolean): string {

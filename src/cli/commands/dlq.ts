@@ -69,7 +69,7 @@ function addActions(dlq: Command): void {
   ]);
   declare('restore', 'make discarded entries pending again', 'discarded (default)', [
     'dlq restore job_42',
-    'dlq restore --queue orders',
+    'dlq restore --audit audit_57',
   ]);
   declare('remove', 'delete entries, with their payloads and history, for good', 'required: any statuses, or all', [
     'dlq remove job_42',
