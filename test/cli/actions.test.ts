@@ -9,6 +9,7 @@ test('a bulk action needs a selection and a yes, and ids take no flags that they
     await Promise.all([
       refused('dlq discard --queue orders'),
       refused('dlq discard --yes'),
+      refused('dlq discard --time-field first_failed_at --yes'),
       refused(`dlq discard ${id} --dry-run`),
       refused(`dlq discard ${id} --queue orders`),
       refused(`dlq remove ${id}`),
@@ -17,6 +18,7 @@ test('a bulk action needs a selection and a yes, and ids take no flags that they
     ]),
   ).toMatchObject([
     expect.stringMatching(/3 entries match queue=orders.*add --yes.\n$/s),
+    expect.stringContaining('Say what to discard'),
     expect.stringContaining('Say what to discard'),
     expect.stringContaining('not with ids'),
     expect.stringContaining('not both'),

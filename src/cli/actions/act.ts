@@ -13,7 +13,8 @@ import { warnIfHeld } from './warn-if-held.ts';
 /** `reprise dlq replay`, `discard`, `restore` and `remove` */
 export async function act(client: Client, flags: ActionFlags, verb: Verb, ids: readonly string[]): Promise<void> {
   const filter = await filterOf(client, flags);
-  const filtered = flags.all || Object.keys(filter).length > 0;
+  // --time-field selects nothing: it only says what --since and --until apply to.
+  const filtered = flags.all || Object.keys(filter).some((name) => name !== 'time_field');
   if (flags.payload !== undefined && ids.length !== 1) throw misuse('--payload goes with exactly one id.');
   if (ids.length === 0) {
     // A script whose list of ids came out empty must not act on everything.
