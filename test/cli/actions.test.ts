@@ -3,7 +3,7 @@ import { PermanentError } from '../../src/index.ts';
 import { badGateway, startInstallation } from './installation.ts';
 
 test('a bulk action needs a selection and a yes, and ids take no flags that they would ignore', async () => {
-  const { refused, json, fail, counts } = await startInstallation();
+  const { refused, json, fail, counts, url } = await startInstallation();
   const [id] = await fail(3);
   expect(
     await Promise.all([
@@ -22,7 +22,7 @@ test('a bulk action needs a selection and a yes, and ids take no flags that they
     expect.stringContaining('Say what to discard'),
     expect.stringContaining('not with ids'),
     expect.stringContaining('not both'),
-    expect.stringContaining('Delete for good 1 job?'),
+    expect.stringContaining(`Delete for good 1 job at ${url}`),
     expect.stringContaining('Did you mean "orders"?'),
     { matched: 3, dry_run: true },
   ]);
@@ -30,9 +30,10 @@ test('a bulk action needs a selection and a yes, and ids take no flags that they
 });
 
 test('more ids than one request takes are all acted on, and one refusal fails the command', async () => {
-  const { run, ok, fail, counts } = await startInstallation();
+  const { run, ok, refused, fail, counts } = await startInstallation();
   const ids = await fail(205);
-  const { code, stdout, stderr } = await run(['dlq', 'discard', 'job_999999', ...ids, '--json']);
+  expect(await refused(['dlq', 'discard', ...ids])).toMatch(/Discard 205 jobs at .*add --yes/);
+  const { code, stdout, stderr } = await run(['dlq', 'discard', 'job_999999', ...ids, '--json', '--yes']);
   expect({ code, stderr }).toEqual({ code: 1, stderr: 'reprise: The discard failed for 1 of 206 jobs.\n' });
   expect(JSON.parse(stdout).results.filter(({ ok }) => !ok)).toMatchObject([{ error: { code: 'not_found' } }]);
   expect(await ok('dlq restore --all --yes')).toBe('Restored 205 entries.\n');
