@@ -142,3 +142,16 @@ test('a discard by filter gives the ids that undo it and no earlier one, even if
     ++requests > 2 ? badGateway() : Response.json({ ...(await (await pass()).json()), remaining: 1 });
   expect(await refused('dlq discard --all --yes')).toMatch(/To undo it: reprise dlq restore --audit audit_\d+/);
 });
+
+test('a secret given to tokens revoke is neither sent nor repeated', async () => {
+  const { refused, reprise, hooks } = await startInstallation();
+  const { token } = await reprise.tokens.create({ name: 'laptop', role: 'viewer' });
+  const urls: string[] = [];
+  hooks.between = (request, pass) => {
+    urls.push(request.url);
+    return pass();
+  };
+  const message = await refused(`tokens revoke ${token}`);
+  expect(message).toContain('Use the id from "reprise tokens list"');
+  expect([message, ...urls].join()).not.toContain(token);
+});

@@ -3,6 +3,7 @@ import type { List } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
+import { misuse } from '../failure.ts';
 import { type Column, tableOf } from '../terminal/layout.ts';
 import { note, report } from '../terminal/output.ts';
 import { relative } from '../terminal/phrases.ts';
@@ -86,6 +87,9 @@ export async function createToken(client: Client, flags: Flags, name: string): P
 
 /** `reprise tokens revoke` */
 export async function revokeToken(client: Client, flags: Flags, name: string): Promise<void> {
+  // The name goes into a URL, which proxies log. A short one is a name that happens to start as a secret does.
+  if (/rpt_[\w-]{20}/.test(name))
+    throw misuse('That is a secret token, so it was not sent. Use the id from "reprise tokens list".');
   const token = await client.call<Token>('DELETE', path`/v1/admin/tokens/${name}`);
   await report(flags, token, () => [`Revoked ${token.name}.`]);
 }
