@@ -158,6 +158,8 @@ browserTest('a viewer on a phone can look, but gets no actions and no payload', 
   await seeRows(page, [id]);
   await page.locator('.causes').waitFor();
   expect([await controls.count(), await page.getByRole('checkbox').count(), await overflow()]).toEqual([0, 0, false]);
+  const emptyCell = page.locator('td[data-label="Next retry"]');
+  expect([await emptyCell.textContent(), await emptyCell.isVisible()]).toEqual(['', false]);
 
   await page.getByText(id).click();
   await page.getByText('Payloads, responses and logs need the role operator.').waitFor();
