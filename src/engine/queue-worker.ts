@@ -224,7 +224,6 @@ export class QueueWorker {
   /** Runs one suspect. Its outcome is committed before the next starts, or that one's crash would count against it. */
   async #trySuspect(place: Place): Promise<void> {
     const { activity } = this.#crew;
-    let patience: NodeJS.Timeout | undefined;
     activity.begin();
     this.#freeSlots--;
     this.#suspectDue = false;
@@ -233,22 +232,19 @@ export class QueueWorker {
       // The quiet comes before the claim: another job's crash must not find a last chance under lease.
       const suspect = await readNextSuspect(this.#task.runtime.store, this.queue);
       const quiet = suspect !== null && suspect.losses >= LAST_CHANCE;
-      // One that runs long lets the next begin. A crash then counts against both, but a last chance is never shared.
       if (quiet) await place.hush(this.definition.leaseMs);
-      else patience = setTimeout(place.leave, this.definition.leaseMs);
-      if (suspect && this.#open) await this.#runSuspect(suspect, quiet);
+      if (suspect && this.#open) await this.#runSuspect(suspect, quiet, place);
     } catch (error) {
       this.#fail(error);
     }
     this.#seekingSuspect = false;
     this.#freeSlots++;
-    clearTimeout(patience);
     place.leave();
     this.resume();
     activity.end();
   }
 
-  async #runSuspect({ id, isSingleReplay }: Suspect, quiet: boolean): Promise<void> {
+  async #runSuspect({ id, isSingleReplay }: Suspect, quiet: boolean, place: Place): Promise<void> {
     let recorded = (): void => {};
     const request = { queue: this.queue, limit: 1, lanes: [SUSPECT_LANE], onlyId: isSingleReplay ? id : undefined };
     const [run] = await this.#claim(request, (ended, result) =>
@@ -264,10 +260,13 @@ export class QueueWorker {
     this.#suspectDue = !this.gate.passage().breakerOpen;
     // Another process may have taken the suspect that was looked at.
     const needsQuiet = !quiet && run.job.losses >= LAST_CHANCE;
+    // One that runs long lets the next begin. A crash then counts against both, but a last chance is never shared.
+    const patience = quiet ? undefined : setTimeout(place.leave, this.definition.leaseMs);
     await new Promise<void>((resolve) => {
       recorded = resolve;
       if (this.#open && !needsQuiet) run.start(performance.now());
       else run.release();
     });
+    clearTimeout(patience);
   }
 }
