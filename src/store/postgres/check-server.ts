@@ -5,12 +5,12 @@ import { plain } from './translate.ts';
 const OLDEST_VERSION = 15;
 
 const FACTS = plain(`select current_setting('server_version_num')::int / 10000 as version,
-  current_setting('server_encoding') as encoding, current_database() as name`);
+  current_setting('server_encoding') as encoding, current_database() as name, pg_backend_pid() as pid`);
 
-/** Refuses a server or a database on which Reprise would fail later, and less clearly. */
-export async function checkServer(client: PostgresClient): Promise<void> {
+/** Refuses a server or a database on which Reprise would fail later, and less clearly. Tells whether a pooler is in between. */
+export async function checkServer(client: PostgresClient): Promise<{ isDirect: boolean }> {
   const [facts] = (await sendAll(client, [FACTS])).flat();
-  const { version, encoding, name } = facts as { version: number; encoding: string; name: string };
+  const { version, encoding, name, pid } = facts as { version: number; encoding: string; name: string; pid: number };
   if (version < OLDEST_VERSION) {
     throw new RepriseError(
       'cannot_open',
@@ -24,4 +24,6 @@ export async function checkServer(client: PostgresClient): Promise<void> {
         "Use one made with CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0.",
     );
   }
+  // A pooler greets its clients with a process id of its own making.
+  return { isDirect: pid === (client as { processID?: number }).processID };
 }

@@ -45,6 +45,11 @@ export class Connections {
     return hasRoom ? connectInTime(pool) : (mode === 'scan' ? this.#scans : this.#quick).connect();
   }
 
+  /** Whether nobody but Reprise uses the connection. */
+  owns(client: pg.PoolClient): boolean {
+    return client instanceof TidyClient;
+  }
+
   /** The caller's pool stays open. */
   async close(): Promise<void> {
     await Promise.all([this.#quick.end(), this.#scans.end()]);

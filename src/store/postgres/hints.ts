@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { Routine } from '../../core/routine.ts';
+import { checkServer } from './check-server.ts';
 
 const PING_MS = 10_000;
 const PING_TIMEOUT_MS = 5000;
@@ -52,9 +53,7 @@ export class HintListener {
     client.on('notification', ({ payload }) => this.#onHint(payload ?? ''));
     client.on('error', () => this.#client === client && this.#routine.runWithin(0));
     await client.connect();
-    // A pooler greets its clients with a process id of its own making.
-    const { rows } = await client.query<{ pid: number }>('select pg_backend_pid() as pid');
-    if (rows[0]?.pid !== (client as { processID?: number }).processID) this.#drop();
+    if (!(await checkServer(client)).isDirect) this.#drop();
     return this.#client;
   }
 

@@ -1,5 +1,6 @@
 import type { Connection, FieldDef, Submittable } from 'pg';
 import type { Row } from '../statement.ts';
+import { forgetPrepared, prepare } from './prepared.ts';
 import type { Query } from './translate.ts';
 
 /** The part of a `pg` client that Reprise uses. */
@@ -25,6 +26,7 @@ class Pipeline implements Submittable {
   readonly #queries: readonly Query[];
   readonly #resolve: (results: Row[][]) => void;
   readonly #results: Row[][] = [];
+  #connection: Connection | undefined;
   #rows: Row[] = [];
   #fields: readonly { name: string; isNumber: boolean }[] = [];
   #blank: Row = {};
@@ -36,6 +38,7 @@ class Pipeline implements Submittable {
     this.#queries = queries;
     this.#resolve = resolve;
     this.handleError = (error) => {
+      if (this.#connection) forgetPrepared(this.#connection);
       this.callback?.(null);
       reject(error);
     };
@@ -43,10 +46,9 @@ class Pipeline implements Submittable {
 
   submit(connection: Connection): void {
     connection.stream.cork();
-    for (const { text, values } of this.#queries) {
-      // Unnamed, as a pooler may give the next transaction another server connection.
-      connection.parse({ name: '', text, types: [] }, true);
-      connection.bind({ values: values as never }, true);
+    this.#connection = connection;
+    for (const query of this.#queries) {
+      connection.bind({ statement: prepare(connection, query), values: query.values as never }, true);
       connection.describe({ type: 'P' }, true);
       connection.execute(null, true);
     }

@@ -6,6 +6,7 @@ import type { Connections } from './connections.ts';
 import type { DatabaseClock } from './database-clock.ts';
 import { sqlStateOf } from './explain-error.ts';
 import { sendAll } from './pipeline.ts';
+import { allowPreparing } from './prepared.ts';
 import { announceTimeout } from './stalled-writers.ts';
 import { plain, type Query } from './translate.ts';
 
@@ -44,8 +45,8 @@ const OPENINGS: Record<Mode, { begin: string; settings: string[] }> = {
 
 const READ_ONLY = '25006';
 
-/** The sources whose server has been found fit. */
-const checked = new WeakSet<Connections>();
+/** The connections whose server has been found fit. */
+const checked = new WeakSet<pg.PoolClient>();
 
 /** Runs queries as one transaction, in one round trip. Its settings are local to it, so any pooler will do. */
 export async function runTransaction(
@@ -63,11 +64,15 @@ export async function runTransaction(
   const stopWatching = watchForSilence(client, timeoutMs);
   let broken = true;
   try {
-    if (!checked.has(connections)) await checkServer(client).then(() => checked.add(connections));
+    if (!checked.has(client)) {
+      const { isDirect } = await checkServer(client);
+      if (isDirect && connections.owns(client)) allowPreparing(client.connection);
+      checked.add(client);
+    }
     const sentAt = performance.now();
     const results = await sendAll(client, [
       plain(begin),
-      { text: prelude, values: [String(timeoutMs)] },
+      { text: prelude, values: [String(timeoutMs)], reusable: true },
       ...queries,
       plain('commit'),
     ]);

@@ -5,6 +5,8 @@ import { binaryArray } from './binary-array.ts';
 export interface Query {
   readonly text: string;
   readonly values: readonly (string | Buffer | null)[];
+  /** Whether one plan suits it whatever its values and the tables' sizes, so that it may be kept prepared. */
+  readonly reusable?: boolean;
 }
 
 export const plain = (text: string): Query => ({ text, values: [] });
@@ -26,7 +28,8 @@ export function translate({ sql, input, mustMatch }: Statement, schema: string):
     .replace(/ == ([\w.]+)/g, ' = any(array[$1])')
     .replace(/(?<!not) in (\(select \w+ from input\))/g, ' = any(array$1)');
   const tables = input ? [inputTable(input, values, sql.text)] : [];
-  if (!mustMatch) return { text: input ? `with ${tables[0]} ${text}` : text, values };
+  const reusable = /^insert into [^(]+\([^)]+\) select [\w, ]+ from input where true/.test(text);
+  if (!mustMatch) return { text: input ? `with ${tables[0]} ${text}` : text, values, reusable };
   const expected = values.push(String(input ? inputLength(input) : 1));
   const check = `select case when count(*) <> $${expected} then (count(*) || ' ${CONFLICT}')::int end from changed`;
   return { text: `with ${[...tables, `changed as (${text} returning 1)`].join(', ')} ${check}`, values };
