@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { timeSchema } from './filter.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
-import { ENTRY_STATUSES, ERROR_CODES, OUTCOMES, REASONS } from './status.ts';
-import { attemptNotesSchema, type EntryDetail } from './views.ts';
+import { ENTRY_STATUSES, ERROR_CODES, REASONS } from './status.ts';
+import { attemptSchema, type EntryDetail } from './views.ts';
 
 /** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
 export interface ExportedEntry extends EntryDetail {
@@ -36,20 +36,10 @@ export const importedEntrySchema = z.object({
     z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
   ),
   history: z.array(
-    z.object({
+    attemptSchema.omit({ number: true, trigger: true, revision: true }).extend({
       actor: exactText(LIMITS.keyLength).nullable(),
       startedAt: time,
-      durationMs: z
-        .int()
-        .min(0)
-        .max(2 ** 42),
-      outcome: z.enum(OUTCOMES),
-      step: text,
-      error: text,
-      errorCode: z.enum(ERROR_CODES).nullable(),
-      errorDetail: text,
-      stack: text,
-      ...attemptNotesSchema.shape,
+      durationMs: z.int().min(0).max(2 ** 42),
     }),
   ),
 });
