@@ -39,7 +39,10 @@ export const importedEntrySchema = z.object({
     attemptSchema.omit({ number: true, trigger: true, revision: true }).extend({
       actor: exactText(LIMITS.keyLength).nullable(),
       startedAt: time,
-      durationMs: z.int().min(0).max(2 ** 42),
+      durationMs: z
+        .int()
+        .min(0)
+        .max(2 ** 42),
     }),
   ),
 });
