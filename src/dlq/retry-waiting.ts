@@ -1,9 +1,7 @@
-import { isRefusal } from '../core/decide-action.ts';
 import type { ParsedFilter } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
-import type { Move } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
-import { decideActions } from '../engine/decide-actions.ts';
+import { allowedMoves } from '../engine/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
 import { auditStatement } from '../store/queries/audit.ts';
@@ -27,8 +25,7 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
       store,
       oldest.map(({ id }) => id),
     );
-    const decisions = await decideActions(engine.runtime, [...jobs.values()], { kind: 'retryNow' }, actor);
-    const moves = [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
+    const moves = await allowedMoves(engine.runtime, [...jobs.values()], { kind: 'retryNow' }, actor);
     const targets = moves.map(({ from }) => formatId('job', from.id));
     const audit = await auditStatement(store, {
       actor,

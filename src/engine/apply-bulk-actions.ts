@@ -1,4 +1,3 @@
-import { isRefusal } from '../core/decide-action.ts';
 import type { Move } from '../core/job-state.ts';
 import type { EntryStatus } from '../core/status.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
@@ -7,7 +6,7 @@ import { type BulkChunk, finishChunkStatements, readNextChunk } from '../store/q
 import { readJobStates } from '../store/queries/job-states.ts';
 import { startSendingStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
-import { decideActions } from './decide-actions.ts';
+import { allowedMoves } from './decide-actions.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Applies the next chunk of the bulk actions recorded up to a time. Gives its moves, or null when none is left. */
@@ -30,8 +29,7 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
     const replayedSince = action.kind === 'replayInBulk' && job?.version !== version;
     return job && statuses.includes(job.status as EntryStatus) && !replayedSince ? [job] : [];
   });
-  const decisions = await decideActions(runtime, jobs, action, actor);
-  const moves = [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
+  const moves = await allowedMoves(runtime, jobs, action, actor);
   await applyMoves(runtime.store, moves, [
     ...finishChunkStatements(chunk, moves.length),
     ...(auditId

@@ -1,4 +1,4 @@
-import { type Action, decideAction, type Refusal } from '../core/decide-action.ts';
+import { type Action, decideAction, isRefusal, type Refusal } from '../core/decide-action.ts';
 import type { Move } from '../core/job-state.ts';
 import type { ReadJob } from '../store/queries/job-states.ts';
 import { readQueues } from '../store/queries/queues.ts';
@@ -23,4 +23,15 @@ export async function decideActions(
     decisions.set(job.id, decideAction(job, action, { now, actor, paused, definition, payload: job.payload }));
   }
   return decisions;
+}
+
+/** The moves of an action on those of the jobs that allow it. */
+export async function allowedMoves(
+  runtime: Runtime,
+  jobs: readonly ReadJob[],
+  action: Action,
+  actor: string,
+): Promise<Move[]> {
+  const decisions = await decideActions(runtime, jobs, action, actor);
+  return [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
 }

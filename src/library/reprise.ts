@@ -16,7 +16,7 @@ import { findJob } from '../dlq/search.ts';
 import type { Engine } from '../engine/engine.ts';
 import { EVENT_NAMES, type RepriseEvents } from '../engine/events.ts';
 import { tick } from '../engine/tick.ts';
-import { AUTHORITY, readQueues } from '../store/queries/queues.ts';
+import { AUTHORITY } from '../store/queries/queues.ts';
 import { Queue } from './queue.ts';
 
 const queueOptions = queueOptionsSchema(duration);
@@ -109,7 +109,8 @@ export class Reprise {
     if (!this.#engine.healthy) return false;
     return new Promise((resolve) => {
       const deadline = setTimeout(resolve, READY_WITHIN_MS, false);
-      readQueues(this.#engine.runtime.store, [''])
+      this.#engine.runtime.store
+        .ping()
         .then(
           () => resolve(true),
           () => resolve(false),
