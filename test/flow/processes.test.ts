@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { numbers, openFresh, openReprise, waitForCounts } from '../support/live-reprise.ts';
+import { expireLeases } from '../support/expire-leases.ts';
+import { historyOf, numbers, openFresh, openReprise, waitForCounts } from '../support/live-reprise.ts';
 import { closedPort, startReceiver } from '../support/receiver.ts';
 import { folderWithConfig, runServe, startServe } from '../support/server-process.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
@@ -71,7 +72,7 @@ describeEachAddressableStore('Separate processes', (store) => {
     const reprise = await openReprise(database);
     const receiver = await startReceiver((response) => response.writeHead(503).end());
     const breaker = { cooldown: '50ms', maxCooldown: '50ms' };
-    const folder = configure(database, receiver.url, { breaker, lease: '2s', retry: { every: '1h' } });
+    const folder = configure(database, receiver.url, { breaker, lease: '1h', timeout: '1h', retry: { every: '1h' } });
     const state = async () => (await reprise.dlq.queue('orders')).breaker?.state;
     const prober = await startWorker(folder);
     await reprise.queue('orders').addMany(numbers(1000));
@@ -84,8 +85,11 @@ describeEachAddressableStore('Separate processes', (store) => {
     expect([await state(), unanswered.length]).toEqual(['probing', 1]);
 
     await prober.stop('SIGKILL');
+    const [lost] = (await reprise.dlq.jobs({ status: 'running' })).items;
+    await expireLeases(reprise);
+    await waitFor(async () => expect((await reprise.job(lost.id))?.history).toMatchObject(historyOf('lease_lost')));
     await waitFor(() => expect(unanswered).toHaveLength(2));
-    expect(unanswered[1]).not.toBe(unanswered[0]);
     expect(await reprise.dlq.stats()).toMatchObject({ running: 1, pending: 0 });
+    expect([await state(), unanswered.length]).toEqual(['probing', 2]);
   });
 });
