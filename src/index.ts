@@ -4,11 +4,13 @@ export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from '.
 export type { AddManyOptions, AddOptions } from './core/add-options.ts';
 export type { AuditSearch } from './core/audit-search.ts';
 export type { CauseInfo } from './core/cause-view.ts';
+export type { Destination } from './core/destination.ts';
 export type { Duration } from './core/duration.ts';
 export type { ExportedEntry, ImportResult } from './core/exported-entry.ts';
 export type { Filter, JobSearch, Search } from './core/filter.ts';
-export { type HandlerErrorOptions, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
+export { type HandlerErrorOptions, HoldQueue, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
 export type { Insights, InsightsRequest, Measures } from './core/insights-view.ts';
+export type { Batch, BatchHandler, Handler, Job } from './core/job.ts';
 export { RawJson } from './core/payload.ts';
 export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
 export type { Replay } from './core/replay-view.ts';
@@ -32,6 +34,7 @@ export type {
   WorkerInfo,
 } from './core/views.ts';
 export type { WebhookOptions } from './core/webhook-options.ts';
+export type { StepOptions } from './core/workflow-options.ts';
 export type {
   DryRun,
   MatchingRequest,
@@ -46,7 +49,6 @@ export type { Dlq } from './dlq/dlq.ts';
 export type { Export } from './dlq/export.ts';
 export type { AddResult } from './engine/additions.ts';
 export type { JobEvent, RepriseEvents } from './engine/events.ts';
-export type { Handler, Job } from './engine/job.ts';
 export { createReprise, type RepriseOptions } from './library/create-reprise.ts';
 export type { Queue } from './library/queue.ts';
 export type { Reprise } from './library/reprise.ts';

@@ -1,4 +1,5 @@
 import type { Result } from './decide-outcome.ts';
+import type { Failure } from './failure.ts';
 import type { RateLimit } from './rate-limit.ts';
 
 /** A queue's breaker options with every default filled in. */
@@ -19,6 +20,8 @@ export interface Breaker {
   readonly probes: number;
   readonly probeAt: number;
   readonly closedAt: number | null;
+  /** The error that opened it. */
+  readonly reason?: string;
 }
 
 export const HEALTHY: Breaker = { streak: [], openedAt: null, probes: 0, probeAt: 0, closedAt: null };
@@ -29,6 +32,10 @@ export interface Sightings {
   readonly wellAt: number | null;
   /** The jobs that found it unwell after that. */
   readonly unwell: ReadonlySet<number>;
+  /** The latest of their errors. */
+  readonly reason?: string;
+  /** Whether one of them found that no job can succeed. */
+  readonly hopeless?: boolean;
 }
 
 const UNWELL_STATUS = /^(401|403|408|429|5\d\d)$/;
@@ -42,8 +49,12 @@ const FETCH_TIMEOUT = '23';
 /** What an attempt says of the other side. A failure that is about the job alone may say nothing. */
 export function healthOf(result: Result): 'well' | 'unwell' | null {
   if (result.kind === 'succeeded') return 'well';
-  if (result.kind !== 'failed') return null;
-  const { code, detail } = result.failure;
+  if (result.kind === 'held') return 'unwell';
+  const told = result.kind === 'failed' ? healthOfFailure(result.failure) : null;
+  return told ?? ('answeredAt' in result && result.answeredAt !== undefined ? 'well' : null);
+}
+
+function healthOfFailure({ code, detail }: Failure): 'well' | 'unwell' | null {
   if (code === 'timeout') return 'unwell';
   if (detail !== null && ANY_STATUS.test(detail))
     return UNWELL_STATUS.test(detail) && code !== 'permanent' ? 'unwell' : 'well';
@@ -54,19 +65,21 @@ export function healthOf(result: Result): 'well' | 'unwell' | null {
 /** The breaker after some sightings. It is the same object if they change nothing. */
 export function afterSightings(
   breaker: Breaker,
-  { wellAt, unwell }: Sightings,
+  { wellAt, unwell, reason, hopeless }: Sightings,
   policy: BreakerPolicy,
   now: number,
 ): Breaker {
   let next = breaker;
   if (next.openedAt !== null) {
     // An attempt from before the opening is old news.
-    if (wellAt === null || wellAt < next.openedAt) return breaker;
+    if (wellAt === null || wellAt < next.openedAt)
+      return hopeless && reason !== next.reason ? { ...next, reason } : breaker;
     next = { ...HEALTHY, closedAt: now };
   } else if (wellAt !== null && next.streak.length > 0) next = { ...next, streak: [] };
 
   const streak = [...new Set([...next.streak, ...unwell])];
-  if (streak.length >= policy.failures) return { ...HEALTHY, openedAt: now, probeAt: now + policy.cooldownMs };
+  if (hopeless || streak.length >= policy.failures)
+    return { ...HEALTHY, openedAt: now, probeAt: now + policy.cooldownMs, reason };
   return streak.length === next.streak.length ? next : { ...next, streak };
 }
 

@@ -1,3 +1,4 @@
+import { retryPolicyOf } from './decide-outcome.ts';
 import { formatId } from './id.ts';
 import { isReplay, type JobState, LAST_CHANCE, type Move, NO_LEASE, nextState, PRIORITY } from './job-state.ts';
 import { readPayloadFacts } from './payload-facts.ts';
@@ -24,6 +25,7 @@ export interface ActionContext {
   readonly definition: QueueDefinition;
   /** Given for a job that is not an entry yet, as a discard makes it one. */
   readonly payload: string | null;
+  readonly extras?: string | null;
 }
 
 /** Decides what an operator's action does to a job, or why it is refused. */
@@ -46,8 +48,9 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
       if (!leased) to.dueAt = null;
       if (context.payload === null) return { from: job, to };
       to.firstFailedAt = context.now;
-      const { searchKeys, retry } = context.definition;
-      return { from: job, to, maxRetries: retry.maxRetries, facts: readPayloadFacts(context.payload, searchKeys) };
+      const { definition, payload, extras } = context;
+      const { maxRetries } = retryPolicyOf(definition, extras);
+      return { from: job, to, maxRetries, facts: readPayloadFacts(payload, definition.searchKeys, extras) };
     }
     case 'retryNow':
       if (isReplay(job)) return refuse(job, 'held_by_replay', 'is part of a bulk replay, which will send it');

@@ -1,4 +1,5 @@
 import { type Failure, lostLeaseFailure } from './failure.ts';
+import { readExtras } from './job-extras.ts';
 import {
   type AttemptRecord,
   isReplay,
@@ -12,7 +13,7 @@ import {
 } from './job-state.ts';
 import { readPayloadFacts } from './payload-facts.ts';
 import type { QueueDefinition } from './queue-definition.ts';
-import { type RetryPolicy, retryWait } from './retry-policy.ts';
+import { type RetryPolicy, retryWait, scheduleRetryPolicy } from './retry-policy.ts';
 import type { Outcome } from './status.ts';
 import { nextStatus, type TransitionEvent } from './transitions.ts';
 
@@ -23,7 +24,7 @@ export interface Timing {
   readonly notes: string | null;
 }
 
-/** How a claim on a job ended. */
+/** How a claim on a job ended. `answeredAt` is the start of an attempt that got a 2xx reply and did not succeed. */
 export type Result =
   | { readonly kind: 'succeeded' | 'aborted' | 'lease_lost'; readonly timing: Timing }
   | {
@@ -31,8 +32,10 @@ export type Result =
       readonly timing: Timing;
       readonly failure: Failure;
       readonly retryAfterMs: number | null;
+      readonly answeredAt?: number;
     }
-  | { readonly kind: 'snoozed'; readonly until: number; readonly state: string | null }
+  | { readonly kind: 'snoozed'; readonly until: number; readonly state: string | null; readonly answeredAt?: number }
+  | { readonly kind: 'held'; readonly failure: Failure }
   | { readonly kind: 'expired'; readonly at: number }
   | { readonly kind: 'released' };
 
@@ -41,17 +44,24 @@ export interface Settlement {
   /** The job as it was claimed. */
   readonly claimed: JobState;
   readonly payload: string;
+  /** The job's `JobExtras`. */
+  readonly extras?: string | null;
   readonly result: Result;
   readonly definition: QueueDefinition;
 }
 
 type Draft = ReturnType<typeof nextState>;
 
-/** Whether a retry has come too late to run. */
+/** A scheduled run has its schedule's retries, whatever its queue's are. */
+export function retryPolicyOf(definition: QueueDefinition, extras: string | null = null): RetryPolicy {
+  const { retries } = readExtras(extras);
+  return retries === undefined ? definition.retry : scheduleRetryPolicy(retries);
+}
+
+/** Whether a retry has come too late to run. One that has snoozed with a state began in time, and may finish. */
 export function isExpired(job: JobState, policy: RetryPolicy, now: number): boolean {
-  return (
-    policy.ttlMs !== null && job.firstFailedAt !== null && !isReplay(job) && now - job.firstFailedAt > policy.ttlMs
-  );
+  if (policy.ttlMs === null || job.firstFailedAt === null || job.snoozeState !== null) return false;
+  return !isReplay(job) && now - job.firstFailedAt > policy.ttlMs;
 }
 
 /** Decides what the end of a claim does to a job. `job` is its current state, which an operator may have changed. */
@@ -67,6 +77,7 @@ export function decideOutcome(job: JobState, settlement: Settlement, random: () 
     case 'lease_lost':
       return decideLoss(job, settlement, record(result, null));
     case 'released':
+    case 'held':
       return { from: job, to: leave(job, 'putBack', job.dueAt) };
     case 'snoozed': {
       const to = leave(job, 'putBack', result.until);
@@ -88,16 +99,17 @@ function decideFailure(
   result: Result & { kind: 'failed' },
   random: () => number,
 ): Move {
-  const { claimed, definition } = settlement;
+  const { claimed, definition, extras } = settlement;
+  const policy = retryPolicyOf(definition, extras);
   const { failure, timing } = result;
   const used = retriesUsedAfter(claimed);
   const permanent = failure.code === 'permanent';
   let to: Draft;
-  if (permanent || isReplay(claimed) || used >= definition.retry.maxRetries) {
+  if (permanent || isReplay(claimed) || used >= policy.maxRetries) {
     to = leave(job, 'giveUp', null);
     to.reason = permanent ? 'permanent' : 'exhausted';
   } else {
-    to = leave(job, 'retry', timing.endedAt + (result.retryAfterMs ?? retryWait(definition.retry, used, random)));
+    to = leave(job, 'retry', timing.endedAt + (result.retryAfterMs ?? retryWait(policy, used, random)));
   }
   const setback = { at: timing.endedAt, code: failure.code, failure };
   return withSetback(job, spendAttempt(to, claimed), settlement, setback, record(result, failure));
@@ -141,13 +153,13 @@ function spendAttempt(to: Draft, claimed: JobState): Draft {
 function withSetback(
   job: JobState,
   to: Draft,
-  { definition, payload }: Settlement,
+  { definition, payload, extras }: Settlement,
   setback: Setback,
   attempt: AttemptRecord | undefined,
 ): Move {
   to.firstFailedAt ??= setback.at;
-  const facts = job.status === 'queued' ? readPayloadFacts(payload, definition.searchKeys) : undefined;
-  return { from: job, to, attempt, setback, maxRetries: definition.retry.maxRetries, facts };
+  const facts = job.status === 'queued' ? readPayloadFacts(payload, definition.searchKeys, extras) : undefined;
+  return { from: job, to, attempt, setback, maxRetries: retryPolicyOf(definition, extras).maxRetries, facts };
 }
 
 function record({ kind, timing }: { kind: Outcome; timing: Timing }, failure: Failure | null): AttemptRecord {

@@ -1,3 +1,4 @@
+import ms from 'ms';
 import { type Duration, duration } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { encodePayload } from './payload.ts';
@@ -9,9 +10,7 @@ export interface HandlerErrorOptions extends ErrorOptions {
   code?: string | number;
 }
 
-/** Throw it from a handler to skip the retries: the job becomes a dead letter at once. */
-export class PermanentError extends Error {
-  override readonly name: string = 'PermanentError';
+class HandlerError extends Error {
   declare readonly code?: string | number;
 
   constructor(message?: string, options: HandlerErrorOptions = {}) {
@@ -20,16 +19,35 @@ export class PermanentError extends Error {
   }
 }
 
+/** Throw it from a handler to skip the retries: the job becomes a dead letter at once. */
+export class PermanentError extends HandlerError {
+  override readonly name: string = 'PermanentError';
+}
+
 /** Throw it from a handler to fail the attempt and choose the wait before the next one. It uses a retry. */
-export class RetryAfter extends Error {
+export class RetryAfter extends HandlerError {
   override readonly name: string = 'RetryAfter';
-  declare readonly code?: string | number;
   readonly waitMs: number;
 
   constructor(wait: Duration, options: HandlerErrorOptions & { message?: string } = {}) {
     super(options.message ?? 'The handler asked for a later retry', options);
     this.waitMs = validate(duration, wait, 'RetryAfter wait');
-    if (options.code !== undefined) this.code = options.code;
+  }
+}
+
+/**
+ * Throw it when no job can succeed until a person acts, as with a revoked credential. The job uses no attempt, and the
+ * queue's breaker opens at once. Without a breaker, or in an operator's single replay, it is an ordinary failure.
+ */
+export class HoldQueue extends HandlerError {
+  override readonly name: string = 'HoldQueue';
+}
+
+/** An attempt, or one of its steps, has had its time. */
+export class TimedOut extends Error {
+  constructor(afterMs: number) {
+    super(`Timed out after ${ms(afterMs)}`);
+    this.stack = undefined;
   }
 }
 

@@ -6,6 +6,11 @@ export interface JobExtras {
   readonly revision?: number;
   /** For an imported job, its `originOf` where it came from. */
   readonly origin?: string;
+  /** The pipeline that it came through. */
+  readonly pipeline?: string;
+  /** The schedule that it is a run of, and the retries which that gave it. */
+  readonly schedule?: string;
+  readonly retries?: number;
 }
 
 /** A job as far as its identity goes. */

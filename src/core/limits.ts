@@ -20,5 +20,6 @@ export const LIMITS = {
   responseLength: 2000,
   logLines: 100,
   steps: 100,
+  batchSize: 2000,
   resultBytes: 16 * 1024,
 } as const;

@@ -1,4 +1,5 @@
 import { cleanText } from './clean-text.ts';
+import { readExtras } from './job-extras.ts';
 import { jsonSourceAt } from './json-source.ts';
 import { LIMITS } from './limits.ts';
 
@@ -17,16 +18,26 @@ export interface PayloadFacts {
   readonly keys: Readonly<Record<string, string>>;
   readonly eventName: string | null;
   readonly eventType: string | null;
+  readonly pipelineId?: string;
 }
 
-export function readPayloadFacts(text: string, searchKeys: readonly string[]): PayloadFacts {
+export function readPayloadFacts(
+  text: string,
+  searchKeys: readonly string[],
+  extras: string | null = null,
+): PayloadFacts {
   const payload: unknown = JSON.parse(text);
   const keys: Record<string, string> = {};
   for (const path of searchKeys) {
     const value = searchValue(payload, path, text);
     if (value !== undefined && value !== '' && value.length <= LIMITS.searchValueLength) keys[path] = value;
   }
-  return { keys, eventName: label(child(payload, 'event')), eventType: label(child(payload, 'type')) };
+  return {
+    keys,
+    eventName: label(child(payload, 'event')),
+    eventType: label(child(payload, 'type')),
+    pipelineId: readExtras(extras).pipeline,
+  };
 }
 
 function searchValue(payload: unknown, path: string, text: string): string | undefined {

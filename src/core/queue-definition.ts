@@ -20,23 +20,34 @@ export interface QueueDefinition {
   readonly resolvedRetentionMs: number | null;
   readonly maxPayloadBytes: number;
   readonly searchKeys: readonly string[];
+  /** 0 is never. */
+  readonly overdueAfterMs: number;
 }
 
+/** The kind of a queue that runs steps. Its steps call different things, so it has the defaults of a function. */
+export const WORKFLOW = 'workflow';
+
+export const DESTINATION_TIMEOUT_MS = 30_000;
+export const DEFAULT_OVERDUE_MS = 900_000;
+
+/** `settings` has its destination made, as `withDestination` gives it. */
 export function defineQueue(settings: QueueSettings, defaultMaxRetries: number): QueueDefinition {
-  const destination = settings.webhook ? 'webhook' : null;
+  const kind = settings.destination?.kind;
+  const destination = kind === undefined || kind === WORKFLOW ? null : kind;
   return {
-    kind: destination ?? 'function',
+    kind: kind ?? 'function',
     vendor: settings.vendor ?? destination,
     retry: resolveRetryPolicy(settings.retry ?? {}, defaultMaxRetries),
     rateLimit: settings.rateLimit ? { max: settings.rateLimit.max, perMs: settings.rateLimit.per } : null,
     breaker: resolveBreaker(settings.breaker ?? destination !== null),
     concurrency: settings.concurrency ?? 20,
-    timeoutMs: settings.timeout ?? (destination ? 30_000 : null),
+    timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),
     leaseMs: settings.lease ?? 30_000,
     retentionMs: settings.retention ?? 7 * 86_400_000,
     resolvedRetentionMs: settings.resolvedRetention ?? null,
     maxPayloadBytes: settings.maxPayloadBytes ?? LIMITS.defaultPayloadBytes,
     searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
+    overdueAfterMs: settings.overdueAfter ?? DEFAULT_OVERDUE_MS,
   };
 }
 

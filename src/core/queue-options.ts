@@ -1,10 +1,12 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { type Destination, destinationSchema } from './destination.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { nameSchema } from './name.ts';
 import { strict } from './validate.ts';
 import { type WebhookOptions, webhookSchema } from './webhook-options.ts';
+import { type StepOptions, stepsSchema } from './workflow-options.ts';
 
 /** When a failed job is tried again. Give at most one of `delays`, `every` and `exponential`. */
 export interface RetryOptions<D = Duration> {
@@ -46,7 +48,7 @@ export interface QueueDefaults<D = Duration> {
 
 /** How a worker runs a queue's jobs. */
 export interface WorkOptions<D = Duration> {
-  /** Jobs at once, in this process. Default 20. */
+  /** Calls of the handler at once, in this process. Default: 20, or 2 for batches. */
   concurrency?: number;
   /** Aborts `job.signal` and fails the attempt. Default: 30s for a destination, none for a function. */
   timeout?: D;
@@ -61,6 +63,12 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   breaker?: boolean | BreakerOptions<D>;
   /** Delivers each job by HTTP POST. */
   webhook?: WebhookOptions;
+  /** Runs each job through commands and webhooks, in order. */
+  steps?: readonly StepOptions<D>[];
+  /** Delivers each job to a destination of your own. In code only. */
+  destination?: Destination<Output>;
+  /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
+  overdueAfter?: D;
   /** A label to search by. Default: the kind of destination. */
   vendor?: string;
   /** Dotted payload paths to find entries by. Default: the message, anonymous and user ids. */
@@ -72,6 +80,14 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 /** Options once parsed: every duration is in milliseconds. */
 export type RetrySettings = RetryOptions<number>;
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
+
+/** The options that each say how a queue's jobs are run. */
+const WAYS_TO_RUN = ['webhook', 'steps', 'destination'] as const;
+
+/** Whether the options say how the queue's jobs are run. */
+export function hasDestination(settings: QueueSettings): boolean {
+  return WAYS_TO_RUN.some((way) => settings[way]);
+}
 
 type ShapeOf<Options> = { [K in keyof Required<Options>]: z.ZodOptional<z.ZodType<NonNullable<Options[K]>>> };
 
@@ -103,9 +119,15 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     }).optional(),
     breaker: breakerSchema(duration).optional(),
     webhook: webhookSchema.optional(),
+    steps: stepsSchema(duration).optional(),
+    destination: destinationSchema.optional(),
+    overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),
     searchKeys: z.array(nameSchema).max(20).optional(),
     schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
+  }).superRefine((settings, context) => {
+    const ways = WAYS_TO_RUN.filter((way) => settings[way]);
+    if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
   });
 }
 
@@ -125,7 +147,7 @@ function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOpt
   });
 }
 
-function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {
+export function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {
   return strict({
     delays: z.array(duration).max(1000).optional(),
     every: duration.optional(),

@@ -11,6 +11,7 @@ export interface RetryPolicy {
   readonly ttlMs: number | null;
 }
 
+const DEFAULT_JITTER = 0.1;
 const DEFAULT_WAITS = [60_000, 300_000, 900_000, 3_600_000];
 
 /** Reads `DLQ_MAX_RETRIES`, the number of retries for queues that give neither a count nor a list of delays. */
@@ -33,9 +34,28 @@ export function resolveRetryPolicy(settings: RetrySettings, defaultMaxRetries: n
         }
       : fixedWaits,
     maxRetries: settings.maxRetries ?? delays?.length ?? defaultMaxRetries,
-    jitter: settings.jitter ?? 0.1,
+    jitter: settings.jitter ?? DEFAULT_JITTER,
     ttlMs: settings.ttl ?? null,
   };
+}
+
+/** The waits before a scheduled run's retries. */
+export const SCHEDULE_WAITS: readonly number[] = DEFAULT_WAITS.slice(0, 3);
+
+export function scheduleRetryPolicy(retries: number): RetryPolicy {
+  return { waits: SCHEDULE_WAITS, maxRetries: retries, jitter: DEFAULT_JITTER, ttlMs: null };
+}
+
+/** A queue's retry options over its destination's. A fixed wait with a TTL gets enough retries to reach it. */
+export function overDefaultRetry(suited: RetrySettings, given: RetrySettings): RetrySettings {
+  const { delays, every, exponential } =
+    (given.delays ?? given.every ?? given.exponential) === undefined ? suited : given;
+  const ttl = given.ttl ?? suited.ttl;
+  const jitter = given.jitter ?? suited.jitter;
+  const shortestMs = (every ?? 0) * (1 - (jitter ?? DEFAULT_JITTER));
+  const enough = ttl !== undefined && shortestMs > 0 ? Math.min(Math.ceil(ttl / shortestMs) + 1, 999_999) : undefined;
+  const maxRetries = given.maxRetries ?? given.delays?.length ?? suited.maxRetries ?? enough;
+  return { delays, every, exponential, ttl, jitter, maxRetries };
 }
 
 /** The wait before the next retry, when `retriesUsed` have been made. `random` gives a number in [0, 1). */

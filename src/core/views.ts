@@ -180,6 +180,7 @@ export const queueInfoSchema = z.object({
     .object({
       state: z.enum(['closed', 'open', 'probing']),
       recentFailures: z.int().describe('Different jobs that have failed in a row, while it is closed'),
+      reason: text.describe('The error that opened it'),
       openedAt: z.date().nullable(),
       nextProbeAt: z.date().nullable(),
       failures: z.int(),

@@ -15,8 +15,10 @@ const OWN_HEADERS =
   /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|webhook-.*|reprise-attempt)$/i;
 
 // The messages never quote the value, which may be a secret.
+export const httpUrlSchema: z.ZodURL = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+
 export const webhookSchema: z.ZodType<WebhookOptions> = strict({
-  url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }),
+  url: httpUrlSchema,
   secret: z
     .string()
     .refine(

@@ -1,51 +1,71 @@
 import { createHmac } from 'node:crypto';
+import type { Destination } from '../core/destination.ts';
 import { PermanentError, RetryAfter } from '../core/handler-signals.ts';
-import { basicCredentialsOf, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
-import type { Job } from '../engine/job.ts';
+import type { Job } from '../core/job.ts';
+import { basicCredentialsOf, secretsOfWebhook, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
 import { currentTraceparent } from '../engine/tracing.ts';
-import type { Destination } from './destination.ts';
 import { readRetryAfter } from './retry-after.ts';
-import type { HttpReply, OpenTransport } from './transport.ts';
+import type { HttpReply, OpenTransport, Transport } from './transport.ts';
 
 const PERMANENT_STATUSES = [400, 405, 410, 413, 415, 422];
 
-/** Posts each payload's bytes to a URL, signed as Standard Webhooks describes when there is a secret. */
+/** Posts each payload's bytes to a URL. */
 export function webhookDestination(options: WebhookOptions, openTransport: OpenTransport): Destination {
-  const url = new URL(options.url);
-  const transport = openTransport(url);
-  const key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
-  const credentials = basicCredentialsOf(url);
-  const fixedHeaders: Record<string, string> = {
-    'content-type': 'application/json',
-    'user-agent': 'Reprise',
-    ...(credentials && { authorization: credentials }),
-    ...Object.fromEntries(Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
+  const webhook = new Webhook(options, openTransport);
+  return {
+    kind: 'webhook',
+    secrets: secretsOfWebhook(options),
+    deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText, job.signal),
+    close: () => webhook.close(),
   };
+}
 
-  async function deliver(job: Job): Promise<void> {
-    const id = job.deliveryId;
+/** One receiver. Requests are signed as Standard Webhooks describes when there is a secret. */
+export class Webhook {
+  readonly #open: () => Transport;
+  readonly #key: Buffer | null;
+  readonly #headers: Readonly<Record<string, string>>;
+  readonly #permanentStatuses: readonly number[];
+  #transport: Transport | undefined;
+
+  constructor(options: WebhookOptions, openTransport: OpenTransport) {
+    const url = new URL(options.url);
+    const credentials = basicCredentialsOf(url);
+    this.#open = () => openTransport(url);
+    this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
+    this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
+    this.#headers = {
+      'content-type': 'application/json',
+      'user-agent': 'Reprise',
+      ...(credentials && { authorization: credentials }),
+      ...Object.fromEntries(Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
+    };
+  }
+
+  /** Posts `body` as the message `id`, keeps the reply in the job's history, and throws unless it is a 2xx. */
+  async post(job: Job, id: string, body: string, signal: AbortSignal): Promise<void> {
     const timestamp = String(Math.floor(Date.now() / 1000));
     const headers: Record<string, string> = {
-      ...fixedHeaders,
+      ...this.#headers,
       'webhook-id': id,
       'webhook-timestamp': timestamp,
       'reprise-attempt': String(job.attempt),
     };
     const traceparent = currentTraceparent();
     if (traceparent) headers.traceparent = traceparent;
-    if (key) {
-      const signature = createHmac('sha256', key)
-        .update(`${id}.${timestamp}.`)
-        .update(job.payloadText)
-        .digest('base64');
+    if (this.#key) {
+      const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.`).update(body).digest('base64');
       headers['webhook-signature'] = `v1,${signature}`;
     }
-    const reply = await transport.post(headers, job.payloadText, job.signal);
+    this.#transport ??= this.#open();
+    const reply = await this.#transport.post(headers, body, signal);
     job.recordResponse(reply.status, reply.body);
-    if (reply.status < 200 || reply.status > 299) throw refusal(reply, options.permanentStatuses ?? PERMANENT_STATUSES);
+    if (reply.status < 200 || reply.status > 299) throw refusal(reply, this.#permanentStatuses);
   }
 
-  return { deliver, close: () => transport.close() };
+  async close(): Promise<void> {
+    await this.#transport?.close();
+  }
 }
 
 function refusal({ status, header }: HttpReply, permanentStatuses: readonly number[]): Error {

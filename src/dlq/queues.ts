@@ -14,7 +14,7 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
   const [flows, [countRows]] = await Promise.all([readFlows(engine, names), engine.runtime.store.scan([COUNT_ROWS])]);
   return flows.map(({ name, paused, definition, gate, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
-    const { openedAt, probeAt, streak } = gate?.breaker ?? HEALTHY;
+    const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
     const openState = gate?.probing ? 'probing' : 'open';
     return {
       name,
@@ -29,6 +29,7 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
         ...breaker,
         state: openedAt === null ? 'closed' : openState,
         recentFailures: streak.length,
+        reason,
         openedAt: openedAt === null ? null : new Date(openedAt),
         nextProbeAt: openedAt === null ? null : new Date(probeAt),
       },

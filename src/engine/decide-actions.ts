@@ -20,7 +20,10 @@ export async function decideActions(
       paused: false,
       definition: await queues.definitionOf(job.queue),
     };
-    decisions.set(job.id, decideAction(job, action, { now, actor, paused, definition, payload: job.payload }));
+    decisions.set(
+      job.id,
+      decideAction(job, action, { now, actor, paused, definition, payload: job.payload, extras: job.extras }),
+    );
   }
   return decisions;
 }

@@ -45,6 +45,8 @@ export class GateKeeper {
   #probeToken = 0;
   #wellAt: number | null = null;
   #unwell = new Set<number>();
+  #reason: string | undefined;
+  #hopeless = false;
   /** The jobs of a report that is on its way. */
   #reporting: ReadonlySet<number> | null = null;
 
@@ -111,13 +113,19 @@ export class GateKeeper {
       void this.#activity.during(() => this.#change(afterUnusedProbe));
     }
     const health = healthOf(result);
-    if (!health || !('timing' in result)) return;
-    if (health === 'unwell') this.#unwell.add(job.id);
-    else {
+    if (!health) return;
+    if (health === 'unwell') {
+      this.#unwell.add(job.id);
+      this.#hopeless ||= result.kind === 'held';
+      if ('failure' in result) this.#reason = result.failure.message;
+    } else {
       // Good news about a healthy breaker is no news, so healthy work writes nothing here.
       if (isClear(this.#gate.breaker) && this.#unwell.size === 0 && !this.#reporting) return;
       this.#unwell.clear();
-      this.#wellAt = Math.max(this.#wellAt ?? 0, result.timing.startedAt);
+      this.#hopeless = false;
+      const startedAt =
+        'timing' in result ? result.timing.startedAt : result.kind === 'snoozed' ? result.answeredAt : 0;
+      this.#wellAt = Math.max(this.#wellAt ?? 0, startedAt ?? 0);
     }
     if (!this.#reporting) void this.#activity.during(() => this.#reportAll(policy));
   }
@@ -148,7 +156,8 @@ export class GateKeeper {
 
   async #reportAll(policy: BreakerPolicy): Promise<void> {
     while (this.#wellAt !== null || this.#unwell.size > 0) {
-      const sightings = { wellAt: this.#wellAt, unwell: this.#unwell };
+      const sightings = { wellAt: this.#wellAt, unwell: this.#unwell, reason: this.#reason, hopeless: this.#hopeless };
+      this.#hopeless = false;
       this.#reporting = this.#unwell;
       this.#wellAt = null;
       this.#unwell = new Set();

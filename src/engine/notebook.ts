@@ -53,6 +53,11 @@ export class Notebook {
     keepLatest(this.#logs, { offsetMs: Math.round(performance.now() - this.#startedAt), message }, LIMITS.logLines);
   }
 
+  /** Whether the latest reply that was recorded is a 2xx. */
+  get answered(): boolean {
+    return Math.floor((this.#response?.status ?? 0) / 100) === 2;
+  }
+
   recordResponse(status: number, body: string): void {
     this.#response = { status: Number(status), body: this.#redactor.clean(String(body), LIMITS.responseLength) };
   }

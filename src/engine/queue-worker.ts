@@ -40,7 +40,7 @@ export class QueueWorker {
   readonly #sizer: ClaimSizer;
   readonly #buffer: RunBuffer;
   #open = false;
-  #freeSlots: number;
+  #unusedSlots: number;
   #unrecorded = 0;
   #jobsDue = false;
   #suspectDue = false;
@@ -58,9 +58,13 @@ export class QueueWorker {
     this.#task = task;
     this.#crew = crew;
     this.gate = new GateKeeper(task.runtime, queue, task.definition, crew.activity, () => this.wake('jobs'));
-    this.#freeSlots = task.definition.concurrency;
-    this.#sizer = new ClaimSizer(task.definition.concurrency);
+    this.#unusedSlots = task.definition.concurrency * (task.batcher?.size ?? 1);
+    this.#sizer = new ClaimSizer(this.#unusedSlots, task.batcher?.size ?? 1);
     this.#buffer = new RunBuffer(() => this.#sizer.reset());
+  }
+
+  get #freeSlots(): number {
+    return this.#unusedSlots - (this.#task.batcher?.emptySlots ?? 0);
   }
 
   get hasFreeSlot(): boolean {
@@ -122,7 +126,7 @@ export class QueueWorker {
       const now = performance.now();
       const run = this.#buffer.next(now);
       if (run && this.gate.admits(run.job)) {
-        this.#freeSlots--;
+        this.#unusedSlots--;
         isolation.handlers.begin();
         run.start(now);
       } else run?.release();
@@ -200,7 +204,7 @@ export class QueueWorker {
     if (run.startedAt === null) this.#jobsDue = true;
     else {
       this.#sizer.observe(performance.now() - run.startedAt);
-      this.#freeSlots++;
+      this.#unusedSlots++;
       this.#crew.isolation.handlers.end();
       this.#startSoon();
       this.#claimSoon();
@@ -210,8 +214,16 @@ export class QueueWorker {
 
   #record({ job }: Run, result: Result, done: Recording['done']): void {
     this.#unrecorded++;
+    this.#task.batcher?.leave(job.id);
     this.gate.observe(job, result);
-    this.#crew.recorder.record({ claimed: job, payload: job.payload, result, definition: this.definition, done });
+    this.#crew.recorder.record({
+      claimed: job,
+      payload: job.payload,
+      extras: job.extras,
+      result,
+      definition: this.definition,
+      done,
+    });
   }
 
   readonly #recorded = ({ claimed }: Recording): void => {
@@ -225,7 +237,7 @@ export class QueueWorker {
   async #trySuspect(place: Place): Promise<void> {
     const { activity } = this.#crew;
     activity.begin();
-    this.#freeSlots--;
+    this.#unusedSlots--;
     this.#suspectDue = false;
     this.#seekingSuspect = true;
     try {
@@ -238,7 +250,7 @@ export class QueueWorker {
       this.#fail(error);
     }
     this.#seekingSuspect = false;
-    this.#freeSlots++;
+    this.#unusedSlots++;
     place.leave();
     this.resume();
     activity.end();

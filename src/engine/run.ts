@@ -1,15 +1,16 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import ms from 'ms';
-import { isExpired, type Result, type Timing } from '../core/decide-outcome.ts';
-import { PermanentError, RetryAfter, Snooze } from '../core/handler-signals.ts';
+import { isExpired, type Result, retryPolicyOf, type Timing } from '../core/decide-outcome.ts';
+import { HoldQueue, PermanentError, RetryAfter, Snooze, TimedOut } from '../core/handler-signals.ts';
+import type { Handler } from '../core/job.ts';
 import { readExtras } from '../core/job-extras.ts';
 import { applySchema } from '../core/payload.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import { isInstance, readThrown } from '../core/read-thrown.ts';
 import { hasCode } from '../core/reprise-error.ts';
+import type { ErrorCode } from '../core/status.ts';
 import type { ClaimedJob, Lease } from '../store/queries/claims.ts';
 import { LONGEST_TIMER_MS } from './activity.ts';
-import type { Handler } from './job.ts';
+import type { Batcher } from './batcher.ts';
 import { Notebook } from './notebook.ts';
 import { type AttemptSource, RunningJob } from './running-job.ts';
 import type { Runtime } from './runtime.ts';
@@ -21,6 +22,8 @@ export interface Task {
   readonly definition: QueueDefinition;
   readonly handler: Handler;
   readonly schema: StandardSchemaV1 | undefined;
+  /** Given when `handler` is its `join`. */
+  readonly batcher?: Batcher;
 }
 
 /** Why an attempt is cut short. */
@@ -86,7 +89,7 @@ export class Run implements AttemptSource {
       this.#finish({ kind: 'released' });
       return;
     }
-    if (isExpired(this.job, definition.retry, this.#clockAtStart)) {
+    if (isExpired(this.job, retryPolicyOf(definition, this.job.extras), this.#clockAtStart)) {
       this.#finish({ kind: 'expired', at: this.#clockAtStart });
       return;
     }
@@ -143,12 +146,16 @@ export class Run implements AttemptSource {
   #threw(thrown: unknown): Result {
     if (this.#interruption) return this.#interrupted();
     const timing = this.#timing();
+    const answeredAt = this.#notebook?.answered ? timing.startedAt : undefined;
     if (isInstance(thrown, Snooze))
-      return { kind: 'snoozed', until: timing.endedAt + thrown.waitMs, state: thrown.stateText };
-    const code = isInstance(thrown, PermanentError) ? 'permanent' : 'delivery_failed';
+      return { kind: 'snoozed', until: timing.endedAt + thrown.waitMs, state: thrown.stateText, answeredAt };
     const step = this.#notebook?.stepThatThrew(thrown) ?? null;
-    const failure = this.#task.runtime.failures.read(this.job.queue, code, readThrown(thrown), step);
-    return { kind: 'failed', timing, failure, retryAfterMs: isInstance(thrown, RetryAfter) ? thrown.waitMs : null };
+    const failure = this.#task.runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
+    // A single replay passes an open breaker, so holding it would only run it again.
+    if (isInstance(thrown, HoldQueue) && this.#task.definition.breaker && this.job.status !== 'replaying')
+      return { kind: 'held', failure };
+    const retryAfterMs = isInstance(thrown, RetryAfter) ? thrown.waitMs : null;
+    return { kind: 'failed', timing, failure, retryAfterMs, answeredAt };
   }
 
   #interrupted(): Result {
@@ -157,7 +164,7 @@ export class Run implements AttemptSource {
     if (this.#interruption === 'discarded') return { kind: 'aborted', timing };
     if (this.#interruption === 'lease_lost') return { kind: 'lease_lost', timing };
     const { runtime, definition } = this.#task;
-    const thrown = { message: `Timed out after ${ms(definition.timeoutMs ?? 0)}`, detail: null, stack: null };
+    const thrown = readThrown(new TimedOut(definition.timeoutMs ?? 0));
     const failure = runtime.failures.read(this.job.queue, 'timeout', thrown, this.#stepAtInterruption);
     return { kind: 'failed', timing, failure, retryAfterMs: null };
   }
@@ -178,6 +185,11 @@ export class Run implements AttemptSource {
     this.#span?.end(result);
     report(this, result);
   }
+}
+
+function codeOf(thrown: unknown): ErrorCode {
+  if (isInstance(thrown, PermanentError)) return 'permanent';
+  return isInstance(thrown, TimedOut) ? 'timeout' : 'delivery_failed';
 }
 
 /** A payload that fails its schema will fail it on every retry. */

@@ -1,7 +1,7 @@
 import { formatId } from '../core/id.ts';
+import type { Job } from '../core/job.ts';
 import { deliveryIdOf } from '../core/job-extras.ts';
 import type { ClaimedJob } from '../store/queries/claims.ts';
-import type { Job } from './job.ts';
 import type { Notebook } from './notebook.ts';
 
 /** What a `RunningJob` draws on. Each part is made only if the handler asks for it. */

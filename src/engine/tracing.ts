@@ -10,8 +10,8 @@ import {
   trace,
 } from '@opentelemetry/api';
 import type { Result } from '../core/decide-outcome.ts';
+import type { Handler, Job } from '../core/job.ts';
 import { TRACEPARENT } from '../core/job-extras.ts';
-import type { Handler, Job } from './job.ts';
 
 /** One attempt's span. */
 export interface AttemptSpan {

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { strict, validate } from '../core/validate.ts';
-import { undiciTransport } from '../destinations/undici-transport.ts';
+import { NODE_PLATFORM } from '../destinations/node/node-platform.ts';
 import {
   type DatabaseOptions,
   databaseSchema,
@@ -50,5 +50,5 @@ export async function createReprise(options: RepriseOptions = {}): Promise<Repri
       random: Math.random,
     },
   );
-  return new Reprise(engine, workers ? undiciTransport : null);
+  return new Reprise(engine, NODE_PLATFORM, workers);
 }

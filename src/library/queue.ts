@@ -6,20 +6,26 @@ import {
   addOptionsSchema,
   keySchema,
 } from '../core/add-options.ts';
+import { batchSizeSchema } from '../core/destination.ts';
 import { duration } from '../core/duration.ts';
+import type { BatchHandler, Handler } from '../core/job.ts';
 import type { RawJson } from '../core/payload.ts';
 import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { AddResult } from '../engine/additions.ts';
+import { Batcher } from '../engine/batcher.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Handler } from '../engine/job.ts';
 import { overlay } from '../engine/queue-registry.ts';
+import type { Task } from '../engine/run.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 
 const workOptionsSchema = strict(workOptionsShape(duration));
+const batchOptionsSchema = strict({ ...workOptionsShape(duration), size: batchSizeSchema.default(100) });
 const keysSchema = keySchema.optional().array();
+
+const BATCHES_AT_ONCE = 2;
 
 /** One queue. `Input` is what is added, and `Output` what a handler gets, which differ only if the schema transforms. */
 export class Queue<Input = unknown, Output = Input> {
@@ -81,22 +87,16 @@ export class Queue<Input = unknown, Output = Input> {
 
   /** Runs the queue's jobs in this process, until the instance is closed. */
   work(handler: Handler<Output>, options: WorkOptions = {}): void {
-    const { name } = this;
-    const { runtime } = this.#engine;
-    if (typeof handler !== 'function')
-      throw new RepriseError('invalid_input', 'work takes a function that runs one job.');
-    if (this.#engine.hasWorker(name)) {
-      throw new RepriseError(
-        'invalid_input',
-        `The queue "${name}" already has a handler or a destination in this instance.`,
-      );
-    }
-    const settings = overlay<QueueSettings>(
-      runtime.queues.settingsOf(name),
-      validate(workOptionsSchema, options, 'work options'),
-    );
-    const definition = runtime.queues.declare(name, settings, AUTHORITY.worker);
-    this.#engine.addWorker(name, { runtime, definition, handler: handler as Handler, schema: settings.schema });
+    this.#serve(handler, validate(workOptionsSchema, options, 'work options'), { handler: handler as Handler });
+  }
+
+  /** Like `work`, but one call runs up to `size` (100) of the jobs that are due. It never waits to fill a batch. */
+  workBatch(handler: BatchHandler<Output>, options: WorkOptions & { size?: number } = {}): void {
+    const { store, queues } = this.#engine.runtime;
+    const { size, ...settings } = validate(batchOptionsSchema, options, 'work options');
+    settings.concurrency ??= queues.settingsOf(this.name).concurrency ?? BATCHES_AT_ONCE;
+    const batcher = new Batcher(handler as BatchHandler, size, () => store.now());
+    this.#serve(handler, settings, { handler: batcher.join, batcher });
   }
 
   /** Stops every process from starting this queue's jobs. Running ones finish, and adding still works. */
@@ -107,5 +107,20 @@ export class Queue<Input = unknown, Output = Input> {
   /** Undoes a pause. */
   async resume(): Promise<void> {
     await this.#dlq.resumeQueue(this.name);
+  }
+
+  #serve(given: unknown, options: WorkOptions<number>, way: Pick<Task, 'handler' | 'batcher'>): void {
+    const { name } = this;
+    const { runtime } = this.#engine;
+    if (typeof given !== 'function') throw new RepriseError('invalid_input', 'A handler must be a function.');
+    if (this.#engine.hasWorker(name)) {
+      throw new RepriseError(
+        'invalid_input',
+        `The queue "${name}" already has a handler or a destination in this instance.`,
+      );
+    }
+    const settings = overlay<QueueSettings>(runtime.queues.settingsOf(name), options);
+    const definition = runtime.queues.declare(name, settings, AUTHORITY.worker);
+    this.#engine.addWorker(name, { runtime, definition, schema: settings.schema, ...way });
   }
 }

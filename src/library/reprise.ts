@@ -1,16 +1,15 @@
 import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Users } from '../access/users.ts';
+import type { Destination } from '../core/destination.ts';
 import { type Duration, duration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import type { JobDetail } from '../core/views.ts';
-import { secretsOfWebhook } from '../core/webhook-options.ts';
-import type { Destination } from '../destinations/destination.ts';
-import type { OpenTransport } from '../destinations/transport.ts';
-import { webhookDestination } from '../destinations/webhook.ts';
+import type { Platform } from '../destinations/platform.ts';
+import { withDestination } from '../destinations/with-destination.ts';
 import { Dlq } from '../dlq/dlq.ts';
 import { findJob } from '../dlq/search.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -38,15 +37,17 @@ export class Reprise {
   readonly tokens: Tokens;
   readonly [INSIDE]: { readonly engine: Engine; readonly tokenVerifier: TokenVerifier };
   readonly #engine: Engine;
-  readonly #openTransport: OpenTransport | null;
+  readonly #platform: Platform;
+  readonly #delivers: boolean;
   readonly #destinations: Destination[] = [];
   #ticking: Promise<{ attempts: number }> | null = null;
   #closing: Promise<void> | null = null;
 
-  /** Without a transport, no destination is delivered from here. */
-  constructor(engine: Engine, openTransport: OpenTransport | null) {
+  /** Without `delivers`, destinations are declared and left to other processes. */
+  constructor(engine: Engine, platform: Platform, delivers = true) {
     this.#engine = engine;
-    this.#openTransport = openTransport;
+    this.#platform = platform;
+    this.#delivers = delivers;
     this.dlq = new Dlq(engine, 'library');
     this[INSIDE] = { engine, tokenVerifier: new TokenVerifier(engine.runtime) };
     this.users = new Users(engine, 'library');
@@ -61,19 +62,21 @@ export class Reprise {
       queues.declare(name, {}, AUTHORITY.mentioned);
       return queue;
     }
-    const settings = validate(queueOptions, options, `options for the queue "${name}"`);
+    const given = validate(queueOptions, options, `options for the queue "${name}"`);
     if (this.#engine.hasWorker(name)) {
       throw new RepriseError(
         'invalid_input',
         `The queue "${name}" is already being worked. To refer to it, give no options.`,
       );
     }
+    const settings = withDestination(given, this.#platform, redactor);
     queues.declare(name, settings, AUTHORITY.configured);
-    if (settings.webhook) redactor.add(secretsOfWebhook(settings.webhook));
-    if (settings.webhook && this.#openTransport) {
-      const destination = webhookDestination(settings.webhook, this.#openTransport);
+    const { destination } = settings;
+    redactor.add(destination?.secrets ?? []);
+    if (destination && this.#delivers) {
       this.#destinations.push(destination);
-      queue.work(destination.deliver);
+      if ('deliver' in destination) queue.work(destination.deliver.bind(destination));
+      else queue.workBatch(destination.deliverBatch.bind(destination), { size: destination.batchSize });
     }
     return queue;
   }
@@ -123,7 +126,7 @@ export class Reprise {
   async close(options: { grace?: Duration } = {}): Promise<void> {
     const { grace } = validate(closeOptions, options, 'close options');
     this.#closing ??= this.#engine.stop(grace).then(async () => {
-      await Promise.all(this.#destinations.map((destination) => destination.close()));
+      await Promise.all(this.#destinations.map((destination) => destination.close?.()));
     });
     return this.#closing;
   }

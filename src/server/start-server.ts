@@ -1,5 +1,6 @@
 import { issueSetupCode } from '../access/setup.ts';
 import { createFirstToken } from '../access/tokens.ts';
+import { hasDestination } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from '../http/create-api.ts';
 import { apiOf, createHandler } from '../http/create-handler.ts';
@@ -47,7 +48,8 @@ export async function startServer(settings: Settings): Promise<Server> {
     logEvents(reprise, log);
     for (const [queue, options] of settings.queues) {
       reprise.queue(queue, options ?? undefined);
-      const unused = options?.webhook ? [] : WORKER_OPTIONS.filter((name) => options?.[name] !== undefined);
+      const unused =
+        options && hasDestination(options) ? [] : WORKER_OPTIONS.filter((name) => options?.[name] !== undefined);
       if (unused.length > 0)
         log.warn(
           { queue, options: unused },

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Duration, duration } from '../core/duration.ts';
 import { strict, validate } from '../core/validate.ts';
-import { undiciTransport } from '../destinations/undici-transport.ts';
+import { NODE_PLATFORM } from '../destinations/node/node-platform.ts';
 import type { Engine } from '../engine/engine.ts';
 import { type DatabaseOptions, databaseSchema, openDriver, schemaNameSchema } from '../library/open-driver.ts';
 import { INSIDE, Reprise } from '../library/reprise.ts';
@@ -27,7 +27,7 @@ export class TestReprise extends Reprise {
   readonly clock: TestClock;
 
   constructor(engine: Engine, clock: TestClock) {
-    super(engine, undiciTransport);
+    super(engine, NODE_PLATFORM);
     this.clock = clock;
   }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
-import { undiciTransport } from '../../src/destinations/undici-transport.ts';
+import { NODE_PLATFORM } from '../../src/destinations/node/node-platform.ts';
 import { type Counts, createReprise, type Job, RepriseError, type RepriseOptions } from '../../src/index.ts';
 import { Reprise } from '../../src/library/reprise.ts';
 import { type InstanceOptions, startEngine } from '../../src/library/start-engine.ts';
@@ -62,7 +62,7 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
     random: Math.random,
     process: { host: 'test', pid: process.pid },
   };
-  const reprise = closedAfterTest(new Reprise(await startEngine(options, host), undiciTransport));
+  const reprise = closedAfterTest(new Reprise(await startEngine(options, host), NODE_PLATFORM));
   const errors: unknown[] = [];
   reprise.on('error', (error) => errors.push(error));
   return { reprise, errors };

@@ -1,5 +1,8 @@
 import { defineQueue } from '../../core/queue-definition.ts';
+import { Redactor } from '../../core/redactor.ts';
 import { readDefaultMaxRetries } from '../../core/retry-policy.ts';
+import { NODE_PLATFORM } from '../../destinations/node/node-platform.ts';
+import { withDestination } from '../../destinations/with-destination.ts';
 import { readSettings } from '../../server/settings.ts';
 import { CONFIG_FILE, nameOfDatabase } from '../client/locate-database.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
@@ -12,7 +15,7 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
   const settings = readSettings({ config: file }, process.env);
   const maxRetries = readDefaultMaxRetries(process.env.DLQ_MAX_RETRIES);
   const queues = [...settings.queues].map(([name, options]) => {
-    const { kind, retry } = defineQueue(options ?? {}, maxRetries);
+    const { kind, retry } = defineQueue(withDestination(options ?? {}, NODE_PLATFORM, new Redactor()), maxRetries);
     return { name, kind, retries: retryText(retry) };
   });
   const { host, port } = settings;

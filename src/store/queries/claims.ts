@@ -51,7 +51,7 @@ export function claimStatements(
         with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
         ${take} where ${store.dialect.among(store.dialect.rowPlace, withinBytes)} and ${open}`
       : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
-  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt", j.extras`)];
+  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt"`)];
 }
 
 export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
@@ -62,7 +62,7 @@ export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
 export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Job> {
   return {
     sql: sql`
-      select ${STATE_COLUMNS}, j.payload, ${extraColumns}
+      select ${STATE_COLUMNS}, j.payload, j.extras, ${extraColumns}
       from reprise_live l join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.id
       where l.token = ${token} and l.token <> 0`,
   };

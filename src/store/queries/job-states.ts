@@ -22,8 +22,9 @@ export const STATE_COLUMNS: Sql = sql`
 
 export interface ReadJob extends JobState {
   readonly leaseUntil: number | null;
-  /** Read only for a `queued` job, which an action may turn into an entry. */
+  /** Read, like `extras`, only for a `queued` job, which an action may turn into an entry. */
   readonly payload: string | null;
+  readonly extras: string | null;
 }
 
 /** The current state of those of the jobs that exist. */
@@ -32,7 +33,8 @@ export async function readJobStates(store: Store, ids: readonly number[]): Promi
     input: idInput(ids),
     sql: sql`
       select ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
-        case when l.id is not null and e.id is null then j.payload end as payload
+        case when l.id is not null and e.id is null then j.payload end as payload,
+        case when l.id is not null and e.id is null then j.extras end as extras
       from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`,
   });
   return new Map(jobs.map((job) => [job.id, job]));

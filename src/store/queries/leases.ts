@@ -8,6 +8,7 @@ import { STORED_STATUS } from './job-states.ts';
 
 export interface AbandonedJob extends JobState {
   readonly payload: string;
+  readonly extras: string | null;
   readonly claimedAt: number;
 }
 

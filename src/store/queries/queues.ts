@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import type { QueueDefinition } from '../../core/queue-definition.ts';
+import { DEFAULT_OVERDUE_MS, type QueueDefinition } from '../../core/queue-definition.ts';
 import { insertInput, queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 
@@ -23,8 +23,8 @@ export async function readQueues(store: Store, names?: readonly string[]): Promi
   return rows.map(({ name, paused, definition }) => ({
     name,
     paused: paused === 1,
-    // Options that were added after a definition was published are off in it.
-    definition: { rateLimit: null, breaker: null, ...JSON.parse(definition) },
+    // Options that were added after a definition was published are missing from it.
+    definition: { rateLimit: null, breaker: null, overdueAfterMs: DEFAULT_OVERDUE_MS, ...JSON.parse(definition) },
   }));
 }
 

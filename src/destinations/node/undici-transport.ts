@@ -1,6 +1,6 @@
 import type { Dispatcher, Pool } from 'undici';
-import { LIMITS } from '../core/limits.ts';
-import type { HttpReply, Transport } from './transport.ts';
+import { LIMITS } from '../../core/limits.ts';
+import type { HttpReply, Transport } from '../transport.ts';
 
 /** Enough for the part that is kept, and for a secret that straddles its end to be recognised. */
 const KEPT_BYTES = 8 * LIMITS.responseLength;

@@ -24,3 +24,17 @@ export interface Job<Payload = unknown> {
 
 /** Runs one attempt. What it returns is kept as the job's `result`; whatever it throws fails the attempt. */
 export type Handler<Payload = unknown> = (job: Job<Payload>) => unknown;
+
+/** What a batch's handler is given beside its jobs. */
+export interface Batch {
+  /** Aborts once the signal of every job in the batch has. */
+  readonly signal: AbortSignal;
+  /** The database's clock, in epoch milliseconds. */
+  readonly now: () => number;
+}
+
+/**
+ * Runs one attempt of several jobs. It may return a list with an item for each job, in their order: an `Error` or a
+ * rejection fails that job, and anything else is its result. Throwing fails them all.
+ */
+export type BatchHandler<Payload = unknown> = (jobs: readonly Job<Payload>[], batch: Batch) => unknown;

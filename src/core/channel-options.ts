@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
+import { LIMITS } from './limits.ts';
+import { exactText, nameSchema } from './name.ts';
+import { NOTICE_EVENTS, type NoticeEvent } from './notice.ts';
+import { strict } from './validate.ts';
+import { httpUrlSchema, secretsOfWebhook, type WebhookOptions, webhookSchema } from './webhook-options.ts';
+
+/** Where mail goes, and through which server. */
+export interface EmailOptions {
+  /** `smtp://user:password@host:587`, or `smtps://` for TLS from the start. */
+  url: string;
+  from: string;
+  to: string | readonly string[];
+}
+
+/** Somewhere that notifications go. Give one of `email`, `slack` and `webhook`. */
+export interface ChannelOptions<D = Duration> {
+  email?: EmailOptions;
+  /** The URL of an incoming webhook. */
+  slack?: { url: string };
+  webhook?: WebhookOptions;
+  /** Default: all. A schedule that names its own channels goes by those instead. */
+  events?: readonly NoticeEvent[];
+  /** Only what happens in these queues. Default: all. */
+  queues?: readonly string[];
+  /** How long news of dead letters, breakers and overdue jobs waits for more of its kind. Default 10s. */
+  gather?: D;
+}
+
+export type ChannelSettings = ChannelOptions<number>;
+
+export const CHANNEL_KINDS = ['email', 'slack', 'webhook'] as const;
+
+/** A channel without its secrets. It is in the database, so that any process can address a notification. */
+export interface ChannelRoute {
+  readonly name: string;
+  readonly kind: (typeof CHANNEL_KINDS)[number];
+  readonly events: readonly NoticeEvent[];
+  readonly queues: readonly string[] | null;
+  readonly gatherMs: number;
+}
+
+const QUEUE_PREFIX = 'reprise:notify:';
+
+/** The queue that holds a channel's notifications. */
+export function queueOfChannel(name: string): string {
+  return QUEUE_PREFIX + name;
+}
+
+export function isChannelQueue(queue: string): boolean {
+  return queue.startsWith(QUEUE_PREFIX);
+}
+
+export const channelNameSchema: z.ZodString = nameSchema.max(LIMITS.nameLength - QUEUE_PREFIX.length);
+
+const address = exactText(LIMITS.keyLength).regex(/\S@\S/, 'must be an e-mail address');
+
+export function channelOptionsSchema(duration: DurationSchema): z.ZodType<ChannelSettings> {
+  return strict({
+    email: strict({
+      url: z.url({ protocol: /^smtps?$/, hostname: /./, error: 'must be an smtp:// or smtps:// URL' }),
+      from: address,
+      to: z.union([address, z.array(address).min(1).max(100)], 'must be an e-mail address, or a list of them'),
+    }).optional(),
+    slack: strict({ url: httpUrlSchema }).optional(),
+    webhook: webhookSchema.optional(),
+    events: z.array(z.enum(NOTICE_EVENTS)).optional(),
+    queues: z.array(nameSchema).optional(),
+    gather: durationWithin(duration, '0ms', '1h').optional(),
+  }).refine(
+    (options) => CHANNEL_KINDS.filter((kind) => options[kind]).length === 1,
+    'give one of email, slack and webhook',
+  );
+}
+
+export function routeOf(name: string, settings: ChannelSettings): ChannelRoute {
+  return {
+    name,
+    kind: CHANNEL_KINDS.find((kind) => settings[kind]) ?? 'webhook',
+    events: settings.events ?? NOTICE_EVENTS,
+    queues: settings.queues ?? null,
+    gatherMs: settings.gather ?? 10_000,
+  };
+}
+
+/** Everything in a channel's options that may be a credential. */
+export function secretsOfChannel({ email, slack, webhook }: ChannelSettings): string[] {
+  return [email, slack, webhook].flatMap((options) => (options ? secretsOfWebhook(options) : []));
+}

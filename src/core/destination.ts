@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import type { BatchHandler, Handler } from './job.ts';
+import { LIMITS } from './limits.ts';
+import { nameSchema } from './name.ts';
+import type { RetryOptions } from './queue-options.ts';
+
+interface Traits {
+  /** What it delivers to, such as `meta`. It is the queue's kind, and its `vendor` unless the queue names one. */
+  readonly kind: string;
+  /** Values to mask wherever an error, a reply or a log line holds them. */
+  readonly secrets?: readonly string[];
+  /** The policy that suits it. Each retry option that the queue gives wins. */
+  readonly retry?: RetryOptions;
+  /** Calls at once in one process, unless the queue says otherwise. */
+  readonly concurrency?: number;
+  /** Frees its connections, once no job is running. */
+  close?(): unknown;
+}
+
+/** A ready-made way to run a queue's jobs, one at a time or in batches. Making one must open no connection. */
+export type Destination<Payload = unknown> = Traits &
+  (
+    | { readonly deliver: Handler<Payload> }
+    | { readonly batchSize: number; readonly deliverBatch: BatchHandler<Payload> }
+  );
+
+export const batchSizeSchema: z.ZodInt = z.int().min(1).max(LIMITS.batchSize);
+
+const callable = z.custom((value) => typeof value === 'function');
+const shape = z.intersection(
+  z.object({ kind: nameSchema, secrets: z.array(z.string()).optional() }),
+  z.union([z.object({ deliver: callable }), z.object({ batchSize: batchSizeSchema, deliverBatch: callable })]),
+);
+
+/** It gives the object itself, whose methods may need their `this`. */
+export const destinationSchema: z.ZodType<Destination> = z.custom<Destination>(
+  (value) => shape.safeParse(value).success,
+  `must have a kind, and either deliver(job), or deliverBatch(jobs) with a batchSize of up to ${LIMITS.batchSize}`,
+);

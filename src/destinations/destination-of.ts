@@ -1,0 +1,17 @@
+import type { Destination } from '../core/destination.ts';
+import type { QueueSettings } from '../core/queue-options.ts';
+import type { Redactor } from '../core/redactor.ts';
+import type { Platform } from './platform.ts';
+import { webhookDestination } from './webhook.ts';
+import { workflowDestination } from './workflow.ts';
+
+/** The destination that a queue's options name, if any. It opens nothing until it delivers. */
+export function destinationOf(
+  settings: QueueSettings,
+  platform: Platform,
+  redactor: Redactor,
+): Destination | undefined {
+  if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport);
+  if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
+  return settings.destination;
+}

@@ -1,0 +1,6 @@
+import type { Platform } from '../platform.ts';
+import { runCommand } from './run-command.ts';
+import { smtpMailer } from './smtp-mailer.ts';
+import { undiciTransport } from './undici-transport.ts';
+
+export const NODE_PLATFORM: Platform = { openTransport: undiciTransport, runCommand, openMailer: smtpMailer };

@@ -1,0 +1,84 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command, Exit } from '../platform.ts';
+import { killIfOrphaned } from './watchdog.ts';
+
+/** The server's variables that a command gets. Any other may be a secret. */
+const PASSED_ON =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|SYSTEMROOT|COMSPEC|USERPROFILE)$/i;
+
+const TAIL_LENGTH = 32 * 1024;
+
+/** Between SIGTERM and SIGKILL. After any other abort than a timeout, the job may soon start elsewhere. */
+const GRACE_MS = { timeout: 2000, other: 150 };
+
+/** How long output may follow the exit. Something that the command left running can hold its pipes for ever. */
+const LAST_OUTPUT_MS = 500;
+
+const WINDOWS = process.platform === 'win32';
+
+/** Runs a program without a shell, in a process group of its own. An abort ends the whole group. */
+export async function runCommand({ argv: [program = '', ...args], cwd, env, input, signal }: Command): Promise<Exit> {
+  signal.throwIfAborted();
+  const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
+  const child = spawn(program, args, { cwd, env: { ...Object.fromEntries(inherited), ...env }, detached: !WINDOWS });
+  if (child.pid === undefined) throw cannotStart(program, cwd, (await once(child, 'error'))[0]);
+  const forget = WINDOWS ? null : killIfOrphaned(child.pid);
+  const [stdout, stderr] = [keepTail(child.stdout), keepTail(child.stderr)];
+  // A command need not read its input.
+  child.stdin.on('error', () => {}).end(input);
+
+  const closed = once(child, 'close');
+  let killed: Promise<void> | undefined;
+  const kill = (): void => {
+    killed = killGroup(child, closed, GRACE_MS[signal.reason?.name === 'TimeoutError' ? 'timeout' : 'other']);
+  };
+  signal.addEventListener('abort', kill);
+  await once(child, 'exit');
+  await Promise.race([closed, sleep(LAST_OUTPUT_MS, null, { ref: false })]);
+  signal.removeEventListener('abort', kill);
+  await killed;
+  forget?.();
+  for (const pipe of child.stdio) pipe?.destroy();
+  return { code: child.exitCode, signal: child.signalCode, stdout: stdout(), stderr: stderr() };
+}
+
+async function killGroup({ pid = 0 }: ChildProcess, closed: Promise<unknown>, graceMs: number): Promise<void> {
+  if (WINDOWS) {
+    await once(spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore' }), 'exit');
+    return;
+  }
+  signalGroup(pid, 'SIGTERM');
+  await Promise.race([closed, sleep(graceMs, null, { ref: false })]);
+  signalGroup(pid, 'SIGKILL');
+}
+
+function signalGroup(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(-pid, signal);
+  } catch {
+    // The group has ended.
+  }
+}
+
+function keepTail(stream: Readable): () => string {
+  let tail = '';
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    tail = (tail + chunk).slice(-TAIL_LENGTH);
+  });
+  return () => tail;
+}
+
+function cannotStart(program: string, cwd: string | undefined, { code, message }: NodeJS.ErrnoException): Error {
+  const known: Record<string, string> = {
+    ENOENT: cwd && !existsSync(cwd) ? `there is no folder ${cwd}` : 'there is no such program, or its #! line is wrong',
+    EACCES: 'it may not be run. Try chmod +x',
+  };
+  return Object.assign(new Error(`Cannot start ${program}: ${known[code ?? ''] ?? message}`), {
+    code,
+    stack: undefined,
+  });
+}

@@ -1,0 +1,22 @@
+import { duration } from '../core/duration.ts';
+import { type QueueSettings, retrySchema } from '../core/queue-options.ts';
+import type { Redactor } from '../core/redactor.ts';
+import { overDefaultRetry } from '../core/retry-policy.ts';
+import { validate } from '../core/validate.ts';
+import { destinationOf } from './destination-of.ts';
+import type { Platform } from './platform.ts';
+
+const retryOptions = retrySchema(duration);
+
+/** A queue's options with their destination made, and its defaults where they give nothing. */
+export function withDestination(settings: QueueSettings, platform: Platform, redactor: Redactor): QueueSettings {
+  const destination = destinationOf(settings, platform, redactor);
+  if (!destination) return settings;
+  const suited = destination.retry && validate(retryOptions, destination.retry, `retry of ${destination.kind}`);
+  return {
+    ...settings,
+    destination,
+    concurrency: settings.concurrency ?? destination.concurrency,
+    retry: suited ? overDefaultRetry(suited, settings.retry ?? {}) : settings.retry,
+  };
+}

@@ -1,0 +1,62 @@
+import type { Destination } from '../core/destination.ts';
+import { TimedOut } from '../core/handler-signals.ts';
+import { hashText } from '../core/hash-text.ts';
+import type { Job } from '../core/job.ts';
+import { DESTINATION_TIMEOUT_MS, WORKFLOW } from '../core/queue-definition.ts';
+import type { Redactor } from '../core/redactor.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { type StepOptions, secretsOfStep } from '../core/workflow-options.ts';
+import { commandStep } from './command.ts';
+import type { Platform } from './platform.ts';
+import { Webhook } from './webhook.ts';
+
+interface Step {
+  readonly name: string;
+  readonly timeoutMs: number | undefined;
+  run(job: Job, signal: AbortSignal): Promise<void>;
+  close?(): Promise<void>;
+}
+
+/** Runs named commands and webhooks in order, each on the job's payload. A retry starts from the first. */
+export function workflowDestination(
+  options: readonly StepOptions<number>[],
+  platform: Platform,
+  redactor: Redactor,
+): Destination {
+  const steps = options.map((step) => openStep(step, platform, redactor));
+  return {
+    kind: WORKFLOW,
+    secrets: options.flatMap(secretsOfStep),
+    async deliver(job) {
+      for (const step of steps) await job.step(step.name, () => runInTime(step, job));
+    },
+    close: () => Promise.all(steps.map((step) => step.close?.())),
+  };
+}
+
+function openStep(options: StepOptions<number>, { openTransport, runCommand }: Platform, redactor: Redactor): Step {
+  const { name, timeout } = options;
+  if (!options.webhook) {
+    if (!runCommand) throw new RepriseError('invalid_input', `The step "${name}" is a command, which needs Node.`);
+    return { name, timeoutMs: timeout, run: commandStep(options, runCommand, redactor) };
+  }
+  const webhook = new Webhook(options.webhook, openTransport);
+  // Two steps may call one receiver, which must not drop the second as a repeat.
+  const suffix = `_s${(hashText(name) >>> 0).toString(36)}`;
+  return {
+    name,
+    timeoutMs: timeout ?? DESTINATION_TIMEOUT_MS,
+    run: (job, signal) => webhook.post(job, job.deliveryId + suffix, job.payloadText, signal),
+    close: () => webhook.close(),
+  };
+}
+
+async function runInTime({ run, timeoutMs }: Step, job: Job): Promise<void> {
+  if (timeoutMs === undefined) return run(job, job.signal);
+  const deadline = AbortSignal.timeout(timeoutMs);
+  try {
+    await run(job, AbortSignal.any([job.signal, deadline]));
+  } catch (error) {
+    throw deadline.aborted ? new TimedOut(timeoutMs) : error;
+  }
+}
