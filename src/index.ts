@@ -12,6 +12,7 @@ export { type HandlerErrorOptions, HoldQueue, PermanentError, RetryAfter, Snooze
 export type { Insights, InsightsRequest, Measures } from './core/insights-view.ts';
 export type { Batch, BatchHandler, Handler, Job } from './core/job.ts';
 export { RawJson } from './core/payload.ts';
+export type { EventType, PipelineDestination, PipelineOptions } from './core/pipeline-options.ts';
 export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
 export type { Replay } from './core/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
@@ -50,5 +51,7 @@ export type { Export } from './dlq/export.ts';
 export type { AddResult } from './engine/additions.ts';
 export type { JobEvent, RepriseEvents } from './engine/events.ts';
 export { createReprise, type RepriseOptions } from './library/create-reprise.ts';
+export type { Pipeline, PipelineEvent } from './library/pipeline.ts';
 export type { Queue } from './library/queue.ts';
 export type { Reprise } from './library/reprise.ts';
+export type { SendResult, SentJob } from './pipelines/fan-out.ts';

@@ -23,6 +23,7 @@ export const importedEntrySchema = z.object({
   status: z.enum(ENTRY_STATUSES),
   reason: z.enum(REASONS).nullable(),
   errorCode: z.enum(ERROR_CODES).nullable(),
+  pipelineId: nameSchema.nullish(),
   eventName: text,
   eventType: text,
   searchKeys: z.array(z.object({ path: nameSchema, value: z.string().max(LIMITS.searchValueLength) })).max(20),

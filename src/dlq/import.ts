@@ -88,6 +88,7 @@ function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
       keys: Object.fromEntries(entry.searchKeys.map(({ path, value }) => [path, value])),
       eventName: label(entry.eventName),
       eventType: label(entry.eventType),
+      pipelineId: entry.pipelineId ?? undefined,
     },
   };
 }

@@ -5,6 +5,7 @@ import type { JobExtras } from '../core/job-extras.ts';
 import { PRIORITY } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
 import { encodePayload, RawJson } from '../core/payload.ts';
+import type { QueueDefinition } from '../core/queue-definition.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Added, Addition } from '../store/queries/add-jobs.ts';
 import type { HeldKey } from '../store/queries/keys.ts';
@@ -17,6 +18,17 @@ export interface AddResult {
   readonly id: string;
   /** Whether a job with this key was there already. If so, `id` is that job's and nothing was added. */
   readonly duplicate: boolean;
+}
+
+/** Why a job enters as an attempt that has failed, and the queue that decides what follows. */
+export interface Failed {
+  readonly error: ReportedError;
+  readonly definition: QueueDefinition;
+}
+
+/** An addition whose payloads have been checked. With `failed`, it has one payload. */
+export interface Prepared extends Omit<Addition, 'fail'> {
+  readonly failed?: Failed;
 }
 
 const IDEMPOTENCY_MS = 86_400_000;
@@ -42,19 +54,19 @@ export function toAdditions(
   payloads: readonly string[],
   settings: AddSettings,
   keys: readonly (string | undefined)[] | undefined,
-  failed?: { fail: Addition['fail']; error: ReportedError },
-): Addition[] {
+  failed?: Failed,
+): Prepared[] {
   const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
   const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
-  const addition = (some: readonly string[], key: HeldKey | null): Addition => ({
+  const addition = (some: readonly string[], key: HeldKey | null): Prepared => ({
     queue,
     payloads: some,
     priority,
     delayMs: settings.delay ?? 0,
     key,
     extras,
-    fail: failed?.fail,
+    failed,
   });
   if (keys) {
     return payloads.map((payload, index) => {

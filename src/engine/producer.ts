@@ -1,11 +1,11 @@
 import { type AddSettings, type ReportedError, readReportedError } from '../core/add-options.ts';
 import { decideOutcome } from '../core/decide-outcome.ts';
-import type { Move } from '../core/job-state.ts';
+import type { JobState, Move } from '../core/job-state.ts';
 import { applySchema, applySchemaNow, checkSize } from '../core/payload.ts';
 import { hasCode } from '../core/reprise-error.ts';
 import { type Added, type Addition, addJobs, addJobsNow } from '../store/queries/add-jobs.ts';
 import type { Activity } from './activity.ts';
-import { type AddResult, encodeAll, labelOf, toAdditions, toResults } from './additions.ts';
+import { type AddResult, encodeAll, type Failed, labelOf, type Prepared, toAdditions, toResults } from './additions.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { GroupCommit } from './group-commit.ts';
 import type { Runtime } from './runtime.ts';
@@ -46,48 +46,53 @@ export class Producer {
     const payloads = encodeAll(values);
     this.#calls.begin();
     try {
-      const { store, queues, failures, random, events } = this.#runtime;
+      const { store, queues } = this.#runtime;
       const { transaction } = settings;
       // A store that cannot join says so now: on SQLite, the next step would wait for the caller's own lock.
       if (transaction) await store.writeInside(transaction, []);
       const definition = await queues.definitionOf(queue);
       const { schema } = queues.settingsOf(queue);
-      let bytes = 0;
       for (let index = 0; index < payloads.length; index++) {
         const payload = payloads[index] as string;
-        bytes += payload.length + ROW_BYTES;
         checkSize(payload, definition.maxPayloadBytes, labelOf(values, index));
         // Work that has failed is kept whatever its shape, which may be why it failed.
         if (schema && !failed) await applySchema(schema, payload, labelOf(values, index));
       }
 
-      let failedMove: Move | undefined;
-      const fail: Addition['fail'] =
-        failed &&
-        ((claimed) => {
-          const { thrown, step, permanent, retryAfterMs } = readReportedError(failed.error);
-          const shared = failures.read(queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
-          // Workers update a shared failure's row, so the caller's transaction must not hold its lock.
-          const failure = transaction ? { ...shared } : shared;
-          const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
-          const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
-          failedMove = decideOutcome(claimed, { claimed, payload: payloads[0] as string, result, definition }, random);
-          return failedMove;
-        });
-      const additions = toAdditions(queue, payloads, settings, keys, failed && { fail, error: failed.error });
-      if (transaction) return toResults(additions, await addJobs(store, additions, transaction));
-      const commits = additions.some(({ key }) => key) ? this.#keyedCommits : this.#commits;
-      const added = await new Promise<Added[]>((resolve, reject) =>
-        commits.submit({ additions, bytes, resolve, reject }),
-      );
-      if (failedMove && !added[0]?.duplicate) {
-        events.announce(failedMove);
-        this.#dispatcher.expectMoved([failedMove]);
-      }
-      return toResults(additions, added);
+      const additions = toAdditions(queue, payloads, settings, keys, failed && { error: failed.error, definition });
+      return toResults(additions, await this.addPrepared(additions, transaction));
     } finally {
       this.#calls.end();
     }
+  }
+
+  /** Stores additions that have been checked, for any queues, all or none. The caller counts itself in `calls`. */
+  async addPrepared(prepared: readonly Prepared[], transaction?: object): Promise<Added[]> {
+    if (prepared.length === 0) return [];
+    const failedMoves = new Map<number, Move>();
+    let bytes = 0;
+    const additions = prepared.map((addition, index): Addition => {
+      for (const payload of addition.payloads) bytes += payload.length + ROW_BYTES;
+      const { failed } = addition;
+      if (!failed) return addition;
+      const fail = (claimed: JobState): Move => {
+        const move = this.#decideFailed(claimed, addition, failed, transaction !== undefined);
+        failedMoves.set(index, move);
+        return move;
+      };
+      return { ...addition, fail };
+    });
+    if (transaction) return addJobs(this.#runtime.store, additions, transaction);
+    const commits = additions.some(({ key }) => key) ? this.#keyedCommits : this.#commits;
+    const added = await new Promise<Added[]>((resolve, reject) =>
+      commits.submit({ additions, bytes, resolve, reject }),
+    );
+    for (const [index, move] of failedMoves) {
+      if (added[index]?.duplicate) continue;
+      this.#runtime.events.announce(move);
+      this.#dispatcher.expectMoved([move]);
+    }
+    return added;
   }
 
   /** Adds one job on the caller's own SQLite connection, inside their transaction. */
@@ -104,6 +109,23 @@ export class Producer {
       .during(() => queues.definitionOf(queue))
       .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
     return result as AddResult;
+  }
+
+  #decideFailed(
+    claimed: JobState,
+    { payloads, extras }: Addition,
+    failed: Failed,
+    inCallersTransaction: boolean,
+  ): Move {
+    const { store, failures, random } = this.#runtime;
+    const { thrown, step, permanent, retryAfterMs } = readReportedError(failed.error);
+    const shared = failures.read(claimed.queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
+    // Workers update a shared failure's row, so the caller's transaction must not hold its lock.
+    const failure = inCallersTransaction ? { ...shared } : shared;
+    const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
+    const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
+    const { definition } = failed;
+    return decideOutcome(claimed, { claimed, payload: payloads[0] as string, extras, result, definition }, random);
   }
 
   #groupCommit(): GroupCommit<Call> {
@@ -123,12 +145,9 @@ export class Producer {
   async #commit(calls: readonly Call[]): Promise<void> {
     const additions = calls.flatMap((call) => call.additions);
     const added = await addJobs(this.#runtime.store, additions);
-    let last: Addition | undefined;
-    for (const addition of additions) {
-      if (last?.queue !== addition.queue || last.delayMs > addition.delayMs)
-        this.#dispatcher.expect(addition.queue, addition.delayMs);
-      last = addition;
-    }
+    const soonest = new Map<string, number>();
+    for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
+    for (const [queue, delayMs] of soonest) this.#dispatcher.expect(queue, delayMs);
     let start = 0;
     for (const call of calls) {
       call.resolve(added.slice(start, start + call.additions.length));

@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { getPath } from 'hono/utils/url';
 import { RepriseError } from '../core/reprise-error.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { allowAnyOrigin, preflight } from './any-origin.ts';
 import { type Authorize, byAccounts, byCallback } from './authenticate.ts';
 import { refuseCrossSite } from './cross-site.ts';
 import { createPanel } from './panel.ts';
@@ -44,6 +45,10 @@ export function createApi(reprise: Reprise, { basePath, authorize, adminToken }:
     const { request, context } = incoming;
     if (route.needsAccounts && authorize)
       throw new RepriseError('not_found', 'The app that hosts Reprise signs its users in and out itself.');
+    if (route.role === 'writeKey') {
+      const answer = runRoute(route, { reprise, caller: null, incoming, params });
+      return allowAnyOrigin(await answer.catch((error) => respondWithError(error, report)));
+    }
     const caller = route.role === 'open' ? null : await authenticate(request, context);
     // A browser never adds a token by itself.
     if (caller?.kind !== 'token') refuseCrossSite(request);
@@ -54,6 +59,7 @@ export function createApi(reprise: Reprise, { basePath, authorize, adminToken }:
   const patternOf = ({ path }: Route): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const route of ROUTES) {
     app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
+    if (route.role === 'writeKey') app.options(patternOf(route), ({ req }) => preflight(req.raw));
   }
   const panel = createPanel();
   app.notFound(async ({ req: { raw, method, path }, env }) => {

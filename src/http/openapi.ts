@@ -7,6 +7,7 @@ import type { Route } from './route.ts';
 export function describeApi(routes: readonly Route[]): string {
   const registry = new OpenAPIRegistry();
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  registry.registerComponent('securitySchemes', 'writeKey', { type: 'http', scheme: 'basic' });
   for (const route of routes) registry.registerPath(describeRoute(route));
   const document = new OpenApiGeneratorV31(registry.definitions).generateDocument({
     openapi: '3.1.0',
@@ -22,6 +23,19 @@ function makePortable(key: string, value: unknown): unknown {
   if (key === 'parameters' && Array.isArray(value))
     return value.map((item) => (item.in === 'query' ? { ...item, explode: false } : item));
   return value;
+}
+
+function describeAccess(role: Route['role']): Pick<RouteConfig, 'description' | 'security'> {
+  if (role === 'open') return { security: [] };
+  if (role === 'writeKey')
+    return {
+      description: "Needs a pipeline's write key: the Basic user name, or writeKey in the body.",
+      security: [{ writeKey: [] }],
+    };
+  return {
+    description: role === 'any' ? 'Any role may call it.' : `Needs the role ${role}.`,
+    security: [{ token: [] }],
+  };
 }
 
 function describeRoute({
@@ -46,8 +60,7 @@ function describeRoute({
     path,
     summary,
     operationId: `${method}${path.replace(/^\/v1/, '').replace(/\W+(\w?)/g, (_, start: string) => start.toUpperCase())}`,
-    ...(role !== 'open' && { description: role === 'any' ? 'Any role may call it.' : `Needs the role ${role}.` }),
-    security: role === 'open' ? [] : [{ token: [] }],
+    ...describeAccess(role),
     request: {
       params: z.object(Object.fromEntries(params)),
       query,

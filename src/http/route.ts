@@ -25,10 +25,11 @@ interface Description {
   readonly path: string;
   readonly summary: string;
   /**
-   * The least role that may call it. `any` takes every role, and `open` needs no credentials. A viewer's reply loses
-   * its payloads and the like by itself, unless the route gives a whole `Response`.
+   * The least role that may call it. `any` takes every role, and `open` needs no credentials. With `writeKey`, the
+   * route checks a pipeline's key itself. A viewer's reply loses its payloads and the like by itself, unless the route
+   * gives a whole `Response`.
    */
-  readonly role: Role | 'any' | 'open';
+  readonly role: Role | 'any' | 'open' | 'writeKey';
   /** Whether it exists only with the built-in accounts, and not with `authorize`. */
   readonly needsAccounts?: boolean;
   /** The action under which a call is audited if it is refused before it runs. */

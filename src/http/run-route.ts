@@ -15,7 +15,7 @@ const NO_BODY = strict({});
 
 interface Arrival {
   readonly reprise: Reprise;
-  /** Null only on an open route. */
+  /** Null only on a route that is open or takes a write key. */
   readonly caller: Caller | null;
   readonly incoming: Incoming;
   readonly params: Record<string, string>;
@@ -51,7 +51,7 @@ export async function runRoute(route: Route, arrival: Arrival): Promise<Response
 
 async function admit(route: Route, { caller, incoming }: Arrival): Promise<Pick<Call, 'query' | 'body'>> {
   const { role } = route;
-  if (role !== 'open' && role !== 'any' && !(caller && hasRole(caller.role, role)))
+  if (role !== 'open' && role !== 'writeKey' && role !== 'any' && !(caller && hasRole(caller.role, role)))
     throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
   const query = camelValue(validate(route.query, readQuery(incoming.request.url, route.query), 'query'));
   if (route.method === 'get' || route.rawBody) return { query, body: undefined };

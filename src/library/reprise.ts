@@ -4,6 +4,7 @@ import { Users } from '../access/users.ts';
 import type { Destination } from '../core/destination.ts';
 import { type Duration, duration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
+import { ownQueueOf, type PipelineOptions } from '../core/pipeline-options.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
@@ -15,7 +16,9 @@ import { findJob } from '../dlq/search.ts';
 import type { Engine } from '../engine/engine.ts';
 import { EVENT_NAMES, type RepriseEvents } from '../engine/events.ts';
 import { tick } from '../engine/tick.ts';
+import { PipelineRegistry } from '../pipelines/pipeline-registry.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
+import { Pipeline } from './pipeline.ts';
 import { Queue } from './queue.ts';
 
 const queueOptions = queueOptionsSchema(duration);
@@ -35,11 +38,16 @@ export class Reprise {
   readonly users: Users;
   /** The tokens that programs call the HTTP API with. */
   readonly tokens: Tokens;
-  readonly [INSIDE]: { readonly engine: Engine; readonly tokenVerifier: TokenVerifier };
+  readonly [INSIDE]: {
+    readonly engine: Engine;
+    readonly tokenVerifier: TokenVerifier;
+    readonly pipelines: PipelineRegistry;
+  };
   readonly #engine: Engine;
   readonly #platform: Platform;
   readonly #delivers: boolean;
   readonly #destinations: Destination[] = [];
+  readonly #queueNames = new Set<string>();
   #ticking: Promise<{ attempts: number }> | null = null;
   #closing: Promise<void> | null = null;
 
@@ -49,7 +57,11 @@ export class Reprise {
     this.#platform = platform;
     this.#delivers = delivers;
     this.dlq = new Dlq(engine, 'library');
-    this[INSIDE] = { engine, tokenVerifier: new TokenVerifier(engine.runtime) };
+    this[INSIDE] = {
+      engine,
+      tokenVerifier: new TokenVerifier(engine.runtime),
+      pipelines: new PipelineRegistry(engine),
+    };
     this.users = new Users(engine, 'library');
     this.tokens = new Tokens(engine, this[INSIDE].tokenVerifier, 'library');
   }
@@ -58,6 +70,7 @@ export class Reprise {
   queue<Input = unknown, Output = Input>(name: string, options?: QueueOptions<Input, Output>): Queue<Input, Output> {
     const { queues, redactor } = this.#engine.runtime;
     const queue = new Queue<Input, Output>(validate(nameSchema, name, 'queue name'), this.#engine, this.dlq);
+    this.#queueNames.add(name);
     if (options === undefined) {
       queues.declare(name, {}, AUTHORITY.mentioned);
       return queue;
@@ -79,6 +92,13 @@ export class Reprise {
       else queue.workBatch(destination.deliverBatch.bind(destination), { size: destination.batchSize });
     }
     return queue;
+  }
+
+  /** Declares a pipeline, which fans events out to queues that have been declared. */
+  pipeline(name: string, options: PipelineOptions): Pipeline {
+    const intake = this[INSIDE].pipelines.declare(name, options, [...this.#queueNames]);
+    this.queue(ownQueueOf(name), intake.queueOptions);
+    return new Pipeline(intake);
   }
 
   /** One job in any status, with its payload and history; null if there is none. */

@@ -4,6 +4,12 @@ import { z } from 'zod';
 import { writtenDuration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
 import {
+  findPipelineProblems,
+  type PipelineSettings,
+  pipelineNameSchema,
+  pipelineOptionsSchema,
+} from '../core/pipeline-options.ts';
+import {
   type QueueDefaults,
   type QueueSettings,
   queueDefaultsShape,
@@ -29,6 +35,15 @@ const fileSchema = strict({
   logLevel: logLevel.optional(),
   grace: writtenDuration.optional(),
   queues: z.record(nameSchema, queueOptionsSchema(writtenDuration).nullable()).nullish(),
+  pipelines: z.record(pipelineNameSchema, pipelineOptionsSchema).nullish(),
+}).superRefine(({ queues, pipelines }, context) => {
+  const all = Object.entries(pipelines ?? {});
+  all.forEach(([name, options], index) => {
+    const problems = findPipelineProblems(name, options, Object.keys(queues ?? {}), all.slice(0, index));
+    if (options.writeKey === undefined) problems.push({ path: [], message: 'needs a writeKey' });
+    for (const { path, message } of problems)
+      context.addIssue({ code: 'custom', path: ['pipelines', name, ...path], message });
+  });
 });
 
 /** What the command line can set. */
@@ -56,6 +71,7 @@ export interface Settings {
   readonly adminToken: string | undefined;
   readonly defaults: QueueDefaults<number>;
   readonly queues: ReadonlyMap<string, QueueSettings | null>;
+  readonly pipelines: ReadonlyMap<string, PipelineSettings>;
   readonly secrets: readonly string[];
 }
 
@@ -95,6 +111,7 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     adminToken,
     defaults: { lease, retention, resolvedRetention, maxPayloadBytes },
     queues: new Map(Object.entries(config.queues ?? {})),
+    pipelines: new Map(Object.entries(config.pipelines ?? {})),
     secrets: adminToken ? [...secrets, adminToken] : secrets,
   };
 }

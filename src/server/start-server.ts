@@ -56,6 +56,7 @@ export async function startServer(settings: Settings): Promise<Server> {
           'no destination here: give these options to the worker that runs this queue',
         );
     }
+    for (const [name, options] of settings.pipelines) reprise.pipeline(name, options);
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);

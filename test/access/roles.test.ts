@@ -41,7 +41,7 @@ describe.each(Object.entries(WAYS_IN))('by %s', (way, enter) => {
       if (way === 'authorize' && OWN_ACCOUNT.test(name)) expect.soft(status, name).toBe(404);
       else if (allowedOn(route).includes(role))
         expect.soft([200, 201, 202, 400, 404, 409, 415], name).toContain(status);
-      else expect.soft(status, name).toBe(403);
+      else expect.soft(status, name).toBe(allowedOn(route).includes('write key') ? 401 : 403);
     }
   });
 
@@ -98,6 +98,26 @@ test.each(Object.entries(STRANGERS))('with %s, only the open routes answer', asy
   }
   expect((await api.reprise.dlq.jobs()).items).toMatchObject([{ id, status: 'pending' }]);
   expect((await api.reprise.dlq.audit()).total).toBe(0);
+});
+
+test.each([
+  ['accounts', accounts],
+  ['authorize', (reprise: Reprise) => createHandler(reprise, { authorize: () => null })],
+])('with %s, a write key reaches the event routes and nothing else', async (_, mount) => {
+  const api = await startApi();
+  const id = await api.fail();
+  api.reprise.pipeline('shop', { writeKey: 'the-write-key', destinations: ['orders'] });
+  const asBasic = visitor(mount(api.reprise), { authorization: `Basic ${btoa('the-write-key:')}` });
+  const asBearer = visitor(mount(api.reprise), bearer('the-write-key'));
+  for (const route of ROUTES.filter((one) => !allowedOn(one).includes('nobody'))) {
+    const name = `${route.method} ${route.path}`;
+    const isOurs = allowedOn(route).includes('write key');
+    const send = async (caller: typeof asBasic) =>
+      (await caller.send(route.method, fill(route.path, id), isOurs ? { batch: [] } : undefined)).status;
+    const refusals = OWN_ACCOUNT.test(name) ? [401, 404] : [401];
+    expect.soft(isOurs ? [200] : refusals, name).toContain(await send(asBasic));
+    expect.soft(refusals, name).toContain(await send(asBearer));
+  }
 });
 
 test('a viewer cannot probe payloads by searching, but can find a job by its id', async () => {

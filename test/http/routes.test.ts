@@ -34,6 +34,11 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
   const caller = visitor(handler, bearer(TOKEN));
   const account = { name: 'new', role: 'viewer' } as const;
   const credentials = { name: account.name, password: PASSWORD };
+  if (allowedOn({ method, path }).includes('write key')) {
+    reprise.pipeline('shop', { writeKey: 'key', destinations: ['orders'] });
+    const batch = [{ type: 'page', userId: 'u1' }];
+    return { caller, body: { writeKey: 'key', ...(path === '/v1/batch' ? { batch } : { userId: 'u1' }) } };
+  }
   if (path.includes('/replays')) {
     const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 1 });
     return { caller, id: replayId as string };

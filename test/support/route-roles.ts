@@ -5,6 +5,7 @@ const RULES: [RegExp, string[]][] = [
   [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup)$/, ['nobody', ...EVERY_ROLE]],
   [/^(GET|DELETE) \/v1\/session$|^POST \/v1\/password$|^GET \/v1\/jobs\/\{id\}$/, EVERY_ROLE],
   [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
+  [/^POST \/v1\/(batch|track|page|screen|identify|group|alias)$/, ['write key']],
   [/ \/v1\/admin\/(users|tokens)/, ['admin']],
   [/^DELETE \/v1\/admin\/(dlq|jobs)\/|\/remove(-matching)?$/, ['admin']],
   [/^GET \/v1\/admin\/.*(payload|export)/, ['operator', 'admin']],

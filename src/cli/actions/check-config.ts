@@ -1,3 +1,4 @@
+import type { PipelineDestination } from '../../core/pipeline-options.ts';
 import { defineQueue } from '../../core/queue-definition.ts';
 import { Redactor } from '../../core/redactor.ts';
 import { readDefaultMaxRetries } from '../../core/retry-policy.ts';
@@ -18,9 +19,10 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
     const { kind, retry } = defineQueue(withDestination(options ?? {}, NODE_PLATFORM, new Redactor()), maxRetries);
     return { name, kind, retries: retryText(retry) };
   });
+  const pipelines = [...settings.pipelines].map(([name, { destinations }]) => ({ name, destinations }));
   const { host, port } = settings;
   const database = nameOfDatabase(settings);
-  await report(flags, { valid: true, file, database, host, port, queues }, () => [
+  await report(flags, { valid: true, file, database, host, port, queues, pipelines }, () => [
     `${file} is valid.`,
     fieldsOf([
       ['Database', database],
@@ -33,5 +35,18 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
           { title: 'Kind', cell: ({ kind }) => kind },
           { title: 'Retries', cell: ({ retries }) => retries, prose: true },
         ]),
+    ...(pipelines.length === 0
+      ? []
+      : [
+          tableOf(pipelines, [
+            { title: 'Pipeline', cell: ({ name }) => name },
+            { title: 'Destinations', cell: ({ destinations }) => destinations.map(routeText).join(', '), prose: true },
+          ]),
+        ]),
   ]);
+}
+
+function routeText({ queue, events, types }: PipelineDestination): string {
+  const limits = [types?.join(' or '), events?.map((name) => `"${name}"`).join(' or ')].filter(Boolean);
+  return limits.length === 0 ? queue : `${queue} (only ${limits.join(', ')})`;
 }

@@ -4,6 +4,7 @@ import { type Route, route } from '../route.ts';
 import { accountRoutes } from './accounts.ts';
 import { actionRoutes } from './actions.ts';
 import { addingRoutes } from './adding.ts';
+import { eventRoutes } from './events.ts';
 import { healthRoutes } from './health.ts';
 import { observingRoutes } from './observing.ts';
 import { queueRoutes } from './queues.ts';
@@ -17,6 +18,7 @@ let document: Promise<string> | undefined;
 /** Every endpoint. Where two paths could match a request, the earlier one takes it. */
 export const ROUTES: readonly Route[] = [
   ...addingRoutes,
+  ...eventRoutes,
   ...observingRoutes,
   ...transferRoutes,
   ...readingRoutes,

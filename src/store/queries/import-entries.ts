@@ -52,7 +52,11 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
         created_at: integer(({ entry }) => entry.createdAt.getTime()),
         payload: text(({ entry }) => entry.payloadText),
         extras: text(({ entry }) =>
-          JSON.stringify({ origin: entry.origin, revision: entry.revisions.length } satisfies JobExtras),
+          JSON.stringify({
+            origin: entry.origin,
+            revision: entry.revisions.length,
+            pipeline: entry.pipelineId ?? undefined,
+          } satisfies JobExtras),
         ),
       }),
     ),

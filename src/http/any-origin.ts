@@ -1,0 +1,21 @@
+// For routes that take a write key. They read no cookie, so any site's pages may call them.
+
+export function allowAnyOrigin(response: Response): Response {
+  response.headers.set('access-control-allow-origin', '*');
+  return response;
+}
+
+/** The answer to a browser that asks whether it may post. */
+export function preflight({ headers }: Request): Response {
+  return allowAnyOrigin(
+    new Response(null, {
+      status: 204,
+      headers: {
+        'access-control-allow-methods': 'POST',
+        'access-control-allow-headers': headers.get('access-control-request-headers') ?? 'authorization, content-type',
+        'access-control-max-age': '86400',
+        vary: 'access-control-request-headers',
+      },
+    }),
+  );
+}

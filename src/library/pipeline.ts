@@ -1,0 +1,52 @@
+import { LIMITS } from '../core/limits.ts';
+import { encodePayload, RawJson } from '../core/payload.ts';
+import type { EventType } from '../core/pipeline-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { SendResult } from '../pipelines/fan-out.ts';
+import type { Intake } from '../pipelines/intake.ts';
+
+/** An event in Segment's format. It needs a `userId` or an `anonymousId`; ids may also be in snake_case. */
+export interface PipelineEvent {
+  type: EventType;
+  /** The name of a `track` event. */
+  event?: string;
+  userId?: string | number;
+  anonymousId?: string | number;
+  /** Each destination gets it once in 24 hours. Default: a random one. */
+  messageId?: string;
+  /** Default: now. */
+  timestamp?: string | Date;
+  properties?: object;
+  traits?: object;
+  context?: object;
+  /** Turns destinations on or off by queue name. `All` is for the rest. */
+  integrations?: Record<string, boolean | object>;
+  [field: string]: unknown;
+}
+
+/** One pipeline, for sending events from code. They are treated exactly as those that arrive over HTTP. */
+export class Pipeline {
+  readonly name: string;
+  readonly #intake: Intake;
+
+  constructor(intake: Intake) {
+    this.name = intake.name;
+    this.#intake = intake;
+  }
+
+  /** Adds a job for each destination that takes the event. When this resolves, they are on disk. */
+  async send(event: PipelineEvent | RawJson): Promise<SendResult> {
+    return (await this.#intake.take([textOf(event, 'event')]))[0] as SendResult;
+  }
+
+  /** Sends up to 20,000 events in one transaction. */
+  async sendMany(events: Iterable<PipelineEvent | RawJson>): Promise<SendResult[]> {
+    if (typeof events !== 'object' || !(Symbol.iterator in Object(events)))
+      throw new RepriseError('invalid_input', 'sendMany takes a list of events. Use send for one.');
+    return this.#intake.take(Array.from(events, (event, index) => textOf(event, `event at index ${index}`)));
+  }
+}
+
+function textOf(event: unknown, subject: string): string {
+  return event instanceof RawJson ? event.text : encodePayload(event, LIMITS.largestPayloadBytes, subject);
+}

@@ -1,0 +1,95 @@
+import { createHash } from 'node:crypto';
+import { formatId } from '../core/id.ts';
+import type { JobExtras } from '../core/job-extras.ts';
+import { PRIORITY } from '../core/job-state.ts';
+import { LIMITS } from '../core/limits.ts';
+import { applySchema, checkSize } from '../core/payload.ts';
+import { ownQueueOf, type PipelineDestination } from '../core/pipeline-options.ts';
+import type { QueueDefinition } from '../core/queue-definition.ts';
+import { readThrown } from '../core/read-thrown.ts';
+import type { Prepared } from '../engine/additions.ts';
+import type { Engine } from '../engine/engine.ts';
+import { currentTraceparent } from '../engine/tracing.ts';
+import type { Added } from '../store/queries/add-jobs.ts';
+import type { HeldKey } from '../store/queries/keys.ts';
+import type { Flaw, ReadEvent } from './read-event.ts';
+import { takes } from './routing.ts';
+
+/** What became of one event. */
+export interface SendResult {
+  /** Null for something that is not an event at all. */
+  readonly messageId: string | null;
+  /** One for each destination that takes it, or for an invalid event one in the pipeline's own queue. */
+  readonly jobs: readonly SentJob[];
+}
+
+/** An event's job in one queue. */
+export interface SentJob {
+  readonly id: string;
+  readonly queue: string;
+  /** Whether the queue had this message id already. If so, `id` is that job's and nothing was added. */
+  readonly duplicate: boolean;
+  /** Why the job is a dead letter from the start; otherwise null. */
+  readonly error: string | null;
+}
+
+const DEDUPLICATE_MS = 86_400_000;
+
+/** Stores every job of every event in one transaction. */
+export async function fanOut(
+  { runtime: { queues, redactor }, producer }: Engine,
+  pipeline: string,
+  destinations: readonly PipelineDestination[],
+  events: readonly ReadEvent[],
+): Promise<SendResult[]> {
+  const extras = JSON.stringify({ pipeline, traceparent: currentTraceparent() } satisfies JobExtras);
+  const definitions = new Map<string, QueueDefinition>();
+  const additions: Prepared[] = [];
+  const plans: { queue: string; flaw: Flaw | null }[][] = [];
+  for (const event of events) {
+    const payloads = [event.text];
+    const key = keyOf(pipeline, event);
+    const chosen = event.flaw
+      ? [{ queue: ownQueueOf(pipeline) }]
+      : destinations.filter((destination) => takes(destination, event));
+    const plan: (typeof plans)[number] = [];
+    for (const { queue } of chosen) {
+      const definition = definitions.get(queue) ?? (await queues.definitionOf(queue));
+      definitions.set(queue, definition);
+      const { schema } = queues.settingsOf(queue);
+      let { flaw } = event;
+      try {
+        if (!flaw) checkSize(event.text, definition.maxPayloadBytes, 'event');
+        if (!flaw && schema) await applySchema(schema, event.text, 'event');
+      } catch (error) {
+        // A validator that throws on an odd event has refused it too.
+        const { message, detail } = readThrown(error);
+        flaw = { message, code: detail ?? 'invalid_payload' };
+      }
+      const failed = flaw ? { error: { ...flaw, permanent: true }, definition } : undefined;
+      additions.push({ queue, payloads, priority: PRIORITY.normal, delayMs: 0, key, extras, failed });
+      plan.push({ queue, flaw });
+    }
+    plans.push(plan);
+  }
+
+  const added = (await producer.addPrepared(additions)).values();
+  return plans.map((plan, index) => ({
+    messageId: (events[index] as ReadEvent).messageId,
+    jobs: plan.map(({ queue, flaw }) => {
+      const { firstId, duplicate } = added.next().value as Added;
+      const error = flaw && redactor.clean(flaw.message, LIMITS.messageLength);
+      return { id: formatId('job', firstId), queue, duplicate, error };
+    }),
+  }));
+}
+
+/** Without a message id, the text stands in for it, so that a batch sent twice leaves one dead letter. */
+function keyOf(pipeline: string, { messageId, text }: ReadEvent): HeldKey {
+  // As JSON, any id is text that every store can hold.
+  const identity = JSON.stringify(messageId === null ? [pipeline, null, text] : [pipeline, messageId]);
+  // Clients' ids often start with the time, so unhashed they land together in the index.
+  const isPlain = messageId !== null && identity.length <= LIMITS.keyLength;
+  const name = `event:${isPlain ? identity : createHash('sha256').update(identity).digest('base64')}`;
+  return { name, holdMs: DEDUPLICATE_MS, digest: null };
+}

@@ -1,0 +1,48 @@
+import { randomUUID } from 'node:crypto';
+import type { Destination } from '../core/destination.ts';
+import { PermanentError } from '../core/handler-signals.ts';
+import type { Job } from '../core/job.ts';
+import { LIMITS } from '../core/limits.ts';
+import type { PipelineSettings } from '../core/pipeline-options.ts';
+import type { QueueOptions } from '../core/queue-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Engine } from '../engine/engine.ts';
+import { fanOut, type SendResult } from './fan-out.ts';
+import { type Envelope, readEvent } from './read-event.ts';
+
+/** Takes one pipeline's events in: from senders, and from its own queue when a dead letter there is replayed. */
+export class Intake {
+  readonly name: string;
+  readonly settings: PipelineSettings;
+  readonly #engine: Engine;
+
+  constructor(engine: Engine, name: string, settings: PipelineSettings) {
+    this.#engine = engine;
+    this.name = name;
+    this.settings = settings;
+  }
+
+  /** The options of the pipeline's own queue. */
+  get queueOptions(): QueueOptions {
+    const destination: Destination = { kind: 'pipeline', deliver: (job) => this.#takeAgain(job) };
+    return { destination, breaker: false, maxPayloadBytes: LIMITS.largestPayloadBytes };
+  }
+
+  /** Stores the events, each given as text, all or none. One that is bad is stored as a dead letter. */
+  async take(texts: readonly string[], envelope: Envelope = {}): Promise<SendResult[]> {
+    if (texts.length > LIMITS.eventsPerCall)
+      throw new RepriseError('too_large', `One call takes at most ${LIMITS.eventsPerCall} events.`);
+    const { runtime, calls } = this.#engine;
+    const arrival = { ...envelope, timestamp: new Date(runtime.store.now()).toISOString(), newMessageId: randomUUID };
+    const events = texts.map((text) => readEvent(text, arrival));
+    return calls.during(() => fanOut(this.#engine, this.name, this.settings.destinations, events));
+  }
+
+  async #takeAgain({ payloadText, createdAt, deliveryId }: Job): Promise<unknown> {
+    // The same id on every attempt, so that one which is repeated adds nothing.
+    const event = readEvent(payloadText, { timestamp: createdAt.toISOString(), newMessageId: () => deliveryId });
+    if (event.flaw) throw new PermanentError(event.flaw.message, { code: event.flaw.code });
+    const [result] = await fanOut(this.#engine, this.name, this.settings.destinations, [event]);
+    return result;
+  }
+}

@@ -1,0 +1,39 @@
+import { hashSecret } from '../access/secret.ts';
+import { findPipelineProblems, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipeline-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { describeIssues, validate } from '../core/validate.ts';
+import type { Engine } from '../engine/engine.ts';
+import { Intake } from './intake.ts';
+
+/** The pipelines of one instance. They are not in the database, as a write key must not be. */
+export class PipelineRegistry {
+  readonly #engine: Engine;
+  readonly #all: Intake[] = [];
+  /** By hash, so that the time that a look-up takes says nothing of a key. */
+  readonly #byKey = new Map<string, Intake>();
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  /** `queues` are the names that this instance has declared. */
+  declare(name: string, options: unknown, queues: readonly string[]): Intake {
+    validate(pipelineNameSchema, name, 'pipeline name');
+    const subject = `options for the pipeline "${name}"`;
+    const settings = validate(pipelineOptionsSchema, options, subject);
+    const earlier = this.#all.map((other) => [other.name, other.settings] as const);
+    const problems = findPipelineProblems(name, settings, queues, earlier);
+    if (problems.length > 0) throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(problems)}`);
+    const intake = new Intake(this.#engine, name, settings);
+    this.#all.push(intake);
+    if (settings.writeKey !== undefined) {
+      this.#engine.runtime.redactor.add([settings.writeKey, btoa(`${settings.writeKey}:`)]);
+      this.#byKey.set(hashSecret(settings.writeKey), intake);
+    }
+    return intake;
+  }
+
+  withWriteKey(writeKey: string): Intake | undefined {
+    return this.#byKey.get(hashSecret(writeKey));
+  }
+}

@@ -1,0 +1,153 @@
+import { cleanText } from '../core/clean-text.ts';
+import { LIMITS } from '../core/limits.ts';
+import { encodePayload, RawJson } from '../core/payload.ts';
+import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { joinObject, type Member, memberValue, splitObject, withMember } from './split-json.ts';
+
+export const WRITE_KEY_FIELDS = ['writeKey', 'write_key'] as const;
+export const SHARED_FIELDS = ['context', 'integrations'] as const;
+
+/** An object that a batch gives to each of its events. */
+export interface Shared {
+  readonly name: (typeof SHARED_FIELDS)[number];
+  readonly text: string;
+  readonly members: readonly Member[];
+}
+
+/** What a call says about the events in it. */
+export interface Envelope {
+  readonly type?: EventType;
+  readonly shared?: readonly Shared[];
+}
+
+/** What an event gets if it has none of its own. */
+export interface Arrival extends Envelope {
+  readonly timestamp: string;
+  newMessageId(): string;
+}
+
+/** An event that is ready to be stored. */
+export interface ReadEvent {
+  readonly text: string;
+  readonly fields: Fields;
+  readonly messageId: string | null;
+  /** Why it cannot be routed. */
+  readonly flaw: Flaw | null;
+}
+
+export interface Flaw {
+  readonly code: string;
+  readonly message: string;
+}
+
+type Fields = Readonly<Record<string, unknown>>;
+
+/** Of text that cannot be stored as JSON. Even with every character escaped, this much fits in a payload. */
+const KEPT_CHARACTERS = 2_000_000;
+
+const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
+  group: ['groupId', 'group_id'],
+  alias: ['previousId', 'previous_id'],
+};
+
+/** Completes and checks one event. Whatever the text is, what comes back can be stored. */
+export function readEvent(given: string, arrival: Arrival): ReadEvent {
+  try {
+    const parsed = parse(given);
+    if (!isObject(parsed)) return refused(given, invalid('The event is not a JSON object.'));
+    const text = complete(given, parsed, arrival);
+    const fields = text === given ? parsed : (parse(text) as Fields);
+    const flaw = findFlaw(fields);
+    return { text: flaw ? maskWriteKeys(text) : text, fields, messageId: messageIdOf(text, fields), flaw };
+  } catch (error) {
+    if (!(error instanceof RepriseError)) throw error;
+    const kept = given.length > KEPT_CHARACTERS ? 'The start of its text' : 'Its text';
+    // The parser's own words quote the text.
+    const problem = error.code === 'invalid_json' ? 'The event is not valid JSON.' : error.message;
+    const text = JSON.stringify(maskWriteKeys(given).slice(0, KEPT_CHARACTERS));
+    return refused(text, { code: error.code, message: `${problem} ${kept} is kept as a string.` });
+  }
+}
+
+function parse(text: string): unknown {
+  return JSON.parse(encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, 'event'));
+}
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The text with what Segment would add, and without the write key. Most events need no change. */
+function complete(text: string, fields: Fields, { type, shared = [], timestamp, newMessageId }: Arrival): string {
+  const added: [name: string, value: string][] = [];
+  if (type && fields.type !== type) added.push(['type', type]);
+  if (isBlank(fields.messageId) && isBlank(fields.message_id))
+    added.push(['message_id' in fields ? 'message_id' : 'messageId', newMessageId()]);
+  if (isBlank(fields.timestamp))
+    added.push(['timestamp', isText(fields.originalTimestamp) ? fields.originalTimestamp : timestamp]);
+  if (added.length + shared.length === 0 && !WRITE_KEY_FIELDS.some((name) => name in fields)) return text;
+
+  let members = membersOf(text).filter(({ name }) => !WRITE_KEY_FIELDS.some((field) => field === name));
+  for (const part of shared) members = withMember(members, part.name, merge(memberValue(members, part.name), part));
+  for (const [name, value] of added) members = withMember(members, name, JSON.stringify(value));
+  return joinObject(members);
+}
+
+/** The event's own fields win over the batch's. */
+function merge(own: string | undefined, shared: Shared): string {
+  if (own === undefined || own === 'null' || own === '[]') return shared.text;
+  const members = splitObject(own);
+  if (!members) return own;
+  const names = new Set(members.map(({ name }) => name));
+  return joinObject([...members, ...shared.members.filter(({ name }) => !names.has(name))]);
+}
+
+function messageIdOf(text: string, fields: Fields): string {
+  const name = isBlank(fields.messageId) ? 'message_id' : 'messageId';
+  const id = fields[name];
+  // A 64-bit id has lost digits in parsing.
+  return typeof id === 'string' ? id : (memberValue(membersOf(text), name) as string);
+}
+
+function findFlaw(fields: Fields): Flaw | null {
+  const type = EVENT_TYPES.find((known) => known === fields.type);
+  if (!type) {
+    const found = isText(fields.type) ? `the unknown type "${cleanText(fields.type, 80)}"` : 'no type';
+    return invalid(`The event has ${found}. Use one of: ${EVENT_TYPES.join(', ')}.`);
+  }
+  if (![fields.userId, fields.anonymousId, fields.user_id, fields.anonymous_id].some(isId))
+    return invalid('The event has neither a userId nor an anonymousId.');
+  if (type === 'track' && !isText(fields.event)) return invalid('The track event has no name in its event field.');
+  const ownId = OWN_IDS[type];
+  return ownId && !ownId.some((name) => isId(fields[name])) ? invalid(`The ${type} event has no ${ownId[0]}.`) : null;
+}
+
+/** In a malformed call the key may be at any depth. */
+function maskWriteKeys(text: string): string {
+  return text.replace(/("write_?key"\s*:\s*")(?:[^"\\]|\\.){1,1000}/gi, '$1[redacted]');
+}
+
+function refused(text: string, flaw: Flaw): ReadEvent {
+  return { text: maskWriteKeys(text), fields: {}, messageId: null, flaw };
+}
+
+function invalid(message: string): Flaw {
+  return { code: 'invalid_event', message };
+}
+
+function membersOf(validObject: string): Member[] {
+  return splitObject(validObject.trim()) as Member[];
+}
+
+function isBlank(value: unknown): boolean {
+  return value === undefined || value === null || value === '';
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}
+
+function isId(value: unknown): boolean {
+  return isText(value) || typeof value === 'number';
+}
