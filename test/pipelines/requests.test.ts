@@ -1,0 +1,146 @@
+import { expect, test } from 'vitest';
+import { LIMITS } from '../../src/core/limits.ts';
+import { EXACT_JSON } from '../support/receiver.ts';
+import { basic, startShop, track, WRITE_KEY } from './shop-pipeline.ts';
+
+const KNOWN = '"userId":"u","messageId":"m","timestamp":"t"';
+
+test.each([
+  ['in the header', basic(WRITE_KEY), undefined, 200],
+  ['in the body', {}, WRITE_KEY, 200],
+  ['in both', basic(WRITE_KEY), WRITE_KEY, 200],
+  ["in the body, behind a proxy's password", basic('proxy', 'secret'), WRITE_KEY, 200],
+  ['nowhere', {}, undefined, 401],
+  ['wrong in the header', basic('wrong'), WRITE_KEY, 401],
+  ['wrong in the body', basic(WRITE_KEY), 'wrong', 401],
+  ['of two pipelines', basic(WRITE_KEY), 'other-key', 401],
+  ['that is not base64', { authorization: 'Basic !' }, undefined, 401],
+])('a write key %s', async (_, headers, writeKey, status) => {
+  const { send, reprise, delivered } = await startShop({ queues: { a: {} } });
+  reprise.pipeline('other', { writeKey: 'other-key', destinations: ['a'] });
+  expect((await send('track', { writeKey, ...track('1') }, headers)).status).toBe(status);
+  expect((await send('batch', { batch: [{ ...track('2'), writeKey }], writeKey }, headers)).status).toBe(status);
+  expect((await delivered()).a).toEqual(status === 200 ? ['1', '2'].map((id) => JSON.stringify(track(id))) : []);
+});
+
+test("another site's page may send events and read a refusal, but reaches no other route", async () => {
+  const { url, send } = await startShop();
+  const page = { origin: 'https://shop.example', 'sec-fetch-site': 'cross-site' };
+  const ask = (path: string) =>
+    fetch(url + path, { method: 'OPTIONS', headers: { ...page, 'access-control-request-headers': 'authorization' } });
+  const answers = [
+    await ask('/v1/batch'),
+    await send('track', track('1'), { ...page, ...basic(WRITE_KEY), 'content-type': 'text/plain' }),
+    await send('track', track('1'), page),
+    await ask('/v1/session'),
+    await send('session', {}, page),
+  ];
+  expect(answers.map(({ status, headers }) => [status, headers.get('access-control-allow-origin')])).toEqual([
+    [204, '*'],
+    [200, '*'],
+    [401, '*'],
+    [401, null],
+    [403, null],
+  ]);
+  expect(answers[0].headers.get('access-control-allow-headers')).toBe('authorization');
+});
+
+test.each([
+  [
+    'batch',
+    `{"batch":[ { "type":"page",${KNOWN},"p":${EXACT_JSON} } ]}`,
+    `{ "type":"page",${KNOWN},"p":${EXACT_JSON} }`,
+  ],
+  [
+    'page',
+    `\ufeff{ "writeKey":"${WRITE_KEY}",${KNOWN}, "p" : ${EXACT_JSON} }\r\n`,
+    `{${KNOWN}, "p" : ${EXACT_JSON} ,"type":"page"}`,
+  ],
+  ['screen', `{"type": "page",${KNOWN},"write\\u004bey":"${WRITE_KEY}"}`, `{"type": "screen",${KNOWN}}`],
+  [
+    'batch',
+    `{"context":{"ip":"1","n":1.10},"batch":[{"context":{"ip":"2"},"type":"page",${KNOWN}}],"integrations":{"x":false}}`,
+    `{"context":{"ip":"2","n":1.10},"type":"page",${KNOWN},"integrations":{"x":false}}`,
+  ],
+  [
+    'batch',
+    `{"context":{"n":1},"integrations":[],"batch":[{"context":[],"type":"page",${KNOWN}}]}`,
+    `{"context":{"n":1},"type":"page",${KNOWN}}`,
+  ],
+])('/v1/%s keeps the bytes of %s', async (kind, body, expected) => {
+  const { send, delivered } = await startShop();
+  await send(kind, body);
+  expect(await delivered()).toEqual({ a: [expected], b: [expected] });
+});
+
+test('an event gets one message id for all destinations, and a time, only if it has none', async () => {
+  const { send, delivered, reprise } = await startShop();
+  const batch = [
+    { type: 'page', anonymousId: 'a' },
+    { type: 'page', user_id: 7, message_id: null, originalTimestamp: 'then' },
+    { type: 'group', user_id: 'u', group_id: 'g', message_id: 'm', timestamp: 't' },
+  ];
+  await send('batch', { batch });
+  const { a, b } = await delivered();
+  const id = expect.stringMatching(/^[\da-f-]{36}$/);
+  expect(a.map((text) => JSON.parse(text))).toEqual([
+    { ...batch[0], messageId: id, timestamp: new Date(reprise.clock.now()).toISOString() },
+    { ...batch[1], message_id: id, timestamp: 'then' },
+    batch[2],
+  ]);
+  expect(b).toEqual(a);
+});
+
+test('events are routed by name, type and integrations, and the reply counts them', async () => {
+  const { send, deliveredIds } = await startShop({
+    queues: { constructor: {}, paid: {}, pages: {} },
+    destinations: ['constructor', { queue: 'paid', events: ['Paid'] }, { queue: 'pages', types: ['page', 'screen'] }],
+  });
+  const batch = [
+    track('paid'),
+    track('other', { event: 'paid' }),
+    track('page', { type: 'page', event: undefined }),
+    track('off', { integrations: { paid: false, pages: true } }),
+    track('only', { integrations: { All: false, paid: { setting: 1 } } }),
+    track('none', { integrations: { All: false, Paid: true } }),
+    track('paid'),
+    7,
+  ];
+  expect((await send('batch', { batch })).json).toEqual({
+    success: true,
+    accepted: 5,
+    duplicates: 1,
+    unrouted: 1,
+    rejected: 1,
+  });
+  await send('batch', {
+    integrations: { All: false },
+    batch: [track('x'), track('on', { integrations: { paid: true } })],
+  });
+  expect(await deliveredIds()).toEqual({
+    constructor: ['paid', 'other', 'page', 'off'],
+    paid: ['paid', 'only', 'on'],
+    pages: ['page'],
+  });
+});
+
+test.each([
+  ['is empty', '', 400, 'not a JSON object'],
+  ['is cut short', '{"batch":[{"type":"pa', 400, 'cut short'],
+  ['has no list', '{"batch":{}}', 400, 'a list of events'],
+  ['has a broken context', '{"batch":[1],"context":{"a":}}', 400, 'context of the batch'],
+  ['has too many events', { batch: Array(LIMITS.eventsPerCall + 1).fill(1) }, 413, 'at most 20000'],
+  [
+    'would grow without bound',
+    { context: { a: 'x'.repeat(40_000) }, batch: Array(1000).fill({}) },
+    413,
+    'smaller batches',
+  ],
+])('a batch that %s is refused whole', async (_, body, status, problem) => {
+  const { send, countJobs } = await startShop();
+  expect(await send('batch', body)).toMatchObject({
+    status,
+    json: { error: { message: expect.stringContaining(problem) } },
+  });
+  expect(await countJobs()).toBe(0);
+});
