@@ -8,6 +8,7 @@ export type { Destination } from './core/destination.ts';
 export type { Duration } from './core/duration.ts';
 export type { ExportedEntry, ImportResult } from './core/exported-entry.ts';
 export type { Filter, JobSearch, Search } from './core/filter.ts';
+export type { GoogleAdsConversion, GoogleAdsOptions } from './core/google-ads-options.ts';
 export { type HandlerErrorOptions, HoldQueue, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
 export type { Insights, InsightsRequest, Measures } from './core/insights-view.ts';
 export type { Batch, BatchHandler, Handler, Job } from './core/job.ts';
@@ -18,6 +19,7 @@ export type { Replay } from './core/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { Role } from './core/role.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
+export type { SourceEvent } from './core/vendor-options.ts';
 export type {
   Attempt,
   AuditItem,

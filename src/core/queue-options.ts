@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type Destination, destinationSchema } from './destination.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
+import { type GoogleAdsOptions, googleAdsSchema } from './google-ads-options.ts';
 import { LIMITS } from './limits.ts';
 import { nameSchema } from './name.ts';
 import { strict } from './validate.ts';
@@ -65,6 +66,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   webhook?: WebhookOptions;
   /** Runs each job through commands and webhooks, in order. */
   steps?: readonly StepOptions<D>[];
+  /** Sends each event to Google Ads as an offline conversion. */
+  googleAds?: GoogleAdsOptions<D>;
   /** Delivers each job to a destination of your own. In code only. */
   destination?: Destination<Output>;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
@@ -82,7 +85,7 @@ export type RetrySettings = RetryOptions<number>;
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
 /** The options that each say how a queue's jobs are run. */
-const WAYS_TO_RUN = ['webhook', 'steps', 'destination'] as const;
+const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'destination'] as const;
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
@@ -120,6 +123,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     breaker: breakerSchema(duration).optional(),
     webhook: webhookSchema.optional(),
     steps: stepsSchema(duration).optional(),
+    googleAds: googleAdsSchema(duration).optional(),
     destination: destinationSchema.optional(),
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),

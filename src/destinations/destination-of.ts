@@ -2,6 +2,7 @@ import type { Destination } from '../core/destination.ts';
 import type { QueueSettings } from '../core/queue-options.ts';
 import type { Redactor } from '../core/redactor.ts';
 import type { Platform } from './platform.ts';
+import { googleAdsDestination } from './vendors/google-ads/google-ads.ts';
 import { webhookDestination } from './webhook.ts';
 import { workflowDestination } from './workflow.ts';
 
@@ -13,5 +14,6 @@ export function destinationOf(
 ): Destination | undefined {
   if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport);
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
+  if (settings.googleAds) return googleAdsDestination(settings.googleAds);
   return settings.destination;
 }

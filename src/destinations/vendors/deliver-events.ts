@@ -1,0 +1,53 @@
+import type { z } from 'zod';
+import type { BatchHandler } from '../../core/job.ts';
+import { describeIssues } from '../../core/validate.ts';
+import type { VendorOptions } from '../../core/vendor-options.ts';
+import { EventReader } from './event-reader.ts';
+import { refusal } from './faults.ts';
+import { type Row, Shipment } from './shipment.ts';
+
+/** What differs between vendors. `Mapped` is what a user's `map` sees, and `Item` what is left after the checks. */
+export interface Vendor<Mapped, Item> {
+  /** As errors name it. */
+  readonly name: string;
+  /** The types of event that the default mapping knows. */
+  readonly types: readonly string[];
+  readonly map: (event: EventReader) => Mapped;
+  readonly schema: z.ZodType<Item>;
+  /** Throws for a well-formed event that must not be sent. */
+  readonly check?: (item: Item, event: EventReader, now: number) => void;
+  /** Settles every row. */
+  readonly send: (rows: readonly Row<Item>[], shipment: Shipment) => Promise<void>;
+}
+
+/** A batch's handler that maps and checks each event, and sends those that the vendor can take. */
+export function deliverEvents<Mapped, Item>(
+  vendor: Vendor<Mapped, Item>,
+  { map }: VendorOptions<Mapped>,
+): BatchHandler {
+  function prepare(event: EventReader, now: number): Item {
+    if (!map && !vendor.types.includes(event.type)) {
+      const takes = `${vendor.name} takes only ${vendor.types.join(' and ')} events`;
+      throw refusal('UNSUPPORTED_EVENT', `${takes}, and this is of the type ${event.type}. Route it elsewhere`);
+    }
+    const mapped = vendor.map(event);
+    const { data, error } = vendor.schema.safeParse(map ? map(mapped, event.source) : mapped);
+    if (error) throw refusal('INVALID_EVENT', `${vendor.name} cannot take this event: ${describeIssues(error.issues)}`);
+    vendor.check?.(data, event, now);
+    return data;
+  }
+
+  return (jobs, batch) => {
+    const rows: Row<Item>[] = [];
+    // A promise for each, so that a job that is delivered is recorded even if a later call of its batch hangs.
+    const outcomes = jobs.map(
+      (job) =>
+        new Promise((settle, fail) => {
+          rows.push({ job, item: prepare(new EventReader(job), batch.now()), settle, fail });
+        }),
+    );
+    const shipment = new Shipment(vendor.name, batch);
+    void shipment.each([rows], (all) => vendor.send(all, shipment)).finally(() => shipment.close());
+    return outcomes;
+  };
+}

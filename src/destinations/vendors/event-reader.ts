@@ -1,0 +1,155 @@
+import { z } from 'zod';
+import type { Job } from '../../core/job.ts';
+import { jsonSourceAt } from '../../core/json-source.ts';
+import type { SourceEvent } from '../../core/vendor-options.ts';
+import { refusal } from './faults.ts';
+
+/** What a person has agreed to. Undefined where the event does not say. */
+export interface Consent {
+  readonly adUserData: boolean | undefined;
+  readonly adPersonalization: boolean | undefined;
+}
+
+const isoTime = z.union([z.iso.datetime({ offset: true, local: true }), z.iso.date()]);
+const spellings = new Map<string, readonly (readonly string[])[]>();
+
+/** Reads a job's payload as an event in Segment's format. Paths are written in snake_case, and find camelCase too. */
+export class EventReader {
+  readonly source: SourceEvent;
+  readonly #job: Job;
+
+  constructor(job: Job) {
+    if (!isRecord(job.payload)) throw refusal('INVALID_EVENT', 'The payload is not an event: it must be a JSON object');
+    this.source = job.payload;
+    this.#job = job;
+  }
+
+  get type(): string {
+    return this.text('type') ?? 'track';
+  }
+
+  /** The name of a track event. */
+  get name(): string | undefined {
+    return this.type === 'track' ? this.text('event') : undefined;
+  }
+
+  /** The same on every attempt. */
+  get id(): string {
+    return this.text('message_id') ?? this.#job.deliveryId;
+  }
+
+  /** In epoch milliseconds. Never after its arrival, as vendors refuse the future and a sender's clock may be fast. */
+  get time(): number {
+    const arrival = this.#job.createdAt.getTime();
+    const written = this.text('timestamp', 'original_timestamp')?.replace(' ', 'T');
+    if (written === undefined) return arrival;
+    const zoned = written.replace(/(T.*[+-]\d\d)(\d\d)$/, '$1:$2');
+    if (!isoTime.safeParse(zoned).success)
+      throw refusal('INVALID_EVENT', 'The timestamp is not an ISO 8601 time, such as 2027-01-02T09:30:00Z');
+    // Without a zone it would be read in the host's.
+    return Math.min(Date.parse(/T[\d:.]+$/.test(zoned) ? `${zoned}Z` : zoned), arrival);
+  }
+
+  get value(): number | undefined {
+    return this.number('properties.value', 'properties.revenue', 'properties.total');
+  }
+
+  get currency(): string | undefined {
+    return this.text('properties.currency')?.toUpperCase();
+  }
+
+  get pageUrl(): string | undefined {
+    return this.text('context.page.url', ...(this.type === 'page' ? ['properties.url'] : []));
+  }
+
+  /** The paths of the event's products: those in its list, or the one that its properties describe. */
+  get products(): string[] {
+    const products = this.source.properties?.products;
+    if (Array.isArray(products)) return products.map((_, index) => `properties.products.${index}`);
+    return this.text('properties.product_id', 'properties.sku') === undefined ? [] : ['properties'];
+  }
+
+  /** The event's name in a table of names, if it is there. */
+  lookUp(table: Readonly<Record<string, string>> = {}): string | undefined {
+    const { name } = this;
+    return name !== undefined && Object.hasOwn(table, name) ? table[name] : undefined;
+  }
+
+  /** The first of the paths that holds text or a number. */
+  text(...paths: string[]): string | undefined {
+    for (const path of paths) {
+      const { value, keys } = this.#find(path);
+      if (typeof value === 'string' && value.trim() !== '') return value.trim();
+      if (typeof value !== 'number') continue;
+      // A 64-bit id has lost digits in parsing.
+      const exact = Math.abs(value) > Number.MAX_SAFE_INTEGER ? jsonSourceAt(this.#job.payloadText, keys) : undefined;
+      return exact ?? String(value);
+    }
+    return undefined;
+  }
+
+  /** NaN for text that is no number, so that the check of the mapped event refuses it. */
+  number(...paths: string[]): number | undefined {
+    const text = this.text(...paths);
+    return text === undefined ? undefined : Number(text);
+  }
+
+  /** A fact about the person, under any of its names. */
+  trait(...names: string[]): string | undefined {
+    return this.text(...names.flatMap((name) => [`context.traits.${name}`, `traits.${name}`]));
+  }
+
+  /** A way to reach the person, which senders also put among the properties. */
+  contact(name: 'email' | 'phone'): string | undefined {
+    return this.trait(name) ?? this.text(`properties.${name}`);
+  }
+
+  /** An advertising click's id, from the event or else from the address of its page. */
+  clickId(name: string): string | undefined {
+    const given = this.text(`properties.${name}`, `context.${name}`, `context.campaign.${name}`) ?? this.trait(name);
+    const url = given === undefined ? this.pageUrl : undefined;
+    return url?.includes(name) && URL.canParse(url) ? new URL(url).searchParams.get(name) || undefined : given;
+  }
+
+  consent(category = 'Advertising'): Consent {
+    const preferences = this.#find('context.consent.category_preferences').value;
+    const general = isRecord(preferences) ? agreement(preferences[category]) : undefined;
+    return {
+      adUserData: agreement(this.#find('context.consent.ad_user_data').value) ?? general,
+      adPersonalization: agreement(this.#find('context.consent.ad_personalization').value) ?? general,
+    };
+  }
+
+  #find(path: string): { value: unknown; keys: string[] } {
+    let value: unknown = this.source;
+    const keys: string[] = [];
+    for (const forms of spellingsOf(path)) {
+      if (typeof value !== 'object' || value === null) return { value: undefined, keys };
+      const parent = value as Record<string, unknown>;
+      const key = forms.find((form) => (parent[form] ?? null) !== null);
+      if (key === undefined) return { value: undefined, keys };
+      keys.push(key);
+      value = parent[key];
+    }
+    return { value, keys };
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function spellingsOf(path: string): readonly (readonly string[])[] {
+  let forms = spellings.get(path);
+  if (forms) return forms;
+  forms = path.split('.').map((key) => [key, key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())]);
+  // Paths into a list have no end.
+  if (!/\d\d/.test(path)) spellings.set(path, forms);
+  return forms;
+}
+
+/** An answer that is not a clear yes counts as a no. */
+function agreement(value: unknown): boolean | undefined {
+  const answer = String(value ?? '').toLowerCase();
+  return /^$|unspecified|unknown/.test(answer) ? undefined : /^(true|(consent_)?granted)$/.test(answer);
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { readRetryAfter } from '../../retry-after.ts';
+import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
+import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../faults.ts';
+import type { Row, Shipment } from '../shipment.ts';
+import { type Conversion, userIdentifiersOf } from './conversion.ts';
+import type { GoogleClient } from './google-client.ts';
+import { isDuplicate, isPassing, judgeReason } from './judge-reason.ts';
+
+const BASE_URL = 'https://googleads.googleapis.com';
+const VERSION = 'v26';
+
+const SET_UP_FAMILY = /^(authentication|authorization|notAllowlisted|header)Error$/;
+const BAD_ACTION = /^(NO_CONVERSION_ACTION_FOUND|INVALID_CONVERSION_ACTION(_TYPE)?)$/;
+const TWICE_IN_REQUEST = /^DUPLICATE_(ORDER_ID|CLICK_CONVERSION_IN_REQUEST)$/;
+
+const problemSchema = z
+  .object({
+    errorCode: z.record(z.string(), z.string()).default({}),
+    message: z.string().optional(),
+    location: z
+      .object({ fieldPathElements: z.array(z.object({ fieldName: z.string(), index: z.int().optional() })) })
+      .optional(),
+    details: z.object({ quotaErrorDetails: z.object({ retryDelay: z.string().optional() }).optional() }).optional(),
+  })
+  .transform(({ errorCode, message, location, details }) => {
+    const [family, reason] = Object.entries(errorCode)[0] ?? ['', 'UNKNOWN'];
+    const index = location?.fieldPathElements.find(({ fieldName }) => fieldName === 'conversions')?.index;
+    return { family, reason, message, index, retryDelay: details?.quotaErrorDetails?.retryDelay };
+  });
+type Problem = z.infer<typeof problemSchema>;
+
+const failureSchema = z.object({
+  message: z.string().optional(),
+  details: z.array(z.object({ errors: z.array(problemSchema).default([]) })).default([]),
+});
+const replySchema = z.object({
+  error: failureSchema.optional(),
+  partialFailureError: failureSchema.optional(),
+  results: z.array(z.record(z.string(), z.unknown())).default([]),
+});
+
+type Rows = readonly Row<Conversion>[];
+
+/** One batch's way through the Google Ads API's `uploadClickConversions`, which answers for each row at once. */
+export class ClickUpload {
+  readonly #options: GoogleAdsOptions<number>;
+  readonly #client: GoogleClient;
+  readonly #shipment: Shipment;
+
+  constructor(options: GoogleAdsOptions<number>, client: GoogleClient, shipment: Shipment) {
+    this.#options = options;
+    this.#client = client;
+    this.#shipment = shipment;
+  }
+
+  readonly deliver = async (rows: Rows): Promise<void> => {
+    const reply = await this.#upload(rows);
+    const answer = replySchema.safeParse(reply.json).data;
+    const failure = answer?.error ?? answer?.partialFailureError;
+    const problems = failure?.details.flatMap(({ errors }) => errors) ?? [];
+    for (const problem of problems) this.#throwIfOfAll(problem, reply);
+    const general = problems.find(({ index }) => index === undefined);
+    if (reply.status === 400 && problems[0]) {
+      const { reason, message } = general ?? problems[0];
+      return this.#shipment.halve(rows, refusal(reason, `Google Ads refused the request: ${message}`), this.deliver);
+    }
+    if (!reply.ok || !answer) throw faultOfStatus(this.#shipment.vendor, reply, failure?.message);
+
+    const byIndex = new Map<number | undefined, Problem>();
+    for (const problem of problems)
+      if (!byIndex.has(problem.index) || isDuplicate(problem.reason)) byIndex.set(problem.index, problem);
+    const again: Rows[] = [];
+    for (const [index, row] of rows.entries()) {
+      const result = answer.results[index] ?? {};
+      const recorded = Object.keys(result).length > 0;
+      const problem = byIndex.get(index) ?? (recorded ? undefined : general);
+      // The start of the whole reply is about other people's conversions.
+      if (problem || recorded) row.job.recordResponse(reply.status, JSON.stringify(problem ?? result));
+      if (!problem) row.settle(recorded ? undefined : faultOfStatus(this.#shipment.vendor, reply));
+      else if (TWICE_IN_REQUEST.test(problem.reason) && rows.length > 1) again.push([row]);
+      else row.settle(this.#judge(problem, row.item));
+    }
+    await this.#shipment.each(again, this.deliver);
+  };
+
+  #upload(rows: Rows): Promise<VendorReply> {
+    const { baseUrl = BASE_URL, apiVersion = VERSION, customerId, loginCustomerId, developerToken } = this.#options;
+    return this.#client.call(this.#shipment, rows, {
+      url: `${baseUrl}/${apiVersion}/customers/${customerId}:uploadClickConversions`,
+      headers: {
+        ...(loginCustomerId && { 'login-customer-id': loginCustomerId }),
+        ...(developerToken && { 'developer-token': developerToken }),
+      },
+      body: { partialFailure: true, conversions: rows.map(({ item }) => toClickConversion(item, customerId)) },
+    });
+  }
+
+  /** Throws a problem that is not the fault of any row, even if Google lists it against one. */
+  #throwIfOfAll({ family, reason, message, retryDelay }: Problem, reply: VendorReply): void {
+    const said = `Google Ads answered ${reason}: ${message}`;
+    if (SET_UP_FAMILY.test(family) || reason === 'UNSUPPORTED_VERSION') throw hold(reason, said);
+    if (reply.ok) return;
+    const waitMs = readRetryAfter(retryDelay?.replace(/(\.\d+)?s$/, ''), 0) ?? reply.retryAfterMs;
+    if (family === 'quotaError') throw setback(THROTTLED, said, waitMs);
+    if (isPassing(reason)) throw setback(UNAVAILABLE, said, waitMs);
+  }
+
+  #judge({ family, reason, message }: Problem, { conversionActionId }: Conversion): unknown {
+    const said = `Google Ads answered ${reason}: ${message}`;
+    if (family === 'quotaError') return setback(THROTTLED, said);
+    // An action for some events only must not hold up the others.
+    const ofAll = BAD_ACTION.test(reason) && conversionActionId === this.#options.conversionActionId;
+    return ofAll ? hold(reason, said) : judgeReason(reason, message);
+  }
+}
+
+function toClickConversion(conversion: Conversion, customerId: string): object {
+  const { gclid, gbraid, wbraid, adUserData } = conversion;
+  return {
+    gclid,
+    gbraid,
+    wbraid,
+    conversionAction: `customers/${customerId}/conversionActions/${conversion.conversionActionId}`,
+    conversionDateTime: `${conversion.time.toISOString().slice(0, 19).replace('T', ' ')}+00:00`,
+    conversionValue: conversion.value,
+    currencyCode: conversion.currency,
+    orderId: conversion.transactionId,
+    userIdentifiers: userIdentifiersOf(conversion, 'hashedEmail', 'hashedPhoneNumber'),
+    consent: adUserData === undefined ? undefined : { adUserData: adUserData ? 'GRANTED' : 'DENIED' },
+  };
+}

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { GoogleAdsConversion, GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { strict } from '../../../core/validate.ts';
+import { numericIdSchema } from '../../../core/vendor-options.ts';
+import type { EventReader } from '../event-reader.ts';
+import { asEmail, asPhoneDigits, hashIdentifier } from '../hash-identifier.ts';
+
+/** A conversion that has passed its checks. */
+export type Conversion = GoogleAdsConversion & { conversionActionId: string };
+
+export function toConversion(event: EventReader, options: GoogleAdsOptions<number>): GoogleAdsConversion {
+  // One id names the click, and Google refuses some pairs of them.
+  const click = ['gclid', 'gbraid', 'wbraid'].map((name) => [name, event.clickId(name)]).find(([, id]) => id);
+  return {
+    conversionActionId: event.lookUp(options.conversionActions) ?? options.conversionActionId,
+    ...Object.fromEntries(click ? [click] : []),
+    transactionId: event.text('properties.order_id', 'properties.transaction_id') ?? event.id,
+    time: new Date(event.time),
+    value: event.value,
+    currency: event.currency,
+    email: event.contact('email'),
+    phone: event.contact('phone'),
+    ...event.consent(options.consentCategory),
+  };
+}
+
+const text = z.string().min(1);
+
+export const conversionSchema: z.ZodType<Conversion> = strict({
+  conversionActionId: z
+    .custom((id) => id !== undefined, 'its name is not in conversionActions, and there is no default')
+    .pipe(numericIdSchema),
+  gclid: text.optional(),
+  gbraid: text.optional(),
+  wbraid: text.optional(),
+  transactionId: text,
+  time: z.date(),
+  value: z.number('must be a number').optional(),
+  currency: z
+    .string()
+    .regex(/^[A-Z]{3}$/, 'must be a code of three letters, such as EUR')
+    .optional(),
+  email: z.string().optional(),
+  phone: z.string().optional(),
+  adUserData: z.boolean().optional(),
+  adPersonalization: z.boolean().optional(),
+  source: z.enum(['WEB', 'APP', 'IN_STORE', 'PHONE', 'MESSAGE', 'OTHER']).optional(),
+}).refine(({ gclid, gbraid, wbraid }) => gclid ?? gbraid ?? wbraid, 'it has no gclid, gbraid or wbraid');
+
+/** The hashed email and phone under the names that an API gives them. None for a person who has said no. */
+export function userIdentifiersOf(conversion: Conversion, emailKey: string, phoneKey: string): object[] | undefined {
+  if (conversion.adUserData === false) return undefined;
+  const email = hashIdentifier(conversion.email, normalEmail);
+  const phone = hashIdentifier(conversion.phone, normalPhone);
+  const identifiers = [...(email ? [{ [emailKey]: email }] : []), ...(phone ? [{ [phoneKey]: phone }] : [])];
+  return identifiers.length > 0 ? identifiers : undefined;
+}
+
+function normalEmail(email: string): string | undefined {
+  const [, local, domain] = /^([^@]*)(@(?:gmail|googlemail)\.com)$/.exec(email) ?? [];
+  return asEmail(local === undefined ? email : local.replace(/\+.*|\./g, '') + domain);
+}
+
+function normalPhone(phone: string): string | undefined {
+  const digits = asPhoneDigits(phone);
+  return digits && `+${digits}`;
+}

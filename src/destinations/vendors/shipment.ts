@@ -1,0 +1,97 @@
+import { HoldQueue, Snooze } from '../../core/handler-signals.ts';
+import type { Batch, Job } from '../../core/job.ts';
+import { property } from '../../core/read-thrown.ts';
+import { callVendor, type VendorReply, type VendorRequest } from './call-vendor.ts';
+import { setback, THROTTLED } from './faults.ts';
+
+/** One job, with what it sends. Its first outcome stands. */
+export interface Row<Item> {
+  readonly job: Job;
+  readonly item: Item;
+  /** Ends the attempt with a result or an error. */
+  readonly settle: (outcome: unknown) => void;
+  /** Ends it with what was thrown while its request was being sent. */
+  readonly fail: (thrown: unknown) => void;
+}
+
+/** Sends some rows in one request, and settles each. */
+export type Send<Item> = (rows: readonly Row<Item>[]) => Promise<void>;
+
+/** Enough to find one bad event among 500, while two batches stay within the 50 requests of a Worker's run. */
+export const MOST_CALLS = 20;
+
+/** No call starts after the first of these and none outlasts the second, so a batch ends before its jobs time out. */
+const STARTING_MS = 10_000;
+const DEADLINE_MS = 25_000;
+
+/** The wait of the rows that a batch had no calls or time left for. */
+const NEXT_TURN = '10s';
+
+/** The calls that one batch makes to a vendor, one at a time and bounded in number and in time. */
+export class Shipment {
+  readonly vendor: string;
+  readonly now: () => number;
+  readonly #startedAt: number;
+  readonly #controller = new AbortController();
+  readonly #timer: ReturnType<typeof setTimeout>;
+  #calls = 0;
+  /** A failure that any further call would meet too. */
+  #halt: unknown;
+
+  constructor(vendor: string, { signal, now }: Batch) {
+    this.vendor = vendor;
+    this.now = now;
+    this.#startedAt = now();
+    const late = (): void => this.#controller.abort(setback('ETIMEDOUT', `no reply in ${DEADLINE_MS / 1000}s`));
+    this.#timer = setTimeout(late, DEADLINE_MS);
+    if (signal.aborted) this.#controller.abort(signal.reason);
+    else signal.addEventListener('abort', () => this.#controller.abort(signal.reason));
+  }
+
+  /** Makes a request, and keeps the reply in the history of `rows`. */
+  async call(rows: readonly Row<unknown>[], request: VendorRequest): Promise<VendorReply> {
+    if (this.#halt) throw this.#halt;
+    if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > STARTING_MS) throw new Snooze(NEXT_TURN);
+    this.#calls++;
+    const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now);
+    for (const { job } of rows) job.recordResponse(reply.status, reply.excerpt);
+    return reply;
+  }
+
+  /** Sends each group in turn. What one throws fails only its own rows. */
+  async each<Item>(groups: Iterable<readonly Row<Item>[]>, send: Send<Item>): Promise<void> {
+    for (const rows of groups) {
+      try {
+        if (rows.length > 0) await send(rows);
+      } catch (thrown) {
+        if (thrown instanceof HoldQueue || property(thrown, 'code') === THROTTLED) this.#halt = thrown;
+        for (const row of rows) row.fail(thrown);
+      }
+    }
+  }
+
+  /** For a request that was refused without a word on which row spoilt it. A row that is alone gets `error`. */
+  async halve<Item>(rows: readonly Row<Item>[], error: Error, send: Send<Item>): Promise<void> {
+    if (rows.length === 1) return settleAll(rows, error);
+    const middle = Math.ceil(rows.length / 2);
+    await this.each([rows.slice(0, middle), rows.slice(middle)], send);
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+  }
+}
+
+export function settleAll(rows: readonly Row<unknown>[], outcome: unknown): void {
+  for (const row of rows) row.settle(outcome);
+}
+
+/** The rows that share each key, in their order. */
+export function groupRows<Item>(rows: readonly Row<Item>[], keyOf: (row: Row<Item>) => unknown): Row<Item>[][] {
+  const groups = new Map<unknown, Row<Item>[]>();
+  for (const row of rows) {
+    const key = keyOf(row);
+    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
+  }
+  return [...groups.values()];
+}
