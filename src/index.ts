@@ -4,6 +4,7 @@ export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from '.
 export type { AddManyOptions, AddOptions } from './core/add-options.ts';
 export type { AuditSearch } from './core/audit-search.ts';
 export type { CauseInfo } from './core/cause-view.ts';
+export type { ChannelOptions, EmailOptions } from './core/channel-options.ts';
 export type { Destination } from './core/destination.ts';
 export type { Duration } from './core/duration.ts';
 export type { ExportedEntry, ImportResult } from './core/exported-entry.ts';
@@ -12,12 +13,16 @@ export type { GoogleAdsConversion, GoogleAdsOptions } from './core/google-ads-op
 export { type HandlerErrorOptions, HoldQueue, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
 export type { Insights, InsightsRequest, Measures } from './core/insights-view.ts';
 export type { Batch, BatchHandler, Handler, Job } from './core/job.ts';
+export type { NoticeEvent } from './core/notice.ts';
+export type { Channel, Notification } from './core/notification-view.ts';
 export { RawJson } from './core/payload.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipeline-options.ts';
 export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queue-options.ts';
 export type { Replay } from './core/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { Role } from './core/role.ts';
+export type { ScheduleOptions } from './core/schedule-options.ts';
+export type { CronPreview, HistoryLine, Schedule, ScheduleDetail, ScheduleRun } from './core/schedule-view.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
 export type { SourceEvent } from './core/vendor-options.ts';
 export type {
@@ -56,4 +61,6 @@ export { createReprise, type RepriseOptions } from './library/create-reprise.ts'
 export type { Pipeline, PipelineEvent } from './library/pipeline.ts';
 export type { Queue } from './library/queue.ts';
 export type { Reprise } from './library/reprise.ts';
+export type { Notifications } from './notifications/notifications.ts';
 export type { SendResult, SentJob } from './pipelines/fan-out.ts';
+export type { Schedules } from './schedules/schedules.ts';

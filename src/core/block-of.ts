@@ -1,3 +1,5 @@
+import type { Gate } from './gate.ts';
+import type { QueueDefinition } from './queue-definition.ts';
 import type { Held } from './views.ts';
 
 interface QueueState {
@@ -11,4 +13,9 @@ export function blockOf({ paused, workers, breakerOpen }: QueueState): Held['rea
   if (paused) return 'paused';
   if (workers === 0) return 'no_worker';
   return breakerOpen ? 'breaker' : null;
+}
+
+/** A breaker that has been turned off may have been left open. */
+export function isBreakerOpen({ breaker }: QueueDefinition, gate: Gate | undefined): boolean {
+  return Boolean(breaker && gate && gate.breaker.openedAt !== null);
 }

@@ -24,7 +24,7 @@ export interface ChannelOptions<D = Duration> {
   events?: readonly NoticeEvent[];
   /** Only what happens in these queues. Default: all. */
   queues?: readonly string[];
-  /** How long news of dead letters, breakers and overdue jobs waits for more of its kind. Default 10s. */
+  /** How long news of dead letters, breakers, overdue jobs and halts waits for more of its kind. Default 10s. */
   gather?: D;
 }
 
@@ -51,6 +51,12 @@ export function queueOfChannel(name: string): string {
 export function isChannelQueue(queue: string): boolean {
   return queue.startsWith(QUEUE_PREFIX);
 }
+
+/** The name of a queue that users may declare or add to. */
+export const queueNameSchema: z.ZodString = nameSchema.refine(
+  (name) => !isChannelQueue(name),
+  `must not start with "${QUEUE_PREFIX}", which is for notifications`,
+);
 
 export const channelNameSchema: z.ZodString = nameSchema.max(LIMITS.nameLength - QUEUE_PREFIX.length);
 

@@ -66,6 +66,12 @@ export function isExpired(job: JobState, policy: RetryPolicy, now: number): bool
 
 /** Decides what the end of a claim does to a job. `job` is its current state, which an operator may have changed. */
 export function decideOutcome(job: JobState, settlement: Settlement, random: () => number): Move {
+  const move = decideMove(job, settlement, random);
+  const { schedule } = readExtras(settlement.extras ?? null);
+  return schedule === undefined ? move : { ...move, schedule };
+}
+
+function decideMove(job: JobState, settlement: Settlement, random: () => number): Move {
   const { claimed, result } = settlement;
   switch (result.kind) {
     case 'succeeded':

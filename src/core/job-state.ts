@@ -68,6 +68,8 @@ export interface Move {
   readonly maxRetries?: number;
   /** Present when the move makes the job an entry. */
   readonly facts?: PayloadFacts;
+  /** The schedule that the job is a run of. */
+  readonly schedule?: string;
 }
 
 /** A job as it is first stored. */

@@ -24,5 +24,6 @@ export const LIMITS = {
   logLines: 100,
   steps: 100,
   batchSize: 2000,
+  runsKept: 1000,
   resultBytes: 16 * 1024,
 } as const;

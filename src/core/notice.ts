@@ -1,3 +1,5 @@
+import { z } from 'zod';
+
 /** What a channel can be told of. */
 export const NOTICE_EVENTS = [
   'run_failed',
@@ -14,32 +16,23 @@ export const NOTICE_EVENTS = [
 export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
 
 /** Something that has happened. It is the payload of a notification's job. */
-export interface Notice {
-  readonly event: NoticeEvent | 'test';
+export const noticeSchema = z.object({
+  event: z.enum([...NOTICE_EVENTS, 'test']),
   /** One line that says what and where. It holds no error's text. */
-  readonly title: string;
+  title: z.string(),
   /** Why, and what happens next. */
-  readonly lines: readonly string[];
+  lines: z.array(z.string()),
   /** The page of the panel that shows it. */
-  readonly page: string;
-  /** The queues that it is about. */
-  readonly queues: readonly string[];
-  readonly schedule?: string;
-  readonly jobId?: string;
-  readonly causeId?: string;
-  readonly replayId?: string;
-}
+  page: z.string(),
+  queues: z.array(z.string()),
+  schedule: z.string().optional(),
+  jobId: z.string().optional(),
+  causeId: z.string().optional(),
+  replayId: z.string().optional(),
+});
+export type Notice = z.output<typeof noticeSchema>;
 
-/** A notice, and the channels that are named for it. Without names, it goes to those that take its event. */
-export interface Announcement {
-  readonly notice: Notice;
-  readonly channels?: readonly string[] | null;
+/** Whether notices of this kind come in floods, and so wait a moment for more. */
+export function isGathered(event: Notice['event']): boolean {
+  return ['dead_letters', 'breaker_opened', 'breaker_closed', 'overdue', 'replay_halted'].includes(event);
 }
-
-/** The events that come in floods, and so wait a moment for more of their kind. */
-export const GATHERED_EVENTS: readonly Notice['event'][] = [
-  'dead_letters',
-  'breaker_opened',
-  'breaker_closed',
-  'overdue',
-];

@@ -19,6 +19,8 @@ export type RepriseErrorCode =
   | 'lease_held'
   | 'queue_paused'
   | 'held_by_replay'
+  | 'run_unfinished'
+  | 'read_only'
   | 'count_mismatch'
   | 'key_reused'
   | 'not_a_reprise_database'

@@ -1,4 +1,4 @@
-import { blockOf } from '../core/block-of.ts';
+import { blockOf, isBreakerOpen } from '../core/block-of.ts';
 import type { Gate } from '../core/gate.ts';
 import type { Held, QueueInfo } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -51,6 +51,6 @@ function blockOfFlow({ paused, workers, definition, gate }: Omit<Flow, 'held'>):
   return blockOf({
     paused,
     workers,
-    breakerOpen: Boolean(definition.breaker && gate && gate.breaker.openedAt !== null),
+    breakerOpen: isBreakerOpen(definition, gate),
   });
 }

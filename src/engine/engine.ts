@@ -10,6 +10,7 @@ import { Recorder } from './recorder.ts';
 import { recoverLeases } from './recover-leases.ts';
 import { SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
 import type { Runtime } from './runtime.ts';
+import { Scheduler } from './scheduler.ts';
 import { Upkeep } from './upkeep.ts';
 
 /** How soon a replay takes note of its entries' outcomes. */
@@ -22,6 +23,7 @@ const LAST_WRITES_MS = 5000;
 export class Engine {
   readonly runtime: Runtime;
   readonly producer: Producer;
+  readonly scheduler: Scheduler;
   /** The calls of the public interface that are in progress. */
   readonly calls: Activity = new Activity();
   /** Attempts that this process has recorded. */
@@ -39,6 +41,7 @@ export class Engine {
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
+    this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
     this.#crew = {
       recorder: new Recorder(runtime, (moves) => this.moved(moves)),
       leases: new LeaseKeeper(runtime),
@@ -46,12 +49,17 @@ export class Engine {
       activity: new Activity(),
     };
     this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, (moves) => this.moved(moves));
-    if (background) for (const routine of this.#upkeep.routines) routine.start();
+    if (background) for (const routine of [...this.#upkeep.routines, this.scheduler.routine]) routine.start();
   }
 
   /** Whether it is running, and nothing in the background failed at its latest try. */
   get healthy(): boolean {
-    const routines = [this.#dispatcher.routine, this.#crew.leases.routine, ...this.#upkeep.routines];
+    const routines = [
+      this.#dispatcher.routine,
+      this.#crew.leases.routine,
+      this.scheduler.routine,
+      ...this.#upkeep.routines,
+    ];
     return !this.#stopping && ![...routines, ...this.#workers.values()].some(({ failing }) => failing);
   }
 
@@ -73,6 +81,16 @@ export class Engine {
     this.#dispatcher.routine.start({ keepsAlive: true });
     for (const routine of this.#upkeep.routines) routine.runWithin(0);
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
+  }
+
+  /** Takes note that this process has added a job which is due now. */
+  expect(queue: string): void {
+    this.#dispatcher.expect(queue, 0);
+  }
+
+  /** Keeps the process alive for a schedule that it has declared. */
+  keepScheduling(): void {
+    if (this.#background && !this.#stopping) this.scheduler.routine.start({ keepsAlive: true });
   }
 
   /** Acts on moves that this process has committed. */
@@ -99,6 +117,7 @@ export class Engine {
   lookAgain(): void {
     this.#dispatcher.routine.runWithin(0);
     this.#upkeep.feeder.runWithin(0);
+    this.scheduler.routine.runWithin(0);
   }
 
   recoverLeases(): Promise<void> {
@@ -129,12 +148,13 @@ export class Engine {
         await this.#upkeep.keepWatch();
         untidy = await this.#upkeep.doChores(0, () => left() > 0);
       }
+      const tickAt = await this.scheduler.fire();
       const replayAt = await this.#upkeep.feed();
       const { woke, nextAt, turnAt } = await this.#dispatcher.poll();
       await this.#crew.activity.idle(left());
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
-      if (left() <= 0 || stuck || !(woke || untidy || replayAt <= this.runtime.store.now()))
-        return { jobAt: nextAt, pacedAt: Math.min(replayAt, turnAt) };
+      if (left() <= 0 || stuck || !(woke || untidy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
+        return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, turnAt) };
     }
   }
 
@@ -146,7 +166,7 @@ export class Engine {
   /** Lets running jobs finish within the grace, releases the rest, and closes the database last. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    const stopped = [this.#dispatcher.routine.stop(), this.#upkeep.stop()];
+    const stopped = [this.#dispatcher.routine.stop(), this.scheduler.routine.stop(), this.#upkeep.stop()];
     await this.#drain(graceMs);
     void this.calls.during(() =>
       Promise.all([...stopped, this.#crew.leases.routine.stop()]).then(() => this.#upkeep.presence.leave()),

@@ -3,13 +3,12 @@ import { formatId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
 import { inFlightIn, judge, type Lot, shareCanaries, waitingIn } from '../core/replay-ledger.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
-import { auditStatement } from '../store/queries/audit.ts';
 import { readJobStates } from '../store/queries/job-states.ts';
 import { readHeld, readReadyQueues, readUnclaimed } from '../store/queries/replay-entries.ts';
 import { readSendingReplays, type StoredReplay, saveReplay, stillRunningStatement } from '../store/queries/replays.ts';
 import { unlessConflict } from '../store/retry-on-conflict.ts';
-import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
+import { newsStatements } from './replay-news.ts';
 import type { Runtime } from './runtime.ts';
 
 /** A replay's entries go out in slices of this much time. */
@@ -75,7 +74,7 @@ async function feed({ store, events }: Runtime, replay: StoredReplay, served: re
   const halted = lots.filter((lot) => lot.verdict === 'halted' && !haltedBefore.has(lot));
   const replayId = formatId('replay', id);
   if (ids.length > 0 || ended || replay.eventIds.length > 0 || JSON.stringify(lots) !== before) {
-    const alongside = await Promise.all(halted.map((lot) => haltRecord(store, replayId, lot)));
+    const alongside = await newsStatements(store, replay, halted, ended);
     // Saving is also how a process wins the turn to send.
     if (!(await saveReplay(store, replay, { nextAt, ended, alongside }))) return { moves: [], nextAt };
   }
@@ -90,19 +89,6 @@ async function feed({ store, events }: Runtime, replay: StoredReplay, served: re
   if (await returnUnsent(store, replay)) return { moves: sent ? moves : [], nextAt: now };
   const hasMore = turn && nextAt > now && lots.some((lot) => served.includes(lot.queue) && waitingIn(lot) > 0);
   return { moves: sent ? moves : [], nextAt: hasMore ? nextAt : Infinity };
-}
-
-/** A halt is nobody's action, but without it the audit log would not say why a replay sent less than it took. */
-function haltRecord(store: Store, replayId: string, lot: Lot): Promise<Statement> {
-  return auditStatement(store, {
-    actor: 'reprise',
-    action: 'halt_replay',
-    outcome: 'done',
-    count: waitingIn(lot),
-    filter: { queue: lot.queue, causeId: lot.causeId ?? undefined },
-    targets: [replayId],
-    message: lot.reason ?? undefined,
-  });
 }
 
 /** The next entries to let go: canaries if any are due, else the oldest of the causes that have passed. */

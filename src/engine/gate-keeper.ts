@@ -9,6 +9,7 @@ import {
 import type { Result } from '../core/decide-outcome.ts';
 import { type Gate, type Passage, passageAt } from '../core/gate.ts';
 import { type JobState, PRIORITY } from '../core/job-state.ts';
+import { breakerNotices } from '../core/notices.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import type { ClaimedJob, ClaimRequest, Lease } from '../store/queries/claims.ts';
 import {
@@ -21,6 +22,7 @@ import {
   toGate,
   writeBreaker,
 } from '../store/queries/gates.ts';
+import { notifyStatements } from '../store/queries/notify.ts';
 import type { Activity } from './activity.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -175,7 +177,8 @@ export class GateKeeper {
       while (gate) {
         const before = gate.breaker;
         const after = decide(before, store.now());
-        const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after);
+        const news = await notifyStatements(store, breakerNotices(queue, before, after, store.now()));
+        const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after, news);
         gate = reply.gate;
         this.learn(gate);
         if (!reply.written) continue;

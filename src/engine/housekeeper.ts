@@ -5,14 +5,17 @@ import { foldActivity, pruneRollups } from '../store/queries/rollups.ts';
 import { foldTallies } from '../store/queries/tallies.ts';
 import type { Store } from '../store/store.ts';
 import type { QueueWorker } from './queue-worker.ts';
+import { watchOverdue } from './watch-overdue.ts';
 
 const RARELY_MS = 600_000;
+const OVERDUE_CHECK_MS = 5000;
 
 /** Folds what batches have appended, and deletes what has had its time. Any number of processes may do so. */
 export class Housekeeper {
   readonly #store: Store;
   readonly #pruneResolvedAt = new Map<string, number>();
   #sweptAt = -Infinity;
+  #checkedAt = -Infinity;
 
   constructor(store: Store) {
     this.#store = store;
@@ -38,6 +41,10 @@ export class Housekeeper {
       // It reads past the resolved entries of other queues, so it runs only as often as the retention calls for.
       if (await pruneResolved(store, { queue, until: now - keptMs })) more.push(true);
       else this.#pruneResolvedAt.set(queue, now + Math.min(keptMs / 100, RARELY_MS));
+    }
+    if (now - this.#checkedAt >= OVERDUE_CHECK_MS) {
+      await watchOverdue(store);
+      this.#checkedAt = now;
     }
     if (now - this.#sweptAt >= RARELY_MS && !more.includes(true)) {
       await pruneRollups(store);

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { isExpired, type Result, retryPolicyOf, type Timing } from '../core/decide-outcome.ts';
+import { isExpired, type Result, type Timing } from '../core/decide-outcome.ts';
 import { HoldQueue, PermanentError, RetryAfter, Snooze, TimedOut } from '../core/handler-signals.ts';
 import type { Handler } from '../core/job.ts';
 import { readExtras } from '../core/job-extras.ts';
@@ -14,6 +14,7 @@ import type { Batcher } from './batcher.ts';
 import { Notebook } from './notebook.ts';
 import { type AttemptSource, RunningJob } from './running-job.ts';
 import type { Runtime } from './runtime.ts';
+import { takeTurn } from './take-turn.ts';
 import { type AttemptSpan, activeTracer, startAttemptSpan } from './tracing.ts';
 
 /** How one queue's jobs are run. */
@@ -81,7 +82,7 @@ export class Run implements AttemptSource {
   }
 
   start(startedAt: number): void {
-    const { runtime, definition, handler, schema } = this.#task;
+    const { runtime, definition, handler } = this.#task;
     this.startedAt = startedAt;
     this.#clockAtStart = runtime.store.now();
     // A blocked event loop or a slow reply can outlast the lease, and another process may have the job by now.
@@ -89,14 +90,14 @@ export class Run implements AttemptSource {
       this.#finish({ kind: 'released' });
       return;
     }
-    if (isExpired(this.job, retryPolicyOf(definition, this.job.extras), this.#clockAtStart)) {
+    const { schedule } = readExtras(this.job.extras);
+    if (schedule === undefined && isExpired(this.job, definition.retry, this.#clockAtStart)) {
       this.#finish({ kind: 'expired', at: this.#clockAtStart });
       return;
     }
     if (definition.timeoutMs !== null) this.#timer = setTimeout(() => this.interrupt('timeout'), definition.timeoutMs);
-    const prepared = schema
-      ? applySchema(schema, this.job.payload, 'payload').then((value) => new RunningJob(this, { value }), asPermanent)
-      : Promise.resolve(new RunningJob(this, null));
+    const prepared =
+      schedule === undefined ? this.#prepare() : takeTurn(runtime, schedule, this.job.id).then(() => this.#prepare());
     // Called by the promise, the handler has none of Reprise's frames below it. Each would make its errors
     // slower to create and to read, and longer to store.
     prepared.then(this.#startSpan()?.handler ?? handler).then(
@@ -127,6 +128,17 @@ export class Run implements AttemptSource {
       why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
+  }
+
+  #prepare(): Promise<RunningJob> {
+    const { schema } = this.#task;
+    // Waiting for its turn can outlast a timeout or a shutdown.
+    if (this.#interruption) return Promise.reject(this.signal.reason);
+    if (!schema) return Promise.resolve(new RunningJob(this, null));
+    return applySchema(schema, this.job.payload, 'payload').then(
+      (value) => new RunningJob(this, { value }),
+      asPermanent,
+    );
   }
 
   #startSpan(): AttemptSpan | undefined {

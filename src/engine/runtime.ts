@@ -12,6 +12,8 @@ export interface Runtime {
   readonly redactor: Redactor;
   readonly failures: FailureReader;
   readonly installationId: string;
+  /** The address of the panel, for links in notifications. */
+  readonly publicUrl: string | undefined;
   /** How this process appears in the list of workers. */
   readonly process: { readonly host: string; readonly pid: number };
   /** Waits on the database's clock. */

@@ -19,6 +19,8 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   lease_held: 409,
   queue_paused: 409,
   held_by_replay: 409,
+  run_unfinished: 409,
+  read_only: 409,
   count_mismatch: 409,
   key_reused: 409,
   too_large: 413,

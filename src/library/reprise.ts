@@ -1,27 +1,38 @@
 import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Users } from '../access/users.ts';
-import type { Destination } from '../core/destination.ts';
+import {
+  type ChannelOptions,
+  channelNameSchema,
+  channelOptionsSchema,
+  queueNameSchema,
+} from '../core/channel-options.ts';
 import { type Duration, duration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
 import { ownQueueOf, type PipelineOptions } from '../core/pipeline-options.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
+import type { ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import type { JobDetail } from '../core/views.ts';
 import type { Platform } from '../destinations/platform.ts';
-import { withDestination } from '../destinations/with-destination.ts';
 import { Dlq } from '../dlq/dlq.ts';
 import { findJob } from '../dlq/search.ts';
 import type { Engine } from '../engine/engine.ts';
 import { EVENT_NAMES, type RepriseEvents } from '../engine/events.ts';
 import { tick } from '../engine/tick.ts';
+import { Notifications } from '../notifications/notifications.ts';
 import { PipelineRegistry } from '../pipelines/pipeline-registry.ts';
+import { declareSchedule, retireSchedules } from '../schedules/define-schedule.ts';
+import { Schedules } from '../schedules/schedules.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
+import { Declarations } from './declarations.ts';
 import { Pipeline } from './pipeline.ts';
 import { Queue } from './queue.ts';
 
 const queueOptions = queueOptionsSchema(duration);
+const channelOptions = channelOptionsSchema(duration);
 const tickOptions = strict({ budget: duration.default(25_000) });
 const closeOptions = strict({ grace: duration.default(25_000) });
 
@@ -34,6 +45,10 @@ export const INSIDE: unique symbol = Symbol('inside');
 export class Reprise {
   /** Search, and every operator action. */
   readonly dlq: Dlq;
+  /** Every schedule, and the operator's actions on them. */
+  readonly schedules: Schedules;
+  /** The channels, and what was sent to them. */
+  readonly notifications: Notifications;
   /** The people who sign in. */
   readonly users: Users;
   /** The tokens that programs call the HTTP API with. */
@@ -42,11 +57,9 @@ export class Reprise {
     readonly engine: Engine;
     readonly tokenVerifier: TokenVerifier;
     readonly pipelines: PipelineRegistry;
+    readonly declarations: Declarations;
   };
   readonly #engine: Engine;
-  readonly #platform: Platform;
-  readonly #delivers: boolean;
-  readonly #destinations: Destination[] = [];
   readonly #queueNames = new Set<string>();
   #ticking: Promise<{ attempts: number }> | null = null;
   #closing: Promise<void> | null = null;
@@ -54,13 +67,15 @@ export class Reprise {
   /** Without `delivers`, destinations are declared and left to other processes. */
   constructor(engine: Engine, platform: Platform, delivers = true) {
     this.#engine = engine;
-    this.#platform = platform;
-    this.#delivers = delivers;
     this.dlq = new Dlq(engine, 'library');
+    this.schedules = new Schedules(engine, 'library');
+    this.notifications = new Notifications(engine, 'library');
+    const declarations = new Declarations(engine, this.dlq, platform, delivers);
     this[INSIDE] = {
       engine,
       tokenVerifier: new TokenVerifier(engine.runtime),
       pipelines: new PipelineRegistry(engine),
+      declarations,
     };
     this.users = new Users(engine, 'library');
     this.tokens = new Tokens(engine, this[INSIDE].tokenVerifier, 'library');
@@ -68,30 +83,42 @@ export class Reprise {
 
   /** Declares a queue, or without options refers to one. A queue with a destination starts delivering at once. */
   queue<Input = unknown, Output = Input>(name: string, options?: QueueOptions<Input, Output>): Queue<Input, Output> {
-    const { queues, redactor } = this.#engine.runtime;
-    const queue = new Queue<Input, Output>(validate(nameSchema, name, 'queue name'), this.#engine, this.dlq);
+    validate(queueNameSchema, name, 'queue name');
     this.#queueNames.add(name);
-    if (options === undefined) {
-      queues.declare(name, {}, AUTHORITY.mentioned);
-      return queue;
-    }
-    const given = validate(queueOptions, options, `options for the queue "${name}"`);
-    if (this.#engine.hasWorker(name)) {
-      throw new RepriseError(
-        'invalid_input',
-        `The queue "${name}" is already being worked. To refer to it, give no options.`,
-      );
-    }
-    const settings = withDestination(given, this.#platform, redactor);
-    queues.declare(name, settings, AUTHORITY.configured);
-    const { destination } = settings;
-    redactor.add(destination?.secrets ?? []);
-    if (destination && this.#delivers) {
-      this.#destinations.push(destination);
-      if ('deliver' in destination) queue.work(destination.deliver.bind(destination));
-      else queue.workBatch(destination.deliverBatch.bind(destination), { size: destination.batchSize });
-    }
-    return queue;
+    if (options === undefined) this.#engine.runtime.queues.declare(name, {}, AUTHORITY.mentioned);
+    else this[INSIDE].declarations.queue(name, validate(queueOptions, options, `options for the queue "${name}"`));
+    return new Queue<Input, Output>(name, this.#engine, this.dlq);
+  }
+
+  /**
+   * Declares a schedule, and keeps this process alive for it. Any number of processes may, at every start: it keeps
+   * its status and its next tick. It lasts until `unschedule`.
+   */
+  async schedule(name: string, options: ScheduleOptions): Promise<ScheduleDetail> {
+    validate(nameSchema, name, 'schedule name');
+    const terms = validate(scheduleOptionsSchema, options, `options for the schedule "${name}"`);
+    await this.#engine.calls.during(() => declareSchedule(this.#engine, name, terms, 'code'));
+    return this.schedules.get(name);
+  }
+
+  /** Deletes a schedule that code has declared, if it is there. */
+  async unschedule(name: string): Promise<void> {
+    await retireSchedules(this.#engine.runtime, (schedule) => schedule.name === name && schedule.source === 'code');
+  }
+
+  /** Declares a channel, and sends from here what any process has for it. It lasts until `removeChannel`. */
+  channel(name: string, options: ChannelOptions): void {
+    validate(channelNameSchema, name, 'channel name');
+    this[INSIDE].declarations.channel(
+      name,
+      validate(channelOptions, options, `options for the channel "${name}"`),
+      'code',
+    );
+  }
+
+  /** Stops making notifications for a channel that code no longer declares. */
+  async removeChannel(name: string): Promise<void> {
+    await this.#engine.runtime.store.channels.remove((channel) => channel.name === name && channel.source === 'code');
   }
 
   /** Declares a pipeline, which fans events out to queues that have been declared. */
@@ -145,9 +172,7 @@ export class Reprise {
   /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */
   async close(options: { grace?: Duration } = {}): Promise<void> {
     const { grace } = validate(closeOptions, options, 'close options');
-    this.#closing ??= this.#engine.stop(grace).then(async () => {
-      await Promise.all(this.#destinations.map((destination) => destination.close?.()));
-    });
+    this.#closing ??= this.#engine.stop(grace).then(() => this[INSIDE].declarations.close());
     return this.#closing;
   }
 }

@@ -4,6 +4,7 @@ import { FailureReader } from '../core/failure-reader.ts';
 import { type QueueDefaults, queueDefaultsShape } from '../core/queue-options.ts';
 import { Redactor } from '../core/redactor.ts';
 import { readDefaultMaxRetries } from '../core/retry-policy.ts';
+import { httpUrlSchema } from '../core/webhook-options.ts';
 import { Engine } from '../engine/engine.ts';
 import { Events } from '../engine/events.ts';
 import { QueueRegistry } from '../engine/queue-registry.ts';
@@ -17,9 +18,15 @@ import { Store } from '../store/store.ts';
 export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
   /** Values to mask wherever an error, a log line or a result holds them. A destination's are masked anyway. */
   secrets?: readonly string[];
+  /** The address at which people open the panel. Notifications link to it. */
+  publicUrl?: string;
 }
 
-export const instanceOptionsShape = { ...queueDefaultsShape(duration), secrets: z.array(z.string()).optional() };
+export const instanceOptionsShape = {
+  ...queueDefaultsShape(duration),
+  secrets: z.array(z.string()).optional(),
+  publicUrl: httpUrlSchema.optional(),
+};
 
 /** What differs between the places where an instance runs. */
 export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
@@ -30,7 +37,10 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
 }
 
 /** Migrates the database and starts an engine on it. */
-export async function startEngine({ secrets = [], ...defaults }: InstanceOptions<number>, host: Host): Promise<Engine> {
+export async function startEngine(
+  { secrets = [], publicUrl, ...defaults }: InstanceOptions<number>,
+  host: Host,
+): Promise<Engine> {
   const store = new Store(host.driver);
   try {
     const queues = new QueueRegistry(store, defaults, readDefaultMaxRetries(host.maxRetriesVariable));
@@ -44,6 +54,7 @@ export async function startEngine({ secrets = [], ...defaults }: InstanceOptions
       events: new Events(redactor),
       failures: new FailureReader(redactor),
       installationId: await readInstallationId(store),
+      publicUrl,
       process: host.process,
       sleep: host.sleep,
       random: host.random,

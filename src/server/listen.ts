@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from '../http/create-api.ts';
 import { nodeListener } from '../http/node-listener.ts';
@@ -31,7 +32,7 @@ export async function listen(host: string, port: number, api: Api): Promise<List
     throw new RepriseError('cannot_listen', `Cannot listen on ${host}:${port}: ${ADVICE[code] ?? message}.`);
   }
   return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: urlOf(host, (server.address() as AddressInfo).port),
     async close(withinMs) {
       // A kept-alive connection falls idle when its request ends, and must not be left to take another.
       const sweep = setInterval(() => server.closeIdleConnections(), 10);
@@ -42,4 +43,13 @@ export async function listen(host: string, port: number, api: Api): Promise<List
       clearTimeout(deadline);
     },
   };
+}
+
+function urlOf(host: string, port: number): string {
+  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
+}
+
+/** The best guess at where people reach a server that listens on this address. */
+export function reachableUrl(host: string, port: number): string {
+  return urlOf(host === '0.0.0.0' || host === '::' ? hostname() : host, port);
 }

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
+import {
+  type ChannelSettings,
+  channelNameSchema,
+  channelOptionsSchema,
+  queueNameSchema,
+} from '../core/channel-options.ts';
 import { writtenDuration } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
-import {
-  findPipelineProblems,
-  type PipelineSettings,
-  pipelineNameSchema,
-  pipelineOptionsSchema,
-} from '../core/pipeline-options.ts';
+import { type PipelineSettings, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipeline-options.ts';
 import {
   type QueueDefaults,
   type QueueSettings,
@@ -16,8 +17,11 @@ import {
   queueOptionsSchema,
 } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
 import { strict, validate } from '../core/validate.ts';
+import { httpUrlSchema } from '../core/webhook-options.ts';
 import { schemaNameSchema } from '../library/open-driver.ts';
+import { checkReferences } from './check-references.ts';
 import { readConfigFile } from './config-file.ts';
 
 const DEFAULT_FILE = 'reprise.yaml';
@@ -34,17 +38,12 @@ const fileSchema = strict({
   port: port.optional(),
   logLevel: logLevel.optional(),
   grace: writtenDuration.optional(),
-  queues: z.record(nameSchema, queueOptionsSchema(writtenDuration).nullable()).nullish(),
+  publicUrl: httpUrlSchema.optional(),
+  queues: z.record(queueNameSchema, queueOptionsSchema(writtenDuration).nullable()).nullish(),
   pipelines: z.record(pipelineNameSchema, pipelineOptionsSchema).nullish(),
-}).superRefine(({ queues, pipelines }, context) => {
-  const all = Object.entries(pipelines ?? {});
-  all.forEach(([name, options], index) => {
-    const problems = findPipelineProblems(name, options, Object.keys(queues ?? {}), all.slice(0, index));
-    if (options.writeKey === undefined) problems.push({ path: [], message: 'needs a writeKey' });
-    for (const { path, message } of problems)
-      context.addIssue({ code: 'custom', path: ['pipelines', name, ...path], message });
-  });
-});
+  channels: z.record(channelNameSchema, channelOptionsSchema(writtenDuration)).nullish(),
+  schedules: z.record(nameSchema, scheduleOptionsSchema).nullish(),
+}).superRefine(checkReferences);
 
 /** What the command line can set. */
 export interface Flags {
@@ -60,6 +59,9 @@ export interface Flags {
 
 /** Everything that the server runs on. */
 export interface Settings {
+  /** Null when there is none. */
+  readonly file: string | null;
+  readonly publicUrl: string | undefined;
   readonly database: string;
   readonly schema: string | undefined;
   readonly workers: boolean;
@@ -72,6 +74,8 @@ export interface Settings {
   readonly defaults: QueueDefaults<number>;
   readonly queues: ReadonlyMap<string, QueueSettings | null>;
   readonly pipelines: ReadonlyMap<string, PipelineSettings>;
+  readonly channels: ReadonlyMap<string, ChannelSettings>;
+  readonly schedules: ReadonlyMap<string, ScheduleOptions>;
   readonly secrets: readonly string[];
 }
 
@@ -97,6 +101,8 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
 
   const adminToken = env.REPRISE_ADMIN_TOKEN?.trim() || undefined;
   return {
+    file: path,
+    publicUrl: config.publicUrl,
     database: given('database', text) ?? besideFile(config.database ?? 'reprise.db', path),
     schema: given('schema', schemaNameSchema) ?? config.schema,
     workers,
@@ -110,8 +116,10 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     graceMs: config.grace,
     adminToken,
     defaults: { lease, retention, resolvedRetention, maxPayloadBytes },
-    queues: new Map(Object.entries(config.queues ?? {})),
+    queues: new Map(Object.entries(config.queues ?? {}).map(([name, queue]) => [name, runBesideFile(queue, path)])),
     pipelines: new Map(Object.entries(config.pipelines ?? {})),
+    channels: new Map(Object.entries(config.channels ?? {})),
+    schedules: new Map(Object.entries(config.schedules ?? {})),
     secrets: adminToken ? [...secrets, adminToken] : secrets,
   };
 }
@@ -121,4 +129,13 @@ function besideFile(database: string, file: string | null): string {
   return file === null || database.includes('://') || database === ':memory:'
     ? database
     : resolve(dirname(file), database);
+}
+
+/** So are a workflow's commands. */
+function runBesideFile(queue: QueueSettings | null, file: string | null): QueueSettings | null {
+  if (!queue?.steps || file === null) return queue;
+  const steps = queue.steps.map((step) =>
+    step.command ? { ...step, cwd: resolve(dirname(file), step.cwd ?? '.') } : step,
+  );
+  return { ...queue, steps };
 }

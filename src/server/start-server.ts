@@ -8,7 +8,8 @@ import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readSetupCode } from '../store/queries/setup-code.ts';
-import { listen } from './listen.ts';
+import { declareChannelsAndSchedules } from './declare-file.ts';
+import { listen, reachableUrl } from './listen.ts';
 import { createLog, logEvents, logRequests } from './log.ts';
 import type { Settings } from './settings.ts';
 
@@ -44,7 +45,8 @@ export async function startServer(settings: Settings): Promise<Server> {
     await reprise?.close({ grace: settings.graceMs });
   };
   try {
-    reprise = await createReprise({ ...defaults, database, schema, workers, secrets });
+    const publicUrl = settings.publicUrl ?? reachableUrl(host, url === null ? port : Number(new URL(url).port || 80));
+    reprise = await createReprise({ ...defaults, database, schema, workers, secrets, publicUrl });
     logEvents(reprise, log);
     for (const [queue, options] of settings.queues) {
       reprise.queue(queue, options ?? undefined);
@@ -57,6 +59,7 @@ export async function startServer(settings: Settings): Promise<Server> {
         );
     }
     for (const [name, options] of settings.pipelines) reprise.pipeline(name, options);
+    await declareChannelsAndSchedules(reprise, settings);
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);

@@ -36,6 +36,14 @@ export function findYamlProblems(document: Document): Problem[] {
         problems.push(problemAt(alias, 'an alias must not be inside its anchor'));
       if (!target) problems.push(problemAt(alias, `a value starts with "*" but names no anchor. ${QUOTE_IT}`));
     },
+    Scalar(_, scalar) {
+      if (
+        typeof scalar.value === 'number' &&
+        /^[-+]?\d+$/.test(scalar.source ?? '') &&
+        !Number.isSafeInteger(scalar.value)
+      )
+        problems.push(problemAt(scalar, 'a number this long would lose digits. Put it in quotes'));
+    },
     Pair(_, { key, value }) {
       // In braces, `secret:value` with no space is all one name, which a later message would print.
       if (value === null || !isScalar(key))

@@ -5,11 +5,18 @@ import { firstSchema } from './migrations/001-first-schema.ts';
 import { flowControl } from './migrations/002-flow-control.ts';
 import { access } from './migrations/003-access.ts';
 import { incidents } from './migrations/004-incidents.ts';
+import { schedules } from './migrations/005-schedules.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
 /** A migration's version is its place here, from 1. A released one never changes. */
-const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [firstSchema, flowControl, access, incidents];
+const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
+  firstSchema,
+  flowControl,
+  access,
+  incidents,
+  schedules,
+];
 
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;
 

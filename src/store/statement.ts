@@ -44,6 +44,10 @@ export function idInput(ids: readonly number[]): Column[] {
   return [{ name: 'id', type: 'integer', values: ids }];
 }
 
+export function nameInput(names: readonly string[]): Column[] {
+  return [{ name: 'name', type: 'text', values: names }];
+}
+
 export function queueInput(queues: readonly string[]): Column[] {
   return [{ name: 'queue', type: 'text', values: queues }];
 }

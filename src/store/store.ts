@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import type { Failure } from '../core/failure.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { CauseCatalog } from './cause-catalog.ts';
+import { ChannelDirectory } from './channel-directory.ts';
 import type { Dialect, Driver, Mode, RunNow } from './driver.ts';
 import { IdAllocator } from './id-allocator.ts';
 import { inputLength, type Row, type Statement } from './statement.ts';
@@ -20,6 +21,7 @@ export class Store {
   /** The ids of everything else: errors, replays, audit records and tokens. */
   readonly otherIds: IdAllocator = new IdAllocator(this, 'other');
   readonly causes: CauseCatalog = new CauseCatalog(this);
+  readonly channels: ChannelDirectory = new ChannelDirectory(this);
   /** The row that this process keeps each failure in. */
   readonly failureIds: WeakMap<Failure, number> = new WeakMap();
   readonly #driver: Driver;

@@ -6,12 +6,14 @@ import { issueSetupCode } from '../../src/access/setup.ts';
 import { createHandler } from '../../src/http/index.ts';
 import { ROUTES } from '../../src/http/routes/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { allowedOn } from '../support/route-roles.ts';
 import { type StartedApi, startApi, TOKEN } from '../support/start-api.ts';
 import { bearer, PASSWORD, visitor } from '../support/visitor.ts';
 
 const ajv = addFormats(new Ajv2020());
-const fill = (path: string, id = 'job_1') => path.replace('{queue}', 'orders').replace('{id}', id);
+const fill = (path: string, id = 'job_1') =>
+  path.replace('{queue}', 'orders').replace('{name}', 'ops').replace('{id}', id);
 
 /** Also refuses a field that the document does not name. */
 function expectToMatch(schema: object, value: unknown) {
@@ -38,6 +40,17 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
     reprise.pipeline('shop', { writeKey: 'key', destinations: ['orders'] });
     const batch = [{ type: 'page', userId: 'u1' }];
     return { caller, body: { writeKey: 'key', ...(path === '/v1/batch' ? { batch } : { userId: 'u1' }) } };
+  }
+  if (/schedules|channels|notifications/.test(path)) {
+    const schedule = { queue: 'orders', cron: '* * * * *', notify: ['ops'] };
+    reprise.channel('ops', { webhook: { url: (await startReceiver()).url } });
+    await reprise.schedules.create({ ...schedule, name: 'ops', retries: 0 });
+    await reprise.advance('1m');
+    if (method === 'patch') return { caller, body: { suspend_after: 2 } };
+    return {
+      caller,
+      body: method === 'post' && path.endsWith('/schedules') ? { ...schedule, name: 'new' } : undefined,
+    };
   }
   if (path.includes('/replays')) {
     const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 1 });
@@ -78,7 +91,7 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
     expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
     expectToMatch(responses.default.content['application/json'].schema, refusal.json);
 
-    const reply = await caller.send(method, fill(path, target), body);
+    const reply = await caller.send(method, fill(path, target) + (path.endsWith('/cron') ? '?cron=@daily' : ''), body);
     expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
     const { content } = responses[reply.status];
     expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);

@@ -6,10 +6,12 @@ import { actionRoutes } from './actions.ts';
 import { addingRoutes } from './adding.ts';
 import { eventRoutes } from './events.ts';
 import { healthRoutes } from './health.ts';
+import { notificationRoutes } from './notifications.ts';
 import { observingRoutes } from './observing.ts';
 import { queueRoutes } from './queues.ts';
 import { readingRoutes } from './reading.ts';
 import { replayRoutes } from './replays.ts';
+import { scheduleRoutes } from './schedules.ts';
 import { sessionRoutes } from './session.ts';
 import { transferRoutes } from './transfer.ts';
 
@@ -25,6 +27,8 @@ export const ROUTES: readonly Route[] = [
   ...replayRoutes,
   ...actionRoutes,
   ...queueRoutes,
+  ...scheduleRoutes,
+  ...notificationRoutes,
   ...accountRoutes,
   ...sessionRoutes,
   ...healthRoutes,

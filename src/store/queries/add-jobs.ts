@@ -62,6 +62,12 @@ export function addJobsNow(store: Store, additions: readonly Addition[], transac
   });
 }
 
+/** The statements that store an addition with no key, under ids from `firstId`, as part of another write. */
+export async function newJobStatements(store: Store, addition: Addition, firstId: number): Promise<Statement[]> {
+  const { statements, tallies } = plan(store, [addition], [], firstId);
+  return [...statements, await tallies.statement(store)];
+}
+
 function countOf(additions: readonly Addition[]): number {
   return additions.reduce((sum, { payloads }) => sum + payloads.length, 0);
 }

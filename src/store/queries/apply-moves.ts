@@ -5,6 +5,7 @@ import type { Store } from '../store.ts';
 import { entryStatements } from './move-entries.ts';
 import { recordHistory } from './move-history.ts';
 import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
+import { deadLetterStatements, runEndStatements } from './move-notices.ts';
 import { removalStatements } from './move-removals.ts';
 import { replayEventStatement } from './replays.ts';
 import { activityStatements } from './rollups.ts';
@@ -45,6 +46,8 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
     liveInsertStatement(changes),
     ...history,
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
+    ...(await runEndStatements(store, changes)),
+    ...(await deadLetterStatements(store, changes, ids)),
     await tallies.statement(store),
     await replayEventStatement(store, moves),
     ...(await activityStatements(store, activity.lines)),

@@ -2,6 +2,7 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import { type Breaker, HEALTHY } from '../../core/breaker.ts';
 import type { Gate } from '../../core/gate.ts';
 import type { Allowance } from '../../core/rate-limit.ts';
+import { unlessConflict } from '../retry-on-conflict.ts';
 import { queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { type ClaimedJob, type ClaimRequest, claimStatements, inRunningOrder, type Lease } from './claims.ts';
@@ -97,19 +98,31 @@ export async function claimThroughGate(
   return { jobs: inRunningOrder(jobs), gate: toGate(row), outdated: row !== undefined && row.holder !== token };
 }
 
-/** Stores a breaker unless the gate has changed since it was read. Gives the gate as it now is. */
+/** Stores a breaker, with what goes `alongside`, unless the gate has changed since it was read. Gives the gate as it now is. */
 export async function writeBreaker(
   store: Store,
   queue: string,
   { version }: Gate,
   breaker: Breaker,
+  alongside: readonly Statement[],
 ): Promise<{ gate: Gate; written: boolean }> {
+  const unchanged = sql`queue = ${queue} and version = ${version}`;
   const write = sql`
     update reprise_gates
     set version = version + 1, is_open = ${breaker.openedAt === null ? 0 : 1}, breaker = ${JSON.stringify(breaker)}
-    where queue = ${queue} and version = ${version} returning version`;
-  const [changed, [row]] = await store.write([{ sql: write }, gateRows([queue])]);
-  return { gate: toGate(row), written: changed.length > 0 };
+    where ${unchanged} returning version`;
+  // A lost race is common, and a conflict is an error in the database's log, so it is one only where more must be kept back.
+  const guard = { mustMatch: true, sql: sql`update reprise_gates set version = version where ${unchanged}` };
+  const writing = store.write([
+    ...(alongside.length > 0 ? [guard] : []),
+    ...alongside,
+    { sql: write },
+    gateRows([queue]),
+  ]);
+  if (!(await unlessConflict(writing)))
+    return { gate: toGate((await store.rows(gateRows([queue])))[0]), written: false };
+  const [changed = [], rows = []] = (await writing).slice(-2);
+  return { gate: toGate(rows[0] as GateRow | undefined), written: changed.length > 0 };
 }
 
 /**

@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import { isChannelQueue } from '../../core/channel-options.ts';
 import type { Move } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
 import { deleteInput, idInput, inputOf, integer, type Statement } from '../statement.ts';
@@ -13,6 +14,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
     { id: integer((job) => job.id), version: integer((job) => job.version) },
   );
   const input = idInput(jobs.map((job) => job.id));
+  const notifications = idInput(jobs.filter(({ queue }) => isChannelQueue(queue)).map((job) => job.id));
   const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
   return [
     { ...deleteInput(store.dialect, 'reprise_entries', entries), mustMatch: true },
@@ -30,6 +32,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
       sql: sql`delete from reprise_errors where refs <= 0 and ${store.dialect.among('id', sql`select error_id from ${theirAttempts}`)}`,
     },
     { input, sql: sql`delete from ${theirAttempts}` },
+    { input: notifications, sql: sql`delete from reprise_notifications where job_id in (select id from input)` },
     { input: entries, sql: sql`delete from reprise_revisions where job_id in (select id from input)` },
     { input: entries, sql: sql`delete from reprise_imports where job_id in (select id from input)` },
   ];

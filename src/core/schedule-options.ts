@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { channelNameSchema, queueNameSchema } from './channel-options.ts';
+import { cronSchema, timezoneSchema } from './cron.ts';
+import { nameSchema } from './name.ts';
+import { SCHEDULE_WAITS } from './retry-policy.ts';
+import { strict } from './validate.ts';
+
+/** A schedule's options, the same in code, in reprise.yaml and in the API. */
+export interface ScheduleOptions {
+  /** The queue that each run is a job of. */
+  queue: string;
+  /** Five fields, or six with seconds first. */
+  cron: string;
+  /** Default UTC. */
+  timezone?: string;
+  /** Each run's payload. Default `{}`. */
+  payload?: unknown;
+  /** 0 to 3, after about 1, 5 and 15 minutes. Default 3. */
+  retries?: number;
+  /** Failed runs in a row that suspend it. Default 5; 0 is never. */
+  suspendAfter?: number;
+  /** The channels to tell. Default, or with null: those that take the event. */
+  notify?: readonly string[] | null;
+}
+
+const RETRIES = 'must be 0, 1, 2 or 3';
+
+export const scheduleOptionsSchema = strict({
+  queue: queueNameSchema,
+  cron: cronSchema.describe('Five fields, or six with seconds first'),
+  timezone: timezoneSchema.optional().describe('Default: UTC'),
+  payload: z.unknown().optional().describe("Each run's payload. Default: {}"),
+  retries: z.int(RETRIES).min(0, RETRIES).max(SCHEDULE_WAITS.length, RETRIES).optional().describe('Default: 3'),
+  suspendAfter: z.int().min(0).max(1_000_000).optional().describe('Failed runs in a row. Default: 5; 0 is never'),
+  notify: z
+    .array(channelNameSchema, 'must be a list of channels')
+    .max(100)
+    .nullable()
+    .optional()
+    .describe('The channels to tell. Default, or with null: those that take the event'),
+}) satisfies z.ZodType<ScheduleOptions>;
+
+export const newScheduleSchema = strict({ name: nameSchema, ...scheduleOptionsSchema.shape });
+export const scheduleChangeSchema = scheduleOptionsSchema.partial();
+export const recurrenceSchema = scheduleOptionsSchema.pick({ cron: true, timezone: true });
+
+/** A schedule's options with every default filled in. Its payload is kept apart. */
+export type ScheduleTerms = Readonly<Required<Omit<ScheduleOptions, 'payload'>>>;
+
+export const DEFAULT_TERMS: Omit<ScheduleTerms, 'queue' | 'cron'> = {
+  timezone: 'UTC',
+  retries: SCHEDULE_WAITS.length,
+  suspendAfter: 5,
+  notify: null,
+};

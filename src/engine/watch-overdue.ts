@@ -1,0 +1,38 @@
+import { blockOf, isBreakerOpen } from '../core/block-of.ts';
+import { overdue } from '../core/notices.ts';
+import { countDue, readNextDue } from '../store/queries/due-jobs.ts';
+import { readGates } from '../store/queries/gates.ts';
+import { notifyStatements } from '../store/queries/notify.ts';
+import { overdueStatements, readOverdue } from '../store/queries/overdue.ts';
+import { readQueues } from '../store/queries/queues.ts';
+import { readLiveWorkers } from '../store/queries/workers.ts';
+import { unlessConflict } from '../store/retry-on-conflict.ts';
+import type { Store } from '../store/store.ts';
+
+/** Tells the channels of each queue whose oldest due job has waited too long: once, until it has caught up. */
+export async function watchOverdue(store: Store): Promise<void> {
+  if (!(await store.channels.list()).some(({ events }) => events.includes('overdue'))) return;
+  const [queues, told] = await Promise.all([readQueues(store), readOverdue(store)]);
+  const dues = await readNextDue(
+    store,
+    queues.map(({ name }) => name),
+  );
+  const waits = new Map(dues.map(({ queue, ordinary, suspect }) => [queue, store.now() - Math.min(ordinary, suspect)]));
+  const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], share: number): boolean =>
+    overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * share;
+  // A queue that hovers around its limit is not told of again and again.
+  const caughtUp = queues.filter((queue) => told.has(queue.name) && !isLate(queue, 0.5)).map(({ name }) => name);
+  const late = queues.filter((queue) => !told.has(queue.name) && isLate(queue, 1));
+  const names = late.map(({ name }) => name);
+
+  const [counts, gates] = await Promise.all([countDue(store, names), readGates(store, names)]);
+  const workers = late.length > 0 ? await readLiveWorkers(store) : [];
+  const notices = late.map(({ name, paused, definition }) => {
+    const served = workers.filter((worker) => worker.queues.includes(name)).length;
+    const block = blockOf({ paused, workers: served, breakerOpen: isBreakerOpen(definition, gates.get(name)) });
+    return overdue(name, counts.get(name) ?? 0, waits.get(name) ?? 0, block ?? 'backlog');
+  });
+  await unlessConflict(
+    store.write([...overdueStatements(store, names, caughtUp), ...(await notifyStatements(store, notices))]),
+  );
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { actorOf } from '../../access/caller.ts';
+import { channelSchema, notificationSchema } from '../../core/notification-view.ts';
+import { listOf } from '../../core/views.ts';
+import { notificationSearchSchema } from '../../notifications/notifications.ts';
+import { type Route, route } from '../route.ts';
+import { pageOf, wholeListQuery } from '../whole-list.ts';
+
+export const notificationRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/admin/channels',
+    summary: 'Every channel, and the events that go to it',
+    role: 'viewer',
+    query: wholeListQuery,
+    response: listOf(channelSchema),
+    run: async ({ reprise, query }) => pageOf(await reprise.notifications.channels(), query),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/channels/{name}/test',
+    summary: "Send a test message, and give its job's id",
+    role: 'operator',
+    status: 202,
+    response: z.object({ id: z.string() }),
+    run: ({ reprise, caller, param }) => reprise.notifications.as(actorOf(caller)).test(param('name')),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/notifications',
+    summary: 'The notifications, sent or not, latest first',
+    role: 'viewer',
+    query: notificationSearchSchema,
+    response: listOf(notificationSchema),
+    run: ({ reprise, query }) => reprise.notifications.list(query),
+  }),
+];

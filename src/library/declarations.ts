@@ -1,0 +1,62 @@
+import { type ChannelSettings, queueOfChannel, routeOf } from '../core/channel-options.ts';
+import type { Destination } from '../core/destination.ts';
+import { noticeSchema } from '../core/notice.ts';
+import type { QueueSettings } from '../core/queue-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Platform } from '../destinations/platform.ts';
+import { withDestination } from '../destinations/with-destination.ts';
+import type { Dlq } from '../dlq/dlq.ts';
+import type { Engine } from '../engine/engine.ts';
+import { channelDestination } from '../notifications/channel-destination.ts';
+import { AUTHORITY } from '../store/queries/queues.ts';
+import { Queue } from './queue.ts';
+
+/** Puts an instance's queues and channels to work, and closes their destinations. */
+export class Declarations {
+  readonly #engine: Engine;
+  readonly #dlq: Dlq;
+  readonly #platform: Platform;
+  readonly #delivers: boolean;
+  readonly #destinations: Destination[] = [];
+
+  /** Without `delivers`, destinations are declared and left to other processes. */
+  constructor(engine: Engine, dlq: Dlq, platform: Platform, delivers: boolean) {
+    this.#engine = engine;
+    this.#dlq = dlq;
+    this.#platform = platform;
+    this.#delivers = delivers;
+  }
+
+  queue(name: string, given: QueueSettings): void {
+    const { queues, redactor } = this.#engine.runtime;
+    if (this.#engine.hasWorker(name)) {
+      throw new RepriseError(
+        'invalid_input',
+        `The queue "${name}" is already being worked. To refer to it, give no options.`,
+      );
+    }
+    const settings = withDestination(given, this.#platform, redactor);
+    queues.declare(name, settings, AUTHORITY.configured);
+    const { destination } = settings;
+    redactor.add(destination?.secrets ?? []);
+    if (!destination || !this.#delivers) return;
+    this.#destinations.push(destination);
+    const queue = new Queue(name, this.#engine, this.#dlq);
+    if ('deliver' in destination) queue.work(destination.deliver.bind(destination));
+    else queue.workBatch(destination.deliverBatch.bind(destination), { size: destination.batchSize });
+  }
+
+  channel(name: string, settings: ChannelSettings, source: 'file' | 'code'): void {
+    const { runtime } = this.#engine;
+    const queue = queueOfChannel(name);
+    if (this.#engine.hasWorker(queue))
+      throw new RepriseError('invalid_input', `The channel "${name}" is declared twice.`);
+    const destination = channelDestination(name, settings, runtime, this.#platform) as Destination;
+    this.queue(queue, { destination, schema: noticeSchema, breaker: false, overdueAfter: 0, searchKeys: [] });
+    runtime.store.channels.declare({ ...routeOf(name, settings), source });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#destinations.map((destination) => destination.close?.()));
+  }
+}

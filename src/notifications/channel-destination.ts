@@ -1,0 +1,58 @@
+import { type ChannelSettings, routeOf, secretsOfChannel } from '../core/channel-options.ts';
+import type { Destination } from '../core/destination.ts';
+import { Snooze } from '../core/handler-signals.ts';
+import type { Job } from '../core/job.ts';
+import { isGathered, type Notice } from '../core/notice.ts';
+import type { Platform } from '../destinations/platform.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { causeCounts } from '../store/queries/causes.ts';
+import { compose, groupJobs } from './compose.ts';
+import { openChannel } from './open-channel.ts';
+
+/** After this many messages about floods within the period, the rest wait for its end and go out together. */
+const BRAKE = { messages: 6, periodMs: 600_000 };
+
+/** Delivers a channel's notifications. Those that are due together share a message. */
+export function channelDestination(
+  name: string,
+  settings: ChannelSettings,
+  { store, publicUrl }: Runtime,
+  platform: Platform,
+): Destination<Notice> {
+  const sender = openChannel(settings, platform);
+  let floodsToldAt: number[] = [];
+
+  async function send(jobs: readonly Job<Notice>[]): Promise<void> {
+    const [job] = jobs as [Job<Notice>];
+    job.signal.throwIfAborted();
+    const now = store.now();
+    const gathered = isGathered(job.payload.event);
+    floodsToldAt = floodsToldAt.filter((at) => now - at < BRAKE.periodMs);
+    if (gathered && floodsToldAt.length >= BRAKE.messages && !jobs.some(({ state }) => state))
+      throw new Snooze(BRAKE.periodMs - (now % BRAKE.periodMs), { state: 'waited' });
+    const counts = job.payload.event === 'dead_letters' ? await store.rows(causeCounts({ statuses: ['pending'] })) : [];
+    const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));
+    await sender.send(compose(jobs, pending, publicUrl), job);
+    if (gathered) floodsToldAt.push(now);
+  }
+
+  return {
+    kind: routeOf(name, settings).kind,
+    secrets: secretsOfChannel(settings),
+    // Without jitter, notices that failed as one message are retried as one.
+    retry: { delays: ['10s', '1m', '5m', '15m', '1h'], maxRetries: 12, jitter: 0 },
+    concurrency: 1,
+    batchSize: 1000,
+    deliverBatch(jobs) {
+      const outcomes = new Map<Job<Notice>, Promise<void>>();
+      let turn: Promise<unknown> = Promise.resolve();
+      for (const group of groupJobs(jobs)) {
+        const sending = turn.then(() => send(group));
+        turn = sending.catch(() => {});
+        for (const job of group) outcomes.set(job, sending);
+      }
+      return jobs.map((job) => outcomes.get(job));
+    },
+    close: sender.close,
+  };
+}

@@ -1,0 +1,59 @@
+import { applySchema, encodePayload } from '../core/payload.ts';
+import { DEFAULT_TERMS, type ScheduleOptions } from '../core/schedule-options.ts';
+import { type ScheduleState, withTerms } from '../core/schedule-state.ts';
+import { requireQueue } from '../dlq/queues.ts';
+import type { Engine } from '../engine/engine.ts';
+import { overlay } from '../engine/queue-registry.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { requireChannel } from '../notifications/require-channel.ts';
+import { AUTHORITY } from '../store/queries/queues.ts';
+import { readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+
+/** Stores a schedule from the file or from code. Declaring it again keeps its status and its next tick. */
+export async function declareSchedule(
+  engine: Engine,
+  name: string,
+  options: ScheduleOptions,
+  source: 'file' | 'code',
+): Promise<void> {
+  const { store, queues } = engine.runtime;
+  queues.declare(options.queue, {}, AUTHORITY.mentioned);
+  await retryOnConflict(async () => {
+    const [from] = await readSchedules(store, [name]);
+    await store.write([await termsStatement(engine.runtime, from, { name, source, ...options })]);
+  });
+  if (source === 'file') engine.scheduler.fromFile.add(name);
+  engine.keepScheduling();
+}
+
+/** Removes the schedules that `gone` picks. Their unfinished runs carry on. */
+export async function retireSchedules({ store }: Runtime, gone: (schedule: ScheduleState) => boolean): Promise<void> {
+  await retryOnConflict(async () => {
+    const schedules = (await readSchedules(store)).filter(gone);
+    await store.write(schedules.map(retireStatement));
+  });
+}
+
+/** A file's schedule keeps its payload, as a server that still declares it will bring it back. */
+export function retireStatement(schedule: ScheduleState): Statement {
+  return saveScheduleStatement({ ...schedule, retired: true }, schedule.source === 'file' ? null : '{}');
+}
+
+/** Checks a schedule's options against its queue and the channels, and gives the statement that stores them. */
+export async function termsStatement(
+  runtime: Runtime,
+  from: ScheduleState | undefined,
+  { payload: value = {}, ...options }: Pick<ScheduleState, 'name' | 'source'> & ScheduleOptions,
+): Promise<Statement> {
+  const { store, queues } = runtime;
+  const { queue, notify } = options;
+  await requireQueue(runtime, queue);
+  for (const channel of notify ?? []) await requireChannel(store, channel, 'invalid_input');
+  const payload = encodePayload(value, (await queues.definitionOf(queue)).maxPayloadBytes, 'payload');
+  const { schema } = queues.settingsOf(queue);
+  if (schema) await applySchema(schema, payload, 'payload');
+  const terms = overlay<object>(DEFAULT_TERMS, options) as typeof DEFAULT_TERMS & typeof options;
+  return saveScheduleStatement(withTerms(from, terms, store.now()), payload);
+}

@@ -1,0 +1,43 @@
+import { nextTick, type Recurrence, ticksFrom } from '../core/cron.ts';
+import { formatId } from '../core/id.ts';
+import type { ScheduleState } from '../core/schedule-state.ts';
+import type { CronPreview, Schedule } from '../core/schedule-view.ts';
+import { readRecentRuns } from '../store/queries/runs.ts';
+import type { Store } from '../store/store.ts';
+
+const NEXT_RUNS = 3;
+
+export async function describeSchedules(store: Store, schedules: readonly ScheduleState[]): Promise<Schedule[]> {
+  const recent = await readRecentRuns(
+    store,
+    schedules.map(({ name }) => name),
+  );
+  return Promise.all(
+    schedules.map(async (schedule) => {
+      const { name, status, source, queue, cron, timezone, retries, suspendAfter, notify, failures } = schedule;
+      const preview = await previewFrom(schedule, schedule.nextAt);
+      return {
+        ...{ name, status, source, queue, cron, timezone, retries, suspendAfter, notify, failures },
+        ...preview,
+        nextRunAt: preview.nextRuns[0] ?? null,
+        unfinishedJobId: schedule.busy ? formatId('job', schedule.holder ?? 0) : null,
+        recentRuns: recent.get(name) ?? [],
+      };
+    }),
+  );
+}
+
+export function previewCron(recurrence: Recurrence, now: number): Promise<CronPreview> {
+  return previewFrom(recurrence, nextTick(recurrence, now));
+}
+
+async function previewFrom(recurrence: Recurrence, first: number | null): Promise<CronPreview> {
+  const { default: cronstrue } = await import('cronstrue');
+  let description = recurrence.cron;
+  try {
+    description = cronstrue.toString(description, { use24HourTimeFormat: true, verbose: false });
+  } catch {
+    // It knows fewer forms than the scheduler does, and the cron can speak for itself.
+  }
+  return { description, nextRuns: ticksFrom(recurrence, first, NEXT_RUNS) };
+}

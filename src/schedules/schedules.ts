@@ -1,0 +1,168 @@
+import { pageShape } from '../core/filter.ts';
+import { formatId } from '../core/id.ts';
+import { nameSchema } from '../core/name.ts';
+import { RawJson } from '../core/payload.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import {
+  DEFAULT_TERMS,
+  newScheduleSchema,
+  recurrenceSchema,
+  type ScheduleOptions,
+  scheduleChangeSchema,
+} from '../core/schedule-options.ts';
+import { paused, resumed, type ScheduleState } from '../core/schedule-state.ts';
+import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
+import { strict, suggest, validate } from '../core/validate.ts';
+import type { List } from '../core/views.ts';
+import type { Engine } from '../engine/engine.ts';
+import { overlay } from '../engine/queue-registry.ts';
+import { startRun } from '../engine/scheduler.ts';
+import { auditStatement } from '../store/queries/audit.ts';
+import { readHistory } from '../store/queries/runs.ts';
+import { readSchedulePayloads, readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+import type { Store } from '../store/store.ts';
+import { retireStatement, termsStatement } from './define-schedule.ts';
+import { describeSchedules, previewCron } from './describe-schedules.ts';
+
+/** What an operator can see and do about schedules. Each action is audited in the transaction that performs it. */
+export class Schedules {
+  readonly #engine: Engine;
+  readonly #store: Store;
+  readonly #actor: string;
+
+  constructor(engine: Engine, actor: string) {
+    this.#engine = engine;
+    this.#store = engine.runtime.store;
+    this.#actor = actor;
+  }
+
+  /** The same actions, recorded under this name in the audit log. */
+  as(actor: string): Schedules {
+    return new Schedules(this.#engine, validate(nameSchema, actor, 'actor'));
+  }
+
+  /** Every schedule, by name. */
+  async list(): Promise<List<Schedule>> {
+    const items = await describeSchedules(this.#store, await readSchedules(this.#store));
+    return { items, total: items.length };
+  }
+
+  /** One schedule, with its payload. */
+  async get(name: string): Promise<ScheduleDetail> {
+    const [schedule] = await describeSchedules(this.#store, [await this.#find(name)]);
+    const payloadText = await this.#payloadOf(name);
+    return { ...(schedule as Schedule), payload: JSON.parse(payloadText), payloadText };
+  }
+
+  /** A line for each attempt, the latest run first. */
+  async history(name: string, page: { limit?: number; offset?: number } = {}): Promise<List<HistoryLine>> {
+    const { limit, offset } = validate(strict(pageShape), page, 'page');
+    return readHistory(this.#store, (await this.#find(name)).name, limit, offset);
+  }
+
+  /** A cron in plain words, with its next ticks. */
+  async preview(recurrence: Pick<ScheduleOptions, 'cron' | 'timezone'>): Promise<CronPreview> {
+    const { cron, timezone = DEFAULT_TERMS.timezone } = validate(recurrenceSchema, recurrence, 'schedule');
+    return previewCron({ cron, timezone }, this.#store.now());
+  }
+
+  /** Makes a schedule that operators can change. One that belongs to your code is made with `reprise.schedule`. */
+  async create(schedule: ScheduleOptions & { name: string }): Promise<ScheduleDetail> {
+    const options = validate(newScheduleSchema, schedule, 'schedule');
+    await this.#act('create_schedule', options.name, async () => {
+      const [from] = await readSchedules(this.#store, [options.name]);
+      if (from && !from.retired) throw new RepriseError('name_taken', `There is already a schedule "${options.name}".`);
+      // One that a file once had must not come back paused or suspended.
+      const earlier = from && { ...from, source: 'api' as const };
+      return [await termsStatement(this.#engine.runtime, earlier, { ...options, source: 'api' })];
+    });
+    return this.get(options.name);
+  }
+
+  /** Changes the options that are given. An unfinished run keeps the payload and the retries that it began with. */
+  async update(name: string, change: Partial<ScheduleOptions>): Promise<ScheduleDetail> {
+    const options = validate(scheduleChangeSchema, change, 'schedule');
+    await this.#act('update_schedule', name, async () => {
+      const from = await this.#findOwn(name);
+      const before = { ...from, payload: new RawJson(await this.#payloadOf(name)) };
+      const after = overlay<object>(before, options) as typeof before;
+      return [await termsStatement(this.#engine.runtime, from, after)];
+    });
+    return this.get(name);
+  }
+
+  /** Deletes a schedule, and gives it as it was. An unfinished run carries on. */
+  async remove(name: string): Promise<ScheduleDetail> {
+    const before = await this.get(name);
+    await this.#act('delete_schedule', name, async () => [retireStatement(await this.#findOwn(name))]);
+    return before;
+  }
+
+  /** Stops its ticks. An unfinished run carries on. */
+  async pause(name: string): Promise<ScheduleDetail> {
+    await this.#act('pause_schedule', name, async () => [saveScheduleStatement(paused(await this.#find(name)))]);
+    return this.get(name);
+  }
+
+  /** Undoes a pause or a suspension, from the next tick on. */
+  async resume(name: string): Promise<ScheduleDetail> {
+    await this.#act('resume_schedule', name, async () => [
+      saveScheduleStatement(resumed(await this.#find(name), this.#store.now())),
+    ]);
+    return this.get(name);
+  }
+
+  /** Adds a run now, whatever the schedule's status, and gives its job's id. It is refused while a run is unfinished. */
+  async run(name: string): Promise<ScheduleDetail & { jobId: string }> {
+    let jobId = '';
+    await this.#act('run_schedule', name, async () => {
+      const from = await this.#find(name);
+      if (from.busy) {
+        const unfinished = formatId('job', from.holder ?? 0);
+        throw new RepriseError(
+          'run_unfinished',
+          `${unfinished}, a run of "${name}", is unfinished. Wait for it, or discard it.`,
+        );
+      }
+      const origin = { trigger: 'manual', actor: this.#actor, dueAt: this.#store.now() } as const;
+      const run = await startRun(this.#store, from, await this.#payloadOf(name), origin);
+      jobId = formatId('job', run.jobId);
+      return run.statements;
+    });
+    return { ...(await this.get(name)), jobId };
+  }
+
+  async #act(action: string, name: string, plan: () => Promise<Statement[]>): Promise<void> {
+    const record = { actor: this.#actor, action, outcome: 'done', count: 0, targets: [name] } as const;
+    await this.#engine.calls.during(() =>
+      retryOnConflict(async () => this.#store.write([...(await plan()), await auditStatement(this.#store, record)])),
+    );
+    this.#engine.lookAgain();
+  }
+
+  async #find(name: string): Promise<ScheduleState> {
+    const [schedule] = await readSchedules(this.#store, [validate(nameSchema, name, 'schedule name')]);
+    if (schedule && !schedule.retired) return schedule;
+    const names = (await readSchedules(this.#store)).map((other) => other.name);
+    throw new RepriseError(
+      'not_found',
+      `There is no schedule "${name}".${names.length > 0 ? ` ${suggest(name, names)}` : ''}`,
+    );
+  }
+
+  async #findOwn(name: string): Promise<ScheduleState> {
+    const schedule = await this.#find(name);
+    if (schedule.source === 'api') return schedule;
+    const place = schedule.source === 'file' ? 'reprise.yaml' : 'code';
+    throw new RepriseError(
+      'read_only',
+      `The schedule "${name}" is set in ${place}. Change it there, or pause it here.`,
+    );
+  }
+
+  async #payloadOf(name: string): Promise<string> {
+    return (await readSchedulePayloads(this.#store, [name])).get(name) ?? '{}';
+  }
+}

@@ -1,0 +1,49 @@
+import type { FailureIds } from '../../core/activity-sheet.ts';
+import { isReplay } from '../../core/job-state.ts';
+import type { Notice } from '../../core/notice.ts';
+import { deadLetters } from '../../core/notices.ts';
+import { afterFailure, afterSuccess, endOfRun } from '../../core/schedule-state.ts';
+import type { Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import type { Change } from './apply-moves.ts';
+import { notifyStatements } from './notify.ts';
+import { endRunStatement } from './runs.ts';
+import { readSchedules, saveScheduleStatement } from './schedules.ts';
+
+/** Tells of the causes that get a dead letter while they have none. A scheduled run has a notice of its own. */
+export function deadLetterStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
+  const notices = new Map<string, Notice>();
+  for (const { from, to, setback, earlier, schedule } of changes) {
+    if (!setback || to.status !== 'pending' || from.status === 'pending' || earlier || schedule) continue;
+    const causeId = setback.failure ? ids.causeIdOf(setback.failure) : from.causeId;
+    // A replay that fails as before is no news.
+    if (causeId === null || notices.has(causeId) || (isReplay(from) && causeId === from.causeId)) continue;
+    notices.set(causeId, deadLetters(to.queue, causeId, setback.failure));
+  }
+  return notifyStatements(store, [...notices.values()]);
+}
+
+/** Enters the runs that the moves end in their schedules, with the notices that follow. */
+export async function runEndStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
+  const ends = changes.filter((change) => change.schedule !== undefined && endOfRun(change));
+  if (ends.length === 0) return [];
+  const statements: Statement[] = [];
+  for (const from of await readSchedules(store, [...new Set(ends.map(({ schedule }) => schedule ?? ''))])) {
+    let state = from;
+    const notices: Notice[] = [];
+    const lines: Statement[] = [];
+    for (const change of ends.filter(({ schedule }) => schedule === from.name)) {
+      const { id: jobId, attempts } = change.to;
+      const outcome = endOfRun(change) ?? 'failed';
+      const step =
+        outcome === 'succeeded'
+          ? afterSuccess(state, jobId)
+          : afterFailure(state, { jobId, attempts, failure: change.setback?.failure ?? null });
+      state = step.to;
+      notices.push(...step.notices);
+      lines.push(endRunStatement(from.name, jobId, outcome));
+    }
+    statements.push(saveScheduleStatement(state), ...lines, ...(await notifyStatements(store, notices, from.notify)));
+  }
+  return statements;
+}

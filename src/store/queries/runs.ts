@@ -1,0 +1,113 @@
+import sql, { raw } from 'sql-template-tag';
+import { formatId } from '../../core/id.ts';
+import { LIMITS } from '../../core/limits.ts';
+import type { ScheduleState } from '../../core/schedule-state.ts';
+import type { HistoryLine, ScheduleRun } from '../../core/schedule-view.ts';
+import type { StoredStatus } from '../../core/status.ts';
+import type { List } from '../../core/views.ts';
+import { nameInput, type Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+import { STORED_STATUS, WITH_STATE } from './job-states.ts';
+
+const RECENT_RUNS = 10;
+
+/** How a run came about. */
+export type RunOrigin = Pick<ScheduleRun, 'trigger' | 'actor'> & { readonly dueAt: number };
+
+/** Writes the latest line of a schedule's history, as its state now has it, and drops the oldest. */
+export function runStatements({ name, runs, skips, holder }: ScheduleState, origin: RunOrigin): Statement[] {
+  const insert = sql`
+    insert into reprise_runs (schedule, number, job_id, started_by, actor, due_at, skipped)
+    values (${name}, ${runs}, ${skips > 0 ? null : holder}, ${origin.trigger}, ${origin.actor}, ${origin.dueAt}, ${skips})
+    on conflict (schedule, number) do update set skipped = excluded.skipped`;
+  return [
+    { sql: insert },
+    { sql: sql`delete from reprise_runs where schedule = ${name} and number <= ${runs - LIMITS.runsKept}` },
+  ];
+}
+
+export function endRunStatement(schedule: string, jobId: number, outcome: 'succeeded' | 'failed'): Statement {
+  return { sql: sql`update reprise_runs set outcome = ${outcome} where schedule = ${schedule} and job_id = ${jobId}` };
+}
+
+interface RunRow extends Pick<ScheduleRun, 'number' | 'trigger' | 'actor' | 'skipped'> {
+  schedule: string;
+  jobId: number | null;
+  dueAt: number;
+  ended: 'succeeded' | 'failed' | null;
+  /** Null when the job is gone. */
+  status: StoredStatus | null;
+  token: number | null;
+}
+
+const RUN_COLUMNS = sql`
+  r.schedule, r.number, r.job_id as "jobId", r.started_by as "trigger", r.actor, r.due_at as "dueAt", r.skipped,
+  r.outcome as ended, case when j.id is not null then ${STORED_STATUS} end as status, l.token`;
+
+const WITH_JOB = sql`left join reprise_jobs j on j.id == r.job_id ${WITH_STATE}`;
+
+const RUN_STATUS: Record<StoredStatus, ScheduleRun['status']> = {
+  queued: 'queued',
+  retrying: 'retrying',
+  replaying: 'retrying',
+  succeeded: 'succeeded',
+  resolved: 'succeeded',
+  pending: 'failed',
+  discarded: 'discarded',
+};
+
+function toRun({ number, jobId, trigger, actor, dueAt, skipped, ended, status, token }: RunRow): ScheduleRun {
+  const ofJob =
+    status === null ? (ended ?? 'removed') : token && status !== 'discarded' ? 'running' : RUN_STATUS[status];
+  return {
+    number,
+    jobId: jobId === null ? null : formatId('job', jobId),
+    trigger,
+    actor,
+    dueAt: new Date(dueAt),
+    status: jobId === null ? 'skipped' : ofJob,
+    skipped,
+  };
+}
+
+/** The latest runs of each of the schedules, latest first. */
+export async function readRecentRuns(store: Store, names: readonly string[]): Promise<Map<string, ScheduleRun[]>> {
+  const rows = await store.rows<RunRow>({
+    input: nameInput(names),
+    sql: sql`
+      select ${RUN_COLUMNS} from input
+        join reprise_schedules s on s.name == input.name
+        join reprise_runs r on r.schedule == s.name and r.number > s.runs - ${raw(String(RECENT_RUNS))} ${WITH_JOB}
+      order by r.number desc`,
+  });
+  const runs = new Map(names.map((name): [string, ScheduleRun[]] => [name, []]));
+  for (const row of rows) runs.get(row.schedule)?.push(toRun(row));
+  return runs;
+}
+
+/** A line for each attempt, the latest run first. */
+export async function readHistory(
+  store: Store,
+  name: string,
+  limit: number,
+  offset: number,
+): Promise<List<HistoryLine>> {
+  const attempts = sql`left join reprise_attempts a on a.job_id == r.job_id`;
+  const page: Statement<RunRow & Omit<HistoryLine, 'run' | 'startedAt'> & { startedAt: number | null }> = {
+    sql: sql`
+      select ${RUN_COLUMNS}, a.number as attempt, a.actor as "replayedBy", a.started_at as "startedAt",
+        a.duration_ms as "durationMs", a.outcome, x.step, x.message as error
+      from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on x.id == a.error_id
+      where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
+  };
+  const count: Statement<{ total: number }> = {
+    sql: sql`select count(*) as total from reprise_runs r ${attempts} where r.schedule = ${name}`,
+  };
+  const [rows, [counted]] = await store.scan([page, count]);
+  const items = rows.map((row) => {
+    const { attempt, replayedBy, startedAt, durationMs, outcome, step, error } = row;
+    const started = startedAt === null ? null : new Date(startedAt);
+    return { run: toRun(row), attempt, replayedBy, startedAt: started, durationMs, outcome, step, error };
+  });
+  return { items, total: counted?.total ?? 0 };
+}
