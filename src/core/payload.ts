@@ -27,7 +27,10 @@ export class RawJson {
 
 /** A value as JSON text. Refuses what `JSON.stringify` would silently change or drop, such as `NaN` or a `Map`. */
 export function encodePayload(value: unknown, maxBytes: number, subject: string): string {
-  if (value instanceof RawJson) return checkJsonText(value.text, maxBytes, subject);
+  if (value instanceof RawJson) {
+    parsePayload(value.text, maxBytes, subject);
+    return value.text;
+  }
   const flaw = findFlaw(value, 1, subject);
   const text: string | undefined = flaw ? undefined : JSON.stringify(value);
   if (text === undefined) {
@@ -39,13 +42,13 @@ export function encodePayload(value: unknown, maxBytes: number, subject: string)
   return text;
 }
 
-function checkJsonText(text: string, maxBytes: number, subject: string): string {
+/** Parses JSON text, and throws unless it can be stored as a payload. */
+export function parsePayload(text: string, maxBytes: number, subject: string): unknown {
   checkSize(text, maxBytes, subject);
   // Each level takes two characters, so shorter text cannot be too deep.
   if (text.length > 2 * LIMITS.jsonDepth) new JsonDepthGauge(LIMITS.jsonDepth, subject).read(text);
   if (/\p{Surrogate}/u.test(text)) throw new RepriseError('invalid_json', `The ${subject} is not valid Unicode.`);
-  parseJson(text, subject);
-  return text;
+  return parseJson(text, subject);
 }
 
 export function parseJson(text: string, subject: string): unknown {

@@ -33,6 +33,11 @@ export interface SentJob {
   readonly error: string | null;
 }
 
+interface Plan {
+  readonly messageId: string | null;
+  readonly jobs: { queue: string; flaw: Flaw | null }[];
+}
+
 const DEDUPLICATE_MS = 86_400_000;
 
 /** Stores every job of every event in one transaction. */
@@ -40,19 +45,19 @@ export async function fanOut(
   { runtime: { queues, redactor }, producer }: Engine,
   pipeline: string,
   destinations: readonly PipelineDestination[],
-  events: readonly ReadEvent[],
+  events: Iterable<ReadEvent>,
 ): Promise<SendResult[]> {
   const extras = JSON.stringify({ pipeline, traceparent: currentTraceparent() } satisfies JobExtras);
   const definitions = new Map<string, QueueDefinition>();
   const additions: Prepared[] = [];
-  const plans: { queue: string; flaw: Flaw | null }[][] = [];
+  const plans: Plan[] = [];
   for (const event of events) {
     const payloads = [event.text];
     const key = keyOf(pipeline, event);
     const chosen = event.flaw
       ? [{ queue: ownQueueOf(pipeline) }]
       : destinations.filter((destination) => takes(destination, event));
-    const plan: (typeof plans)[number] = [];
+    const plan: Plan = { messageId: event.messageId, jobs: [] };
     for (const { queue } of chosen) {
       const definition = definitions.get(queue) ?? (await queues.definitionOf(queue));
       definitions.set(queue, definition);
@@ -68,15 +73,15 @@ export async function fanOut(
       }
       const failed = flaw ? { error: { ...flaw, permanent: true }, definition } : undefined;
       additions.push({ queue, payloads, priority: PRIORITY.normal, delayMs: 0, key, extras, failed });
-      plan.push({ queue, flaw });
+      plan.jobs.push({ queue, flaw });
     }
     plans.push(plan);
   }
 
   const added = (await producer.addPrepared(additions)).values();
-  return plans.map((plan, index) => ({
-    messageId: (events[index] as ReadEvent).messageId,
-    jobs: plan.map(({ queue, flaw }) => {
+  return plans.map(({ messageId, jobs }) => ({
+    messageId,
+    jobs: jobs.map(({ queue, flaw }) => {
       const { firstId, duplicate } = added.next().value as Added;
       const error = flaw && redactor.clean(flaw.message, LIMITS.messageLength);
       return { id: formatId('job', firstId), queue, duplicate, error };

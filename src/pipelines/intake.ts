@@ -8,7 +8,7 @@ import type { QueueOptions } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { fanOut, type SendResult } from './fan-out.ts';
-import { type Envelope, readEvent } from './read-event.ts';
+import { type Envelope, readEvent, readEvents } from './read-event.ts';
 
 /** Takes one pipeline's events in: from senders, and from its own queue when a dead letter there is replayed. */
 export class Intake {
@@ -34,7 +34,7 @@ export class Intake {
       throw new RepriseError('too_large', `One call takes at most ${LIMITS.eventsPerCall} events.`);
     const { runtime, calls } = this.#engine;
     const arrival = { ...envelope, timestamp: new Date(runtime.store.now()).toISOString(), newMessageId: randomUUID };
-    const events = texts.map((text) => readEvent(text, arrival));
+    const events = readEvents(texts, arrival);
     return calls.during(() => fanOut(this.#engine, this.name, this.settings.destinations, events));
   }
 

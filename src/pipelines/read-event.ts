@@ -1,6 +1,6 @@
 import { cleanText } from '../core/clean-text.ts';
 import { LIMITS } from '../core/limits.ts';
-import { encodePayload, RawJson } from '../core/payload.ts';
+import { parsePayload } from '../core/payload.ts';
 import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { joinObject, type Member, memberValue, splitObject, withMember } from './split-json.ts';
@@ -70,12 +70,17 @@ export function readEvent(given: string, arrival: Arrival): ReadEvent {
   }
 }
 
-function parse(text: string): unknown {
-  return JSON.parse(encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, 'event'));
+/** One at a time, so that each parsed event is garbage before the next is made. */
+export function* readEvents(texts: readonly string[], arrival: Arrival): Iterable<ReadEvent> {
+  for (const text of texts) yield readEvent(text, arrival);
 }
 
 export function isObject(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function parse(text: string): unknown {
+  return parsePayload(text, LIMITS.largestPayloadBytes, 'event');
 }
 
 /** The text with what Segment would add, and without the write key. Most events need no change. */

@@ -1,5 +1,5 @@
 import { LIMITS } from '../core/limits.ts';
-import { encodePayload, RawJson } from '../core/payload.ts';
+import { parsePayload } from '../core/payload.ts';
 import type { EventType } from '../core/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { type Envelope, SHARED_FIELDS, type Shared, WRITE_KEY_FIELDS } from './read-event.ts';
@@ -50,7 +50,7 @@ function readShared(name: Shared['name'], text: string | undefined, copies: numb
     const limit = `would come to more than ${LIMITS.eventCallBytes} bytes`;
     throw new RepriseError('too_large', `Copied into each event, the batch's ${name} ${limit}. Send smaller batches.`);
   }
-  encodePayload(new RawJson(text), LIMITS.defaultPayloadBytes, `${name} of the batch`);
+  parsePayload(text, LIMITS.defaultPayloadBytes, `${name} of the batch`);
   const members = splitObject(text) ?? [];
   return members.length === 0 ? [] : [{ name, text, members }];
 }

@@ -65,7 +65,7 @@ export function takeKeysStatements(
   );
   // In one order, so that two batches cannot wait for each other's keys.
   const ordered = keys.toSorted((a, b) =>
-    keyIdentity(a.queue, a.key.name) < keyIdentity(b.queue, b.key.name) ? -1 : 1,
+    (a.queue === b.queue ? a.key.name < b.key.name : a.queue < b.queue) ? -1 : 1,
   );
   const taken = inputOf(ordered, {
     name: text(({ key }) => key.name),
