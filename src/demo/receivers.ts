@@ -11,7 +11,7 @@ export interface Troubles {
   crmMigrating: boolean;
 }
 
-/** Stand-ins for a warehouse, a CRM and a mail service, at `/warehouse`, `/crm` and `/mail` on one loopback port. */
+/** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail` and `/reports` on one loopback port. */
 export interface Receivers {
   readonly url: string;
   readonly troubles: Troubles;
@@ -53,6 +53,8 @@ function replyTo(path: string | undefined, payload: string, troubles: Troubles):
       return chance(0.12) ? [429, '{"error":"Too many requests"}', { 'retry-after': '5' }] : OK;
     case '/mail':
       return troubles.mailKeyExpired ? [401, '{"error":"The API key has expired"}'] : OK;
+    case '/reports':
+      return troubles.warehouseDown ? [502, '{"error":"The warehouse gave no stock figures"}'] : OK;
     default:
       return [404, '{"error":"Not found"}'];
   }

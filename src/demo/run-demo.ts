@@ -6,7 +6,7 @@ export async function runDemo({ port }: { port?: string }): Promise<void> {
   const signalled = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
-  const { url, user, password, token, play, stop } = await startDemo({ port });
+  const { url, user, password, token, writeKey, play, stop } = await startDemo({ port });
   console.log(`The Reprise demo is running on a temporary database. Ctrl-C stops it and deletes everything.
 
   Open      ${url}
@@ -15,6 +15,9 @@ export async function runDemo({ port }: { port?: string }): Promise<void> {
 
 For curl and the CLI:
   export REPRISE_URL=${url} REPRISE_TOKEN=${token}
+
+To send an event of your own:
+  curl ${url}/v1/track -u ${writeKey}: -d '{"userId":"me","event":"Order Completed"}'
 `);
   const startedAt = performance.now();
   const say = (text: string, page: string): void => {

@@ -14,15 +14,24 @@ interface Invoice {
   readonly order: Order;
 }
 
-/** A small app that uses the library: it sends invoices itself, and leaves its webhooks to the server. */
+/** A small app: it sends invoices itself with the library, and posts its events to the server's pipeline. */
 export interface Shop {
-  /** Adds the jobs of so many new orders. */
+  /** Adds the invoices and the events of so many new orders. */
   sell(orders: number): Promise<void>;
 }
 
-export function openShop(reprise: Reprise, mailUrl: string, retryDelays: readonly number[]): Shop {
-  const warehouse = reprise.queue('warehouse');
-  const crm = reprise.queue('crm');
+/** Where the shop sends things. */
+export interface Contacts {
+  readonly mailUrl: string;
+  readonly serverUrl: string;
+  readonly writeKey: string;
+}
+
+export function openShop(
+  reprise: Reprise,
+  { mailUrl, serverUrl, writeKey }: Contacts,
+  retryDelays: readonly number[],
+): Shop {
   const invoices = reprise.queue<Invoice>('invoices', { retry: { delays: retryDelays }, concurrency: 50 });
   invoices.work((job) => sendInvoice(job, mailUrl));
 
@@ -30,11 +39,13 @@ export function openShop(reprise: Reprise, mailUrl: string, retryDelays: readonl
   return {
     async sell(orders) {
       const sales = Array.from({ length: orders }, () => saleOf(++number));
-      await Promise.all([
-        warehouse.addMany(sales.map((sale) => ({ type: 'track', event: 'Order Completed', ...sale }))),
-        crm.addMany(sales.filter(({ order }) => order.number % 2 === 0).map(contactOf)),
+      const body = JSON.stringify({ writeKey, batch: sales.flatMap(eventsOf) });
+      const [response] = await Promise.all([
+        fetch(`${serverUrl}/v1/batch`, { method: 'POST', body }),
         invoices.addMany(sales),
       ]);
+      const reply = await response.text();
+      if (!response.ok) throw new Error(`The pipeline refused the shop's events: ${reply}`);
     },
   };
 }
@@ -46,9 +57,14 @@ function saleOf(number: number): Invoice {
   return { message_id: `order-${number}`, user_id: `user-${number % 97}`, order };
 }
 
-function contactOf({ message_id, user_id, order }: Invoice): object {
+function eventsOf({ message_id, user_id, order }: Invoice): object[] {
   const email = order.number % 34 === 0 ? null : `${user_id}@example.com`;
-  return { type: 'identify', message_id, user_id, traits: { email } };
+  const events: object[] = [{ type: 'track', event: 'Order Completed', message_id, user_id, properties: order }];
+  if (order.number % 2 === 0)
+    events.push({ type: 'identify', message_id: `contact-${order.number}`, user_id, traits: { email } });
+  // It names nobody, so the pipeline keeps it as a dead letter.
+  if (order.number % 50 === 0) events.push({ type: 'page', name: 'Thank you', message_id: `page-${order.number}` });
+  return events;
 }
 
 async function sendInvoice({ payload: { order }, step, log, signal, recordResponse }: Job<Invoice>, mailUrl: string) {

@@ -19,6 +19,8 @@ export interface Demo {
   readonly user: string;
   readonly password: string;
   readonly token: string;
+  /** Of the pipeline `shop`. */
+  readonly writeKey: string;
   /** Runs the traffic and the incidents, until `stop`. */
   play(say: Stage['say']): Promise<void>;
   /** Stops everything, and deletes the database. */
@@ -39,7 +41,8 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
     const { troubles, url: receivers, close } = await startReceivers();
     undo.push(close);
     const config = join(folder, 'reprise.yaml');
-    writeFileSync(config, stringify(configFor(receivers, (count) => `${seconds(count)}ms`)));
+    const writeKey = randomBytes(12).toString('hex');
+    writeFileSync(config, stringify(configFor(receivers, writeKey, (count) => `${seconds(count)}ms`)));
     const settings = readSettings({ config, port, host: '127.0.0.1', logLevel: 'error' }, {});
     const server = await startServer(settings);
     undo.push(server.stop);
@@ -48,20 +51,29 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
 
     const password = randomBytes(8).toString('hex');
     await reprise.users.as(USER).create({ name: USER, password, role: 'admin' });
-    const shop = openShop(reprise, `${receivers}/mail`, [seconds(2), seconds(4)]);
+    await reprise.schedule('sales-report', {
+      queue: 'reports',
+      cron: `*/${Math.ceil(10 / speed)} * * * * *`,
+      retries: 0,
+    });
+    const url = server.url as string;
+    const shop = openShop(reprise, { mailUrl: `${receivers}/mail`, serverUrl: url, writeKey }, [
+      seconds(2),
+      seconds(4),
+    ]);
     const wait = (ms: number): Promise<void> => sleep(ms / speed, undefined, { signal: stopping.signal });
     const play: Demo['play'] = (say) =>
       tellStory({ dlq: reprise.dlq.as(USER), shop, troubles, speed, wait, say }).catch((error) => {
         if (!stopping.signal.aborted) throw error;
       });
-    return { url: server.url as string, user: USER, password, token: server.firstToken as string, play, stop };
+    return { url, user: USER, password, token: server.firstToken as string, writeKey, play, stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-function configFor(receivers: string, seconds: (count: number) => string): object {
+function configFor(receivers: string, writeKey: string, seconds: (count: number) => string): object {
   return {
     grace: '1s',
     queues: {
@@ -75,6 +87,16 @@ function configFor(receivers: string, seconds: (count: number) => string): objec
         retry: { delays: [seconds(2), seconds(3)] },
         rateLimit: { max: 50, per: seconds(1) },
         breaker: false,
+      },
+      reports: { webhook: { url: `${receivers}/reports` } },
+    },
+    pipelines: {
+      shop: {
+        writeKey,
+        destinations: [
+          { queue: 'warehouse', events: ['Order Completed'] },
+          { queue: 'crm', types: ['identify'] },
+        ],
       },
     },
   };

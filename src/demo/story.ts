@@ -38,7 +38,12 @@ async function incidents(stage: Stage): Promise<void> {
   await until(stage, async () => (await pending('crm')) >= FIRST_ORDERS / 2);
   troubles.crmMigrating = false;
   say('Their retries have run out. The dead letters are grouped by cause, with the step that failed.', '/');
+  say(
+    "A pipeline routes the shop's events to the warehouse and the CRM, and keeps the invalid ones.",
+    '/?pipeline_id=shop',
+  );
   await outage(stage);
+  say('A schedule runs the sales report every ten seconds. Runs fail while the warehouse is down.', '/schedules');
   await canaryReplay(stage);
   say("Your turn: the CRM's migration is over, so replay its HTTP 500 cause.", '/?status=pending&queue=crm');
   for (;;) {

@@ -14,7 +14,7 @@ function runDemo(port: number, cwd = tempFolder(), env = {}) {
   return { ...runProgram(command, cwd, { TMPDIR: temporary, ...env }), leftovers: () => readdirSync(temporary) };
 }
 
-test('the story has retries, causes with steps, a breaker, and a canary that halts one cause', async () => {
+test('the story has retries, causes with steps, a pipeline, a schedule, a breaker, and a canary that halts one cause', async () => {
   const demo = await startDemo({ port: '0', speed: 8 });
   const lines: string[] = [];
   const playing = demo.play((text) => lines.push(text));
@@ -28,6 +28,11 @@ test('the story has retries, causes with steps, a breaker, and a canary that hal
   expect(causeOf('send-email')).toMatchObject({ verdict: 'passed', resolved: causeOf('send-email').total });
   expect((await get('/v1/admin/dlq?queue=warehouse&status=resolved')).json.total).toBeGreaterThan(0);
   expect((await get('/v1/admin/dlq/causes?queue=crm')).json.items[0]).toMatchObject({ error_detail: '500' });
+  for (const queue of ['warehouse', 'crm', 'pipeline:shop'])
+    expect((await get(`/v1/admin/dlq?pipeline_id=shop&status=all&queue=${queue}`)).json.total).toBeGreaterThan(0);
+  await waitFor(async () =>
+    expect((await get('/v1/admin/jobs?queue=reports&status=succeeded')).json.total).toBeGreaterThan(0),
+  );
 });
 
 test('it prints how to get in, leaves a real installation alone, and cleans up on Ctrl-C', async () => {
