@@ -10,6 +10,9 @@ import type { Engine } from '../engine/engine.ts';
 import { fanOut, type SendResult } from './fan-out.ts';
 import { type Envelope, readEvent, readEvents } from './read-event.ts';
 
+/** What D1 is sure to hold, even escaped. It refuses a whole transaction for one row of over 2 MB. */
+const SMALL_ROW_BYTES = 960_000;
+
 /** Takes one pipeline's events in: from senders, and from its own queue when a dead letter there is replayed. */
 export class Intake {
   readonly name: string;
@@ -33,14 +36,28 @@ export class Intake {
     if (texts.length > LIMITS.eventsPerCall)
       throw new RepriseError('too_large', `One call takes at most ${LIMITS.eventsPerCall} events.`);
     const { runtime, calls } = this.#engine;
-    const arrival = { ...envelope, timestamp: new Date(runtime.store.now()).toISOString(), newMessageId: randomUUID };
-    const events = readEvents(texts, arrival);
-    return calls.during(() => fanOut(this.#engine, this.name, this.settings.destinations, events));
+    const timestamp = new Date(runtime.store.now()).toISOString();
+    const store = (maxBytes: number): Promise<SendResult[]> => {
+      const { writeKey, destinations } = this.settings;
+      const events = readEvents(texts, { ...envelope, writeKey, maxBytes, timestamp, newMessageId: randomUUID });
+      return fanOut(this.#engine, this.name, destinations, events);
+    };
+    return calls.during(() =>
+      store(LIMITS.largestPayloadBytes).catch((error) => {
+        if (!String(error).includes('SQLITE_TOOBIG')) throw error;
+        return store(SMALL_ROW_BYTES);
+      }),
+    );
   }
 
   async #takeAgain({ payloadText, createdAt, deliveryId }: Job): Promise<unknown> {
     // The same id on every attempt, so that one which is repeated adds nothing.
-    const event = readEvent(payloadText, { timestamp: createdAt.toISOString(), newMessageId: () => deliveryId });
+    const event = readEvent(payloadText, {
+      writeKey: this.settings.writeKey,
+      maxBytes: LIMITS.largestPayloadBytes,
+      timestamp: createdAt.toISOString(),
+      newMessageId: () => deliveryId,
+    });
     if (event.flaw) throw new PermanentError(event.flaw.message, { code: event.flaw.code });
     const [result] = await fanOut(this.#engine, this.name, this.settings.destinations, [event]);
     return result;

@@ -1,5 +1,4 @@
 import { cleanText } from '../core/clean-text.ts';
-import { LIMITS } from '../core/limits.ts';
 import { parsePayload } from '../core/payload.ts';
 import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -21,8 +20,12 @@ export interface Envelope {
   readonly shared?: readonly Shared[];
 }
 
-/** What an event gets if it has none of its own. */
+/** How an event arrives. */
 export interface Arrival extends Envelope {
+  readonly writeKey: string | undefined;
+  /** The largest event that is stored as it is. */
+  readonly maxBytes: number;
+  /** For an event that has none of its own, as is the message id. */
   readonly timestamp: string;
   newMessageId(): string;
 }
@@ -43,8 +46,10 @@ export interface Flaw {
 
 type Fields = Readonly<Record<string, unknown>>;
 
-/** Of text that cannot be stored as JSON. Even with every character escaped, this much fits in a payload. */
-const KEPT_CHARACTERS = 2_000_000;
+/** Of text that cannot be stored as JSON. Even with every character escaped, this share of the limit fits. */
+const KEPT_SHARE = 1 / 8;
+
+const MASK = '[redacted]';
 
 const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
   group: ['groupId', 'group_id'],
@@ -53,20 +58,23 @@ const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
 
 /** Completes and checks one event. Whatever the text is, what comes back can be stored. */
 export function readEvent(given: string, arrival: Arrival): ReadEvent {
+  const { maxBytes, writeKey } = arrival;
   try {
-    const parsed = parse(given);
+    const parsed = parsePayload(given, maxBytes, 'event');
     if (!isObject(parsed)) return refused(given, invalid('The event is not a JSON object.'));
     const text = complete(given, parsed, arrival);
-    const fields = text === given ? parsed : (parse(text) as Fields);
+    const fields = text === given ? parsed : (parsePayload(text, maxBytes, 'event') as Fields);
     const flaw = findFlaw(fields);
     return { text: flaw ? maskWriteKeys(text) : text, fields, messageId: messageIdOf(text, fields), flaw };
   } catch (error) {
     if (!(error instanceof RepriseError)) throw error;
-    const kept = given.length > KEPT_CHARACTERS ? 'The start of its text' : 'Its text';
+    // Broken text may hold the key in any form.
+    const masked = writeKey ? given.replaceAll(writeKey, MASK) : given;
+    const start = maskWriteKeys(masked).slice(0, maxBytes * KEPT_SHARE);
+    const kept = masked.length > maxBytes * KEPT_SHARE ? 'The start of its text' : 'Its text';
     // The parser's own words quote the text.
     const problem = error.code === 'invalid_json' ? 'The event is not valid JSON.' : error.message;
-    const text = JSON.stringify(maskWriteKeys(given).slice(0, KEPT_CHARACTERS));
-    return refused(text, { code: error.code, message: `${problem} ${kept} is kept as a string.` });
+    return refused(JSON.stringify(start), { code: error.code, message: `${problem} ${kept} is kept as a string.` });
   }
 }
 
@@ -77,10 +85,6 @@ export function* readEvents(texts: readonly string[], arrival: Arrival): Iterabl
 
 export function isObject(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function parse(text: string): unknown {
-  return parsePayload(text, LIMITS.largestPayloadBytes, 'event');
 }
 
 /** The text with what Segment would add, and without the write key. Most events need no change. */
@@ -130,7 +134,7 @@ function findFlaw(fields: Fields): Flaw | null {
 
 /** In a malformed call the key may be at any depth. */
 function maskWriteKeys(text: string): string {
-  return text.replace(/("write_?key"\s*:\s*")(?:[^"\\]|\\.){1,1000}/gi, '$1[redacted]');
+  return text.replace(/("write_?key"\s*:\s*")(?:[^"\\]|\\.){1,1000}/gi, `$1${MASK}`);
 }
 
 function refused(text: string, flaw: Flaw): ReadEvent {

@@ -37,8 +37,11 @@ export function memberValue(members: readonly Member[], name: string): string | 
 
 /** The fields with `name` set to the JSON text `value`: in its place, or else last. */
 export function withMember(members: readonly Member[], name: string, value: string): Member[] {
-  if (memberValue(members, name) === undefined) return [...members, { name, head: `"${name}":`, value, tail: '' }];
-  return members.map((member) => (member.name === name ? { ...member, value } : member));
+  const index = members.findLastIndex((member) => member.name === name);
+  const member = members[index];
+  return member
+    ? members.with(index, { ...member, value })
+    : [...members, { name, head: `"${name}":`, value, tail: '' }];
 }
 
 function split(text: string, open: string, close: string, most: number): string[] | null {

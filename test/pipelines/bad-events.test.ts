@@ -19,7 +19,7 @@ test.each([
   ['not a JSON object', '[1.10]'],
   ['not valid JSON. Its text is kept', '{"p":NaN}', '"{\\"p\\":NaN}"'],
   ['nested more than 256', DEEP, JSON.stringify(DEEP)],
-  ['The start of its text is kept', HUGE, JSON.stringify(HUGE.slice(0, 2_000_000))],
+  ['The start of its text is kept', HUGE, JSON.stringify(HUGE.slice(0, 2 ** 21))],
 ])(
   '"%s" makes one dead letter however often it is sent, and spares its neighbours',
   async (reason, bad, kept = bad) => {

@@ -67,6 +67,11 @@ test.each([
     `{"context":{"n":1},"integrations":[],"batch":[{"context":[],"type":"page",${KNOWN}}]}`,
     `{"context":{"n":1},"type":"page",${KNOWN}}`,
   ],
+  [
+    'batch',
+    `{"context":{"n":1},"batch":[{"context":{},"context":{},"type":"page",${KNOWN}}]}`,
+    `{"context":{},"context":{"n":1},"type":"page",${KNOWN}}`,
+  ],
 ])('/v1/%s keeps the bytes of %s', async (kind, body, expected) => {
   const { send, delivered } = await startShop();
   await send(kind, body);

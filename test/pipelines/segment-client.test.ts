@@ -37,7 +37,7 @@ pipelines:
   expect([paths().slice(3), errors]).toEqual([['/ads'], []]);
 
   const event = { writeKey: WRITE_KEY, userId: 'u1', event: 'Seen' };
-  for (const body of [event, [event], { batch: [event], writeKey: WRITE_KEY }, `{"writeKey":"${WRITE_KEY}","n":NaN}`])
+  for (const body of [event, [event], { batch: [event], writeKey: WRITE_KEY }, `{'writeKey':'${WRITE_KEY}'}`])
     expect((await server.post('/v1/track', body, { authorization: `Basic ${btoa(WRITE_KEY)}` })).status).toBe(200);
   await server.stop();
   expect(databaseBytes(folder)).toContain('No such key: [redacted]');

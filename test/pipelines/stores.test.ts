@@ -57,6 +57,14 @@ describeEachStore('A pipeline', (store) => {
     expect((await dlq.jobs()).total).toBe(202);
   });
 
+  it('loses no neighbour to an event that is larger than a row of D1', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const { shop, deliveredIds } = declareShop(reprise, { queues: { a: {} } });
+    await shop.sendMany([track('1'), track('large', { text: 'x'.repeat(3_000_000) }), track('2')]);
+    expect(await deliveredIds()).toEqual({ a: ['1', '2'] });
+    expect((await dlq.search({ pipelineId: 'shop' })).events).toMatchObject([{ errorDetail: 'too_large' }]);
+  });
+
   it('is still named by an entry after an export and an import, which also takes files without it', async () => {
     const [here, there] = [await openInstance(store), await openInstance(store)];
     await declareShop(here.reprise).shop.sendMany([track('1', { event: '' }), track('2', { event: '' })]);
