@@ -61,7 +61,8 @@ export class Dispatcher {
         ['jobs', replay, replayAt],
         ['jobs', ordinary, jobAt],
       ] as const) {
-        if (dueAt > now) pollAt = Math.min(pollAt, Math.max(dueAt, passAt));
+        // With nothing due the gate was not read, and a probe that it last showed in flight may have ended.
+        if (dueAt > now) pollAt = Math.min(pollAt, passAt === Infinity ? dueAt : Math.max(dueAt, passAt));
         else if (passAt > now) {
           worker.wakeAt(passAt, what);
           gateAt = Math.min(gateAt, passAt);

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command, Exit } from '../platform.ts';
-import { killIfOrphaned } from './watchdog.ts';
+import { killIfOrphaned, spare, tellWatchdog } from './watchdog.ts';
 
 /** The server's variables that a command gets. Any other may be a secret. */
 const PASSED_ON =
@@ -24,9 +24,11 @@ const WINDOWS = process.platform === 'win32';
 export async function runCommand({ argv: [program = '', ...args], cwd, env, input, signal }: Command): Promise<Exit> {
   signal.throwIfAborted();
   const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
+  // Starting it takes a moment, which must not pass with the command unwatched.
+  tellWatchdog();
   const child = spawn(program, args, { cwd, env: { ...Object.fromEntries(inherited), ...env }, detached: !WINDOWS });
   if (child.pid === undefined) throw cannotStart(program, cwd, (await once(child, 'error'))[0]);
-  const forget = WINDOWS ? null : killIfOrphaned(child.pid);
+  killIfOrphaned(child.pid);
   const [stdout, stderr] = [keepTail(child.stdout), keepTail(child.stderr)];
   // A command need not read its input.
   child.stdin.on('error', () => {}).end(input);
@@ -41,7 +43,7 @@ export async function runCommand({ argv: [program = '', ...args], cwd, env, inpu
   await Promise.race([closed, sleep(LAST_OUTPUT_MS, null, { ref: false })]);
   signal.removeEventListener('abort', kill);
   await killed;
-  forget?.();
+  spare(child.pid);
   for (const pipe of child.stdio) pipe?.destroy();
   return { code: child.exitCode, signal: child.signalCode, stdout: stdout(), stderr: stderr() };
 }

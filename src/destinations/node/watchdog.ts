@@ -7,20 +7,20 @@ const SCRIPT = 'while read -r line; do groups=$line; done; for group in $groups;
 const groups = new Set<number>();
 let watchdog: Socket | null = null;
 
-/**
- * Has a process group killed if this process dies, even by SIGKILL, as its job would otherwise run twice at once.
- * Gives a function that calls this off.
- */
-export function killIfOrphaned(group: number): () => void {
+/** Has a process group killed if this process dies, even by SIGKILL, as its job would otherwise run twice at once. */
+export function killIfOrphaned(group: number): void {
   groups.add(group);
-  tell();
-  return () => {
-    groups.delete(group);
-    tell();
-  };
+  tellWatchdog();
 }
 
-function tell(): void {
+export function spare(group: number): void {
+  groups.delete(group);
+  tellWatchdog();
+}
+
+/** It starts the watchdog if there is none. */
+export function tellWatchdog(): void {
+  if (process.platform === 'win32') return;
   watchdog ??= start();
   watchdog.write(`${[...groups].join(' ')}\n`);
 }
