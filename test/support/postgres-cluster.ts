@@ -2,7 +2,7 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { type AddressInfo, connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -62,12 +62,18 @@ export async function startPostgresCluster(): Promise<PostgresCluster> {
   }
 }
 
-/** A loopback port that nothing listens on. */
+/**
+ * A loopback port that nothing listens on. An idle connection stays on it while this process lives, so the system gives
+ * it to nobody who asks for any free port, but a server that names it can still listen there.
+ */
 export async function findFreePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
+  const client = connect(port, '127.0.0.1');
+  const [accepted] = await once(server, 'connection');
+  for (const socket of [client, accepted]) socket.on('error', () => undefined).unref();
+  server.close();
   return port;
 }
 

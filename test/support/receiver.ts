@@ -3,6 +3,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { findFreePort } from './postgres-cluster.ts';
 
 /** A well-formed webhook secret. */
 export const WEBHOOK_SECRET = `whsec_${Buffer.from('a key that only the tests use: ???').toString('base64')}`;
@@ -39,9 +40,5 @@ export async function startReceiver(answer: Answer = (response) => response.end(
   return receiver;
 }
 
-/** A loopback port that was open a moment ago, and now refuses connections. */
-export async function closedPort(): Promise<number> {
-  const { port, close } = await startReceiver();
-  await close();
-  return port;
-}
+/** A loopback port that refuses connections until the test itself listens on it. */
+export const closedPort = findFreePort;
