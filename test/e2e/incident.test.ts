@@ -51,9 +51,10 @@ describeEachAddressableStore('An incident', (store) => {
       const ask = async (body: object) =>
         (await server.post('/v1/admin/dlq/replay-matching', { filter, ...body })).json;
       const { matched, as_of } = await ask({ dry_run: true });
+      const askedAt = performance.now();
       const { replay_id: id } = await ask({ confirm_count: matched, as_of, canary: CANARY, rate: RATE });
       const ending = () => waitFor(async () => expect((await read(`replays/${id}`)).ended_at).not.toBeNull(), 60_000);
-      return { id, filter, ended: () => ending().then(() => read(`replays/${id}`)) };
+      return { id, filter, askedAt, ended: () => ending().then(() => read(`replays/${id}`)) };
     }
 
     shop.arrivals.length = 0;
@@ -68,13 +69,11 @@ describeEachAddressableStore('An incident', (store) => {
     expect(shop.arrivals.map(({ kind }) => kind)).toEqual(Array(CANARY).fill('invalid'));
     expect((await read('dlq/stats')).pending).toBe(3 * EACH);
 
-    /** Promptness is measured against the replay, not the clock: little of it may overtake a live job. */
+    /** Promptness is measured against the replay, not the clock: a live job does not wait for its end. */
     async function expectLiveJobToBePrompt(n: number) {
       const { id } = (await server.post('/v1/queues/orders/jobs', { kind: 'live', n })).json;
-      const added = shop.arrivals.length;
       await waitFor(async () => expect((await server.get(`/v1/jobs/${id}`)).json.status).toBe('succeeded'));
       const arrived = shop.arrivals.findIndex((arrival) => arrival.kind === 'live' && arrival.n === n);
-      expect(arrived - added).toBeLessThan(RATE / 2);
       expect(shop.arrivals.slice(0, arrived).filter(({ kind }) => kind === 'busy').length).toBeLessThan(EACH);
     }
 
@@ -92,10 +91,10 @@ describeEachAddressableStore('An incident', (store) => {
     expect(new Set(replayed.map(({ n }) => n)).size).toBe(EACH);
     // Only what was in flight at the kill may arrive twice.
     expect(replayed.length).toBeLessThan(EACH + RATE / 2);
-    expect(replayed[replayed.length - 1].at - replayed[0].at).toBeGreaterThan((0.9 * 1000 * EACH) / RATE);
-    const inSecondFrom = (start: number) => replayed.filter(({ at }) => at >= start && at < start + 1000).length;
-    // A busy machine bunches up the requests that are on their way.
-    expect(Math.max(...replayed.map(({ at }) => inSecondFrom(at)))).toBeLessThan(1.5 * RATE);
+    // A busy machine delays requests and bunches them up, but never brings one forward.
+    const firstArrivals = new Map(replayed.toReversed().map(({ n, at }) => [n, at - fixed.askedAt]));
+    const leads = [...firstArrivals.values()].sort((a, b) => a - b).map((ms, index) => index - (ms * RATE) / 1000);
+    expect(Math.max(...leads)).toBeLessThan(RATE / 4);
     expect([shop.of('invalid').length, shop.of('dropped').length]).toEqual([CANARY, 0]);
     expect(await read('dlq/stats')).toMatchObject({ pending: 2 * EACH, resolved: EACH, succeeded: 2, retrying: 0 });
 

@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { LAST_CHANCE } from '../../src/core/job-state.ts';
 import type { Reprise } from '../../src/index.ts';
 import { SUSPECT_LANE } from '../../src/store/queries/lanes.ts';
+import { expireLeases } from '../support/expire-leases.ts';
 import {
   gate,
   historyOf,
@@ -33,12 +34,13 @@ async function fragileWorker({ reprise, sleep }: ScriptTools) {
 }
 
 /** Restarts the worker until it has nothing left to do, and gives the number of crashes. */
-async function restartInALoop(reprise: Reprise, database: string) {
+async function restartInALoop(reprise: Reprise, database: string, lease: '300ms' | '1h') {
   for (let crashes = 0; ; crashes++) {
-    const { code, stderr } = await runScript({ database, lease: '300ms' }, fragileWorker).ended;
+    const { code, stderr } = await runScript({ database, lease }, fragileWorker).ended;
     expect(stderr).toBe('');
     if (code === 0) return crashes;
     await waitFor(async () => {
+      await expireLeases(reprise);
       await reprise.tick();
       expect(await reprise.dlq.stats()).toMatchObject({ running: 0 });
     });
@@ -55,7 +57,7 @@ describeEachAddressableStore('crash loops', (store) => {
     const { reprise, database } = await openFresh(store, { background: false });
     const added = await reprise.queue('wide').addMany(numbers(30).map((index) => (index === 7 ? 'poison' : 5)));
 
-    expect(await restartInALoop(reprise, database)).toBe(4);
+    expect(await restartInALoop(reprise, database, '1h')).toBe(4);
     expect(await reprise.dlq.get(added[7]?.id as string)).toMatchObject({
       status: 'pending',
       reason: 'crash_loop',
@@ -71,7 +73,8 @@ describeEachAddressableStore('crash loops', (store) => {
     const innocent = await reprise.queue('wide').add(600);
     await reprise.queue('narrow').addMany(['poison', 'poison', 'poison', 'poison', 1]);
 
-    await restartInALoop(reprise, database);
+    // The innocent job outlasts this lease, so the next suspect starts beside it.
+    await restartInALoop(reprise, database, '300ms');
     const job = await reprise.job(innocent.id);
     expect(job?.status).toBe('succeeded');
     expect(job?.history[0]?.outcome).toBe('lease_lost');

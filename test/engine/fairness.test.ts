@@ -120,7 +120,7 @@ describeEachAddressableStore('fairness', (store) => {
 
     const [before, startedAt] = [queries, performance.now()];
     await sleep(1000);
-    expect(queries).toBeGreaterThan(before);
+    await waitFor(() => expect(queries).toBeGreaterThan(before));
     expect(((queries - before) * 1000) / (performance.now() - startedAt)).toBeLessThan(MOST_QUERIES_A_SECOND);
   });
 

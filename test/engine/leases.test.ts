@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { TestClock } from '../../src/testing/test-clock.ts';
 import {
   gate,
   historyOf,
+  numbers,
   openFresh,
   openIntercepted,
+  openOnClock,
   openReprise,
   outage,
   waitForJob,
@@ -21,7 +24,8 @@ describeEachAddressableStore('leases', (store) => {
       const queue = reprise.queue('work');
       const { id } = await queue.add(ending);
       const frozen = runScript({ database, lease: '500ms' }, ({ reprise, say, freeze }) => {
-        reprise.queue('work').work(async ({ payload, signal }) => {
+        reprise.queue('work').work(async ({ payload, signal, attempt }) => {
+          say(attempt);
           say('started');
           freeze();
           await new Promise((resolve) => signal.addEventListener('abort', resolve));
@@ -34,24 +38,45 @@ describeEachAddressableStore('leases', (store) => {
       await frozen.said('started');
 
       queue.work(() => 'from B');
-      const expected = { status: 'succeeded', result: 'from B', history: historyOf('lease_lost', 'succeeded') };
+      // On a busy machine, so short a lease may also have been lost before the frozen attempt began.
+      const losses = Array(Number(frozen.lines[0])).fill('lease_lost');
+      const expected = { status: 'succeeded', result: 'from B', history: historyOf(...losses, 'succeeded') };
       const job = await waitForJob(reprise, id, expected);
       frozen.unfreeze();
 
       expect(await frozen.ended).toEqual(CLEAN_EXIT);
-      expect(frozen.lines).toEqual(['started', 'The lease on the job was lost']);
+      expect(frozen.lines.slice(1)).toEqual(['started', 'The lease on the job was lost']);
       expect(await reprise.job(id)).toEqual(job);
       expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 1, total: 0 });
     },
   );
 
   it('keeps the lease of a long handler that only awaits', async () => {
-    const { reprise, database } = await openFresh(store, { lease: '1500ms' });
-    const rival = await openReprise(database, { lease: '1500ms' });
-    for (const instance of [reprise, rival])
-      instance.queue('work').work(({ signal }) => sleep(4000, 'done', { signal }));
+    const [db, clock] = [await store.create(), new TestClock()];
+    const [started, finish] = [gate(), gate()];
+    let renewed = gate();
+    const { reprise } = await openOnClock(db, clock, { lease: 30_000 }, async ({ kind, run }) => {
+      const results = await run();
+      if (kind === 'renewal') renewed.open();
+      return results;
+    });
+    const { reprise: rival } = await openOnClock(db, clock, {});
+    reprise.queue('work').work(async ({ signal }) => {
+      started.open();
+      await finish.opened;
+      signal.throwIfAborted();
+    });
     const { id } = await reprise.queue('work').add(1);
+    await started.opened;
+    rival.queue('work').work(() => {});
 
+    for (const _ of numbers(4)) {
+      renewed = gate();
+      clock.skip('20s');
+      await renewed.opened;
+      await rival.tick();
+    }
+    finish.open();
     await waitForJob(reprise, id, { status: 'succeeded', history: historyOf('succeeded') });
   });
 

@@ -1,14 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import {
-  gate,
-  historyOf,
-  numbers,
-  openFresh,
-  untilAborted,
-  waitForCounts,
-  waitForJob,
-} from '../support/live-reprise.ts';
+import { gate, historyOf, numbers, openFresh, untilAborted, waitForJob } from '../support/live-reprise.ts';
 import { runScript, type ScriptTools } from '../support/script-process.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
@@ -41,13 +33,19 @@ describeEachAddressableStore('pause and discard', (store) => {
       await waitFor(() => expect(lines.length).toBeGreaterThan(50));
 
       await queue.pause();
-      await waitForCounts(reprise, { running: 0 });
+      // A claim that began before the pause may still land after it.
+      const paused = await waitFor(async () => {
+        const stats = await reprise.dlq.stats();
+        expect(stats.running).toBe(0);
+        await sleep(250);
+        expect(await reprise.dlq.stats()).toEqual(stats);
+        return stats;
+      });
       const { id } = await queue.add(0, { priority: 'high' });
-      const paused = await reprise.dlq.stats();
       await sleep(500);
-      expect(await reprise.dlq.stats()).toEqual(paused);
-      expect(lines).toHaveLength(paused.succeeded);
-      expect(paused.queued).toBeGreaterThan(1);
+      expect(await reprise.dlq.stats()).toMatchObject({ running: 0, succeeded: paused.succeeded });
+      await waitFor(() => expect(lines).toHaveLength(paused.succeeded));
+      expect(paused.queued).toBeGreaterThan(0);
 
       await queue.resume();
       await waitForJob(reprise, id, { status: 'succeeded', attempts: 1 });

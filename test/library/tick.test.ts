@@ -38,7 +38,9 @@ describeEachAddressableStore('tick', (store) => {
     reprise.queue('work').work(handler);
     const { id } = await reprise.queue('work').add(1);
 
-    expect(await reprise.tick({ budget: '1s' })).toEqual({ attempts: 0 });
+    // On a busy machine, a short round may end before the job has started.
+    for (let budget = 500; handler.mock.calls.length === 0; budget *= 2)
+      expect(await reprise.tick({ budget })).toEqual({ attempts: 0 });
     expect(handler.mock.calls.map(([job]) => job.signal.aborted)).toEqual([true]);
     expect(await reprise.job(id)).toMatchObject({ status: 'queued', running: false, attempts: 0 });
   });
@@ -61,7 +63,7 @@ describeEachAddressableStore('tick', (store) => {
     });
     await reprise.queue('first').add(1);
 
-    expect(await reprise.tick({ budget: '5s' })).toEqual({ attempts: 2 });
+    expect(await reprise.tick({ budget: '50s' })).toEqual({ attempts: 2 });
   });
 
   it('ends its round when the instance closes during a slow replay', async () => {

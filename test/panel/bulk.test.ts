@@ -30,7 +30,7 @@ browserTest("a cause's replay shows its count and pace, and a 409 shows the new 
   await button(page, 'Watch').click();
   const { items } = await reprise.dlq.replays();
   expect(items).toMatchObject([{ total: 4, rate: 0.02, canary: 10 }]);
-  expect(page.url()).toContain(`#/replays/${items[0]?.id}`);
+  await page.waitForURL(({ hash }) => hash.startsWith(`#/replays/${items[0]?.id}`));
   expect(await reprise.dlq.stats()).toMatchObject({ pending: 2 });
 });
 

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { browserTest, startPanel } from '../support/browser.ts';
+import { waitFor } from '../support/wait-for.ts';
 import { seeText } from './see-text.ts';
 import { seedIncident } from './seed-incident.ts';
 
@@ -12,7 +13,7 @@ browserTest('Insights gives the rates and the steps that fail most, and narrows 
 
   // 16 first attempts fail; the replay then resolves 10, and 2 canaries fail again.
   await seeText(main, /Attempts\s+28\s.*Error rate\s+64\.3%.*Recovery rate\s+35\.7%/s);
-  expect(await main.locator('canvas').count()).toBe(4);
+  await waitFor(async () => expect(await main.locator('canvas').count()).toBe(4));
   await seeText(page.getByRole('table', { name: 'Steps' }), /send\s+invoices\s+20\s+10\s+50%.*render/s);
 
   await page.getByRole('link', { name: 'render' }).click();
@@ -29,11 +30,16 @@ browserTest('Audit is filtered through the URL, and recovers from a failed read'
   const { page, reprise } = await startPanel('viewer', { timezoneId: 'Asia/Tokyo', refusals: [502] });
   const { replayId } = await seedIncident(reprise);
   await reprise.dlq.replayMatching({ confirmCount: 99 }).catch(() => {});
-  await page.route('**/v1/admin/audit*', (route) => route.fulfill({ status: 502, body: 'Bad gateway' }), { times: 1 });
+  // Reads fail until the click, or a live update could take the button away first.
+  await page.addInitScript("addEventListener('click', () => { window.clicked = true; }, true)");
+  await page.route('**/v1/admin/audit*', async (route) =>
+    (await page.evaluate('window.clicked')) ? route.continue() : route.fulfill({ status: 502, body: 'Bad gateway' }),
+  );
   await page.goto('/#/audit');
   await page.getByRole('button', { name: 'Try again' }).click();
   const main = page.getByRole('main');
   await seeText(main, '1–4 of 4');
+  await page.unrouteAll({ behavior: 'wait' });
 
   await page.getByRole('link', { name: 'user:on-call' }).click();
   await seeText(main, /Replay matching\s+replay_\d+\s+queue invoices\s+16\s+Done.*1–1 of 1/s);

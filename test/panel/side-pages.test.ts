@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core';
 import { expect } from 'vitest';
 import { browserTest, expectAccessible, PHONE, startPanel } from '../support/browser.ts';
+import { waitFor } from '../support/wait-for.ts';
 import { seedIncident } from './seed-incident.ts';
 
 const MARKUP = '<img src=x onerror=alert()>';
@@ -33,10 +34,9 @@ browserTest(
       expect([path, await page.locator('main img').count()]).toEqual([path, 0]);
       await expectAccessible(page);
       await page.setViewportSize(PHONE.viewport);
-      expect([path, await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)]).toEqual([
-        path,
-        true,
-      ]);
+      // Charts follow a change of size a frame later.
+      const fits = () => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+      await waitFor(async () => expect(await fits(), path).toBe(true));
     }
   },
   120_000,

@@ -6,6 +6,7 @@ import { Reprise } from '../../src/library/reprise.ts';
 import { type InstanceOptions, startEngine } from '../../src/library/start-engine.ts';
 import type { Driver } from '../../src/store/driver.ts';
 import type { Row } from '../../src/store/statement.ts';
+import type { TestClock } from '../../src/testing/test-clock.ts';
 import type { TestDatabase, TestStore } from './stores.ts';
 import { waitFor } from './wait-for.ts';
 
@@ -66,6 +67,16 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
   const errors: unknown[] = [];
   reprise.on('error', (error) => errors.push(error));
   return { reprise, errors };
+}
+
+/** `openIntercepted` with real timers, on a database clock that only the test moves. No lease lapses by itself. */
+export function openOnClock(
+  db: TestDatabase,
+  clock: TestClock,
+  options: InstanceOptions<number>,
+  intercept: Interceptor = ({ run }) => run(),
+) {
+  return openIntercepted({ ...db, driver: () => db.driver(clock.now) }, intercept, options);
 }
 
 /** What a driver answers while its database is down. */
