@@ -67,7 +67,7 @@ describeEachStore('Sessions', (kind) => {
     await addUser('oncall');
     const own = await browserOf('oncall');
     await own.send('DELETE', '/v1/session');
-    const guess = (index: number) => visitor(index % 2 ? handler : otherHandler).signIn('OnCall', `guess ${index}`);
+    const guess = (index: number) => visitor(index % 2 ? handler : otherHandler).signIn('OnCall', 'a guess');
     const statuses = (await Promise.all(range(14).map(guess))).map(({ status }) => status);
     expect(statuses.sort()).toEqual([...Array(10).fill(401), ...Array(4).fill(429)]);
 

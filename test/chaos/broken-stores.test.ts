@@ -42,7 +42,7 @@ const aJobOf = (number) => `Job \\d*${number < 10 ? '[02468]' : '[13579]'}${numb
 const stores = superuserUrl ? ['sqlite', 'postgres'] : ['sqlite'];
 
 describe.each(stores)('the checker, on a broken %s store', (store) => {
-  it('catches jobs that are lost, altered, never run or wrongly ended', async () => {
+  it('catches jobs that are lost, altered, never run, wrongly ended, or delivered again with no fault', async () => {
     const found = await violationsOf(store, [
       [
         QUEUED,
@@ -60,11 +60,20 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
         `new.outcome = 'succeeded' and ${share('new.job_id', 4)}`,
         `update reprise_attempts set outcome = 'failed' where job_id = new.job_id`,
       ],
+      [
+        RECORDED,
+        `new.outcome = 'succeeded' and new.number = 1 and ${share('new.job_id', 6)}`,
+        `update reprise_attempts set outcome = 'lease_lost' where job_id = new.job_id;
+         insert into reprise_live (id, queue, lane, priority, due_at, size, attempts)
+           select id, queue, 1, 1, 0, 1, 1 from reprise_jobs j
+           where id = new.job_id and not exists (select 1 from reprise_entries e where e.id = j.id)`,
+      ],
     ]);
     expect(found('jobs')).toMatch(new RegExp(`${aJobOf(1)} of add \\d+ was acknowledged and is lost`));
     expect(found('jobs')).toMatch(new RegExp(`${aJobOf(2)} is stored with other bytes`));
     expect(found('jobs')).toMatch(new RegExp(`${aJobOf(3)} has 0 final statuses`));
     expect(found('jobs')).toMatch(new RegExp(`${aJobOf(4)} failed on an answer of 200`));
+    expect(found('duplicates')).toMatch(new RegExp(`${aJobOf(6)} was delivered again with no fault.*lease_lost`));
   });
 
   it('catches a job that is claimed again under a live lease', async () => {
@@ -79,20 +88,6 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     ]);
     expect(found('leases')).toMatch(new RegExp(`${aJobOf(5)} was taken from a lease that had \\d+ ms left`));
     expect(found('leases')).toMatch(new RegExp(`${aJobOf(5)} had attempt 1 delivered twice`));
-  });
-
-  it('catches a duplicate that the store blames on a lost lease when there was no fault', async () => {
-    const found = await violationsOf(store, [
-      [
-        RECORDED,
-        `new.outcome = 'succeeded' and new.number = 1 and ${share('new.job_id', 6)}`,
-        `update reprise_attempts set outcome = 'lease_lost' where job_id = new.job_id;
-         insert into reprise_live (id, queue, lane, priority, due_at, size, attempts)
-           select id, queue, 1, 1, 0, 1, 1 from reprise_jobs j
-           where id = new.job_id and not exists (select 1 from reprise_entries e where e.id = j.id)`,
-      ],
-    ]);
-    expect(found('duplicates')).toMatch(new RegExp(`${aJobOf(6)} was delivered again with no fault.*lease_lost`));
   });
 
   it('catches rollups that are off by one, and blames nothing else', async () => {

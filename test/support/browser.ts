@@ -1,5 +1,5 @@
 import axe from 'axe-core';
-import { type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import type { Role } from '../../src/core/role.ts';
 import { type StartedApi, startApi } from './start-api.ts';
@@ -7,8 +7,16 @@ import { PASSWORD } from './visitor.ts';
 
 const executablePath = inject('chromium');
 
+/** A worker's tests share one browser. Each page has a context of its own. */
+let browser: Promise<Browser> | undefined;
+
 /** `test`, where there is a Chromium. The global setup says so when there is none, and in CI fails. */
-export const browserTest = test.skipIf(!executablePath);
+export const browserTest = test
+  // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern
+  .extend('closesBrowser', { scope: 'worker', auto: true }, ({}, { onCleanup }) =>
+    onCleanup(async () => (await browser)?.close()),
+  )
+  .skipIf(!executablePath);
 
 /** The size of a small phone. */
 export const PHONE = { viewport: { width: 375, height: 740 } };
@@ -26,11 +34,11 @@ export interface PageOptions extends BrowserContextOptions {
  * error, breaks the content security policy, opens an alert, or asks anything of another origin.
  */
 export async function openPage(url: string, { refusals = [], ...options }: PageOptions = {}): Promise<Page> {
-  const browser = await chromium.launch({
+  browser ??= chromium.launch({
     executablePath: executablePath as string,
     args: ['--disable-gpu', ...OFFLINE],
   });
-  const context = await browser.newContext({
+  const context = await (await browser).newContext({
     baseURL: url,
     locale: 'en-US',
     reducedMotion: 'reduce',
@@ -41,7 +49,7 @@ export async function openPage(url: string, { refusals = [], ...options }: PageO
   const faults: string[] = [];
   // These run in reverse order, so the page goes before a server that was started earlier.
   onTestFinished(async () => {
-    await browser.close();
+    await context.close();
     expect(faults, 'faults in the browser').toEqual([]);
   });
   context.on('weberror', (event) => faults.push(`Uncaught: ${event.error().stack}`));

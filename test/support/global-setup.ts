@@ -20,6 +20,9 @@ declare module 'vitest' {
 /** The tests that crash a server start one of their own, so this one need not survive a crash. */
 const SETTINGS = { fsync: 'off', full_page_writes: 'off', wal_init_zero: 'off', max_connections: 300 };
 
+/** The headless shell comes first, as it takes a third less CPU than the whole browser. */
+const CHROMIUMS = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
+
 /** Finds or starts the servers that all test files share. In CI, a missing one is a failure. */
 export default async function setUp({ provide }: TestProject) {
   const skipped: string[] = [];
@@ -36,7 +39,7 @@ export default async function setUp({ provide }: TestProject) {
   const pgbouncer = findProgram('pgbouncer');
   if (!pgbouncer)
     skipped.push('The PgBouncer tests. Install it (Debian, Ubuntu: apt-get install pgbouncer), or put it on PATH.');
-  const chromium = process.env.TEST_CHROMIUM || findProgram('chromium', 'chromium-browser', 'google-chrome');
+  const chromium = process.env.TEST_CHROMIUM || findProgram(...CHROMIUMS);
   if (!chromium)
     skipped.push(
       "The panel's browser tests. Install Chromium (Debian: apt-get install chromium), or set TEST_CHROMIUM to its path.",
