@@ -1,17 +1,24 @@
 // Installs the package as a user would, from `npm pack` and from a git URL (the last commit), and uses it there.
 import { equal } from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 const root = dirname(import.meta.dirname);
-const { name, version, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+const { name, version, devDependencies } = manifestIn(root);
 const project = mkdtempSync(join(tmpdir(), 'reprise-package-'));
 
-// Where better-sqlite3 has to be compiled, leaving out the optimiser saves most of the time.
-const env = { ...process.env, CFLAGS: '-O0', CXXFLAGS: '-O0' };
+const env = {
+  ...process.env,
+  // better-sqlite3's installer looks here for a binary before it downloads or compiles one.
+  npm_config_better_sqlite3_local_prebuilds: project,
+  // Where it still has to be compiled, leaving out the optimiser saves most of the time.
+  CFLAGS: '-O0',
+  CXXFLAGS: '-O0',
+};
 
 function run(cwd, command, ...args) {
   console.log(`$ ${command} ${args.join(' ')}`);
@@ -20,6 +27,16 @@ function run(cwd, command, ...args) {
   } catch (error) {
     throw new Error(`${error.message}\n${error.stdout ?? ''}`);
   }
+}
+
+/** Offers the better-sqlite3 that is installed here to every install of the same version. */
+function sharePrebuiltSqlite() {
+  const folder = join(root, 'node_modules/better-sqlite3');
+  const binary = 'build/Release/better_sqlite3.node';
+  if (!existsSync(join(folder, binary))) return;
+  const { platform, arch, versions } = process;
+  const file = `better-sqlite3-v${manifestIn(folder).version}-node-v${versions.modules}-${platform}-${arch}.tar.gz`;
+  run(folder, 'tar', '-czf', join(project, file), binary);
 }
 
 function installAndUse(source) {
@@ -32,7 +49,7 @@ function installAndUse(source) {
     devDependencies: { '@types/node': devDependencies['@types/node'] },
   };
   writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
-  run(project, 'npm', 'install', '--no-audit', '--no-fund');
+  run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline');
 
   equal(run(project, 'node_modules/.bin/reprise', '--version'), version);
   run(project, join(root, 'node_modules/.bin/tsc'));
@@ -44,6 +61,7 @@ try {
   cpSync(join(root, 'test/e2e/consumer'), project, { recursive: true });
   const tarball = join(project, run(root, 'npm', 'pack', '--silent', '--pack-destination', project));
   run(root, 'node_modules/.bin/publint', 'run', tarball, '--strict');
+  sharePrebuiltSqlite();
   installAndUse(`file:${tarball}`);
   installAndUse(`git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD')}`);
   console.log('The package works from a tarball and from a git URL.');
