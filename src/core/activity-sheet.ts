@@ -6,8 +6,8 @@ import type { AttemptNotes } from './views.ts';
 
 export const MINUTE_MS = 60_000;
 
-/** What a series is about: a whole queue, or one of its steps or causes. */
-export type SeriesKind = 'queue' | 'step' | 'cause';
+/** What a series is about: a whole queue, one of its steps or causes, or its entries by their first failure. */
+export type SeriesKind = 'queue' | 'step' | 'cause' | 'entries';
 
 /** What happened to one series in one minute. */
 export interface Activity {
@@ -43,6 +43,9 @@ export class ActivitySheet {
 
   add({ from, to, attempt, setback, earlier }: Move): void {
     const { queue } = from;
+    const firstFailedAt = to ? to.firstFailedAt : from.firstFailedAt;
+    if (firstFailedAt !== null && (!to || from.firstFailedAt === null))
+      bump(this.#line('entries', queue, '', firstFailedAt).figures, 'count', to ? 1 : -1);
     for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);
     const at = attempt ? endOf(attempt) : setback?.at;
     // History that is brought in from elsewhere makes a cause, but is not this installation's work.

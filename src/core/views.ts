@@ -156,7 +156,7 @@ export const statsSchema = countsSchema.extend({
   held: z.int().describe('Due jobs kept back by a pause, a breaker or the lack of a worker'),
   heldQueues: z.array(heldSchema),
   total: z.int().describe('Entries in any status'),
-  last24h: z.int().describe('Entries that first failed in the last day'),
+  last24h: z.int().describe('Entries that first failed in the last day, to the minute'),
 });
 /** The counts of all queues, or of one. */
 export type Stats = z.output<typeof statsSchema>;

@@ -2,17 +2,15 @@ import { ENTRY_STATUSES } from '../core/status.ts';
 import type { Stats } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
-import { countEntries } from '../store/queries/find-entries.ts';
+import { readRollups, SPANS } from '../store/queries/rollups.ts';
+import type { Store } from '../store/store.ts';
 import { readFlows } from './flow.ts';
-
-const DAY_MS = 86_400_000;
 
 export async function readStats(engine: Engine, queue: string | undefined): Promise<Stats> {
   const { store } = engine.runtime;
-  const from = new Date(store.now() - DAY_MS);
-  const lastDay = countEntries(store, { statuses: ENTRY_STATUSES, queue, from, timeField: 'first_failed_at' });
-  const [[countRows, [recent]], flows] = await Promise.all([
-    store.scan([COUNT_ROWS, lastDay]),
+  const [[countRows], last24h, flows] = await Promise.all([
+    store.scan([COUNT_ROWS]),
+    countLastDay(store, queue),
     readFlows(engine, queue === undefined ? undefined : [queue]),
   ]);
   const heldQueues = flows.flatMap(({ held }) => held ?? []);
@@ -22,6 +20,17 @@ export async function readStats(engine: Engine, queue: string | undefined): Prom
     held: heldQueues.reduce((sum, { count }) => sum + count, 0),
     heldQueues,
     total: ENTRY_STATUSES.reduce((sum, status) => sum + counts[status], 0),
-    last24h: recent?.total ?? 0,
+    last24h,
   };
+}
+
+/** The entries that first failed in the whole minutes of the last day. */
+async function countLastDay(store: Store, queue: string | undefined): Promise<number> {
+  const from = store.now() - SPANS.day;
+  const firstHour = Math.ceil(from / SPANS.hour) * SPANS.hour;
+  const rollups = await readRollups(store, [
+    { kind: 'entries', queue, span: SPANS.minute, from, to: firstHour },
+    { kind: 'entries', queue, span: SPANS.hour, from: firstHour },
+  ]);
+  return rollups.flat().reduce((sum, { figures }) => sum + (figures.count ?? 0), 0);
 }

@@ -6,6 +6,7 @@ import { flowControl } from './migrations/002-flow-control.ts';
 import { access } from './migrations/003-access.ts';
 import { incidents } from './migrations/004-incidents.ts';
 import { schedules } from './migrations/005-schedules.ts';
+import { recentEntries } from './migrations/006-recent-entries.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -16,6 +17,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   access,
   incidents,
   schedules,
+  recentEntries,
 ];
 
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;

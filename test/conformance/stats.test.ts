@@ -46,6 +46,14 @@ describeEachStore('Stats', (store) => {
     await addEntries(instance, 'sms', 2);
     expect(await dlq.stats()).toMatchObject({ total: 3, last24h: 2 });
     expect(await dlq.stats({ queue: 'mail' })).toMatchObject({ total: 1, last24h: 0 });
+
+    clock.skip('30m');
+    const [removed] = await addEntries(instance, 'sms', 2);
+    await dlq.remove(removed as string);
+    await dlq.discard((await instance.reprise.queue('sms').add(1)).id);
+    expect((await dlq.stats()).last24h).toBe(4);
+    await instance.reprise.advance(23.75 * HOUR);
+    expect((await dlq.stats()).last24h).toBe(2);
   });
 
   it('equals a recount after several processes have worked and folded the tallies at once', async () => {

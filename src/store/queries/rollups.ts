@@ -9,12 +9,18 @@ import type { Store } from '../store.ts';
 /** The lengths of time that one rollup covers. `ever` has a single row for each series. */
 export const SPANS = { minute: MINUTE_MS, hour: 60 * MINUTE_MS, day: 1440 * MINUTE_MS, ever: 0 } as const;
 
-/** How many rollups of each span are kept, a little more than the longest range that reads them. */
-const KEPT: readonly (readonly [span: number, count: number])[] = [
-  [SPANS.minute, 7 * 60],
-  [SPANS.hour, 8 * 24],
-  [SPANS.day, 32],
-];
+/** The spans that each kind has, and how many of each are kept: a little more than the longest range that reads them. */
+const CHARTED = { minute: 7 * 60, hour: 8 * 24, day: 32 };
+const KEPT: Record<SeriesKind, Partial<Record<keyof typeof SPANS, number>>> = {
+  queue: { ...CHARTED, ever: Infinity },
+  step: CHARTED,
+  cause: { ...CHARTED, ever: Infinity },
+  entries: { minute: 25 * 60, hour: 26 },
+};
+
+function spansOf(kind: SeriesKind): { span: number; count: number }[] {
+  return Object.entries(KEPT[kind]).map(([name, count]) => ({ span: SPANS[name as keyof typeof SPANS], count }));
+}
 
 const FOLD_ROWS = 1000;
 
@@ -32,7 +38,9 @@ export interface Rollup {
 
 type RollupRow = Omit<Rollup, 'figures'> & { figures: string };
 
-export async function activityStatements(store: Store, lines: readonly Activity[]): Promise<Statement[]> {
+export async function activityStatements(store: Store, all: readonly Activity[]): Promise<Statement[]> {
+  // Removing old entries would write lines that nothing reads.
+  const lines = all.filter(({ kind, minute }) => kind !== 'entries' || minute >= store.now() - SPANS.day - SPANS.hour);
   if (lines.length === 0) return [];
   return [
     {
@@ -83,9 +91,12 @@ export async function foldAllActivity(store: Store): Promise<void> {
 
 export async function pruneRollups(store: Store): Promise<void> {
   const now = store.now();
+  const limited = (Object.keys(KEPT) as SeriesKind[])
+    .flatMap((kind) => spansOf(kind).map((kept) => ({ kind, ...kept })))
+    .filter(({ count }) => count < Infinity);
   await store.write(
-    KEPT.map(([span, count]) => ({
-      sql: sql`delete from reprise_rollups where span = ${span} and kind in ('queue', 'step', 'cause') and at < ${now - span * count}`,
+    limited.map(({ kind, span, count }) => ({
+      sql: sql`delete from reprise_rollups where span = ${span} and kind = ${kind} and at < ${now - span * count}`,
     })),
   );
 }
@@ -93,6 +104,8 @@ export async function pruneRollups(store: Store): Promise<void> {
 /** Which rollups to read: those from a time on, of one queue or all, and of some names or all. */
 export interface RollupRange extends Pick<Rollup, 'span' | 'kind'> {
   readonly from: number;
+  /** Exclusive. */
+  readonly to?: number;
   readonly queue?: string;
   readonly names?: readonly string[];
 }
@@ -104,9 +117,10 @@ export async function readRollups<const Ranges extends readonly RollupRange[]>(
 ): Promise<{ [K in keyof Ranges]: Rollup[] }> {
   // Figures that are a moment old are better than none, as when the disk is full.
   await foldAllActivity(store).catch(() => {});
-  const statements = ranges.map(({ span, kind, from, queue, names }): Statement<RollupRow> => {
+  const statements = ranges.map(({ span, kind, from, to, queue, names }): Statement<RollupRow> => {
     const conditions = where([
       sql`span = ${span} and kind = ${kind} and at >= ${from}`,
+      to !== undefined && sql`at < ${to}`,
       queue !== undefined && sql`queue = ${queue}`,
       names && sql`name in (select name from input)`,
     ]);
@@ -161,9 +175,7 @@ async function boundSteps(store: Store, lines: readonly Activity[]): Promise<Act
 async function addToStored(store: Store, lines: readonly Activity[]): Promise<Rollup[]> {
   const rollups = new Map<string, Rollup>();
   for (const { kind, queue, name, minute, figures } of lines) {
-    for (const span of Object.values(SPANS)) {
-      // Nothing shows a step's figures for all time, and they would never be pruned.
-      if (span === SPANS.ever && kind === 'step') continue;
+    for (const { span } of spansOf(kind)) {
       const blank = { span, kind, at: span && minute - (minute % span), queue, name, figures: {} };
       const rollup = rollups.get(keyOf(blank)) ?? blank;
       rollups.set(keyOf(blank), rollup);
