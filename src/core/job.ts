@@ -27,7 +27,7 @@ export type Handler<Payload = unknown> = (job: Job<Payload>) => unknown;
 
 /** What a batch's handler is given beside its jobs. */
 export interface Batch {
-  /** Aborts once the signal of every job in the batch has. */
+  /** Aborts once the signal of every job that is still running has. */
   readonly signal: AbortSignal;
   /** The database's clock, in epoch milliseconds. */
   readonly now: () => number;
@@ -35,6 +35,7 @@ export interface Batch {
 
 /**
  * Runs one attempt of several jobs. It may return a list with an item for each job, in their order: an `Error` or a
- * rejection fails that job, and anything else is its result. Throwing fails them all.
+ * rejection fails that job, and anything else is its result. Throwing fails them all. An item that is a promise ends
+ * its job as soon as it settles.
  */
 export type BatchHandler<Payload = unknown> = (jobs: readonly Job<Payload>[], batch: Batch) => unknown;

@@ -2,8 +2,10 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type Destination, destinationSchema } from './destination.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
+import { type Ga4Options, ga4Schema } from './ga4-options.ts';
 import { type GoogleAdsOptions, googleAdsSchema } from './google-ads-options.ts';
 import { LIMITS } from './limits.ts';
+import { type MetaOptions, metaSchema } from './meta-options.ts';
 import { nameSchema } from './name.ts';
 import { strict } from './validate.ts';
 import { type WebhookOptions, webhookSchema } from './webhook-options.ts';
@@ -68,6 +70,10 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   steps?: readonly StepOptions<D>[];
   /** Sends each event to Google Ads as an offline conversion. */
   googleAds?: GoogleAdsOptions<D>;
+  /** Sends each event through Meta's Conversions API. */
+  meta?: MetaOptions;
+  /** Sends each event through GA4's Measurement Protocol. */
+  ga4?: Ga4Options;
   /** Delivers each job to a destination of your own. In code only. */
   destination?: Destination<Output>;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
@@ -85,7 +91,7 @@ export type RetrySettings = RetryOptions<number>;
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
 /** The options that each say how a queue's jobs are run. */
-const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'destination'] as const;
+const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination'] as const;
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
@@ -124,6 +130,8 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     webhook: webhookSchema.optional(),
     steps: stepsSchema(duration).optional(),
     googleAds: googleAdsSchema(duration).optional(),
+    meta: metaSchema.optional(),
+    ga4: ga4Schema.optional(),
     destination: destinationSchema.optional(),
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),

@@ -2,7 +2,9 @@ import type { Destination } from '../core/destination.ts';
 import type { QueueSettings } from '../core/queue-options.ts';
 import type { Redactor } from '../core/redactor.ts';
 import type { Platform } from './platform.ts';
+import { ga4Destination } from './vendors/ga4/ga4.ts';
 import { googleAdsDestination } from './vendors/google-ads/google-ads.ts';
+import { metaDestination } from './vendors/meta/meta.ts';
 import { webhookDestination } from './webhook.ts';
 import { workflowDestination } from './workflow.ts';
 
@@ -15,5 +17,7 @@ export function destinationOf(
   if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport);
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
   if (settings.googleAds) return googleAdsDestination(settings.googleAds);
+  if (settings.meta) return metaDestination(settings.meta);
+  if (settings.ga4) return ga4Destination(settings.ga4);
   return settings.destination;
 }

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { HOUR, MINUTE, range, START } from '../conformance/instance.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { rpcError } from '../support/vendors/google-account.ts';
 import { startGoogleAds } from '../support/vendors/google-ads.ts';
 import type { Call, Override } from '../support/vendors/stand-in.ts';
-import { newClock, openGoogleAds, openQueue, order, summaries } from './vendor-queue.ts';
+import { newClock, openGoogleAds, openQueue, order, orders, sha256, summaries } from './vendor-queue.ts';
 
 const INGEST = 'events:ingest';
 const STATUS = 'requestStatus:retrieve';
@@ -14,6 +14,17 @@ const only = (ending: string, reply: Override) => (call: Call) =>
   call.url.pathname.endsWith(ending) ? reply : undefined;
 
 const statusOf = (status: object) => only(STATUS, { status: 200, body: { requestStatusPerDestination: [status] } });
+
+async function openRestartable() {
+  const instance = { clock: newClock(), database: join(tempFolder(), 'reprise.db') };
+  const google = await startGoogleAds(instance.clock.now);
+  const { reprise, send } = await openQueue({ googleAds: google.options }, instance);
+  async function restart(options = {}) {
+    await reprise.close();
+    return openQueue({ googleAds: google.options, ...options }, instance);
+  }
+  return { google, account: google.account, send, restart };
+}
 
 it('succeeds only once Google confirms, with one request, one question and one attempt', async () => {
   const { reprise, google, send } = await openGoogleAds();
@@ -26,17 +37,11 @@ it('succeeds only once Google confirms, with one request, one question and one a
 });
 
 it('goes on waiting after a restart, without sending again', async () => {
-  const clock = newClock();
-  const google = await startGoogleAds(clock.now);
-  const open = () => openQueue({ googleAds: google.options }, { clock, database });
-  const database = join(tempFolder(), 'reprise.db');
-  const first = await open();
-  const { id } = await first.queue.add(order(1));
-  await first.reprise.drain();
-  await first.reprise.close();
-  const second = await open();
-  await second.reprise.advance('30m');
-  expect(summaries([await second.read(id)])).toEqual(['succeeded 1']);
+  const { google, send, restart } = await openRestartable();
+  const [{ id }] = await (await send(order(1)))();
+  const { reprise, read } = await restart();
+  await reprise.advance('30m');
+  expect(summaries([await read(id)])).toEqual(['succeeded 1']);
   expect(google.callsTo(INGEST)).toHaveLength(1);
 });
 
@@ -44,7 +49,7 @@ it.each([false, true])('finds each outcome of a mixed request (duplicates report
   const { reprise, google, account, send } = await openGoogleAds({}, { retry: { every: '1d' } });
   account.reportsDuplicates = reportsDuplicates;
   account.reasons.set('click-7', 'INVALID_GCLID').set('click-8', 'TOO_RECENT_CLICK');
-  const jobs = await send(...range(100).map((number) => order(number)));
+  const jobs = await send(...orders(100));
   await reprise.advance('2h');
   const failures = { 7: 'pending 1 INVALID_GCLID', 8: 'retrying 1 TOO_RECENT_CLICK' };
   expect(summaries(await jobs())).toEqual(Object.assign(Array(100).fill('succeeded 1'), failures));
@@ -52,28 +57,25 @@ it.each([false, true])('finds each outcome of a mixed request (duplicates report
   expect(google.callsTo(INGEST).length).toBeLessThan(25);
 });
 
-it('finds them too when the jobs of one request wake apart', async () => {
-  const { reprise, account, queue, read } = await openGoogleAds();
+it('finds them too when the jobs of one request wake one at a time, in another process', async () => {
+  const { google, account, send, restart } = await openRestartable();
   account.reasons.set('click-1', 'EVENT_TOO_OLD');
-  const added = await queue.addMany([order(0), order(1), order(2)]);
-  await reprise.drain();
+  const ids = (await (await send(...orders(3)))()).map(({ id }) => id);
   // A lone job whose request had one failure must not take that failure for its own.
-  const [first] = added.map(({ id }) => id) as [string];
-  await reprise.dlq.discard(first);
+  const { reprise, read } = await restart({ rateLimit: { max: 1, per: '1m' } });
   await reprise.advance('2h');
-  await reprise.dlq.replay(first);
-  await reprise.advance('2h');
-  expect(summaries(await Promise.all(added.map(({ id }) => read(id))))).toEqual([
-    'resolved 1',
+  expect(summaries(await Promise.all(ids.map(read)))).toEqual([
+    'succeeded 1',
     'pending 1 EVENT_TOO_OLD',
     'succeeded 1',
   ]);
+  expect(google.callsTo(STATUS)).toHaveLength(6);
 });
 
 it('does not resend a request whose events all failed alike', async () => {
   const { reprise, google, account, send } = await openGoogleAds();
   for (const number of range(20)) account.reasons.set(`click-${number}`, 'TOO_RECENT_CLICK');
-  const jobs = await send(...range(20).map((number) => order(number)));
+  const jobs = await send(...orders(20));
   await reprise.advance('30m');
   expect(new Set(summaries(await jobs()))).toEqual(new Set(['retrying 1 TOO_RECENT_CLICK']));
   expect(google.callsTo(INGEST)).toHaveLength(1);
@@ -171,4 +173,79 @@ it('halves a request when Google does not name the row', async () => {
   const jobs = await send(order(0), order(1), order(2));
   await reprise.advance('30m');
   expect(summaries(await jobs())).toEqual(['succeeded 1', 'succeeded 1', 'pending 1 INVALID_ARGUMENT']);
+});
+
+it('keeps a batch within its calls, however many requests it has to ask about', async () => {
+  const { reprise, google, send } = await openGoogleAds();
+  const readers = [];
+  for (const event of orders(30)) readers.push(await send(event));
+  await reprise.advance('30m');
+  expect(google.callsTo(STATUS)).toHaveLength(20);
+  await reprise.advance('10s');
+  expect(summaries((await Promise.all(readers.map((read) => read()))).flat())).toEqual(Array(30).fill('succeeded 1'));
+  expect(google.callsTo(INGEST)).toHaveLength(30);
+});
+
+it('resends the parts of a mixed request in a later batch without asking again', async () => {
+  const { reprise, google, account, send } = await openGoogleAds();
+  account.reasons.set('click-1', 'INVALID_GCLID');
+  const jobs = await send(...orders(2));
+  google.override = () => void reprise.clock.skip('11s');
+  await reprise.advance('2h');
+  expect(summaries(await jobs())).toEqual(['succeeded 1', 'pending 1 INVALID_GCLID']);
+  expect([google.callsTo(INGEST).length, google.callsTo(STATUS).length]).toEqual([3, 3]);
+});
+
+it('gives up on a status call that hangs before the job times out, and keeps its place', async () => {
+  const { reprise, google, send } = await openGoogleAds();
+  const jobs = await send(order(1));
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  google.override = () => {
+    google.override = () => undefined;
+    timers.mock.calls.find(([, ms]) => ms === 25_000)?.[0]();
+    return 'hang';
+  };
+  await reprise.advance('40m');
+  expect(summaries(await jobs())).toEqual(['succeeded 1']);
+  expect([google.callsTo(INGEST).length, google.callsTo(STATUS).length]).toEqual([1, 2]);
+});
+
+it('sends the documented request', async () => {
+  const { google, send } = await openGoogleAds({ customerId: '123-456-7890', loginCustomerId: '9876543210' });
+  const traits = { email: ' Jo.Smith+ads@GMail.com ', phone: '+1 (650) 555-1212' };
+  const consent = { adUserData: 'granted', ad_personalization: false };
+  await send(order(1, {}, { timestamp: '2026-02-28T10:30:00+01:00', context: { traits, consent } }));
+  expect(google.callsTo(INGEST)[0].json).toEqual({
+    destinations: [
+      {
+        operatingAccount: { accountType: 'GOOGLE_ADS', accountId: '1234567890' },
+        loginAccount: { accountType: 'GOOGLE_ADS', accountId: '9876543210' },
+        productDestinationId: '555000111',
+      },
+    ],
+    encoding: 'HEX',
+    events: [
+      {
+        transactionId: 'order-1',
+        eventTimestamp: '2026-02-28T09:30:00.000Z',
+        eventSource: 'WEB',
+        adIdentifiers: { gclid: 'click-1' },
+        conversionValue: 49.9,
+        currency: 'EUR',
+        consent: { adUserData: 'CONSENT_GRANTED', adPersonalization: 'CONSENT_DENIED' },
+        userData: {
+          userIdentifiers: [{ emailAddress: sha256('josmith@gmail.com') }, { phoneNumber: sha256('+16505551212') }],
+        },
+      },
+    ],
+  });
+});
+
+it('sends a refusal of consent apart from the others, and without the email', async () => {
+  const { reprise, google, send } = await openGoogleAds();
+  const context = { consent: { categoryPreferences: { Advertising: false } } };
+  const jobs = await send(order(0), order(1, { email: 'jo@shop.example' }, { context }), order(2));
+  await reprise.advance('30m');
+  expect(summaries(await jobs())).toEqual(['succeeded 1', 'pending 1 DENIED_CONSENT', 'succeeded 1']);
+  expect(google.callsTo(INGEST).map(({ body }) => body.includes('userData'))).toEqual([false, false]);
 });

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import type { EntryDetail, GoogleAdsOptions, QueueOptions } from '../../src/index.ts';
+import type { EntryDetail, Ga4Options, GoogleAdsOptions, MetaOptions, QueueOptions } from '../../src/index.ts';
 import { createTestReprise, TestClock, type TestOptions } from '../../src/testing/index.ts';
-import { START } from '../conformance/instance.ts';
+import { range, START } from '../conformance/instance.ts';
+import { startGa4 } from '../support/vendors/ga4.ts';
 import { startGoogleAds } from '../support/vendors/google-ads.ts';
+import { startMeta } from '../support/vendors/meta.ts';
 
 export const sha256 = (text: string) => createHash('sha256').update(text).digest('hex');
 
@@ -49,6 +51,27 @@ export async function openGoogleAds(googleAds: Partial<GoogleAdsOptions> = {}, o
   const opened = await openQueue({ googleAds: { ...google.options, ...googleAds }, ...options }, { clock });
   return { ...opened, google, account: google.account };
 }
+
+export async function openMeta(given: Partial<MetaOptions> = {}, options: QueueOptions = {}) {
+  const clock = newClock();
+  const meta = await startMeta(clock.now);
+  return {
+    ...(await openQueue({ meta: { ...meta.options, ...given }, ...options }, { clock })),
+    meta,
+    pixel: meta.pixel,
+  };
+}
+
+export async function openGa4(given: Partial<Ga4Options> = {}, options: QueueOptions = {}) {
+  const clock = newClock();
+  const ga4 = await startGa4(clock.now);
+  return { ...(await openQueue({ ga4: { ...ga4.options, ...given }, ...options }, { clock })), ga4 };
+}
+
+export const orders = (count: number) => range(count).map((number) => order(number));
+
+/** The time so long before the test clock's start. */
+export const ago = (ms: number) => new Date(START - ms).toISOString();
 
 /** Each job's status, its attempts and its error's code, in a line. */
 export function summaries(jobs: readonly EntryDetail[]) {

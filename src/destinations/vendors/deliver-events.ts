@@ -1,10 +1,14 @@
 import type { z } from 'zod';
 import type { BatchHandler } from '../../core/job.ts';
+import type { RetryOptions } from '../../core/queue-options.ts';
 import { describeIssues } from '../../core/validate.ts';
 import type { VendorOptions } from '../../core/vendor-options.ts';
 import { EventReader } from './event-reader.ts';
 import { refusal } from './faults.ts';
-import { type Row, Shipment } from './shipment.ts';
+import { groupRows, partOf, type Row, Shipment } from './shipment.ts';
+
+/** Within the age limits of Meta and GA4, for an event that was fresh. */
+export const TWO_DAYS_OF_RETRIES: RetryOptions = { delays: ['1m', '5m', '15m', '1h'], maxRetries: 50 };
 
 /** What differs between vendors. `Mapped` is what a user's `map` sees, and `Item` what is left after the checks. */
 export interface Vendor<Mapped, Item> {
@@ -47,7 +51,7 @@ export function deliverEvents<Mapped, Item>(
         }),
     );
     const shipment = new Shipment(vendor.name, batch);
-    void shipment.each([rows], (all) => vendor.send(all, shipment)).finally(() => shipment.close());
+    void shipment.each(groupRows(rows, partOf), (part) => vendor.send(part, shipment)).finally(() => shipment.close());
     return outcomes;
   };
 }

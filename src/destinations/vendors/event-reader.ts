@@ -6,8 +6,8 @@ import { refusal } from './faults.ts';
 
 /** What a person has agreed to. Undefined where the event does not say. */
 export interface Consent {
-  readonly adUserData: boolean | undefined;
-  readonly adPersonalization: boolean | undefined;
+  readonly adUserData?: boolean;
+  readonly adPersonalization?: boolean;
 }
 
 const isoTime = z.union([z.iso.datetime({ offset: true, local: true }), z.iso.date()]);
@@ -48,6 +48,10 @@ export class EventReader {
       throw refusal('INVALID_EVENT', 'The timestamp is not an ISO 8601 time, such as 2027-01-02T09:30:00Z');
     // Without a zone it would be read in the host's.
     return Math.min(Date.parse(/T[\d:.]+$/.test(zoned) ? `${zoned}Z` : zoned), arrival);
+  }
+
+  get orderId(): string | undefined {
+    return this.text('properties.order_id', 'properties.transaction_id');
   }
 
   get value(): number | undefined {
@@ -133,6 +137,17 @@ export class EventReader {
     }
     return { value, keys };
   }
+}
+
+/** Consent in a vendor's words. Undefined if the event says nothing, which leaves it to the account's settings. */
+export function wordsOfConsent<Word extends string>(
+  { adUserData, adPersonalization }: Consent,
+  yes: Word,
+  no: Word,
+): { adUserData?: Word; adPersonalization?: Word } | undefined {
+  if ((adUserData ?? adPersonalization) === undefined) return undefined;
+  const word = (agreed?: boolean): Word | undefined => (agreed === undefined ? undefined : agreed ? yes : no);
+  return { adUserData: word(adUserData), adPersonalization: word(adPersonalization) };
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

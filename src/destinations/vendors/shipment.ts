@@ -26,6 +26,7 @@ const DEADLINE_MS = 25_000;
 
 /** The wait of the rows that a batch had no calls or time left for. */
 const NEXT_TURN = '10s';
+const OUT_OF_TURN = new Snooze(NEXT_TURN);
 
 /** The calls that one batch makes to a vendor, one at a time and bounded in number and in time. */
 export class Shipment {
@@ -51,7 +52,7 @@ export class Shipment {
   /** Makes a request, and keeps the reply in the history of `rows`. */
   async call(rows: readonly Row<unknown>[], request: VendorRequest): Promise<VendorReply> {
     if (this.#halt) throw this.#halt;
-    if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > STARTING_MS) throw new Snooze(NEXT_TURN);
+    if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > STARTING_MS) throw OUT_OF_TURN;
     this.#calls++;
     const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now);
     for (const { job } of rows) job.recordResponse(reply.status, reply.excerpt);
@@ -74,12 +75,29 @@ export class Shipment {
   async halve<Item>(rows: readonly Row<Item>[], error: Error, send: Send<Item>): Promise<void> {
     if (rows.length === 1) return settleAll(rows, error);
     const middle = Math.ceil(rows.length / 2);
-    await this.each([rows.slice(0, middle), rows.slice(middle)], send);
+    await this.split([rows.slice(0, middle), rows.slice(middle)], send);
+  }
+
+  /** `each`, for rows that must not meet again. Those left for a later batch remember their part, or it would start over. */
+  split<Item>(parts: readonly (readonly Row<Item>[])[], send: Send<Item>): Promise<void> {
+    const remembering = parts.map((rows) => {
+      const part = `${rows[0]?.job.id}+${rows.length}`;
+      return rows.map((row) => {
+        const later = (): Snooze => new Snooze(NEXT_TURN, { state: { ...Object(row.job.state), part } });
+        return { ...row, fail: (thrown: unknown) => row.fail(thrown === OUT_OF_TURN ? later() : thrown) };
+      });
+    });
+    return this.each(remembering, send);
   }
 
   close(): void {
     clearTimeout(this.#timer);
   }
+}
+
+/** The part that an earlier batch split a row into and did not get to send. */
+export function partOf({ job }: Row<unknown>): unknown {
+  return property(job.state, 'part');
 }
 
 export function settleAll(rows: readonly Row<unknown>[], outcome: unknown): void {

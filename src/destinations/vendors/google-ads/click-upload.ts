@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
 import { readRetryAfter } from '../../retry-after.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
+import { wordsOfConsent } from '../event-reader.ts';
 import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../faults.ts';
 import type { Row, Shipment } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
@@ -82,7 +83,7 @@ export class ClickUpload {
       else if (TWICE_IN_REQUEST.test(problem.reason) && rows.length > 1) again.push([row]);
       else row.settle(this.#judge(problem, row.item));
     }
-    await this.#shipment.each(again, this.deliver);
+    await this.#shipment.split(again, this.deliver);
   };
 
   #upload(rows: Rows): Promise<VendorReply> {
@@ -128,6 +129,6 @@ function toClickConversion(conversion: Conversion, customerId: string): object {
     currencyCode: conversion.currency,
     orderId: conversion.transactionId,
     userIdentifiers: userIdentifiersOf(conversion, 'hashedEmail', 'hashedPhoneNumber'),
-    consent: adUserData === undefined ? undefined : { adUserData: adUserData ? 'GRANTED' : 'DENIED' },
+    consent: wordsOfConsent({ adUserData }, 'GRANTED', 'DENIED'),
   };
 }

@@ -4,6 +4,7 @@ import { strict } from '../../../core/validate.ts';
 import { numericIdSchema } from '../../../core/vendor-options.ts';
 import type { EventReader } from '../event-reader.ts';
 import { asEmail, asPhoneDigits, hashIdentifier } from '../hash-identifier.ts';
+import { amountSchema, currencySchema } from '../mapped-fields.ts';
 
 /** A conversion that has passed its checks. */
 export type Conversion = GoogleAdsConversion & { conversionActionId: string };
@@ -14,7 +15,7 @@ export function toConversion(event: EventReader, options: GoogleAdsOptions<numbe
   return {
     conversionActionId: event.lookUp(options.conversionActions) ?? options.conversionActionId,
     ...Object.fromEntries(click ? [click] : []),
-    transactionId: event.text('properties.order_id', 'properties.transaction_id') ?? event.id,
+    transactionId: event.orderId ?? event.id,
     time: new Date(event.time),
     value: event.value,
     currency: event.currency,
@@ -35,11 +36,8 @@ export const conversionSchema: z.ZodType<Conversion> = strict({
   wbraid: text.optional(),
   transactionId: text,
   time: z.date(),
-  value: z.number('must be a number').optional(),
-  currency: z
-    .string()
-    .regex(/^[A-Z]{3}$/, 'must be a code of three letters, such as EUR')
-    .optional(),
+  value: amountSchema.optional(),
+  currency: currencySchema.optional(),
   email: z.string().optional(),
   phone: z.string().optional(),
   adUserData: z.boolean().optional(),

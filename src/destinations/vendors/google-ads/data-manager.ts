@@ -2,8 +2,9 @@ import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
 import { HoldQueue, Snooze } from '../../../core/handler-signals.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
+import { wordsOfConsent } from '../event-reader.ts';
 import { hold, refusal, setback } from '../faults.ts';
-import { groupRows, type Row, type Shipment, settleAll } from '../shipment.ts';
+import { groupRows, partOf, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
 import { judgeReason } from './judge-reason.ts';
@@ -60,8 +61,8 @@ export class DataManager {
     const waiting: Row<Conversion>[] = [];
     for (const row of rows) {
       const receipt = receiptSchema.safeParse(row.job.state).data;
-      if (receipt) waiting.push({ ...row, fail: (thrown) => row.fail(this.#putOff(receipt, thrown)) });
-      else unsent.push(row);
+      const patient = receipt ? { ...row, fail: (thrown: unknown) => row.fail(this.#putOff(receipt, thrown)) } : row;
+      (receipt && partOf(row) === undefined ? waiting : unsent).push(patient);
     }
     // Retries and refusals of consent are likely to fail, and would make a request of first attempts a mixed one.
     const alike = groupRows(unsent, ({ job, item }) =>
@@ -128,7 +129,7 @@ export class DataManager {
     if (status !== 'mixed') return settleAll(rows, status.outcome ?? { requestId });
     // Google keeps one conversion for each transaction id, so those that it did record are not counted twice.
     const parts = groupRows(rows, (row) => Math.floor((receiptOf(row).index * PARTS) / size));
-    await this.#shipment.each(parts, this.#ingest);
+    await this.#shipment.split(parts, this.#ingest);
   };
 
   /** Trouble in finding out says nothing of the conversion, so the job keeps its receipt and asks again. */
@@ -144,10 +145,8 @@ function receiptOf({ job }: Row<Conversion>): Receipt {
 }
 
 function toEvent(conversion: Conversion): object {
-  const { gclid, gbraid, wbraid, adUserData, adPersonalization } = conversion;
+  const { gclid, gbraid, wbraid } = conversion;
   const userIdentifiers = userIdentifiersOf(conversion, 'emailAddress', 'phoneNumber');
-  const consentOf = (agreed?: boolean): string | undefined =>
-    agreed === undefined ? undefined : agreed ? 'CONSENT_GRANTED' : 'CONSENT_DENIED';
   return {
     transactionId: conversion.transactionId,
     eventTimestamp: conversion.time.toISOString(),
@@ -156,8 +155,6 @@ function toEvent(conversion: Conversion): object {
     conversionValue: conversion.value,
     currency: conversion.currency,
     userData: userIdentifiers && { userIdentifiers },
-    ...((adUserData ?? adPersonalization) !== undefined && {
-      consent: { adUserData: consentOf(adUserData), adPersonalization: consentOf(adPersonalization) },
-    }),
+    consent: wordsOfConsent(conversion, 'CONSENT_GRANTED', 'CONSENT_DENIED'),
   };
 }

@@ -15,6 +15,8 @@ export function googleAdsDestination(options: GoogleAdsOptions<number>): Destina
     secrets: client.secrets,
     retry: { every: '30m', ttl: '72h' },
     batchSize: 500,
+    // Google's quotas count requests, and events that wait for the one in flight go together in the next.
+    concurrency: 1,
     deliverBatch: deliverEvents(
       {
         name: 'Google Ads',

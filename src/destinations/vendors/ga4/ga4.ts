@@ -1,0 +1,61 @@
+import type { Destination } from '../../../core/destination.ts';
+import type { Ga4Event, Ga4Options } from '../../../core/ga4-options.ts';
+import { faultOfStatus } from '../call-vendor.ts';
+import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
+import { refusal } from '../faults.ts';
+import { checkAge } from '../mapped-fields.ts';
+import { groupRows, MOST_CALLS, type Row, type Shipment, settleAll } from '../shipment.ts';
+import { toMeasurement } from './measurement.ts';
+import { measurementSchema } from './measurement-rules.ts';
+
+const BASE_URL = 'https://www.google-analytics.com';
+const MOST_BYTES = 130_000;
+
+/** Sends track and page events through GA4's Measurement Protocol. */
+export function ga4Destination(options: Ga4Options): Destination {
+  const { baseUrl = BASE_URL, measurementId, apiSecret } = options;
+  const url = `${baseUrl}/mp/collect?${new URLSearchParams({ measurement_id: measurementId, api_secret: apiSecret })}`;
+  const secrets = [apiSecret];
+
+  async function send(rows: readonly Row<Ga4Event>[], shipment: Shipment): Promise<void> {
+    const events = rows.map(({ item: { name, params, timestamp_micros } }) => ({ name, params, timestamp_micros }));
+    const body = { ...requestOf(rows[0] as Row<Ga4Event>), events };
+    if (new TextEncoder().encode(JSON.stringify(body)).length >= MOST_BYTES) {
+      const tooLarge = refusal('INVALID_EVENT', 'GA4 cannot take this event: it is over 130 kB');
+      return shipment.halve(rows, tooLarge, (half) => send(half, shipment));
+    }
+    const reply = await shipment.call(rows, { url, body, secrets });
+    if (!reply.ok) throw faultOfStatus('GA4', reply);
+    settleAll(rows, undefined);
+  }
+
+  return {
+    kind: 'ga4',
+    secrets,
+    retry: TWO_DAYS_OF_RETRIES,
+    // Each event may be another person's and need a call of its own. This is also within GA4's 25 to a request.
+    batchSize: MOST_CALLS,
+    concurrency: 10,
+    deliverBatch: deliverEvents(
+      {
+        name: 'GA4',
+        types: ['track', 'page'],
+        map: (event) => toMeasurement(event, options),
+        schema: measurementSchema,
+        // GA4 would take an older one, and move it to another day.
+        check: (item, _event, now) => checkAge('GA4', now - item.timestamp_micros / 1000, 3),
+        send: (rows, shipment) =>
+          shipment.each(
+            groupRows(rows, (row) => JSON.stringify(requestOf(row))),
+            (ofOnePerson) => send(ofOnePerson, shipment),
+          ),
+      },
+      options,
+    ),
+  };
+}
+
+/** The fields that all the events of a request share. */
+function requestOf({ item: { name, params, timestamp_micros, ...shared } }: Row<Ga4Event>): object {
+  return shared;
+}

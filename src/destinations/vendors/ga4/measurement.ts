@@ -1,0 +1,104 @@
+import { cleanText } from '../../../core/clean-text.ts';
+import { type Ga4Event, type Ga4Options, ga4NameSchema } from '../../../core/ga4-options.ts';
+import { type EventReader, isRecord, wordsOfConsent } from '../event-reader.ts';
+import { present } from '../mapped-fields.ts';
+import { MOST_PARAMS, VALUE_LENGTH } from './measurement-rules.ts';
+
+/** GA4's recommended events, by their names in Segment's specification. */
+const RECOMMENDED_NAMES = {
+  'Products Searched': 'search',
+  'Product List Viewed': 'view_item_list',
+  'Product Clicked': 'select_item',
+  'Product Viewed': 'view_item',
+  'Product Added': 'add_to_cart',
+  'Product Removed': 'remove_from_cart',
+  'Product Added to Wishlist': 'add_to_wishlist',
+  'Cart Viewed': 'view_cart',
+  'Checkout Started': 'begin_checkout',
+  'Payment Info Entered': 'add_payment_info',
+  'Order Completed': 'purchase',
+  'Order Refunded': 'refund',
+  'Signed Up': 'sign_up',
+  'Signed In': 'login',
+};
+
+/** Properties that are sent under another name, that GA4 reserves, or that its terms forbid as personal. */
+const NOT_PASSED_ON =
+  /^(order_id|revenue|total|query|url|title|referrer|session_id|user_id|[gd]clid|[gw]braid|fb(c|p|clid)|ip|(first|last|full)_?name)$|email|phone|address/;
+const EMAIL = /[^\s@]@[^\s@]+\.\w/;
+
+export function toMeasurement(event: EventReader, options: Ga4Options): Ga4Event {
+  const given = event.lookUp(options.eventNames) ?? event.lookUp(RECOMMENDED_NAMES);
+  const name = event.type === 'page' ? 'page_view' : (given ?? (event.name && asName(event.name)));
+  return {
+    name,
+    params: paramsOf(event, name),
+    timestamp_micros: event.time * 1000,
+    client_id: event.text('properties.ga_client_id', 'context.ga_client_id', 'anonymous_id', 'user_id'),
+    user_id: event.text('user_id'),
+    consent: consentOf(event, options),
+  };
+}
+
+function consentOf(event: EventReader, { consentCategory }: Ga4Options): Ga4Event['consent'] {
+  const words = wordsOfConsent(event.consent(consentCategory), 'GRANTED', 'DENIED');
+  return words && { ad_user_data: words.adUserData, ad_personalization: words.adPersonalization };
+}
+
+function paramsOf(event: EventReader, name: string | undefined): Record<string, unknown> {
+  const cut = (...paths: string[]): string | undefined => fitted(event.text(...paths));
+  const items = event.products
+    .map((product) =>
+      present({
+        item_id: cut(`${product}.product_id`, `${product}.sku`),
+        item_name: cut(`${product}.name`),
+        item_brand: cut(`${product}.brand`),
+        item_category: cut(`${product}.category`),
+        item_variant: cut(`${product}.variant`),
+        price: event.number(`${product}.price`),
+        quantity: event.number(`${product}.quantity`),
+      }),
+    )
+    .filter((item) => item.item_id ?? item.item_name);
+  const isPage = event.type === 'page';
+  const params = new Map<string, unknown>(
+    Object.entries(
+      present({
+        // GA4 counts one purchase for each transaction id, which makes one that is sent twice harmless.
+        transaction_id: fitted(event.orderId ?? (name === 'purchase' ? event.id : undefined)),
+        value: event.value,
+        currency: event.currency,
+        items: items.length > 0 ? items : undefined,
+        search_term: cut('properties.query'),
+        page_location: fitted(event.pageUrl),
+        page_title: cut('context.page.title', ...(isPage ? ['properties.title', 'name'] : [])),
+        page_referrer: cut('context.page.referrer', ...(isPage ? ['properties.referrer'] : [])),
+        session_id: event.text('properties.session_id', 'context.session_id')?.match(/^\d{1,20}$/)?.[0],
+        // Without it the event counts as no activity.
+        engagement_time_msec: event.number('properties.engagement_time_msec') ?? 1,
+      }),
+    ),
+  );
+  const { properties } = event.source;
+  for (const [key, value] of Object.entries(isRecord(properties) ? properties : {})) {
+    const param = asName(key);
+    const snake = param.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toLowerCase();
+    if (params.size === MOST_PARAMS) break;
+    if (params.has(snake) || param === 'items' || NOT_PASSED_ON.test(snake) || typeof value === 'object') continue;
+    const scalar = typeof value === 'number' ? value : fitted(String(value));
+    if (scalar !== '' && !EMAIL.test(String(scalar)) && ga4NameSchema.safeParse(param).success)
+      params.set(param, scalar);
+  }
+  return Object.fromEntries(params);
+}
+
+/** A name that GA4 takes stays as it is. */
+function asName(text: string): string {
+  if (/^\w+$/.test(text)) return text;
+  const plain = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+  return plain.match(/[\p{L}\p{N}]+/gu)?.join('_') ?? text;
+}
+
+function fitted(text: string | undefined): string | undefined {
+  return text && cleanText(text, VALUE_LENGTH);
+}

@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import { refusal } from './faults.ts';
+
+export const amountSchema: z.ZodNumber = z.number('must be a number');
+
+export const currencySchema: z.ZodString = z
+  .string()
+  .regex(/^[A-Z]{3}$/, 'must be a code of three letters, such as EUR');
+
+/** Allows for the way there, and for the vendor's clock. */
+const MARGIN_MS = 60_000;
+
+/** Throws for an event that is past a vendor's age limit. */
+export function checkAge(vendor: string, ageMs: number, mostDays: number): void {
+  if (ageMs > mostDays * 86_400_000 - MARGIN_MS)
+    throw refusal('EVENT_TOO_OLD', `${vendor} takes no event that is more than ${mostDays} days old`);
+}
+
+/** The fields that have a value. */
+export function present<Value>(fields: Readonly<Record<string, Value | undefined>>): Record<string, Value> {
+  return Object.fromEntries(Object.entries(fields).filter((field): field is [string, Value] => field[1] !== undefined));
+}
