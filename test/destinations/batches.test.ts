@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { type Batch, type BatchHandler, PermanentError, RetryAfter, Snooze } from '../../src/index.ts';
+import { type BatchHandler, PermanentError, RetryAfter, Snooze } from '../../src/index.ts';
 import { idsOf, MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
@@ -10,9 +10,6 @@ async function openBatches(handler: BatchHandler, options = {}) {
   opened.queue.workBatch(handler, options);
   return opened;
 }
-
-const untilAborted = ({ signal }: Batch) =>
-  new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
 
 describeEachStore('workBatch', (store) => {
   it('gives each job of a call its own outcome', async () => {
@@ -65,13 +62,20 @@ it("gives a snoozed job its own state back, and the database's time", async () =
   expect(await jobs()).toMatchObject(['a', 'b'].map((state) => ({ attempts: 1, result: [state, START + MINUTE] })));
 });
 
-it.each([0, 1])('keeps the success of job %i, and aborts the signal, when the other times out', async (quick) => {
-  const { send } = await openBatches(
-    (jobs, batch) => jobs.map(({ payload }) => (payload === quick ? 'done' : untilAborted(batch))),
-    { timeout: '200ms' },
-  );
-  const jobs = await (await send(0, 1))();
-  expect([jobs[quick].status, jobs[1 - quick].errorCode]).toEqual(['succeeded', 'timeout']);
+it.each([0, 1])('aborts the signal when job %i has succeeded and the other is discarded', async (quick) => {
+  let aborted = false;
+  const { reprise, send } = await openBatches((jobs, { signal }) => {
+    async function slow() {
+      await waitFor(async () => expect(await reprise.job(jobs[quick].id)).toMatchObject({ status: 'succeeded' }));
+      await reprise.dlq.discard(jobs[1 - quick].id);
+      await waitFor(() => expect(jobs[1 - quick].signal.aborted).toBe(true));
+      aborted = signal.aborted;
+    }
+    expect(signal.aborted).toBe(false);
+    return jobs.map((_, index) => (index === quick ? 'done' : slow()));
+  });
+  await send(0, 1);
+  expect(aborted).toBe(true);
 });
 
 it('does not abort the signal while any job still wants the call', async () => {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { HOUR, range, START } from '../conformance/instance.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { graphError } from '../support/vendors/meta.ts';
 import { ago, openMeta, order, orders, sha256, summaries } from './vendor-queue.ts';
 
@@ -183,3 +184,15 @@ it.each([{ accessToken: 'a-revoked-token' }, { pixelId: '1' }, { apiVersion: 'v1
     expect([meta.calls.length, (await breaker())?.state]).toEqual([1, 'open']);
   },
 );
+
+it('alerts a channel to a revoked token at the first event, and does not quote it', async () => {
+  const { reprise, meta, pixel, send } = await openMeta();
+  const channel = await startReceiver();
+  reprise.channel('ops', { webhook: { url: channel.url } });
+  pixel.accessToken = 'its-successor';
+  await send(order(1));
+  await reprise.advance('5m');
+  const messages = channel.requests.map(({ body }) => String(body));
+  expect(messages).toEqual([expect.stringMatching(/breaker_opened.*error 190.*Check accessToken/)]);
+  expect(messages[0]).not.toContain(meta.options.accessToken);
+});
