@@ -9,6 +9,7 @@ import { tempFolder } from '../support/temp-folder.ts';
 const ROOT = resolve(import.meta.dirname, '../..');
 const PAGES = [
   'README.md',
+  'CONTRIBUTING.md',
   ...readdirSync(join(ROOT, 'docs'))
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
