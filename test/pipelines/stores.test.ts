@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { type ExportedEntry, RawJson } from '../../src/index.ts';
 import { HOUR, openInstance, range } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
@@ -30,6 +30,8 @@ describeEachStore('A pipeline', (store) => {
   });
 
   it('stores a batch, its keys and its dead letters in three calls of the database, or not at all', async () => {
+    // What is cached for a second must not be read again because the machine is slow.
+    vi.spyOn(performance, 'now').mockReturnValue(performance.now());
     let calls = 0;
     let broken = false;
     const { reprise, dlq } = await openInstance(store, {
