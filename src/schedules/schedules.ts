@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { pageShape } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
 import { nameSchema } from '../core/name.ts';
@@ -10,7 +11,7 @@ import {
   type ScheduleOptions,
   scheduleChangeSchema,
 } from '../core/schedule-options.ts';
-import { paused, resumed, type ScheduleState } from '../core/schedule-state.ts';
+import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/schedule-state.ts';
 import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import type { List } from '../core/views.ts';
@@ -25,6 +26,8 @@ import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { retireStatement, termsStatement } from './define-schedule.ts';
 import { describeSchedules, previewCron } from './describe-schedules.ts';
+
+export const scheduleSearchSchema = strict({ status: z.enum(SCHEDULE_STATUSES).optional() });
 
 /** What an operator can see and do about schedules. Each action is audited in the transaction that performs it. */
 export class Schedules {
@@ -43,9 +46,11 @@ export class Schedules {
     return new Schedules(this.#engine, validate(nameSchema, actor, 'actor'));
   }
 
-  /** Every schedule, by name. */
-  async list(): Promise<List<Schedule>> {
-    const items = await describeSchedules(this.#store, await readSchedules(this.#store));
+  /** Every schedule, or those in one status, by name. */
+  async list(search: z.input<typeof scheduleSearchSchema> = {}): Promise<List<Schedule>> {
+    const { status } = validate(scheduleSearchSchema, search, 'search');
+    const chosen = (await readSchedules(this.#store)).filter((schedule) => !status || schedule.status === status);
+    const items = await describeSchedules(this.#store, chosen);
     return { items, total: items.length };
   }
 

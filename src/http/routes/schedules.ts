@@ -13,7 +13,7 @@ import {
 } from '../../core/schedule-view.ts';
 import { strict, validate } from '../../core/validate.ts';
 import { listOf } from '../../core/views.ts';
-import type { Schedules } from '../../schedules/schedules.ts';
+import { type Schedules, scheduleSearchSchema } from '../../schedules/schedules.ts';
 import { readText } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 import { camelValue, snakeSchema } from '../snake-case.ts';
@@ -44,9 +44,9 @@ export const scheduleRoutes: readonly Route[] = [
     path: '/v1/admin/schedules',
     summary: 'Every schedule, with its next and its latest runs',
     role: 'viewer',
-    query: wholeListQuery,
+    query: strict({ ...scheduleSearchSchema.shape, ...wholeListQuery.shape }),
     response: listOf(scheduleSchema),
-    run: async ({ reprise, query }) => pageOf(await reprise.schedules.list(), query),
+    run: async ({ reprise, query }) => pageOf(await reprise.schedules.list({ status: query.status }), query),
   }),
   route({
     method: 'post',
