@@ -12,6 +12,10 @@ export default defineConfig({
     modulePreload: { polyfill: false },
     cssCodeSplit: false,
     license: { fileName: 'licenses.md' },
-    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    rolldownOptions: {
+      checks: { moduleLevelDirective: false },
+      // Lets a page take a constant from the core without the validators that the constant's file imports.
+      treeshake: { moduleSideEffects: [{ test: /[\\/]src[\\/]core[\\/][^\\/]+\.ts$/, sideEffects: false }] },
+    },
   },
 });

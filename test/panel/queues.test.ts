@@ -38,6 +38,9 @@ browserTest('the list shows depth, policy, breaker and workers, and pauses and r
   await row('orders').getByRole('button', { name: 'Resume' }).click();
   await row('orders').getByRole('button', { name: 'Pause' }).waitFor();
   expect((await reprise.dlq.queue('orders')).paused).toBe(false);
+
+  await row('partner').getByRole('link', { name: 'partner' }).click();
+  await seeText(page.getByRole('alert'), /breaker was opened by this error: Down/);
 });
 
 browserTest("a queue's jobs are paged, filtered and searched, whatever its name", async () => {

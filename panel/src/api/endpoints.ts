@@ -5,7 +5,10 @@ import type { AuditSearch } from '../../../src/core/audit-search.ts';
 import type { CauseInfo } from '../../../src/core/cause-view.ts';
 import type { Filter, JobSearch, Search } from '../../../src/core/filter.ts';
 import type { Insights, InsightsRequest } from '../../../src/core/insights-view.ts';
+import type { Channel, Notification } from '../../../src/core/notification-view.ts';
 import type { Replay } from '../../../src/core/replay-view.ts';
+import type { ScheduleOptions } from '../../../src/core/schedule-options.ts';
+import type { CronPreview, HistoryLine, Schedule } from '../../../src/core/schedule-view.ts';
 import type * as views from '../../../src/core/views.ts';
 import type * as actions from '../../../src/dlq/action-schemas.ts';
 import type { CausesRequest } from '../../../src/dlq/causes.ts';
@@ -17,6 +20,8 @@ interface Endpoint<Reply, Input = never> {
   input: Wire<Input>;
 }
 
+type Page = Pick<Search, 'limit' | 'offset'>;
+
 type Matching<Verb extends actions.Verb, Request = actions.MatchingRequest> = Endpoint<
   actions.MatchingResult<Verb>,
   Request
@@ -27,6 +32,7 @@ export interface Endpoints
   extends Record<`POST /admin/dlq/{id}/${'replay' | 'discard' | 'restore'}`, Endpoint<views.Entry>>,
     Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
     Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
+    Record<`POST /admin/schedules/{id}/${'pause' | 'resume'}`, Endpoint<Schedule>>,
     Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<views.QueueInfo>> {
   'GET /session': Endpoint<Caller>;
   'POST /session': Endpoint<Caller, z.input<typeof accounts.signInSchema>>;
@@ -50,13 +56,25 @@ export interface Endpoints
   'GET /admin/jobs/{id}': Endpoint<z.output<typeof views.jobDetailSchema>>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
 
-  'GET /admin/replays': Endpoint<views.List<Replay>, Pick<Search, 'limit' | 'offset'>>;
+  'GET /admin/replays': Endpoint<views.List<Replay>, Page>;
   'GET /admin/replays/{id}': Endpoint<Replay>;
   'GET /admin/queues': Endpoint<views.List<views.QueueInfo>>;
   'GET /admin/queues/{id}': Endpoint<views.QueueInfo>;
   'GET /admin/workers': Endpoint<views.List<views.WorkerInfo>>;
   'GET /admin/insights': Endpoint<Insights, InsightsRequest>;
   'GET /admin/audit': Endpoint<views.List<views.AuditItem>, AuditSearch>;
+
+  'GET /admin/schedules': Endpoint<views.List<Schedule>, Partial<Pick<Schedule, 'status'>>>;
+  'POST /admin/schedules': Endpoint<Schedule>;
+  'GET /admin/schedules/{id}': Endpoint<Schedule>;
+  'PATCH /admin/schedules/{id}': Endpoint<Schedule>;
+  'DELETE /admin/schedules/{id}': Endpoint<Schedule>;
+  'GET /admin/schedules/{id}/history': Endpoint<views.List<HistoryLine>, Page>;
+  'POST /admin/schedules/{id}/run': Endpoint<Schedule & { jobId: string }>;
+  'GET /admin/cron': Endpoint<CronPreview, Pick<ScheduleOptions, 'cron' | 'timezone'>>;
+  'GET /admin/channels': Endpoint<views.List<Channel>>;
+  'POST /admin/channels/{id}/test': Endpoint<{ id: string }>;
+  'GET /admin/notifications': Endpoint<views.List<Notification>, Page & { channel?: string }>;
 
   'GET /admin/users': Endpoint<views.List<accounts.User>>;
   'POST /admin/users': Endpoint<accounts.User, accounts.NewUser>;

@@ -20,6 +20,17 @@ export const PAGES: readonly PageRoute[] = [
   { path: '/replays/:id', View: lazy(() => import('./replays/replay-page.tsx')) },
   { path: '/queues', View: lazy(() => import('./queues/queues-page.tsx')), menu: ['Queues', icons.Layers] },
   { path: '/queues/:id', View: lazy(() => import('./queues/queue-page.tsx')) },
+  {
+    path: '/schedules',
+    View: lazy(() => import('./schedules/schedules-page.tsx')),
+    menu: ['Schedules', icons.CalendarClock],
+  },
+  { path: '/schedules/:id', View: lazy(() => import('./schedules/schedule-page.tsx')) },
+  {
+    path: '/notifications',
+    View: lazy(() => import('./notifications/notifications-page.tsx')),
+    menu: ['Notifications', icons.Bell],
+  },
   { path: '/insights', View: lazy(() => import('./insights/insights-page.tsx')), menu: ['Insights', icons.ChartLine] },
   { path: '/audit', View: lazy(() => import('./audit/audit-page.tsx')), menu: ['Audit', icons.ScrollText] },
   {

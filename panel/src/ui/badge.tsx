@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Status } from '../../../src/core/status.ts';
+import type { Outcome, Status } from '../../../src/core/status.ts';
 
 /** The colours that carry meaning. Any element takes one as `data-tone`, which sets `--tone` and `--tone-soft`. */
 export type Tone = 'neutral' | 'accent' | 'success' | 'warning' | 'danger';
@@ -28,3 +28,11 @@ export function StatusBadge({ status, running }: { status: Status; running?: boo
   const [label, tone] = status === 'retrying' && running ? (['Retrying now', 'accent'] as const) : STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;
 }
+
+/** How an attempt ended, in the same words everywhere. */
+export const OUTCOMES: Record<Outcome, readonly [label: string, tone: Tone]> = {
+  succeeded: ['Succeeded', 'success'],
+  failed: ['Failed', 'danger'],
+  aborted: ['Stopped by a discard', 'neutral'],
+  lease_lost: ['Its worker was lost', 'warning'],
+};

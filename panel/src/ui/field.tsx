@@ -15,40 +15,39 @@ export function onSubmitValues(take: (values: Values) => void): SubmitEventHandl
 interface Labelled {
   label: string;
   hint?: ReactNode;
+  /** Why the value is refused. It is shown in place of the hint. */
+  error?: string;
 }
 
-type Control = (props: { id: string; 'aria-describedby': string | undefined }) => ReactNode;
+type Control = (props: Pick<ComponentProps<'input'>, 'id' | 'aria-describedby' | 'aria-invalid'>) => ReactNode;
 
-function Labelling({ label, hint, children }: Labelled & { children: Control }): ReactNode {
+function Labelling({ label, hint, error, children }: Labelled & { children: Control }): ReactNode {
   const id = useId();
+  const below = error ?? hint;
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      {children({ id, 'aria-describedby': hint ? `${id}-hint` : undefined })}
-      {hint && (
-        <p id={`${id}-hint`} className="muted small">
-          {hint}
+      {children({ id, 'aria-describedby': below ? `${id}-hint` : undefined, 'aria-invalid': error ? true : undefined })}
+      {below && (
+        <p id={`${id}-hint`} className={error ? 'field-error small' : 'muted small'}>
+          {below}
         </p>
       )}
     </div>
   );
 }
 
-export function Field({ label, hint, ...input }: Labelled & ComponentProps<'input'>): ReactNode {
-  return (
-    <Labelling label={label} hint={hint}>
-      {(link) => <input {...link} {...input} />}
-    </Labelling>
-  );
+export function Field({ label, hint, error, ...input }: Labelled & ComponentProps<'input'>): ReactNode {
+  return <Labelling {...{ label, hint, error }}>{(link) => <input {...link} {...input} />}</Labelling>;
 }
 
 /** Its children are the `<option>`s. */
-export function SelectField({ label, hint, ...select }: Labelled & ComponentProps<'select'>): ReactNode {
-  return (
-    <Labelling label={label} hint={hint}>
-      {(link) => <select {...link} {...select} />}
-    </Labelling>
-  );
+export function SelectField({ label, hint, error, ...select }: Labelled & ComponentProps<'select'>): ReactNode {
+  return <Labelling {...{ label, hint, error }}>{(link) => <select {...link} {...select} />}</Labelling>;
+}
+
+export function TextAreaField({ label, hint, error, ...area }: Labelled & ComponentProps<'textarea'>): ReactNode {
+  return <Labelling {...{ label, hint, error }}>{(link) => <textarea {...link} {...area} />}</Labelling>;
 }
 
 /** A field named `password`, and a second that must repeat it. */

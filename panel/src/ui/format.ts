@@ -1,5 +1,6 @@
 const COUNT = new Intl.NumberFormat('en');
 const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
+const LIST = new Intl.ListFormat('en-GB');
 const EXACT_TIME = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'long' });
 
 const UNITS = [
@@ -20,6 +21,11 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 export function countEntries(count: number): string {
   return plural(count, 'entry', 'entries');
+}
+
+/** "a, b and c". */
+export function formatList(items: readonly string[]): string {
+  return LIST.format(items);
 }
 
 /** A share from 0 to 1. */

@@ -12,6 +12,8 @@ const USUAL_ACTIONS = [
   ...['replay', 'discard', 'restore', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
   ...['edit_and_replay', 'retry_waiting', 'export', 'import'],
   ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
+  ...['create', 'update', 'delete', 'pause', 'resume', 'run'].map((verb) => `${verb}_schedule`),
+  'test_channel',
   ...['sign_in', 'change_password', 'create_user', 'update_user', 'remove_user', 'create_token', 'revoke_token'],
 ];
 

@@ -112,6 +112,9 @@ function Details({ record: { action, targets, filter, message } }: { record: Aud
 /** What has no page of its own leads to its other records. */
 function pageOfTarget(action: string, target: string): string {
   if (action.endsWith('_queue')) return href(['queues', target]);
+  if (action.endsWith('_channel')) return href(['notifications'], { channel: target });
+  if (action === 'delete_schedule') return href(['audit'], { target });
+  if (action.endsWith('_schedule')) return href(['schedules', target]);
   const kind = /^(job|replay)_\d+$/.exec(target)?.[1];
   return kind && action !== 'remove' ? href([`${kind}s`, target]) : href(['audit'], { target });
 }

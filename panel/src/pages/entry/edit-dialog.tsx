@@ -6,6 +6,7 @@ import { ActionDialog } from '../../ui/dialog.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { indent } from './indent.ts';
+import { jsonProblem } from './json-problem.ts';
 import { type Job, usePayload } from './use-job.ts';
 
 export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }): ReactNode {
@@ -13,12 +14,8 @@ export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }):
   const [edited, setEdited] = useState<string>();
 
   async function replay(): Promise<void> {
-    try {
-      // Only a check: the text itself is what is sent.
-      JSON.parse(edited ?? '');
-    } catch (error) {
-      throw new Error(`This is not valid JSON. ${(error as Error).message}`);
-    }
+    const problem = jsonProblem(edited ?? '');
+    if (problem) throw new Error(problem);
     await call('POST /admin/dlq/{id}/replay', { id: job.id, bodyText: `{"payload":${edited}}` });
   }
 

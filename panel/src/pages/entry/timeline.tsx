@@ -1,7 +1,6 @@
 import { Clock } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Outcome } from '../../../../src/core/status.ts';
-import { Badge, type Tone } from '../../ui/badge.tsx';
+import { Badge, OUTCOMES, type Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { formatCount, formatDuration } from '../../ui/format.ts';
@@ -14,12 +13,6 @@ type Attempt = Job['history'][number];
 
 const AT_FIRST = 20;
 
-const OUTCOMES: Record<Outcome, readonly [label: string, tone: Tone]> = {
-  succeeded: ['Succeeded', 'success'],
-  failed: ['Failed', 'danger'],
-  aborted: ['Stopped by a discard', 'neutral'],
-  lease_lost: ['Its worker was lost', 'warning'],
-};
 const TRIGGERS: Record<Attempt['trigger'], string> = {
   first: 'First run',
   automatic: 'Automatic retry',

@@ -1,13 +1,12 @@
 import type { Reply } from '../../api/endpoints.ts';
-import { formatCount, formatDuration, plural } from '../../ui/format.ts';
+import { formatCount, formatDuration, formatList, plural } from '../../ui/format.ts';
 
 export type Queue = Reply<'GET /admin/queues/{id}'>;
 
-const LIST = new Intl.ListFormat('en-GB');
 const MOST_WAITS = 6;
 
 /** "4 retries, after 1m, 5m, 15m and 1h". */
-export function retryInWords({ waits, max_retries: count, ttl_ms }: Queue['retry']): string {
+export function retryInWords({ waits, max_retries: count, ttl_ms }: Omit<Queue['retry'], 'jitter'>): string {
   if (count === 0) return 'No retries';
   const deadline = ttl_ms === null ? '' : `, within ${formatDuration(ttl_ms)} of the first failure`;
   return `${plural(count, 'retry', 'retries')}, ${waitsInWords(waits, count)}${deadline}`;
@@ -21,7 +20,7 @@ function waitsInWords(waits: Queue['retry']['waits'], count: number): string {
   const used = waits.slice(0, count).map((wait) => formatDuration(wait));
   const last = used.at(-1);
   if (used.length === 1 && count > 1) return `every ${last}`;
-  const listed = used.length > MOST_WAITS ? `${used.slice(0, MOST_WAITS - 1).join(', ')} … ${last}` : LIST.format(used);
+  const listed = used.length > MOST_WAITS ? `${used.slice(0, MOST_WAITS - 1).join(', ')} … ${last}` : formatList(used);
   return count > used.length ? `after ${listed}, then every ${last}` : `after ${listed}`;
 }
 

@@ -3,6 +3,7 @@ import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Facts } from '../../ui/facts.tsx';
 import { formatCount, formatDuration, formatPercent } from '../../ui/format.ts';
+import { Notice } from '../../ui/notice.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -38,6 +39,11 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
       <Loaded query={query}>
         {(queue) => (
           <>
+            {queue.breaker?.reason && queue.breaker.state !== 'closed' && (
+              <Notice tone="danger">
+                <b>The breaker was opened by this error:</b> {queue.breaker.reason}
+              </Notice>
+            )}
             {queue.held && <HeldBanner held={[queue.held]} />}
             <Depth queue={queue} />
             <Policy queue={queue} />

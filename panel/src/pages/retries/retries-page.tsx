@@ -7,6 +7,7 @@ import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { SuspendedBanner } from '../schedules/suspended-banner.tsx';
 import { type BulkAction, BulkDialog } from './bulk-dialog.tsx';
 import { EntryTable } from './entry-table.tsx';
 import { FailureChart } from './failure-chart.tsx';
@@ -40,6 +41,10 @@ export default function RetriesPage(): ReactNode {
   const stats = useRead('GET /admin/dlq/stats', { input: { queue }, every });
   // What stands above the table would move its rows by changing height.
   const steadyStats = useSteady(stats, { held: engaged, asked: queue });
+  const suspended = useSteady(useRead('GET /admin/schedules', { input: { status: 'suspended' }, every }), {
+    held: engaged,
+    asked: queue,
+  });
   const { page } = entries;
 
   return (
@@ -60,6 +65,7 @@ export default function RetriesPage(): ReactNode {
         </>
       }
     >
+      <SuspendedBanner schedules={suspended?.items.filter((schedule) => !queue || schedule.queue === queue) ?? []} />
       <HeldBanner held={steadyStats?.held_queues ?? []} />
       <StatusCards stats={stats.data} queue={queue} />
       {steadyStats?.total !== 0 && (

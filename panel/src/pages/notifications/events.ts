@@ -1,0 +1,15 @@
+import type { NoticeEvent } from '../../../../src/core/notice.ts';
+
+/** What each event means. */
+export const EVENTS: Record<NoticeEvent, string> = {
+  run_failed: 'A scheduled run has failed, with no retry left',
+  schedule_suspended: 'A schedule is suspended',
+  schedule_recovered: 'A schedule has recovered',
+  schedule_skipping: 'A schedule keeps skipping its ticks',
+  dead_letters: 'A cause has its first dead letter, or is back',
+  breaker_opened: 'A breaker has opened',
+  breaker_closed: 'A breaker has closed',
+  overdue: "A queue's oldest job is long overdue",
+  replay_halted: 'A replay has halted',
+  replay_finished: 'A replay has finished',
+};

@@ -1,0 +1,77 @@
+import { type ReactNode, useId, useState } from 'react';
+import { useRead } from '../../api/use-read.ts';
+import { formatList } from '../../ui/format.ts';
+import { Segmented } from '../../ui/segmented.tsx';
+import type { DraftProps } from './draft.ts';
+
+const MODES = [
+  { value: 'usual', label: 'By event' },
+  { value: 'chosen', label: 'Chosen channels' },
+  { value: 'nobody', label: 'Nobody' },
+] as const;
+
+/** Who hears of the schedule: null is the channels that take each event, and an empty list is nobody. */
+export function ChannelsSection({ draft: { notify, queue }, problems, change }: DraftProps): ReactNode {
+  const noteId = useId();
+  const { data, error } = useRead('GET /admin/channels');
+  const [first] = useState(notify);
+  const [mode, setMode] = useState<(typeof MODES)[number]['value']>(
+    notify === null ? 'usual' : notify.length > 0 ? 'chosen' : 'nobody',
+  );
+  const channels = data?.items ?? [];
+  // One that is no longer declared is listed too, so that it can be taken off.
+  const names = [...new Set([...channels.map(({ name }) => name), ...(first ?? []), ...(notify ?? [])])];
+  const usual = channels
+    .filter(({ events, queues }) => events.includes('run_failed') && (!queues || queues.includes(queue)))
+    .map(({ name }) => name);
+  const problem = problems.notify ?? error?.message;
+
+  function note(): string {
+    if (data && names.length === 0)
+      return 'There are no channels, so nobody is told. Declare one in reprise.yaml or in code.';
+    if (notify?.length === 0) return 'Nobody is told when a run fails, or when the schedule is suspended.';
+    if (notify) return 'These hear all about this schedule, whichever events they otherwise take.';
+    const told = usual.length > 0 ? formatList(usual) : 'nobody';
+    return `Each event goes to the channels that take it.${data ? ` A failed run is told to ${told}.` : ''}`;
+  }
+
+  return (
+    <fieldset className="form-section">
+      <legend>Notify</legend>
+      <Segmented
+        label="Who is told"
+        options={MODES}
+        value={mode}
+        onChange={(next) => {
+          if (next === mode) return;
+          setMode(next);
+          change({ notify: next === 'usual' ? null : next === 'chosen' ? (first ?? []) : [] });
+        }}
+      />
+      {mode === 'chosen' && (
+        <div className="channel-choices">
+          {names.map((name) => (
+            <label key={name}>
+              <input
+                type="checkbox"
+                checked={notify?.includes(name) ?? false}
+                aria-invalid={problems.notify?.includes(`"${name}".`) || undefined}
+                aria-describedby={noteId}
+                onChange={({ target }) =>
+                  change({ notify: names.filter((one) => (one === name ? target.checked : notify?.includes(one))) })
+                }
+              />{' '}
+              {name}{' '}
+              <span className="muted small">
+                {channels.find((channel) => channel.name === name)?.kind ?? (data && 'no longer declared')}
+              </span>
+            </label>
+          ))}
+        </div>
+      )}
+      <output id={noteId} className={problem ? 'field-error small' : 'muted small'}>
+        {problem ?? note()}
+      </output>
+    </fieldset>
+  );
+}

@@ -1,0 +1,84 @@
+import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
+import { ApiError } from '../../api/client.ts';
+import { jsonProblem } from '../entry/json-problem.ts';
+import type { ScheduleDetail } from './use-schedule.ts';
+
+/** What the form holds, under the API's names. */
+export interface Draft extends Pick<ScheduleDetail, 'name' | 'queue' | 'cron' | 'timezone' | 'retries' | 'notify'> {
+  payload: string;
+  suspend_after: string;
+}
+
+/** What is wrong with each field. */
+export type Problems = Partial<Record<keyof Draft, string>>;
+
+/** The props of a part of the form. */
+export interface DraftProps {
+  draft: Draft;
+  problems: Problems;
+  change: (changes: Partial<Draft>) => void;
+}
+
+const BLANK: Draft = {
+  name: '',
+  queue: '',
+  cron: '',
+  timezone: '',
+  payload: '{}',
+  retries: SCHEDULE_WAITS.length,
+  suspend_after: '5',
+  notify: null,
+};
+
+const FIELD_OF_CODE: Record<string, keyof Draft> = {
+  name_taken: 'name',
+  unknown_queue: 'queue',
+  invalid_json: 'payload',
+  invalid_payload: 'payload',
+  too_large: 'payload',
+};
+
+/** The start of one issue in "Invalid request body: cron: …; notify.0: …". */
+const ISSUE = new RegExp(`(?:^Invalid [a-z ]+:|;) (${Object.keys(BLANK).join('|')})(?:\\.\\d+)?: `);
+
+export function draftOf(schedule: ScheduleDetail | undefined): Draft {
+  if (!schedule) return BLANK;
+  const { name, queue, cron, timezone, retries, notify, payloadText: payload = '{}' } = schedule;
+  return { name, queue, cron, timezone, retries, notify, payload, suspend_after: String(schedule.suspend_after) };
+}
+
+export function zoneOf(draft: Draft): string {
+  return draft.timezone.trim() || 'UTC';
+}
+
+/** The request's body. Given `before`, it holds only what differs, so that someone else's change is not undone. */
+export function bodyOf(draft: Draft, before?: Draft): string {
+  const problem = jsonProblem(draft.payload);
+  if (problem) throw new ApiError(400, { error: { code: 'invalid_json', message: problem } });
+  const old = before && fieldsAsJson(before);
+  const changed = fieldsAsJson(draft).filter((field) => !old?.includes(field));
+  return `{${changed.join(',')}}`;
+}
+
+function fieldsAsJson(draft: Draft): string[] {
+  const { payload, ...rest } = draft;
+  const values = { ...rest, timezone: zoneOf(draft), suspend_after: Number(draft.suspend_after) };
+  return [
+    ...Object.entries(values).map(([name, value]) => `"${name}":${JSON.stringify(value)}`),
+    `"payload":${payload}`,
+  ];
+}
+
+/** A refusal, by the fields that it names. It is empty if it names none. */
+export function problemsOf(error: Error | null): Problems {
+  if (!(error instanceof ApiError)) return {};
+  const { code, message } = error;
+  const field = message.startsWith('There is no channel') ? 'notify' : FIELD_OF_CODE[code];
+  if (field) return { [field]: message };
+  const [, ...parts] = code === 'invalid_input' ? message.split(ISSUE) : [];
+  return Object.fromEntries(
+    parts.flatMap((text, index) =>
+      index % 2 ? [[parts[index - 1], text.replace(/^./, (first) => first.toUpperCase())]] : [],
+    ),
+  );
+}

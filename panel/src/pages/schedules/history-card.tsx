@@ -1,0 +1,94 @@
+import { Clock } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Item } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import { href } from '../../routing/location.ts';
+import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
+import { Badge, OUTCOMES } from '../../ui/badge.tsx';
+import { formatCount, formatDuration } from '../../ui/format.ts';
+import { Card } from '../../ui/page.tsx';
+import { Pager } from '../../ui/pager.tsx';
+import { Empty, Loaded } from '../../ui/states.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+import { Time } from '../../ui/time.tsx';
+import { type Run, RunBadge } from './schedule-state.tsx';
+
+type Line = Item<'GET /admin/schedules/{id}/history'>;
+
+const COLUMNS: readonly Column<Line>[] = [
+  { name: 'Run', width: 210, wide: true, cell: (line) => <RunCell line={line} /> },
+  { name: 'Attempt', width: 76, cell: ({ attempt }) => (attempt === null ? '–' : formatCount(attempt)) },
+  {
+    name: 'Outcome',
+    width: 170,
+    cell: ({ outcome, run }) =>
+      outcome ? <Badge tone={OUTCOMES[outcome][1]}>{OUTCOMES[outcome][0]}</Badge> : <RunBadge run={run} />,
+  },
+  { name: 'Took', width: 80, cell: ({ duration_ms }) => (duration_ms === null ? '–' : formatDuration(duration_ms)) },
+  { name: 'When', width: 100, cell: ({ started_at, run }) => <Time at={started_at ?? run.due_at} /> },
+  { name: 'Details', wide: true, cell: details },
+];
+
+/** A line for each attempt, and one for the ticks that were skipped in a row. */
+export function HistoryCard({ name }: { name: string }): ReactNode {
+  const page = pageOf(useUrlState()[0]);
+  // New lines would push an older page's rows down as they are read.
+  const query = useRead('GET /admin/schedules/{id}/history', {
+    id: name,
+    input: page,
+    every: page.offset === 0 && 3000,
+  });
+  return (
+    <Card flush title="Execution history">
+      <Loaded query={query} quiet>
+        {({ items, total }) => (
+          <>
+            <Table
+              label="Execution history"
+              columns={COLUMNS}
+              rows={items}
+              rowKey={({ run, attempt }) => `${run.number} ${attempt}`}
+              empty={<Empty title={total === 0 ? 'It has not run yet' : 'Nothing on this page'} icon={Clock} />}
+            />
+            <Pager total={total} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function origin({ trigger, actor }: Run): string {
+  return { tick: 'On schedule', catch_up: 'For missed ticks', manual: `By ${actor}` }[trigger];
+}
+
+function RunCell({ line: { run, attempt, replayed_by } }: { line: Line }): ReactNode {
+  const how = replayed_by ? `Replayed by ${replayed_by}` : (attempt ?? 1) > 1 ? 'Automatic retry' : origin(run);
+  return (
+    <>
+      <div className="row">
+        {run.job_id === null ? (
+          <span className="muted">No job</span>
+        ) : (
+          <a href={href(['jobs', run.job_id])}>{run.job_id}</a>
+        )}
+        {attempt !== null && <div className="muted small">Run {run.status}</div>}
+      </div>
+      <span className="muted small truncate" title={how}>
+        {how}
+      </span>
+    </>
+  );
+}
+
+function details({ run, step, error }: Line): ReactNode {
+  if (run.status === 'skipped') return <span className="muted">The run before was unfinished.</span>;
+  return (
+    error !== null && (
+      <span className="clamp" title={error}>
+        {step && <b>{step}: </b>}
+        {error}
+      </span>
+    )
+  );
+}

@@ -1,0 +1,51 @@
+import type { ReactNode } from 'react';
+import { href } from '../../routing/location.ts';
+import { Badge, type Tone } from '../../ui/badge.tsx';
+import { formatTime, plural, sentenceCase } from '../../ui/format.ts';
+import { Tooltip } from '../../ui/tooltip.tsx';
+import type { Schedule } from './schedule-words.ts';
+
+export type Run = Schedule['recent_runs'][number];
+
+const STATUS_TONES: Record<Schedule['status'], Tone> = { active: 'success', paused: 'warning', suspended: 'danger' };
+
+const RUN_TONES: Record<Run['status'], Tone> = {
+  queued: 'accent',
+  running: 'accent',
+  retrying: 'warning',
+  succeeded: 'success',
+  failed: 'danger',
+  discarded: 'neutral',
+  removed: 'neutral',
+  skipped: 'neutral',
+};
+
+export function ScheduleState({ schedule: { status } }: { schedule: Schedule }): ReactNode {
+  return <Badge tone={STATUS_TONES[status]}>{sentenceCase(status)}</Badge>;
+}
+
+function runInWords({ status, skipped }: Run): string {
+  return status === 'skipped' ? `Skipped ${plural(skipped, 'tick')}` : sentenceCase(status);
+}
+
+export function RunBadge({ run }: { run: Run }): ReactNode {
+  return <Badge tone={RUN_TONES[run.status]}>{runInWords(run)}</Badge>;
+}
+
+/** A bar for each run, oldest first. A failure is taller and a skip is hollow, so colour is not the only sign. */
+export function RecentRuns({ schedule: { name, recent_runs: runs } }: { schedule: Schedule }): ReactNode {
+  const [latest] = runs;
+  if (!latest) return <span className="muted">None yet</span>;
+  return (
+    <>
+      <a className="recent-runs" href={href(['schedules', name])}>
+        {runs.toReversed().map((run) => (
+          <Tooltip key={run.number} tip={`${runInWords(run)}, ${formatTime(run.due_at)}`}>
+            <span role="img" aria-label={runInWords(run)} data-tone={RUN_TONES[run.status]} data-status={run.status} />
+          </Tooltip>
+        ))}
+      </a>
+      <div className="muted small">Latest: {runInWords(latest).toLowerCase()}</div>
+    </>
+  );
+}

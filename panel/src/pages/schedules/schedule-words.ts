@@ -1,0 +1,48 @@
+import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
+import type { Item } from '../../api/endpoints.ts';
+import { formatDuration, formatList, formatTime, plural } from '../../ui/format.ts';
+import { retryInWords } from '../queues/policy-words.ts';
+
+export type Schedule = Item<'GET /admin/schedules'>;
+
+export const SOURCES: Record<Schedule['source'], string> = {
+  file: 'reprise.yaml',
+  code: 'code',
+  api: 'the panel or the API',
+};
+
+/** The waits, and what they cost in time before anyone hears of a failure. */
+export function retriesInWords(retries: number): string {
+  const policy = retryInWords({ waits: [...SCHEDULE_WAITS], max_retries: retries, ttl_ms: null });
+  if (retries === 0) return `${policy}. The failure alert goes out at once.`;
+  const delay = SCHEDULE_WAITS.slice(0, retries).reduce((sum, wait) => sum + wait, 0);
+  return `${policy}. That delays the failure alert by about ${formatDuration(delay)}, plus the time that the attempts take.`;
+}
+
+/** A run that succeeds by hand clears the count, but not the suspension. */
+export function whySuspended({ failures, suspend_after }: Schedule): string {
+  if (failures === 0) return 'Too many runs in a row failed, though one has succeeded since';
+  if (failures < suspend_after) return 'Too many runs in a row failed';
+  return failures === 1 ? 'Its latest run failed' : `${plural(failures, 'run')} in a row failed`;
+}
+
+export function channelsInWords(notify: Schedule['notify']): string {
+  if (notify === null) return 'The channels that take the event';
+  return notify.length === 0 ? 'Nobody' : formatList(notify);
+}
+
+/** A tick as the clocks of the schedule's own zone show it. */
+export function formatTick(time: string, timeZone: string): string {
+  const date = new Date(time);
+  try {
+    return date.toLocaleString('en-GB', {
+      ...{ weekday: 'short', day: 'numeric', month: 'short', year: 'numeric', hour: '2-digit', minute: '2-digit' },
+      second: date.getSeconds() === 0 ? undefined : '2-digit',
+      timeZoneName: 'short',
+      timeZone,
+    });
+  } catch {
+    // The server may know a zone that this browser does not.
+    return formatTime(time);
+  }
+}

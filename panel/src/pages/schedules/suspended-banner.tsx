@@ -1,0 +1,33 @@
+import type { ReactNode } from 'react';
+import { href } from '../../routing/location.ts';
+import { formatCount, plural } from '../../ui/format.ts';
+import { Notice } from '../../ui/notice.tsx';
+import type { Schedule } from './schedule-words.ts';
+
+const MOST_LISTED = 3;
+
+/** A suspended schedule adds no more failures, so nothing else on the home page would keep it in sight. */
+export function SuspendedBanner({ schedules }: { schedules: readonly Schedule[] }): ReactNode {
+  const { length } = schedules;
+  if (length === 0) return null;
+  return (
+    <Notice tone="danger">
+      <b>
+        {plural(length, 'schedule')} {length === 1 ? 'is' : 'are'} suspended
+      </b>{' '}
+      after failed runs, and will not run until resumed:{' '}
+      {schedules.slice(0, MOST_LISTED).map(({ name }, index) => (
+        <span key={name}>
+          {index > 0 && ', '}
+          <a href={href(['schedules', name])}>{name}</a>
+        </span>
+      ))}
+      {length > MOST_LISTED && (
+        <>
+          {' '}
+          and <a href="#/schedules">{formatCount(length - MOST_LISTED)} more</a>
+        </>
+      )}
+    </Notice>
+  );
+}
