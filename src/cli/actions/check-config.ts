@@ -1,16 +1,28 @@
+import { routeOf } from '../../core/channel-options.ts';
 import type { PipelineDestination } from '../../core/pipeline-options.ts';
 import { defineQueue } from '../../core/queue-definition.ts';
 import { Redactor } from '../../core/redactor.ts';
 import { readDefaultMaxRetries } from '../../core/retry-policy.ts';
+import { DEFAULT_TERMS, type ScheduleOptions } from '../../core/schedule-options.ts';
+import type { Schedule } from '../../core/schedule-view.ts';
 import { NODE_PLATFORM } from '../../destinations/node/node-platform.ts';
 import { withDestination } from '../../destinations/with-destination.ts';
+import type { Wire } from '../../http/wire.ts';
+import { previewCron } from '../../schedules/describe-schedules.ts';
 import { readSettings } from '../../server/settings.ts';
 import { CONFIG_FILE, nameOfDatabase } from '../client/locate-database.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { retryText } from '../terminal/phrases.ts';
+import { absolute, retryText } from '../terminal/phrases.ts';
+import { notifyText, whenText } from '../terminal/schedule-phrases.ts';
+import { eventsText } from './notifications.ts';
 
-/** `reprise config check`. It reads what `serve` would, opens nothing, and prints no destination. */
+type ShownSchedule = Pick<
+  Wire<Schedule>,
+  'name' | 'queue' | 'cron' | 'timezone' | 'notify' | 'description' | 'next_run_at'
+>;
+
+/** `reprise config check`. It reads what `serve` would, opens nothing, and prints no destination and no channel's address. */
 export async function checkConfig(flags: { config?: string; json?: boolean }, given?: string): Promise<void> {
   const file = given ?? flags.config ?? CONFIG_FILE;
   const settings = readSettings({ config: file }, process.env);
@@ -20,9 +32,16 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
     return { name, kind, retries: retryText(retry) };
   });
   const pipelines = [...settings.pipelines].map(([name, { destinations }]) => ({ name, destinations }));
+  const schedules = await Promise.all(
+    [...settings.schedules].map(([name, options]) => describeSchedule(name, options)),
+  );
+  const channels = [...settings.channels].map(([name, options]) => {
+    const { kind, events, queues } = routeOf(name, options);
+    return { name, kind, events, queues };
+  });
   const { host, port } = settings;
   const database = nameOfDatabase(settings);
-  await report(flags, { valid: true, file, database, host, port, queues, pipelines }, () => [
+  await report(flags, { valid: true, file, database, host, port, queues, pipelines, schedules, channels }, () => [
     `${file} is valid.`,
     fieldsOf([
       ['Database', database],
@@ -43,7 +62,36 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
             { title: 'Destinations', cell: ({ destinations }) => destinations.map(routeText).join(', '), prose: true },
           ]),
         ]),
+    schedules.length > 0 &&
+      tableOf(schedules, [
+        { title: 'Schedule', cell: ({ name }) => name },
+        { title: 'Queue', cell: ({ queue }) => queue },
+        { title: 'Next tick', cell: ({ next_run_at }) => next_run_at && absolute(next_run_at) },
+        { title: 'Tells', cell: ({ notify }) => notifyText(notify), optional: true },
+        { title: 'When', cell: whenText, prose: true },
+      ]),
+    channels.length > 0 &&
+      tableOf(channels, [
+        { title: 'Channel', cell: ({ name }) => name },
+        { title: 'Kind', cell: ({ kind }) => kind },
+        { title: 'Events', cell: eventsText, prose: true },
+      ]),
   ]);
+}
+
+/** The payload is left out, as a variable may have put a secret in it. */
+async function describeSchedule(name: string, options: ScheduleOptions): Promise<ShownSchedule> {
+  const { queue, cron, timezone = DEFAULT_TERMS.timezone, notify = DEFAULT_TERMS.notify } = options;
+  const { description, nextRuns } = await previewCron({ cron, timezone }, Date.now());
+  return {
+    name,
+    queue,
+    cron,
+    timezone,
+    notify: notify && [...notify],
+    description,
+    next_run_at: nextRuns[0]?.toISOString() ?? null,
+  };
 }
 
 function routeText({ queue, events, types }: PipelineDestination): string {

@@ -1,11 +1,12 @@
 import type { Status } from '../../core/status.ts';
 import type { List, QueueInfo, WorkerInfo } from '../../core/views.ts';
+import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { counted, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
-import { blockOfQueue } from './warn-if-held.ts';
+import { blockOfQueue, heldText } from './warn-if-held.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', none: 'Working' };
 
@@ -27,7 +28,19 @@ export async function list(client: Client, flags: CommonFlags): Promise<void> {
             { title: 'Kind', cell: ({ kind }) => kind, optional: true },
           ]),
           `${STATUS_LABELS.pending}. ${STATUS_LABELS.retrying}. Held: due, but cannot start.`,
+          breakerNotes(queues.items),
         ],
+  );
+}
+
+/** A line for each of the queues whose breaker is open, with the error that opened it. */
+export function breakerNotes(queues: readonly Wire<QueueInfo>[]): string {
+  return fieldsOf(
+    queues.map(({ name, breaker }) => [
+      'Breaker',
+      breaker?.opened_at &&
+        `Opened in ${name} ${relative(breaker.opened_at)}${breaker.reason ? `, by: ${breaker.reason}` : ''}`,
+    ]),
   );
 }
 
@@ -64,6 +77,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
       ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],
       ['Breaker', breaker ? breaker.state + (opened ?? '') : 'off'],
+      ['Opened by', opened && breaker.reason],
     ]),
     countsTable(queue.counts),
   ]);
@@ -79,7 +93,7 @@ export async function pause(client: Client, flags: CommonFlags, name: string): P
 export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
   const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
   const block = blockOfQueue(queue);
-  await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${HELD_BECAUSE[block]}` : ''}.`]);
+  await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${heldText(block, queue)}` : ''}.`]);
 }
 
 /** `reprise queues workers` */

@@ -5,10 +5,10 @@ import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, toFailure } from '../failure.ts';
-import { fieldsOf, tableOf } from '../terminal/layout.ts';
-import { print, writeExact } from '../terminal/output.ts';
+import { fieldsOf, payloadSection, section, tableOf } from '../terminal/layout.ts';
+import { writeExact } from '../terminal/output.ts';
+import { reportReply } from '../terminal/payload-output.ts';
 import { absolute, count, moment, STATUS_LABELS, span } from '../terminal/phrases.ts';
-import { safeLine, safeLines } from '../terminal/safe-text.ts';
 
 /** An entry, or a job that has never failed. */
 type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
@@ -32,23 +32,19 @@ export async function show(client: Client, flags: CommonFlags & { payload?: bool
     if (toFailure(error).code !== 'not_found') throw error;
     return client.text('GET', path`/v1/admin/jobs/${id}`);
   });
-  const payload = jsonSourceAt(text, ['payload']);
-  if (flags.json) {
-    // The payload comes last. The rest says the same with its unsafe characters escaped.
-    const start = payload === undefined ? text.length : text.lastIndexOf(payload);
-    await writeExact(`${safeLines(text.slice(0, start))}${text.slice(start)}\n`);
-    return;
-  }
-  const job: Shown = JSON.parse(text);
+  await reportReply<JobDetail>(flags, text, (job) => describe(job, jsonSourceAt(text, ['payload'])));
+}
+
+function describe(job: Shown, payload: string | undefined): (string | false | null)[] {
   const latest = job.history.findLast(({ outcome }) => outcome !== 'succeeded') ?? job.history.at(-1);
-  await print(
+  return [
     facts(job),
-    payload === undefined ? 'Your role may not read payloads.' : section('Payload', payload),
+    payloadSection(payload),
     ...job.revisions.map(describeRevision),
     job.history.length > 0 && history(job.history),
     ...(latest ? notesOf(latest) : []),
     job.result !== null && job.result !== undefined && section('Result', JSON.stringify(job.result)),
-  );
+  ];
 }
 
 async function idOfSearchKey(client: Client, q: string): Promise<string> {
@@ -80,11 +76,6 @@ function facts(job: Shown): string {
     ['Event', [job.event_type, job.event_name].filter(Boolean).join(': ')],
     ...(job.search_keys ?? []).map(({ path, value }) => [path, value] as const),
   ]);
-}
-
-/** Stored text is indented, so that it cannot pass for a line of the command's own. */
-function section(title: string, text: string): string {
-  return `${safeLine(title)}\n${safeLines(text).trimEnd().replace(/^/gm, '  ')}`;
 }
 
 function describeRevision({ revision, payload_text, replaced_by, replaced_at }: Wire<Revision>): string {

@@ -1,6 +1,7 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
 import type { Replay } from '../../core/replay-view.ts';
-import type { List, Stats, WorkerInfo } from '../../core/views.ts';
+import type { Schedule } from '../../core/schedule-view.ts';
+import type { List, QueueInfo, Stats, WorkerInfo } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
@@ -8,7 +9,8 @@ import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { counted, HELD_BECAUSE, relative } from '../terminal/phrases.ts';
 import { filterOf } from './filter.ts';
-import { countsTable } from './queues.ts';
+import { breakerNotes, countsTable } from './queues.ts';
+import { suspendedNotes } from './read-schedules.ts';
 import { replaysTable } from './replays.ts';
 
 const TOP_CAUSES = 3;
@@ -17,17 +19,24 @@ const TOP_CAUSES = 3;
 export async function status(client: Client, flags: CommonFlags & { queue?: string }): Promise<void> {
   const { queue } = flags;
   const filter = await filterOf(client, flags);
-  const [stats, everyWorker, causes, latest] = await Promise.all([
+  const [stats, everyWorker, causes, latest, queues, schedules] = await Promise.all([
     client.get<Stats>('/v1/admin/dlq/stats', filter),
     client.get<List<WorkerInfo>>('/v1/admin/workers'),
     client.get<List<CauseInfo>>('/v1/admin/dlq/causes', { ...filter, limit: TOP_CAUSES }),
     client.get<List<Replay>>('/v1/admin/replays'),
+    client.get<List<QueueInfo>>('/v1/admin/queues'),
+    client.get<List<Schedule>>('/v1/admin/schedules', { status: 'suspended' }),
   ]);
+  const isChosen = (name: string): boolean => queue === undefined || name === queue;
+  const broken = queues.items.filter(({ name, breaker }) => isChosen(name) && breaker?.opened_at);
+  const suspended = schedules.items.filter((schedule) => isChosen(schedule.queue));
   const workers = everyWorker.items.filter(({ queues }) => queue === undefined || queues.includes(queue));
   const replays = latest.items
     .filter(({ status }) => status === 'running' || status === 'paused')
     .filter(({ causes }) => queue === undefined || causes.some((cause) => cause.queue === queue));
-  await report(flags, { ...stats, workers, causes: causes.items, replays }, () => [
+  const breakers = broken.map(({ name, breaker }) => ({ queue: name, ...breaker }));
+  const more = { workers, causes: causes.items, replays, open_breakers: breakers, suspended_schedules: suspended };
+  await report(flags, { ...stats, ...more }, () => [
     `Reprise at ${client.name}\n${workers.length === 0 ? 'No worker is up.' : `Workers up: ${workers.length}`}`,
     countsTable(stats),
     `${counted(stats.last_24h, 'job')} first failed in the last 24 hours.`,
@@ -37,6 +46,8 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
         `${counted(count, 'job')} in ${queue}: ${HELD_BECAUSE[reason]}.${since ? ` Oldest due: ${relative(since)}.` : ''}`,
       ]),
     ),
+    breakerNotes(broken),
+    suspendedNotes(suspended),
     causes.total > 0 && topCauses(causes),
     replays.length > 0 && replaysTable(replays),
   ]);

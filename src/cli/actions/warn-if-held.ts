@@ -4,6 +4,7 @@ import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import { note } from '../terminal/output.ts';
 import { HELD_BECAUSE } from '../terminal/phrases.ts';
+import { safeLine } from '../terminal/safe-text.ts';
 
 const UNTIL: Record<Held['reason'], string> = {
   paused: 'It goes on after "reprise queues resume".',
@@ -14,6 +15,12 @@ const UNTIL: Record<Held['reason'], string> = {
 /** Why nothing in the queue can start, if that is so. */
 export function blockOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
   return blockOf({ paused, workers, breakerOpen: Boolean(breaker && breaker.state !== 'closed') });
+}
+
+/** Why the queue is held, as a clause. An open breaker comes with the error that opened it. */
+export function heldText(reason: Held['reason'], { breaker }: Wire<QueueInfo>): string {
+  const error = reason === 'breaker' && breaker?.reason;
+  return HELD_BECAUSE[reason] + (error ? ` (${safeLine(error)})` : '');
 }
 
 /**
@@ -29,12 +36,12 @@ export async function warnIfHeld(
     const { items } = await client.get<List<QueueInfo>>('/v1/admin/queues');
     const blocked = items.flatMap((queue) => {
       const reason = blockOfQueue(queue);
-      return reason === null || (reason === 'breaker' && passesBreaker) ? [] : [{ name: queue.name, reason }];
+      return reason === null || (reason === 'breaker' && passesBreaker) ? [] : [{ queue, reason }];
     });
     const names = blocked.length > 0 ? await namesOf() : [];
-    const held = blocked.filter(({ name }) => names.includes(name));
-    for (const { name, reason } of held)
-      note(`The work for ${name} is stored, but waits: ${HELD_BECAUSE[reason]}.\n${UNTIL[reason]}`);
+    const held = blocked.filter(({ queue }) => names.includes(queue.name));
+    for (const { queue, reason } of held)
+      note(`The work for ${queue.name} is stored, but waits: ${heldText(reason, queue)}.\n${UNTIL[reason]}`);
     return held.length > 0;
   } catch {
     return false;

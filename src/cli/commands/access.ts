@@ -19,7 +19,7 @@ export function addAccessCommands(program: Command): void {
     .option('--actor <actor>', 'such as user:NAME or token:NAME')
     .option('--action <action>', 'such as discard or replay_matching')
     .option('--outcome <outcome>', 'done, dry_run or refused')
-    .option('--target <id>', 'a job, replay, queue, user or token');
+    .option('--target <id>', 'a job, replay, queue, schedule, channel, user or token');
   callsApi(
     addPageFlags(addTimeFlags(audit)),
     ['audit --since 2h --outcome done', 'audit --target job_42'],

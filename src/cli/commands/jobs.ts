@@ -6,7 +6,7 @@ export function addJobCommands(program: Command): void {
   callsApi(
     program
       .command('status')
-      .description('show what is waiting, failing and held')
+      .description('show what is waiting, failing, held and suspended')
       .option('--queue <name>', 'only this queue'),
     ['status', 'status --url https://reprise.example.com --json'],
     async () => (await import('../actions/status.ts')).status,

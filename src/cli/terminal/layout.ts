@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import { getBorderCharacters, table } from 'table';
 import { count } from './phrases.ts';
-import { safeLine } from './safe-text.ts';
+import { safeLine, safeLines } from './safe-text.ts';
 
 const GAP = 2;
 
@@ -88,4 +88,14 @@ export function fieldsOf(fields: readonly (readonly [label: string, value: Cell 
   if (rows.length === 0) return '';
   const [labels, values] = [0, 1].map((index) => widest(rows.map((row) => row[index] ?? ''))) as [number, number];
   return draw(rows, [{ width: labels }, { width: Math.min(values, Math.max(10, screenWidth() - labels - GAP)) }]);
+}
+
+/** Stored text is indented, so that it cannot pass for a line of the command's own. */
+export function section(title: string, text: string): string {
+  return `${safeLine(title)}\n${safeLines(text).trimEnd().replace(/^/gm, '  ')}`;
+}
+
+/** A payload's own text, which a viewer is not sent. */
+export function payloadSection(payload: string | undefined): string {
+  return payload === undefined ? 'Your role may not read payloads.' : section('Payload', payload);
 }

@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import { addPageFlags, callsApi, number } from './shared-flags.ts';
+
+const load = (): Promise<typeof import('../actions/notifications.ts')> => import('../actions/notifications.ts');
+
+/** `reprise channels …` and `reprise notifications` */
+export function addNotificationCommands(program: Command): void {
+  const channels = program.command('channels').description('see and test the channels that notifications go to');
+  callsApi(
+    channels.command('list', { isDefault: true }).description('list the channels, and the events that each takes'),
+    ['channels'],
+    async () => (await load()).listChannels,
+  );
+  callsApi(
+    channels
+      .command('test')
+      .description('send a test message; fails unless it was sent')
+      .argument('<name>', "the channel's name")
+      .option('--wait <seconds>', 'how long to wait for the outcome', number, 15),
+    ['channels test ops'],
+    async () => (await load()).testChannel,
+  );
+  callsApi(
+    addPageFlags(
+      program
+        .command('notifications')
+        .description('list what was sent or failed, the latest first')
+        .option('--channel <name>', 'only this channel'),
+    ),
+    ['notifications', 'notifications --channel ops'],
+    async () => (await load()).listNotifications,
+  );
+}
