@@ -13,6 +13,7 @@ import { absolute, pageText } from '../terminal/phrases.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { SOURCES } from '../terminal/schedule-phrases.ts';
 import type { PageFlags } from './filter.ts';
+import { blockOfQueue, heldText } from './warn-if-held.ts';
 
 /** What a job's status means for its message. */
 const DELIVERY: Record<Status, string> = {
@@ -71,8 +72,9 @@ async function awaitDelivery(
 ): Promise<{ status: Status; problem?: string }> {
   const route = path`/v1/jobs/${id}`;
   const { queue } = await client.get<JobSummary>(route);
-  const { paused, workers } = await client.get<QueueInfo>(path`/v1/admin/queues/${queue}`);
-  const block = paused ? `the queue ${queue} is paused` : workers === 0 && 'no live process sends for the channel';
+  const info = await client.get<QueueInfo>(path`/v1/admin/queues/${queue}`);
+  const reason = blockOfQueue(info);
+  const block = reason && heldText(reason, info);
   const end = performance.now() + (block ? 0 : seconds * 1000);
   const isOpen = (status: Status): boolean => status === 'queued' || status === 'running';
   const { status } = await poll<JobSummary>(client, route, (job) => !isOpen(job.status) || performance.now() >= end);
@@ -80,7 +82,9 @@ async function awaitDelivery(
   if (isOpen(status))
     return {
       status,
-      problem: block ? `is stored, but waits: ${block}.` : `has not ended after ${seconds}s, and carries on.`,
+      problem: block
+        ? `is stored, but the queue ${queue} is held: ${block}.`
+        : `has not ended after ${seconds}s, and carries on.`,
     };
   if (status === 'discarded') return { status, problem: 'was discarded.' };
   const { error } = await client.get<Entry>(path`/v1/admin/dlq/${id}`);

@@ -1,5 +1,6 @@
 import { Send } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { blockOf } from '../../../../src/core/block-of.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';
@@ -9,6 +10,12 @@ import { Dialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { type Job, useJob } from '../entry/use-job.ts';
+
+const BLOCKS = {
+  paused: "the channel's queue is paused",
+  no_worker: 'no live process sends for this channel',
+  breaker: "the channel's breaker is open",
+};
 
 /** Sends a test message to a channel, and follows its job. */
 export function TestButton({ name, queue }: { name: string; queue: string }): ReactNode {
@@ -58,11 +65,11 @@ function Outcome({ job: { status, history }, queue }: { job: Job; queue: string 
 
 function Waiting({ queue }: { queue: string }): ReactNode {
   const { data } = useRead('GET /admin/queues/{id}', { id: queue, every: 2000 });
-  if (!data || (!data.paused && data.workers > 0)) return <Notice>Sending…</Notice>;
+  const block = data && blockOf({ ...data, breakerOpen: Boolean(data.breaker?.opened_at) });
+  if (!block) return <Notice>Sending…</Notice>;
   return (
     <Notice tone="warning">
-      <b>Not sent yet.</b> It waits, as{' '}
-      {data.paused ? "the channel's queue is paused" : 'no live process sends for this channel'}.
+      <b>Not sent yet.</b> It waits, as {BLOCKS[block]}.
     </Notice>
   );
 }

@@ -4,9 +4,10 @@ import { type ReactNode, useState } from 'react';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
+import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { plural } from '../../ui/format.ts';
+import { formatCount, plural } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
@@ -15,7 +16,6 @@ import { ScheduleControls } from './schedule-controls.tsx';
 import { ScheduleDialog } from './schedule-dialog.tsx';
 import { RecentRuns, ScheduleState } from './schedule-state.tsx';
 import { type Schedule, SOURCES, whySuspended } from './schedule-words.ts';
-import { SuspendedBanner } from './suspended-banner.tsx';
 
 const FIRST_SCHEDULE = 'schedules:\n  nightly-import:\n    queue: imports\n    cron: "30 2 * * *"';
 
@@ -43,7 +43,7 @@ const COLUMNS: readonly Column<Schedule>[] = [
       <>
         <ScheduleState schedule={schedule} />
         {schedule.status === 'suspended' ? (
-          <div className="field-error small">{whySuspended(schedule)}</div>
+          <div className="why-suspended small">{whySuspended(schedule)}</div>
         ) : (
           schedule.failures > 0 && <div className="muted small">{plural(schedule.failures, 'failed run')} in a row</div>
         )}
@@ -81,9 +81,11 @@ export default function SchedulesPage(): ReactNode {
   const query = useRead('GET /admin/schedules', { every: 3000 });
   const canAct = useCan('operator');
   const [creating, setCreating] = useState(false);
+  const suspended = query.data?.items.filter(({ status }) => status === 'suspended').length ?? 0;
   return (
     <Page
       title="Schedules"
+      aside={suspended > 0 && <Badge tone="danger">{formatCount(suspended)} suspended</Badge>}
       description="Each tick adds one job to a queue. A tick is skipped while the run before it is unfinished."
       actions={
         canAct && (
@@ -111,8 +113,6 @@ export default function SchedulesPage(): ReactNode {
           )}
         </Loaded>
       </Card>
-      {/* Below the table, so that a notice which comes or goes never moves a button. */}
-      <SuspendedBanner schedules={query.data?.items.filter(({ status }) => status === 'suspended') ?? []} />
       {creating && <ScheduleDialog onClose={() => setCreating(false)} />}
     </Page>
   );

@@ -61,8 +61,13 @@ export function WhenSection({ draft, problems, change }: DraftProps): ReactNode 
             <b>
               {data.description} ({timezone})
             </b>
-            <span className="muted small">
-              Next: {data.next_runs.map((at) => formatTick(at, timezone)).join(' · ')}
+            <span className="row muted small">
+              {data.next_runs.map((at, index) => (
+                <span key={at}>
+                  {index === 0 && 'Next: '}
+                  {formatTick(at, timezone)}
+                </span>
+              ))}
             </span>
           </>
         ) : (
