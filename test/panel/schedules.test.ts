@@ -32,7 +32,8 @@ async function expectSound(page: Page) {
 browserTest(
   'the form creates a schedule, shows each refusal at its field, and edits it',
   async () => {
-    const { page, reprise } = await startPanel('operator', { refusals: [400, 409] });
+    // A poll may meet the schedule just after it is deleted.
+    const { page, reprise } = await startPanel('operator', { refusals: [400, 404, 409] });
     await seedSchedules(reprise);
     await page.goto('/#/schedules');
     await press(page, 'New schedule');
