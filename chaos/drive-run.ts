@@ -1,16 +1,15 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createReprise } from 'reprise-queue';
+import { writeConfig } from './config.ts';
 import { FaultSchedule, processFaults } from './faults.ts';
-import { operate } from './operators.ts';
+import { operateBeside } from './operate-beside.ts';
 import { httpRoute, libraryRoute, Producers } from './producers.ts';
 import { startReceiver } from './receiver.ts';
-import { pause, type Run, until } from './run.ts';
-import { ServeProcess } from './serve-process.ts';
+import { pause, type Run } from './run.ts';
+import { startProcesses } from './start-processes.ts';
 import type { StoreUnderTest } from './stores/store-under-test.ts';
-import { writeConfig } from './workload.ts';
 
 const SERVERS = 2;
+const LARGEST_ADD = 500;
 const MOST_BACKLOG = 20_000;
 const LAG_MS = 50;
 const STALL_MS = 60_000;
@@ -39,7 +38,7 @@ export interface Timings {
 /** Starts the processes, and adds, operates and inflicts faults until every job has come to rest. */
 export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Promise<Timings> {
   const receiver = await startReceiver(run);
-  const producers = new Producers(run, size.jobs);
+  const producers = new Producers(run, size.jobs, LARGEST_ADD);
   const schedule = new FaultSchedule(run, size.faults, size.jobs);
   let leastUnfinished = Infinity;
   watch(run, () => {
@@ -57,10 +56,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   await store.execute(store.takeoverWitness);
   if (size.sabotage) await store.execute(size.sabotage);
 
-  writeFileSync(join(run.folder, 'reprise.yaml'), writeConfig(receiver.url));
-  const servers = await startProcesses(run, store, 'server', SERVERS);
-  const processes = [...servers, ...(await startProcesses(run, store, 'worker', size.workers))];
-  await until(run, () => processes.every(({ ready }) => ready));
+  const { servers, processes } = await startProcesses(run, store, writeConfig(receiver.url), SERVERS, size.workers);
 
   const startedAt = Date.now();
   // Producers keep a little ahead of the deliveries and of the faults, so that adds go on for the whole run.
@@ -68,17 +64,14 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
     Math.min(receiver.reached, schedule.nextPlace) + Math.min(MOST_BACKLOG, Math.ceil(size.jobs / 10));
   const routes = [httpRoute(run, servers, 0), httpRoute(run, servers, 1), libraryRoute(run, reprise)];
   const kinds = [...processFaults(run, processes, store.stopsWrites), ...store.faults(processes, library)];
-  let busy = true;
-  await Promise.all([
+  await operateBeside(
+    { run, servers, producers, receiver, operators: 2 },
     Promise.all([
       // Two on each route, or the workers would outrun them and faults would meet no backlog.
       ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
       schedule.inflictAll(kinds, () => receiver.reached),
-    ]).then(() => {
-      busy = false;
-    }),
-    ...['operator 0', 'operator 1'].map((name) => operate(run, name, servers, producers, () => busy)),
-  ]);
+    ]),
+  );
 
   const liftedAt = Date.now();
   for (;;) {
@@ -88,16 +81,6 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
     await pause(run, 100);
   }
   return { faultsMs: liftedAt - startedAt, drainMs: Date.now() - liftedAt };
-}
-
-async function startProcesses(
-  run: Run,
-  store: StoreUnderTest,
-  role: ServeProcess['role'],
-  count: number,
-): Promise<ServeProcess[]> {
-  const slots = Array.from({ length: count }, (_, index) => `${role}-${index + 1}`);
-  return Promise.all(slots.map(async (slot) => new ServeProcess(run, role, slot, await store.addressFor(slot))));
 }
 
 /** Ends a run that stands still. Each figure in `progress` moves one way to a limit, so every run ends. */

@@ -21,6 +21,42 @@ export interface Acknowledged {
   readonly tries: number;
 }
 
+/** A call that a sender is about to make to the pipeline, with the jobs that each of its events should become. */
+export interface EventCall {
+  readonly call: number;
+  readonly events: readonly ExpectedJobs[];
+}
+
+export interface ExpectedJobs {
+  /** The CRC-32 of their payload. */
+  readonly digest: number;
+  /** The queues that should deliver the event. */
+  readonly queues: readonly string[];
+  /** The queue in which it should be a dead letter from the start. */
+  readonly deadIn?: string;
+}
+
+/** A call to the pipeline that was acknowledged. */
+export interface Receipt {
+  readonly call: number;
+  readonly tries: number;
+}
+
+/** A request to run a schedule now that was not refused, and its job if it was acknowledged. */
+export interface RunRequest {
+  readonly schedule: string;
+  readonly id?: number;
+}
+
+/** One request to a channel's webhook, and its answer. */
+export interface Message {
+  readonly event: string;
+  /** The jobs that it names, and how many more it only counts. */
+  readonly jobs: readonly number[];
+  readonly more: number;
+  readonly status: number;
+}
+
 /** One request to the receiver, and its answer. */
 export interface Delivery extends Period {
   readonly id: number;
@@ -49,6 +85,8 @@ export interface Fault extends Period {
 /** Something that no fault excuses: a crash, or an error other than "unavailable". */
 export interface Surprise {
   readonly what: string;
+  /** The API's answer, if that was the surprise. */
+  readonly status?: number;
   readonly at: number;
 }
 
@@ -87,7 +125,11 @@ export class Ledger<Line> {
 export interface Ledgers {
   readonly sent: Ledger<Sent>;
   readonly acknowledged: Ledger<Acknowledged>;
+  readonly eventCalls: Ledger<EventCall>;
+  readonly receipts: Ledger<Receipt>;
+  readonly runRequests: Ledger<RunRequest>;
   readonly deliveries: Ledger<Delivery>;
+  readonly messages: Ledger<Message>;
   readonly actions: Ledger<Action>;
   readonly faults: Ledger<Fault>;
   /** When the run's own process, and so the receiver and the proxies, stood still for want of a processor. */
@@ -99,7 +141,11 @@ export function openLedgers(folder: string): Ledgers {
   return {
     sent: new Ledger(folder, 'sent'),
     acknowledged: new Ledger(folder, 'acknowledged'),
+    eventCalls: new Ledger(folder, 'event-calls'),
+    receipts: new Ledger(folder, 'receipts'),
+    runRequests: new Ledger(folder, 'run-requests'),
     deliveries: new Ledger(folder, 'deliveries'),
+    messages: new Ledger(folder, 'messages'),
     actions: new Ledger(folder, 'actions'),
     faults: new Ledger(folder, 'faults'),
     lags: new Ledger(folder, 'lags'),

@@ -5,7 +5,7 @@ import { pause, type Run } from './run.ts';
 import type { ServeProcess } from './serve-process.ts';
 import { EVENTS, QUEUES } from './workload.ts';
 
-const DLQ = '/v1/admin/dlq';
+export const DLQ = '/v1/admin/dlq';
 
 /** Each verb, with a status to look for. `new` is the jobs just added, which may be queued, running or done. */
 const MOVES = [
@@ -34,49 +34,69 @@ export async function operate(
 ): Promise<void> {
   const random = new Random(run.seed, name);
 
-  async function act(server: ServeProcess, path: string, body: object | null, what: Omit<Action, 'from' | 'until'>) {
-    const from = Date.now();
-    const { status } = await server.call(path, body ? JSON.stringify(body) : '');
-    // A request that ended in an error may still have taken effect.
-    if (status !== 409) run.ledgers.actions.append({ ...what, from, until: Date.now() });
-  }
-
-  async function actOnIds(server: ServeProcess, most: number): Promise<void> {
+  async function actOnFound(server: ServeProcess, most: number): Promise<void> {
     const [verb, status] = random.pick(MOVES);
-    const search = async (): Promise<string[]> => {
-      const { body } = await server.call<{ events?: { id: string }[] }>(`${DLQ}?status=${status}&limit=${most}`);
-      return body?.events?.map(({ id }) => id) ?? [];
-    };
-    const ids = status === 'new' ? producers.latest.slice(0, most) : await search();
-    if (ids.length === 0) return;
-    const what = { verb, ids: ids.map(jobNumber) };
-    if (most === 1) await act(server, `${DLQ}/${ids[0]}/${verb}`, null, what);
-    else await act(server, `${DLQ}/${verb}`, { ids }, what);
+    const ids =
+      status === 'new' ? producers.latest.slice(0, most) : await search(server, random.pick(QUEUES), status, most);
+    await actOn(run, server, verb, ids);
   }
 
   async function actOnMatching(server: ServeProcess): Promise<void> {
     const [verb, status] = random.pick(MATCHING_MOVES);
     const [queue, event] = [random.pick(QUEUES), random.pick(EVENTS)];
-    const path = `${DLQ}/${verb}-matching`;
     const filter = { queue, event_name: event, status };
-    const { body } = await server.call<{ matched?: number; as_of: string }>(
-      path,
-      JSON.stringify({ filter, dry_run: true }),
-    );
-    if (!body?.matched) return;
-    const confirmed = {
-      filter,
-      confirm_count: body.matched,
-      as_of: body.as_of,
-      ...(verb === 'replay' && { rate: 1000 }),
-    };
-    await act(server, path, confirmed, { verb, filter: { queue, event } });
+    const confirmed = await countMatching(server, verb, filter);
+    if (!confirmed) return;
+    const body = { ...confirmed, ...(verb === 'replay' && { rate: 1000 }) };
+    await act(run, server, `${DLQ}/${verb}-matching`, body, { verb, filter: { queue, event } });
   }
 
   while (goOn()) {
     const server = random.pick(servers);
     if (random.chance(0.25)) await actOnMatching(server);
-    else await actOnIds(server, random.chance(0.5) ? 1 : random.between(2, 30));
+    else await actOnFound(server, random.chance(0.5) ? 1 : random.between(2, 30));
     await pause(run, random.between(50, 350));
   }
+}
+
+/** The ids of a queue's latest entries in a status. */
+export async function search(server: ServeProcess, queue: string, status: string, most: number): Promise<string[]> {
+  const { body } = await server.call<{ events?: { id: string }[] }>(
+    `${DLQ}?queue=${queue}&status=${status}&limit=${most}`,
+  );
+  return body?.events?.map(({ id }) => id) ?? [];
+}
+
+/** Acts on one entry, or on a selection. */
+export async function actOn(
+  run: Run,
+  server: ServeProcess,
+  verb: Action['verb'],
+  ids: readonly string[],
+): Promise<void> {
+  const what = { verb, ids: ids.map(jobNumber) };
+  if (ids.length === 1) await act(run, server, `${DLQ}/${ids[0]}/${verb}`, null, what);
+  else if (ids.length > 1) await act(run, server, `${DLQ}/${verb}`, { ids }, what);
+}
+
+/** Makes a dry run, and gives the body that confirms it, or null if nothing matches. */
+export async function countMatching(server: ServeProcess, verb: string, filter: object): Promise<object | null> {
+  const { body } = await server.call<{ matched?: number; as_of: string }>(
+    `${DLQ}/${verb}-matching`,
+    JSON.stringify({ filter, dry_run: true }),
+  );
+  return body?.matched ? { filter, confirm_count: body.matched, as_of: body.as_of } : null;
+}
+
+async function act(
+  run: Run,
+  server: ServeProcess,
+  path: string,
+  body: object | null,
+  what: Omit<Action, 'from' | 'until'>,
+): Promise<void> {
+  const from = Date.now();
+  const { status } = await server.call(path, body ? JSON.stringify(body) : '');
+  // A request that ended in an error may still have taken effect.
+  if (status !== 409) run.ledgers.actions.append({ ...what, from, until: Date.now() });
 }

@@ -6,8 +6,7 @@ import { noteSurprise, pause, type Run, until } from './run.ts';
 import type { ServeProcess } from './serve-process.ts';
 import { QUEUES, writePayload } from './workload.ts';
 
-const LARGEST_ADD = 500;
-const AFTER_ERROR_MS = 100;
+export const AFTER_ERROR_MS = 100;
 
 /** Adds payloads one way. Gives their ids, or null if the add was not acknowledged. */
 export type Route = (queue: string, payloads: string[], key: string | undefined) => Promise<string[] | null>;
@@ -50,19 +49,21 @@ export class Producers {
   latest: readonly string[] = [];
   readonly #run: Run;
   readonly #total: number;
+  readonly #largestAdd: number;
   #inFlight = 0;
   #adds = 0;
 
-  constructor(run: Run, total: number) {
+  constructor(run: Run, total: number, largestAdd: number) {
     this.#run = run;
     this.#total = total;
+    this.#largestAdd = largestAdd;
   }
 
   /** Runs one producer. `allowed` gives the number of jobs that may have been added by now. */
   async produce(name: string, route: Route, allowed: () => number): Promise<void> {
     const random = new Random(this.#run.seed, name);
     while (this.acknowledged < this.#total) {
-      const wanted = random.chance(0.3) ? 1 : random.between(2, LARGEST_ADD);
+      const wanted = random.chance(0.3) ? 1 : random.between(2, this.#largestAdd);
       const place = (): number => this.acknowledged + this.#inFlight;
       await until(this.#run, () => place() < Math.min(allowed(), this.#total) || this.acknowledged === this.#total);
       const count = Math.min(wanted, this.#total - place());

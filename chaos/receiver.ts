@@ -1,10 +1,17 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { crc32 } from 'node:zlib';
 import { jobNumber } from './ledgers.ts';
 import type { Run } from './run.ts';
-import { FATES, LEASE_MS, type Payload } from './workload.ts';
+import { LATER_HOLD_MS, RUN_TREATMENTS, type Treatment } from './schedules.ts';
+import { FATES, type Fate, LEASE_MS, type Payload } from './workload.ts';
+
+/** Where channels post, after the receiver's URL. */
+export const CHANNEL_PATH = 'channel';
+
+/** One message in this many is refused, if it is a first attempt. */
+const MESSAGES_FOR_EACH_REFUSAL = 5;
 
 export interface Receiver {
   readonly url: string;
@@ -12,39 +19,77 @@ export interface Receiver {
   reached: number;
   /** Requests that it has yet to answer. */
   holding: number;
+  /** How many runs of each schedule it has seen. */
+  readonly runs: Map<string, number>;
 }
 
-/** Starts the webhook receiver. It answers as each payload's fate says, and writes every delivery down. */
+interface ChannelBody {
+  readonly type: string;
+  readonly data: { readonly items: readonly { job_id?: string }[]; readonly more: number };
+}
+
+/** Scheduled runs and notifications would otherwise wait far longer for a retry than a chaos run lasts. */
+const RETRY_NOW = { 'retry-after': '0' };
+
+type Reply = (status: number, headers?: Record<string, string>) => void;
+
+/** Starts the webhook receiver. It answers as each job's fate says, and writes every request down. */
 export async function startReceiver(run: Run): Promise<Receiver> {
-  const timesSeen = new Map<number, number>();
+  const known = new Map<number, { fate: Fate; seen: number }>();
+  let messages = 0;
+
+  function treat({ schedule, fate = 'fine' }: Partial<Payload>): Treatment {
+    if (schedule === undefined) return { fate, holdMs: fate === 'slow' ? 1.5 * LEASE_MS : 0 };
+    const earlier = receiver.runs.get(schedule) ?? 0;
+    receiver.runs.set(schedule, earlier + 1);
+    return RUN_TREATMENTS[earlier % RUN_TREATMENTS.length] as Treatment;
+  }
+
+  function takeDelivery(headers: IncomingHttpHeaders, body: Buffer, reply: Reply): void {
+    const from = Date.now();
+    const payload = JSON.parse(body.toString()) as Partial<Payload>;
+    const isRun = payload.schedule !== undefined;
+    const id = jobNumber(String(headers['webhook-id']));
+    const attempt = Number(headers['reprise-attempt']);
+    const worker = String(headers['user-agent']);
+    const again = known.get(id);
+    const { fate, holdMs } = again ? { fate: again.fate, holdMs: isRun ? LATER_HOLD_MS : 0 } : treat(payload);
+    const seen = again?.seen ?? 0;
+    if (isRun || fate !== 'fine') known.set(id, { fate, seen: seen + 1 });
+    const { answers } = FATES[fate];
+    const status = answers[Math.min(seen, answers.length - 1)] as number;
+    const answer = (): void => {
+      run.ledgers.deliveries.append({ id, attempt, digest: crc32(body), worker, status, from, until: Date.now() });
+      reply(status, isRun ? RETRY_NOW : undefined);
+      receiver.holding--;
+    };
+    receiver.reached = Math.max(receiver.reached, (payload.place ?? -1) + 1);
+    receiver.holding++;
+    if (holdMs > 0) setTimeout(answer, holdMs).unref();
+    else answer();
+  }
+
+  function takeMessage(headers: IncomingHttpHeaders, body: Buffer, reply: Reply): void {
+    const { type, data } = JSON.parse(body.toString()) as ChannelBody;
+    const status = ++messages % MESSAGES_FOR_EACH_REFUSAL === 0 && headers['reprise-attempt'] === '1' ? 503 : 200;
+    const jobs = data.items.flatMap(({ job_id: id }) => (id ? [jobNumber(id)] : []));
+    run.ledgers.messages.append({ event: type, jobs, more: data.more, status });
+    reply(status, RETRY_NOW);
+  }
+
   const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
     const chunks: Buffer[] = [];
+    const take = request.url === `/${CHANNEL_PATH}` ? takeMessage : takeDelivery;
     request.on('data', (chunk: Buffer) => chunks.push(chunk));
-    request.on('end', () => {
-      const from = Date.now();
-      const body = Buffer.concat(chunks);
-      const { fate, place } = JSON.parse(body.toString()) as Payload;
-      const id = jobNumber(String(request.headers['webhook-id']));
-      const attempt = Number(request.headers['reprise-attempt']);
-      const worker = String(request.headers['user-agent']);
-      const seen = timesSeen.get(id) ?? 0;
-      if (fate !== 'fine') timesSeen.set(id, seen + 1);
-      const { answers } = FATES[fate];
-      const status = answers[Math.min(seen, answers.length - 1)] as number;
-      const answer = (): void => {
-        run.ledgers.deliveries.append({ id, attempt, digest: crc32(body), worker, status, from, until: Date.now() });
-        response.statusCode = status;
-        response.end();
-        receiver.holding--;
-      };
-      receiver.reached = Math.max(receiver.reached, place + 1);
-      receiver.holding++;
-      if (fate === 'slow' && seen === 0) setTimeout(answer, 1.5 * LEASE_MS).unref();
-      else answer();
-    });
+    request.on('end', () =>
+      take(request.headers, Buffer.concat(chunks), (status, headers) =>
+        response.writeHead(status, { ...headers, 'content-length': 0 }).end(),
+      ),
+    );
   }).listen(0, '127.0.0.1');
   run.defer(() => server.close().closeAllConnections());
   await once(server, 'listening');
-  const receiver = { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, reached: 0, holding: 0 };
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  const receiver: Receiver = { url, reached: 0, holding: 0, runs: new Map() };
   return receiver;
 }

@@ -25,6 +25,6 @@ export async function until(run: Run, holds: () => boolean): Promise<void> {
   while (!holds()) await pause(run, 10);
 }
 
-export function noteSurprise({ ledgers }: Run, what: string): void {
-  ledgers.surprises.append({ what, at: Date.now() });
+export function noteSurprise({ ledgers }: Run, what: string, status?: number): void {
+  ledgers.surprises.append({ what, status, at: Date.now() });
 }

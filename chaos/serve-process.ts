@@ -9,6 +9,7 @@ import { noteSurprise, pause, type Run } from './run.ts';
 
 const CLI = join(createRequire(import.meta.url).resolve('reprise-queue/package.json'), '../dist/cli/main.js');
 const ADMIN_TOKEN = randomUUID();
+const EXPECTED_STATUSES = [200, 201, 202, 409, 503];
 const RESTART_MS = 100;
 const AFTER_FAILED_START_MS = 500;
 
@@ -68,7 +69,7 @@ export class ServeProcess {
       });
       const text = await reply.body.text();
       const status = reply.statusCode;
-      if (![200, 202, 409, 503].includes(status)) noteSurprise(this.#run, `${path} answered ${status}: ${text}`);
+      if (!EXPECTED_STATUSES.includes(status)) noteSurprise(this.#run, `${path} answered ${status}: ${text}`, status);
       return { status, body: JSON.parse(text) };
     } catch {
       return { status: 0 };

@@ -18,7 +18,7 @@ export const FATES = {
   slow: { share: 0.0002, answers: [200] },
 } as const;
 
-type Fate = keyof typeof FATES;
+export type Fate = keyof typeof FATES;
 
 /** The fields of a payload that the run reads. */
 export interface Payload {
@@ -28,18 +28,22 @@ export interface Payload {
   readonly place: number;
   readonly event: string;
   readonly fate: Fate;
+  /** All that the payload of a scheduled run has. */
+  readonly schedule?: string;
 }
 
-/** JSON text that would not survive being parsed and written again. */
+/** Members of a JSON object that would not survive being parsed and written again. */
+export const FRAGILE = ' "big":9007199254740993,"price":1.10,"note":"é\\u0000😀"';
+
 export function writePayload(random: Random, queue: string, add: number, item: number, place: number): string {
   const fate = chooseFate(random, queue);
   const event = random.pick(EVENTS);
-  return `{"add":${add},"item":${item},"place":${place},"event":"${event}","fate":"${fate}","message_id":"m-${add}-${item}", "big":9007199254740993,"price":1.10,"note":"é\\u0000😀"}`;
+  return `{"add":${add},"item":${item},"place":${place},"event":"${event}","fate":"${fate}","message_id":"m-${add}-${item}",${FRAGILE}}`;
 }
 
 const SHARES = Object.entries(FATES).map(([fate, { share }]) => [fate as Fate, share] as const);
 
-function chooseFate(random: Random, queue: string): Fate {
+export function chooseFate(random: Random, queue: string): Fate {
   let rest = random.fraction();
   for (const [fate, share] of SHARES) {
     rest -= share;
@@ -47,20 +51,4 @@ function chooseFate(random: Random, queue: string): Fate {
     if (rest < 0) return fate === 'broken' && queue === 'guarded' ? 'rejected' : fate;
   }
   return 'fine';
-}
-
-/** The reprise.yaml of every process. Each tells the receiver its name. */
-export function writeConfig(receiverUrl: string): string {
-  const queue = `
-    webhook: { url: "${receiverUrl}", headers: { user-agent: "\${CHAOS_PROCESS}" } }
-    retry: { every: 200ms, maxRetries: ${MAX_RETRIES} }
-    concurrency: 32`;
-  return `lease: ${LEASE_MS}ms
-logLevel: error
-queues:
-  plain:${queue}
-    breaker: false
-  guarded:${queue}
-    breaker: { cooldown: 20ms, maxCooldown: 50ms }
-`;
 }

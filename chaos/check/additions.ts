@@ -1,7 +1,6 @@
-import { crc32 } from 'node:zlib';
-import type { Acknowledged, Delivery, Sent } from '../ledgers.ts';
+import type { Acknowledged, Sent } from '../ledgers.ts';
 import type { Payload } from '../workload.ts';
-import type { StoredJob } from './stored-jobs.ts';
+import { type JobCase, judgeBytes } from './job-rules.ts';
 
 interface Addition extends Sent {
   acknowledged?: readonly number[];
@@ -19,18 +18,14 @@ export class Additions {
   }
 
   /** Takes note of a stored job, and says what is wrong with it, if anything. */
-  judge(
-    job: StoredJob,
-    { add = -1, item = -1 }: Partial<Payload>,
-    deliveries: readonly Delivery[],
-  ): string | undefined {
+  judge(jobCase: JobCase, { add = -1, item = -1 }: Partial<Payload>): string | undefined {
+    const { job } = jobCase;
     const addition = this.#byNumber.get(add);
     const digest = addition?.digests[item];
     if (addition?.queue !== job.queue || digest === undefined) return 'was never sent';
     if (addition.stored.has(item)) return `is a second copy of job ${addition.stored.get(item)}`;
     addition.stored.set(item, job.id);
-    if (crc32(job.payload) !== digest) return 'is stored with other bytes';
-    return deliveries.some((delivery) => delivery.digest !== digest) ? 'was delivered with other bytes' : undefined;
+    return judgeBytes(jobCase, digest);
   }
 
   /** What is missing, once every stored job has been judged. */

@@ -1,11 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
+import { findEvent } from '../events.ts';
 import type { Delivery, Ledgers } from '../ledgers.ts';
+import { CHANNEL, SCHEDULE_NAMES } from '../schedules.ts';
 import type { Query } from '../stores/store-under-test.ts';
 import type { Payload } from '../workload.ts';
 import { Additions } from './additions.ts';
 import { Explanations } from './explanations.ts';
-import { explainRepeats, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { FanOuts } from './fan-outs.ts';
+import { explainRepeats, type JobCase, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { hasFailed, judgeNotices } from './notice-rules.ts';
 import { findMiscounts } from './recount.ts';
+import { findOverlaps, judgeOrigins, readHistory } from './schedule-rules.ts';
 import { readStoredJobs, type StoredJob } from './stored-jobs.ts';
 
 /** Each check, and what it means to pass it. */
@@ -13,6 +18,9 @@ export const CHECKS = {
   jobs: 'Every acknowledged job is kept, and ends in one status that agrees with the receiver',
   leases: 'No job is claimed twice under a live lease',
   duplicates: 'Every duplicate delivery is explained by a fault',
+  pipelines: 'Every acknowledged event has one job for each destination, and any other has all or none',
+  schedules: 'No tick makes two jobs, and no runs of one schedule overlap without a fault',
+  notifications: 'Every failed run makes one notification, which reaches its channel',
   counts: 'The rollup counts equal a recount',
   surprises: 'No crash, stall or unexpected error',
 } as const;
@@ -43,6 +51,10 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
 
   const [acknowledged, faults, actions] = [ledgers.acknowledged.read(), ledgers.faults.read(), ledgers.actions.read()];
   const additions = new Additions(ledgers.sent.read(), acknowledged);
+  const receipts = ledgers.receipts.read();
+  const fanOuts = new FanOuts(ledgers.eventCalls.read(), receipts);
+  const runs = new Map(SCHEDULE_NAMES.map((name) => [name, [] as JobCase[]]));
+  const notices: StoredJob[] = [];
   const explanations = new Explanations(faults, actions, ledgers.lags.read());
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
@@ -62,7 +74,16 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       const jobCase = { job, identity, deliveries, explanations };
       const blame = (check: Violation['check'], problem: string | undefined): unknown =>
         problem && report(check, `Job ${job.id} ${problem}: ${JSON.stringify({ ...job, deliveries })}`);
-      blame('jobs', additions.judge(job, payload, deliveries) ?? judgeStatus(jobCase));
+      const event = findEvent(job.payload);
+      const earlierRuns = runs.get(payload.schedule ?? '');
+      if (job.queue === `reprise:notify:${CHANNEL}`) notices.push(job);
+      else if (event) {
+        blame('pipelines', fanOuts.judge(jobCase, event));
+        if (!fanOuts.isRefused(job.queue, event)) blame('jobs', judgeStatus(jobCase));
+      } else if (earlierRuns) {
+        earlierRuns.push(jobCase);
+        blame('jobs', judgeStatus(jobCase));
+      } else blame('jobs', additions.judge(jobCase, payload) ?? judgeStatus(jobCase));
       blame('leases', judgeClaims(jobCase));
       for (const cause of explainRepeats(jobCase)) {
         if (cause === REPLAY) tally('Deliveries', 'replays');
@@ -77,6 +98,22 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const message of additions.missing()) report('jobs', message);
   for (const id of unmatched.keys()) report('jobs', `Job ${id} was delivered and is not stored`);
 
+  for (const message of fanOuts.missing()) report('pipelines', message);
+
+  const [history, requests, messages] = [await readHistory(query), ledgers.runRequests.read(), ledgers.messages.read()];
+  for (const [name, itsRuns] of runs) {
+    const its = ({ schedule }: { schedule: string }): boolean => schedule === name;
+    for (const problem of judgeOrigins({ runs: itsRuns, lines: history.filter(its), requests: requests.filter(its) })) {
+      report('schedules', `${name}: ${problem}`);
+    }
+    for (const { deliveries, cause } of findOverlaps(itsRuns)) {
+      tally('Schedules', `overlaps (${cause ?? 'unexplained'})`);
+      if (!cause) report('schedules', `${name}: Two runs overlapped with no fault: ${JSON.stringify(deliveries)}`);
+    }
+  }
+  const allRuns = [...runs.values()].flat();
+  for (const message of judgeNotices(allRuns, notices, messages)) report('notifications', message);
+
   const takeovers = await query<{ job_id: number; lease_left_ms: number }>('select * from chaos_takeovers');
   for (const { job_id: id, lease_left_ms: left } of takeovers) {
     if (left > CLOCK_ERROR_MS) report('leases', `Job ${id} was taken from a lease that had ${left} ms left`);
@@ -90,6 +127,13 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   }
   tally('Adds', 'adds given up', additions.unacknowledged.adds);
   tally('Adds', 'of those stored all the same', additions.unacknowledged.stored);
+  figures.Events = { ...fanOuts.figures, 'calls repeated': receipts.filter(({ tries }) => tries > 1).length };
+  tally('Schedules', 'runs', allRuns.length);
+  tally('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);
+  tally('Schedules', 'runs replayed', allRuns.filter(({ identity }) => explanations.asked('replay', identity)).length);
+  for (const { jobId, startedBy } of history) tally('Their histories', jobId === null ? 'skips' : startedBy);
+  tally('Notifications', 'jobs', notices.length);
+  for (const { event, status } of messages) tally('Notifications', status === 200 ? event : 'refused');
   tally('Leases', 'taken over', takeovers.length);
   for (const { kind, stoppedAll } of faults) tally('Faults', stoppedAll ? `${kind} (stopped all)` : kind);
   for (const { verb, ids } of actions)

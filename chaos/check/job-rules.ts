@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import type { Delivery } from '../ledgers.ts';
 import { MAX_RETRIES } from '../workload.ts';
 import type { Explanations, Identity } from './explanations.ts';
@@ -15,6 +16,16 @@ export interface JobCase {
 const CRASH_LOOP_LOSSES = 4;
 
 const count = <Item>(items: readonly Item[], wanted: Item): number => items.filter((item) => item === wanted).length;
+
+export function mayBeCrashLoop({ outcomes }: StoredJob): boolean {
+  return count(outcomes, 'lease_lost') >= CRASH_LOOP_LOSSES;
+}
+
+/** What is wrong with the job's bytes, if anything. `digest` is of those that were sent. */
+export function judgeBytes({ job, deliveries }: JobCase, digest: number): string | undefined {
+  if (crc32(job.payload) !== digest) return 'is stored with other bytes';
+  return deliveries.some((delivery) => delivery.digest !== digest) ? 'was delivered with other bytes' : undefined;
+}
 
 /** What is wrong with the job's final status, if anything. */
 export function judgeStatus(jobCase: JobCase): string | undefined {
@@ -48,7 +59,7 @@ function judgeDeadLetter({ job, identity, deliveries, explanations }: JobCase): 
   const gaveUp =
     (reason === 'permanent' && last?.status === 410) ||
     (reason === 'exhausted' && failures > MAX_RETRIES) ||
-    (reason === 'crash_loop' && count(outcomes, 'lease_lost') >= CRASH_LOOP_LOSSES);
+    (reason === 'crash_loop' && mayBeCrashLoop(job));
   // A replay is a single attempt, and a restore makes no attempt at all.
   const putBack = explanations.asked('restore', identity) || (failures > 0 && explanations.asked('replay', identity));
   const stopped = discarded || outcomes.length > count(outcomes, 'failed');

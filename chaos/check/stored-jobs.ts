@@ -7,6 +7,7 @@ export interface StoredJob {
   readonly id: number;
   readonly queue: string;
   readonly payload: string;
+  readonly createdAt: number;
   /** The id again if it has an attempt scheduled or in flight. */
   readonly live: number | null;
   /** The status of its DLQ entry, if it has one. */
@@ -31,7 +32,8 @@ export async function* readStoredJobs(query: Query): AsyncGenerator<StoredJob[]>
     if (!page?.last) return;
     const inPage = `between ${after + 1} and ${page.last}`;
     const jobs = await query<StoredJob>(`
-      select j.id, j.queue, j.payload, l.id as live, e.status as entry, e.reason from reprise_jobs j
+      select j.id, j.queue, j.payload, j.created_at as "createdAt", l.id as live, e.status as entry, e.reason
+      from reprise_jobs j
       left join reprise_live l on l.id = j.id left join reprise_entries e on e.id = j.id and e.id ${inPage}
       where j.id ${inPage}`);
     const attempts = await query<{ id: number; number: number; outcome: string }>(

@@ -65,6 +65,9 @@ export async function openPostgres(run: Run): Promise<StoreUnderTest> {
       end $$;
       create trigger chaos_witness after update of token on reprise_live
         for each row when (${TAKEN_OVER}) execute function chaos_witness()`,
+    tableSizes: `
+      select relname as name, pg_total_relation_size(relid) as bytes from pg_stat_user_tables where schemaname = 'reprise'`,
+    walBytes: async () => (await pool.query('select sum(size) as bytes from pg_ls_waldir()')).rows[0].bytes,
     stopsWrites: async () => false,
     faults: (processes, library) => [
       { name: 'stop PostgreSQL', weight: 1, targets: [DATABASE], inflict: crash },

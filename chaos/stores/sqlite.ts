@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DATABASE } from '../faults.ts';
@@ -32,6 +33,10 @@ export async function openSqlite(run: Run, mayMount: boolean): Promise<StoreUnde
       create trigger chaos_witness after update of token on reprise_live when ${TAKEN_OVER} begin
         insert into chaos_takeovers values (old.id, round(old.lease_until - unixepoch('subsec') * 1000));
       end`,
+    tableSizes: `
+      select s.tbl_name as name, sum(d.pgsize) as bytes from sqlite_schema s join dbstat d on d.name = s.name
+      where d.aggregate = true group by 1`,
+    walBytes: async () => statSync(`${path}-wal`).size,
     // A process that is frozen while it holds SQLite's one write lock stops all the others.
     async stopsWrites(ms) {
       const deadline = Date.now() + ms;

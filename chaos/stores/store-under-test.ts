@@ -18,6 +18,10 @@ export interface StoreUnderTest {
    * a recorded outcome, with the time that the lease still had on the database's own clock.
    */
   readonly takeoverWitness: string;
+  /** A query for each table's `name` and `bytes`, its indexes included. */
+  readonly tableSizes: string;
+  /** The size of the write-ahead log's files. */
+  walBytes(): Promise<number>;
   /** Whether nobody can write for all of the next `ms`. */
   stopsWrites(ms: number): Promise<boolean>;
   faults(processes: readonly ServeProcess[], library: Target & { readonly slot: string }): FaultKind[];

@@ -15,6 +15,8 @@ const TRIGGERS = {
 const ADDED = 'insert on reprise_jobs';
 const QUEUED = 'insert on reprise_live';
 const CLAIMED = 'update of token on reprise_live';
+const TICKED = 'insert on reprise_runs';
+const NOTIFIED = 'insert on reprise_notifications';
 const RECORDED = 'insert on reprise_attempts';
 
 /** Runs on a broken store with no faults, and gives each check's messages. */
@@ -90,11 +92,57 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     expect(found('leases')).toMatch(new RegExp(`${aJobOf(5)} had attempt 1 delivered twice`));
   });
 
+  it('catches events, ticks and notifications that make too many jobs or too few', async () => {
+    const copyOf = (id) => `
+      insert into reprise_jobs (id, queue, created_at, payload)
+        select id + 800000000, queue, created_at, payload from reprise_jobs where id = ${id}`;
+    const failureOf = (schedule) => `new.event = 'run_failed' and new.title like '%${schedule}%'`;
+    // Jobs that do not say that they are runs take no turns, and their failures are told to nobody.
+    const strays = [900000001, 900000002, 900000003].map(
+      (id) => `
+        insert into reprise_jobs (id, queue, created_at, payload) values (${id}, 'scheduled', 0, '{"schedule":"file-1"}');
+        insert into reprise_live (id, queue, lane, priority, due_at, size) values (${id}, 'scheduled', 1, 1, 0, 1);`,
+    );
+    const found = await violationsOf(store, [
+      [
+        QUEUED,
+        `new.queue = 'guarded'`,
+        `delete from reprise_jobs where id = new.id and payload like '%"call-%';
+        delete from reprise_live where id = new.id and not exists (select 1 from reprise_jobs where id = new.id)`,
+      ],
+      [ADDED, `new.queue = 'small' and new.id < 800000000`, copyOf('new.id')],
+      [
+        'insert on reprise_entries',
+        `new.queue = 'pipeline:shop'`,
+        `update reprise_entries set status = 'discarded' where id = new.id`,
+      ],
+      [
+        TICKED,
+        `new.schedule = 'file-1' and new.number = 1`,
+        `${strays.join('')}
+         insert into reprise_runs (schedule, number, job_id, started_by, due_at, skipped)
+           values ('file-1', 901, 900000001, 'tick', 1000, 0), ('file-1', 902, 900000002, 'tick', 1000, 0)`,
+      ],
+      [NOTIFIED, failureOf('file-2'), copyOf('new.job_id')],
+      [NOTIFIED, failureOf('api-1'), 'delete from reprise_live where id = new.job_id'],
+    ]);
+    expect(found('pipelines')).toMatch(/was acknowledged, and its event \d+ has no job in guarded/);
+    expect(found('pipelines')).toMatch(/Job 8\d{8} is a second job for the event of job \d+/);
+    expect(found('pipelines')).toMatch(/is of a bad event, and is no dead letter/);
+    expect(found('schedules')).toMatch('file-1: The tick at 1000 made the jobs 900000001 and 900000002');
+    expect(found('schedules')).toMatch('file-1: Job 900000003 comes from no tick and no request');
+    expect(found('schedules')).toMatch('file-1: Two runs overlapped with no fault');
+    expect(found('schedules')).not.toMatch(/file-2|api-/);
+    expect(found('notifications')).toMatch(/Run 9\d{8} failed, and has 0 notifications/);
+    expect(found('notifications')).toMatch(/Run \d+ failed, and has 2 notifications/);
+    expect(found('notifications')).toMatch(/The failure of run \d+ never reached the channel/);
+  });
+
   it('catches rollups that are off by one, and blames nothing else', async () => {
     const found = await violationsOf(store, [
       [
         ADDED,
-        'new.id = 1',
+        `new.payload like '{"add":0,"item":0,%'`,
         `insert into reprise_tallies (id, queue, status, change) values (-1, 'plain', 'pending', 1);
          insert into reprise_activity (id, lines)
            values (-1, '[{"kind":"queue","queue":"plain","name":"","minute":0,"figures":{"failed":1}}]')`,
@@ -104,6 +152,7 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
       'The count of plain attempts failed is off by 1',
       'The count of plain pending is off by 1',
     ]);
-    expect(found('jobs') + found('leases') + found('surprises')).toBe('');
+    for (const name of ['jobs', 'leases', 'pipelines', 'schedules', 'notifications', 'surprises'])
+      expect(found(name)).toBe('');
   });
 });
