@@ -12,7 +12,7 @@ export function generateEvents(count: number): AnalyticsEvent[] {
   return events.map((event) => JSON.parse(JSON.stringify(event)));
 }
 
-function generateEvent(index: number) {
+export function generateEvent(index: number) {
   return {
     type: 'track',
     event: 'Order Completed',

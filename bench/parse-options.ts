@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { isScenario, type ScenarioName, scenarios } from './scenarios/catalog.ts';
+import { isSurvey, PARTS, type Part, type SurveyName, surveys } from './surveys/catalog.ts';
 import { type SystemName, systems } from './systems/catalog.ts';
 import { type WorkloadName, workloads } from './workloads/catalog.ts';
 
@@ -7,6 +8,8 @@ export interface Options {
   workloads: WorkloadName[];
   /** Each with its number of jobs. */
   scenarios: { name: ScenarioName; jobs: number }[];
+  surveys: { name: SurveyName; jobs: number }[];
+  parts: Part[];
   systems: SystemName[];
   smoke: boolean;
   jobs: number;
@@ -20,9 +23,12 @@ const measures = { ...workloads, ...scenarios };
 const USAGE = `Usage: npm run bench -- [options]
 
   --workloads A,B  ${Object.keys(measures).join(', ')} (default: all)
+                   and, only when named: ${Object.keys(surveys).join(', ')}
+  --parts A,B      of growth: ${surveys.growth.parts.join(', ')}
+                   of interfaces: ${surveys.interfaces.parts.join(', ')} (default: all)
   --systems A,B    ${Object.keys(systems).join(', ')} (default: all)
-  --jobs N         jobs in each run (default: 50000; outage and rate-limit have their own)
-  --rounds N       runs to take the median of (default: 3)
+  --jobs N         jobs in each run (default: 50000; outage, rate-limit, growth and interfaces have their own)
+  --rounds N       runs to take the median of (default: 3; of growth and interfaces, only the part "rates" has rounds)
   --json FILE      also write every figure to FILE
   --cpu-prof DIR   write CPU profiles of each run under DIR
   --smoke          100 jobs or fewer, one round: shows that everything runs, not how fast`;
@@ -33,6 +39,7 @@ export function parseOptions(args: string[]): Options {
     args,
     options: {
       workloads: { type: 'string' },
+      parts: { type: 'string' },
       systems: { type: 'string' },
       jobs: { type: 'string' },
       rounds: { type: 'string' },
@@ -47,15 +54,20 @@ export function parseOptions(args: string[]): Options {
     process.exit(0);
   }
   const smoke = values.smoke ?? false;
-  const names = parseNames('--workloads', values.workloads, measures);
+  const names = parseNames(
+    '--workloads',
+    values.workloads ?? Object.keys(measures).join(),
+    keysOf({ ...measures, ...surveys }),
+  );
+  const size = smoke ? 'smoke' : 'full';
   const jobs = values.jobs === undefined ? undefined : parseCount('--jobs', values.jobs);
   return {
-    workloads: names.filter((name): name is WorkloadName => !isScenario(name)),
-    scenarios: names
-      .filter(isScenario)
-      .map((name) => ({ name, jobs: jobs ?? scenarios[name].jobs[smoke ? 'smoke' : 'full'] })),
+    workloads: names.filter((name): name is WorkloadName => Object.hasOwn(workloads, name)),
+    scenarios: names.filter(isScenario).map((name) => ({ name, jobs: jobs ?? scenarios[name].jobs[size] })),
+    surveys: names.filter(isSurvey).map((name) => ({ name, jobs: jobs ?? surveys[name].jobs[size] })),
+    parts: parseNames('--parts', values.parts, PARTS),
     smoke,
-    systems: parseNames('--systems', values.systems, systems),
+    systems: parseNames('--systems', values.systems, keysOf(systems)),
     jobs: jobs ?? (smoke ? 100 : 50_000),
     rounds: parseCount('--rounds', values.rounds ?? (smoke ? '1' : '3')),
     json: values.json,
@@ -63,14 +75,13 @@ export function parseOptions(args: string[]): Options {
   };
 }
 
-function parseNames<Name extends string>(
-  flag: string,
-  list: string | undefined,
-  catalog: Record<Name, unknown>,
-): Name[] {
-  const known = Object.keys(catalog) as Name[];
+function keysOf<Name extends string>(catalog: Record<Name, unknown>): Name[] {
+  return Object.keys(catalog) as Name[];
+}
+
+function parseNames<Name extends string>(flag: string, list: string | undefined, known: Name[]): Name[] {
   const wanted = list?.split(',').map((name) => name.trim()) ?? known;
-  const unknown = wanted.find((name) => !Object.hasOwn(catalog, name));
+  const unknown = wanted.find((name) => !known.includes(name as Name));
   if (unknown !== undefined) throw new Error(`${flag} has no "${unknown}". Choose from: ${known.join(', ')}.`);
   return known.filter((name) => wanted.includes(name));
 }

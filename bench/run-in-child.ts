@@ -15,15 +15,26 @@ export interface Run {
   database: string;
 }
 
+export interface ChildOptions {
+  profileFolder: string | undefined;
+  signal: AbortSignal;
+}
+
 /** Measures a run in a process of its own, so that it inherits no heap and no compiled code from another. */
-export async function runInChild<Figure>(
-  run: Run,
-  { profileFolder, signal }: { profileFolder: string | undefined; signal: AbortSignal },
-): Promise<Figure> {
+export function runInChild<Figure>(run: Run, options: ChildOptions): Promise<Figure> {
   const name = `${run.system}-${run.workload}-${run.round}`;
   // Far beyond the slowest system: a lost job would otherwise be awaited for ever.
   const timeout = isScenario(run.workload) ? 90_000 + run.jobs * 20 : 30_000 + run.jobs * 10;
-  const child = fork(join(import.meta.dirname, 'child.ts'), [JSON.stringify(run)], {
+  return runScript('child.ts', run, { name, timeout, ...options });
+}
+
+/** Gives `input` to a script of this folder as JSON, and resolves with what the script sends back. */
+export async function runScript<Figure>(
+  script: string,
+  input: unknown,
+  { name, timeout, profileFolder, signal }: ChildOptions & { name: string; timeout: number },
+): Promise<Figure> {
+  const child = fork(join(import.meta.dirname, script), [JSON.stringify(input)], {
     execArgv: profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profileFolder, name)}`] : [],
     // Without it Graphile Worker formats a log line for every job.
     env: { ...process.env, NO_LOG_SUCCESS: '1' },

@@ -16,6 +16,7 @@ export interface Database extends AsyncDisposable {
 /** Hands out a database for each run, and starts only the servers that are asked for. */
 export class Databases implements AsyncDisposable {
   #cluster: PostgresCluster | undefined;
+  #created = 0;
 
   /** Fails if the store's server is not installed. */
   async prepare(store: Store): Promise<void> {
@@ -36,10 +37,11 @@ export class Databases implements AsyncDisposable {
   async #provide(store: Store, cleanup: AsyncDisposableStack): Promise<string> {
     if (store === 'postgres') {
       const cluster = await this.#postgres();
-      await administer(cluster, 'create database bench');
+      const name = `bench_${++this.#created}`;
+      await administer(cluster, `create database ${name}`);
       // Dropping forces a checkpoint, so no run pays for writing out the one before it.
-      cleanup.defer(() => administer(cluster, 'drop database bench with (force)'));
-      return cluster.url('bench');
+      cleanup.defer(() => administer(cluster, `drop database ${name} with (force)`));
+      return cluster.url(name);
     }
     const folder = cleanup.use(await mkdtempDisposable(join(tmpdir(), 'reprise-bench-'))).path;
     if (store === 'sqlite') return join(folder, 'queue.db');

@@ -1,6 +1,5 @@
+import { callTogether } from '../call-together.ts';
 import { checkCounts, perSecond, type Trial } from './trial.ts';
-
-const CALLERS = 64;
 
 /** Jobs a second added by 64 callers, one job a call. */
 export async function measureAdd(trial: Trial): Promise<number> {
@@ -11,11 +10,7 @@ export async function measureAdd(trial: Trial): Promise<number> {
 
 async function addSingly({ events, connect }: Trial): Promise<number> {
   await using connection = await connect();
-  const shared = events.values();
-  const caller = async (): Promise<void> => {
-    for (const event of shared) await connection.add(event);
-  };
   const startedAt = performance.now();
-  await Promise.all(Array.from({ length: CALLERS }, caller));
+  await callTogether(events, (event) => connection.add(event));
   return performance.now() - startedAt;
 }
