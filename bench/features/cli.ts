@@ -27,7 +27,6 @@ export async function timeTransfer(database: string, entries: number): Promise<T
   const here = ['--database', database];
   const file = join(folder.path, 'other.db');
   const other = isPostgres ? [...here, '--schema', 'other'] : ['--database', file];
-  await timeCommand('init', ...other);
   await writeFile(
     join(folder.path, 'jobs.ndjson'),
     generateEvents(entries)
@@ -38,6 +37,8 @@ export async function timeTransfer(database: string, entries: number): Promise<T
   const timings: Timings = {
     'dlq export, CSV': await timeCommand('dlq export --status all --output entries.csv', ...here),
     'dlq export, NDJSON': await timeCommand('dlq export --status all --output entries.ndjson', ...here),
+    // It writes a reprise.yaml, whose schema the commands after it would take for their default.
+    init: await timeCommand('init', ...other),
     'dlq import': await timeCommand('dlq import entries.ndjson', ...other),
     'add --file': await timeCommand(`add ${QUEUE} --file jobs.ndjson`, ...other),
   };
