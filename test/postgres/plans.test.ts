@@ -113,3 +113,35 @@ describe.skipIf(!superuserUrl)('While a snapshot is held open', () => {
     expect(reloptions).toEqual(expect.arrayContaining(['autovacuum_vacuum_scale_factor=0', 'vacuum_truncate=false']));
   });
 });
+
+describe.skipIf(!superuserUrl)('With many retries waiting', () => {
+  const WAITING = 2000;
+
+  async function openWithRetries() {
+    const instance = await openMeasured();
+    const mail = instance.reprise.queue('mail');
+    await Promise.all(range(WAITING).map((number) => mail.addFailed(number, new Error('Down'))));
+    return instance;
+  }
+  const mostRows = (efforts: Effort[]) => Math.max(...efforts.map(({ rows }) => rows));
+
+  it('"retry waiting" reads each of them once, even with no statistics', async () => {
+    const { dlq, measure } = await openWithRetries();
+    const efforts = await measure(async () =>
+      expect(await dlq.retryWaiting()).toEqual({ queued: 50, remaining: WAITING - 50 }),
+    );
+    expect(mostRows(efforts)).toBeLessThan(2 * WAITING);
+  });
+
+  it('the pages of those that wait and of those that run read neither group whole', async () => {
+    const { dlq, measure, url, clock, worker } = await openWithRetries();
+    clock.skip(2 * MINUTE);
+    await worker.claim('mail', 3);
+    await query(url, 'analyze');
+    const efforts = await measure(async () => {
+      expect((await dlq.search({ status: 'retrying', running: false })).total).toBe(WAITING - 3);
+      expect((await dlq.search({ status: 'retrying,replaying', running: true })).total).toBe(3);
+    });
+    expect(wasteful(efforts)).toEqual([]);
+  });
+});

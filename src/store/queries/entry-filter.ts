@@ -19,6 +19,8 @@ export interface Selection extends Omit<ParsedFilter, 'status'> {
 
 type Conditions = (Sql | false | undefined)[];
 
+const LEASED_IDS = sql`select id from reprise_live where token <> 0`;
+
 /** The conditions on status, queue and cause, which apply to tallies as well as to entries. Either is named `e`. */
 export function groupConditions({ statuses, queue, integrationId, vendor, causeId }: Selection): Conditions {
   return [
@@ -43,23 +45,31 @@ export function entryConditions(selection: Selection): Conditions {
     equals('step', selection.step),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
     auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
-    running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (select id from reprise_live where token <> 0)`,
+    running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
     // No entry last failed before it first did, so the indexed time bounds both.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
     to && sql`${time} < ${to.getTime()}`,
     asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
     notOfReplay !== undefined && sql`e.replay_id is distinct from ${notOfReplay}`,
     unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
+    // By the key alone: given more conditions and stale statistics, PostgreSQL reads every waiting job for each entry.
     waitingAt !== undefined &&
-      sql`e.replay_id is null and exists (select 1 from reprise_live where id == e.id and token = 0 and due_at > ${waitingAt})`,
+      sql`e.replay_id is null
+        and (select case when token = 0 then due_at end from reprise_live where id == e.id) > ${waitingAt}`,
   ];
 }
 
-/** The entries `e` to look through: all of them, or the few that `q` finds. */
-export function entrySource(store: Store, { q }: Selection): Sql {
-  if (q === undefined) return sql`reprise_entries e`;
+/** Whether the selection starts from a few ids: those that `q` finds, or those in flight. */
+export function startsFromHits({ q, running }: Selection): boolean {
+  return q !== undefined || running === true;
+}
+
+/** The entries `e` to look through: all of them, or only the hits. */
+export function entrySource(store: Store, selection: Selection): Sql {
+  if (!startsFromHits(selection)) return sql`reprise_entries e`;
+  const hits = selection.q === undefined ? LEASED_IDS : entryHits(store, selection.q);
   // CROSS JOIN makes SQLite start from the hits, where it would otherwise walk the status index.
-  return sql`(${entryHits(store, q)}) hit cross join reprise_entries e`;
+  return sql`(${hits}) hit cross join reprise_entries e`;
 }
 
 /** Selects the ids of the entries that `q` finds. */
@@ -70,7 +80,7 @@ export function entryHits(store: Store, q: string): Sql {
 /** All that an entry from `entrySource` must meet. */
 export function allConditions(selection: Selection): Conditions {
   return [
-    selection.q !== undefined && sql`e.id == hit.id`,
+    startsFromHits(selection) && sql`e.id == hit.id`,
     ...groupConditions(selection),
     ...entryConditions(selection),
   ];

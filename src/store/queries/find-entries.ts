@@ -1,15 +1,27 @@
-import sql, { join, raw, type Sql } from 'sql-template-tag';
+import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
 import { type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { allConditions, entryConditions, entrySource, groupConditions, type Selection } from './entry-filter.ts';
+import {
+  allConditions,
+  entryConditions,
+  entrySource,
+  groupConditions,
+  type Selection,
+  startsFromHits,
+} from './entry-filter.ts';
 
 /** Counts the selected entries exactly: from the tallies when they can tell, else one by one. */
 export function countEntries(store: Store, selection: Selection): Statement<{ total: number }> {
-  const byGroupAlone = selection.q === undefined && !entryConditions(selection).some(Boolean);
+  const oneByOne = (which: Selection): Sql =>
+    sql`select count(*) as total from ${entrySource(store, which)} ${where(allConditions(which))}`;
+  if (startsFromHits(selection) || entryConditions({ ...selection, running: undefined }).some(Boolean))
+    return { sql: oneByOne(selection) };
+  // Those that are not running are all but the few that are.
+  const lessRunning = selection.running === false ? sql`- (${oneByOne({ ...selection, running: true })})` : empty;
   return {
-    sql: byGroupAlone
-      ? sql`select coalesce(sum(change), 0) as total from reprise_tallies e ${where(groupConditions(selection))}`
-      : sql`select count(*) as total from ${entrySource(store, selection)} ${where(allConditions(selection))}`,
+    sql: sql`
+      select coalesce(sum(change), 0) ${lessRunning} as total
+      from reprise_tallies e ${where(groupConditions(selection))}`,
   };
 }
 
@@ -26,8 +38,8 @@ export function selectEntries(store: Store, selection: Selection, { order, limit
   const only = below && sql`(e.last_failed_at, e.id) < (${below.lastFailedAt}, ${below.id})`;
   const ordering = raw(`order by last_failed_at ${order}, id ${order}`);
   // The index is in order within one status, so each is read apart and only their first rows are merged.
-  // `q` has no use for that index, and repeating it would take more parameters than D1 allows.
-  const groups = selection.q === undefined ? selection.statuses.map((status) => [status]) : [selection.statuses];
+  // Hits have no use for that index, and repeating `q` would take more parameters than D1 allows.
+  const groups = startsFromHits(selection) ? [selection.statuses] : selection.statuses.map((status) => [status]);
   const parts = groups.map((statuses) => {
     const conditions = where([...allConditions({ ...selection, statuses }), only]);
     return sql`
