@@ -79,12 +79,14 @@ export async function timeSchedules(database: string, count: number): Promise<Ti
   await using reprise = await open(database);
   const successes = tallySuccesses(reprise);
   reprise.queue(QUEUE).work(() => {});
-  // Far enough off for all to be declared first.
-  const tick = new Date(1000 * Math.ceil((Date.now() + 1000 + 6 * count) / 1000));
-  const cron = `${tick.getUTCSeconds()} ${tick.getUTCMinutes()} * * * *`;
-  const declare = await time(async () => {
-    for (let index = 0; index < count; index++) await reprise.schedule(`schedule-${index}`, { queue: QUEUE, cron });
-  });
+  const declareAll = (cron: string): Promise<number> =>
+    time(async () => {
+      for (let index = 0; index < count; index++) await reprise.schedule(`schedule-${index}`, { queue: QUEUE, cron });
+    });
+  const declare = await declareAll('0 0 29 2 *');
+  // Far enough off for all to be moved to it first.
+  const tick = new Date(1000 * Math.ceil((Date.now() + 1000 + 2 * declare) / 1000));
+  await declareAll(`${tick.getUTCSeconds()} ${tick.getUTCMinutes()} * * * *`);
   assert(Date.now() < tick.getTime(), 'The schedules were not declared in time for their tick');
   await successes.reached(count);
   return {

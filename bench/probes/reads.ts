@@ -46,7 +46,7 @@ export async function timeReads(database: string): Promise<Record<'flat' | 'filt
     'filter: reason': finding({ reason: 'exhausted' }),
     'filter: step': finding({ step: 'charge' }),
     'filter: cause_id': finding({ causeId }),
-    'filter: replay_id, no match': missing({ replayId: 'replay_1' }),
+    'filter: replay_id, no match': missing({ replayId: 'replay_0' }),
     'filter: audit_id': finding({ status: 'discarded', auditId: discard.id }),
     'filter: from': finding({ from: halfway }),
     'filter: to': finding({ to: halfway }),
