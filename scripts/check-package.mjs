@@ -5,6 +5,8 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { bundleWorker } from './bundle-worker.mjs';
 
 const root = dirname(import.meta.dirname);
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -57,12 +59,23 @@ function installAndUse(source) {
   equal(run(project, 'node', 'dist/panel.js'), 'text/css text/html text/javascript');
 }
 
+/** The example Worker must compile and bundle against the installed package. */
+async function checkWorker() {
+  const example = join(project, 'worker');
+  for (const path of ['src', 'tsconfig.json'])
+    cpSync(join(root, 'examples/cloudflare', path), join(example, path), { recursive: true });
+  run(example, join(root, 'node_modules/.bin/tsc'));
+  const script = await bundleWorker(join(example, 'src/index.ts'));
+  console.log(`The example Worker is ${Math.round(gzipSync(script).length / 1024)} KiB compressed.`);
+}
+
 try {
   cpSync(join(root, 'test/e2e/consumer'), project, { recursive: true });
   const tarball = join(project, run(root, 'npm', 'pack', '--silent', '--pack-destination', project));
   run(root, 'node_modules/.bin/publint', 'run', tarball, '--strict');
   sharePrebuiltSqlite();
   installAndUse(`file:${tarball}`);
+  await checkWorker();
   installAndUse(`git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD')}`);
   console.log('The package works from a tarball and from a git URL.');
 } catch (error) {

@@ -9,6 +9,10 @@ import type { Runtime } from './runtime.ts';
 /** How soon work added by another process is noticed. */
 export const POLL_MS = 200;
 
+type Wake = (worker: QueueWorker, what: 'jobs' | 'suspect') => void;
+
+const WAKE: Wake = (worker, what) => worker.wake(what);
+
 /** Wakes workers when their jobs are due: at once for this process's own writes, else by one poll for all queues. */
 export class Dispatcher {
   readonly routine: Routine;
@@ -29,7 +33,7 @@ export class Dispatcher {
    * leaves out the jobs that wait only for their gate, as their worker keeps that time itself. `turnAt` is the
    * next turn of a rate limit that a job waits for.
    */
-  async poll(): Promise<{ woke: boolean; nextAt: number; pollAt: number; turnAt: number }> {
+  async poll(wake: Wake = WAKE): Promise<{ woke: boolean; nextAt: number; pollAt: number; turnAt: number }> {
     const { store, queues } = this.#runtime;
     await queues.publish();
     const dues = await readNextDue(store, [...this.#workers.keys()]);
@@ -68,7 +72,7 @@ export class Dispatcher {
           gateAt = Math.min(gateAt, passAt);
           if (passAt === replayAt) turnAt = Math.min(turnAt, passAt);
         } else {
-          worker.wake(what);
+          wake(worker, what);
           woke = true;
         }
       }

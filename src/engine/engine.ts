@@ -19,6 +19,20 @@ const OUTCOMES_MS = 20;
 /** How long a shutdown waits for the database to take the last outcomes. */
 const LAST_WRITES_MS = 5000;
 
+/** Given where an instance lasts for one invocation, which may make only so many queries. */
+export interface Ration {
+  /** Whether enough are left for one more chunk of a bulk action, and for the reply after it. */
+  allowsChunk(): boolean;
+}
+
+/** What a host needs that decides for itself when to claim, to record and to tidy. */
+export interface Parts {
+  readonly workers: ReadonlyMap<string, QueueWorker>;
+  readonly crew: Crew;
+  readonly dispatcher: Dispatcher;
+  readonly upkeep: Upkeep;
+}
+
 /** Ties the workers and the background routines of one instance together, and starts and stops them. */
 export class Engine {
   readonly runtime: Runtime;
@@ -33,10 +47,13 @@ export class Engine {
   readonly #crew: Crew;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
+  readonly #ration: Ration | undefined;
+  #bulkWasClear = false;
   #stopping = false;
 
   /** Without `background`, nothing runs but in `runDue`. */
-  constructor(runtime: Runtime, background: boolean) {
+  constructor(runtime: Runtime, background: boolean, ration?: Ration) {
+    this.#ration = ration;
     this.runtime = runtime;
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
@@ -49,6 +66,8 @@ export class Engine {
       activity: new Activity(),
     };
     this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, (moves) => this.moved(moves));
+    // An invocation is no worker that lasts, so its host says who serves the queues.
+    this.#upkeep.presence.silent = ration !== undefined;
     if (background) for (const routine of [...this.#upkeep.routines, this.scheduler.routine]) routine.start();
   }
 
@@ -66,6 +85,10 @@ export class Engine {
   /** Whether `stop` has been called. */
   get stopping(): boolean {
     return this.#stopping;
+  }
+
+  get parts(): Parts {
+    return { workers: this.#workers, crew: this.#crew, dispatcher: this.#dispatcher, upkeep: this.#upkeep };
   }
 
   hasWorker(queue: string): boolean {
@@ -124,9 +147,18 @@ export class Engine {
     return recoverLeases(this.runtime, this.#crew);
   }
 
-  /** Finishes every bulk action that has been recorded. */
-  applyBulkActions(): Promise<void> {
-    return this.#upkeep.applyBulkActions();
+  /**
+   * Finishes every bulk action that has been recorded. Under a ration it may leave the rest of this invocation's own
+   * to later runs, and throws if it cannot finish an earlier one.
+   */
+  async applyBulkActions(): Promise<void> {
+    const finished = await this.#upkeep.applyBulkActions(undefined, () => this.#ration?.allowsChunk() ?? true);
+    this.#bulkWasClear ||= finished;
+    if (this.#bulkWasClear) return;
+    throw new RepriseError(
+      'unavailable',
+      'An earlier bulk action is still being applied, so this one was not begun. Each try takes that one further.',
+    );
   }
 
   /**

@@ -3,6 +3,8 @@ import type { Runtime } from './runtime.ts';
 
 /** Keeps this process in the list of live workers, for as long as it serves any queue. */
 export class Presence {
+  /** While set, it writes no heartbeat. */
+  silent = false;
   readonly #runtime: Runtime;
   readonly #id = `worker_${crypto.randomUUID().slice(-12)}`;
   #beatAt = -Infinity;
@@ -14,6 +16,7 @@ export class Presence {
 
   /** Writes a heartbeat if one is due, or if the process has taken on another queue. */
   async beat(queues: string[]): Promise<void> {
+    if (this.silent) return;
     const { store, process } = this.#runtime;
     const now = store.now();
     if (queues.length === 0 || (queues.length === this.#queueCount && now - this.#beatAt < HEARTBEAT_MS)) return;

@@ -67,6 +67,10 @@ export class QueueWorker {
     return this.#unusedSlots - (this.#task.batcher?.emptySlots ?? 0);
   }
 
+  get task(): Task {
+    return this.#task;
+  }
+
   get hasFreeSlot(): boolean {
     return this.#open && this.#freeSlots > 0;
   }

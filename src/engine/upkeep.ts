@@ -21,11 +21,11 @@ export class Upkeep {
   readonly feeder: Routine;
   readonly chores: Routine;
   readonly presence: Presence;
+  readonly housekeeper: Housekeeper;
   readonly #runtime: Runtime;
   readonly #crew: Crew;
   readonly #workers: ReadonlyMap<string, QueueWorker>;
   readonly #onMoved: (moves: readonly Move[]) => void;
-  readonly #housekeeper: Housekeeper;
   #stopping = false;
 
   constructor(
@@ -38,7 +38,7 @@ export class Upkeep {
     this.#crew = crew;
     this.#workers = workers;
     this.#onMoved = onMoved;
-    this.#housekeeper = new Housekeeper(runtime.store);
+    this.housekeeper = new Housekeeper(runtime.store);
     this.presence = new Presence(runtime);
     const { report } = runtime.events;
     this.watch = new Routine(() => this.keepWatch().then(() => ROUND_MS), report);
@@ -78,18 +78,19 @@ export class Upkeep {
     return nextAt;
   }
 
-  /** Applies the bulk actions recorded up to a time, for as long as `goOn` allows. */
-  async applyBulkActions(recordedBy = Number.MAX_SAFE_INTEGER, goOn = (): boolean => true): Promise<void> {
+  /** Applies the bulk actions recorded up to a time, for as long as `goOn` allows. Gives whether none is left. */
+  async applyBulkActions(recordedBy = Number.MAX_SAFE_INTEGER, goOn = (): boolean => true): Promise<boolean> {
     while (goOn()) {
       const moves = await applyNextChunk(this.#runtime, recordedBy);
-      if (!moves) return;
+      if (!moves) return true;
       this.#onMoved(moves);
     }
+    return false;
   }
 
   /** Finishes the bulk actions of at least this age, and tidies a little. Gives whether more is waiting. */
   async doChores(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
     await this.applyBulkActions(this.#runtime.store.now() - bulkAgeMs, goOn);
-    return this.#housekeeper.tidy([...this.#workers.values()]);
+    return this.housekeeper.tidy([...this.#workers.values()]);
   }
 }

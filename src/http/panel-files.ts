@@ -4,14 +4,7 @@ import { join, relative, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { getMimeType } from 'hono/utils/mime';
-
-/** One file of the built panel, ready to send. */
-export interface PanelFile {
-  readonly type: string;
-  readonly etag: string;
-  readonly bytes: Buffer;
-  readonly gzipped: Buffer;
-}
+import type { PanelFile } from './panel-server.ts';
 
 /**
  * Every file in the folder, by its URL path; none if there is no such folder. Requests are only ever looked up in

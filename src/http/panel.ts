@@ -1,75 +1,20 @@
 import { join } from 'node:path';
-import { parseAccept } from 'hono/utils/accept';
-import { RepriseError } from '../core/reprise-error.ts';
-import { type PanelFile, panelFile, readPanelFiles } from './panel-files.ts';
+import { panelFile, readPanelFiles } from './panel-files.ts';
+import { type Panel, type PanelFile, servePanel } from './panel-server.ts';
 
-const HEADERS = {
-  'content-security-policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
-    "frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
-  'x-content-type-options': 'nosniff',
-  // Not no-referrer, under which a browser sends "Origin: null" with the panel's own writes.
-  'referrer-policy': 'same-origin',
-  vary: 'accept-encoding',
-};
-
-/**
- * The page's URLs are relative, so its own must end in a slash. Behind a proxy or router that strips the prefix, only
- * the browser knows whether it does. A URL that is nothing but a query reaches us either way.
- */
-const SLASH_QUERY = '?add-slash';
-const SLASH_SCRIPT =
-  "if (!/\\/(index\\.html)?$/.test(location.pathname)) location.replace(location.href.replace(/(?=[?#])|$/, '/'));";
-
-/** Answers a request for the page or one of its files, given its path below the base. Null for any other. */
-export type Panel = (request: Request, path: string) => Promise<Response | null>;
-
-/** Serves the built panel from memory. Its files hold no data, so they need no credentials. */
+/** Serves the built panel from a folder, which it reads into memory at the first request. */
 export function createPanel(folder?: string): Panel {
   let loading: Promise<Map<string, PanelFile>> | undefined;
-  return async (request, path) => {
-    if ((request.method !== 'GET' && request.method !== 'HEAD') || path.startsWith('/v1/')) return null;
-    const { pathname, search } = new URL(request.url);
-    if (path === '/' && !pathname.endsWith('/')) {
-      // Relative, as a proxy may have stripped more in front.
-      const location = `./${pathname.split('/').at(-1)}/${search}`;
-      return new Response(null, { status: 302, headers: { location } });
-    }
-    loading ??= load(folder ?? join(import.meta.dirname ?? '', '../../dist/panel'));
-    const files = await loading.catch((error) => {
-      loading = undefined;
-      throw error;
-    });
-    const isPage = path === '/' || path === '/index.html';
-    const file = files.get(isPage ? (search === SLASH_QUERY ? SLASH_QUERY : '/index.html') : path);
-    if (file) return send(request, file, path.startsWith('/assets/'));
-    if (!isPage) return null;
-    throw new RepriseError(
-      'not_found',
-      "The panel's files are missing. In a clone, run npm run build. With a bundler, leave reprise-queue external.",
-    );
-  };
-}
-
-async function load(folder: string): Promise<Map<string, PanelFile>> {
-  const files = await readPanelFiles(folder);
-  const page = files.get('/index.html')?.bytes.toString();
-  if (page === undefined) return new Map();
-  const withScript = page.replace(/<script|<\/head>/, `<script src="${SLASH_QUERY}"></script>$&`);
-  return files
-    .set('/index.html', await panelFile('index.html', Buffer.from(withScript)))
-    .set(SLASH_QUERY, await panelFile('slash.js', Buffer.from(SLASH_SCRIPT)));
-}
-
-function send(request: Request, { type, etag, bytes, gzipped }: PanelFile, hashedName: boolean): Response {
-  const cacheControl = hashedName ? 'public, max-age=31536000, immutable' : 'no-cache';
-  const headers = new Headers({ ...HEADERS, etag, 'cache-control': cacheControl });
-  if (request.headers.get('if-none-match')?.includes(etag)) return new Response(null, { status: 304, headers });
-  const accepted = parseAccept(request.headers.get('accept-encoding') ?? '');
-  const compress = gzipped.length < bytes.length && accepted.some(({ type, q }) => type === 'gzip' && q > 0);
-  const body = compress ? gzipped : bytes;
-  if (compress) headers.set('content-encoding', 'gzip');
-  headers.set('content-type', type);
-  headers.set('content-length', String(body.length));
-  return new Response(body, { headers });
+  return servePanel({
+    async find(path) {
+      loading ??= readPanelFiles(folder ?? join(import.meta.dirname ?? '', '../../dist/panel'));
+      const files = await loading.catch((error) => {
+        loading = undefined;
+        throw error;
+      });
+      return files.get(path);
+    },
+    make: panelFile,
+    advice: 'In a clone, run npm run build. With a bundler, leave reprise-queue external.',
+  });
 }

@@ -5,7 +5,7 @@ import { type QueueDefaults, queueDefaultsShape } from '../core/queue-options.ts
 import { Redactor } from '../core/redactor.ts';
 import { readDefaultMaxRetries } from '../core/retry-policy.ts';
 import { httpUrlSchema } from '../core/webhook-options.ts';
-import { Engine } from '../engine/engine.ts';
+import { Engine, type Ration } from '../engine/engine.ts';
 import { Events } from '../engine/events.ts';
 import { QueueRegistry } from '../engine/queue-registry.ts';
 import type { Runtime } from '../engine/runtime.ts';
@@ -34,6 +34,9 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
   readonly background: boolean;
   /** The value of `DLQ_MAX_RETRIES`. */
   readonly maxRetriesVariable: string | undefined;
+  readonly ration?: Ration;
+  /** For a host that has more to read at its start, and reads it all in one query. */
+  readonly readInstallationId?: (store: Store) => Promise<string>;
 }
 
 /** Migrates the database and starts an engine on it. */
@@ -53,13 +56,13 @@ export async function startEngine(
       redactor,
       events: new Events(redactor),
       failures: new FailureReader(redactor),
-      installationId: await readInstallationId(store),
+      installationId: await (host.readInstallationId ?? readInstallationId)(store),
       publicUrl,
       process: host.process,
       sleep: host.sleep,
       random: host.random,
     };
-    return new Engine(runtime, host.background);
+    return new Engine(runtime, host.background, host.ration);
   } catch (error) {
     await store.close();
     throw error;

@@ -1,7 +1,7 @@
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, type Driver } from '../driver.ts';
 import { sqliteDialect } from '../sqlite/sqlite-dialect.ts';
-import { type Column, inputLength, type Row, type Statement } from '../statement.ts';
+import { type Column, inputLength, type Row, type Statement, type Value } from '../statement.ts';
 
 /** The part of a D1 binding that Reprise uses. */
 export interface D1Binding<Query = unknown> {
@@ -12,20 +12,39 @@ export interface D1Binding<Query = unknown> {
 /** Characters of input in one parameter. At three bytes each, they stay under D1's 2 MB. */
 const PART_LENGTH = 600_000;
 
+/** D1 holds 2,000,000 bytes in a row. The rest is left for the row's other columns. */
+const LARGEST_VALUE_BYTES = 1_990_000;
+
 /** An update that misses a row does not abort a batch, so a statement that then fails on purpose follows it. */
-const CONFLICT = 'reprise_conflict';
-const GUARD = `select json_extract('1', case when changes() = ? then '$' else '${CONFLICT}' end)`;
+const GUARD = `select json_extract('1', case when changes() = ? then '$' else ? end)`;
+const CONFLICT = 'reprise_conflict_';
+
+/** A conflict that knows which statement of its list missed a row. */
+export class PlacedConflict extends Conflict {
+  readonly index: number;
+
+  constructor(index: number) {
+    super('A row has changed');
+    this.index = index;
+  }
+}
+
+/** Some of an input's rows, as the query that selects them. */
+interface Part {
+  readonly select: string;
+  readonly values: readonly Value[];
+  readonly rows: number;
+}
 
 /** A driver for Cloudflare D1, where a batch is the only transaction. */
 export function d1Driver<Query>(database: D1Binding<Query>, now: () => number = Date.now): Driver {
-  function queriesFor({ sql, input, mustMatch }: Statement): Query[] {
+  function queriesFor({ sql, input, mustMatch }: Statement, index: number): Query[] {
     const parts = input ? splitInput(input) : [null];
-    return parts.flatMap((rows) => {
-      const query =
-        input && rows
-          ? database.prepare(`${readInput(input)} ${sql.sql}`).bind(`[${rows.join(',')}]`, ...sql.values)
-          : database.prepare(sql.sql).bind(...sql.values);
-      return mustMatch ? [query, database.prepare(GUARD).bind(rows?.length ?? 1)] : [query];
+    return parts.flatMap((part) => {
+      const opening =
+        input && part ? `with input (${input.map(({ name }) => name).join(', ')}) as (${part.select}) ` : '';
+      const query = database.prepare(opening + sql.sql).bind(...(part?.values ?? []), ...sql.values);
+      return mustMatch ? [query, database.prepare(GUARD).bind(part?.rows ?? 1, CONFLICT + index)] : [query];
     });
   }
 
@@ -46,29 +65,47 @@ export function d1Driver<Query>(database: D1Binding<Query>, now: () => number = 
   };
 }
 
-function readInput(columns: readonly Column[]): string {
-  const values = columns.map((_, index) => `value ->> ${index}`);
-  return `with input (${columns.map(({ name }) => name).join(', ')}) as (select ${values.join(', ')} from json_each(?))`;
-}
-
 /** The input's rows as JSON, in parts that each fit one parameter. */
-function splitInput(columns: readonly Column[]): string[][] {
-  const parts: string[][] = [];
-  let length = Infinity;
-  for (let index = 0; index < inputLength(columns); index++) {
-    const row = JSON.stringify(columns.map(({ values }) => values[index]));
-    length += row.length;
-    if (length > PART_LENGTH) {
-      parts.push([]);
-      length = row.length;
-    }
-    parts.at(-1)?.push(row);
+function splitInput(columns: readonly Column[]): Part[] {
+  const select = `select ${columns.map((_, index) => `value ->> ${index}`).join(', ')} from json_each(?)`;
+  const parts: Part[] = [];
+  let rows: string[] = [];
+  let length = 0;
+  function endPart(): void {
+    if (rows.length > 0) parts.push({ select, values: [`[${rows.join(',')}]`], rows: rows.length });
+    rows = [];
+    length = 0;
   }
+  for (let index = 0; index < inputLength(columns); index++) {
+    const values = columns.map((column) => column.values[index] ?? null);
+    const row = JSON.stringify(values);
+    if (length + row.length > PART_LENGTH) endPart();
+    if (row.length > PART_LENGTH) parts.push(loneRow(columns, values));
+    else {
+      rows.push(row);
+      length += row.length;
+    }
+  }
+  endPart();
   return parts;
 }
 
+/** A large row is bound as it is, since escaping its quotes could double its size. */
+function loneRow(columns: readonly Column[], values: readonly Value[]): Part {
+  const bytes = Math.max(...values.map((value) => Buffer.byteLength(String(value))));
+  if (bytes > LARGEST_VALUE_BYTES) {
+    throw new RepriseError(
+      'too_large',
+      `D1 stores a payload of at most ${LARGEST_VALUE_BYTES} bytes, and this has ${bytes}. Nothing was stored.`,
+    );
+  }
+  // D1 binds a whole number as a real.
+  return { select: `select ${columns.map(({ type }) => `cast(? as ${type})`).join(', ')}`, values, rows: 1 };
+}
+
 function explain(error: Error): Error {
-  if (error.message.includes(CONFLICT)) return new Conflict('A row has changed');
-  if (error.message.includes('SQLITE_')) return error;
+  const conflict = error.message.split(CONFLICT)[1];
+  if (conflict !== undefined) return new PlacedConflict(Number.parseInt(conflict, 10));
+  if (error instanceof RepriseError || error.message.includes('SQLITE_')) return error;
   return new RepriseError('unavailable', `The database is unavailable: ${error.message}.`, { cause: error });
 }

@@ -1,0 +1,79 @@
+import { getPath } from 'hono/utils/url';
+import { hasCode, RepriseError } from '../core/reprise-error.ts';
+import { createApi } from '../http/create-api.ts';
+import { respond, respondWithError } from '../http/respond.ts';
+import { countAllEntries, countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
+import { assetsPanel } from './assets-panel.ts';
+import { type Invocation, invoke } from './invocation.ts';
+import type { WorkerSettings } from './worker-options.ts';
+
+/** For saying what became of work that was cut short. */
+const REPLY_QUERIES = 3;
+
+/** The scheduled runs count as a live worker until they have been silent for this long, and for two of their gaps. */
+const CRON_SILENCE_MS = 900_000;
+
+/** The entries that one query of an export looks at. */
+const EXPORT_WINDOW = 1000;
+
+const DONE = ['queued', 'discarded', 'restored', 'removed'];
+
+/** Answers for the panel or the API. It never rejects. */
+export async function answerRequest(
+  request: Request,
+  env: unknown,
+  settingsOf: () => WorkerSettings,
+): Promise<Response> {
+  const report = (error: unknown): void => console.error('Reprise:', error);
+  const path = getPath(request);
+  let settings: WorkerSettings | undefined;
+  try {
+    settings = settingsOf();
+    const file = await assetsPanel(settings.assets)(request, path);
+    return file ?? (await invoke(settings, env, (invocation) => callApi(invocation, request, path)));
+  } catch (error) {
+    if (settings && (hasCode(error, 'unavailable') || hasCode(error, 'not_found')))
+      return respondWithError(error, report);
+    // A fault in the set-up is not for strangers to read, and a 4xx would make a client drop its events.
+    report(error);
+    return respondWithError(new RepriseError('invalid_config', 'The Worker cannot start. Its log says why.'), report);
+  }
+}
+
+async function callApi(invocation: Invocation, request: Request, path: string): Promise<Response> {
+  const { reprise, engine, queries, settings, runs } = invocation;
+  const { store, events } = engine.runtime;
+  const cronIsAlive = runs && store.now() - runs.at < Math.max(CRON_SILENCE_MS, 2 * runs.gapMs);
+  // A database that takes no writes, as when the day's allowance is used up, can still be read.
+  if (cronIsAlive && /^\/(v1\/admin\/|metrics)/.test(path)) await renewCronHeartbeat(store).catch(events.report);
+
+  const api = createApi(reprise, { adminToken: settings.adminToken });
+  const response = await queries.keeping(REPLY_QUERIES, async () => api(request));
+  if (response.ok && /^\/v1\/admin\/dlq\/\w+-matching$/.test(path)) return withUnapplied(invocation, response);
+  if (response.ok && path === '/v1/admin/dlq/export') return unlessTooLong(invocation, response);
+  const [, replayId] = /^\/v1\/admin\/replays\/([^/]+)\/(?:pause|cancel)$/.exec(path) ?? [];
+  // The replay has stopped by then, and later runs take back the rest of its entries.
+  return replayId && queries.ranOut ? respond(await reprise.dlq.getReplay(replayId)) : response;
+}
+
+/** What a bulk action has recorded is as good as done, and must not be asked for again. */
+async function withUnapplied({ engine }: Invocation, response: Response): Promise<Response> {
+  const reply = (await response.json()) as Record<string, number> & { remaining: number };
+  const done = DONE.find((name) => name in reply);
+  if (!done) return respond(reply);
+  const applying = reply.remaining > 0 ? Math.min(reply.remaining, await countUnapplied(engine.runtime.store)) : 0;
+  return respond({ ...reply, [done]: (reply[done] ?? 0) + applying, remaining: reply.remaining - applying, applying });
+}
+
+/** Refuses an export that would break off for lack of queries. */
+async function unlessTooLong({ engine, queries, settings }: Invocation, response: Response): Promise<Response> {
+  const { store, events } = engine.runtime;
+  const entries = await countAllEntries(store);
+  const windows = Math.floor(entries / EXPORT_WINDOW) + 1;
+  if (windows + Math.min(windows, Number(response.headers.get('reprise-total'))) <= queries.left) return response;
+  await response.body?.cancel();
+  const message =
+    `An export looks through all ${entries} entries, which takes more than the ${settings.limits.queries} D1 queries ` +
+    `of one invocation. Raise the Worker's limits, remove old entries, or use "wrangler d1 export".`;
+  return respondWithError(new RepriseError('too_large', message), events.report);
+}

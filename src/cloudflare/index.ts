@@ -1,0 +1,10 @@
+export type { Destination } from '../core/destination.ts';
+export { HoldQueue, PermanentError, RetryAfter, Snooze } from '../core/handler-signals.ts';
+export type { Job } from '../core/job.ts';
+export { RawJson } from '../core/payload.ts';
+export { RepriseError } from '../core/reprise-error.ts';
+export type { D1Binding } from '../store/d1/d1-driver.ts';
+export type { AssetsBinding } from './assets-panel.ts';
+export { createWorker, type RepriseWorker } from './create-worker.ts';
+export type { RunReport } from './scheduled-run.ts';
+export type { WorkerLimits, WorkerOptions, WorkerReprise } from './worker-options.ts';

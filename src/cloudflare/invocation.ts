@@ -1,0 +1,63 @@
+import { RepriseError } from '../core/reprise-error.ts';
+import type { Engine } from '../engine/engine.ts';
+import { Reprise } from '../library/reprise.ts';
+import { startEngine } from '../library/start-engine.ts';
+import { d1Driver } from '../store/d1/d1-driver.ts';
+import { sharingDriver } from '../store/d1/sharing-driver.ts';
+import { type Memory, type Runs, readMemory } from '../store/d1/worker-queries.ts';
+import { readInstallationId } from '../store/queries/installation.ts';
+import { fetchTransport } from './fetch-transport.ts';
+import { Publisher } from './publisher.ts';
+import { QueryMeter } from './query-meter.ts';
+import type { WorkerSettings } from './worker-options.ts';
+
+/** The most that a chunk of a bulk action takes, and what a request may still have to do after it. */
+const CHUNK_QUERIES = 16;
+
+/** One invocation's own instance. A Worker may share no connection, promise or timer between invocations. */
+export interface Invocation {
+  readonly reprise: Reprise;
+  readonly engine: Engine;
+  readonly queries: QueryMeter;
+  readonly settings: WorkerSettings;
+  /** Null before the first scheduled run. */
+  readonly runs: Runs | null;
+}
+
+/** Opens an instance, has the queues declared, does `work`, and closes it. */
+export async function invoke<Result>(
+  settings: WorkerSettings,
+  env: unknown,
+  work: (invocation: Invocation) => Promise<Result>,
+): Promise<Result> {
+  const { database, assets: _, adminToken, plan: __, limits, declare, schedules, now, ...options } = settings;
+  const queries = new QueryMeter(database, limits.queries);
+  const publisher = new Publisher(sharingDriver(d1Driver(queries.binding, now)));
+  let memory: Memory = {};
+  const engine = await startEngine(
+    { ...options, secrets: [...(options.secrets ?? []), adminToken ?? ''] },
+    {
+      driver: publisher.driver,
+      background: false,
+      process: { host: 'cloudflare', pid: 0 },
+      maxRetriesVariable: Object(env).DLQ_MAX_RETRIES?.toString(),
+      sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+      random: Math.random,
+      ration: { allowsChunk: () => queries.left >= CHUNK_QUERIES },
+      async readInstallationId(store) {
+        memory = await readMemory(store);
+        return memory.installation ?? readInstallationId(store);
+      },
+    },
+  );
+  const reprise = new Reprise(engine, { openTransport: fetchTransport });
+  try {
+    const returned: unknown = declare(reprise);
+    if (returned instanceof Promise)
+      throw new RepriseError('invalid_input', 'declare must not be async. Give schedules in the option "schedules".');
+    await publisher.publish(engine.runtime, schedules ?? {}, memory.declarations);
+    return await work({ reprise, engine, queries, settings, runs: JSON.parse(memory.runs ?? 'null') });
+  } finally {
+    await reprise.close();
+  }
+}

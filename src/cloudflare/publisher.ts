@@ -1,0 +1,52 @@
+import { hashSecret } from '../access/secret.ts';
+import { queueOfChannel } from '../core/channel-options.ts';
+import type { ScheduleOptions } from '../core/schedule-options.ts';
+import type { Runtime } from '../engine/runtime.ts';
+import { retireStatement, termsStatement } from '../schedules/define-schedule.ts';
+import { rememberStatement } from '../store/d1/worker-queries.ts';
+import type { Driver } from '../store/driver.ts';
+import { readSchedules } from '../store/queries/schedules.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Statement } from '../store/statement.ts';
+
+/** Writes a Worker's declarations to the database when they have changed, and not at each of its invocations. */
+export class Publisher {
+  /** For the instance to use. */
+  readonly driver: Driver;
+  #heldBack: Statement[] | null = null;
+
+  constructor(driver: Driver) {
+    this.driver = {
+      ...driver,
+      run: async (mode, statements) => {
+        if (!this.#heldBack) return driver.run(mode, statements);
+        this.#heldBack.push(...statements);
+        return statements.map(() => []);
+      },
+    };
+  }
+
+  async publish(runtime: Runtime, schedules: Record<string, ScheduleOptions>, lastDigest?: string): Promise<void> {
+    const { store, queues } = runtime;
+    const statements: Statement[] = [];
+    this.#heldBack = statements;
+    await Promise.all([queues.publish(), store.channels.publish()]);
+    this.#heldBack = null;
+    const digest = hashSecret(JSON.stringify([statements.map(({ sql, input }) => [sql.values, input]), schedules]));
+    if (digest === lastDigest) return;
+
+    await store.write(statements);
+    await store.channels.remove(({ name }) => !queues.settingsOf(queueOfChannel(name)).destination);
+    await retryOnConflict(async () => {
+      const stored = new Map((await readSchedules(store, Object.keys(schedules))).map((from) => [from.name, from]));
+      const [all, ...terms] = await Promise.all([
+        readSchedules(store),
+        ...Object.entries(schedules).map(([name, options]) =>
+          termsStatement(runtime, stored.get(name), { name, source: 'code', ...options }),
+        ),
+      ]);
+      const gone = all.filter(({ name, source }) => source === 'code' && !Object.hasOwn(schedules, name));
+      await store.write([...terms, ...gone.map(retireStatement), rememberStatement('declarations', digest)]);
+    });
+  }
+}

@@ -1,0 +1,49 @@
+import { RepriseError } from '../core/reprise-error.ts';
+import type { D1Binding } from '../store/d1/d1-driver.ts';
+
+/** Its code is `closed`, as this invocation has no use for trying again. */
+export class OutOfQueries extends RepriseError {
+  constructor(limit: number) {
+    super(
+      'closed',
+      `This needs more than the ${limit} D1 queries of one invocation. Ask for less at once, or raise the Worker's limits.`,
+    );
+  }
+}
+
+/** Counts an invocation's D1 queries, and refuses those that would pass its limit. */
+export class QueryMeter {
+  used = 0;
+  /** Whether it has refused any. */
+  ranOut = false;
+  readonly binding: D1Binding;
+  readonly #limit: number;
+  #keptBack = 0;
+
+  constructor(database: D1Binding, limit: number) {
+    this.#limit = limit;
+    this.binding = {
+      prepare: (text) => database.prepare(text),
+      batch: async (queries) => {
+        this.ranOut ||= this.left <= 0;
+        if (this.left <= 0) throw new OutOfQueries(limit);
+        this.used++;
+        return database.batch(queries);
+      },
+    };
+  }
+
+  get left(): number {
+    return this.#limit - this.used - this.#keptBack;
+  }
+
+  /** Does `work` so that `count` queries are still left after it. */
+  async keeping<Result>(count: number, work: () => Promise<Result>): Promise<Result> {
+    this.#keptBack += count;
+    try {
+      return await work();
+    } finally {
+      this.#keptBack -= count;
+    }
+  }
+}

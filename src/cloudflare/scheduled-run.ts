@@ -1,0 +1,214 @@
+import { LAST_CHANCE } from '../core/job-state.ts';
+import { RARE_CHORES } from '../engine/housekeeper.ts';
+import type { QueueWorker } from '../engine/queue-worker.ts';
+import { watchOverdue } from '../engine/watch-overdue.ts';
+import { CRON_WORKER, readSuspectLosses, rememberStatement } from '../store/d1/worker-queries.ts';
+import { ORDINARY_LANES, SUSPECT_LANE } from '../store/queries/lanes.ts';
+import { writeHeartbeat } from '../store/queries/workers.ts';
+import type { Invocation } from './invocation.ts';
+import { OutOfQueries } from './query-meter.ts';
+import { appetiteOf, shareOut } from './share-out.ts';
+import { SubrequestMeter } from './subrequest-meter.ts';
+import { type Haul, queriesOfWave, runWave, type Share } from './wave.ts';
+
+/** What one scheduled run did and used. */
+export interface RunReport {
+  readonly attempts: number;
+  readonly queries: number;
+  readonly subrequests: number;
+}
+
+/** The parts of a run's queries that preparing may take, and that are kept for tidying. Each fits its longest step. */
+const PREPARING_SHARE = 0.26;
+const TIDYING_SHARE = 0.2;
+
+const QUEUES_IN_WAVE = 8;
+const POLL_QUERIES = 2;
+
+/** Jobs that have lost one lease, and are rerun together. After a second loss each runs alone. */
+const SUSPECTS_AT_ONCE = 25;
+
+/** The rare chores are done in one of so many runs. */
+const RARELY = 12;
+
+/** How far past its time a run still applies bulk actions, which a job that takes all of it must not starve. */
+const LAST_CHORES_MS = 5000;
+
+/** Its multiples spread evenly over the queues, however many there are. */
+const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
+
+/** One round of what is due, within an invocation's limits: it prepares, runs jobs in waves, and tidies. */
+export class ScheduledRun {
+  readonly #invocation: Invocation;
+  readonly #subrequests: SubrequestMeter;
+  readonly #number: number;
+  readonly #startedAt = performance.now();
+  readonly #seenCalls = new Map<QueueWorker, number>();
+  #jobs = 0;
+  #replayAt = Infinity;
+
+  constructor(invocation: Invocation) {
+    this.#invocation = invocation;
+    this.#subrequests = new SubrequestMeter(invocation.settings.limits.subrequests);
+    this.#number = (invocation.runs?.count ?? 0) + 1;
+  }
+
+  run(): Promise<RunReport> {
+    const { engine, queries, settings } = this.#invocation;
+    const share = (part: number): number => Math.round(settings.limits.queries * part);
+    return this.#subrequests.charge({ calls: 0 }, async () => {
+      await queries.keeping(Math.max(0, queries.left - share(PREPARING_SHARE)), () => this.#prepare());
+      await queries.keeping(share(TIDYING_SHARE), () => this.#sideBySide([this.#work()]));
+      await this.#tidy();
+      return { attempts: engine.attempts, queries: queries.used, subrequests: this.#subrequests.used };
+    });
+  }
+
+  /** The time left of a part of the run's limit. */
+  #timeLeft(part = 1): number {
+    return this.#startedAt + this.#invocation.settings.limits.time * part - performance.now();
+  }
+
+  /** Tasks that run together share their queries. One that runs out has lost nothing, and a later run goes on. */
+  async #sideBySide(tasks: readonly Promise<unknown>[]): Promise<void> {
+    for (const task of await Promise.allSettled(tasks)) {
+      if (task.status === 'rejected' && !(task.reason instanceof OutOfQueries))
+        this.#invocation.engine.runtime.events.report(task.reason);
+    }
+  }
+
+  #prepare(): Promise<void> {
+    const { engine, runs } = this.#invocation;
+    const { store } = engine.runtime;
+    const at = store.now();
+    const record = JSON.stringify({ count: this.#number, at, gapMs: at - (runs?.at ?? at) });
+    return this.#sideBySide([
+      store.write([rememberStatement('runs', record)]),
+      this.#beat(),
+      engine.recoverLeases(),
+      this.#fire(),
+      this.#feed(),
+    ]);
+  }
+
+  #beat(): Promise<void> {
+    const { runtime, parts } = this.#invocation.engine;
+    return writeHeartbeat(runtime.store, { id: CRON_WORKER, ...runtime.process, queues: [...parts.workers.keys()] });
+  }
+
+  #fire(): Promise<void> {
+    const { scheduler, runtime } = this.#invocation.engine;
+    return this.#repeat(async () => (await scheduler.fire()) <= runtime.store.now());
+  }
+
+  async #feed(): Promise<void> {
+    this.#replayAt = await this.#invocation.engine.parts.upkeep.feed();
+  }
+
+  async #repeat(step: () => Promise<boolean>): Promise<void> {
+    while ((await step()) && this.#timeLeft() > 0);
+  }
+
+  /** Whether there is room for a wave, after so many other queries. */
+  #hasRoom(queriesFirst = 0): boolean {
+    const { queries, settings } = this.#invocation;
+    const hasWork = this.#jobs < settings.limits.jobs && this.#subrequests.left > 0;
+    return hasWork && this.#timeLeft(0.5) > 0 && queries.left >= queriesFirst + queriesOfWave(1);
+  }
+
+  async #work(): Promise<void> {
+    const { runtime, parts } = this.#invocation.engine;
+    while (this.#hasRoom(POLL_QUERIES)) {
+      const due = { jobs: new Set<QueueWorker>(), suspect: new Set<QueueWorker>() };
+      const { turnAt } = await parts.dispatcher.poll((worker, what) => due[what].add(worker));
+      const before = this.#jobs;
+      // They take turns to go first, so that jobs which kill their runs cannot stop all the others.
+      const suspectsFirst = this.#number % 2 === 0;
+      if (suspectsFirst) await this.#runSuspects(this.#inTurn(due.suspect));
+      await this.#runJobs(this.#inTurn(due.jobs));
+      if (!suspectsFirst) await this.#runSuspects(this.#inTurn(due.suspect));
+
+      const replaying = this.#replayAt < Infinity;
+      if (this.#jobs > before && !replaying) continue;
+      const waitMs = Math.min(turnAt, this.#replayAt) - runtime.store.now();
+      if (waitMs >= this.#timeLeft(0.5) || !this.#hasRoom(POLL_QUERIES)) return;
+      if (waitMs > 0) await runtime.sleep(waitMs);
+      if (replaying) await this.#invocation.queries.keeping(POLL_QUERIES + queriesOfWave(1), () => this.#feed());
+    }
+  }
+
+  /** Each run starts at another queue. */
+  #inTurn(workers: ReadonlySet<QueueWorker>): QueueWorker[] {
+    const all = [...workers];
+    const first = Math.floor(((this.#number * GOLDEN_RATIO) % 1) * all.length);
+    return [...all.slice(first), ...all.slice(0, first)];
+  }
+
+  async #runJobs(line: QueueWorker[]): Promise<void> {
+    while (line.length > 0 && this.#hasRoom()) {
+      const count = Math.min(QUEUES_IN_WAVE, this.#invocation.queries.left - queriesOfWave(0));
+      const workers = line.splice(0, count);
+      const limits = this.#shareOut(workers);
+      const shares = workers
+        .map((worker, index) => ({ worker, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 }))
+        .filter(({ limit }) => limit > 0);
+      if (shares.length === 0) continue;
+      const hauls = await this.#wave(shares);
+      // What others were promised and did not use may do for one that got no share.
+      line.push(...workers.filter((_, index) => limits[index] === 0));
+      for (const [index, { worker, limit }] of shares.entries()) if (hauls[index]?.jobs === limit) line.push(worker);
+    }
+  }
+
+  /**
+   * Runs jobs that have lost a lease, with nothing beside them. The platform ends a run for all the CPU time that it
+   * has used, so a last chance is only ever the first job of a run.
+   */
+  async #runSuspects(line: QueueWorker[]): Promise<void> {
+    const { store } = this.#invocation.engine.runtime;
+    for (let worker = line.shift(); worker && this.#hasRoom(1); worker = line.shift()) {
+      const [most = 0] = this.#shareOut([worker]);
+      const losses = most === 0 ? [] : await readSuspectLosses(store, worker.queue, Math.min(most, SUSPECTS_AT_ONCE));
+      const isFirst = this.#jobs === 0;
+      const mayRun = (some: readonly number[]): boolean =>
+        some.every((count) => count <= 1 || (some.length === 1 && (count < LAST_CHANCE || isFirst)));
+      while (!mayRun(losses)) losses.pop();
+      if (losses.length === 0) continue;
+      const accepts: Share['accepts'] = (jobs) => mayRun(jobs.map((job) => job.losses));
+      const [haul] = await this.#wave([{ worker, lanes: [SUSPECT_LANE], limit: losses.length, accepts }]);
+      if (haul?.jobs === losses.length) line.push(worker);
+    }
+  }
+
+  #shareOut(workers: readonly QueueWorker[]): number[] {
+    const { limits } = this.#invocation.settings;
+    const appetites = workers.map((worker) => appetiteOf(worker, this.#seenCalls.get(worker)));
+    const room = { jobs: limits.jobs - this.#jobs, subrequests: this.#subrequests.left };
+    return shareOut(appetites, room, limits.subrequests);
+  }
+
+  async #wave(shares: readonly Share[]): Promise<Haul[]> {
+    const hauls = await runWave(this.#invocation, this.#subrequests, shares, this.#timeLeft());
+    for (const [index, { worker }] of shares.entries()) {
+      const { jobs, calls } = hauls[index] as Haul;
+      this.#jobs += jobs;
+      if (jobs > 0) this.#seenCalls.set(worker, Math.max(calls, this.#seenCalls.get(worker) ?? 0));
+    }
+    return hauls;
+  }
+
+  /** After the jobs, so that those which only waited for the cron are not taken to be overdue. */
+  #tidy(): Promise<void> {
+    const { runtime, parts } = this.#invocation.engine;
+    const { store } = runtime;
+    const steps = parts.upkeep.housekeeper.steps([...parts.workers.values()]);
+    return this.#sideBySide([
+      this.#beat(),
+      this.#fire(),
+      watchOverdue(store),
+      parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -LAST_CHORES_MS),
+      ...steps.map((step) => this.#repeat(step)),
+      ...(this.#number % RARELY === 0 ? RARE_CHORES.map((chore) => chore(store)) : []),
+    ]);
+  }
+}

@@ -1,0 +1,50 @@
+import { MOST_CALLS } from '../destinations/vendors/shipment.ts';
+import type { QueueWorker } from '../engine/queue-worker.ts';
+
+/** What is set aside for a handler's first job in a run, which then shows what its jobs take. */
+const UNKNOWN_CALLS = 5;
+
+/** What a run has left. */
+export interface Room {
+  readonly jobs: number;
+  readonly subrequests: number;
+}
+
+/** What one call of a queue's handler is expected to take, and how many such calls a wave may make. */
+export interface Appetite extends Room {
+  readonly atOnce: number;
+}
+
+/** `seenCalls` is the most subrequests that one of the queue's jobs has made in this run. */
+export function appetiteOf({ queue, definition, task }: QueueWorker, seenCalls: number | undefined): Appetite {
+  const atOnce = definition.concurrency;
+  if (task.batcher) return { jobs: task.batcher.size, subrequests: MOST_CALLS, atOnce };
+  const { webhook, steps } = task.runtime.queues.settingsOf(queue);
+  const calls = webhook ? 1 : (steps?.length ?? seenCalls);
+  return calls === undefined
+    ? { jobs: 1, subrequests: UNKNOWN_CALLS, atOnce: 1 }
+    : { jobs: 1, subrequests: Math.max(1, calls), atOnce };
+}
+
+/**
+ * How many jobs each queue may claim. It deals out one call of a handler at a time, so that the queues share alike.
+ * `allSubrequests` is the run's limit: a handler that may want more still gets a run's first place.
+ */
+export function shareOut(appetites: readonly Appetite[], room: Room, allSubrequests: number): number[] {
+  const limits = appetites.map(() => 0);
+  let { jobs, subrequests } = room;
+  const fairJobs = Math.ceil(jobs / appetites.length);
+  for (let turn = 0, dealt = true; dealt; turn++) {
+    dealt = false;
+    for (const [index, appetite] of appetites.entries()) {
+      const calls = Math.min(appetite.subrequests, allSubrequests);
+      const taken = Math.min(appetite.jobs, jobs, fairJobs);
+      if (turn >= appetite.atOnce || calls > subrequests || taken <= 0) continue;
+      limits[index] = (limits[index] ?? 0) + taken;
+      jobs -= taken;
+      subrequests -= calls;
+      dealt = true;
+    }
+  }
+  return limits;
+}

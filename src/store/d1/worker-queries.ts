@@ -1,0 +1,77 @@
+import sql, { raw } from 'sql-template-tag';
+import { SUSPECT_LANE } from '../queries/lanes.ts';
+import { HEARTBEAT_MS } from '../queries/workers.ts';
+import type { Statement } from '../statement.ts';
+import type { Store } from '../store.ts';
+
+// What only a Cloudflare Worker asks of its database.
+
+/** The id under which the scheduled runs appear in the list of workers. */
+export const CRON_WORKER = 'worker_cron';
+
+/** What one invocation leaves for the next, as a Worker keeps nothing in memory. */
+export interface Memory {
+  readonly installation?: string;
+  /** A digest of the declarations that were last published. */
+  readonly declarations?: string;
+  /** `Runs` as JSON. */
+  readonly runs?: string;
+}
+
+/** How many scheduled runs there have been, when the last began, and how long after the one before. */
+export interface Runs {
+  readonly count: number;
+  readonly at: number;
+  readonly gapMs: number;
+}
+
+export async function readMemory(store: Store): Promise<Memory> {
+  const rows = await store.rows<{ name: string; value: string }>({
+    sql: sql`select name, value from reprise_settings where name in ('installation', 'declarations', 'runs')`,
+  });
+  return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+}
+
+export function rememberStatement(name: keyof Memory, value: string): Statement {
+  return {
+    sql: sql`
+      insert into reprise_settings (name, value) values (${name}, ${value})
+      on conflict (name) do update set value = excluded.value`,
+  };
+}
+
+/** Renews the scheduled runs' heartbeat, if it is about to lapse. */
+export async function renewCronHeartbeat(store: Store): Promise<void> {
+  const now = store.now();
+  await store.write([
+    {
+      sql: sql`update reprise_workers set seen_at = ${now} where id = ${CRON_WORKER} and seen_at < ${now - 2 * HEARTBEAT_MS}`,
+    },
+  ]);
+}
+
+/** How many leases each of a queue's first due suspects has lost, in the order in which they would be claimed. */
+export async function readSuspectLosses(store: Store, queue: string, limit: number): Promise<number[]> {
+  const rows = await store.rows<{ losses: number }>({
+    sql: sql`
+      select losses from reprise_live
+      where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
+      order by due_at, id limit ${limit}`,
+  });
+  return rows.map(({ losses }) => losses);
+}
+
+/** The entries that recorded bulk actions have yet to reach. */
+export async function countUnapplied(store: Store): Promise<number> {
+  const [row] = await store.rows<{ total: number | null }>({
+    sql: sql`select sum(json_array_length(items)) as total from reprise_bulk_chunks`,
+  });
+  return row?.total ?? 0;
+}
+
+export async function countAllEntries(store: Store): Promise<number> {
+  const [row] = await store.rows<{ total: number | null }>({
+    sql: sql`select sum(change) as total from reprise_tallies where status not in ('queued', 'succeeded')`,
+  });
+  return row?.total ?? 0;
+}

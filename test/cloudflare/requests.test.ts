@@ -1,0 +1,52 @@
+import { describe, expect, it } from 'vitest';
+import { range } from '../conformance/instance.ts';
+import { apiClient } from '../support/api-client.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { useWorkerd, WRITE_KEY } from './deploy.ts';
+
+const deploy = useWorkerd();
+
+describe('a request to a Worker on D1', () => {
+  it('stores a payload that escaping would take past the limit of a row, and refuses one that is past it', async () => {
+    const { url, requests } = await startReceiver();
+    const { api, run } = await deploy({ queues: { files: { webhook: { url }, maxPayloadBytes: 4_000_000 } } });
+    const payload = JSON.stringify('"\\'.repeat(450_000));
+    expect((await api.post('/v1/queues/files/jobs', payload)).status).toBe(202);
+    await run();
+    expect(requests.map(({ body }) => body.toString() === payload)).toEqual([true]);
+    const refused = await api.post('/v1/queues/files/jobs', JSON.stringify('é'.repeat(1_000_000)));
+    expect([refused.status, refused.json.error.message]).toEqual([413, expect.stringContaining('D1 stores')]);
+  });
+
+  it('fans a batch of events out to many queues', async () => {
+    const webhook = { url: (await startReceiver()).url };
+    const queues = Object.fromEntries(range(50).map((number) => [`q${number}`, { webhook }]));
+    const pipelines = { shop: { writeKey: WRITE_KEY, destinations: Object.keys(queues) } };
+    const { url, counts } = await deploy({ queues, pipelines });
+    const batch = [...range(10).map((number) => ({ type: 'track', event: 'Seen', userId: `u${number}` })), 'junk'];
+    expect((await apiClient(url, null).post('/v1/batch', { writeKey: WRITE_KEY, batch })).status).toBe(200);
+    expect(await counts('q49')).toMatchObject({ queued: 10 });
+  });
+
+  it('leaves the rest of a large action to later runs, which also deliver and send a replay', async () => {
+    const total = 6000;
+    const { url, requests } = await startReceiver();
+    const { api, add, run, addDeadLetters, counts } = await deploy({ queues: { orders: { webhook: { url } } } });
+    await addDeadLetters('orders', total);
+    const request = { filter: { queue: 'orders' }, confirm_count: total, rate: 400 };
+    const { json } = await api.post('/v1/admin/dlq/replay-matching', request);
+    expect(json).toMatchObject({ matched: total, queued: total, remaining: 0 });
+    expect(json.applying).toBeGreaterThan(0);
+    expect(await counts('orders')).toMatchObject({ pending: json.applying });
+
+    await add('orders', [{}]);
+    while ((await counts('orders')).pending > 0) expect((await run()).subrequests).toBeGreaterThanOrEqual(20);
+    expect(await counts('orders')).toMatchObject({ succeeded: 1, resolved: requests.length - 1 });
+
+    const cancelled = await api.post(`/v1/admin/replays/${json.replay_id}/cancel`);
+    expect(cancelled).toMatchObject({ status: 200, json: { status: 'cancelled' } });
+    expect(cancelled.json.left).toBeGreaterThan(0);
+    while ((await counts('orders')).retrying > 0) expect((await run()).subrequests).toBe(0);
+    expect(await counts('orders')).toMatchObject({ pending: total - (requests.length - 1) });
+  });
+});
