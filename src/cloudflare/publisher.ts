@@ -2,10 +2,10 @@ import { hashSecret } from '../access/secret.ts';
 import { queueOfChannel } from '../core/channel-options.ts';
 import type { ScheduleOptions } from '../core/schedule-options.ts';
 import type { Runtime } from '../engine/runtime.ts';
-import { retireStatement, termsStatement } from '../schedules/define-schedule.ts';
+import { termsStatement } from '../schedules/define-schedule.ts';
 import { rememberStatement } from '../store/d1/worker-queries.ts';
 import type { Driver } from '../store/driver.ts';
-import { readSchedules } from '../store/queries/schedules.ts';
+import { deleteScheduleStatements, readSchedules } from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 
@@ -46,7 +46,11 @@ export class Publisher {
         ),
       ]);
       const gone = all.filter(({ name, source }) => source === 'code' && !Object.hasOwn(schedules, name));
-      await store.write([...terms, ...gone.map(retireStatement), rememberStatement('declarations', digest)]);
+      await store.write([
+        ...terms,
+        ...gone.flatMap(deleteScheduleStatements),
+        rememberStatement('declarations', digest),
+      ]);
     });
   }
 }

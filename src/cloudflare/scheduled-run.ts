@@ -28,6 +28,9 @@ const POLL_QUERIES = 2;
 /** Jobs that have lost one lease, and are rerun together. After a second loss each runs alone. */
 const SUSPECTS_AT_ONCE = 25;
 
+/** A slice costs several queries, so it is as large as a rate for each second allows. */
+const REPLAY_SLICE_MS = 1000;
+
 /** The rare chores are done in one of so many runs. */
 const RARELY = 12;
 
@@ -102,7 +105,7 @@ export class ScheduledRun {
   }
 
   async #feed(): Promise<void> {
-    this.#replayAt = await this.#invocation.engine.parts.upkeep.feed();
+    this.#replayAt = await this.#invocation.engine.parts.upkeep.feed(REPLAY_SLICE_MS);
   }
 
   async #repeat(step: () => Promise<boolean>): Promise<void> {

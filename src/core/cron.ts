@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
 import { LIMITS } from './limits.ts';
+import { firstInstantOf, isTimeZone, wallTimeOf } from './wall-time.ts';
 
 /** When something recurs. */
 export interface Recurrence {
@@ -20,8 +21,17 @@ function parse({ cron, timezone }: Recurrence): Cron {
 }
 
 /** The first tick after a time, or null if there is none. */
-export function nextTick(recurrence: Recurrence, after: number): number | null {
-  return parse(recurrence).nextRun(new Date(after))?.getTime() ?? null;
+export function nextTick({ cron, timezone }: Recurrence, after: number): number | null {
+  const next = (zone: string, time: number): number | null =>
+    parse({ cron, timezone: zone }).nextRun(new Date(time))?.getTime() ?? null;
+  // What runs in every hour goes by the time that passes.
+  if (cron === '@hourly' || cron.split(' ').at(-4) === '*' || timezone === 'UTC') return next(timezone, after);
+  // A time of day comes once in a day, even if the clocks skip or repeat it. The library misses that for a list of times.
+  for (let wall = next('UTC', wallTimeOf(after, timezone)); wall !== null; wall = next('UTC', wall)) {
+    const tick = firstInstantOf(wall, timezone);
+    if (tick > after) return tick;
+  }
+  return null;
 }
 
 /** `first` and the ticks that follow it, `count` at most. */
@@ -50,11 +60,8 @@ export const cronSchema: z.ZodType<string, string> = z
     if (problem) context.addIssue(cleanText(`cannot use the cron "${cron}": ${problem}`, LIMITS.messageLength));
   });
 
-export const timezoneSchema: z.ZodType<string, string> = z.string().superRefine((timeZone, context) => {
-  try {
-    // Only some runtimes take an offset, and every process must be able to read a schedule.
-    new Intl.DateTimeFormat('en', { timeZone: timeZone.replace(/^[+\-−]/, '?') });
-  } catch {
-    context.addIssue(`there is no time zone "${cleanText(timeZone, 60)}". Write a name such as Europe/Berlin or UTC`);
-  }
+export const timezoneSchema: z.ZodType<string, string> = z.string().superRefine((name, context) => {
+  // An abbreviation would be misread: BST is taken for Bangladesh, and EST has no summer time.
+  if (!/^(UTC|GMT)$|\//i.test(name) || !isTimeZone(name))
+    context.addIssue(`there is no time zone "${cleanText(name, 60)}". Write a name such as Europe/Berlin or UTC`);
 });

@@ -115,7 +115,9 @@ function decideFailure(
     to = leave(job, 'giveUp', null);
     to.reason = permanent ? 'permanent' : 'exhausted';
   } else {
-    to = leave(job, 'retry', timing.endedAt + (result.retryAfterMs ?? retryWait(policy, used, random)));
+    const askedMs =
+      result.retryAfterMs === null ? null : Math.min(result.retryAfterMs, policy.longestAskedMs ?? Infinity);
+    to = leave(job, 'retry', timing.endedAt + (askedMs ?? retryWait(policy, used, random)));
   }
   const setback = { at: timing.endedAt, code: failure.code, failure };
   return withSetback(job, spendAttempt(to, claimed), settlement, setback, record(result, failure));

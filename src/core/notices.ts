@@ -50,7 +50,9 @@ export function runFailed(
     lines: [
       `${id} in the queue ${queue} failed after ${counted(attempts, 'attempt')}, and is pending: it needs you.`,
       ...failureLines(failure),
-      `The schedule is ${status}, with ${counted(failures, 'failed run')} in a row.${outlook}`,
+      schedule.retired
+        ? 'The schedule has been removed.'
+        : `The schedule is ${status}, with ${counted(failures, 'failed run')} in a row.${outlook}`,
     ],
     page: page([], { queue, status: 'all', q: id }),
     jobId: id,

@@ -9,6 +9,8 @@ export interface RetryPolicy {
   readonly maxRetries: number;
   readonly jitter: number;
   readonly ttlMs: number | null;
+  /** The most that a `RetryAfter` gets, where more would hold back an alert. */
+  readonly longestAskedMs?: number;
 }
 
 const DEFAULT_JITTER = 0.1;
@@ -43,7 +45,13 @@ export function resolveRetryPolicy(settings: RetrySettings, defaultMaxRetries: n
 export const SCHEDULE_WAITS: readonly number[] = DEFAULT_WAITS.slice(0, 3);
 
 export function scheduleRetryPolicy(retries: number): RetryPolicy {
-  return { waits: SCHEDULE_WAITS, maxRetries: retries, jitter: DEFAULT_JITTER, ttlMs: null };
+  return {
+    waits: SCHEDULE_WAITS,
+    maxRetries: retries,
+    jitter: DEFAULT_JITTER,
+    ttlMs: null,
+    longestAskedMs: SCHEDULE_WAITS.at(-1),
+  };
 }
 
 /** A queue's retry options over its destination's. A fixed wait with a TTL gets enough retries to reach it. */

@@ -95,7 +95,8 @@ export function afterFailure(
   run: { jobId: number; attempts: number; failure: Failure | null },
 ): ScheduleStep {
   const failed = { ...from, failures: from.failures + 1, ailing: true };
-  const suspends = from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
+  const suspends =
+    !from.retired && from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
   const to = suspends ? ({ ...failed, status: 'suspended', nextAt: null } as const) : failed;
   return { to, notices: [runFailed(to, run), ...(suspends ? [scheduleSuspended(to, run.failure)] : [])] };
 }

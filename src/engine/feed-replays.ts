@@ -26,9 +26,13 @@ export interface Fed {
 }
 
 /** Takes each bulk replay one step on: judges its causes, returns what is stopped, and lets the next slice go. */
-export async function feedReplays(runtime: Runtime, served: readonly string[]): Promise<Fed> {
+export async function feedReplays(
+  runtime: Runtime,
+  served: readonly string[],
+  sliceMs: number = SLICE_MS,
+): Promise<Fed> {
   const fed: Fed[] = [];
-  for (const replay of await readSendingReplays(runtime.store)) fed.push(await feed(runtime, replay, served));
+  for (const replay of await readSendingReplays(runtime.store)) fed.push(await feed(runtime, replay, served, sliceMs));
   return { moves: fed.flatMap(({ moves }) => moves), nextAt: Math.min(...fed.map(({ nextAt }) => nextAt)) };
 }
 
@@ -56,7 +60,12 @@ export async function returnUnsent(store: Store, { id, control, lots }: StoredRe
   return false;
 }
 
-async function feed({ store, events }: Runtime, replay: StoredReplay, served: readonly string[]): Promise<Fed> {
+async function feed(
+  { store, events }: Runtime,
+  replay: StoredReplay,
+  served: readonly string[],
+  sliceMs: number,
+): Promise<Fed> {
   const { id, lots, canary, filling } = replay;
   const now = store.now();
   const before = JSON.stringify(lots);
@@ -67,7 +76,7 @@ async function feed({ store, events }: Runtime, replay: StoredReplay, served: re
   for (const lot of lots) judge(lot);
 
   const turn = replay.control === 'running' && mayGoOn;
-  const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served) : [];
+  const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];
   const beat = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
   const nextAt = ids.length === 0 ? replay.nextAt : beat + Math.ceil((ids.length * 1000) / replay.rate);
   const ended = !filling && lots.every((lot) => waitingIn(lot) + inFlightIn(lot) === 0);
@@ -96,8 +105,9 @@ async function chooseSlice(
   store: Store,
   { id, lots, canary, rate }: StoredReplay,
   served: readonly string[],
+  sliceMs: number,
 ): Promise<number[]> {
-  const size = Math.min(Math.max(1, Math.floor((rate * SLICE_MS) / 1000)), LARGEST_SLICE);
+  const size = Math.min(Math.max(1, Math.floor((rate * sliceMs) / 1000)), LARGEST_SLICE);
   const waiting = lots.filter((lot) => waitingIn(lot) > 0 && served.includes(lot.queue));
   const ready = await readReadyQueues(store, id, [...new Set(waiting.map(({ queue }) => queue))]);
 

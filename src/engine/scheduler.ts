@@ -35,9 +35,7 @@ export class Scheduler {
   /** Fires the schedules that are due, and gives the time at which to look again. */
   async fire(): Promise<number> {
     const store = this.#store;
-    const { schedules, nextAt } = await readDueSchedules(store, this.fromFile.size > 0);
-    const own = schedules.filter(({ name, source }) => source !== 'file' || this.fromFile.has(name));
-    const due = own.slice(0, TICKS_AT_ONCE);
+    const { schedules: due, nextAt } = await readDueSchedules(store, [...this.fromFile], TICKS_AT_ONCE);
     if (due.length === 0) return nextAt;
     const payloads = await readSchedulePayloads(
       store,
@@ -51,8 +49,6 @@ export class Scheduler {
 }
 
 async function tickStatements(store: Store, from: ScheduleState, payloads: Map<string, string>): Promise<Statement[]> {
-  // A server with another file has removed it, and this one still wants it.
-  if (from.retired) return [saveScheduleStatement({ ...from, retired: false })];
   const now = store.now();
   const dueAt = from.nextAt ?? now;
   const ticked = { ...from, nextAt: nextTick(from, Math.max(now, dueAt)) };

@@ -72,8 +72,8 @@ export class Upkeep {
   }
 
   /** Takes the bulk replays one step on, and gives the time of the next. */
-  async feed(): Promise<number> {
-    const { moves, nextAt } = await feedReplays(this.#runtime, [...this.#workers.keys()]);
+  async feed(sliceMs?: number): Promise<number> {
+    const { moves, nextAt } = await feedReplays(this.#runtime, [...this.#workers.keys()], sliceMs);
     this.#onMoved(moves);
     return nextAt;
   }

@@ -24,7 +24,7 @@ import { EVENT_NAMES, type RepriseEvents } from '../engine/events.ts';
 import { tick } from '../engine/tick.ts';
 import { Notifications } from '../notifications/notifications.ts';
 import { PipelineRegistry } from '../pipelines/pipeline-registry.ts';
-import { declareSchedule, retireSchedules } from '../schedules/define-schedule.ts';
+import { declareSchedule, undeclareSchedule } from '../schedules/define-schedule.ts';
 import { Schedules } from '../schedules/schedules.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 import { Declarations } from './declarations.ts';
@@ -103,7 +103,7 @@ export class Reprise {
 
   /** Deletes a schedule that code has declared, if it is there. */
   async unschedule(name: string): Promise<void> {
-    await retireSchedules(this.#engine.runtime, (schedule) => schedule.name === name && schedule.source === 'code');
+    await undeclareSchedule(this.#engine.runtime, validate(nameSchema, name, 'schedule name'));
   }
 
   /** Declares a channel, and sends from here what any process has for it. It lasts until `removeChannel`. */

@@ -2,15 +2,13 @@ import { type ChannelSettings, routeOf, secretsOfChannel } from '../core/channel
 import type { Destination } from '../core/destination.ts';
 import { Snooze } from '../core/handler-signals.ts';
 import type { Job } from '../core/job.ts';
-import { isGathered, type Notice } from '../core/notice.ts';
+import type { Notice } from '../core/notice.ts';
 import type { Platform } from '../destinations/platform.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { causeCounts } from '../store/queries/causes.ts';
+import { Brake } from './brake.ts';
 import { compose, groupJobs } from './compose.ts';
 import { openChannel } from './open-channel.ts';
-
-/** After this many messages about floods within the period, the rest wait for its end and go out together. */
-const BRAKE = { messages: 6, periodMs: 600_000 };
 
 /** Delivers a channel's notifications. Those that are due together share a message. */
 export function channelDestination(
@@ -20,20 +18,18 @@ export function channelDestination(
   platform: Platform,
 ): Destination<Notice> {
   const sender = openChannel(settings, platform);
-  let floodsToldAt: number[] = [];
+  const brake = new Brake();
 
   async function send(jobs: readonly Job<Notice>[]): Promise<void> {
     const [job] = jobs as [Job<Notice>];
     job.signal.throwIfAborted();
     const now = store.now();
-    const gathered = isGathered(job.payload.event);
-    floodsToldAt = floodsToldAt.filter((at) => now - at < BRAKE.periodMs);
-    if (gathered && floodsToldAt.length >= BRAKE.messages && !jobs.some(({ state }) => state))
-      throw new Snooze(BRAKE.periodMs - (now % BRAKE.periodMs), { state: 'waited' });
+    const waitMs = jobs.some(({ state }) => state) ? 0 : brake.waitFor(job.payload, now);
+    if (waitMs > 0) throw new Snooze(waitMs, { state: 'waited' });
     const counts = job.payload.event === 'dead_letters' ? await store.rows(causeCounts({ statuses: ['pending'] })) : [];
     const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));
     await sender.send(compose(jobs, pending, publicUrl), job);
-    if (gathered) floodsToldAt.push(now);
+    brake.sent(job.payload, now);
   }
 
   return {

@@ -6,8 +6,9 @@ import type { Engine } from '../engine/engine.ts';
 import { overlay } from '../engine/queue-registry.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { requireChannel } from '../notifications/require-channel.ts';
+import { auditStatement } from '../store/queries/audit.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
-import { readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
+import { deleteScheduleStatements, readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 
@@ -22,23 +23,24 @@ export async function declareSchedule(
   queues.declare(options.queue, {}, AUTHORITY.mentioned);
   await retryOnConflict(async () => {
     const [from] = await readSchedules(store, [name]);
-    await store.write([await termsStatement(engine.runtime, from, { name, source, ...options })]);
+    const statements = [await termsStatement(engine.runtime, from, { name, source, ...options })];
+    if (from?.source === 'api' && !from.retired) {
+      const message = `One of the same name in ${source === 'file' ? 'reprise.yaml' : 'code'} has taken its place.`;
+      const record = { actor: 'reprise', action: 'update_schedule', outcome: 'done', count: 0, message } as const;
+      statements.push(await auditStatement(store, { ...record, targets: [name] }));
+    }
+    await store.write(statements);
   });
   if (source === 'file') engine.scheduler.fromFile.add(name);
   engine.keepScheduling();
 }
 
-/** Removes the schedules that `gone` picks. Their unfinished runs carry on. */
-export async function retireSchedules({ store }: Runtime, gone: (schedule: ScheduleState) => boolean): Promise<void> {
+/** Deletes a schedule that code has declared, if it is there. */
+export async function undeclareSchedule({ store }: Runtime, name: string): Promise<void> {
   await retryOnConflict(async () => {
-    const schedules = (await readSchedules(store)).filter(gone);
-    await store.write(schedules.map(retireStatement));
+    const [schedule] = await readSchedules(store, [name]);
+    if (schedule?.source === 'code') await store.write(deleteScheduleStatements(schedule));
   });
-}
-
-/** A file's schedule keeps its payload, as a server that still declares it will bring it back. */
-export function retireStatement(schedule: ScheduleState): Statement {
-  return saveScheduleStatement({ ...schedule, retired: true }, schedule.source === 'file' ? null : '{}');
 }
 
 /** Checks a schedule's options against its queue and the channels, and gives the statement that stores them. */

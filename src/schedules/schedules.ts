@@ -20,11 +20,16 @@ import { overlay } from '../engine/queue-registry.ts';
 import { startRun } from '../engine/scheduler.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { readHistory } from '../store/queries/runs.ts';
-import { readSchedulePayloads, readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
+import {
+  deleteScheduleStatements,
+  readSchedulePayloads,
+  readSchedules,
+  saveScheduleStatement,
+} from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
-import { retireStatement, termsStatement } from './define-schedule.ts';
+import { termsStatement } from './define-schedule.ts';
 import { describeSchedules, previewCron } from './describe-schedules.ts';
 
 export const scheduleSearchSchema = strict({ status: z.enum(SCHEDULE_STATUSES).optional() });
@@ -101,7 +106,7 @@ export class Schedules {
   /** Deletes a schedule, and gives it as it was. An unfinished run carries on. */
   async remove(name: string): Promise<ScheduleDetail> {
     const before = await this.get(name);
-    await this.#act('delete_schedule', name, async () => [retireStatement(await this.#findOwn(name))]);
+    await this.#act('delete_schedule', name, async () => deleteScheduleStatements(await this.#findOwn(name)));
     return before;
   }
 

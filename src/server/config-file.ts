@@ -1,10 +1,23 @@
 import { readFileSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  type Scalar,
+  visit,
+} from 'yaml';
 import type { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
 import { describeIssue } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
 import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
+
+const STORED = "a payload is stored and shown, so it must not hold a variable. Use a step's env or a webhook's headers";
 
 /** A file's settings, and the values that came into it from the environment, which are taken to be secrets. */
 export interface ConfigFile<Config> {
@@ -35,10 +48,11 @@ export function readConfigFile<Schema extends z.ZodType>(
   const substituted = new Set<unknown>();
   const unset: Problem[] = [];
   visit(document, {
-    Scalar(key, scalar) {
+    Scalar(key, scalar, ancestors) {
       if (key === 'key' || typeof scalar.value !== 'string' || !scalar.value.includes('${')) return;
       const { text, values, problems } = substituteVariables(scalar.value, env);
       unset.push(...problems.map((message) => problemAt(scalar, message)));
+      if (values.length > 0 && isInPayload(ancestors)) unset.push(problemAt(scalar, STORED));
       secrets.push(...values);
       substituted.add(scalar);
       // `${NAME:-}` with NAME unset leaves the option out.
@@ -60,6 +74,12 @@ export function readConfigFile<Schema extends z.ZodType>(
   const parsed = parse();
   stopIfAny((parsed.error?.issues ?? []).map((issue) => problemOf(document, issue)));
   return { config: parsed.data as z.output<Schema>, secrets };
+}
+
+/** Whether the path leads into `schedules.NAME.payload`. */
+function isInPayload(ancestors: readonly unknown[]): boolean {
+  const [section, , option] = ancestors.filter(isPair).map(({ key }) => String(key));
+  return section === 'schedules' && option === 'payload';
 }
 
 function problemOf(document: Document, issue: z.core.$ZodIssue): Problem {

@@ -2,13 +2,14 @@ import { issueSetupCode } from '../access/setup.ts';
 import { createFirstToken } from '../access/tokens.ts';
 import { hasDestination } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import type { Routine } from '../core/routine.ts';
 import type { Api } from '../http/create-api.ts';
 import { apiOf, createHandler } from '../http/create-handler.ts';
 import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readSetupCode } from '../store/queries/setup-code.ts';
-import { declareChannelsAndSchedules } from './declare-file.ts';
+import { declareFile, keepVouching } from './declare-file.ts';
 import { listen, reachableUrl } from './listen.ts';
 import { createLog, logEvents, logRequests } from './log.ts';
 import type { Settings } from './settings.ts';
@@ -40,7 +41,10 @@ export async function startServer(settings: Settings): Promise<Server> {
   const listener = http ? await listen(host, port, (request, chunks) => api(request, chunks)) : null;
   const url = listener?.url ?? null;
   let reprise: Reprise | undefined;
+  let vouching: Routine | undefined;
   const stop = async (): Promise<void> => {
+    // Not awaited, as a database that is away must not hold up the stop.
+    void vouching?.stop();
     await listener?.close(LAST_REQUESTS_MS);
     await reprise?.close({ grace: settings.graceMs });
   };
@@ -59,7 +63,8 @@ export async function startServer(settings: Settings): Promise<Server> {
         );
     }
     for (const [name, options] of settings.pipelines) reprise.pipeline(name, options);
-    await declareChannelsAndSchedules(reprise, settings);
+    await declareFile(reprise, settings);
+    vouching = keepVouching(reprise, settings);
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);

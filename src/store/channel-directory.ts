@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import type { ChannelRoute } from '../core/channel-options.ts';
-import { deleteInput, inputOf, insertInput, nameInput, text } from './statement.ts';
+import { inputOf, insertInput, integer, nameInput, text } from './statement.ts';
 import type { Store } from './store.ts';
 
 /** How soon a channel that another process has declared is noticed. */
@@ -30,7 +30,7 @@ export class ChannelDirectory {
   /** Writes to the database whatever has been declared since the last call. */
   async publish(): Promise<void> {
     const channels = [...this.#unpublished];
-    await this.#write(channels);
+    await this.#write(channels, 0);
     for (const channel of channels) this.#unpublished.delete(channel);
   }
 
@@ -45,11 +45,19 @@ export class ChannelDirectory {
     return channels;
   }
 
-  /** Forgets the channels that `gone` picks. One that a running process declares comes back by itself. */
-  async remove(gone: (channel: ListedChannel) => boolean): Promise<void> {
+  /** Says that this process's file still has its channels, which also brings back any that another has removed. */
+  vouch(): Promise<void> {
+    return this.#write(
+      [...this.#declared.values()].filter(({ source }) => source === 'file'),
+      this.#store.now(),
+    );
+  }
+
+  /** Forgets the channels that `gone` picks, unless a process has vouched for them since a time. */
+  async remove(gone: (channel: ListedChannel) => boolean, unseenSince = Number.MAX_SAFE_INTEGER): Promise<void> {
     const names = (await this.list({ fresh: true })).filter(gone).map(({ name }) => name);
-    for (const name of names) this.#declared.delete(name);
-    await this.#store.write([deleteInput(this.#store.dialect, 'reprise_channels', nameInput(names))]);
+    const remove = sql`delete from reprise_channels where name in (select name from input) and seen_at < ${unseenSince}`;
+    await this.#store.write([{ input: nameInput(names), sql: remove }]);
     this.#cache = null;
   }
 
@@ -58,13 +66,10 @@ export class ChannelDirectory {
     const rows = await this.#store.rows<{ source: ListedChannel['source']; route: string }>({
       sql: sql`select source, route from reprise_channels order by name`,
     });
-    const stored = rows.map(({ source, route }): ListedChannel => ({ ...JSON.parse(route), source }));
-    const missing = [...this.#declared.values()].filter(({ name }) => !stored.some((other) => other.name === name));
-    await this.#write(missing);
-    return [...stored, ...missing];
+    return rows.map(({ source, route }) => ({ ...JSON.parse(route), source }));
   }
 
-  async #write(channels: readonly ListedChannel[]): Promise<void> {
+  async #write(channels: readonly ListedChannel[], seenAt: number): Promise<void> {
     // In the order of their names, so that two processes cannot wait for each other's rows.
     const input = inputOf(
       channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
@@ -72,9 +77,11 @@ export class ChannelDirectory {
         name: text(({ name }) => name),
         source: text(({ source }) => source),
         route: text(({ source: _, ...route }) => JSON.stringify(route)),
+        seen_at: integer(() => seenAt),
       },
     );
-    const replace = 'on conflict (name) do update set source = excluded.source, route = excluded.route';
+    const replace =
+      'on conflict (name) do update set source = excluded.source, route = excluded.route, seen_at = excluded.seen_at';
     await this.#store.write([insertInput('reprise_channels', input, replace)]);
   }
 }

@@ -33,7 +33,7 @@ describe('a request to a Worker on D1', () => {
     const { url, requests } = await startReceiver();
     const { api, add, run, addDeadLetters, counts } = await deploy({ queues: { orders: { webhook: { url } } } });
     await addDeadLetters('orders', total);
-    const request = { filter: { queue: 'orders' }, confirm_count: total, rate: 400 };
+    const request = { filter: { queue: 'orders' }, confirm_count: total };
     const { json } = await api.post('/v1/admin/dlq/replay-matching', request);
     expect(json).toMatchObject({ matched: total, queued: total, remaining: 0 });
     expect(json.applying).toBeGreaterThan(0);

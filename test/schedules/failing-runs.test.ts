@@ -1,4 +1,6 @@
 import { expect, it } from 'vitest';
+import { RetryAfter } from '../../src/index.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore, describeEachStore } from '../support/stores.ts';
 import { failingNightly, runStatuses } from './watched.ts';
 
@@ -109,6 +111,54 @@ describeEachAddressableStore('A failing schedule', (store) => {
     await engine.runtime.store.channels.list({ fresh: true });
     await reprise.advance('1d');
     expect(box.subjects()).toEqual([FAILED, FAILED]);
+  });
+
+  it('does not let a receiver put its retries off for more than 15 minutes', async () => {
+    const { reprise, box } = await failingNightly(store, { queue: 'busy' });
+    reprise.queue('busy').work(() => Promise.reject(new RetryAfter('1d')));
+    await reprise.advance('195m');
+    expect(box.subjects()).toEqual([FAILED]);
+  });
+
+  it("does not hide its cause from the news of other jobs' dead letters", async () => {
+    const { reprise, box } = await failingNightly(store, { retries: 0, notify: [] });
+    await reprise.advance('3h');
+    for (const _ of [1, 2]) {
+      await reprise.queue('imports').addFailed({}, { message: 'The share is offline', step: 'download' });
+      await reprise.advance('2m');
+    }
+    expect(box.subjects()).toEqual(['2 dead letters in imports']);
+  });
+
+  it('that comes and goes makes a dozen messages and then a digest', async () => {
+    const { reprise, worker } = await failingNightly(store, { retries: 0, notify: [] });
+    const receiver = await startReceiver();
+    reprise.channel('hook', { webhook: { url: receiver.url } });
+    await reprise.schedule('often', { queue: 'imports', cron: '*/10 * * * * *', retries: 0, notify: ['hook'] });
+    for (let tick = 0; tick < 30; tick++) {
+      await reprise.advance('10s');
+      worker.fails = !worker.fails;
+    }
+    await reprise.schedules.pause('often');
+    await reprise.advance('5m');
+    expect(receiver.requests.slice(12).map(({ body }) => JSON.parse(String(body)).data.title)).toEqual([
+      'A run of the schedule often failed, and 8 more like it',
+      'The schedule often has recovered',
+    ]);
+  });
+
+  it('is not suspended once it has been deleted, and leaves no history to one of the same name', async () => {
+    const { reprise, schedules, box } = await failingNightly(store, { suspendAfter: 1 });
+    await reprise.advance('150m');
+    await reprise.unschedule('nightly');
+    await reprise.advance('1h');
+    expect(box.mails.map(({ text }) => text)).toEqual([expect.stringContaining('has been removed')]);
+    expect(await schedules.create({ name: 'nightly', queue: 'imports', cron: '@daily' })).toMatchObject({
+      failures: 0,
+      recentRuns: [],
+    });
+    await reprise.schedule('nightly', { queue: 'imports', cron: '@daily' });
+    expect((await reprise.dlq.audit({ actor: 'reprise' })).items).toMatchObject([{ action: 'update_schedule' }]);
   });
 
   it('counts a run that kills its worker as failed', async () => {

@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { INSIDE } from '../../src/library/reprise.ts';
-import { declareChannelsAndSchedules } from '../../src/server/declare-file.ts';
+import { declareFile, vouchForFile } from '../../src/server/declare-file.ts';
 import { readSettings } from '../../src/server/settings.ts';
 import { type Instance, openInstance } from '../conformance/instance.ts';
 import { SMTP_PASSWORD, startMailServer } from '../support/mail-server.ts';
@@ -10,7 +9,8 @@ import { databaseBytes, folderWithConfig, startServe } from '../support/server-p
 import { describeEachAddressableStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
 
-const settingsOf = (yaml: string) => readSettings({ config: join(folderWithConfig(yaml), 'reprise.yaml') }, {});
+const settingsOf = (yaml: string) =>
+  readSettings({ config: join(folderWithConfig(yaml), 'reprise.yaml') }, { TOKEN: 'secret' });
 
 it('runs a failing command from the file until it is suspended, mails, and can be resumed', async () => {
   const box = await startMailServer();
@@ -45,6 +45,7 @@ it.each([
   ['retries: 5', 'schedules.s.retries: must be 0, 1, 2 or 3'],
   ['notify: [opps]', 'there is no channel "opps". Did you mean "ops"?'],
   ['queue: import', 'there is no queue "import". Did you mean "imports"?'],
+  [`payload: { auth: ["\${TOKEN}"] }`, 'a payload is stored and shown'],
   ['payload: { id: 9007199254740993 }', 'a number this long would lose digits'],
 ])('refuses %s with its line', (line, words) => {
   const others = ['queue: imports', 'cron: "@daily"'].filter((other) => other.split(':')[0] !== line.split(':')[0]);
@@ -70,7 +71,7 @@ channels: { ops: { slack: { url: "http://127.0.0.1:1" }, events: [] } }
 schedules: { a: { queue: imports, cron: "@hourly" }, b: { queue: imports, cron: "@daily" } }`;
   async function boot(instance: Instance, yaml: string) {
     const server = await instance.another();
-    await declareChannelsAndSchedules(server.reprise, settingsOf(yaml));
+    await declareFile(server.reprise, settingsOf(yaml));
     return server.reprise;
   }
   const namesIn = async ({ reprise }: Instance) =>
@@ -88,14 +89,17 @@ schedules: { a: { queue: imports, cron: "@hourly" }, b: { queue: imports, cron: 
     expect([await namesIn(app), (await app.dlq.jobs()).total]).toEqual([['code'], 0]);
   });
 
-  it('come back as they were while a server with another file still has them', async () => {
+  it('come back as they were while a server with another file has them, and go after it', async () => {
     const app = await openInstance(store);
     const server = await boot(app, FULL);
     await server.schedules.pause('b');
-    await boot(app, '{}');
-    await server[INSIDE].engine.runtime.store.channels.list({ fresh: true });
+    const newer = await boot(app, '{}');
+    await vouchForFile(server, settingsOf(FULL));
+    await vouchForFile(newer, settingsOf('{}'));
     await server.advance('1h');
     expect([await namesIn(app), (await app.dlq.jobs()).total]).toEqual([['a', 'b', 'ops'], 1]);
     expect((await server.schedules.get('b')).status).toBe('paused');
+    await vouchForFile(newer, settingsOf('{}'));
+    expect(await namesIn(app)).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
-import { nextTick } from '../../src/core/cron.ts';
+import { nextTick, ticksFrom } from '../../src/core/cron.ts';
 import { type Instance, MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { seeded } from '../support/seeded.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
@@ -121,6 +121,7 @@ describeEachAddressableStore('Ticks', (store) => {
     [{ cron: '@reboot' }, '@reboot'],
     [{ timezone: 'Mars/Olympus' }, 'no time zone "Mars/Olympus"'],
     [{ timezone: '+02:00' }, 'no time zone "+02:00"'],
+    [{ timezone: 'BST' }, 'no time zone "BST"'],
     [{ retries: 4 }, 'retries: must be 0, 1, 2 or 3'],
     [{ notify: ['opps'] }, 'no channel "opps"'],
     [{ queue: 'reprise:notify:ops' }, 'is for notifications'],
@@ -153,4 +154,15 @@ it('finds a daily tick once in each local day, from any start, in zones whose cl
     }),
     seeded(60),
   );
+});
+
+it.each([
+  ['30 2,14 * * *', '03-28T22:00', ['03-29T01:00', '03-29T12:30']],
+  ['*/15 2 * * *', '03-28T22:00', ['03-29T01:00', '03-30T00:00']],
+  ['30 1,2,3 * * *', '10-24T22:00', ['10-24T23:30', '10-25T00:30', '10-25T02:30']],
+  ['30 * * * *', '10-24T23:00', ['10-24T23:30', '10-25T00:30', '10-25T01:30', '10-25T02:30']],
+])("ticks for %s as Berlin's clocks change after %s", (cron, from, expected) => {
+  const recurrence = { cron, timezone: 'Europe/Berlin' };
+  const ticks = ticksFrom(recurrence, nextTick(recurrence, Date.parse(`2026-${from}Z`)), expected.length);
+  expect(ticks.map((tick) => tick.toISOString().slice(5, 16))).toEqual(expected);
 });

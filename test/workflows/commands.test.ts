@@ -24,8 +24,10 @@ async function openWorkflow(steps: StepOptions[], options = {}) {
   return { reprise, run, cwd, read: (name: string) => readFileSync(join(cwd, name), 'utf8') };
 }
 
-/** Ignores SIGTERM, as its child does, and notes both their ids. */
-const STUBBORN = sh('trap "" TERM; sleep 600 & echo "$$ $!" > pids.tmp; mv pids.tmp pids; echo waiting; wait');
+/** Ignores SIGTERM, and notes its id and that of a child, which `timeout` puts in another process group. */
+const STUBBORN = sh(
+  'trap "" TERM; $(command -v timeout && echo 900) sleep 600 & echo "$$ $!" > pids.tmp; mv pids.tmp pids; echo waiting; wait',
+);
 
 function startedIn(folder: string) {
   return waitFor(() => readFileSync(join(folder, 'pids'), 'utf8').trim().split(' '));

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command, Exit } from '../platform.ts';
-import { killIfOrphaned, spare, tellWatchdog } from './watchdog.ts';
+import { killIfOrphaned, signalCommand, spare, tellWatchdog } from './kill-commands.ts';
 
 /** The server's variables that a command gets. Any other may be a secret. */
 const PASSED_ON =
@@ -13,14 +13,14 @@ const PASSED_ON =
 const TAIL_LENGTH = 32 * 1024;
 
 /** Between SIGTERM and SIGKILL. After any other abort than a timeout, the job may soon start elsewhere. */
-const GRACE_MS = { timeout: 2000, other: 150 };
+const GRACE_MS = { timeout: 2000, other: 100 };
 
 /** How long output may follow the exit. Something that the command left running can hold its pipes for ever. */
 const LAST_OUTPUT_MS = 500;
 
 const WINDOWS = process.platform === 'win32';
 
-/** Runs a program without a shell, in a process group of its own. An abort ends the whole group. */
+/** Runs a program without a shell, in a session of its own. An abort ends it with its children. */
 export async function runCommand({ argv: [program = '', ...args], cwd, env, input, signal }: Command): Promise<Exit> {
   signal.throwIfAborted();
   const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
@@ -36,7 +36,14 @@ export async function runCommand({ argv: [program = '', ...args], cwd, env, inpu
   const closed = once(child, 'close');
   let killed: Promise<void> | undefined;
   const kill = (): void => {
-    killed = killGroup(child, closed, GRACE_MS[signal.reason?.name === 'TimeoutError' ? 'timeout' : 'other']);
+    killed = killWithChildren(
+      child,
+      closed,
+      GRACE_MS[signal.reason?.name === 'TimeoutError' ? 'timeout' : 'other'],
+    ).catch(
+      // No process could be started to do it.
+      () => void child.kill('SIGKILL'),
+    );
   };
   signal.addEventListener('abort', kill);
   await once(child, 'exit');
@@ -48,22 +55,14 @@ export async function runCommand({ argv: [program = '', ...args], cwd, env, inpu
   return { code: child.exitCode, signal: child.signalCode, stdout: stdout(), stderr: stderr() };
 }
 
-async function killGroup({ pid = 0 }: ChildProcess, closed: Promise<unknown>, graceMs: number): Promise<void> {
+async function killWithChildren({ pid = 0 }: ChildProcess, closed: Promise<unknown>, graceMs: number): Promise<void> {
   if (WINDOWS) {
     await once(spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore' }), 'exit');
     return;
   }
-  signalGroup(pid, 'SIGTERM');
+  await signalCommand(pid, 'TERM');
   await Promise.race([closed, sleep(graceMs, null, { ref: false })]);
-  signalGroup(pid, 'SIGKILL');
-}
-
-function signalGroup(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-pid, signal);
-  } catch {
-    // The group has ended.
-  }
+  await signalCommand(pid, 'KILL');
 }
 
 function keepTail(stream: Readable): () => string {

@@ -3,6 +3,7 @@ import type { Dialect } from '../driver.ts';
 export function schedules({ integer, clustered }: Dialect): string[] {
   return [
     // terms is JSON. holder is the job whose turn it last was: while it has a live row, no other run may start.
+    // seen_at, here and for a channel, is when a server last said that its file has it.
     `create table reprise_schedules (
       name text primary key,
       version ${integer} not null,
@@ -16,6 +17,7 @@ export function schedules({ integer, clustered }: Dialect): string[] {
       skips ${integer} not null,
       runs ${integer} not null,
       holder ${integer},
+      seen_at ${integer},
       payload text not null
     )`,
     'create index reprise_schedules_due on reprise_schedules (retired, next_at)',
@@ -32,9 +34,10 @@ export function schedules({ integer, clustered }: Dialect): string[] {
       outcome text,
       primary key (schedule, number)
     ) ${clustered}`,
+    "create index reprise_runs_failed on reprise_runs (job_id) where outcome = 'failed'",
 
     // route is JSON, and holds no secret.
-    `create table reprise_channels (name text primary key, source text not null, route text not null) ${clustered}`,
+    `create table reprise_channels (name text primary key, source text not null, route text not null, seen_at ${integer} not null) ${clustered}`,
 
     `create table reprise_notifications (
       job_id ${integer} primary key,

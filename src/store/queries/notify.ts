@@ -5,6 +5,15 @@ import { isGathered, type Notice } from '../../core/notice.ts';
 import { inputOf, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
+/** Failed runs are left out, as their schedule may have told other channels, or none. */
+const CAUSES_WITH_DEAD_LETTERS = raw(`
+  select cause_id from (
+    select cause_id, change from reprise_tallies where status = 'pending'
+    union all
+    select (select e.cause_id from reprise_entries e where e.id == r.job_id and e.status = 'pending'), -1
+    from reprise_runs r where r.outcome = 'failed'
+  ) as pending where cause_id is not null group by cause_id having sum(change) > 0`);
+
 /** A notice for one channel. */
 export interface Letter {
   readonly id: number;
@@ -64,9 +73,7 @@ export async function letterStatements(store: Store, letters: readonly Letter[])
       sql: sql`
         insert into reprise_jobs (id, queue, payload, created_at)
         select id, queue, payload, ${now} from input
-        where cause_id is null or cause_id not in (
-          select t.cause_id from reprise_tallies t where t.status = 'pending' and t.cause_id is not null
-          group by t.cause_id having sum(t.change) > 0)`,
+        where cause_id is null or cause_id not in (${CAUSES_WITH_DEAD_LETTERS})`,
     },
     {
       input: inputOf(letters, { ...identity, due_at: integer((letter) => dueAt(letter, now)) }),

@@ -6,13 +6,13 @@ import type { Store } from '../store.ts';
 type Flag = 'retired' | 'ailing' | 'busy';
 type ScheduleRow = Omit<ScheduleState, Flag> & Record<Flag, number> & { terms: string };
 
-function scheduleRows(which: Sql): Statement<ScheduleRow> {
+function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleRow> {
   return {
     sql: sql`
       select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures, s.ailing,
         s.skips, s.runs, s.holder,
         case when exists (select 1 from reprise_live l where l.id == s.holder) then 1 else 0 end as busy
-      from reprise_schedules s where ${which} order by s.name`,
+      from reprise_schedules s where ${which} order by ${order}`,
   };
 }
 
@@ -26,21 +26,51 @@ export async function readSchedules(store: Store, names?: readonly string[]): Pr
   return (await store.rows(names ? named : scheduleRows(sql`s.retired = 0`))).map(toState);
 }
 
-/** The schedules whose tick has come, those of a file that have been removed, and the time of the next tick. */
+/** Some schedules whose tick has come, and the time of the next tick. Of those from files, only the named ones come. */
 export async function readDueSchedules(
   store: Store,
-  withRemoved: boolean,
+  fromFile: readonly string[],
+  limit: number,
 ): Promise<{ schedules: ScheduleState[]; nextAt: number }> {
   const now = store.now();
   const next: Statement<{ at: number | null }> = {
     sql: sql`select min(next_at) as at from reprise_schedules where retired = 0 and next_at > ${now}`,
   };
-  const due = sql`s.retired = 0 and s.next_at <= ${now}`;
-  const [rows, [first]] = await store.read([
-    scheduleRows(withRemoved ? sql`(${due}) or (s.retired = 1 and s.source = 'file')` : due),
+  const due = (owned: Sql): Statement<ScheduleRow> =>
+    scheduleRows(sql`s.retired = 0 and s.next_at <= ${now} and ${owned}`, sql`s.next_at limit ${limit}`);
+  const [others, own, [first]] = await store.read([
+    due(sql`s.source <> 'file'`),
+    { ...due(sql`s.source = 'file' and s.name in (select name from input)`), input: nameInput(fromFile) },
     next,
   ]);
-  return { schedules: rows.map(toState), nextAt: first?.at ?? Infinity };
+  // In the order of their names, so that two writers cannot wait for each other's rows.
+  const schedules = [...others, ...own].map(toState).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return { schedules, nextAt: first?.at ?? Infinity };
+}
+
+/** Says that a running server's file has these schedules, which also brings back any that another has removed. */
+export async function vouchForSchedules(store: Store, names: readonly string[]): Promise<void> {
+  const vouch = sql`
+    update reprise_schedules set seen_at = ${store.now()}, version = version + retired, retired = 0
+    where source = 'file' and name in (select name from input)`;
+  await store.write([{ input: nameInput(names), sql: vouch }]);
+}
+
+/** Removes the schedules from files that no server has vouched for since a time. They keep their state and payload. */
+export async function retireUnseenSchedules(store: Store, own: ReadonlySet<string>, since: number): Promise<void> {
+  const unseen = sql`source = 'file' and retired = 0 and coalesce(seen_at, 0) < ${since}`;
+  const rows = await store.rows<{ name: string }>({ sql: sql`select name from reprise_schedules where ${unseen}` });
+  const input = nameInput(rows.map(({ name }) => name).filter((name) => !own.has(name)));
+  const retire = sql`update reprise_schedules set retired = 1, version = version + 1 where name in (select name from input) and ${unseen}`;
+  await store.write([{ input, sql: retire }]);
+}
+
+/** Deletes a schedule's payload and history. Its row stays, for the sake of a run that is unfinished. */
+export function deleteScheduleStatements(schedule: ScheduleState): Statement[] {
+  return [
+    saveScheduleStatement({ ...schedule, retired: true }, '{}'),
+    { sql: sql`delete from reprise_runs where schedule = ${schedule.name}` },
+  ];
 }
 
 export async function readSchedulePayloads(store: Store, names: readonly string[]): Promise<Map<string, string>> {
