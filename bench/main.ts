@@ -66,7 +66,8 @@ function report(options: Options, { samples, observations, sheets }: Collected):
   const summaries = options.scenarios
     .map((scenario) => summarize(scenario.name, scenario.jobs, observations))
     .filter(({ results }) => results.length > 0);
-  console.log(`\nMedian of ${rounds}; Node ${machine.node}, ${machine.cores} × ${machine.cpu}`);
+  const medians = comparisons.length + summaries.length > 0 ? `Median of ${rounds}; ` : '';
+  console.log(`\n${medians}Node ${machine.node}, ${machine.cores} × ${machine.cpu}`);
   if (comparisons.length > 0)
     console.log(`\n${formatFigure(jobs)} jobs\n\n${formatTable(comparisons, options.systems)}`);
   for (const summary of summaries) console.log(`\n${formatSummary(summary)}`);

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import pg from 'pg';
 import { type Job, PermanentError, type Reprise, RetryAfter } from 'reprise-queue';
 import { generateEvent } from '../generate-events.ts';
 import { QUEUE } from '../systems/connection.ts';
@@ -42,6 +43,7 @@ export async function fill(database: string, entries: number): Promise<void> {
   let { matched: remaining } = await dlq.discardMatching({ filter, dryRun: true });
   while (remaining > 0) ({ remaining } = await dlq.discardMatching({ filter, confirmCount: remaining }));
   assert.equal((await dlq.stats()).total, entries);
+  await vacuum(database);
 }
 
 /** Adds entries until there are `each` dead letters, and `each` retries that are a day away. */
@@ -53,6 +55,14 @@ export async function topUp(database: string, each: number): Promise<void> {
   );
   const after = await reprise.dlq.stats();
   assert.deepEqual([after.pending, after.retrying], [each, each]);
+  await vacuum(database);
+}
+
+/** What autovacuum would do within a minute. Left to it, only the larger size would have statistics. */
+async function vacuum(database: string): Promise<void> {
+  if (!database.startsWith('postgres://')) return;
+  const pool = new pg.Pool({ connectionString: database });
+  await pool.query('vacuum analyze').finally(() => pool.end());
 }
 
 async function fail(reprise: Reprise, count: number, fateOf: (index: number) => Fate): Promise<void> {
