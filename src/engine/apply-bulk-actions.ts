@@ -1,8 +1,14 @@
 import type { Move } from '../core/job-state.ts';
 import type { EntryStatus } from '../core/status.ts';
-import { applyMoves } from '../store/queries/apply-moves.ts';
+import { moveStatements } from '../store/queries/apply-moves.ts';
 import { auditTargetsStatement } from '../store/queries/audit.ts';
-import { type BulkChunk, finishChunkStatements, readNextChunk } from '../store/queries/bulk-actions.ts';
+import {
+  type BulkChunk,
+  countMovedStatement,
+  readNextChunk,
+  type Share,
+  takeChunkStatement,
+} from '../store/queries/bulk-actions.ts';
 import { readJobStates } from '../store/queries/job-states.ts';
 import { startSendingStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
@@ -10,9 +16,9 @@ import { allowedMoves } from './decide-actions.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Applies the next chunk of the bulk actions recorded up to a time. Gives its moves, or null when none is left. */
-export function applyNextChunk(runtime: Runtime, recordedBy: number): Promise<Move[] | null> {
+export function applyNextChunk(runtime: Runtime, recordedBy: number, share: Share): Promise<Move[] | null> {
   return retryOnConflict(async () => {
-    const chunk = await readNextChunk(runtime.store, recordedBy);
+    const chunk = await readNextChunk(runtime.store, recordedBy, share);
     return chunk && applyChunk(runtime, chunk);
   });
 }
@@ -30,16 +36,13 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
     return job && statuses.includes(job.status as EntryStatus) && !replayedSince ? [job] : [];
   });
   const moves = await allowedMoves(runtime, jobs, action, actor);
-  await applyMoves(runtime.store, moves, [
-    ...finishChunkStatements(chunk, moves.length),
-    ...(auditId
-      ? [
-          auditTargetsStatement(
-            auditId,
-            moves.map(({ from }) => from.id),
-          ),
-        ]
-      : []),
+  const ids = moves.map(({ from }) => from.id);
+  await runtime.store.write([
+    takeChunkStatement(chunk),
+    ...(await moveStatements(runtime.store, moves)),
+    ...(auditId ? [auditTargetsStatement(auditId, ids)] : []),
+    // The rows that every chunk updates come last, so that chunks wait for each other only to commit.
+    countMovedStatement(chunk, moves.length),
     ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),
   ]);
   return moves;

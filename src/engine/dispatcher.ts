@@ -89,9 +89,17 @@ export class Dispatcher {
       if (worker) this.routine.runWithin(waitMs);
       return;
     }
-    worker?.wake(what);
+    // Behind an open breaker, only a poll can tell whether a suspect is the best probe.
+    if (what === 'suspect' && worker?.gate.passage().breakerOpen) this.routine.runWithin(0);
+    else worker?.wake(what);
     // A worker here that has a slot free will be there first.
     if (!worker?.hasFreeSlot) this.#runtime.store.hints?.send(queue);
+  }
+
+  /** Has a worker with nothing to do start a claim, before this returns. */
+  wakeIfIdle(queue: string): void {
+    const worker = this.#workers.get(queue);
+    if (worker?.idle) worker.wake('jobs');
   }
 
   /** Takes note of the jobs that committed moves have scheduled. */

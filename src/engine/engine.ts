@@ -16,6 +16,9 @@ import { Upkeep } from './upkeep.ts';
 /** How soon a replay takes note of its entries' outcomes. */
 const OUTCOMES_MS = 20;
 
+/** While an operator waits, this process prepares one chunk of a bulk action as the database works on another. */
+const CHUNKS_AT_ONCE = 2;
+
 /** How long a shutdown waits for the database to take the last outcomes. */
 const LAST_WRITES_MS = 5000;
 
@@ -152,7 +155,11 @@ export class Engine {
    * to later runs, and throws if it cannot finish an earlier one.
    */
   async applyBulkActions(): Promise<void> {
-    const finished = await this.#upkeep.applyBulkActions(undefined, () => this.#ration?.allowsChunk() ?? true);
+    const finished = await this.#upkeep.applyBulkActions(
+      undefined,
+      () => this.#ration?.allowsChunk() ?? true,
+      this.#ration ? 1 : CHUNKS_AT_ONCE,
+    );
     this.#bulkWasClear ||= finished;
     if (this.#bulkWasClear) return;
     throw new RepriseError(

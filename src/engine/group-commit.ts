@@ -9,14 +9,19 @@ export interface Committer<Item> {
   fail(batch: readonly Item[], error: unknown): void;
   weightOf(item: Item): number;
   readonly maxWeight: number;
+  /** For items that nobody waits for: in a steady stream, a batch gathers for `ms`, or until it has `items`. */
+  readonly gather?: { readonly ms: number; readonly items: number };
 }
 
-/** Gathers the items that arrive together into one transaction. It waits for no timer, so a lone item is not delayed. */
+/** Gathers the items that arrive together into one transaction. A lone item waits for no timer. */
 export class GroupCommit<Item> {
   readonly #committer: Committer<Item>;
   readonly #waiting: Item[] = [];
   #inFlight = 0;
   #scheduled = false;
+  /** Until when the next batch may gather. */
+  #gatherUntil = 0;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(committer: Committer<Item>) {
     this.#committer = committer;
@@ -34,17 +39,34 @@ export class GroupCommit<Item> {
 
   #schedule(): void {
     if (this.#scheduled || this.#inFlight >= BATCHES_IN_FLIGHT || this.#waiting.length === 0) return;
+    if (this.#gatherUntil > 0 && this.#waiting.length < (this.#committer.gather?.items ?? 0)) {
+      this.#timer ??= setTimeout(this.#stopGathering, Math.max(0, this.#gatherUntil - performance.now()));
+      return;
+    }
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#scheduled = true;
-    setImmediate(async () => {
-      this.#scheduled = false;
-      this.#inFlight++;
-      const batch = this.#takeBatch();
-      this.#schedule();
-      await this.#run(batch);
-      this.#inFlight--;
-      this.#schedule();
-    });
+    setImmediate(this.#flush);
   }
+
+  readonly #stopGathering = (): void => {
+    this.#gatherUntil = 0;
+    this.#timer = undefined;
+    this.#schedule();
+  };
+
+  readonly #flush = async (): Promise<void> => {
+    this.#scheduled = false;
+    this.#inFlight++;
+    const batch = this.#takeBatch();
+    const { gather } = this.#committer;
+    // Small transactions back to back would take a core from the work itself.
+    this.#gatherUntil = gather && batch.length > 1 ? performance.now() + gather.ms : 0;
+    this.#schedule();
+    await this.#run(batch);
+    this.#inFlight--;
+    this.#schedule();
+  };
 
   #takeBatch(): Item[] {
     let weight = 0;

@@ -82,7 +82,7 @@ export class Producer {
       };
       return { ...addition, fail };
     });
-    if (transaction) return addJobs(this.#runtime.store, additions, transaction);
+    if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
     const commits = additions.some(({ key }) => key) ? this.#keyedCommits : this.#commits;
     const added = await new Promise<Added[]>((resolve, reject) =>
       commits.submit({ additions, bytes, resolve, reject }),
@@ -144,9 +144,14 @@ export class Producer {
 
   async #commit(calls: readonly Call[]): Promise<void> {
     const additions = calls.flatMap((call) => call.additions);
-    const added = await addJobs(this.#runtime.store, additions);
     const soonest = new Map<string, number>();
     for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
+    // An idle worker's claim shares the transaction, unless that may have to wait for a key.
+    const claimAlong = (): void => {
+      if (additions.some(({ key }) => key)) return;
+      for (const [queue, delayMs] of soonest) if (delayMs === 0) this.#dispatcher.wakeIfIdle(queue);
+    };
+    const added = await addJobs(this.#runtime.store, additions, { begin: claimAlong });
     for (const [queue, delayMs] of soonest) this.#dispatcher.expect(queue, delayMs);
     let start = 0;
     for (const call of calls) {

@@ -71,6 +71,11 @@ export class QueueWorker {
     return this.#task;
   }
 
+  /** Whether it has a slot, and knows of no job for it. */
+  get idle(): boolean {
+    return this.hasFreeSlot && !this.#jobsDue && !this.#claiming && this.#buffer.length === 0;
+  }
+
   get hasFreeSlot(): boolean {
     return this.#open && this.#freeSlots > 0;
   }
@@ -162,8 +167,9 @@ export class QueueWorker {
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
       if (!this.#open) this.#buffer.releaseAll();
-      // The next claim goes out first, so that the database works on it while these jobs run.
-      this.#claimMore();
+      // In a backlog the next claim goes out first, so that the database works on it while these jobs run.
+      if (runs.length === limit) this.#claimMore();
+      else this.#claimSoon();
       this.#startSoon();
     });
   }

@@ -8,6 +8,7 @@ import { GroupCommit } from './group-commit.ts';
 import type { Runtime } from './runtime.ts';
 
 const BATCH_SIZE = 2000;
+const GATHER = { ms: 10, items: 500 };
 const LONGEST_PAUSE_MS = 1000;
 
 /** A settlement on its way to the database. */
@@ -28,6 +29,7 @@ export class Recorder {
     },
     weightOf: () => 1,
     maxWeight: BATCH_SIZE,
+    gather: GATHER,
   });
 
   constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void) {

@@ -79,13 +79,22 @@ export class Upkeep {
   }
 
   /** Applies the bulk actions recorded up to a time, for as long as `goOn` allows. Gives whether none is left. */
-  async applyBulkActions(recordedBy = Number.MAX_SAFE_INTEGER, goOn = (): boolean => true): Promise<boolean> {
-    while (goOn()) {
-      const moves = await applyNextChunk(this.#runtime, recordedBy);
-      if (!moves) return true;
-      this.#onMoved(moves);
-    }
-    return false;
+  async applyBulkActions(
+    recordedBy = Number.MAX_SAFE_INTEGER,
+    goOn = (): boolean => true,
+    shares = 1,
+  ): Promise<boolean> {
+    const applyShare = async (index: number): Promise<boolean> => {
+      while (goOn()) {
+        const moves = await applyNextChunk(this.#runtime, recordedBy, { index, of: shares });
+        if (!moves) return true;
+        this.#onMoved(moves);
+      }
+      return false;
+    };
+    const applying = Array.from({ length: shares }, (_, index) => applyShare(index));
+    await Promise.allSettled(applying);
+    return (await Promise.all(applying)).every(Boolean);
   }
 
   /** Finishes the bulk actions of at least this age, and tidies a little. Gives whether more is waiting. */

@@ -11,6 +11,11 @@ type Results<List extends readonly Statement[]> = {
   -readonly [K in keyof List]: List[K] extends Statement<infer Result> ? Result[] : never;
 };
 
+interface Passenger {
+  readonly statements: readonly Statement[];
+  readonly resolve: (results: unknown) => void;
+}
+
 /** A database as the queries use it: a driver with typed results, and the ids that this process hands out. */
 export class Store {
   readonly dialect: Dialect;
@@ -25,6 +30,8 @@ export class Store {
   /** The row that this process keeps each failure in. */
   readonly failureIds: WeakMap<Failure, number> = new WeakMap();
   readonly #driver: Driver;
+  /** While `writeTakingAlong` gathers them: the writes that will share its transaction. */
+  #passengers: Passenger[] | null = null;
 
   constructor(driver: Driver) {
     this.#driver = driver;
@@ -37,7 +44,32 @@ export class Store {
   }
 
   write<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    return this.#run('write', statements);
+    const passengers = this.#passengers;
+    if (!passengers) return this.#run('write', statements);
+    return new Promise((resolve) => passengers.push({ statements, resolve: resolve as Passenger['resolve'] }));
+  }
+
+  /**
+   * A write whose transaction also takes those that `begin` starts before it returns, which saves each a round trip
+   * and a sync. If it is rolled back, they run by themselves.
+   */
+  async writeTakingAlong(statements: readonly Statement[], begin: () => void): Promise<void> {
+    const passengers: Passenger[] = [];
+    this.#passengers = passengers;
+    try {
+      begin();
+    } finally {
+      this.#passengers = null;
+    }
+    try {
+      const results = await this.write([...statements, ...passengers.flatMap((passenger) => passenger.statements)]);
+      for (const { statements: own, resolve } of passengers.toReversed()) resolve(results.splice(-own.length));
+    } catch (error) {
+      // When the database is away, it may have committed.
+      for (const { statements: own, resolve } of passengers)
+        resolve(error instanceof RepriseError ? Promise.reject(error) : this.write(own));
+      throw error;
+    }
   }
 
   read<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {

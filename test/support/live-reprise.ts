@@ -63,7 +63,10 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
     random: Math.random,
     process: { host: 'test', pid: process.pid },
   };
-  const reprise = closedAfterTest(new Reprise(await startEngine(options, host), NODE_PLATFORM));
+  const engine = await startEngine(options, host);
+  // So that each query is of one kind, no claim shares an add's transaction.
+  engine.parts.dispatcher.wakeIfIdle = () => {};
+  const reprise = closedAfterTest(new Reprise(engine, NODE_PLATFORM));
   const errors: unknown[] = [];
   reprise.on('error', (error) => errors.push(error));
   return { reprise, errors };

@@ -33,8 +33,18 @@ interface NewJob {
   readonly addition: Addition;
 }
 
-/** Stores the additions in one transaction, but for those whose key is held. With `transaction`, in the caller's. */
-export function addJobs(store: Store, additions: readonly Addition[], transaction?: unknown): Promise<Added[]> {
+/** How additions are written: in the caller's `transaction`, or in one that takes along the writes of `begin`. */
+interface Way {
+  readonly transaction?: unknown;
+  readonly begin?: () => void;
+}
+
+/** Stores the additions in one transaction, but for those whose key is held. */
+export function addJobs(
+  store: Store,
+  additions: readonly Addition[],
+  { transaction, begin = () => {} }: Way,
+): Promise<Added[]> {
   return retryOnConflict(async () => {
     const keys = keyHolderRows(store, additions);
     const [holders] = await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys]));
@@ -46,7 +56,9 @@ export function addJobs(store: Store, additions: readonly Addition[], transactio
     );
     statements.push(await tallies.statement(store));
     if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
-    await (transaction ? store.writeInside(transaction, statements, additions[0]?.queue) : store.write(statements));
+    await (transaction
+      ? store.writeInside(transaction, statements, additions[0]?.queue)
+      : store.writeTakingAlong(statements, begin));
     return results;
   });
 }

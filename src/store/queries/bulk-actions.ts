@@ -58,23 +58,33 @@ export function recordBulkStatements(
   return [{ mustMatch: true, sql: record }, insertInput('reprise_bulk_chunks', chunks)];
 }
 
-/** The first chunk not yet applied, among the actions recorded up to a time. */
-export async function readNextChunk(store: Store, recordedBy: number): Promise<BulkChunk | null> {
+/** One of several shares of an action's chunks, which can be applied at the same time. */
+export interface Share {
+  readonly index: number;
+  readonly of: number;
+}
+
+/** A share's first chunk not yet applied, among the actions recorded up to a time. */
+export async function readNextChunk(store: Store, recordedBy: number, share: Share): Promise<BulkChunk | null> {
   const [row] = await store.rows<{ actionId: number; number: number; plan: string; items: string }>({
     sql: sql`
       select c.action_id as "actionId", c.number, a.plan, c.items
       from reprise_bulk_chunks c join reprise_bulk_actions a on a.id == c.action_id
-      where a.at <= ${recordedBy} order by c.action_id, c.number limit 1`,
+      where a.at <= ${recordedBy} and c.number % ${share.of} = ${share.index} order by c.action_id, c.number limit 1`,
   });
   return row ? { ...row, plan: JSON.parse(row.plan), items: JSON.parse(row.items) } : null;
 }
 
 /** Marks a chunk as applied. It is a `Conflict` if another process has applied it. */
-export function finishChunkStatements({ actionId, number }: BulkChunk, moved: number): Statement[] {
-  return [
-    { mustMatch: true, sql: sql`delete from reprise_bulk_chunks where action_id = ${actionId} and number = ${number}` },
-    { sql: sql`update reprise_bulk_actions set moved = moved + ${moved} where id = ${actionId}` },
-  ];
+export function takeChunkStatement({ actionId, number }: BulkChunk): Statement {
+  return {
+    mustMatch: true,
+    sql: sql`delete from reprise_bulk_chunks where action_id = ${actionId} and number = ${number}`,
+  };
+}
+
+export function countMovedStatement({ actionId }: BulkChunk, moved: number): Statement {
+  return { sql: sql`update reprise_bulk_actions set moved = moved + ${moved} where id = ${actionId}` };
 }
 
 export async function readMoved(store: Store, actionId: number): Promise<number> {

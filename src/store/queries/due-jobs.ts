@@ -17,7 +17,7 @@ export interface NextDue {
 const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
 const UNLEASED = 'reprise_live where token = 0 and queue = input.queue';
 
-/** One index lookup for each lane of each queue, whatever the backlog. */
+/** One index lookup for each lane of each queue, whatever the backlog. A queue in which nothing waits is left out. */
 export async function readNextDue(store: Store, queues: readonly string[]): Promise<NextDue[]> {
   const firsts = ALL_LANES.map(
     (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
@@ -26,7 +26,7 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     input: queueInput(queues),
     sql: sql`
       select input.queue, (select paused from reprise_queues where name = input.queue) as paused, ${raw(firsts.join(', '))}
-      from input`,
+      from input where (select 1 from ${raw(UNLEASED)} limit 1) is not null`,
   });
   return rows.map((row) => ({
     queue: row.queue,
