@@ -7,6 +7,7 @@ import { type Job, RawJson } from '../../src/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
 import { createTestReprise, TestClock } from '../../src/testing/index.ts';
 import { showEverything } from '../fixtures/show-everything.mjs';
+import { startReceiver } from '../support/receiver.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 
 const FIXTURES = new URL('../fixtures/', import.meta.url);
@@ -71,6 +72,20 @@ describe.each(names)('The stored database %s', (name) => {
     expect(sent).toEqual([deliveryIds[ids.edited], 'msg_elsewhere_1_r1']);
   });
 
+  it.runIf(ids.run)('carries on with its schedules, and sends the notifications that were waiting', async () => {
+    const reprise = await open();
+    const slack = await startReceiver();
+    const payloads: string[] = [];
+    reprise.channel('ops', { slack: { url: slack.url }, events: [] });
+    reprise.queue('reports').work(({ payloadText }) => payloads.push(payloadText));
+    await reprise.dlq.resumeQueue('reprise:notify:ops');
+    await reprise.advance('2d');
+    expect([payloads, slack.requests.length]).toEqual([['{"n":9007199254740993}'], 2]);
+    expect((await reprise.schedules.history('suspended')).items).toMatchObject([
+      { error: 'No data', run: { jobId: ids.run } },
+    ]);
+  });
+
   it('carries on with its retries, its replays and its lost lease', async () => {
     const reprise = await open();
     const runs = new Map<string, Pick<Job, 'state' | 'deliveryId'> & { at: number }>();
@@ -91,6 +106,7 @@ describe.each(names)('The stored database %s', (name) => {
 
     await reprise.dlq.removeMatching({ filter: { status: 'all' }, confirmCount: (await reprise.dlq.stats()).total });
     await reprise.advance('7d');
-    expect(await reprise.dlq.jobs()).toMatchObject({ items: [{ id: ids.paused }], total: 1 });
+    const left = (await reprise.dlq.jobs()).items.filter(({ queue }) => !/^(reports|reprise:)/.test(queue));
+    expect(left).toMatchObject([{ id: ids.paused }]);
   });
 });
