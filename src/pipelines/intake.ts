@@ -5,7 +5,7 @@ import type { Job } from '../core/job.ts';
 import { LIMITS } from '../core/limits.ts';
 import type { PipelineSettings } from '../core/pipeline-options.ts';
 import type { QueueOptions } from '../core/queue-options.ts';
-import { RepriseError } from '../core/reprise-error.ts';
+import { hasCode, RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { fanOut, type SendResult } from './fan-out.ts';
 import { type Envelope, readEvent, readEvents } from './read-event.ts';
@@ -44,7 +44,7 @@ export class Intake {
     };
     return calls.during(() =>
       store(LIMITS.largestPayloadBytes).catch((error) => {
-        if (!String(error).includes('SQLITE_TOOBIG')) throw error;
+        if (!hasCode(error, 'too_large') && !String(error).includes('SQLITE_TOOBIG')) throw error;
         return store(SMALL_ROW_BYTES);
       }),
     );
