@@ -2,7 +2,7 @@ import { getPath } from 'hono/utils/url';
 import { hasCode, RepriseError } from '../core/reprise-error.ts';
 import { createApi } from '../http/create-api.ts';
 import { respond, respondWithError } from '../http/respond.ts';
-import { countAllEntries, countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
+import { countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
 import { assetsPanel } from './assets-panel.ts';
 import { type Invocation, invoke } from './invocation.ts';
 import type { WorkerSettings } from './worker-options.ts';
@@ -12,9 +12,6 @@ const REPLY_QUERIES = 3;
 
 /** The scheduled runs count as a live worker until they have been silent for this long, and for two of their gaps. */
 const CRON_SILENCE_MS = 900_000;
-
-/** The entries that one query of an export looks at. */
-const EXPORT_WINDOW = 1000;
 
 const DONE = ['queued', 'discarded', 'restored', 'removed'];
 
@@ -50,7 +47,6 @@ async function callApi(invocation: Invocation, request: Request, path: string): 
   const api = createApi(reprise, { adminToken: settings.adminToken });
   const response = await queries.keeping(REPLY_QUERIES, async () => api(request));
   if (response.ok && /^\/v1\/admin\/dlq\/\w+-matching$/.test(path)) return withUnapplied(invocation, response);
-  if (response.ok && path === '/v1/admin/dlq/export') return unlessTooLong(invocation, response);
   const [, replayId] = /^\/v1\/admin\/replays\/([^/]+)\/(?:pause|cancel)$/.exec(path) ?? [];
   // The replay has stopped by then, and later runs take back the rest of its entries.
   return replayId && queries.ranOut ? respond(await reprise.dlq.getReplay(replayId)) : response;
@@ -63,17 +59,4 @@ async function withUnapplied({ engine }: Invocation, response: Response): Promis
   if (!done) return respond(reply);
   const applying = reply.remaining > 0 ? Math.min(reply.remaining, await countUnapplied(engine.runtime.store)) : 0;
   return respond({ ...reply, [done]: (reply[done] ?? 0) + applying, remaining: reply.remaining - applying, applying });
-}
-
-/** Refuses an export that would break off for lack of queries. */
-async function unlessTooLong({ engine, queries, settings }: Invocation, response: Response): Promise<Response> {
-  const { store, events } = engine.runtime;
-  const entries = await countAllEntries(store);
-  const windows = Math.floor(entries / EXPORT_WINDOW) + 1;
-  if (windows + Math.min(windows, Number(response.headers.get('reprise-total'))) <= queries.left) return response;
-  await response.body?.cancel();
-  const message =
-    `An export looks through all ${entries} entries, which takes more than the ${settings.limits.queries} D1 queries ` +
-    `of one invocation. Raise the Worker's limits, remove old entries, or use "wrangler d1 export".`;
-  return respondWithError(new RepriseError('too_large', message), events.report);
 }

@@ -75,6 +75,10 @@ export type DryRun = z.output<typeof dryRunSchema>;
 const doneSchema = z.object({
   matched: z.int(),
   remaining: z.int().describe('Matched, but not taken by this request'),
+  applying: z
+    .int()
+    .optional()
+    .describe('Only from a Cloudflare Worker: how many of those taken are left to later runs'),
 });
 
 export const matchingResultSchemas = {

@@ -205,7 +205,7 @@ export class Dlq {
 
   /** Every matching entry with its payloads and history, to be read with `for await`. */
   export(filter: Filter = {}): Promise<Export> {
-    return this.#call(() => exportEntries(this.#engine.runtime, this.#actor, validate(filterSchema, filter, 'filter')));
+    return this.#call(() => exportEntries(this.#engine, this.#actor, validate(filterSchema, filter, 'filter')));
   }
 
   /** Stores up to 5,000 exported entries, all or none, and skips those that are here already. It sends nothing. */

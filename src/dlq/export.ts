@@ -1,8 +1,9 @@
 import type { ExportedEntry } from '../core/exported-entry.ts';
 import type { ParsedFilter } from '../core/filter.ts';
 import { originOf } from '../core/job-extras.ts';
+import { RepriseError } from '../core/reprise-error.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
-import type { Runtime } from '../engine/runtime.ts';
+import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/audit.ts';
 import { selectedIdPages } from '../store/queries/export-entries.ts';
 import { countEntries } from '../store/queries/find-entries.ts';
@@ -16,14 +17,23 @@ export interface Export extends AsyncIterable<ExportedEntry> {
 }
 
 export async function exportEntries(
-  { store, installationId }: Runtime,
+  { runtime: { store, installationId }, ration }: Engine,
   actor: string,
   filter: ParsedFilter,
 ): Promise<Export> {
   const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending'] });
   const [[counted]] = await store.scan([countEntries(store, selection)]);
   const total = counted?.total ?? 0;
-  await writeAudit(store, { actor, action: 'export', outcome: 'done', count: total, filter });
+  const message = (await ration?.refusalOfExport(total)) ?? undefined;
+  await writeAudit(store, {
+    actor,
+    action: 'export',
+    outcome: message ? 'refused' : 'done',
+    count: total,
+    filter,
+    message,
+  });
+  if (message) throw new RepriseError('too_large', message);
   return {
     total,
     async *[Symbol.asyncIterator]() {

@@ -26,6 +26,8 @@ const LAST_WRITES_MS = 5000;
 export interface Ration {
   /** Whether enough are left for one more chunk of a bulk action, and for the reply after it. */
   allowsChunk(): boolean;
+  /** Why an export of so many entries would break off, or null if it would not. */
+  refusalOfExport(total: number): Promise<string | null>;
 }
 
 /** What a host needs that decides for itself when to claim, to record and to tidy. */
@@ -43,6 +45,7 @@ export class Engine {
   readonly scheduler: Scheduler;
   /** The calls of the public interface that are in progress. */
   readonly calls: Activity = new Activity();
+  readonly ration: Ration | undefined;
   /** Attempts that this process has recorded. */
   attempts = 0;
   readonly #background: boolean;
@@ -50,13 +53,12 @@ export class Engine {
   readonly #crew: Crew;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
-  readonly #ration: Ration | undefined;
   #bulkWasClear = false;
   #stopping = false;
 
   /** Without `background`, nothing runs but in `runDue`. */
   constructor(runtime: Runtime, background: boolean, ration?: Ration) {
-    this.#ration = ration;
+    this.ration = ration;
     this.runtime = runtime;
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
@@ -157,8 +159,8 @@ export class Engine {
   async applyBulkActions(): Promise<void> {
     const finished = await this.#upkeep.applyBulkActions(
       undefined,
-      () => this.#ration?.allowsChunk() ?? true,
-      this.#ration ? 1 : CHUNKS_AT_ONCE,
+      () => this.ration?.allowsChunk() ?? true,
+      this.ration ? 1 : CHUNKS_AT_ONCE,
     );
     this.#bulkWasClear ||= finished;
     if (this.#bulkWasClear) return;

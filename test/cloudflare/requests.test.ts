@@ -28,6 +28,14 @@ describe('a request to a Worker on D1', () => {
     expect(await counts('q49')).toMatchObject({ queued: 10 });
   });
 
+  it('refuses an export that would break off, and audits it as refused', async () => {
+    const { api, addDeadLetters } = await deploy({ queues: { orders: {} } });
+    await addDeadLetters('orders', 22_000);
+    expect((await api.get('/v1/admin/dlq/export')).status).toBe(413);
+    const [latest] = (await api.get('/v1/admin/audit?action=export')).json.items;
+    expect(latest).toMatchObject({ outcome: 'refused', count: 22_000, message: expect.stringContaining('D1 queries') });
+  });
+
   it('leaves the rest of a large action to later runs, which also deliver and send a replay', async () => {
     const total = 6000;
     const { url, requests } = await startReceiver();
@@ -37,6 +45,8 @@ describe('a request to a Worker on D1', () => {
     const { json } = await api.post('/v1/admin/dlq/replay-matching', request);
     expect(json).toMatchObject({ matched: total, queued: total, remaining: 0 });
     expect(json.applying).toBeGreaterThan(0);
+    const { paths } = (await api.get('/openapi.json')).json;
+    expect(JSON.stringify(paths['/v1/admin/dlq/replay-matching'])).toContain('"applying":');
     expect(await counts('orders')).toMatchObject({ pending: json.applying });
 
     await add('orders', [{}]);
