@@ -46,6 +46,11 @@ export interface GoogleAdsOptions<D = Duration> extends VendorOptions<GoogleAdsC
   api?: 'dataManager' | 'uploadClickConversions';
   /** The wait before the Data Manager API is first asked what became of a request. Default 30m, as Google advises. */
   confirmAfter?: D;
+  /**
+   * The events that arrive within each such period go together at its end, as Google's quotas count requests. For the
+   * Data Manager API the default is 30s, or `confirmAfter` if that is less. For the other it is 0: they go at once.
+   */
+  gatherFor?: D;
   /** For `uploadClickConversions`. Default `v26`. */
   apiVersion?: string;
   /** For `uploadClickConversions`, if the project still needs one. */
@@ -66,6 +71,7 @@ export function googleAdsSchema(duration: DurationSchema): z.ZodType<GoogleAdsOp
     refreshToken: credentialSchema,
     api: z.enum(['dataManager', 'uploadClickConversions']).optional(),
     confirmAfter: durationWithin(duration, '1ms', '12h').optional(),
+    gatherFor: durationWithin(duration, '0s', '1h').optional(),
     apiVersion: z
       .string()
       .regex(/^v\d+$/, 'must be like v26')

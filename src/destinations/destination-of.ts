@@ -16,7 +16,7 @@ export function destinationOf(
 ): Destination | undefined {
   if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport);
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
-  if (settings.googleAds) return googleAdsDestination(settings.googleAds);
+  if (settings.googleAds) return googleAdsDestination(settings.googleAds, settings.retry);
   if (settings.meta) return metaDestination(settings.meta);
   if (settings.ga4) return ga4Destination(settings.ga4);
   return settings.destination;

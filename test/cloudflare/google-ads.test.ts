@@ -36,15 +36,17 @@ it('takes a too-new click to success and others to expiry, then replays and remo
   await run();
   await run(31 * MINUTE);
   expect(await entryOf(1)).toMatchObject({ status: 'retrying', attempts: 1, error_detail: 'TOO_RECENT_CLICK' });
+  expect(account.requests.size).toBe(2);
   expect((await run()).subrequests).toBe(0);
 
   account.reasons.delete('click-1');
-  // Sent together, found to have fared differently, sent apart, and confirmed.
+  // Refused and sent again together, found to have fared differently and sent apart, and confirmed.
   for (let count = 0; count < 3; count++) await run(34 * MINUTE);
-  expect(await entryOf(1)).toMatchObject({ status: 'resolved', attempts: 2 });
+  expect(await entryOf(1)).toMatchObject({ status: 'resolved', attempts: 3 });
   expect(account.conversions).toHaveLength(1);
 
-  expect((await run(72 * HOUR)).subrequests).toBe(0);
+  await run(72 * HOUR);
+  expect((await run()).subrequests).toBe(0);
   const [second, third] = [await entryOf(2), await entryOf(3)];
   for (const entry of [second, third])
     expect(entry).toMatchObject({ status: 'pending', reason: 'expired', error_detail: 'TOO_RECENT_CLICK' });

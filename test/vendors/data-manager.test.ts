@@ -73,7 +73,7 @@ it('finds them too when the jobs of one request wake one at a time, in another p
 });
 
 it('does not resend a request whose events all failed alike', async () => {
-  const { reprise, google, account, send } = await openGoogleAds();
+  const { reprise, google, account, send } = await openGoogleAds({}, { retry: { every: '1h' } });
   for (const number of range(20)) account.reasons.set(`click-${number}`, 'TOO_RECENT_CLICK');
   const jobs = await send(...orders(20));
   await reprise.advance('30m');
@@ -81,17 +81,59 @@ it('does not resend a request whose events all failed alike', async () => {
   expect(google.callsTo(INGEST)).toHaveLength(1);
 });
 
-it.each(['TOO_RECENT_CLICK', 'CLICK_NOT_FOUND'])('retries %s after 30 minutes, until it is known', async (reason) => {
+it.each(['TOO_RECENT_CLICK', 'CLICK_NOT_FOUND'])('sends again every 30 minutes after %s', async (reason) => {
   const { reprise, account, send, breaker } = await openGoogleAds();
   account.reasons.set('click-1', reason);
   const jobs = await send(order(1));
-  await reprise.advance('30m');
-  expect(await jobs()).toMatchObject([{ errorDetail: reason, nextRetryAt: new Date(START + HOUR) }]);
   await reprise.advance('5h');
+  expect(await jobs()).toMatchObject([{ status: 'retrying', errorDetail: reason, attempts: 10 }]);
+  expect([...account.requests.values()].map(({ at }) => at)).toEqual(
+    range(11).map((turn) => START + turn * 30 * MINUTE),
+  );
   account.reasons.clear();
   await reprise.advance('1h');
   expect(await jobs()).toMatchObject([{ status: 'resolved', vendor: 'google_ads' }]);
   expect(await breaker()).toMatchObject({ state: 'closed' });
+});
+
+it.each([
+  [{ every: '2h' }, 2 * HOUR],
+  [{ delays: ['2h'] }, 2.5 * HOUR],
+])('with the retry options %o, sends a new click again after %i ms', async (retry, afterMs) => {
+  const { reprise, account, send } = await openGoogleAds({}, { retry });
+  account.reasons.set('click-1', 'TOO_RECENT_CLICK');
+  const jobs = await send(order(1));
+  await reprise.advance('30m');
+  expect(await jobs()).toMatchObject([{ nextRetryAt: new Date(START + afterMs) }]);
+});
+
+it.each([
+  [{}, [3, 3]],
+  [{ gatherFor: '0s' }, [1, 1, 1, 1, 1, 1]],
+])('with %o, sends a trickle in requests of %j, with no attempt used for waiting', async (options, sizes) => {
+  const { reprise, account, send } = await openGoogleAds(options);
+  const readers = [];
+  for (const event of orders(6)) {
+    await reprise.advance('9s');
+    readers.push(await send(event));
+  }
+  await reprise.advance('31m');
+  expect([...account.requests.values()].map(({ size }) => size)).toEqual(sizes);
+  expect(summaries((await Promise.all(readers.map((read) => read()))).flat())).toEqual(Array(6).fill('succeeded 1'));
+});
+
+it('does not take the duplicates within a refused request for recorded', async () => {
+  const { reprise, google, account, send } = await openGoogleAds();
+  const fieldViolations = range(2).map((row) => ({
+    field: `events.events[${row}]`,
+    reason: 'DUPLICATE_TRANSACTION_ID',
+  }));
+  const refused = rpcError(400, 'INVALID_ARGUMENT', 'Twice.', [{ fieldViolations }]);
+  google.override = ({ body }) => (/order-1.*order-1/.test(String(body)) ? refused : undefined);
+  const jobs = await send(order(1), order(1));
+  await reprise.advance('30m');
+  expect(summaries(await jobs())).toEqual(['succeeded 1', 'succeeded 1']);
+  expect(account.conversions).toHaveLength(1);
 });
 
 it('gives up on a click at the TTL of 72 hours', async () => {

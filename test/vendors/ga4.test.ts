@@ -61,6 +61,21 @@ it('passes on the properties that fit, and none that is plainly personal', async
   });
 });
 
+it('sends no email in a search, in a page or across the cut of a long property', async () => {
+  const { ga4, send } = await openGa4();
+  const url = 'https://shop.example/?to=jo%40shop.example&step=2';
+  const context = { page: { url, referrer: url, title: 'Orders of jo@shop.example' } };
+  const properties = { query: 'jo@shop.example', note: `${'x '.repeat(46)}jo@shop.example` };
+  await send({ event: 'Products Searched', userId: 'u-1', context, properties });
+  expect(ga4.events[0].params).toEqual({
+    engagement_time_msec: 1,
+    search_term: '(redacted)',
+    page_location: 'https://shop.example/?to=(redacted)&step=2',
+    page_referrer: 'https://shop.example/?to=(redacted)&step=2',
+    page_title: 'Orders of (redacted)',
+  });
+});
+
 it('sends nothing that GA4 would drop, whatever the properties', async () => {
   const { ga4, send } = await openGa4();
   const key = fc.oneof(fc.stringMatching(/^[a-z_]{1,45}$/), fc.string({ unit: 'grapheme' }), fc.constant('items'));

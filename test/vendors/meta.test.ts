@@ -196,3 +196,28 @@ it('alerts a channel to a revoked token at the first event, and does not quote i
   expect(messages).toEqual([expect.stringMatching(/breaker_opened.*error 190.*Check accessToken/)]);
   expect(messages[0]).not.toContain(meta.options.accessToken);
 });
+
+it('finds a refusal under the category in any case', async () => {
+  const { meta, send } = await openMeta();
+  const preferences = [{ advertising: false }, { Advertising: true, ADVERTISING: false }];
+  const jobs = await send(
+    ...preferences.map((categoryPreferences) => order(1, {}, { context: { consent: { categoryPreferences } } })),
+  );
+  expect([summaries(await jobs()), meta.calls]).toEqual([Array(2).fill('pending 1 DENIED_CONSENT'), []]);
+});
+
+it('sends no plain address that a mapping has put under a name that Meta does not have', async () => {
+  const { meta, send } = await openMeta({
+    map: (mapped) => ({ ...mapped, user_data: { ...mapped.user_data, email: 'jo@shop.example' } }),
+  });
+  expect(await (await send(order(1)))()).toMatchObject([
+    { error: expect.stringContaining('user_data.email: is not one') },
+  ]);
+  expect(meta.calls).toEqual([]);
+});
+
+it('hashes the first five digits of a ZIP+4 code, however it is written', async () => {
+  const { pixel, send } = await openMeta();
+  await send(...['100011234', '10001 1234'].map((zip) => order(1, {}, { traits: { address: { zip } } })));
+  expect(pixel.events).toMatchObject(Array(2).fill({ user_data: { zp: [sha256('10001')] } }));
+});

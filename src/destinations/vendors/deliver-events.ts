@@ -18,7 +18,7 @@ export interface Vendor<Mapped, Item> {
   readonly types: readonly string[];
   readonly map: (event: EventReader) => Mapped;
   readonly schema: z.ZodType<Item>;
-  /** Throws for a well-formed event that must not be sent. */
+  /** Throws for a well-formed event that must not be sent, or not yet. */
   readonly check?: (item: Item, event: EventReader, now: number) => void;
   /** Settles every row. */
   readonly send: (rows: readonly Row<Item>[], shipment: Shipment) => Promise<void>;

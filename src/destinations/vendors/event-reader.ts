@@ -38,9 +38,14 @@ export class EventReader {
     return this.text('message_id') ?? this.#job.deliveryId;
   }
 
+  /** When its job was added, in epoch milliseconds. */
+  get arrival(): number {
+    return this.#job.createdAt.getTime();
+  }
+
   /** In epoch milliseconds. Never after its arrival, as vendors refuse the future and a sender's clock may be fast. */
   get time(): number {
-    const arrival = this.#job.createdAt.getTime();
+    const { arrival } = this;
     const written = this.text('timestamp', 'original_timestamp')?.replace(' ', 'T');
     if (written === undefined) return arrival;
     const zoned = written.replace(/(T.*[+-]\d\d)(\d\d)$/, '$1:$2');
@@ -117,7 +122,11 @@ export class EventReader {
 
   consent(category = 'Advertising'): Consent {
     const preferences = this.#find('context.consent.category_preferences').value;
-    const general = isRecord(preferences) ? agreement(preferences[category]) : undefined;
+    // A refusal must not be missed for the case of its name.
+    const answers = Object.entries(isRecord(preferences) ? preferences : {})
+      .filter(([name]) => name.toLowerCase() === category.toLowerCase())
+      .map(([, answer]) => agreement(answer));
+    const general = answers.includes(false) ? false : answers.find(Boolean);
     return {
       adUserData: agreement(this.#find('context.consent.ad_user_data').value) ?? general,
       adPersonalization: agreement(this.#find('context.consent.ad_personalization').value) ?? general,

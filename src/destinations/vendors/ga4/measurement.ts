@@ -25,7 +25,9 @@ const RECOMMENDED_NAMES = {
 /** Properties that are sent under another name, that GA4 reserves, or that its terms forbid as personal. */
 const NOT_PASSED_ON =
   /^(order_id|revenue|total|query|url|title|referrer|session_id|user_id|[gd]clid|[gw]braid|fb(c|p|clid)|ip|(first|last|full)_?name)$|email|phone|address/;
-const EMAIL = /[^\s@]@[^\s@]+\.\w/;
+
+/** Also as it is written in a URL. */
+const EMAIL = /[^\s@=&?/]{1,64}(?:@|%40)[^\s@=&?/]{1,255}\.\w+/g;
 
 export function toMeasurement(event: EventReader, options: Ga4Options): Ga4Event {
   const given = event.lookUp(options.eventNames) ?? event.lookUp(RECOMMENDED_NAMES);
@@ -47,6 +49,7 @@ function consentOf(event: EventReader, { consentCategory }: Ga4Options): Ga4Even
 
 function paramsOf(event: EventReader, name: string | undefined): Record<string, unknown> {
   const cut = (...paths: string[]): string | undefined => fitted(event.text(...paths));
+  const typed = (...paths: string[]): string | undefined => fitted(withoutEmails(event.text(...paths)));
   const items = event.products
     .map((product) =>
       present({
@@ -69,10 +72,10 @@ function paramsOf(event: EventReader, name: string | undefined): Record<string, 
         value: event.value,
         currency: event.currency,
         items: items.length > 0 ? items : undefined,
-        search_term: cut('properties.query'),
-        page_location: fitted(event.pageUrl),
-        page_title: cut('context.page.title', ...(isPage ? ['properties.title', 'name'] : [])),
-        page_referrer: cut('context.page.referrer', ...(isPage ? ['properties.referrer'] : [])),
+        search_term: typed('properties.query'),
+        page_location: fitted(withoutEmails(event.pageUrl)),
+        page_title: typed('context.page.title', ...(isPage ? ['properties.title', 'name'] : [])),
+        page_referrer: typed('context.page.referrer', ...(isPage ? ['properties.referrer'] : [])),
         session_id: event.text('properties.session_id', 'context.session_id')?.match(/^\d{1,20}$/)?.[0],
         // Without it the event counts as no activity.
         engagement_time_msec: event.number('properties.engagement_time_msec') ?? 1,
@@ -86,7 +89,7 @@ function paramsOf(event: EventReader, name: string | undefined): Record<string, 
     if (params.size === MOST_PARAMS) break;
     if (params.has(snake) || param === 'items' || NOT_PASSED_ON.test(snake) || typeof value === 'object') continue;
     const scalar = typeof value === 'number' ? value : fitted(String(value));
-    if (scalar !== '' && !EMAIL.test(String(scalar)) && ga4NameSchema.safeParse(param).success)
+    if (scalar !== '' && reachOf(String(value)).search(EMAIL) === -1 && ga4NameSchema.safeParse(param).success)
       params.set(param, scalar);
   }
   return Object.fromEntries(params);
@@ -97,6 +100,15 @@ function asName(text: string): string {
   if (/^\w+$/.test(text)) return text;
   const plain = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   return plain.match(/[\p{L}\p{N}]+/gu)?.join('_') ?? text;
+}
+
+function withoutEmails(text: string | undefined): string | undefined {
+  return text && reachOf(text).replace(EMAIL, '(redacted)');
+}
+
+/** The part of a text in which an email may lie that starts before the cut. */
+function reachOf(text: string): string {
+  return text.slice(0, 5 * VALUE_LENGTH);
 }
 
 function fitted(text: string | undefined): string | undefined {

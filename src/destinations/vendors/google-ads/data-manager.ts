@@ -7,7 +7,7 @@ import { hold, refusal, setback } from '../faults.ts';
 import { groupRows, partOf, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
-import { judgeReason } from './judge-reason.ts';
+import { isDuplicate, judgeReason } from './judge-reason.ts';
 import { readRequestStatus } from './request-status.ts';
 
 const BASE_URL = 'https://datamanager.googleapis.com';
@@ -40,15 +40,18 @@ const errorSchema = z.object({
 
 type Rows = readonly Row<Conversion>[];
 
+/** `retryEvery` is the queue's wait between retries, if that is fixed. */
+export type DataManagerOptions = GoogleAdsOptions<number> & { readonly retryEvery?: number };
+
 /** One batch's way through the Data Manager API: send, wait, ask, and resend in parts until each outcome is known. */
 export class DataManager {
-  readonly #options: GoogleAdsOptions<number>;
+  readonly #options: DataManagerOptions;
   readonly #client: GoogleClient;
   readonly #shipment: Shipment;
   readonly #baseUrl: string;
   readonly #confirmAfterMs: number;
 
-  constructor(options: GoogleAdsOptions<number>, client: GoogleClient, shipment: Shipment) {
+  constructor(options: DataManagerOptions, client: GoogleClient, shipment: Shipment) {
     this.#options = options;
     this.#client = client;
     this.#shipment = shipment;
@@ -109,6 +112,8 @@ export class DataManager {
     const innocent = new Set(rows);
     for (const { field, reason, description } of violations) {
       const row = rows[Number(/\bevents\[(\d+)\]/.exec(field)?.[1])];
+      // Among others it may be the duplicate of one of them, which was not recorded either.
+      if (isDuplicate(reason) && rows.length > 1) continue;
       if (row && innocent.delete(row)) row.settle(judgeReason(reason, description));
     }
     if (innocent.size < rows.length) return this.#shipment.each([[...innocent]], this.#ingest);
@@ -117,7 +122,7 @@ export class DataManager {
   }
 
   readonly #confirm = async (rows: Rows): Promise<void> => {
-    const { requestId, size } = receiptOf(rows[0] as Row<Conversion>);
+    const { requestId, sentAt, size } = receiptOf(rows[0] as Row<Conversion>);
     const url = `${this.#baseUrl}/v1/requestStatus:retrieve?${new URLSearchParams({ requestId })}`;
     const reply = await this.#client.call(this.#shipment, rows, { url });
     const said = errorSchema.safeParse(reply.json).data?.error.message;
@@ -126,11 +131,18 @@ export class DataManager {
     if (!reply.ok) throw faultOfStatus(this.#shipment.vendor, reply, said);
     const status = readRequestStatus(reply.json, size);
     if (status === 'unfinished') throw setback('UNCONFIRMED', 'Google Ads has not confirmed the request in 24 hours');
-    if (status !== 'mixed') return settleAll(rows, status.outcome ?? { requestId });
+    if (status === 'recorded') return settleAll(rows, { requestId });
+    if (status !== 'mixed') return settleAll(rows, judgeReason(status.reason, undefined, this.#restOfWait(sentAt)));
     // Google keeps one conversion for each transaction id, so those that it did record are not counted twice.
     const parts = groupRows(rows, (row) => Math.floor((receiptOf(row).index * PARTS) / size));
     await this.#shipment.split(parts, this.#ingest);
   };
+
+  /** The wait for Google's answer is part of the wait between two sendings. */
+  #restOfWait(sentAt: number): number | null {
+    const { retryEvery } = this.#options;
+    return retryEvery === undefined ? null : Math.max(0, sentAt + retryEvery - this.#shipment.now());
+  }
 
   /** Trouble in finding out says nothing of the conversion, so the job keeps its receipt and asks again. */
   #putOff({ sentAt }: Receipt, thrown: unknown): unknown {

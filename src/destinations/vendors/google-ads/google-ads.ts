@@ -1,19 +1,28 @@
 import type { Destination } from '../../../core/destination.ts';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { Snooze } from '../../../core/handler-signals.ts';
+import type { RetrySettings } from '../../../core/queue-options.ts';
+import { overDefaultRetry } from '../../../core/retry-policy.ts';
 import { deliverEvents } from '../deliver-events.ts';
 import { ClickUpload } from './click-upload.ts';
 import { conversionSchema, toConversion } from './conversion.ts';
 import { DataManager } from './data-manager.ts';
 import { GoogleClient } from './google-client.ts';
 
-/** Sends track events to Google Ads as offline conversions. */
-export function googleAdsDestination(options: GoogleAdsOptions<number>): Destination {
+const RETRY = { every: 1_800_000, ttl: 72 * 3_600_000 };
+const GATHER_MS = 30_000;
+
+/** Sends track events to Google Ads as offline conversions. `retry` is what its queue's options give. */
+export function googleAdsDestination(options: GoogleAdsOptions<number>, retry: RetrySettings = {}): Destination {
   const client = new GoogleClient(options);
   const Api = options.api === 'uploadClickConversions' ? ClickUpload : DataManager;
+  const apiOptions = { ...options, retryEvery: overDefaultRetry(RETRY, retry).every };
+  const gatherMs =
+    options.gatherFor ?? (Api === DataManager ? Math.min(GATHER_MS, options.confirmAfter ?? Infinity) : 0);
   return {
     kind: 'google_ads',
     secrets: client.secrets,
-    retry: { every: '30m', ttl: '72h' },
+    retry: RETRY,
     batchSize: 500,
     // Google's quotas count requests, and events that wait for the one in flight go together in the next.
     concurrency: 1,
@@ -23,9 +32,16 @@ export function googleAdsDestination(options: GoogleAdsOptions<number>): Destina
         types: ['track'],
         map: (event) => toConversion(event, options),
         schema: conversionSchema,
-        send: (rows, shipment) => new Api(options, client, shipment).deliver(rows),
+        check: (_item, event, now) => gather(event.arrival, gatherMs, now),
+        send: (rows, shipment) => new Api(apiOptions, client, shipment).deliver(rows),
       },
       options,
     ),
   };
+}
+
+/** Puts a new event off until the end of the period that it arrived in, which is the same in every process. */
+function gather(arrival: number, periodMs: number, now: number): void {
+  const waitMs = periodMs > 0 ? Math.ceil(arrival / periodMs) * periodMs - now : 0;
+  if (waitMs > 0) throw new Snooze(waitMs);
 }

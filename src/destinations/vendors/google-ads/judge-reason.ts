@@ -17,11 +17,14 @@ export function isPassing(reason: string): boolean {
   return PASSING.test(reason);
 }
 
-/** The outcome of one conversion that either API did not record, by its reason. `said` is Google's own message. */
-export function judgeReason(reason: string, said?: string): unknown {
+/**
+ * The outcome of one conversion that either API did not record, by its reason. `said` is Google's own message, and
+ * `waitMs` replaces the policy's wait before a retry.
+ */
+export function judgeReason(reason: string, said?: string, waitMs: number | null = null): unknown {
   if (isDuplicate(reason)) return { duplicate: true };
   const words = said ? `${reason}: ${said}` : reason;
-  if (TOO_NEW.test(reason)) return setback(reason, `Google Ads cannot match the conversion yet (${words})`);
-  if (isPassing(reason)) return setback(reason, `Google Ads could not process the conversion (${words})`);
+  if (TOO_NEW.test(reason)) return setback(reason, `Google Ads cannot match the conversion yet (${words})`, waitMs);
+  if (isPassing(reason)) return setback(reason, `Google Ads could not process the conversion (${words})`, waitMs);
   return refusal(reason, `Google Ads refused the conversion (${words})`);
 }

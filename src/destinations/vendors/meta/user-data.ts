@@ -9,7 +9,7 @@ type UserData = MetaEvent['user_data'];
 const asWord = (text: string): string => text.replace(/[^\p{L}\p{M}\p{N}]/gu, '');
 const asName = (text: string): string => text.replace(/\p{P}/gu, '').trim();
 
-/** The normal form of each field that Meta wants hashed. It wants every other field plain. */
+/** The normal form of each field that Meta wants hashed. */
 const NORMAL_FORMS = new Map<string, (lowered: string) => string | undefined>([
   ['em', asEmail],
   ['ph', asPhoneDigits],
@@ -19,10 +19,14 @@ const NORMAL_FORMS = new Map<string, (lowered: string) => string | undefined>([
   ['ge', (gender) => (/^(f|female|m|male)$/.test(gender) ? gender[0] : undefined)],
   ['ct', asWord],
   ['st', asWord],
-  ['zp', (code) => asWord(code.replace(/^(\d{5})-\d{4}$/, '$1'))],
+  ['zp', (code) => asWord(code.replace(/^(\d{5})[- ]?\d{4}$/, '$1'))],
   ['country', (code) => (/^[a-z]{2}$/.test(code) ? code : undefined)],
   ['external_id', (id) => id],
 ]);
+
+/** The fields that Meta wants plain. Any other name may be a misspelling of one that it wants hashed. */
+const PLAIN_FIELD =
+  /^(client_(ip_address|user_agent)|fb[cp]|(subscription|fb_login|lead|anon|page|page_scoped_user|ig_account)_id|madid|ctwa_clid|ig_sid)$/;
 
 export function toUserData(event: EventReader, time: number): UserData {
   const fbclid = event.clickId('fbclid');
@@ -48,6 +52,10 @@ export function toUserData(event: EventReader, time: number): UserData {
 /** It hashes after a user's `map` has run, so that no mapping can send a plain address by mistake. */
 export const userDataSchema: z.ZodType<UserData> = z
   .record(z.string(), z.union([z.string(), z.array(z.string())]).optional())
+  .superRefine((fields, context) => {
+    for (const key of Object.keys(fields).filter((name) => !NORMAL_FORMS.has(name) && !PLAIN_FIELD.test(name)))
+      context.addIssue({ code: 'custom', path: [key], message: "is not one of Meta's fields, such as em or ph" });
+  })
   .transform((fields) =>
     present(Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, hashed(key, value)]))),
   )
