@@ -1,8 +1,8 @@
 import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/accounts.ts';
+import type { List } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
-import type { List } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import {
   CLAIM_FIRST_TOKEN,

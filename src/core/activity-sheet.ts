@@ -2,7 +2,7 @@ import { maskStep } from './cause.ts';
 import type { Failure } from './failure.ts';
 import { bump, type Figures, recordDuration } from './figures.ts';
 import { type AttemptRecord, isReplay, type Move } from './job-state.ts';
-import type { AttemptNotes } from './views.ts';
+import type { AttemptNotes } from './job-view.ts';
 
 export const MINUTE_MS = 60_000;
 

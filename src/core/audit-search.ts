@@ -1,8 +1,8 @@
 import type { z } from 'zod';
+import { auditItemSchema } from './audit-view.ts';
 import { pageShape, timeSchema } from './filter.ts';
 import { nameSchema } from './name.ts';
 import { strict } from './validate.ts';
-import { auditItemSchema } from './views.ts';
 
 /** What selects audit records. The parameters match exactly, and combine with AND. */
 export const auditSearchSchema = strict({

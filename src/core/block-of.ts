@@ -1,6 +1,6 @@
 import type { Gate } from './gate.ts';
 import type { QueueDefinition } from './queue-definition.ts';
-import type { Held } from './views.ts';
+import type { Held } from './queue-view.ts';
 
 interface QueueState {
   readonly paused: boolean;

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import type { EntryDetail } from './entry-view.ts';
 import { timeSchema } from './filter.ts';
+import { attemptSchema } from './job-view.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS } from './status.ts';
-import { attemptSchema, type EntryDetail } from './views.ts';
 
 /** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
 export interface ExportedEntry extends EntryDetail {

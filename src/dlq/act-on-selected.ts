@@ -1,10 +1,11 @@
 import { isRefusal, type Refusal } from '../core/decide-action.ts';
+import type { Entry } from '../core/entry-view.ts';
 import { parseId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
+import type { JobSummary } from '../core/job-view.ts';
 import { applySchema, checkSize } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { shownStatus } from '../core/status.ts';
-import type { Entry, JobSummary } from '../core/views.ts';
 import { decideActions } from '../engine/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { moveStatements } from '../store/queries/apply-moves.ts';

@@ -1,6 +1,8 @@
 import type { z } from 'zod';
 import { type AuditSearch, auditSearchSchema } from '../core/audit-search.ts';
+import type { AuditItem } from '../core/audit-view.ts';
 import type { CauseInfo } from '../core/cause-view.ts';
+import type { Entry, EntryDetail, EntryPage } from '../core/entry-view.ts';
 import { type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
 import {
   type Filter,
@@ -12,22 +14,14 @@ import {
   searchSchema,
 } from '../core/filter.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/insights-view.ts';
+import type { JobSummary } from '../core/job-view.ts';
 import { LIMITS } from '../core/limits.ts';
+import type { List } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { encodePayload } from '../core/payload.ts';
+import type { QueueInfo, Stats, WorkerInfo } from '../core/queue-view.ts';
 import type { Replay } from '../core/replay-view.ts';
 import { strict, validate } from '../core/validate.ts';
-import type {
-  AuditItem,
-  Entry,
-  EntryDetail,
-  EntryPage,
-  JobSummary,
-  List,
-  QueueInfo,
-  Stats,
-  WorkerInfo,
-} from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readAudit } from '../store/queries/audit.ts';
 import { forgetCauses } from '../store/queries/cause-upkeep.ts';

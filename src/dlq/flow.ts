@@ -1,6 +1,6 @@
 import { blockOf, isBreakerOpen } from '../core/block-of.ts';
 import type { Gate } from '../core/gate.ts';
-import type { Held, QueueInfo } from '../core/views.ts';
+import type { Held, QueueInfo } from '../core/queue-view.ts';
 import type { Engine } from '../engine/engine.ts';
 import { countDue, readNextDue } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';

@@ -1,7 +1,7 @@
 import { HEALTHY } from '../core/breaker.ts';
+import type { QueueInfo } from '../core/queue-view.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { suggest } from '../core/validate.ts';
-import type { QueueInfo } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/audit.ts';

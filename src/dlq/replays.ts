@@ -1,8 +1,8 @@
 import { formatId, parseId } from '../core/id.ts';
+import type { List } from '../core/list.ts';
 import { inFlightIn, type Lot, waitingIn } from '../core/replay-ledger.ts';
 import type { Replay } from '../core/replay-view.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import type { List } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { returnUnsent } from '../engine/feed-replays.ts';
 import { auditStatement, writeAudit } from '../store/queries/audit.ts';

@@ -1,9 +1,11 @@
 import type { z } from 'zod';
+import type { EntryDetail, EntryPage } from '../core/entry-view.ts';
 import type { jobSearchSchema, searchSchema } from '../core/filter.ts';
 import { parseId } from '../core/id.ts';
 import type { Identified } from '../core/job-extras.ts';
+import type { JobDetail, JobSummary } from '../core/job-view.ts';
+import type { List } from '../core/list.ts';
 import { ENTRY_STATUSES, STATUSES } from '../core/status.ts';
-import type { EntryDetail, EntryPage, JobDetail, JobSummary, List } from '../core/views.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
 import { countEntries, selectEntries } from '../store/queries/find-entries.ts';

@@ -1,5 +1,5 @@
+import type { Stats } from '../core/queue-view.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
-import type { Stats } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { readRollups, SPANS } from '../store/queries/rollups.ts';

@@ -1,7 +1,7 @@
+import type { AttemptNotes } from '../core/job-view.ts';
 import { LIMITS } from '../core/limits.ts';
 import { causeChain, describeValue } from '../core/read-thrown.ts';
 import type { Redactor } from '../core/redactor.ts';
-import type { AttemptNotes } from '../core/views.ts';
 
 interface Step {
   /** In the order of starting. */

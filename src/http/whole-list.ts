@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { pageShape } from '../core/filter.ts';
+import type { List } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
-import type { List } from '../core/views.ts';
 
 /** The query of a list that is short enough to be given whole, unless a page is asked for. */
 export const wholeListQuery = strict({ limit: pageShape.limit.unwrap().optional(), offset: pageShape.offset });

@@ -8,6 +8,7 @@ import {
   queueNameSchema,
 } from '../core/channel-options.ts';
 import { type Duration, duration } from '../core/duration.ts';
+import type { JobDetail } from '../core/job-view.ts';
 import { nameSchema } from '../core/name.ts';
 import { ownQueueOf, type PipelineOptions } from '../core/pipeline-options.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
@@ -15,7 +16,6 @@ import { RepriseError } from '../core/reprise-error.ts';
 import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
 import type { ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
-import type { JobDetail } from '../core/views.ts';
 import type { Platform } from '../destinations/platform.ts';
 import { Dlq } from '../dlq/dlq.ts';
 import { findJob } from '../dlq/search.ts';

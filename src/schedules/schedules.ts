@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { pageShape } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
+import type { List } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -14,7 +15,6 @@ import {
 import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/schedule-state.ts';
 import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
-import type { List } from '../core/views.ts';
 import type { Engine } from '../engine/engine.ts';
 import { overlay } from '../engine/queue-registry.ts';
 import { startRun } from '../engine/scheduler.ts';

@@ -2,14 +2,18 @@ import type { z } from 'zod';
 import type { Caller } from '../../../src/access/caller.ts';
 import type * as accounts from '../../../src/core/accounts.ts';
 import type { AuditSearch } from '../../../src/core/audit-search.ts';
+import type { AuditItem } from '../../../src/core/audit-view.ts';
 import type { CauseInfo } from '../../../src/core/cause-view.ts';
+import type * as entries from '../../../src/core/entry-view.ts';
 import type { Filter, JobSearch, Search } from '../../../src/core/filter.ts';
 import type { Insights, InsightsRequest } from '../../../src/core/insights-view.ts';
+import type * as jobs from '../../../src/core/job-view.ts';
+import type { List } from '../../../src/core/list.ts';
 import type { Channel, Notification } from '../../../src/core/notification-view.ts';
+import type { QueueInfo, Stats, WorkerInfo } from '../../../src/core/queue-view.ts';
 import type { Replay } from '../../../src/core/replay-view.ts';
 import type { ScheduleOptions } from '../../../src/core/schedule-options.ts';
 import type { CronPreview, HistoryLine, Schedule } from '../../../src/core/schedule-view.ts';
-import type * as views from '../../../src/core/views.ts';
 import type * as actions from '../../../src/dlq/action-schemas.ts';
 import type { CausesRequest } from '../../../src/dlq/causes.ts';
 import type { Wire } from '../../../src/http/wire.ts';
@@ -29,58 +33,58 @@ type Matching<Verb extends actions.Verb, Request = actions.MatchingRequest> = En
 
 /** The part of the public API that the panel uses, below `/v1`. */
 export interface Endpoints
-  extends Record<`POST /admin/dlq/{id}/${'replay' | 'discard' | 'restore'}`, Endpoint<views.Entry>>,
+  extends Record<`POST /admin/dlq/{id}/${'replay' | 'discard' | 'restore'}`, Endpoint<entries.Entry>>,
     Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
     Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
     Record<`POST /admin/schedules/{id}/${'pause' | 'resume'}`, Endpoint<Schedule>>,
-    Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<views.QueueInfo>> {
+    Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<QueueInfo>> {
   'GET /session': Endpoint<Caller>;
   'POST /session': Endpoint<Caller, z.input<typeof accounts.signInSchema>>;
   'DELETE /session': Endpoint<Caller>;
   'POST /setup': Endpoint<Caller, z.input<typeof accounts.setupSchema>>;
   'POST /password': Endpoint<Caller, z.input<typeof accounts.passwordChangeSchema>>;
 
-  'GET /admin/dlq': Endpoint<views.EntryPage, Search>;
-  'GET /admin/dlq/stats': Endpoint<views.Stats, { queue?: string }>;
-  'GET /admin/dlq/causes': Endpoint<views.List<CauseInfo>, CausesRequest>;
+  'GET /admin/dlq': Endpoint<entries.EntryPage, Search>;
+  'GET /admin/dlq/stats': Endpoint<Stats, { queue?: string }>;
+  'GET /admin/dlq/causes': Endpoint<List<CauseInfo>, CausesRequest>;
   'GET /admin/dlq/export': Endpoint<string, Filter & { format: 'ndjson' | 'csv' }>;
-  'GET /admin/dlq/{id}': Endpoint<z.output<typeof views.entryDetailSchema>>;
-  'DELETE /admin/dlq/{id}': Endpoint<views.Entry | views.JobSummary>;
+  'GET /admin/dlq/{id}': Endpoint<z.output<typeof entries.entryDetailSchema>>;
+  'DELETE /admin/dlq/{id}': Endpoint<entries.Entry | jobs.JobSummary>;
   'POST /admin/dlq/retry-waiting': Endpoint<actions.RetryWaitingResult, actions.RetryWaitingRequest>;
   'POST /admin/dlq/replay-matching': Matching<'replay', actions.ReplayMatchingRequest>;
   'POST /admin/dlq/discard-matching': Matching<'discard'>;
   'POST /admin/dlq/restore-matching': Matching<'restore'>;
 
-  'GET /jobs/{id}': Endpoint<views.JobSummary>;
-  'GET /admin/jobs': Endpoint<views.List<views.JobSummary>, JobSearch>;
-  'GET /admin/jobs/{id}': Endpoint<z.output<typeof views.jobDetailSchema>>;
+  'GET /jobs/{id}': Endpoint<jobs.JobSummary>;
+  'GET /admin/jobs': Endpoint<List<jobs.JobSummary>, JobSearch>;
+  'GET /admin/jobs/{id}': Endpoint<z.output<typeof jobs.jobDetailSchema>>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
 
-  'GET /admin/replays': Endpoint<views.List<Replay>, Page>;
+  'GET /admin/replays': Endpoint<List<Replay>, Page>;
   'GET /admin/replays/{id}': Endpoint<Replay>;
-  'GET /admin/queues': Endpoint<views.List<views.QueueInfo>>;
-  'GET /admin/queues/{id}': Endpoint<views.QueueInfo>;
-  'GET /admin/workers': Endpoint<views.List<views.WorkerInfo>>;
+  'GET /admin/queues': Endpoint<List<QueueInfo>>;
+  'GET /admin/queues/{id}': Endpoint<QueueInfo>;
+  'GET /admin/workers': Endpoint<List<WorkerInfo>>;
   'GET /admin/insights': Endpoint<Insights, InsightsRequest>;
-  'GET /admin/audit': Endpoint<views.List<views.AuditItem>, AuditSearch>;
+  'GET /admin/audit': Endpoint<List<AuditItem>, AuditSearch>;
 
-  'GET /admin/schedules': Endpoint<views.List<Schedule>, Partial<Pick<Schedule, 'status'>>>;
+  'GET /admin/schedules': Endpoint<List<Schedule>, Partial<Pick<Schedule, 'status'>>>;
   'POST /admin/schedules': Endpoint<Schedule>;
   'GET /admin/schedules/{id}': Endpoint<Schedule>;
   'PATCH /admin/schedules/{id}': Endpoint<Schedule>;
   'DELETE /admin/schedules/{id}': Endpoint<Schedule>;
-  'GET /admin/schedules/{id}/history': Endpoint<views.List<HistoryLine>, Page>;
+  'GET /admin/schedules/{id}/history': Endpoint<List<HistoryLine>, Page>;
   'POST /admin/schedules/{id}/run': Endpoint<Schedule & { jobId: string }>;
   'GET /admin/cron': Endpoint<CronPreview, Pick<ScheduleOptions, 'cron' | 'timezone'>>;
-  'GET /admin/channels': Endpoint<views.List<Channel>>;
+  'GET /admin/channels': Endpoint<List<Channel>>;
   'POST /admin/channels/{id}/test': Endpoint<{ id: string }>;
-  'GET /admin/notifications': Endpoint<views.List<Notification>, Page & { channel?: string }>;
+  'GET /admin/notifications': Endpoint<List<Notification>, Page & { channel?: string }>;
 
-  'GET /admin/users': Endpoint<views.List<accounts.User>>;
+  'GET /admin/users': Endpoint<List<accounts.User>>;
   'POST /admin/users': Endpoint<accounts.User, accounts.NewUser>;
   'PATCH /admin/users/{id}': Endpoint<accounts.User, accounts.UserChange>;
   'DELETE /admin/users/{id}': Endpoint<accounts.User>;
-  'GET /admin/tokens': Endpoint<views.List<accounts.Token>>;
+  'GET /admin/tokens': Endpoint<List<accounts.Token>>;
   'POST /admin/tokens': Endpoint<accounts.CreatedToken, accounts.NewToken>;
   'DELETE /admin/tokens/{id}': Endpoint<accounts.Token>;
 }
@@ -88,7 +92,7 @@ export interface Endpoints
 export type EndpointName = keyof Endpoints;
 export type Reply<Name extends EndpointName> = Endpoints[Name]['reply'];
 export type Input<Name extends EndpointName> = Endpoints[Name]['input'];
-export type Entry = Wire<views.Entry>;
+export type Entry = Wire<entries.Entry>;
 export type EntryFilter = Wire<Filter>;
 /** One item of a list endpoint's reply. */
 export type Item<Name extends EndpointName> = Reply<Name> extends { items: (infer One)[] } ? One : never;

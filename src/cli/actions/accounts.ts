@@ -1,5 +1,5 @@
 import type { CreatedToken, Token, User } from '../../core/accounts.ts';
-import type { List } from '../../core/views.ts';
+import type { List } from '../../core/list.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,5 +1,6 @@
+import type { Entry } from '../../core/entry-view.ts';
+import type { JobSummary } from '../../core/job-view.ts';
 import { LIMITS } from '../../core/limits.ts';
-import type { Entry, JobSummary } from '../../core/views.ts';
 import type { SelectedResult, Verb } from '../../dlq/action-schemas.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';

@@ -1,4 +1,4 @@
-import type { Stats } from '../../core/views.ts';
+import type { Stats } from '../../core/queue-view.ts';
 import type { RetryWaitingResult, Verb } from '../../dlq/action-schemas.ts';
 import type { Client } from '../client/client.ts';
 import { misuse } from '../failure.ts';

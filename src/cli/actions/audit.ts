@@ -1,4 +1,5 @@
-import type { AuditItem, List } from '../../core/views.ts';
+import type { AuditItem } from '../../core/audit-view.ts';
+import type { List } from '../../core/list.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,6 +1,7 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
+import type { EntryPage } from '../../core/entry-view.ts';
+import type { List } from '../../core/list.ts';
 import type { EntryStatus } from '../../core/status.ts';
-import type { EntryPage, List } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,8 +1,11 @@
+import type { Entry } from '../../core/entry-view.ts';
+import type { JobSummary } from '../../core/job-view.ts';
+import type { List } from '../../core/list.ts';
 import { NOTICE_EVENTS } from '../../core/notice.ts';
 import type { Channel, Notification } from '../../core/notification-view.ts';
+import type { QueueInfo } from '../../core/queue-view.ts';
 import type { Status } from '../../core/status.ts';
 import { suggest } from '../../core/validate.ts';
-import type { Entry, JobSummary, List, QueueInfo } from '../../core/views.ts';
 import { type Client, path } from '../client/client.ts';
 import { poll } from '../client/poll.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,5 +1,6 @@
+import type { List } from '../../core/list.ts';
+import type { QueueInfo, WorkerInfo } from '../../core/queue-view.ts';
 import type { Status } from '../../core/status.ts';
-import type { List, QueueInfo, WorkerInfo } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

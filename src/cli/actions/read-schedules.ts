@@ -1,7 +1,7 @@
 import { jsonSourceAt } from '../../core/json-source.ts';
+import type { List } from '../../core/list.ts';
 import { scheduleRetryPolicy } from '../../core/retry-policy.ts';
 import type { HistoryLine, Schedule } from '../../core/schedule-view.ts';
-import type { List } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,5 +1,5 @@
+import type { List } from '../../core/list.ts';
 import type { Replay } from '../../core/replay-view.ts';
-import type { List } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import { poll } from '../client/poll.ts';

@@ -1,6 +1,7 @@
+import type { EntryDetail, EntryPage } from '../../core/entry-view.ts';
 import { parseId } from '../../core/id.ts';
+import type { Attempt, JobDetail, Revision } from '../../core/job-view.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
-import type { Attempt, EntryDetail, EntryPage, JobDetail, Revision } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

@@ -1,7 +1,8 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
+import type { List } from '../../core/list.ts';
+import type { QueueInfo, Stats, WorkerInfo } from '../../core/queue-view.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { Schedule } from '../../core/schedule-view.ts';
-import type { List, QueueInfo, Stats, WorkerInfo } from '../../core/views.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';

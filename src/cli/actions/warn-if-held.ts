@@ -1,5 +1,6 @@
 import { blockOf } from '../../core/block-of.ts';
-import type { Held, List, QueueInfo } from '../../core/views.ts';
+import type { List } from '../../core/list.ts';
+import type { Held, QueueInfo } from '../../core/queue-view.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import { note } from '../terminal/output.ts';

@@ -1,6 +1,6 @@
+import type { Held } from '../../core/queue-view.ts';
 import type { RetryPolicy } from '../../core/retry-policy.ts';
 import type { Status } from '../../core/status.ts';
-import type { Held } from '../../core/views.ts';
 
 /** Other systems mean other things by these words, so each comes with its meaning. */
 export const STATUS_LABELS: Record<Status, string> = {

@@ -7,7 +7,7 @@ import {
   userChangeSchema,
   userSchema,
 } from '../../core/accounts.ts';
-import { listOf } from '../../core/views.ts';
+import { listOf } from '../../core/list.ts';
 import { found } from '../found.ts';
 import { type Route, route } from '../route.ts';
 import { pageOf, wholeListQuery } from '../whole-list.ts';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { entrySchema } from '../../core/entry-view.ts';
+import { jobSummarySchema } from '../../core/job-view.ts';
 import { strict } from '../../core/validate.ts';
-import { entrySchema, jobSummarySchema } from '../../core/views.ts';
 import {
   dryRunSchema,
   idsSchema,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { actorOf } from '../../access/caller.ts';
+import { listOf } from '../../core/list.ts';
 import { channelSchema, notificationSchema } from '../../core/notification-view.ts';
-import { listOf } from '../../core/views.ts';
 import { notificationSearchSchema } from '../../notifications/notifications.ts';
 import { type Route, route } from '../route.ts';
 import { pageOf, wholeListQuery } from '../whole-list.ts';

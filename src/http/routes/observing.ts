@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { causeInfoSchema } from '../../core/cause-view.ts';
 import { insightsRequestSchema, insightsSchema } from '../../core/insights-view.ts';
-import { listOf } from '../../core/views.ts';
+import { listOf } from '../../core/list.ts';
 import { causesRequestSchema } from '../../dlq/causes.ts';
 import { INSIDE } from '../../library/reprise.ts';
 import { type Route, route } from '../route.ts';

@@ -1,4 +1,5 @@
-import { listOf, queueInfoSchema, workerInfoSchema } from '../../core/views.ts';
+import { listOf } from '../../core/list.ts';
+import { queueInfoSchema, workerInfoSchema } from '../../core/queue-view.ts';
 import { type Route, route } from '../route.ts';
 import { pageOf, wholeListQuery } from '../whole-list.ts';
 

@@ -1,17 +1,13 @@
 import { auditSearchSchema } from '../../core/audit-search.ts';
+import { auditItemSchema } from '../../core/audit-view.ts';
+import { entryDetailSchema, entryPageSchema } from '../../core/entry-view.ts';
 import { jobSearchSchema, searchSchema } from '../../core/filter.ts';
 import { parseId } from '../../core/id.ts';
+import { jobDetailSchema, jobSummarySchema } from '../../core/job-view.ts';
+import { listOf } from '../../core/list.ts';
+import { statsSchema } from '../../core/queue-view.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { hasRole } from '../../core/role.ts';
-import {
-  auditItemSchema,
-  entryDetailSchema,
-  entryPageSchema,
-  jobDetailSchema,
-  jobSummarySchema,
-  listOf,
-  statsSchema,
-} from '../../core/views.ts';
 import { statsRequestSchema } from '../../dlq/dlq.ts';
 import { findJobSummary } from '../../dlq/search.ts';
 import { INSIDE } from '../../library/reprise.ts';

@@ -1,8 +1,8 @@
+import { entrySchema } from '../../core/entry-view.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { parseJson, RawJson } from '../../core/payload.ts';
 import { validate } from '../../core/validate.ts';
-import { entrySchema } from '../../core/views.ts';
 import { replayOptionsSchema } from '../../dlq/action-schemas.ts';
 import { findJobSummary } from '../../dlq/search.ts';
 import { INSIDE } from '../../library/reprise.ts';

@@ -1,7 +1,7 @@
 import { pageShape } from '../../core/filter.ts';
+import { listOf } from '../../core/list.ts';
 import { replaySchema } from '../../core/replay-view.ts';
 import { strict } from '../../core/validate.ts';
-import { listOf } from '../../core/views.ts';
 import { type Route, route } from '../route.ts';
 
 const CONTROLS = {

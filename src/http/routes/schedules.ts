@@ -3,6 +3,7 @@ import { actorOf } from '../../access/caller.ts';
 import { pageShape } from '../../core/filter.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { listOf } from '../../core/list.ts';
 import { parseJson, RawJson } from '../../core/payload.ts';
 import { newScheduleSchema, recurrenceSchema, scheduleChangeSchema } from '../../core/schedule-options.ts';
 import {
@@ -12,7 +13,6 @@ import {
   scheduleSchema,
 } from '../../core/schedule-view.ts';
 import { strict, validate } from '../../core/validate.ts';
-import { listOf } from '../../core/views.ts';
 import { type Schedules, scheduleSearchSchema } from '../../schedules/schedules.ts';
 import { readText } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';

@@ -1,9 +1,10 @@
 import sql from 'sql-template-tag';
 import type { ParsedAuditSearch } from '../../core/audit-search.ts';
+import type { AuditItem } from '../../core/audit-view.ts';
 import { cleanText } from '../../core/clean-text.ts';
 import { formatId } from '../../core/id.ts';
 import { LIMITS } from '../../core/limits.ts';
-import type { AuditItem, List } from '../../core/views.ts';
+import type { List } from '../../core/list.ts';
 import { inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 

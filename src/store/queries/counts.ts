@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
+import type { Counts } from '../../core/queue-view.ts';
 import type { StoredStatus } from '../../core/status.ts';
-import type { Counts } from '../../core/views.ts';
 import type { Statement } from '../statement.ts';
 import { STORED_STATUS } from './job-states.ts';
 

@@ -1,6 +1,6 @@
 import sql, { type Sql } from 'sql-template-tag';
+import type { Entry } from '../../core/entry-view.ts';
 import { formatId } from '../../core/id.ts';
-import type { Entry } from '../../core/views.ts';
 import { idInput, type Statement } from '../statement.ts';
 
 type Plain = 'status' | 'queue' | 'vendor' | 'pipelineId' | 'eventName' | 'eventType' | 'error' | 'errorCode';

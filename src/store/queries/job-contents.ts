@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import type { Identified } from '../../core/job-extras.ts';
-import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../core/views.ts';
+import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../core/job-view.ts';
 import { idInput, type Statement } from '../statement.ts';
 import { type RevisionRow, revisionRows, toRevision } from './revisions.ts';
 

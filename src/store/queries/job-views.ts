@@ -1,7 +1,7 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import { formatId, parseId } from '../../core/id.ts';
+import type { JobSummary } from '../../core/job-view.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../core/status.ts';
-import type { JobSummary } from '../../core/views.ts';
 import { type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';

@@ -1,8 +1,8 @@
 import sql from 'sql-template-tag';
 import { formatId } from '../../core/id.ts';
+import type { List } from '../../core/list.ts';
 import type { Notification } from '../../core/notification-view.ts';
 import { type StoredStatus, shownStatus } from '../../core/status.ts';
-import type { List } from '../../core/views.ts';
 import { type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';

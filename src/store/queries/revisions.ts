@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
 import { readExtras } from '../../core/job-extras.ts';
 import type { JobState } from '../../core/job-state.ts';
-import type { Revision } from '../../core/views.ts';
+import type { Revision } from '../../core/job-view.ts';
 import type { Column, Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 

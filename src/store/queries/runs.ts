@@ -1,10 +1,10 @@
 import sql, { raw } from 'sql-template-tag';
 import { formatId } from '../../core/id.ts';
 import { LIMITS } from '../../core/limits.ts';
+import type { List } from '../../core/list.ts';
 import type { ScheduleState } from '../../core/schedule-state.ts';
 import type { HistoryLine, ScheduleRun } from '../../core/schedule-view.ts';
 import type { StoredStatus } from '../../core/status.ts';
-import type { List } from '../../core/views.ts';
 import { nameInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';

@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import type { WorkerInfo } from '../../core/views.ts';
+import type { WorkerInfo } from '../../core/queue-view.ts';
 import type { Store } from '../store.ts';
 
 export const HEARTBEAT_MS = 5000;

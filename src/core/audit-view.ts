@@ -1,0 +1,15 @@
+import { z } from 'zod';
+
+/** One operator action. */
+export const auditItemSchema = z.object({
+  id: z.string(),
+  at: z.date(),
+  actor: z.string(),
+  action: z.string(),
+  outcome: z.enum(['done', 'dry_run', 'refused']),
+  count: z.int().describe('The jobs it set out to take; for a dry run or a refusal, the jobs it matched'),
+  filter: z.record(z.string(), z.unknown()).nullable(),
+  targets: z.array(z.string()).describe('The jobs, queue or replay that it named'),
+  message: z.string().nullable().describe('Why it was refused, or why a replay halted'),
+});
+export type AuditItem = z.output<typeof auditItemSchema>;

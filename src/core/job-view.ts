@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { ERROR_CODES, OUTCOMES, STATUSES } from './status.ts';
+
+/** What a handler noted during an attempt. */
+const attemptNotesSchema = z.object({
+  steps: z.array(
+    z.object({ name: z.string(), durationMs: z.int(), outcome: z.enum(['succeeded', 'failed', 'unfinished']) }),
+  ),
+  logs: z.array(z.object({ offsetMs: z.int().describe('Since the attempt started'), message: z.string() })),
+  response: z.object({ status: z.int(), body: z.string().describe('Its start') }).nullable(),
+  result: z.unknown().describe('What the handler returned'),
+});
+export type AttemptNotes = z.output<typeof attemptNotesSchema>;
+
+/** One run of a job. */
+export const attemptSchema = z.object({
+  number: z.int(),
+  trigger: z.enum(['first', 'automatic', 'replay']),
+  actor: z.string().nullable().describe('Who asked for the replay'),
+  revision: z.int().describe('Which payload it was given: 0 is the original'),
+  startedAt: z.date(),
+  durationMs: z.int(),
+  outcome: z.enum(OUTCOMES),
+  step: z.string().nullable(),
+  error: z.string().nullable(),
+  errorCode: z.enum(ERROR_CODES).nullable(),
+  errorDetail: z.string().nullable(),
+  stack: z.string().nullable(),
+  ...attemptNotesSchema.shape,
+});
+export type Attempt = z.output<typeof attemptSchema>;
+
+/** A job in any status, without its payload. */
+export const jobSummarySchema = z.object({
+  id: z.string(),
+  queue: z.string(),
+  status: z.enum(STATUSES),
+  running: z.boolean(),
+  attempts: z.int(),
+  createdAt: z.date(),
+  dueAt: z.date().nullable().describe('When its next attempt may start'),
+});
+export type JobSummary = z.output<typeof jobSummarySchema>;
+
+/** A payload that an edit has replaced. */
+const revisionSchema = z.object({
+  revision: z.int().describe('0 is the original'),
+  payloadText: z.string().describe('Its exact JSON text'),
+  replacedAt: z.date(),
+  replacedBy: z.string(),
+  attempts: z.int().describe('Runs that the job had made by then'),
+});
+export type Revision = z.output<typeof revisionSchema>;
+
+/** What the detail of a job, or of an entry, adds to its summary. */
+export const contentShape = {
+  payload: z.unknown().describe('The latest, if it has been edited'),
+  revisions: z.array(revisionSchema).describe('Oldest first'),
+  result: z.unknown().describe('What the handler returned when it succeeded'),
+  history: z.array(attemptSchema).describe('Oldest first'),
+};
+
+/** The payload exactly as it was added, for the numbers and key order that parsing loses. */
+export interface ExactPayload {
+  payloadText: string;
+}
+
+export const jobDetailSchema = jobSummarySchema.extend(contentShape);
+/** A job with its payload and history. */
+export type JobDetail = z.output<typeof jobDetailSchema> & ExactPayload;
