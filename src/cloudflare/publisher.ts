@@ -1,5 +1,5 @@
 import { hashSecret } from '../access/secret.ts';
-import { queueOfChannel } from '../core/channel-options.ts';
+import { queueOfChannel } from '../core/channel-queue.ts';
 import type { ScheduleOptions } from '../core/schedule-options.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { termsStatement } from '../schedules/define-schedule.ts';

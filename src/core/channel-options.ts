@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './channel-queue.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
@@ -41,24 +42,13 @@ export interface ChannelRoute {
   readonly gatherMs: number;
 }
 
-const QUEUE_PREFIX = 'reprise:notify:';
-
-/** The queue that holds a channel's notifications. */
-export function queueOfChannel(name: string): string {
-  return QUEUE_PREFIX + name;
-}
-
-export function isChannelQueue(queue: string): boolean {
-  return queue.startsWith(QUEUE_PREFIX);
-}
-
 /** The name of a queue that users may declare or add to. */
 export const queueNameSchema: z.ZodString = nameSchema.refine(
   (name) => !isChannelQueue(name),
-  `must not start with "${QUEUE_PREFIX}", which is for notifications`,
+  `must not start with "${CHANNEL_QUEUE_PREFIX}", which is for notifications`,
 );
 
-export const channelNameSchema: z.ZodString = nameSchema.max(LIMITS.nameLength - QUEUE_PREFIX.length);
+export const channelNameSchema: z.ZodString = nameSchema.max(LIMITS.nameLength - CHANNEL_QUEUE_PREFIX.length);
 
 const address = exactText(LIMITS.keyLength).regex(/\S@\S/, 'must be an e-mail address');
 

@@ -1,6 +1,7 @@
 import ms from 'ms';
 import type { Breaker } from './breaker.ts';
 import { cleanText } from './clean-text.ts';
+import { counted } from './counted.ts';
 import type { Failure } from './failure.ts';
 import { formatId } from './id.ts';
 import type { Notice } from './notice.ts';
@@ -10,11 +11,6 @@ import type { ScheduleState } from './schedule-state.ts';
 // The words of each notification.
 
 const ERROR_LENGTH = 500;
-
-/** A number with its noun: "1 attempt", "50,000 attempts". */
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
-}
 
 /** On one line, so that an error cannot pass for the rest of the message. */
 function errorLine(message: string): string {

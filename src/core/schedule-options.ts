@@ -43,13 +43,3 @@ export const scheduleOptionsSchema = strict({
 export const newScheduleSchema = strict({ name: nameSchema, ...scheduleOptionsSchema.shape });
 export const scheduleChangeSchema = scheduleOptionsSchema.partial();
 export const recurrenceSchema = scheduleOptionsSchema.pick({ cron: true, timezone: true });
-
-/** A schedule's options with every default filled in. Its payload is kept apart. */
-export type ScheduleTerms = Readonly<Required<Omit<ScheduleOptions, 'payload'>>>;
-
-export const DEFAULT_TERMS: Omit<ScheduleTerms, 'queue' | 'cron'> = {
-  timezone: 'UTC',
-  retries: SCHEDULE_WAITS.length,
-  suspendAfter: 5,
-  notify: null,
-};

@@ -3,7 +3,7 @@ import type { Failure } from './failure.ts';
 import { isReplay, type Move } from './job-state.ts';
 import type { Notice } from './notice.ts';
 import { runFailed, scheduleRecovered, scheduleSkipping, scheduleSuspended } from './notices.ts';
-import type { ScheduleTerms } from './schedule-options.ts';
+import type { ScheduleTerms } from './schedule-terms.ts';
 
 export const SCHEDULE_STATUSES = ['active', 'paused', 'suspended'] as const;
 

@@ -1,4 +1,5 @@
-import { type ChannelSettings, queueOfChannel, routeOf } from '../core/channel-options.ts';
+import { type ChannelSettings, routeOf } from '../core/channel-options.ts';
+import { queueOfChannel } from '../core/channel-queue.ts';
 import type { Destination } from '../core/destination.ts';
 import { noticeSchema } from '../core/notice.ts';
 import type { QueueSettings } from '../core/queue-options.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { queueOfChannel } from '../core/channel-options.ts';
+import { queueOfChannel } from '../core/channel-queue.ts';
 import { pageShape } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
 import type { List } from '../core/list.ts';

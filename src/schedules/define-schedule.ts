@@ -1,6 +1,7 @@
 import { applySchema, encodePayload } from '../core/payload.ts';
-import { DEFAULT_TERMS, type ScheduleOptions } from '../core/schedule-options.ts';
+import type { ScheduleOptions } from '../core/schedule-options.ts';
 import { type ScheduleState, withTerms } from '../core/schedule-state.ts';
+import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
 import { requireQueue } from '../dlq/queues.ts';
 import type { Engine } from '../engine/engine.ts';
 import { overlay } from '../engine/queue-registry.ts';

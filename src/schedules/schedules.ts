@@ -6,13 +6,13 @@ import { nameSchema } from '../core/name.ts';
 import { RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import {
-  DEFAULT_TERMS,
   newScheduleSchema,
   recurrenceSchema,
   type ScheduleOptions,
   scheduleChangeSchema,
 } from '../core/schedule-options.ts';
 import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/schedule-state.ts';
+import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
 import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';

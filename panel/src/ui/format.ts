@@ -1,3 +1,5 @@
+import { counted } from '../../../src/core/counted.ts';
+
 const COUNT = new Intl.NumberFormat('en');
 const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
 const LIST = new Intl.ListFormat('en-GB');
@@ -14,13 +16,8 @@ export function formatCount(count: number): string {
   return COUNT.format(count);
 }
 
-/** "1 job", "1,200 jobs". */
-export function plural(count: number, one: string, many = `${one}s`): string {
-  return `${formatCount(count)} ${count === 1 ? one : many}`;
-}
-
 export function countEntries(count: number): string {
-  return plural(count, 'entry', 'entries');
+  return counted(count, 'entry', 'entries');
 }
 
 /** "a, b and c". */

@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import { isChannelQueue } from '../../core/channel-options.ts';
+import { isChannelQueue } from '../../core/channel-queue.ts';
 import type { Move } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
 import { deleteInput, idInput, inputOf, integer, type Statement } from '../statement.ts';

@@ -1,5 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
-import { type ChannelRoute, isChannelQueue, queueOfChannel } from '../../core/channel-options.ts';
+import type { ChannelRoute } from '../../core/channel-options.ts';
+import { isChannelQueue, queueOfChannel } from '../../core/channel-queue.ts';
 import { PRIORITY } from '../../core/job-state.ts';
 import { isGathered, type Notice } from '../../core/notice.ts';
 import { inputOf, integer, type Statement, text } from '../statement.ts';

@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { Badge } from '../../ui/badge.tsx';
-import { formatList, plural } from '../../ui/format.ts';
+import { formatList } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { SOURCES } from '../schedules/schedule-words.ts';
@@ -38,7 +39,7 @@ const COLUMNS: readonly Column<Channel>[] = [
       <>
         {workers > 0 ? <Badge tone="success">Live</Badge> : <Badge tone="warning">No sender</Badge>}
         <div className="muted small">
-          {workers > 0 ? plural(workers, 'process', 'processes') : 'Messages wait for a process that declares it'}
+          {workers > 0 ? counted(workers, 'process', 'processes') : 'Messages wait for a process that declares it'}
         </div>
       </>
     ),
@@ -50,7 +51,7 @@ const COLUMNS: readonly Column<Channel>[] = [
       <>
         {Object.keys(EVENTS).every((event) => (events as string[]).includes(event))
           ? 'All events'
-          : plural(new Set(events).size, 'event')}
+          : counted(new Set(events).size, 'event')}
         , from {queues ? formatList(queues) || 'no queue' : 'every queue'}
         {schedules.length > 0 && (
           <p className="muted small">

@@ -1,5 +1,6 @@
+import { counted } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
-import { formatCount, formatDuration, formatList, plural } from '../../ui/format.ts';
+import { formatCount, formatDuration, formatList } from '../../ui/format.ts';
 
 export type Queue = Reply<'GET /admin/queues/{id}'>;
 
@@ -9,7 +10,7 @@ const MOST_WAITS = 6;
 export function retryInWords({ waits, max_retries: count, ttl_ms }: Omit<Queue['retry'], 'jitter'>): string {
   if (count === 0) return 'No retries';
   const deadline = ttl_ms === null ? '' : `, within ${formatDuration(ttl_ms)} of the first failure`;
-  return `${plural(count, 'retry', 'retries')}, ${waitsInWords(waits, count)}${deadline}`;
+  return `${counted(count, 'retry', 'retries')}, ${waitsInWords(waits, count)}${deadline}`;
 }
 
 function waitsInWords(waits: Queue['retry']['waits'], count: number): string {

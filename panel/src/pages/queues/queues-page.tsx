@@ -1,10 +1,11 @@
 import { Layers } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { formatCount, plural } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
@@ -40,7 +41,7 @@ const COLUMNS: readonly Column<Queue>[] = [
           {name}
         </a>
         <span className="muted small">
-          {kind} · {plural(workers, 'worker')}
+          {kind} · {counted(workers, 'worker')}
         </span>
       </>
     ),

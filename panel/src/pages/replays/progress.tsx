@@ -1,8 +1,9 @@
 import './replays.css';
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
-import { formatCount, plural } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 
 export type Replay = Reply<'GET /admin/replays/{id}'>;
 type Counts = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;
@@ -60,6 +61,6 @@ export function verdictsOf(replay: Replay): string[] {
   const words = { passed: 'passed', halted: 'halted', undecided: isOpen(replay) ? 'on trial' : 'undecided' };
   return Object.entries(words).flatMap(([verdict, word]) => {
     const count = replay.causes.filter((cause) => cause.verdict === verdict).length;
-    return count > 0 ? `${plural(count, 'cause')} ${word}` : [];
+    return count > 0 ? `${counted(count, 'cause')} ${word}` : [];
   });
 }

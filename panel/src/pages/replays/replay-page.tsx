@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Facts } from '../../ui/facts.tsx';
-import { formatCount, formatDuration, plural, sentenceCase } from '../../ui/format.ts';
+import { formatCount, formatDuration, sentenceCase } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
@@ -43,7 +44,7 @@ const VERDICT: Column<Cause> = {
     verdict && (
       <>
         <Badge tone={VERDICT_TONES[verdict]}>{sentenceCase(verdict)}</Badge>
-        <div className="muted small">{reason ?? plural(canaries, 'canary', 'canaries')}</div>
+        <div className="muted small">{reason ?? counted(canaries, 'canary', 'canaries')}</div>
       </>
     ),
 };
@@ -72,7 +73,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
     <>
       {halted > 0 && (
         <Notice tone="warning">
-          {plural(halted, 'cause')} kept failing, so the replay stopped sending {halted === 1 ? 'it' : 'them'}. Those
+          {counted(halted, 'cause')} kept failing, so the replay stopped sending {halted === 1 ? 'it' : 'them'}. Those
           entries are <a href={entries('pending')}>pending again</a>.
         </Notice>
       )}

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import type { Input } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { Chart } from '../../ui/chart.tsx';
-import { plural } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { createSignal } from '../../ui/signal.ts';
@@ -24,7 +24,7 @@ export function FailureChart({ queue, every }: { queue: string | undefined; ever
       <Loaded query={insights} quiet>
         {({ series, total }) => (
           <Chart
-            label={`${plural(total.failed, 'failed attempt')} in the last ${range}`}
+            label={`${counted(total.failed, 'failed attempt')} in the last ${range}`}
             height={176}
             times={series.map(({ at }) => at)}
             series={[

@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
-import { formatCount, formatDuration, plural } from '../../ui/format.ts';
+import { formatCount, formatDuration } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { useNow } from '../../ui/time.tsx';
 
@@ -22,7 +23,7 @@ export function HeldBanner({ held }: { held: readonly Held[] }): ReactNode {
   const listed = held.toSorted((a, b) => b.count - a.count).slice(0, MOST_LISTED);
   const headline = (
     <b>
-      {plural(total, 'job')} {total === 1 ? 'is' : 'are'} held
+      {counted(total, 'job')} {total === 1 ? 'is' : 'are'} held
     </b>
   );
   const where = ({ queue, reason, since }: Held): ReactNode => (
@@ -48,7 +49,7 @@ export function HeldBanner({ held }: { held: readonly Held[] }): ReactNode {
         ))}
         {held.length > listed.length && (
           <li>
-            <a href={href(['queues'])}>And {plural(held.length - listed.length, 'more queue')}</a>
+            <a href={href(['queues'])}>And {counted(held.length - listed.length, 'more queue')}</a>
           </li>
         )}
       </ul>

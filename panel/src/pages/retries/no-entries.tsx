@@ -1,11 +1,11 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import type { EntryFilter, Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { plural } from '../../ui/format.ts';
 import { Empty } from '../../ui/states.tsx';
 import { filterOf } from './filter.ts';
 
@@ -21,7 +21,7 @@ export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | un
       <Empty title="Nothing has failed" icon={CircleCheck}>
         <p>
           A job appears here from its first failure. <a href={href(['queues'])}>Queues</a> shows the{' '}
-          {plural(jobs, 'job')} so far.
+          {counted(jobs, 'job')} so far.
         </p>
       </Empty>
     );
@@ -73,7 +73,7 @@ export function UnstartedReplays({ filter, every }: { filter: EntryFilter; every
   if (!enabled || !total) return null;
   return (
     <p className="pager">
-      <a href={href([], unstarted)}>{plural(total, 'replay')} still to start</a>
+      <a href={href([], unstarted)}>{counted(total, 'replay')} still to start</a>
     </p>
   );
 }

@@ -1,4 +1,4 @@
-import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
+import { DEFAULT_TERMS } from '../../../../src/core/schedule-terms.ts';
 import { ApiError } from '../../api/client.ts';
 import { jsonProblem } from '../entry/json-problem.ts';
 import type { ScheduleDetail } from './use-schedule.ts';
@@ -25,8 +25,8 @@ const BLANK: Draft = {
   cron: '',
   timezone: '',
   payload: '{}',
-  retries: SCHEDULE_WAITS.length,
-  suspend_after: '5',
+  retries: DEFAULT_TERMS.retries,
+  suspend_after: String(DEFAULT_TERMS.suspendAfter),
   notify: null,
 };
 
@@ -48,7 +48,7 @@ export function draftOf(schedule: ScheduleDetail | undefined): Draft {
 }
 
 export function zoneOf(draft: Draft): string {
-  return draft.timezone.trim() || 'UTC';
+  return draft.timezone.trim() || DEFAULT_TERMS.timezone;
 }
 
 /** The request's body. Given `before`, it holds only what differs, so that someone else's change is not undone. */

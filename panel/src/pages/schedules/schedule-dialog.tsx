@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { isChannelQueue } from '../../../../src/core/channel-queue.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';
@@ -87,7 +88,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetai
 function QueueField({ draft: { queue }, problems, change }: DraftProps): ReactNode {
   const { data, error } = useRead('GET /admin/queues');
   // A channel's queue holds only its notifications.
-  const queues = data?.items.filter(({ name }) => !name.startsWith('reprise:notify:')) ?? [];
+  const queues = data?.items.filter(({ name }) => !isChannelQueue(name)) ?? [];
   const names = new Set([...queues.map(({ name }) => name), ...(queue ? [queue] : [])]);
   const unserved = queues.some(({ name, workers }) => name === queue && workers === 0);
   return (

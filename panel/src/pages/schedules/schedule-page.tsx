@@ -1,6 +1,7 @@
 import './schedules.css';
 import { Pencil, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { call } from '../../api/client.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href, navigate } from '../../routing/location.ts';
@@ -10,7 +11,7 @@ import { CodeBlock } from '../../ui/code-block.tsx';
 import { CopyButton } from '../../ui/copy-button.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { Facts } from '../../ui/facts.tsx';
-import { formatCount, plural } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -131,7 +132,7 @@ function Settings({ schedule }: { schedule: Schedule }): ReactNode {
           ['Cron', <code key="cron">{cron}</code>],
           ['Time zone', timezone],
           ['On failure', retriesInWords(retries)],
-          ['Suspends', suspend_after === 0 ? 'Never' : `After ${plural(suspend_after, 'failed run')} in a row`],
+          ['Suspends', suspend_after === 0 ? 'Never' : `After ${counted(suspend_after, 'failed run')} in a row`],
           ['Failed in a row', failures > 0 && formatCount(failures)],
           [
             'Tells',

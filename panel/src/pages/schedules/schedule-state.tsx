@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { href } from '../../routing/location.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
-import { formatTime, plural, sentenceCase } from '../../ui/format.ts';
+import { formatTime, sentenceCase } from '../../ui/format.ts';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { Schedule } from './schedule-words.ts';
 
@@ -25,7 +26,7 @@ export function ScheduleState({ schedule: { status } }: { schedule: Schedule }):
 }
 
 function runInWords({ status, skipped }: Run): string {
-  return status === 'skipped' ? `Skipped ${plural(skipped, 'tick')}` : sentenceCase(status);
+  return status === 'skipped' ? `Skipped ${counted(skipped, 'tick')}` : sentenceCase(status);
 }
 
 export function RunBadge({ run }: { run: Run }): ReactNode {

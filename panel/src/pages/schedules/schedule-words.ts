@@ -1,6 +1,7 @@
+import { counted } from '../../../../src/core/counted.ts';
 import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
 import type { Item } from '../../api/endpoints.ts';
-import { formatDuration, formatList, formatTime, plural } from '../../ui/format.ts';
+import { formatDuration, formatList, formatTime } from '../../ui/format.ts';
 import { retryInWords } from '../queues/policy-words.ts';
 
 export type Schedule = Item<'GET /admin/schedules'>;
@@ -23,7 +24,7 @@ export function retriesInWords(retries: number): string {
 export function whySuspended({ failures, suspend_after }: Schedule): string {
   if (failures === 0) return 'Too many runs in a row failed, though one has succeeded since';
   if (failures < suspend_after) return 'Too many runs in a row failed';
-  return failures === 1 ? 'Its latest run failed' : `${plural(failures, 'run')} in a row failed`;
+  return failures === 1 ? 'Its latest run failed' : `${counted(failures, 'run')} in a row failed`;
 }
 
 export function channelsInWords(notify: Schedule['notify']): string {

@@ -1,13 +1,14 @@
 import './schedules.css';
 import { CalendarClock, Plus } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { formatCount, plural } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
@@ -45,7 +46,9 @@ const COLUMNS: readonly Column<Schedule>[] = [
         {schedule.status === 'suspended' ? (
           <div className="why-suspended small">{whySuspended(schedule)}</div>
         ) : (
-          schedule.failures > 0 && <div className="muted small">{plural(schedule.failures, 'failed run')} in a row</div>
+          schedule.failures > 0 && (
+            <div className="muted small">{counted(schedule.failures, 'failed run')} in a row</div>
+          )
         )}
       </>
     ),

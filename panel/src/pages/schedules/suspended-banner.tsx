@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../../../src/core/counted.ts';
 import { href } from '../../routing/location.ts';
-import { formatCount, plural } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import type { Schedule } from './schedule-words.ts';
 
@@ -13,7 +14,7 @@ export function SuspendedBanner({ schedules }: { schedules: readonly Schedule[] 
   return (
     <Notice tone="danger">
       <b>
-        {plural(length, 'schedule')} {length === 1 ? 'is' : 'are'} suspended
+        {counted(length, 'schedule')} {length === 1 ? 'is' : 'are'} suspended
       </b>{' '}
       after failed runs, and will not run until resumed:{' '}
       {schedules.slice(0, MOST_LISTED).map(({ name }, index) => (
