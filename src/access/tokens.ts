@@ -1,5 +1,5 @@
 import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/accounts.ts';
-import type { List } from '../core/list.ts';
+import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
@@ -40,8 +40,7 @@ export class Tokens {
 
   /** Every token that has not been revoked, oldest first. */
   async list(): Promise<List<Token>> {
-    const items = (await readTokens(this.#store)).map(toToken);
-    return { items, total: items.length };
+    return wholeList((await readTokens(this.#store)).map(toToken));
   }
 
   /** One token, or null if there is none. */

@@ -1,5 +1,5 @@
 import { type NewUser, newUserSchema, type User, type UserChange, userChangeSchema } from '../core/accounts.ts';
-import type { List } from '../core/list.ts';
+import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
@@ -39,8 +39,7 @@ export class Users {
 
   /** Every user, by name. */
   async list(): Promise<List<User>> {
-    const items = (await readUsers(this.#store)).map(toUser);
-    return { items, total: items.length };
+    return wholeList((await readUsers(this.#store)).map(toUser));
   }
 
   /** One user, or null if there is none. */

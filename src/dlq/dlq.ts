@@ -16,7 +16,7 @@ import {
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/insights-view.ts';
 import type { JobSummary } from '../core/job-view.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { List } from '../core/list.ts';
+import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { encodePayload } from '../core/payload.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../core/queue-view.ts';
@@ -221,8 +221,7 @@ export class Dlq {
 
   /** Every queue that any process has declared. */
   async queues(): Promise<List<QueueInfo>> {
-    const items = await describeQueues(this.#engine);
-    return { items, total: items.length };
+    return wholeList(await describeQueues(this.#engine));
   }
 
   /** One queue, with its policy and counts. */
@@ -243,8 +242,7 @@ export class Dlq {
   /** The processes that run jobs, as far as their heartbeats tell. */
   async workers(): Promise<List<WorkerInfo>> {
     await this.#engine.publish();
-    const items = await readLiveWorkers(this.#engine.runtime.store);
-    return { items, total: items.length };
+    return wholeList(await readLiveWorkers(this.#engine.runtime.store));
   }
 
   /** Searches the audit log, latest first. `target` gives the actions taken on one job. */

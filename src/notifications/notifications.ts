@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { queueOfChannel } from '../core/channel-queue.ts';
 import { pageShape } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
-import type { List } from '../core/list.ts';
+import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { testNotice } from '../core/notices.ts';
 import type { Channel, Notification } from '../core/notification-view.ts';
@@ -50,7 +50,7 @@ export class Notifications {
         workers: workers.filter(({ queues }) => queues.includes(queue)).length,
       };
     });
-    return { items, total: items.length };
+    return wholeList(items);
   }
 
   /** The notifications, sent or not, latest first. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { pageShape } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
-import type { List } from '../core/list.ts';
+import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -55,8 +55,7 @@ export class Schedules {
   async list(search: z.input<typeof scheduleSearchSchema> = {}): Promise<List<Schedule>> {
     const { status } = validate(scheduleSearchSchema, search, 'search');
     const chosen = (await readSchedules(this.#store)).filter((schedule) => !status || schedule.status === status);
-    const items = await describeSchedules(this.#store, chosen);
-    return { items, total: items.length };
+    return wholeList(await describeSchedules(this.#store, chosen));
   }
 
   /** One schedule, with its payload. */

@@ -7,20 +7,17 @@ import {
   userChangeSchema,
   userSchema,
 } from '../../core/accounts.ts';
-import { listOf } from '../../core/list.ts';
 import { found } from '../found.ts';
 import { type Route, route } from '../route.ts';
-import { pageOf, wholeListQuery } from '../whole-list.ts';
+import { wholeListRoute } from '../whole-list-route.ts';
 
 export const accountRoutes: readonly Route[] = [
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/users',
     summary: 'Every user',
     role: 'admin',
-    response: listOf(userSchema),
-    query: wholeListQuery,
-    run: async ({ reprise, query }) => pageOf(await reprise.users.list(), query),
+    item: userSchema,
+    list: ({ reprise }) => reprise.users.list(),
   }),
   route({
     method: 'post',
@@ -57,14 +54,12 @@ export const accountRoutes: readonly Route[] = [
     response: userSchema,
     run: ({ reprise, caller, param }) => reprise.users.as(actorOf(caller)).remove(param('id')),
   }),
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/tokens',
     summary: 'Every API token, with its last use',
     role: 'admin',
-    response: listOf(tokenSchema),
-    query: wholeListQuery,
-    run: async ({ reprise, query }) => pageOf(await reprise.tokens.list(), query),
+    item: tokenSchema,
+    list: ({ reprise }) => reprise.tokens.list(),
   }),
   route({
     method: 'post',

@@ -4,17 +4,15 @@ import { listOf } from '../../core/list.ts';
 import { channelSchema, notificationSchema } from '../../core/notification-view.ts';
 import { notificationSearchSchema } from '../../notifications/notifications.ts';
 import { type Route, route } from '../route.ts';
-import { pageOf, wholeListQuery } from '../whole-list.ts';
+import { wholeListRoute } from '../whole-list-route.ts';
 
 export const notificationRoutes: readonly Route[] = [
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/channels',
     summary: 'Every channel, and the events that go to it',
     role: 'viewer',
-    query: wholeListQuery,
-    response: listOf(channelSchema),
-    run: async ({ reprise, query }) => pageOf(await reprise.notifications.channels(), query),
+    item: channelSchema,
+    list: ({ reprise }) => reprise.notifications.channels(),
   }),
   route({
     method: 'post',

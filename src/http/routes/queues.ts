@@ -1,26 +1,21 @@
-import { listOf } from '../../core/list.ts';
 import { queueInfoSchema, workerInfoSchema } from '../../core/queue-view.ts';
 import { type Route, route } from '../route.ts';
-import { pageOf, wholeListQuery } from '../whole-list.ts';
+import { wholeListRoute } from '../whole-list-route.ts';
 
 export const queueRoutes: readonly Route[] = [
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/workers',
     summary: 'The live processes that run jobs',
     role: 'viewer',
-    response: listOf(workerInfoSchema),
-    query: wholeListQuery,
-    run: async ({ dlq, query }) => pageOf(await dlq.workers(), query),
+    item: workerInfoSchema,
+    list: ({ dlq }) => dlq.workers(),
   }),
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/queues',
     summary: 'Every queue, with its policy and counts',
     role: 'viewer',
-    response: listOf(queueInfoSchema),
-    query: wholeListQuery,
-    run: async ({ dlq, query }) => pageOf(await dlq.queues(), query),
+    item: queueInfoSchema,
+    list: ({ dlq }) => dlq.queues(),
   }),
   route({
     method: 'get',

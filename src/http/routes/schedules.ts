@@ -17,7 +17,7 @@ import { type Schedules, scheduleSearchSchema } from '../../schedules/schedules.
 import { readText } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 import { camelValue, snakeSchema } from '../snake-case.ts';
-import { pageOf, wholeListQuery } from '../whole-list.ts';
+import { wholeListRoute } from '../whole-list-route.ts';
 
 const ONE = '/v1/admin/schedules/{name}';
 
@@ -39,14 +39,13 @@ async function readSchedule<Schema extends z.ZodType>(call: Call, schema: Schema
 }
 
 export const scheduleRoutes: readonly Route[] = [
-  route({
-    method: 'get',
+  wholeListRoute({
     path: '/v1/admin/schedules',
     summary: 'Every schedule, with its next and its latest runs',
     role: 'viewer',
-    query: strict({ ...scheduleSearchSchema.shape, ...wholeListQuery.shape }),
-    response: listOf(scheduleSchema),
-    run: async ({ reprise, query }) => pageOf(await reprise.schedules.list({ status: query.status }), query),
+    search: scheduleSearchSchema,
+    item: scheduleSchema,
+    list: ({ reprise, query }) => reprise.schedules.list({ status: query.status }),
   }),
   route({
     method: 'post',
