@@ -1,7 +1,7 @@
 import type { JobState, Move } from './job-state.ts';
 
 /** What can happen to an entry in a bulk replay. Each is stored as its letter. */
-export const REPLAY_EVENTS = {
+const REPLAY_EVENTS = {
   joined: 'j',
   sent: 's',
   /** Let go, and then held again by a pause. */

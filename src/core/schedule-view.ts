@@ -5,7 +5,7 @@ import { OUTCOMES } from './status.ts';
 const text = z.string().nullable();
 
 /** One run of a schedule, or the ticks that were skipped in a row. */
-export const runSchema = z.object({
+const runSchema = z.object({
   number: z.int(),
   jobId: text.describe('Null for skipped ticks'),
   trigger: z.enum(RUN_TRIGGERS).describe('catch_up: the one run for several ticks that were missed'),

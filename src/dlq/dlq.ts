@@ -50,9 +50,7 @@ import { describeQueue, describeQueues, setQueuePaused } from './queues.ts';
 import { controlReplay, findReplay, listReplays } from './replays.ts';
 import { retryWaiting } from './retry-waiting.ts';
 import { findEntry, searchEntries, searchJobs } from './search.ts';
-import { readStats } from './stats.ts';
-
-export const statsRequestSchema = strict({ queue: nameSchema.optional() });
+import { readStats, statsRequestSchema } from './stats.ts';
 
 /** Everything that an operator can see and do. Each action is audited in the transaction that performs it. */
 export class Dlq {

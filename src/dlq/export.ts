@@ -2,13 +2,12 @@ import type { ExportedEntry } from '../core/exported-entry.ts';
 import type { ParsedFilter } from '../core/filter.ts';
 import { originOf } from '../core/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { ENTRY_STATUSES } from '../core/status.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/audit.ts';
 import { selectedIdPages } from '../store/queries/export-entries.ts';
 import { countEntries } from '../store/queries/find-entries.ts';
 import { findEntries } from './search.ts';
-import { select } from './select.ts';
+import { READING, select } from './select.ts';
 
 /** An export that has been audited and is ready to be read. Reading it holds only one page in memory. */
 export interface Export extends AsyncIterable<ExportedEntry> {
@@ -21,7 +20,7 @@ export async function exportEntries(
   actor: string,
   filter: ParsedFilter,
 ): Promise<Export> {
-  const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending'] });
+  const selection = select(filter, READING);
   const [[counted]] = await store.scan([countEntries(store, selection)]);
   const total = counted?.total ?? 0;
   const message = (await ration?.refusalOfExport(total)) ?? undefined;

@@ -5,20 +5,20 @@ import { parseId } from '../core/id.ts';
 import type { Identified } from '../core/job-extras.ts';
 import type { JobDetail, JobSummary } from '../core/job-view.ts';
 import type { List } from '../core/list.ts';
-import { ENTRY_STATUSES, STATUSES } from '../core/status.ts';
+import { STATUSES } from '../core/status.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
 import { countEntries, selectEntries } from '../store/queries/find-entries.ts';
 import { contentRows, toContents } from '../store/queries/job-contents.ts';
 import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/job-views.ts';
 import type { Store } from '../store/store.ts';
-import { select } from './select.ts';
+import { READING, select } from './select.ts';
 
 export async function searchEntries(
   store: Store,
   { limit, offset, cursor, ...filter }: z.output<typeof searchSchema>,
 ): Promise<EntryPage> {
-  const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending'] });
+  const selection = select(filter, READING);
   const [lastFailedAt, id = 0] = cursor?.split('-').map(Number) ?? [];
   const below = lastFailedAt === undefined ? undefined : { lastFailedAt, id };
   // One row more than the page shows whether there is another.

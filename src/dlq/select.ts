@@ -1,6 +1,6 @@
 import type { ParsedFilter } from '../core/filter.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import type { EntryStatus } from '../core/status.ts';
+import { ENTRY_STATUSES, type EntryStatus } from '../core/status.ts';
 import type { Selection } from '../store/queries/entry-filter.ts';
 
 /** The statuses that a call can take, and those it takes when the filter names none. */
@@ -8,6 +8,9 @@ export interface Scope {
   readonly takes: readonly EntryStatus[];
   readonly byDefault: readonly EntryStatus[] | null;
 }
+
+/** The scope of a search or an export. */
+export const READING: Scope = { takes: ENTRY_STATUSES, byDefault: ['pending'] };
 
 /** Spells out a filter's statuses for one kind of call. */
 export function select({ status, ...rest }: ParsedFilter, { takes, byDefault }: Scope): Selection {

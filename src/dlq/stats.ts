@@ -1,10 +1,14 @@
+import { nameSchema } from '../core/name.ts';
 import type { Stats } from '../core/queue-view.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
+import { strict } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { readRollups, SPANS } from '../store/queries/rollups.ts';
 import type { Store } from '../store/store.ts';
 import { readFlows } from './flow.ts';
+
+export const statsRequestSchema = strict({ queue: nameSchema.optional() });
 
 export async function readStats(engine: Engine, queue: string | undefined): Promise<Stats> {
   const { store } = engine.runtime;

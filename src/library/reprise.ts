@@ -28,6 +28,7 @@ import { declareSchedule, undeclareSchedule } from '../schedules/define-schedule
 import { Schedules } from '../schedules/schedules.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 import { Declarations } from './declarations.ts';
+import { isReady } from './is-ready.ts';
 import { Pipeline } from './pipeline.ts';
 import { Queue } from './queue.ts';
 
@@ -35,8 +36,6 @@ const queueOptions = queueOptionsSchema(duration);
 const channelOptions = channelOptionsSchema(duration);
 const tickOptions = strict({ budget: duration.default(25_000) });
 const closeOptions = strict({ grace: duration.default(25_000) });
-
-const READY_WITHIN_MS = 2000;
 
 /** Reaches the inside of an instance. It is for Reprise's own edges, and is not exported from the package. */
 export const INSIDE: unique symbol = Symbol('inside');
@@ -155,18 +154,8 @@ export class Reprise {
   }
 
   /** Whether the database answers within two seconds, and this process's background work is going well. */
-  async isReady(): Promise<boolean> {
-    if (!this.#engine.healthy) return false;
-    return new Promise((resolve) => {
-      const deadline = setTimeout(resolve, READY_WITHIN_MS, false);
-      this.#engine.runtime.store
-        .ping()
-        .then(
-          () => resolve(true),
-          () => resolve(false),
-        )
-        .finally(() => clearTimeout(deadline));
-    });
+  isReady(): Promise<boolean> {
+    return isReady(this.#engine);
   }
 
   /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */
