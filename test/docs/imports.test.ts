@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 
 const ROOT = resolve(import.meta.dirname, '../..');
 const SOURCE = join(ROOT, 'src');
+const PANEL = join(ROOT, 'panel/src');
 
 /** The rows of the architecture page's table of modules, from the outside in. */
 const LAYERS = [
@@ -14,11 +15,9 @@ const depthOf = (path: string) => LAYERS.findIndex((folders) => folders.includes
 
 const FILES = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' }).filter((path) => /[/\\].*\.ts$/.test(path));
 
-function importsOf(file: string) {
-  return [...readFileSync(join(SOURCE, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g)].map(
-    ([, name = '']) => name,
-  );
-}
+const importsIn = (code: string) => [...code.matchAll(/(?:from |import[( ])'([^']+)'/g)].map(([, name = '']) => name);
+
+const importsOf = (file: string) => importsIn(readFileSync(join(SOURCE, file), 'utf8'));
 
 it('has every module in the table of the architecture page, importing only downwards', () => {
   const wrong = FILES.flatMap((file) =>
@@ -34,4 +33,17 @@ it('has every module in the table of the architecture page, importing only downw
 it("keeps Node's modules out of the core", () => {
   const core = FILES.filter((file) => file.startsWith('core'));
   expect(core.flatMap(importsOf).filter((name) => name.startsWith('node:'))).toEqual([]);
+});
+
+it('lets the panel take code only from the core, and nothing but types from the other modules', () => {
+  const taken = readdirSync(PANEL, { recursive: true, encoding: 'utf8' })
+    .filter((file) => /\.tsx?$/.test(file))
+    .flatMap((file) =>
+      importsIn(readFileSync(join(PANEL, file), 'utf8').replace(/^(?:import|export) type [^;=]+;/gm, ''))
+        .filter((name) => name.startsWith('.'))
+        .map((name) => ({ file, target: resolve(PANEL, dirname(file), name) }))
+        .filter(({ target }) => !target.startsWith(PANEL)),
+    );
+  expect(taken).not.toEqual([]);
+  expect(taken.filter(({ target }) => dirname(target) !== join(SOURCE, 'core'))).toEqual([]);
 });
