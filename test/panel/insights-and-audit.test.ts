@@ -71,3 +71,15 @@ browserTest('Audit offers halts as a filter, and says which replay was halted an
   await seeText(table, new RegExp(`Halt replay\\s+${replayId}.*Done\\s+reprise`, 's'));
   await seeText(table, halt.message);
 });
+
+browserTest('Audit offers every action on a session, and takes a target that was pasted with spaces', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  const { replayId } = await seedIncident(reprise);
+  await page.goto('/#/audit');
+  await page.getByLabel('Target').fill(` ${replayId} `);
+  await page.getByRole('button', { name: 'Filter' }).click();
+  await waitFor(() => expect(page.url()).toMatch(new RegExp(`target=${replayId}$`)));
+  await seeText(page.getByRole('table', { name: 'Audit records' }), 'Replay matching');
+  const actions = await page.getByLabel('Action').getByRole('option').allTextContents();
+  expect(actions).toEqual(expect.arrayContaining(['Set up', 'Sign in', 'Sign out', 'Change password']));
+});

@@ -14,14 +14,15 @@ const USUAL_ACTIONS = [
   ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
   ...['create', 'update', 'delete', 'pause', 'resume', 'run'].map((verb) => `${verb}_schedule`),
   'test_channel',
-  ...['sign_in', 'change_password', 'create_user', 'update_user', 'remove_user', 'create_token', 'revoke_token'],
+  ...['set_up', 'sign_in', 'sign_out', 'change_password'],
+  ...['create_user', 'update_user', 'remove_user', 'create_token', 'revoke_token'],
 ];
 
 export function AuditFilters({ seenActions }: { seenActions: readonly string[] }): ReactNode {
   const [state, setState] = useUrlState();
   const actions = [...new Set([...USUAL_ACTIONS, ...seenActions, ...(state.action ? [state.action] : [])])].sort();
-  const apply = ({ actor, from, to, ...rest }: Values): void =>
-    setState({ ...rest, actor: actor?.trim(), from: toInstant(from), to: toInstant(to) });
+  const apply = ({ actor, target, from, to, ...rest }: Values): void =>
+    setState({ ...rest, actor: actor?.trim(), target: target?.trim(), from: toInstant(from), to: toInstant(to) });
   const field = (name: string, value = state[name]) => ({ name, defaultValue: value ?? '' });
   // Under this key, the fields start afresh when a link changes the URL.
   const form = JSON.stringify(AUDIT_FILTERS.map((name) => state[name]));
