@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { copyFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
@@ -18,4 +19,14 @@ test('SIGTERM to `npm start` reaches the server, which stops in good order', asy
   onTestFailed(() => void process.kill(Number(/"pid":(\d+)/.exec(output.stderr)?.[1])));
   expect(await stop('SIGTERM')).toBe(0);
   expect(output.stderr).toContain('"stopped"');
+});
+
+// npm appends them to the script's text, so they reach only its last command.
+test.each([
+  ['start', 'serve'],
+  ['demo', 'demo'],
+])('`npm run %s` passes its flags on', (script, command) => {
+  const args = ['run', script, '--ignore-scripts', '--no-update-notifier', '--', '--help'];
+  const { stdout } = spawnSync('npm', args, { cwd: ROOT, encoding: 'utf8', timeout: 20_000 });
+  expect(stdout).toContain(`Usage: reprise ${command}`);
 });
