@@ -8,7 +8,10 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-KEY = base64.b64decode(os.environ["ORDERS_SECRET"].removeprefix("whsec_"))
+SECRET = os.environ.get("ORDERS_SECRET") or sys.exit(
+    'Set ORDERS_SECRET, here and for the server, to one value: export ORDERS_SECRET="whsec_$(openssl rand -base64 32)"'
+)
+KEY = base64.b64decode(SECRET.removeprefix("whsec_"))
 TOLERANCE_SECONDS = 300
 
 # Delivery is at least once. A real receiver stores each id in the transaction that does the work.

@@ -31,3 +31,10 @@ it.runIf(canRun)('the Python receiver takes what is signed with its secret, once
   ]);
   await waitFor(() => expect(output.stdout).toMatch(/^Receiving on \S+\nmsg_\w+ \{"name": "\\u00e9"\}\n$/));
 });
+
+it.runIf(canRun).each([undefined, ''])('the Python receiver says what to set when its secret is %j', (secret) => {
+  const env = { ...process.env, ORDERS_SECRET: secret };
+  const options = { cwd: ROOT, env, encoding: 'utf8', timeout: 20_000 } as const;
+  const { status, stderr } = spawnSync('python3', ['examples/receiver.py', '0'], options);
+  expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(/^Set ORDERS_SECRET/) });
+});
