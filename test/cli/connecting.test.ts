@@ -53,6 +53,10 @@ test("the file's database and queues are found without its secrets, which config
   expect(valid.stdout).not.toMatch(/hush|whsec/);
 });
 
+test('init says that its next commands need --config for a file of another name', async () => {
+  expect(await cliIn().ok('init --config other.yaml')).toContain('Give each of them --config other.yaml');
+});
+
 test("a folder's reprise.yaml adds no queue to another database", async () => {
   const other = cliIn();
   await other.ok('init');

@@ -41,7 +41,7 @@ export async function init(flags: DatabaseFlags & { json?: boolean }): Promise<v
   await report(flags, { file, written, database }, () => [
     `${written ? `Wrote ${file}.` : `Kept ${file} as it is.`}\nThe database is ready: ${database}`,
     needsVariable && 'A URL may hold a password, so it is not in the file. Set REPRISE_DATABASE to it.',
-    written && NEXT,
+    written && (file === CONFIG_FILE ? NEXT : `${NEXT}\nGive each of them --config ${file}`),
   ]);
 }
 
