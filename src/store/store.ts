@@ -51,7 +51,7 @@ export class Store {
 
   /**
    * A write whose transaction also takes those that `begin` starts before it returns, which saves each a round trip
-   * and a sync. If it is rolled back, they run by themselves.
+   * and a sync. If it is rolled back, each runs by itself, as any may have been the cause.
    */
   async writeTakingAlong(statements: readonly Statement[], begin: () => void): Promise<void> {
     const passengers: Passenger[] = [];
@@ -66,9 +66,10 @@ export class Store {
       for (const { statements: own, resolve } of passengers.toReversed()) resolve(results.splice(-own.length));
     } catch (error) {
       // When the database is away, it may have committed.
-      for (const { statements: own, resolve } of passengers)
-        resolve(error instanceof RepriseError ? Promise.reject(error) : this.write(own));
-      throw error;
+      const isFinal = error instanceof RepriseError || passengers.length === 0;
+      const alone = isFinal ? Promise.reject(error) : this.write(statements);
+      for (const { statements: own, resolve } of passengers) resolve(isFinal ? alone : this.write(own));
+      await alone;
     }
   }
 

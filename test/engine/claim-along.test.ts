@@ -47,6 +47,13 @@ describeEachStore("An idle worker's claim", (store) => {
     await (await another()).reprise.queue('mail').add('earlier');
     await expect(queue.add('refused')).rejects.toThrow('Refused');
     await settled();
-    expect([writes.slice(0, 2), ran]).toEqual([['add,claim', 'claim'], ['earlier']]);
+    expect([writes.slice(0, 3), ran]).toEqual([['add,claim', 'add', 'claim'], ['earlier']]);
+  });
+
+  it('does not fail the add when it fails itself', async () => {
+    const { queue, settled, dlq, backgroundErrors } = await openIdle(store, (kinds) => kinds.includes('claim'));
+    await queue.add(1);
+    await settled();
+    expect([(await dlq.stats()).queued, backgroundErrors.splice(0)]).toMatchObject([1, [{ message: 'Refused' }]]);
   });
 });

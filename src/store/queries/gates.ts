@@ -16,7 +16,7 @@ interface GateRow {
   breaker: string | null;
 }
 
-export function gateRows(queues: readonly string[]): Statement<GateRow> {
+function gateRows(queues: readonly string[]): Statement<GateRow> {
   return {
     input: queueInput(queues),
     sql: sql`
