@@ -29,7 +29,15 @@ export function readExtras(text: string | null): JobExtras {
 /** A name for the job that no other has, in any installation. */
 export function originOf(installationId: string, { id, createdAt, extras }: Identified): string {
   // A database restored from a backup hands out some job ids again, but at another time.
-  return readExtras(extras).origin ?? `msg_${installationId}_${createdAt.toString(36)}_${id}`;
+  return readExtras(extras).origin ?? `msg_${installationId}_${inBase36(createdAt)}_${id}`;
+}
+
+let latest = { time: 0, text: '0' };
+
+/** It is slow for so large a number, and the jobs of one batch share their time. */
+function inBase36(time: number): string {
+  if (time !== latest.time) latest = { time, text: time.toString(36) };
+  return latest.text;
 }
 
 /** An edited payload is another message, which a receiver must not drop as a repeat. */

@@ -20,7 +20,7 @@ export interface PipelineDestination {
 /** A pipeline's options, the same in code and in reprise.yaml. */
 export interface PipelineOptions {
   /** What senders give over HTTP. Without one, the pipeline takes events only from code. */
-  writeKey?: string;
+  writeKey?: string | undefined;
   /** Queues that have been declared. A bare name takes every event. */
   destinations: readonly (string | PipelineDestination)[];
 }

@@ -48,6 +48,6 @@ export class Redactor {
 
   /** Redacts before it cuts, so that the cut cannot leave half a secret unrecognised. */
   clean(text: string, maxLength: number): string {
-    return cleanText(this.redact(text), maxLength);
+    return text === '' ? text : cleanText(this.redact(text), maxLength);
   }
 }

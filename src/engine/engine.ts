@@ -65,7 +65,11 @@ export class Engine {
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
     this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
     this.#crew = {
-      recorder: new Recorder(runtime, (moves) => this.moved(moves)),
+      recorder: new Recorder(
+        runtime,
+        (moves) => this.moved(moves),
+        () => this.#crew.isolation.handlers.count > 0,
+      ),
       leases: new LeaseKeeper(runtime),
       isolation: new Isolation(),
       activity: new Activity(),

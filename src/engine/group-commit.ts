@@ -9,8 +9,8 @@ export interface Committer<Item> {
   fail(batch: readonly Item[], error: unknown): void;
   weightOf(item: Item): number;
   readonly maxWeight: number;
-  /** For items that nobody waits for: in a steady stream, a batch gathers for `ms`, or until it has `items`. */
-  readonly gather?: { readonly ms: number; readonly items: number };
+  /** For items that nobody waits for: in a steady stream, a batch gathers for up to `ms`, while `goesOn` says so. */
+  readonly gather?: { readonly ms: number; goesOn(waiting: number): boolean };
 }
 
 /** Gathers the items that arrive together into one transaction. A lone item waits for no timer. */
@@ -39,7 +39,7 @@ export class GroupCommit<Item> {
 
   #schedule(): void {
     if (this.#scheduled || this.#inFlight >= BATCHES_IN_FLIGHT || this.#waiting.length === 0) return;
-    if (this.#gatherUntil > 0 && this.#waiting.length < (this.#committer.gather?.items ?? 0)) {
+    if (this.#gatherUntil > 0 && this.#committer.gather?.goesOn(this.#waiting.length)) {
       this.#timer ??= setTimeout(this.#stopGathering, Math.max(0, this.#gatherUntil - performance.now()));
       return;
     }

@@ -8,7 +8,7 @@ import { GroupCommit } from './group-commit.ts';
 import type { Runtime } from './runtime.ts';
 
 const BATCH_SIZE = 2000;
-const GATHER = { ms: 10, items: 500 };
+const GATHER_MS = 20;
 const LONGEST_PAUSE_MS = 1000;
 
 /** A settlement on its way to the database. */
@@ -21,6 +21,7 @@ export interface Recording extends Settlement {
 export class Recorder {
   readonly #runtime: Runtime;
   readonly #onMoved: (moves: readonly Move[]) => void;
+  readonly #moreToCome: () => boolean;
   readonly #commits = new GroupCommit<Recording>({
     commit: (batch) => this.#commit(batch).then(() => finish(batch)),
     fail: (batch, error) => {
@@ -29,10 +30,11 @@ export class Recorder {
     },
     weightOf: () => 1,
     maxWeight: BATCH_SIZE,
-    gather: GATHER,
+    gather: { ms: GATHER_MS, goesOn: (waiting) => waiting < BATCH_SIZE / 2 && this.#moreToCome() },
   });
 
-  constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void) {
+  constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void, moreToCome = (): boolean => false) {
+    this.#moreToCome = moreToCome;
     this.#runtime = runtime;
     this.#onMoved = onMoved;
   }

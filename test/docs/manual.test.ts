@@ -42,6 +42,7 @@ it('has TypeScript that compiles against the built package', () => {
   const folder = consumerFolder();
   const compilerOptions = {
     strict: true,
+    exactOptionalPropertyTypes: true,
     noEmit: true,
     skipLibCheck: true,
     module: 'nodenext',

@@ -16,9 +16,16 @@ export function undiciTransport(url: URL): Transport {
   const path = url.pathname + url.search;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
   // The attempt's own timeout covers the headers and the body.
-  const opening = import('undici').then(({ Pool }) => new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0 }));
+  let pool: Pool | undefined;
+  const opening = import('undici').then(({ Pool }) => {
+    pool = new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0 });
+    return pool;
+  });
   return {
-    post: async (headers, body, signal) => post(await opening, { path, method: 'POST', headers, body }, signal),
+    post(headers, body, signal) {
+      const request = { path, method: 'POST', headers, body };
+      return pool ? post(pool, request, signal) : opening.then((opened) => post(opened, request, signal));
+    },
     close: async () => (await opening).destroy(),
   };
 }
@@ -39,7 +46,7 @@ function post(pool: Pool, request: Dispatcher.DispatchOptions, signal: AbortSign
         resolve({
           status: head.status,
           header: head.header,
-          body: Buffer.concat(chunks).toString('utf8', 0, KEPT_BYTES),
+          body: bytes === 0 ? '' : Buffer.concat(chunks).toString('utf8', 0, KEPT_BYTES),
         });
       else reject(error);
     };
@@ -53,6 +60,7 @@ function post(pool: Pool, request: Dispatcher.DispatchOptions, signal: AbortSign
       onResponseStart(reading, status, headers) {
         if (status < 200) return;
         head = { status, header: (name) => [headers[name]].flat()[0] };
+        if (status === 204 || headers['content-length'] === '0') return;
         patience = setTimeout(() => reading.abort(new Error('The reply is too slow')), BODY_MS);
       },
       onResponseData(reading, chunk) {
