@@ -1,12 +1,24 @@
 import { timeFeature } from '../features/catalog.ts';
 import { timePages } from '../features/panel.ts';
 import { fill, topUp } from './fill.ts';
-import { drain, exportAll, idle, load } from './footprint.ts';
+import { countDone, drain, exportAll, idle, load } from './footprint.ts';
 import { disturbLiveWork } from './live-work.ts';
 import { timeReads } from './reads.ts';
 
 /** The steps of the surveys. Their arguments and results are JSON. */
-export const probes = { fill, topUp, load, drain, exportAll, idle, timeReads, timePages, disturbLiveWork, timeFeature };
+export const probes = {
+  fill,
+  topUp,
+  load,
+  countDone,
+  drain,
+  exportAll,
+  idle,
+  timeReads,
+  timePages,
+  disturbLiveWork,
+  timeFeature,
+};
 
 type Probes = typeof probes;
 

@@ -7,6 +7,13 @@ import { time } from '../time.ts';
 import { perSecond } from '../workloads/trial.ts';
 import { open, tallySuccesses } from './open.ts';
 
+/** The jobs that have succeeded, at once or not. */
+export async function countDone(database: string): Promise<number> {
+  await using reprise = await open(database);
+  const { succeeded, resolved } = await reprise.dlq.stats();
+  return succeeded + resolved;
+}
+
 /** Adds jobs to the queue that holds the most entries. */
 export async function load(database: string, jobs: number): Promise<void> {
   await using reprise = await open(database);
@@ -22,10 +29,10 @@ export async function load(database: string, jobs: number): Promise<void> {
 /** Works off what `load` added. Each job throws `failures` times, and is retried without a wait. */
 export async function drain(
   database: string,
+  jobs: number,
   failures: number,
 ): Promise<{ attemptsPerSecond: number; peakMegabytes: number }> {
   await using reprise = await open(database);
-  const before = await reprise.dlq.stats();
   const successes = tallySuccesses(reprise);
   let attempts = 0;
   const startedAt = performance.now();
@@ -33,11 +40,8 @@ export async function drain(
     attempts++;
     if (attempt <= failures) throw new Error('The upstream service is unavailable');
   });
-  const elapsed = (await successes.reached(before.queued)) - startedAt;
-
-  const after = await reprise.dlq.stats();
-  assert.equal(after.succeeded + after.resolved, before.succeeded + before.resolved + before.queued);
-  assert.equal(attempts, before.queued * (failures + 1));
+  const elapsed = (await successes.reached(jobs)) - startedAt;
+  assert.equal(attempts, jobs * (failures + 1));
   return { attemptsPerSecond: perSecond(attempts, elapsed), peakMegabytes: peakMegabytes() };
 }
 
@@ -57,11 +61,11 @@ export async function exportAll(database: string): Promise<Record<'memory' | 'ti
   return { memory: { 'peak memory, exporting': peakMegabytes() }, time: { 'export of every entry': elapsed } };
 }
 
-/** The percentage of a core that a process uses, in all its threads, to wait on 200 empty queues. */
+/** The percentage of a core that a process uses, in all its threads, to wait on 200 empty queues, once it has warmed up. */
 export async function idle(database: string, windowMs: number): Promise<number> {
   await using reprise = await open(database);
   for (let queue = 0; queue < 200; queue++) reprise.queue(`queue-${queue}`).work(() => {});
-  await sleep(windowMs / 3);
+  await sleep(windowMs);
   const before = process.cpuUsage();
   const elapsed = await time(() => sleep(windowMs));
   const { user, system } = process.cpuUsage(before);

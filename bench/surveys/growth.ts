@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { formatFigure } from '../format-table.ts';
 import { median } from '../median.ts';
 import type { Site } from './catalog.ts';
@@ -22,10 +23,18 @@ export async function* surveyGrowth(site: Site): AsyncIterable<Row> {
   if (GROWTH_PARTS.some((part) => part !== 'idle' && part !== 'memory' && parts.includes(part))) yield* grow(site);
 }
 
-async function drainMemory({ createDatabase, probe }: Site, jobs: number): Promise<number> {
-  await using database = await createDatabase();
-  await probe('load', database.address, jobs);
-  return (await probe('drain', database.address, 0)).peakMegabytes;
+async function drainMemory(site: Site, jobs: number): Promise<number> {
+  await using database = await site.createDatabase();
+  return (await loadAndDrain(site, database.address, jobs, 0)).peakMegabytes;
+}
+
+/** Other processes do the counting, as reading the stats would add to the worker's memory. */
+async function loadAndDrain({ probe }: Site, database: string, jobs: number, failures: number) {
+  const before = await probe('countDone', database);
+  await probe('load', database, jobs);
+  const figures = await probe('drain', database, jobs, failures);
+  assert.equal(await probe('countDone', database), before + jobs);
+  return figures;
 }
 
 /** One database is measured at a tenth of `jobs` entries, at `jobs`, and with `jobs` dead letters and as many retries. */
@@ -55,10 +64,8 @@ async function* grow(site: Site): AsyncIterable<Row> {
 async function* compareRates(site: Site, full: string): AsyncIterable<Row> {
   const { jobs, rounds, probe } = site;
   await probe('topUp', full, jobs);
-  const rateOn = async (database: string, failures: number): Promise<number> => {
-    await probe('load', database, Math.min(jobs, 50_000));
-    return (await probe('drain', database, failures)).attemptsPerSecond;
-  };
+  const rateOn = async (database: string, failures: number): Promise<number> =>
+    (await loadAndDrain(site, database, Math.min(jobs, 50_000), failures)).attemptsPerSecond;
   for (const [name, failures] of Object.entries({ drain: 0, storm: 2 })) {
     const baselines: number[] = [];
     const figures: number[] = [];

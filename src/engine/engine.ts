@@ -11,7 +11,7 @@ import { recoverLeases } from './recover-leases.ts';
 import { SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
 import type { Runtime } from './runtime.ts';
 import { Scheduler } from './scheduler.ts';
-import { Upkeep } from './upkeep.ts';
+import { ROUND_MS, Upkeep } from './upkeep.ts';
 
 /** How soon a replay takes note of its entries' outcomes. */
 const OUTCOMES_MS = 20;
@@ -136,6 +136,7 @@ export class Engine {
       this.runtime.events.announce(move);
     }
     this.#dispatcher.expectMoved(moves);
+    if (moves.length > 0) this.#upkeep.chores.runWithin(ROUND_MS);
     if (stoppedInFlight) this.#crew.leases.checkNow();
     if (replayMayGoOn) this.#upkeep.feeder.runWithin(OUTCOMES_MS);
   }

@@ -8,7 +8,9 @@ import type { Crew, QueueWorker } from './queue-worker.ts';
 import { recoverLeases } from './recover-leases.ts';
 import type { Runtime } from './runtime.ts';
 
-const ROUND_MS = 1000;
+export const ROUND_MS = 1000;
+/** Between rounds of chores, while this process moves no job. */
+const QUIET_ROUND_MS = 4000;
 const FEED_POLL_MS = 500;
 
 /** A bulk action that its own process has not finished by then is taken up by any other. */
@@ -44,7 +46,7 @@ export class Upkeep {
     this.watch = new Routine(() => this.keepWatch().then(() => ROUND_MS), report);
     this.feeder = new Routine(async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()), report);
     this.chores = new Routine(
-      async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : ROUND_MS),
+      async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
       report,
     );
   }

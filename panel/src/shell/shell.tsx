@@ -1,8 +1,9 @@
 import './shell.css';
+import { useQuery } from '@tanstack/react-query';
 import { Menu } from 'lucide-react';
-import { type ReactNode, Suspense, useEffect, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { hasRole } from '../../../src/core/role.ts';
-import { PAGES } from '../pages/index.ts';
+import { PAGES, type PageRoute } from '../pages/index.ts';
 import { matchPath, navigate, usePlace } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';
 import { Modal } from '../ui/dialog.tsx';
@@ -45,9 +46,7 @@ export function Shell(): ReactNode {
       )}
       <main ref={main} tabIndex={-1}>
         <CrashBoundary key={path}>
-          <Suspense fallback={<Loading />}>
-            <CurrentPage path={path} />
-          </Suspense>
+          <CurrentPage path={path} />
         </CrashBoundary>
       </main>
     </div>
@@ -56,10 +55,11 @@ export function Shell(): ReactNode {
 
 function CurrentPage({ path }: { path: string }): ReactNode {
   const caller = useCaller();
-  for (const { path: pattern, View, role = 'viewer' } of PAGES) {
-    const id = matchPath(pattern, path);
+  for (const page of PAGES) {
+    const { role = 'viewer' } = page;
+    const id = matchPath(page.path, path);
     if (id === null) continue;
-    if (hasRole(caller.role, role)) return <View id={id} />;
+    if (hasRole(caller.role, role)) return <LoadedPage page={page} id={id} />;
     return (
       <Page title="No access">
         <Empty title={`This page needs the role ${role}`}>Yours is {caller.role}. An admin can change it.</Empty>
@@ -73,4 +73,16 @@ function CurrentPage({ path }: { path: string }): ReactNode {
       </Empty>
     </Page>
   );
+}
+
+/** Not `lazy`: once Suspense has shown its fallback, React keeps that for 300 ms. */
+function LoadedPage({ page, id }: { page: PageRoute; id: string }): ReactNode {
+  const { data: View } = useQuery({
+    queryKey: ['page', page.path],
+    queryFn: async () => (await page.load()).default,
+    staleTime: 'static',
+    gcTime: Infinity,
+    throwOnError: true,
+  });
+  return View ? <View id={id} /> : <Loading />;
 }
