@@ -8,9 +8,10 @@ import type { List } from '../core/list.ts';
 import { STATUSES } from '../core/status.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
 import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
-import { countEntries, selectEntries } from '../store/queries/find-entries.ts';
+import { countEntries, isCountedByScanning, selectEntries } from '../store/queries/find-entries.ts';
 import { contentRows, toContents } from '../store/queries/job-contents.ts';
 import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/job-views.ts';
+import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { READING, select } from './select.ts';
 
@@ -23,8 +24,10 @@ export async function searchEntries(
   const below = lastFailedAt === undefined ? undefined : { lastFailedAt, id };
   // One row more than the page shows whether there is another.
   const page = entryRows(selectEntries(store, selection, { order: 'desc', limit: limit + 1, offset, below }));
-  const statements = [page, countEntries(store, selection)] as const;
-  const [rows, [counted]] = await (selection.q === undefined ? store.scan(statements) : store.read(statements));
+  const count = countEntries(store, selection);
+  const [rows, [counted]] = await (isCountedByScanning(selection)
+    ? pageThenCount(store, page, count, offset === 0 && !below ? limit : -1)
+    : store[selection.q === undefined ? 'scan' : 'read']([page, count]));
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     events: rows.slice(0, limit).map(toEntry),
@@ -35,19 +38,32 @@ export async function searchEntries(
   };
 }
 
+/** A first page that is not full has read every match, so the count need not read them again. */
+async function pageThenCount<Row>(
+  store: Store,
+  page: Statement<Row>,
+  count: Statement<{ total: number }>,
+  wholeUpTo: number,
+): Promise<[Row[], { total: number }[]]> {
+  const [rows] = await store.scan([page]);
+  return [rows, rows.length <= wholeUpTo ? [{ total: rows.length }] : (await store.scan([count]))[0]];
+}
+
 export async function searchJobs(
   store: Store,
   { status, queue, q, limit, offset }: z.output<typeof jobSearchSchema>,
 ): Promise<List<JobSummary>> {
   const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, queue, q };
-  const page = jobRows(store, selection, limit, offset);
   if (q !== undefined) {
-    const [rows, [counted]] = await store.scan([page, countJobs(store, selection)]);
+    const [rows, [counted]] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: counted?.total ?? 0 };
   }
-  const [rows, countRows] = await store.scan([page, COUNT_ROWS]);
-  const counts = toCounts(countRows, queue);
-  return { items: rows.map(toJobSummary), total: selection.statuses.reduce((sum, name) => sum + counts[name], 0) };
+  const counts = toCounts((await store.scan([COUNT_ROWS]))[0], queue);
+  const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);
+  // Told how many there are, the database does not read on past the last.
+  const [rows] =
+    total > offset ? await store.scan([jobRows(store, selection, Math.min(limit, total - offset), offset)]) : [[]];
+  return { items: rows.map(toJobSummary), total };
 }
 
 export async function findJobSummary(store: Store, publicId: string): Promise<JobSummary | null> {

@@ -10,12 +10,16 @@ import {
   startsFromHits,
 } from './entry-filter.ts';
 
+/** Whether neither the tallies nor a few hits can tell how many entries are selected. */
+export function isCountedByScanning(selection: Selection): boolean {
+  return !startsFromHits(selection) && entryConditions({ ...selection, running: undefined }).some(Boolean);
+}
+
 /** Counts the selected entries exactly: from the tallies when they can tell, else one by one. */
 export function countEntries(store: Store, selection: Selection): Statement<{ total: number }> {
   const oneByOne = (which: Selection): Sql =>
     sql`select count(*) as total from ${entrySource(store, which)} ${where(allConditions(which))}`;
-  if (startsFromHits(selection) || entryConditions({ ...selection, running: undefined }).some(Boolean))
-    return { sql: oneByOne(selection) };
+  if (startsFromHits(selection) || isCountedByScanning(selection)) return { sql: oneByOne(selection) };
   // Those that are not running are all but the few that are.
   const lessRunning = selection.running === false ? sql`- (${oneByOne({ ...selection, running: true })})` : empty;
   return {
