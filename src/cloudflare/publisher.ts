@@ -30,7 +30,7 @@ export class Publisher {
     const { store, queues } = runtime;
     const statements: Statement[] = [];
     this.#heldBack = statements;
-    await Promise.all([queues.publish(), store.channels.publish()]);
+    await queues.publish();
     this.#heldBack = null;
     const digest = hashSecret(JSON.stringify([statements.map(({ sql, input }) => [sql.values, input]), schedules]));
     if (digest === lastDigest) return;

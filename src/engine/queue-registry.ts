@@ -96,6 +96,8 @@ export class QueueRegistry {
       ...written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
       createGatesStatement(written.map(([name]) => name)),
     ]);
+    // A channel is declared with its queue, and other processes must know of it before this one adds any job.
+    await this.#store.channels.publish();
     for (const [name, declaration] of written)
       if (this.#declared.get(name) === declaration) this.#unpublished.delete(name);
   }

@@ -63,7 +63,6 @@ export class Upkeep {
   /** Brings what the database says about this process and its queues up to date. */
   async publish(): Promise<void> {
     await this.#runtime.queues.publish();
-    await this.#runtime.store.channels.publish();
     if (!this.#stopping) await this.presence.beat([...this.#workers.keys()]);
   }
 

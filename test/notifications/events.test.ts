@@ -62,6 +62,14 @@ describeEachAddressableStore('Notifications', (store) => {
     ]);
   });
 
+  it('are added by a process that declares no channel', async () => {
+    const { reprise, orders, titles, another } = await watchOrders(store);
+    await orders.add('No such product', { delay: '1h' });
+    await (await another()).reprise.queue('other').addFailed(1, { message: 'No', permanent: true });
+    await reprise.advance('1m');
+    expect(titles()).toEqual(['1 dead letter in other']);
+  });
+
   it('slow down when new causes keep coming, and leave none out', async () => {
     const { reprise, orders, messages } = await watchOrders(store);
     for (const letter of 'abcdefghijklmnopqrst') {
