@@ -23,8 +23,8 @@ export function writeConfig(receiverUrl: string, otherChannels: object = {}): ob
     pipelines: { [PIPELINE.name]: PIPELINE.options },
     schedules: Object.fromEntries(SCHEDULES.file.map((name) => [name, termsOf(name)])),
     channels: {
-      // Only the schedules that name it tell it anything. News that comes in floods may wait for ten minutes.
-      [CHANNEL]: { webhook: { url: receiverUrl + CHANNEL_PATH }, events: [] },
+      // Only the schedules that name it tell it anything. They flap, and with `gather` such news may wait ten minutes.
+      [CHANNEL]: { webhook: { url: receiverUrl + CHANNEL_PATH }, events: [], gather: '0s' },
       ...otherChannels,
     },
   };

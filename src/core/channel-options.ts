@@ -25,7 +25,7 @@ export interface ChannelOptions<D = Duration> {
   events?: readonly NoticeEvent[];
   /** Only what happens in these queues. Default: all. */
   queues?: readonly string[];
-  /** How long news of dead letters, breakers, overdue jobs and halts waits for more of its kind. Default 10s. */
+  /** How long news of dead letters, breakers, overdue jobs and halts waits for more of its kind. Default 10s. With 0, nothing ever waits. */
   gather?: D;
 }
 

@@ -13,6 +13,8 @@ interface Traits {
   readonly retry?: RetryOptions;
   /** Calls at once in one process, unless the queue says otherwise. */
   readonly concurrency?: number;
+  /** Called when a process takes on delivering it, before any job. It is not awaited. */
+  open?(): void;
   /** Frees its connections, once no job is running. */
   close?(): unknown;
 }

@@ -16,6 +16,8 @@ export function webhookDestination(options: WebhookOptions, openTransport: OpenT
     kind: 'webhook',
     secrets: secretsOfWebhook(options),
     deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText, job.signal),
+    // Loading the HTTP client at the first delivery would bunch the first turns of a rate limit.
+    open: () => void webhook.open(),
     close: () => webhook.close(),
   };
 }
@@ -57,10 +59,14 @@ export class Webhook {
       const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.`).update(body).digest('base64');
       headers['webhook-signature'] = `v1,${signature}`;
     }
-    this.#transport ??= this.#open();
-    const reply = await this.#transport.post(headers, body, signal);
+    const reply = await this.open().post(headers, body, signal);
     job.recordResponse(reply.status, reply.body);
     if (reply.status < 200 || reply.status > 299) throw refusal(reply, this.#permanentStatuses);
+  }
+
+  open(): Transport {
+    this.#transport ??= this.#open();
+    return this.#transport;
   }
 
   async close(): Promise<void> {

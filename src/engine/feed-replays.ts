@@ -53,7 +53,8 @@ export async function returnUnsent(store: Store, { id, control, lots }: StoredRe
     const moves = stopped
       ? jobs.map(withdrawFromReplay)
       : jobs.filter((job) => job.snoozeState === null && (job.dueAt ?? Infinity) <= store.now()).map(holdInReplay);
-    if (moves.length === 0) continue;
+    // If another process has just returned these, more may be behind them.
+    if (moves.length === 0 && (!stopped || ids.length === 0)) continue;
     await unlessConflict(applyMoves(store, moves));
     return true;
   }

@@ -41,6 +41,7 @@ export class Declarations {
     const { destination } = settings;
     redactor.add(destination?.secrets ?? []);
     if (!destination || !this.#delivers) return;
+    destination.open?.();
     this.#destinations.push(destination);
     const queue = new Queue(name, this.#engine, this.#dlq);
     if ('deliver' in destination) queue.work(destination.deliver.bind(destination));

@@ -24,7 +24,7 @@ export function channelDestination(
     const [job] = jobs as [Job<Notice>];
     job.signal.throwIfAborted();
     const now = store.now();
-    const waitMs = jobs.some(({ state }) => state) ? 0 : brake.waitFor(job.payload, now);
+    const waitMs = settings.gather === 0 || jobs.some(({ state }) => state) ? 0 : brake.waitFor(job.payload, now);
     if (waitMs > 0) throw new Snooze(waitMs, { state: 'waited' });
     const counts = job.payload.event === 'dead_letters' ? await store.rows(causeCounts({ statuses: ['pending'] })) : [];
     const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));

@@ -70,15 +70,21 @@ describeEachAddressableStore('Notifications', (store) => {
     expect(titles()).toEqual(['1 dead letter in other']);
   });
 
-  it('slow down when new causes keep coming, and leave none out', async () => {
-    const { reprise, orders, messages } = await watchOrders(store);
-    for (const letter of 'abcdefghijklmnopqrst') {
-      await orders.add(`The field ${letter.repeat(3)}x is missing`);
-      await reprise.advance('20s');
-    }
-    await reprise.advance('10m');
-    expect(messages().map(({ data }) => data.items.length + data.more)).toEqual([1, 1, 1, 1, 1, 1, 14]);
-  });
+  it.each([
+    ['10s', [1, 1, 1, 1, 1, 1, 14]],
+    ['0s', Array(20).fill(1)],
+  ])(
+    'leave out none of the new causes that keep coming, and slow down unless gather is 0s: %s',
+    async (gather, sizes) => {
+      const { reprise, orders, messages } = await watchOrders(store, { gather });
+      for (const letter of 'abcdefghijklmnopqrst') {
+        await orders.add(`The field ${letter.repeat(3)}x is missing`);
+        await reprise.advance('20s');
+      }
+      await reprise.advance('10m');
+      expect(messages().map(({ data }) => data.items.length + data.more)).toEqual(sizes);
+    },
+  );
 
   it('are written with what they report, or not at all', async () => {
     let refusals = 1;
