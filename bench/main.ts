@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { chartOf } from './chart.ts';
 import { compare, type Sample } from './compare.ts';
 import { formatFigure, formatTable } from './format-table.ts';
 import { type Options, parseOptions } from './parse-options.ts';
@@ -73,6 +74,7 @@ function report(options: Options, { samples, observations, sheets }: Collected):
   for (const summary of summaries) console.log(`\n${formatSummary(summary)}`);
   for (const sheet of sheets) console.log(`\n${formatSheet(sheet)}`);
   const all = { machine, jobs, rounds, comparisons, summaries, sheets };
+  if (options.chart) writeFileSync(options.chart, chartOf(comparisons));
   if (options.json) writeFileSync(options.json, `${JSON.stringify(all, null, 2)}\n`);
 }
 

@@ -15,6 +15,7 @@ export interface Options {
   jobs: number;
   rounds: number;
   json: string | undefined;
+  chart: string | undefined;
   cpuProf: string | undefined;
 }
 
@@ -30,6 +31,7 @@ const USAGE = `Usage: npm run bench -- [options]
   --jobs N         jobs in each run (default: 50000; outage, rate-limit, growth and interfaces have their own)
   --rounds N       runs to take the median of (default: 3; of growth and interfaces, only the part "rates" has rounds)
   --json FILE      also write every figure to FILE
+  --chart FILE     also draw the rates in FILE, as SVG
   --cpu-prof DIR   write CPU profiles of each run under DIR
   --smoke          100 jobs or fewer, one round: shows that everything runs, not how fast`;
 
@@ -44,6 +46,7 @@ export function parseOptions(args: string[]): Options {
       jobs: { type: 'string' },
       rounds: { type: 'string' },
       json: { type: 'string' },
+      chart: { type: 'string' },
       'cpu-prof': { type: 'string' },
       smoke: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },
@@ -71,6 +74,7 @@ export function parseOptions(args: string[]): Options {
     jobs: jobs ?? (smoke ? 100 : 50_000),
     rounds: parseCount('--rounds', values.rounds ?? (smoke ? '1' : '3')),
     json: values.json,
+    chart: values.chart,
     cpuProf: values['cpu-prof'],
   };
 }
