@@ -1,7 +1,7 @@
 import { Routine } from '../core/routine.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { declareSchedule } from '../schedules/define-schedule.ts';
-import { retireUnseenSchedules, vouchForSchedules } from '../store/queries/schedules.ts';
+import { retireUnseenSchedules, vouchForSchedulesStatement } from '../store/queries/schedules.ts';
 import type { Settings } from './settings.ts';
 
 const ROUND_MS = 5000;
@@ -14,7 +14,7 @@ export async function declareFile(reprise: Reprise, settings: Settings): Promise
   const { engine, declarations } = reprise[INSIDE];
   for (const [name, options] of settings.channels) declarations.channel(name, options, 'file');
   for (const [name, options] of settings.schedules) await declareSchedule(engine, name, options, 'file');
-  await vouchForFile(reprise, settings, -Infinity);
+  await vouchForFile(reprise, settings, { takeOver: true });
 }
 
 /** Servers may have different files, as during a deploy. Each keeps its own declarations alive, and clears the dead. */
@@ -25,17 +25,21 @@ export function keepVouching(reprise: Reprise, settings: Settings): Routine {
   return routine;
 }
 
+/** Says that this server's file is still in use, and clears what only the files of stopped servers had. */
 export async function vouchForFile(
   reprise: Reprise,
   { file, channels }: Settings,
-  unseenMs = UNSEEN_MS,
+  { takeOver = false } = {},
 ): Promise<void> {
   if (file === null) return;
   const { runtime, scheduler } = reprise[INSIDE].engine;
   const { store } = runtime;
-  const since = Math.min(store.now() - unseenMs, Number.MAX_SAFE_INTEGER);
-  await vouchForSchedules(store, [...scheduler.fromFile]);
-  await store.channels.vouch();
-  await retireUnseenSchedules(store, scheduler.fromFile, since);
-  await store.channels.remove(({ name, source }) => source === 'file' && !channels.has(name), since);
+  // A takeover clears what other files have too. A server that is still running brings its own back.
+  const unseenSince = takeOver ? undefined : store.now() - UNSEEN_MS;
+  await store.write([
+    vouchForSchedulesStatement([...scheduler.fromFile], store.now()),
+    store.channels.vouchStatement(),
+  ]);
+  await retireUnseenSchedules(store, scheduler.fromFile, unseenSince);
+  await store.channels.remove(({ name, source }) => source === 'file' && !channels.has(name), unseenSince);
 }

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import type { ChannelRoute } from '../core/channel-options.ts';
-import { inputOf, insertInput, integer, nameInput, text } from './statement.ts';
+import { inputOf, insertInput, integer, nameInput, type Statement, text } from './statement.ts';
 import type { Store } from './store.ts';
 
 /** How soon a channel that another process has declared is noticed. */
@@ -30,7 +30,7 @@ export class ChannelDirectory {
   /** Writes to the database whatever has been declared since the last call. */
   async publish(): Promise<void> {
     const channels = [...this.#unpublished];
-    await this.#write(channels, 0);
+    await this.#store.write([saveStatement(channels, 0)]);
     for (const channel of channels) this.#unpublished.delete(channel);
   }
 
@@ -46,8 +46,8 @@ export class ChannelDirectory {
   }
 
   /** Says that this process's file still has its channels, which also brings back any that another has removed. */
-  vouch(): Promise<void> {
-    return this.#write(
+  vouchStatement(): Statement {
+    return saveStatement(
       [...this.#declared.values()].filter(({ source }) => source === 'file'),
       this.#store.now(),
     );
@@ -68,20 +68,20 @@ export class ChannelDirectory {
     });
     return rows.map(({ source, route }) => ({ ...JSON.parse(route), source }));
   }
+}
 
-  async #write(channels: readonly ListedChannel[], seenAt: number): Promise<void> {
-    // In the order of their names, so that two processes cannot wait for each other's rows.
-    const input = inputOf(
-      channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
-      {
-        name: text(({ name }) => name),
-        source: text(({ source }) => source),
-        route: text(({ source: _, ...route }) => JSON.stringify(route)),
-        seen_at: integer(() => seenAt),
-      },
-    );
-    const replace =
-      'on conflict (name) do update set source = excluded.source, route = excluded.route, seen_at = excluded.seen_at';
-    await this.#store.write([insertInput('reprise_channels', input, replace)]);
-  }
+function saveStatement(channels: readonly ListedChannel[], seenAt: number): Statement {
+  // In the order of their names, so that two processes cannot wait for each other's rows.
+  const input = inputOf(
+    channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+    {
+      name: text(({ name }) => name),
+      source: text(({ source }) => source),
+      route: text(({ source: _, ...route }) => JSON.stringify(route)),
+      seen_at: integer(() => seenAt),
+    },
+  );
+  const replace =
+    'on conflict (name) do update set source = excluded.source, route = excluded.route, seen_at = excluded.seen_at';
+  return insertInput('reprise_channels', input, replace);
 }

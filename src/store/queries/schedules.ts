@@ -49,15 +49,19 @@ export async function readDueSchedules(
 }
 
 /** Says that a running server's file has these schedules, which also brings back any that another has removed. */
-export async function vouchForSchedules(store: Store, names: readonly string[]): Promise<void> {
+export function vouchForSchedulesStatement(names: readonly string[], now: number): Statement {
   const vouch = sql`
-    update reprise_schedules set seen_at = ${store.now()}, version = version + retired, retired = 0
+    update reprise_schedules set seen_at = ${now}, version = version + retired, retired = 0
     where source = 'file' and name in (select name from input)`;
-  await store.write([{ input: nameInput(names), sql: vouch }]);
+  return { input: nameInput(names), sql: vouch };
 }
 
-/** Removes the schedules from files that no server has vouched for since a time. They keep their state and payload. */
-export async function retireUnseenSchedules(store: Store, own: ReadonlySet<string>, since: number): Promise<void> {
+/** Removes other files' schedules, unless a server has vouched for them since a time. They keep their state and payload. */
+export async function retireUnseenSchedules(
+  store: Store,
+  own: ReadonlySet<string>,
+  since: number = Number.MAX_SAFE_INTEGER,
+): Promise<void> {
   const unseen = sql`source = 'file' and retired = 0 and coalesce(seen_at, 0) < ${since}`;
   const rows = await store.rows<{ name: string }>({ sql: sql`select name from reprise_schedules where ${unseen}` });
   const input = nameInput(rows.map(({ name }) => name).filter((name) => !own.has(name)));
