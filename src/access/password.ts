@@ -17,9 +17,14 @@ export async function hashPassword(password: string): Promise<string> {
   return format(salt, await derive(password, salt, COST));
 }
 
-export async function verifyPassword(password: string, hash: string = NOBODYS_HASH, isKnown = false): Promise<boolean> {
+/** `isTrusted` is for a browser that has signed in before, which strangers who fill the line must not keep out. */
+export async function verifyPassword(
+  password: string,
+  hash: string = NOBODYS_HASH,
+  { isTrusted = false } = {},
+): Promise<boolean> {
   const [, cost = '', salt = '', key = ''] = hash.split('$');
-  const derived = await derive(password, Buffer.from(salt, 'base64'), cost.split(',').map(Number), isKnown);
+  const derived = await derive(password, Buffer.from(salt, 'base64'), cost.split(',').map(Number), isTrusted);
   return timingSafeEqual(derived, Buffer.from(key, 'base64'));
 }
 
@@ -28,9 +33,13 @@ function format(salt: Buffer, key: Buffer): string {
 }
 
 /** One at a time: a flood of sign-ins must not take the threads that deliveries need for DNS and files. */
-async function derive(password: string, salt: Buffer, [N, r, p]: readonly number[], isKnown = false): Promise<Buffer> {
-  // Strangers who fill the line must not keep out a browser that has signed in before.
-  if (waiting >= MOST_WAITING && !isKnown)
+async function derive(
+  password: string,
+  salt: Buffer,
+  [N, r, p]: readonly number[],
+  isTrusted = false,
+): Promise<Buffer> {
+  if (waiting >= MOST_WAITING && !isTrusted)
     throw new RepriseError('unavailable', 'Too many passwords are being checked at once. Try again.');
   waiting++;
   const derived = line.then(

@@ -39,11 +39,11 @@ export async function findSession(store: Store, cookies: Cookies): Promise<Calle
 /** An unknown name gets the same work, and the same answers, as a wrong password. */
 export async function signIn(store: Store, name: string, password: string, held: Cookies): Promise<SignedIn> {
   const [named, ofDevice] = await Promise.all([readUserNamed(store, name), userOf(store, 'device', held)]);
-  const isKnown = Boolean(named && named.id === ofDevice?.id);
-  const untake = await takeTry(store, name, isKnown ? 'device' : 'stranger');
+  const isTrusted = Boolean(named && named.id === ofDevice?.id);
+  const untake = await takeTry(store, name, isTrusted ? 'device' : 'stranger');
   return retryOnConflict(async (isRepeat) => {
     const user = isRepeat ? await readUserNamed(store, name) : named;
-    const isRight = await verifyPassword(password, user?.passwordHash, isKnown);
+    const isRight = await verifyPassword(password, user?.passwordHash, { isTrusted });
     if (!user || !isRight) throw new RepriseError('unauthorized', 'The name or the password is wrong.');
     return openSession(store, user, 'sign_in', held, [updateUserStatement(user, {}), untake]);
   });
@@ -61,7 +61,7 @@ export function changePassword(store: Store, current: string, next: string, held
     const user = await userOf(store, 'session', held);
     if (!user) throw new RepriseError('unauthorized', 'Your session has ended. Sign in again.');
     await takeTry(store, user.name, 'session');
-    if (!(await verifyPassword(current, user.passwordHash, true)))
+    if (!(await verifyPassword(current, user.passwordHash, { isTrusted: true })))
       throw new RepriseError('forbidden', 'The current password is wrong.');
     const passwordHash = await hashPassword(next);
     const statements = [updateUserStatement(user, { passwordHash }), ...afterNewPassword(user)];

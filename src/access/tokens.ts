@@ -3,6 +3,7 @@ import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
+import { Acting } from '../dlq/acting.ts';
 import type { Engine } from '../engine/engine.ts';
 import {
   CLAIM_FIRST_TOKEN,
@@ -20,56 +21,39 @@ import { hashSecret, newSecret } from './secret.ts';
 import type { TokenVerifier } from './token-verifier.ts';
 
 /** API tokens. Only their hashes are stored, and each change is audited in the transaction that performs it. */
-export class Tokens {
-  readonly #engine: Engine;
-  readonly #store: Store;
-  readonly #verifier: TokenVerifier;
-  readonly #actor: string;
-
-  constructor(engine: Engine, verifier: TokenVerifier, actor: string) {
-    this.#engine = engine;
-    this.#store = engine.runtime.store;
-    this.#verifier = verifier;
-    this.#actor = actor;
-  }
-
-  /** The same actions, recorded under this name in the audit log. */
-  as(actor: string): Tokens {
-    return new Tokens(this.#engine, this.#verifier, validate(nameSchema, actor, 'actor'));
-  }
-
+export class Tokens extends Acting<{ engine: Engine; tokenVerifier: TokenVerifier }> {
   /** Every token that has not been revoked, oldest first. */
   async list(): Promise<List<Token>> {
-    return wholeList((await readTokens(this.#store)).map(toToken));
+    return wholeList((await readTokens(this.store)).map(toToken));
   }
 
   /** One token, or null if there is none. */
   async get(idOrName: string): Promise<Token | null> {
-    const token = await readToken(this.#store, validate(nameSchema, idOrName, 'token'));
+    const token = await readToken(this.store, validate(nameSchema, idOrName, 'token'));
     return token ? toToken(token) : null;
   }
 
   /** Makes a token. Its secret, `token`, can never be shown again. */
   create(request: NewToken): Promise<CreatedToken> {
-    return this.#engine.calls.during(async () => {
-      const { created, statements } = await planToken(this.#store, validate(newTokenSchema, request, 'token'));
-      const audit = await auditAccount(this.#store, this.#actor, 'create_token', created, `Role: ${created.role}.`);
-      if (await unlessConflict(this.#store.write([...statements, audit]))) return created;
+    return this.perform(async () => {
+      const { created, statements } = await planToken(this.store, validate(newTokenSchema, request, 'token'));
+      const audit = await auditAccount(this.store, this.actor, 'create_token', created, `Role: ${created.role}.`);
+      if (await unlessConflict(this.store.write([...statements, audit]))) return created;
       throw new RepriseError('name_taken', `There is already a token "${created.name}".`);
     });
   }
 
   /** Ends a token: at once in this process, and within a second in the others. Gives it as it was. */
   revoke(idOrName: string): Promise<Token> {
-    return this.#engine.calls.during(() =>
+    return this.perform(() =>
       retryOnConflict(async () => {
-        const row = await readToken(this.#store, validate(nameSchema, idOrName, 'token'));
+        const row = await readToken(this.store, validate(nameSchema, idOrName, 'token'));
         // What was given may be the secret itself, so it is not repeated.
         if (!row) throw new RepriseError('not_found', 'There is no token with this id or name.');
         const token = toToken(row);
-        const audit = await auditAccount(this.#store, this.#actor, 'revoke_token', token);
-        await this.#store.write([deleteTokenStatement(row.id), audit]);
-        this.#verifier.forget();
+        const audit = await auditAccount(this.store, this.actor, 'revoke_token', token);
+        await this.store.write([deleteTokenStatement(row.id), audit]);
+        this.parts.tokenVerifier.forget();
         return token;
       }),
     );

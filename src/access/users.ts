@@ -3,7 +3,7 @@ import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
-import type { Engine } from '../engine/engine.ts';
+import { Acting } from '../dlq/acting.ts';
 import {
   deleteUserStatements,
   LOCK_USERS,
@@ -15,43 +15,27 @@ import {
 } from '../store/queries/users.ts';
 import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
-import type { Store } from '../store/store.ts';
 import { auditAccount } from './audit-account.ts';
 import { hashPassword } from './password.ts';
 import { afterNewPassword, planUser } from './user-changes.ts';
 
 /** The people who sign in. Each change is audited in the transaction that performs it. */
-export class Users {
-  readonly #engine: Engine;
-  readonly #store: Store;
-  readonly #actor: string;
-
-  constructor(engine: Engine, actor: string) {
-    this.#engine = engine;
-    this.#store = engine.runtime.store;
-    this.#actor = actor;
-  }
-
-  /** The same actions, recorded under this name in the audit log. */
-  as(actor: string): Users {
-    return new Users(this.#engine, validate(nameSchema, actor, 'actor'));
-  }
-
+export class Users extends Acting {
   /** Every user, by name. */
   async list(): Promise<List<User>> {
-    return wholeList((await readUsers(this.#store)).map(toUser));
+    return wholeList((await readUsers(this.store)).map(toUser));
   }
 
   /** One user, or null if there is none. */
   async get(idOrName: string): Promise<User | null> {
-    const user = await readUser(this.#store, validate(nameSchema, idOrName, 'user'));
+    const user = await readUser(this.store, validate(nameSchema, idOrName, 'user'));
     return user ? toUser(user) : null;
   }
 
   /** Adds a user. No two names differ only by case, and a password has at least 12 characters. */
   create(request: NewUser): Promise<User> {
-    return this.#engine.calls.during(async () => {
-      const { user, statements } = await planUser(this.#store, validate(newUserSchema, request, 'user'));
+    return this.perform(async () => {
+      const { user, statements } = await planUser(this.store, validate(newUserSchema, request, 'user'));
       if (await unlessConflict(this.#write('create_user', user, statements, `Role: ${user.role}.`)))
         return toUser(user);
       throw new RepriseError('name_taken', `There is already a user "${user.name}".`);
@@ -85,9 +69,9 @@ export class Users {
   }
 
   #change(idOrName: string, apply: (user: UserRow) => Promise<UserRow>): Promise<User> {
-    return this.#engine.calls.during(() =>
+    return this.perform(() =>
       retryOnConflict(async () => {
-        const user = await readUser(this.#store, validate(nameSchema, idOrName, 'user'));
+        const user = await readUser(this.store, validate(nameSchema, idOrName, 'user'));
         if (!user) throw new RepriseError('not_found', `There is no user "${idOrName}".`);
         return toUser(await apply(user));
       }),
@@ -97,13 +81,13 @@ export class Users {
   /** Throws if this is the last admin. The write is a `Conflict` if the other admin has gone by then. */
   async #keepAnAdmin(leaving: UserRow): Promise<Statement[]> {
     if (leaving.role !== 'admin') return [];
-    const other = (await readUsers(this.#store)).find(({ id, role }) => role === 'admin' && id !== leaving.id);
+    const other = (await readUsers(this.store)).find(({ id, role }) => role === 'admin' && id !== leaving.id);
     if (other) return [updateUserStatement(other, {})];
     throw new RepriseError('last_admin', `"${leaving.name}" is the last admin. Make another user an admin first.`);
   }
 
   async #write(action: string, user: UserRow, statements: readonly Statement[], message?: string): Promise<void> {
-    const audit = await auditAccount(this.#store, this.#actor, action, toUser(user), message);
-    await this.#store.write([LOCK_USERS, ...statements, audit]);
+    const audit = await auditAccount(this.store, this.actor, action, toUser(user), message);
+    await this.store.write([LOCK_USERS, ...statements, audit]);
   }
 }

@@ -27,7 +27,7 @@ export interface Breaker {
 export const HEALTHY: Breaker = { streak: [], openedAt: null, probes: 0, probeAt: 0, closedAt: null };
 
 /** What a process has seen since it last reported. */
-export interface Sightings {
+interface Sightings {
   /** When the latest attempt that found the other side well started. */
   readonly wellAt: number | null;
   /** The jobs that found it unwell after that. */

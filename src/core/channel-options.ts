@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './channel-queue.ts';
+import { CHANNEL_QUEUE_PREFIX } from './channel-queue.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
@@ -41,12 +41,6 @@ export interface ChannelRoute {
   readonly queues: readonly string[] | null;
   readonly gatherMs: number;
 }
-
-/** The name of a queue that users may declare or add to. */
-export const queueNameSchema: z.ZodString = nameSchema.refine(
-  (name) => !isChannelQueue(name),
-  `must not start with "${CHANNEL_QUEUE_PREFIX}", which is for notifications`,
-);
 
 export const channelNameSchema: z.ZodString = nameSchema.max(LIMITS.nameLength - CHANNEL_QUEUE_PREFIX.length);
 

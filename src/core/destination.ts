@@ -3,6 +3,7 @@ import type { BatchHandler, Handler } from './job.ts';
 import { LIMITS } from './limits.ts';
 import { nameSchema } from './name.ts';
 import type { RetryOptions } from './queue-options.ts';
+import { functionSchema } from './validate.ts';
 
 interface Traits {
   /** What it delivers to, such as `meta`. It is the queue's kind, and its `vendor` unless the queue names one. */
@@ -28,10 +29,12 @@ export type Destination<Payload = unknown> = Traits &
 
 export const batchSizeSchema: z.ZodInt = z.int().min(1).max(LIMITS.batchSize);
 
-const callable = z.custom((value) => typeof value === 'function');
 const shape = z.intersection(
   z.object({ kind: nameSchema, secrets: z.array(z.string()).optional() }),
-  z.union([z.object({ deliver: callable }), z.object({ batchSize: batchSizeSchema, deliverBatch: callable })]),
+  z.union([
+    z.object({ deliver: functionSchema() }),
+    z.object({ batchSize: batchSizeSchema, deliverBatch: functionSchema() }),
+  ]),
 );
 
 /** It gives the object itself, whose methods may need their `this`. */

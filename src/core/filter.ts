@@ -62,6 +62,10 @@ export const pageShape = {
   offset: z.int().min(0).default(0),
 };
 
+export const pageSchema = strict(pageShape);
+/** Which part of a list to give. Default: the first 50. */
+export type Page = z.input<typeof pageSchema>;
+
 export const searchSchema = strict({
   ...filterSchema.shape,
   ...pageShape,

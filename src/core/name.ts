@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './channel-queue.ts';
 import { LIMITS } from './limits.ts';
 
 /** One line of text that is stored or compared exactly as given, so it is refused where an error would be cleaned. */
@@ -14,4 +15,10 @@ export function exactText(maxLength: number): z.ZodString {
 export const nameSchema: z.ZodString = exactText(LIMITS.nameLength).refine(
   (name) => name !== '.' && name !== '..',
   'must not be "." or ".."',
+);
+
+/** The name of a queue that users may declare or add to. */
+export const queueNameSchema: z.ZodString = nameSchema.refine(
+  (name) => !isChannelQueue(name),
+  `must not start with "${CHANNEL_QUEUE_PREFIX}", which is for notifications`,
 );

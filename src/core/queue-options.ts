@@ -95,7 +95,11 @@ const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destinatio
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
-  return WAYS_TO_RUN.some((way) => settings[way]);
+  return waysGiven(settings).length > 0;
+}
+
+function waysGiven(settings: QueueSettings): string[] {
+  return WAYS_TO_RUN.filter((way) => settings[way]);
 }
 
 type ShapeOf<Options> = { [K in keyof Required<Options>]: z.ZodOptional<z.ZodType<NonNullable<Options[K]>>> };
@@ -138,7 +142,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     searchKeys: z.array(nameSchema).max(20).optional(),
     schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
   }).superRefine((settings, context) => {
-    const ways = WAYS_TO_RUN.filter((way) => settings[way]);
+    const ways = waysGiven(settings);
     if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
   });
 }

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { describeIssues } from './validate.ts';
+import { describeIssues, MOST_ISSUES } from './validate.ts';
 
 /** What can be learnt from a thrown value. Not yet bounded or free of secrets. */
 export interface Thrown {
@@ -8,7 +8,8 @@ export interface Thrown {
   readonly stack: string | null;
 }
 
-const MOST_CAUSES = 5;
+/** How far a chain of causes is followed. */
+const MOST_LINKS = 5;
 
 /** Reads anything that can be thrown. It never throws, whatever getters or proxies the value has. */
 export function readThrown(thrown: unknown): Thrown {
@@ -27,7 +28,7 @@ export function readThrown(thrown: unknown): Thrown {
 /** A thrown value and then its causes, the members of an `AggregateError` included. */
 export function causeChain(thrown: unknown): unknown[] {
   const chain = [thrown];
-  for (let index = 0; index < chain.length && chain.length <= MOST_CAUSES; index++) {
+  for (let index = 0; index < chain.length && chain.length <= MOST_LINKS; index++) {
     const members = property(chain[index], 'errors');
     const direct = property(chain[index], 'cause');
     if (members === undefined && direct === undefined) continue;
@@ -73,7 +74,7 @@ function validationIssues(value: unknown): string | null {
   const issues = property(value, 'issues');
   if (issues === undefined) return null;
   try {
-    const first = (issues as StandardSchemaV1.Issue[]).slice(0, MOST_CAUSES);
+    const first = (issues as StandardSchemaV1.Issue[]).slice(0, MOST_ISSUES);
     return first.every(({ message }) => typeof message === 'string') ? describeIssues(first) : null;
   } catch {
     return null;

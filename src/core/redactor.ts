@@ -1,6 +1,7 @@
 import { cleanText } from './clean-text.ts';
 
-const MASK = '[redacted]';
+/** What stands where a secret stood. */
+export const MASK = '[redacted]';
 
 /** Shorter values are too likely to be ordinary words or numbers. */
 const SHORTEST_SECRET = 6;

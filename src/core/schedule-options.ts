@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { channelNameSchema, queueNameSchema } from './channel-options.ts';
+import { channelNameSchema } from './channel-options.ts';
 import { cronSchema, timezoneSchema } from './cron.ts';
-import { nameSchema } from './name.ts';
+import { nameSchema, queueNameSchema } from './name.ts';
 import { SCHEDULE_WAITS } from './retry-policy.ts';
 import { strict } from './validate.ts';
 

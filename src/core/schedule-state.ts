@@ -42,7 +42,7 @@ export interface ScheduleState extends ScheduleTerms {
 }
 
 /** A schedule's next state, and what to tell of it. */
-export interface ScheduleStep {
+interface ScheduleStep {
   readonly to: ScheduleState;
   readonly notices: readonly Notice[];
 }

@@ -4,6 +4,9 @@ import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
 import { RepriseError } from './reprise-error.ts';
 
+/** How many of a validator's issues an error names. */
+export const MOST_ISSUES = 5;
+
 /** An object schema that refuses unknown keys, and names the valid key that was probably meant. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   return z.strictObject(shape, {
@@ -13,6 +16,11 @@ export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
       return `unknown name "${key}". ${suggest(key, Object.keys(shape))}`;
     },
   });
+}
+
+/** The schema of an option that is a function. */
+export function functionSchema<Type>(message = 'must be a function'): z.ZodType<Type, Type> {
+  return z.custom<Type>((value) => typeof value === 'function', message);
 }
 
 /** A sentence that points from a wrong name to the right ones. */
@@ -34,7 +42,7 @@ export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): strin
   const keyOf = (part: PropertyKey | StandardSchemaV1.PathSegment): PropertyKey =>
     typeof part === 'object' ? part.key : part;
   return issues
-    .slice(0, 5)
+    .slice(0, MOST_ISSUES)
     .map(({ path = [], message }) => describeIssue(path.map(keyOf), message))
     .join('; ');
 }

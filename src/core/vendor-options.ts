@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { functionSchema } from './validate.ts';
 import { httpUrlSchema } from './webhook-options.ts';
 
 /** An event in Segment's format, as it was received. */
@@ -44,11 +45,8 @@ export function vendorShape<Mapped>(): {
   return {
     baseUrl: endpointSchema.optional(),
     consentCategory: z.string().min(1).optional(),
-    map: z
-      .custom<NonNullable<VendorOptions<Mapped>['map']>>(
-        (value) => typeof value === 'function',
-        'must be a function, so it can be given in code only',
-      )
-      .optional(),
+    map: functionSchema<NonNullable<VendorOptions<Mapped>['map']>>(
+      'must be a function, so it can be given in code only',
+    ).optional(),
   };
 }

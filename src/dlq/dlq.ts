@@ -3,13 +3,14 @@ import { type AuditSearch, auditSearchSchema } from '../core/audit-search.ts';
 import type { AuditItem } from '../core/audit-view.ts';
 import type { CauseInfo } from '../core/cause-view.ts';
 import type { Entry, EntryDetail, EntryPage } from '../core/entry-view.ts';
-import { type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
+import type { ImportResult } from '../core/exported-entry.ts';
 import {
   type Filter,
   filterSchema,
   type JobSearch,
   jobSearchSchema,
-  pageShape,
+  type Page,
+  pageSchema,
   type Search,
   searchSchema,
 } from '../core/filter.ts';
@@ -21,14 +22,14 @@ import { nameSchema } from '../core/name.ts';
 import { encodePayload } from '../core/payload.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../core/queue-view.ts';
 import type { Replay } from '../core/replay-view.ts';
-import { strict, validate } from '../core/validate.ts';
-import type { Engine } from '../engine/engine.ts';
+import { validate } from '../core/validate.ts';
 import { readAudit } from '../store/queries/audit.ts';
 import { forgetCauses } from '../store/queries/cause-upkeep.ts';
 import type { Control } from '../store/queries/replays.ts';
 import { readLiveWorkers } from '../store/queries/workers.ts';
 import { actOnMatching } from './act-on-matching.ts';
 import { actOnOne, actOnSelected } from './act-on-selected.ts';
+import { Acting } from './acting.ts';
 import {
   idsSchema,
   importOptionsSchema,
@@ -44,7 +45,7 @@ import {
 } from './action-schemas.ts';
 import { type CausesRequest, causesRequestSchema, listCauses } from './causes.ts';
 import { type Export, exportEntries } from './export.ts';
-import { checkPayloads, importEntries } from './import.ts';
+import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
 import { readInsights } from './insights.ts';
 import { describeQueue, describeQueues, setQueuePaused } from './queues.ts';
 import { controlReplay, findReplay, listReplays } from './replays.ts';
@@ -53,38 +54,25 @@ import { findEntry, searchEntries, searchJobs } from './search.ts';
 import { readStats, statsRequestSchema } from './stats.ts';
 
 /** Everything that an operator can see and do. Each action is audited in the transaction that performs it. */
-export class Dlq {
-  readonly #engine: Engine;
-  readonly #actor: string;
-
-  constructor(engine: Engine, actor: string) {
-    this.#engine = engine;
-    this.#actor = actor;
-  }
-
-  /** The same actions, recorded under this name in the audit log and in each job's history. */
-  as(actor: string): Dlq {
-    return new Dlq(this.#engine, validate(nameSchema, actor, 'actor'));
-  }
-
+export class Dlq extends Acting {
   /** Finds entries, latest failure first. The status defaults to `pending`. */
   async search(search: Search = {}): Promise<EntryPage> {
-    return searchEntries(this.#engine.runtime.store, validate(searchSchema, search, 'search'));
+    return searchEntries(this.store, validate(searchSchema, search, 'search'));
   }
 
   /** One entry with its payload and history, or null if the job is not an entry. */
   async get(id: string): Promise<EntryDetail | null> {
-    return findEntry(this.#engine.runtime.store, validate(nameSchema, id, 'id'));
+    return findEntry(this.store, validate(nameSchema, id, 'id'));
   }
 
   /** Finds jobs in any status, newest first. */
   async jobs(search: JobSearch = {}): Promise<List<JobSummary>> {
-    return searchJobs(this.#engine.runtime.store, validate(jobSearchSchema, search, 'search'));
+    return searchJobs(this.store, validate(jobSearchSchema, search, 'search'));
   }
 
   /** How many jobs are in each status. */
-  async stats(request: { queue?: string } = {}): Promise<Stats> {
-    return readStats(this.#engine, validate(statsRequestSchema, request, 'stats request').queue);
+  async stats(request: z.input<typeof statsRequestSchema> = {}): Promise<Stats> {
+    return readStats(this.engine, validate(statsRequestSchema, request, 'stats request').queue);
   }
 
   /**
@@ -134,8 +122,8 @@ export class Dlq {
 
   /** Makes the 50 longest-waiting retries due now. */
   retryWaiting(request: RetryWaitingRequest = {}): Promise<RetryWaitingResult> {
-    return this.#call(() =>
-      retryWaiting(this.#engine, this.#actor, validate(retryWaitingSchema, request, 'request').filter),
+    return this.perform(() =>
+      retryWaiting(this.engine, this.actor, validate(retryWaitingSchema, request, 'request').filter),
     );
   }
 
@@ -161,23 +149,23 @@ export class Dlq {
 
   /** Why entries failed, grouped, with the cause that has the most first. */
   async causes(request: CausesRequest = {}): Promise<List<CauseInfo>> {
-    return listCauses(this.#engine.runtime.store, validate(causesRequestSchema, request, 'request'));
+    return listCauses(this.store, validate(causesRequestSchema, request, 'request'));
   }
 
   /** Throughput, error and recovery rates and durations over time, by queue and step. */
   async insights(request: InsightsRequest = {}): Promise<Insights> {
-    return readInsights(this.#engine.runtime.store, validate(insightsRequestSchema, request, 'request'));
+    return readInsights(this.store, validate(insightsRequestSchema, request, 'request'));
   }
 
   /** Bulk replays, latest first. */
-  async replays(page: { limit?: number; offset?: number } = {}): Promise<List<Replay>> {
-    const { limit, offset } = validate(strict(pageShape), page, 'page');
-    return listReplays(this.#engine.runtime.store, limit, offset);
+  async replays(page: Page = {}): Promise<List<Replay>> {
+    const { limit, offset } = validate(pageSchema, page, 'page');
+    return listReplays(this.store, limit, offset);
   }
 
   /** One bulk replay, with its progress and each cause's verdict. */
   async getReplay(id: string): Promise<Replay> {
-    return findReplay(this.#engine.runtime.store, validate(nameSchema, id, 'id'));
+    return findReplay(this.store, validate(nameSchema, id, 'id'));
   }
 
   /** Stops a bulk replay from sending more, until it is resumed. */
@@ -197,85 +185,74 @@ export class Dlq {
 
   /** Every matching entry with its payloads and history, to be read with `for await`. */
   export(filter: Filter = {}): Promise<Export> {
-    return this.#call(() => exportEntries(this.#engine, this.#actor, validate(filterSchema, filter, 'filter')));
+    return this.perform(() => exportEntries(this.engine, this.actor, validate(filterSchema, filter, 'filter')));
   }
 
   /** Stores up to 5,000 exported entries, all or none, and skips those that are here already. It sends nothing. */
-  import(
-    entries: readonly z.input<typeof importedEntrySchema>[],
-    options: { dryRun?: boolean } = {},
-  ): Promise<ImportResult> {
-    return this.#call(() => {
-      const parsed = validate(importedEntrySchema.array().max(LIMITS.importEntries), entries, 'entries');
-      for (const [index, entry] of parsed.entries()) checkPayloads(entry, `entry at index ${index}`);
-      return importEntries(
-        this.#engine.runtime,
-        this.#actor,
-        parsed,
-        validate(importOptionsSchema, options, 'options').dryRun ?? false,
-      );
-    });
+  import(entries: readonly ImportInput[], options: ImportOptions = {}): Promise<ImportResult> {
+    return this.perform(() =>
+      importEntries(
+        this.engine.runtime,
+        this.actor,
+        checkEntries(entries),
+        validate(importOptionsSchema, options, 'options'),
+      ),
+    );
   }
 
   /** Every queue that any process has declared. */
   async queues(): Promise<List<QueueInfo>> {
-    return wholeList(await describeQueues(this.#engine));
+    return wholeList(await describeQueues(this.engine));
   }
 
   /** One queue, with its policy and counts. */
   async queue(name: string): Promise<QueueInfo> {
-    return describeQueue(this.#engine, validate(nameSchema, name, 'queue name'));
+    return describeQueue(this.engine, validate(nameSchema, name, 'queue name'));
   }
 
   /** Stops every process from starting the queue's jobs. Running ones finish, and adding still works. */
   pauseQueue(name: string): Promise<QueueInfo> {
-    return this.#call(() => setQueuePaused(this.#engine, this.#actor, validate(nameSchema, name, 'queue name'), true));
+    return this.perform(() => setQueuePaused(this.engine, this.actor, validate(nameSchema, name, 'queue name'), true));
   }
 
   /** Undoes a pause. */
   resumeQueue(name: string): Promise<QueueInfo> {
-    return this.#call(() => setQueuePaused(this.#engine, this.#actor, validate(nameSchema, name, 'queue name'), false));
+    return this.perform(() => setQueuePaused(this.engine, this.actor, validate(nameSchema, name, 'queue name'), false));
   }
 
   /** The processes that run jobs, as far as their heartbeats tell. */
   async workers(): Promise<List<WorkerInfo>> {
-    await this.#engine.publish();
-    return wholeList(await readLiveWorkers(this.#engine.runtime.store));
+    await this.engine.publish();
+    return wholeList(await readLiveWorkers(this.store));
   }
 
   /** Searches the audit log, latest first. `target` gives the actions taken on one job. */
   async audit(search: AuditSearch = {}): Promise<List<AuditItem>> {
-    return readAudit(this.#engine.runtime.store, validate(auditSearchSchema, search, 'search'));
+    return readAudit(this.store, validate(auditSearchSchema, search, 'search'));
   }
 
   #one(verb: Verb, id: string, edit?: string): Promise<Entry | JobSummary> {
-    return this.#act(verb, () => actOnOne(this.#engine, this.#actor, verb, validate(nameSchema, id, 'id'), edit));
+    return this.#act(verb, () => actOnOne(this.engine, this.actor, verb, validate(nameSchema, id, 'id'), edit));
   }
 
   #control(id: string, control: Control): Promise<Replay> {
-    return this.#call(() => controlReplay(this.#engine, this.#actor, validate(nameSchema, id, 'id'), control));
+    return this.perform(() => controlReplay(this.engine, this.actor, validate(nameSchema, id, 'id'), control));
   }
 
   #many(verb: Verb, ids: readonly string[]): Promise<SelectedResult> {
-    return this.#act(verb, () => actOnSelected(this.#engine, this.#actor, verb, validate(idsSchema, ids, 'ids')));
+    return this.#act(verb, () => actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids')));
   }
 
   #matching<Result>(verb: Verb, request: unknown): Promise<Result> {
-    return this.#act(verb, () => actOnMatching(this.#engine, this.#actor, verb, request)) as Promise<Result>;
+    return this.#act(verb, () => actOnMatching(this.engine, this.actor, verb, request)) as Promise<Result>;
   }
 
   #act<Result>(verb: Verb, action: () => Promise<Result>): Promise<Result> {
-    const { store, events } = this.#engine.runtime;
-    return this.#call(async () => {
+    return this.perform(async () => {
       const result = await action();
       // A cause's pattern may hold the words of a removed job's error. Should this fail, the upkeep does it.
-      if (verb === 'remove') await forgetCauses(store).catch(events.report);
+      if (verb === 'remove') await forgetCauses(this.store).catch(this.engine.runtime.events.report);
       return result;
     });
-  }
-
-  /** `close` waits for an action in progress. */
-  #call<Result>(action: () => Promise<Result>): Promise<Result> {
-    return this.#engine.calls.during(action);
   }
 }

@@ -1,16 +1,34 @@
+import type { z } from 'zod';
 import { cleanText } from '../core/clean-text.ts';
-import type { ImportedEntry, ImportResult } from '../core/exported-entry.ts';
+import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
 import { formatId } from '../core/id.ts';
 import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
 import { encodePayload, RawJson } from '../core/payload.ts';
+import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { arrivalStatements, readKnownOrigins } from '../store/queries/import-entries.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { importOptionsSchema } from './action-schemas.ts';
 
-/** Throws unless each of the entry's payloads is JSON that can be stored. */
+export type ImportInput = z.input<typeof importedEntrySchema>;
+export type ImportOptions = z.input<typeof importOptionsSchema>;
+
+const entriesSchema = importedEntrySchema.array().max(LIMITS.importEntries);
+
+/** Parses the entries that code gives, or throws an error that names the wrong one. */
+export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
+  const entries = validate(entriesSchema, given, 'entries');
+  for (const [index, entry] of entries.entries()) checkPayloads(entry, `entry at index ${index}`);
+  return entries;
+}
+
+/**
+ * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own limit and schema are for new
+ * work: these were accepted once, and an export must import whole.
+ */
 export function checkPayloads({ payloadText, revisions }: ImportedEntry, subject: string): void {
   for (const text of [payloadText, ...revisions.map((earlier) => earlier.payloadText)]) {
     encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, `payload of the ${subject}`);
@@ -22,7 +40,7 @@ export function importEntries(
   runtime: Runtime,
   actor: string,
   entries: readonly ImportedEntry[],
-  dryRun: boolean,
+  { dryRun }: ImportOptions,
 ): Promise<ImportResult> {
   const { store, queues, installationId } = runtime;
   return retryOnConflict(async () => {

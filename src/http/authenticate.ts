@@ -11,7 +11,7 @@ import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readCookies } from './cookies.ts';
 
 /** Gives whoever sent a request, or throws. */
-export type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
+type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
 
 /** One of the host app's own users, and what they may do here. */
 export interface Identity {

@@ -13,7 +13,7 @@ import { ROUTES } from './routes/index.ts';
 import { runRoute } from './run-route.ts';
 
 /** Without `authorize`, the built-in accounts decide who gets in. */
-export interface ApiOptions {
+interface ApiOptions {
   readonly basePath?: string;
   readonly authorize?: Authorize;
   readonly adminToken?: string;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { strict, validate } from '../core/validate.ts';
+import { functionSchema, strict, validate } from '../core/validate.ts';
 import type { Reprise } from '../library/reprise.ts';
 import type { Authorize } from './authenticate.ts';
 import { type Api, createApi } from './create-api.ts';
@@ -27,7 +27,7 @@ const optionsSchema = strict({
     .string()
     .regex(/^(\/[^?#]*)?$/, 'must be a path that starts with "/"')
     .optional(),
-  authorize: z.custom<Authorize>((value) => typeof value === 'function', 'must be a function').optional(),
+  authorize: functionSchema<Authorize>().optional(),
   accounts: z.literal(true).optional(),
   adminToken: z.string().optional(),
 })

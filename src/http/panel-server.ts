@@ -32,7 +32,7 @@ export interface PanelFile {
 }
 
 /** Where the built panel's files come from. */
-export interface PanelSource {
+interface PanelSource {
   find(path: string): Promise<PanelFile | undefined>;
   /** Makes a file that the build does not have. */
   make(name: string, bytes: Buffer): Promise<PanelFile>;

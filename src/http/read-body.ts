@@ -1,6 +1,9 @@
+import type { z } from 'zod';
+import { jsonSourceAt } from '../core/json-source.ts';
 import { LIMITS } from '../core/limits.ts';
 import { parseJson, RawJson, tooLarge } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { validate } from '../core/validate.ts';
 import { JsonText } from './json-text.ts';
 
 const SUBJECT = 'request body';
@@ -31,7 +34,25 @@ export async function readText(
 
 /** Reads the small JSON object of an operator's request. No body is an empty object. */
 export async function readOptions(incoming: Incoming): Promise<unknown> {
-  const text = await readText(incoming, LIMITS.requestBytes);
+  return parseOptions(await readText(incoming, LIMITS.requestBytes));
+}
+
+/**
+ * Reads a JSON object that may hold a payload beside its other fields. The payload keeps its bytes, and has the room and
+ * the depth that it would have alone. No body is an empty object.
+ */
+export async function readWithPayload<Schema extends z.ZodType>(
+  incoming: Incoming,
+  schema: Schema,
+  maxPayloadBytes: number,
+): Promise<{ fields: z.output<Schema>; payload: RawJson | undefined }> {
+  const text = await readText(incoming, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
+  const fields = validate(schema, parseOptions(text), SUBJECT);
+  const payload = jsonSourceAt(text, ['payload']);
+  return { fields, payload: payload === undefined ? undefined : new RawJson(payload) };
+}
+
+function parseOptions(text: string): unknown {
   return text.trim() === '' ? {} : parseJson(text, SUBJECT);
 }
 

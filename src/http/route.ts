@@ -10,8 +10,10 @@ import { snakeSchema } from './snake-case.ts';
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */
 export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly reprise: Reprise;
-  /** Reading it on an open route throws. */
+  /** Reading it, `actor` or `dlq` on an open route throws. */
   readonly caller: Caller;
+  /** The caller's name in the audit log. */
+  readonly actor: string;
   /** Acts in the caller's name. */
   readonly dlq: Dlq;
   readonly param: (name: string) => string;

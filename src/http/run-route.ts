@@ -42,6 +42,9 @@ export async function runRoute(route: Route, arrival: Arrival): Promise<Response
     get caller() {
       return known();
     },
+    get actor() {
+      return actorOf(known());
+    },
     get dlq() {
       return reprise.dlq.as(actorOf(known()));
     },

@@ -1,15 +1,10 @@
 import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Users } from '../access/users.ts';
-import {
-  type ChannelOptions,
-  channelNameSchema,
-  channelOptionsSchema,
-  queueNameSchema,
-} from '../core/channel-options.ts';
+import { type ChannelOptions, channelNameSchema, channelOptionsSchema } from '../core/channel-options.ts';
 import { type Duration, duration } from '../core/duration.ts';
 import type { JobDetail } from '../core/job-view.ts';
-import { nameSchema } from '../core/name.ts';
+import { nameSchema, queueNameSchema } from '../core/name.ts';
 import { ownQueueOf, type PipelineOptions } from '../core/pipeline-options.ts';
 import { type QueueOptions, queueOptionsSchema } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -66,18 +61,17 @@ export class Reprise {
   /** Without `delivers`, destinations are declared and left to other processes. */
   constructor(engine: Engine, platform: Platform, delivers = true) {
     this.#engine = engine;
-    this.dlq = new Dlq(engine, 'library');
-    this.schedules = new Schedules(engine, 'library');
-    this.notifications = new Notifications(engine, 'library');
-    const declarations = new Declarations(engine, this.dlq, platform, delivers);
+    const parts = { engine, tokenVerifier: new TokenVerifier(engine.runtime) };
+    this.dlq = new Dlq(parts);
+    this.schedules = new Schedules(parts);
+    this.notifications = new Notifications(parts);
+    this.users = new Users(parts);
+    this.tokens = new Tokens(parts);
     this[INSIDE] = {
-      engine,
-      tokenVerifier: new TokenVerifier(engine.runtime),
+      ...parts,
       pipelines: new PipelineRegistry(engine),
-      declarations,
+      declarations: new Declarations(engine, this.dlq, platform, delivers),
     };
-    this.users = new Users(engine, 'library');
-    this.tokens = new Tokens(engine, this[INSIDE].tokenVerifier, 'library');
   }
 
   /** Declares a queue, or without options refers to one. A queue with a destination starts delivering at once. */

@@ -7,7 +7,7 @@ import { nameSchema } from '../core/name.ts';
 import { testNotice } from '../core/notices.ts';
 import type { Channel, Notification } from '../core/notification-view.ts';
 import { strict, validate } from '../core/validate.ts';
-import type { Engine } from '../engine/engine.ts';
+import { Acting } from '../dlq/acting.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { readNotifications } from '../store/queries/notifications.ts';
 import { letterStatements } from '../store/queries/notify.ts';
@@ -18,24 +18,11 @@ import { requireChannel } from './require-channel.ts';
 export const notificationSearchSchema = strict({ channel: nameSchema.optional(), ...pageShape });
 
 /** The channels, and what was sent to them. */
-export class Notifications {
-  readonly #engine: Engine;
-  readonly #actor: string;
-
-  constructor(engine: Engine, actor: string) {
-    this.#engine = engine;
-    this.#actor = actor;
-  }
-
-  /** The same actions, recorded under this name in the audit log. */
-  as(actor: string): Notifications {
-    return new Notifications(this.#engine, validate(nameSchema, actor, 'actor'));
-  }
-
+export class Notifications extends Acting {
   /** Every channel that any process has declared. */
   async channels(): Promise<List<Channel>> {
-    const { store } = this.#engine.runtime;
-    await this.#engine.publish();
+    const { store } = this;
+    await this.engine.publish();
     const [channels, schedules, workers] = await Promise.all([
       store.channels.list({ fresh: true }),
       readSchedules(store),
@@ -55,21 +42,20 @@ export class Notifications {
 
   /** The notifications, sent or not, latest first. */
   async list(search: z.input<typeof notificationSearchSchema> = {}): Promise<List<Notification>> {
-    return readNotifications(this.#engine.runtime.store, validate(notificationSearchSchema, search, 'search'));
+    return readNotifications(this.store, validate(notificationSearchSchema, search, 'search'));
   }
 
   /** Adds a test message for a channel, and gives its job's id. It goes out like any other. */
   test(name: string): Promise<{ id: string }> {
-    const { store } = this.#engine.runtime;
-    const actor = this.#actor;
-    return this.#engine.calls.during(async () => {
+    const { store, actor } = this;
+    return this.perform(async () => {
       const channel = await requireChannel(store, validate(nameSchema, name, 'channel name'), 'not_found');
       const id = await store.jobIds.take();
       await store.write([
         ...(await letterStatements(store, [{ id, channel, notice: testNotice(name, actor) }])),
         await auditStatement(store, { actor, action: 'test_channel', outcome: 'done', count: 0, targets: [name] }),
       ]);
-      this.#engine.expect(queueOfChannel(name));
+      this.engine.expect(queueOfChannel(name));
       return { id: formatId('job', id) };
     });
   }

@@ -1,6 +1,7 @@
 import { cleanText } from '../core/clean-text.ts';
 import { parsePayload } from '../core/payload.ts';
 import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
+import { MASK } from '../core/redactor.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { joinObject, type Member, memberValue, splitObject, withMember } from './split-json.ts';
 
@@ -48,8 +49,6 @@ type Fields = Readonly<Record<string, unknown>>;
 
 /** Of text that cannot be stored as JSON. Even with every character escaped, this share of the limit fits. */
 const KEPT_SHARE = 1 / 8;
-
-const MASK = '[redacted]';
 
 const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
   group: ['groupId', 'group_id'],

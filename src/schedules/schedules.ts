@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { pageShape } from '../core/filter.ts';
+import { type Page, pageSchema } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
@@ -15,7 +15,7 @@ import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/
 import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
 import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
-import type { Engine } from '../engine/engine.ts';
+import { Acting } from '../dlq/acting.ts';
 import { overlay } from '../engine/queue-registry.ts';
 import { startRun } from '../engine/scheduler.ts';
 import { auditStatement } from '../store/queries/audit.ts';
@@ -28,64 +28,48 @@ import {
 } from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
-import type { Store } from '../store/store.ts';
 import { termsStatement } from './define-schedule.ts';
 import { describeSchedules, previewCron } from './describe-schedules.ts';
 
 export const scheduleSearchSchema = strict({ status: z.enum(SCHEDULE_STATUSES).optional() });
 
 /** What an operator can see and do about schedules. Each action is audited in the transaction that performs it. */
-export class Schedules {
-  readonly #engine: Engine;
-  readonly #store: Store;
-  readonly #actor: string;
-
-  constructor(engine: Engine, actor: string) {
-    this.#engine = engine;
-    this.#store = engine.runtime.store;
-    this.#actor = actor;
-  }
-
-  /** The same actions, recorded under this name in the audit log. */
-  as(actor: string): Schedules {
-    return new Schedules(this.#engine, validate(nameSchema, actor, 'actor'));
-  }
-
+export class Schedules extends Acting {
   /** Every schedule, or those in one status, by name. */
   async list(search: z.input<typeof scheduleSearchSchema> = {}): Promise<List<Schedule>> {
     const { status } = validate(scheduleSearchSchema, search, 'search');
-    const chosen = (await readSchedules(this.#store)).filter((schedule) => !status || schedule.status === status);
-    return wholeList(await describeSchedules(this.#store, chosen));
+    const chosen = (await readSchedules(this.store)).filter((schedule) => !status || schedule.status === status);
+    return wholeList(await describeSchedules(this.store, chosen));
   }
 
   /** One schedule, with its payload. */
   async get(name: string): Promise<ScheduleDetail> {
-    const [schedule] = await describeSchedules(this.#store, [await this.#find(name)]);
+    const [schedule] = await describeSchedules(this.store, [await this.#find(name)]);
     const payloadText = await this.#payloadOf(name);
     return { ...(schedule as Schedule), payload: JSON.parse(payloadText), payloadText };
   }
 
   /** A line for each attempt, the latest run first. */
-  async history(name: string, page: { limit?: number; offset?: number } = {}): Promise<List<HistoryLine>> {
-    const { limit, offset } = validate(strict(pageShape), page, 'page');
-    return readHistory(this.#store, (await this.#find(name)).name, limit, offset);
+  async history(name: string, page: Page = {}): Promise<List<HistoryLine>> {
+    const { limit, offset } = validate(pageSchema, page, 'page');
+    return readHistory(this.store, (await this.#find(name)).name, limit, offset);
   }
 
   /** A cron in plain words, with its next ticks. */
   async preview(recurrence: Pick<ScheduleOptions, 'cron' | 'timezone'>): Promise<CronPreview> {
     const { cron, timezone = DEFAULT_TERMS.timezone } = validate(recurrenceSchema, recurrence, 'schedule');
-    return previewCron({ cron, timezone }, this.#store.now());
+    return previewCron({ cron, timezone }, this.store.now());
   }
 
   /** Makes a schedule that operators can change. One that belongs to your code is made with `reprise.schedule`. */
   async create(schedule: ScheduleOptions & { name: string }): Promise<ScheduleDetail> {
     const options = validate(newScheduleSchema, schedule, 'schedule');
     await this.#act('create_schedule', options.name, async () => {
-      const [from] = await readSchedules(this.#store, [options.name]);
+      const [from] = await readSchedules(this.store, [options.name]);
       if (from && !from.retired) throw new RepriseError('name_taken', `There is already a schedule "${options.name}".`);
       // One that a file once had must not come back paused or suspended.
       const earlier = from && { ...from, source: 'api' as const };
-      return [await termsStatement(this.#engine.runtime, earlier, { ...options, source: 'api' })];
+      return [await termsStatement(this.engine.runtime, earlier, { ...options, source: 'api' })];
     });
     return this.get(options.name);
   }
@@ -97,7 +81,7 @@ export class Schedules {
       const from = await this.#findOwn(name);
       const before = { ...from, payload: new RawJson(await this.#payloadOf(name)) };
       const after = overlay<object>(before, options) as typeof before;
-      return [await termsStatement(this.#engine.runtime, from, after)];
+      return [await termsStatement(this.engine.runtime, from, after)];
     });
     return this.get(name);
   }
@@ -118,7 +102,7 @@ export class Schedules {
   /** Undoes a pause or a suspension, from the next tick on. */
   async resume(name: string): Promise<ScheduleDetail> {
     await this.#act('resume_schedule', name, async () => [
-      saveScheduleStatement(resumed(await this.#find(name), this.#store.now())),
+      saveScheduleStatement(resumed(await this.#find(name), this.store.now())),
     ]);
     return this.get(name);
   }
@@ -135,8 +119,8 @@ export class Schedules {
           `${unfinished}, a run of "${name}", is unfinished. Wait for it, or discard it.`,
         );
       }
-      const origin = { trigger: 'manual', actor: this.#actor, dueAt: this.#store.now() } as const;
-      const run = await startRun(this.#store, from, await this.#payloadOf(name), origin);
+      const origin = { trigger: 'manual', actor: this.actor, dueAt: this.store.now() } as const;
+      const run = await startRun(this.store, from, await this.#payloadOf(name), origin);
       jobId = formatId('job', run.jobId);
       return run.statements;
     });
@@ -144,17 +128,17 @@ export class Schedules {
   }
 
   async #act(action: string, name: string, plan: () => Promise<Statement[]>): Promise<void> {
-    const record = { actor: this.#actor, action, outcome: 'done', count: 0, targets: [name] } as const;
-    await this.#engine.calls.during(() =>
-      retryOnConflict(async () => this.#store.write([...(await plan()), await auditStatement(this.#store, record)])),
+    const record = { actor: this.actor, action, outcome: 'done', count: 0, targets: [name] } as const;
+    await this.perform(() =>
+      retryOnConflict(async () => this.store.write([...(await plan()), await auditStatement(this.store, record)])),
     );
-    this.#engine.lookAgain();
+    this.engine.lookAgain();
   }
 
   async #find(name: string): Promise<ScheduleState> {
-    const [schedule] = await readSchedules(this.#store, [validate(nameSchema, name, 'schedule name')]);
+    const [schedule] = await readSchedules(this.store, [validate(nameSchema, name, 'schedule name')]);
     if (schedule && !schedule.retired) return schedule;
-    const names = (await readSchedules(this.#store)).map((other) => other.name);
+    const names = (await readSchedules(this.store)).map((other) => other.name);
     throw new RepriseError(
       'not_found',
       `There is no schedule "${name}".${names.length > 0 ? ` ${suggest(name, names)}` : ''}`,
@@ -172,6 +156,6 @@ export class Schedules {
   }
 
   async #payloadOf(name: string): Promise<string> {
-    return (await readSchedulePayloads(this.#store, [name])).get(name) ?? '{}';
+    return (await readSchedulePayloads(this.store, [name])).get(name) ?? '{}';
   }
 }

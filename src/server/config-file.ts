@@ -17,10 +17,11 @@ import { describeIssue } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
 import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
 
-const STORED = "a payload is stored and shown, so it must not hold a variable. Use a step's env or a webhook's headers";
+const VARIABLE_IN_PAYLOAD =
+  "a payload is stored and shown, so it must not hold a variable. Use a step's env or a webhook's headers";
 
 /** A file's settings, and the values that came into it from the environment, which are taken to be secrets. */
-export interface ConfigFile<Config> {
+interface ConfigFile<Config> {
   readonly config: Config;
   readonly secrets: readonly string[];
 }
@@ -46,20 +47,20 @@ export function readConfigFile<Schema extends z.ZodType>(
 
   const secrets: string[] = [];
   const substituted = new Set<unknown>();
-  const unset: Problem[] = [];
+  const variableProblems: Problem[] = [];
   visit(document, {
     Scalar(key, scalar, ancestors) {
       if (key === 'key' || typeof scalar.value !== 'string' || !scalar.value.includes('${')) return;
       const { text, values, problems } = substituteVariables(scalar.value, env);
-      unset.push(...problems.map((message) => problemAt(scalar, message)));
-      if (values.length > 0 && isInPayload(ancestors)) unset.push(problemAt(scalar, STORED));
+      variableProblems.push(...problems.map((message) => problemAt(scalar, message)));
+      if (values.length > 0 && isInPayload(ancestors)) variableProblems.push(problemAt(scalar, VARIABLE_IN_PAYLOAD));
       secrets.push(...values);
       substituted.add(scalar);
       // `${NAME:-}` with NAME unset leaves the option out.
       scalar.value = text === '' ? undefined : text;
     },
   });
-  stopIfAny(unset);
+  stopIfAny(variableProblems);
 
   // Any reviver drops what is undefined. The file is the operator's own, so it may use an anchor any number of times.
   const parse = (): z.ZodSafeParseResult<z.output<Schema>> =>

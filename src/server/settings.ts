@@ -1,14 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import {
-  type ChannelSettings,
-  channelNameSchema,
-  channelOptionsSchema,
-  queueNameSchema,
-} from '../core/channel-options.ts';
+import { type ChannelSettings, channelNameSchema, channelOptionsSchema } from '../core/channel-options.ts';
 import { writtenDuration } from '../core/duration.ts';
-import { nameSchema } from '../core/name.ts';
+import { nameSchema, queueNameSchema } from '../core/name.ts';
 import { type PipelineSettings, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipeline-options.ts';
 import {
   type QueueDefaults,

@@ -2,7 +2,7 @@ const REFERENCE = /\$(\$?)\{([^}]*)(\}?)/g;
 const NAME_AND_DEFAULT = /^([A-Za-z_]\w*)(?::-(.*))?$/s;
 
 /** Text with its variables filled in, the values that came from the environment, and what was wrong. */
-export interface Substitution {
+interface Substitution {
   readonly text: string;
   readonly values: string[];
   readonly problems: string[];

@@ -1,4 +1,3 @@
-import { actorOf } from '../../access/caller.ts';
 import {
   createdTokenSchema,
   newTokenSchema,
@@ -27,7 +26,7 @@ export const accountRoutes: readonly Route[] = [
     status: 201,
     body: newUserSchema,
     response: userSchema,
-    run: ({ reprise, caller, body }) => reprise.users.as(actorOf(caller)).create(body),
+    run: ({ reprise, actor, body }) => reprise.users.as(actor).create(body),
   }),
   route({
     method: 'get',
@@ -44,7 +43,7 @@ export const accountRoutes: readonly Route[] = [
     role: 'admin',
     body: userChangeSchema,
     response: userSchema,
-    run: ({ reprise, caller, param, body }) => reprise.users.as(actorOf(caller)).update(param('id'), body),
+    run: ({ reprise, actor, param, body }) => reprise.users.as(actor).update(param('id'), body),
   }),
   route({
     method: 'delete',
@@ -52,7 +51,7 @@ export const accountRoutes: readonly Route[] = [
     summary: 'Remove a user, by id or name',
     role: 'admin',
     response: userSchema,
-    run: ({ reprise, caller, param }) => reprise.users.as(actorOf(caller)).remove(param('id')),
+    run: ({ reprise, actor, param }) => reprise.users.as(actor).remove(param('id')),
   }),
   wholeListRoute({
     path: '/v1/admin/tokens',
@@ -69,7 +68,7 @@ export const accountRoutes: readonly Route[] = [
     status: 201,
     body: newTokenSchema,
     response: createdTokenSchema,
-    run: ({ reprise, caller, body }) => reprise.tokens.as(actorOf(caller)).create(body),
+    run: ({ reprise, actor, body }) => reprise.tokens.as(actor).create(body),
   }),
   route({
     method: 'get',
@@ -85,6 +84,6 @@ export const accountRoutes: readonly Route[] = [
     summary: 'Revoke an API token, by id or name',
     role: 'admin',
     response: tokenSchema,
-    run: ({ reprise, caller, param }) => reprise.tokens.as(actorOf(caller)).revoke(param('id')),
+    run: ({ reprise, actor, param }) => reprise.tokens.as(actor).revoke(param('id')),
   }),
 ];

@@ -2,16 +2,14 @@ import { z } from 'zod';
 import { type AddOptions, addOptionsShape, keySchema } from '../../core/add-options.ts';
 import { writtenDuration } from '../../core/duration.ts';
 import { TRACEPARENT } from '../../core/job-extras.ts';
-import { jsonSourceAt } from '../../core/json-source.ts';
-import { LIMITS } from '../../core/limits.ts';
 import { nameSchema } from '../../core/name.ts';
-import { parseJson, RawJson } from '../../core/payload.ts';
+import { RawJson } from '../../core/payload.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { strict, validate } from '../../core/validate.ts';
 import { requireQueue } from '../../dlq/queues.ts';
 import type { Queue } from '../../library/queue.ts';
 import { INSIDE } from '../../library/reprise.ts';
-import { readLines, readText } from '../read-body.ts';
+import { readLines, readText, readWithPayload } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 
 const NDJSON = /^application\/(x-ndjson|ndjson|jsonl)\s*(;|$)/i;
@@ -68,12 +66,8 @@ export const addingRoutes: readonly Route[] = [
     response: added,
     async run(call) {
       const { queue, maxPayloadBytes, fromHeaders } = await prepare(call);
-      const text = await readText(call, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
-      const { error } = validate(failureSchema, parseJson(text, 'request body'), 'request body');
-      return queue.addFailed(new RawJson(jsonSourceAt(text, ['payload']) ?? ''), error, {
-        ...call.query,
-        ...fromHeaders,
-      });
+      const { fields, payload } = await readWithPayload(call, failureSchema, maxPayloadBytes);
+      return queue.addFailed(payload, fields.error, { ...call.query, ...fromHeaders });
     },
   }),
 ];

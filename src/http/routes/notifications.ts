@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { actorOf } from '../../access/caller.ts';
 import { listOf } from '../../core/list.ts';
 import { channelSchema, notificationSchema } from '../../core/notification-view.ts';
 import { notificationSearchSchema } from '../../notifications/notifications.ts';
@@ -21,7 +20,7 @@ export const notificationRoutes: readonly Route[] = [
     role: 'operator',
     status: 202,
     response: z.object({ id: z.string() }),
-    run: ({ reprise, caller, param }) => reprise.notifications.as(actorOf(caller)).test(param('name')),
+    run: ({ reprise, actor, param }) => reprise.notifications.as(actor).test(param('name')),
   }),
   route({
     method: 'get',

@@ -1,7 +1,6 @@
-import { pageShape } from '../../core/filter.ts';
+import { pageSchema } from '../../core/filter.ts';
 import { listOf } from '../../core/list.ts';
 import { replaySchema } from '../../core/replay-view.ts';
-import { strict } from '../../core/validate.ts';
 import { type Route, route } from '../route.ts';
 
 const CONTROLS = {
@@ -16,7 +15,7 @@ export const replayRoutes: readonly Route[] = [
     path: '/v1/admin/replays',
     summary: 'Bulk replays, latest first',
     role: 'viewer',
-    query: strict(pageShape),
+    query: pageSchema,
     response: listOf(replaySchema),
     run: ({ dlq, query }) => dlq.replays(query),
   }),

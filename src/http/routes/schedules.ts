@@ -1,10 +1,7 @@
 import { z } from 'zod';
-import { actorOf } from '../../access/caller.ts';
-import { pageShape } from '../../core/filter.ts';
-import { jsonSourceAt } from '../../core/json-source.ts';
+import { pageSchema } from '../../core/filter.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { listOf } from '../../core/list.ts';
-import { parseJson, RawJson } from '../../core/payload.ts';
 import { newScheduleSchema, recurrenceSchema, scheduleChangeSchema } from '../../core/schedule-options.ts';
 import {
   cronPreviewSchema,
@@ -12,9 +9,8 @@ import {
   scheduleDetailSchema,
   scheduleSchema,
 } from '../../core/schedule-view.ts';
-import { strict, validate } from '../../core/validate.ts';
 import { type Schedules, scheduleSearchSchema } from '../../schedules/schedules.ts';
-import { readText } from '../read-body.ts';
+import { readWithPayload } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 import { camelValue, snakeSchema } from '../snake-case.ts';
 import { wholeListRoute } from '../whole-list-route.ts';
@@ -26,16 +22,14 @@ const CONTROLS = {
   resume: 'Undo a pause or a suspension',
 } as const;
 
-function schedulesOf({ reprise, caller }: Call): Schedules {
-  return reprise.schedules.as(actorOf(caller));
+function schedulesOf({ reprise, actor }: Call): Schedules {
+  return reprise.schedules.as(actor);
 }
 
 /** The routes read their own body, as a schedule's payload must keep its bytes. */
 async function readSchedule<Schema extends z.ZodType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
-  const text = await readText(call, LIMITS.defaultPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
-  const options = camelValue(validate(snakeSchema(schema), parseJson(text, 'request body'), 'request body'));
-  const payload = jsonSourceAt(text, ['payload']);
-  return { ...(options as object), payload: payload && new RawJson(payload) } as z.output<Schema>;
+  const { fields, payload } = await readWithPayload(call, snakeSchema(schema), LIMITS.defaultPayloadBytes);
+  return { ...(camelValue(fields) as object), payload } as z.output<Schema>;
 }
 
 export const scheduleRoutes: readonly Route[] = [
@@ -87,7 +81,7 @@ export const scheduleRoutes: readonly Route[] = [
     path: `${ONE}/history`,
     summary: "A line for each attempt of a schedule's runs, the latest run first",
     role: 'viewer',
-    query: strict(pageShape),
+    query: pageSchema,
     response: listOf(historyLineSchema),
     run: ({ reprise, param, query }) => reprise.schedules.history(param('name'), query),
   }),

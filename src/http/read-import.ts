@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type ImportedEntry, importedEntrySchema } from '../core/exported-entry.ts';
+import { jsonSourceAt } from '../core/json-source.ts';
+import { LIMITS } from '../core/limits.ts';
+import { parseJson, type RawJson } from '../core/payload.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { validate } from '../core/validate.ts';
+import { checkPayloads } from '../dlq/import.ts';
+import { PAYLOAD_KEY } from './export-formats.ts';
+import { type Incoming, readLines } from './read-body.ts';
+import { camelValue, snakeSchema } from './snake-case.ts';
+
+const lineSchema = snakeSchema(importedEntrySchema);
+
+/** An attempt's result lies three levels down in its entry. */
+const MAX_DEPTH = LIMITS.jsonDepth + 3;
+
+/** Reads and checks the entries of an NDJSON export. Errors number the lines from `firstLine`. */
+export async function readImport(incoming: Incoming, firstLine: number): Promise<ImportedEntry[]> {
+  const lines = await readLines(incoming, LIMITS.importLineBytes, { noun: 'entry', firstLine, maxDepth: MAX_DEPTH });
+  if (lines.length <= LIMITS.importEntries) return lines.map(readEntry);
+  throw new RepriseError(
+    'too_large',
+    `One request imports at most ${LIMITS.importEntries} entries. Send the rest in another.`,
+  );
+}
+
+function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
+  function check(fields: Record<string, unknown>, payload: string | undefined): ImportedEntry {
+    const exact = fields.payload_text;
+    fields.payload_text ??= payload;
+    const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
+    checkPayloads(entry, label);
+    if (exact && payload !== undefined && !isDeepStrictEqual(JSON.parse(payload), JSON.parse(entry.payloadText))) {
+      throw new RepriseError(
+        'invalid_input',
+        `In the ${label}, payload and payload_text differ. Delete the one that is out of date.`,
+      );
+    }
+    return entry;
+  }
+  // An export ends each line with the payload. If what stands before it and the payload are each valid JSON, the cut
+  // was in the right place, and nothing is parsed twice.
+  const cut = text.indexOf(PAYLOAD_KEY);
+  if (cut !== -1 && text.endsWith('}')) {
+    try {
+      const fields = JSON.parse(`${text.slice(0, cut)}}`);
+      if (!('payload_text' in fields)) return check(fields, text.slice(cut + PAYLOAD_KEY.length, -1).trim());
+    } catch {
+      // Another tool has rewritten the line, or it is wrong. Reading it whole tells which.
+    }
+  }
+  return check(Object(parseJson(text, label)), jsonSourceAt(text, ['payload']));
+}
