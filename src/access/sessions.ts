@@ -12,6 +12,7 @@ import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { auditAccount } from './audit-account.ts';
 import { actorOf, type Caller } from './caller.ts';
+import { auditFailedSignIn, renewRationsStatement } from './failed-sign-ins.ts';
 import { hashPassword, verifyPassword } from './password.ts';
 import { hashSecret, newSecret } from './secret.ts';
 import { takeTry } from './throttle.ts';
@@ -44,8 +45,9 @@ export async function signIn(store: Store, name: string, password: string, held:
   return retryOnConflict(async (isRepeat) => {
     const user = isRepeat ? await readUserNamed(store, name) : named;
     const isRight = await verifyPassword(password, user?.passwordHash, { isTrusted });
-    if (!user || !isRight) throw new RepriseError('unauthorized', 'The name or the password is wrong.');
-    return openSession(store, user, 'sign_in', held, [updateUserStatement(user, {}), untake]);
+    if (user && isRight) return openSession(store, user, 'sign_in', held, [updateUserStatement(user, {}), untake]);
+    await auditFailedSignIn(store, user);
+    throw new RepriseError('unauthorized', 'The name or the password is wrong.');
   });
 }
 
@@ -87,6 +89,7 @@ export async function openSession(
       deleteCookieStatement(hashSecret(held[kind] ?? '')),
       insertCookieStatement(kind, hashSecret(cookies[kind]), user.id, now + LIFETIMES_MS[kind]),
     ]),
+    renewRationsStatement(user),
     await auditOwn(store, user, action),
   ]);
   return { caller: callerOf(user), cookies };

@@ -80,6 +80,33 @@ describeEachStore('Sessions', (kind) => {
     expect((await reprise.users.get('oncall'))?.lastSignInAt).toEqual(new Date(clock.now()));
   });
 
+  it('that fail are audited, without what was typed, and no more than 20 times between sign-ins', async () => {
+    const { handler, otherHandler, addUser, browserOf, clock, dlq } = await openAccounts(kind);
+    const { id } = await addUser('Oncall');
+    const guess = (name: string, index = 0) => visitor(index % 2 ? handler : otherHandler).signIn(name, 'a guess');
+    const recorded = async () => (await dlq.audit({ action: 'sign_in', outcome: 'refused' })).items;
+    for (const round of range(3)) {
+      await Promise.all(range(8).flatMap((index) => [guess('ONCALL', index), guess(`typed ${round} ${index}`, index)]));
+      clock.skip('400d');
+    }
+    const tally: Record<string, number> = {};
+    for (const { actor, targets, message } of await recorded()) {
+      const line = `${actor} [${targets}] ${message}`;
+      tally[line] = (tally[line] ?? 0) + 1;
+    }
+    expect(tally).toEqual({
+      [`anonymous [${id},Oncall] The password is wrong.`]: 19,
+      [`anonymous [${id},Oncall] The password is wrong. No more are recorded until this user signs in.`]: 1,
+      "anonymous [] The name is no user's.": 19,
+      "anonymous [] The name is no user's. No more are recorded until a user signs in.": 1,
+    });
+
+    await browserOf('oncall');
+    await Promise.all([guess('oncall'), guess('typed')]);
+    expect(await recorded()).toHaveLength(42);
+    expect((await dlq.audit({ target: 'Oncall', outcome: 'refused' })).total).toBe(21);
+  });
+
   it('start with a setup code that works once, for a day, and only while there is no user', async () => {
     const { reprise, store, handler, otherHandler, clock } = await openAccounts(kind);
     const browsers = [visitor(handler), visitor(otherHandler)];

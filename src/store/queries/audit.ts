@@ -41,6 +41,32 @@ export async function writeAudit(store: Store, record: AuditRecord): Promise<voi
   await store.write([await auditStatement(store, record)]);
 }
 
+/** How many records of one kind may be written. They are counted beside the tries at passwords. */
+interface Ration {
+  readonly bucket: string;
+  readonly most: number;
+  readonly endsAt: number;
+  /** Added to the message of the last record. */
+  readonly lastWords: string;
+}
+
+/** Records a call, unless its ration is used up. It is one write either way, so its time does not tell which. */
+export async function writeRationedAudit(
+  store: Store,
+  { actor, action, outcome, count, targets, message }: Required<Omit<AuditRecord, 'id' | 'filter'>>,
+  { bucket, most, endsAt, lastWords }: Ration,
+): Promise<void> {
+  const take = sql`
+    insert into reprise_password_tries as t (bucket, tries, ends_at) values (${bucket}, 1, ${endsAt})
+    on conflict (bucket) do update set tries = t.tries + 1, ends_at = excluded.ends_at`;
+  const record = sql`
+    insert into reprise_audit (id, at, actor, action, outcome, count, targets, message)
+    select ${await store.otherIds.take()}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
+      ${JSON.stringify(targets)}, case when tries = ${most} then ${message + lastWords} else ${message} end
+    from reprise_password_tries where bucket = ${bucket} and tries <= ${most}`;
+  await store.write([{ sql: take }, { sql: record }]);
+}
+
 interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
   id: number;
   at: number;
