@@ -3,6 +3,7 @@ import { durationsUpTo } from '../core/figures.ts';
 import { OUTCOMES, STATUSES } from '../core/status.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readRollups, SPANS } from '../store/queries/rollups.ts';
+import { readSchedules } from '../store/queries/schedules.ts';
 import { describeQueues } from './queues.ts';
 
 interface Sample {
@@ -19,6 +20,7 @@ export async function renderMetrics(engine: Engine): Promise<{ text: string; con
   const { store } = engine.runtime;
   const queues = await describeQueues(engine);
   const [rollups] = await readRollups(store, [{ kind: 'queue', span: SPANS.ever, from: 0 }]);
+  const schedules = await readSchedules(store);
   const figures = new Map(rollups.map((rollup) => [rollup.queue, rollup.figures]));
   const registry = new Registry();
 
@@ -55,6 +57,11 @@ export async function renderMetrics(engine: Engine): Promise<{ text: string; con
   expose('gauge', 'reprise_queue_paused', '1 while the queue is paused.', ({ paused }) => one(Number(paused)));
   expose('gauge', 'reprise_breaker_open', '1 while the breaker is open or probing.', ({ breaker }) =>
     breaker ? one(Number(breaker.state !== 'closed')) : [],
+  );
+  expose('gauge', 'reprise_schedule_suspended', '1 while the schedule is suspended after failed runs.', ({ name }) =>
+    schedules
+      .filter(({ queue }) => queue === name)
+      .map((schedule) => ({ labels: { schedule: schedule.name }, value: Number(schedule.status === 'suspended') })),
   );
   expose('counter', 'reprise_attempts_total', 'Attempts by outcome.', ({ name }) =>
     OUTCOMES.map((outcome) => ({ labels: { outcome }, value: figures.get(name)?.[outcome] ?? 0 })),

@@ -90,6 +90,19 @@ describeEachStore('Insights and metrics', (store) => {
     expect((await dlq.insights()).steps[0]).toMatchObject({ step: '(other steps)', failed: 80 });
   });
 
+  it('show a schedule as suspended until it is resumed', async () => {
+    const { reprise, engine } = await openInstance(store);
+    reprise.queue('mail').work(() => Promise.reject(new Error('Down')));
+    await reprise.schedule('digest', { queue: 'mail', cron: '@hourly', retries: 0, suspendAfter: 1 });
+    await reprise.schedule('rested', { queue: 'mail', cron: '@hourly' });
+    await reprise.schedules.pause('rested');
+    const samples = async () => (await renderMetrics(engine)).text.match(/(?<=^reprise_schedule_suspended).*/gm);
+    await reprise.advance('1h');
+    expect(await samples()).toEqual(['{queue="mail",schedule="digest"} 1', '{queue="mail",schedule="rested"} 0']);
+    await reprise.schedules.resume('digest');
+    expect(await samples()).toContain('{queue="mail",schedule="digest"} 0');
+  });
+
   it("are well-formed for Prometheus, whatever a queue's name", async () => {
     const { reprise, dlq, clock, engine } = await openInstance(store);
     const name = 'a/b "é" \\n {x="1"},';
