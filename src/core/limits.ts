@@ -7,6 +7,7 @@ export const LIMITS = {
   ndjsonBytes: 64 * 1024 * 1024,
   eventsPerCall: 20_000,
   eventCallBytes: 32 * 1024 * 1024,
+  keylessGzipBytes: 1024 * 1024,
   pipelineDestinations: 50,
   requestBytes: 64 * 1024,
   nameLength: 200,

@@ -65,7 +65,9 @@ function discardRest(incoming: IncomingMessage, outgoing: ServerResponse): void 
   // Node would otherwise close as soon as the reply is written.
   if (wantsClose) outgoing.setHeader('connection', 'keep-alive');
   const deadline = setTimeout(() => socket.destroy(), LINGER_MS).unref();
-  incoming.resume().once('end', () => {
+  // Unlike `resume`, a listener also takes over from a reader that lets go later, as one that unpacks gzip does.
+  incoming.on('data', () => {});
+  incoming.once('end', () => {
     clearTimeout(deadline);
     if (wantsClose) finished(outgoing, () => socket.end());
   });

@@ -21,14 +21,21 @@ export interface Incoming {
   readonly chunks: Chunks;
 }
 
+/** What a body may be, besides its size. */
+interface BodyRules {
+  readonly maxDepth?: number;
+  /** With this, the body may be gzipped. The limit of its size then holds both before and after it is unpacked. */
+  readonly takesGzip?: boolean;
+}
+
 /** Reads a body of JSON text. It stops at the first chunk that is past the limit, too deep or not UTF-8. */
 export async function readText(
   incoming: Incoming,
   maxBytes: number,
-  maxDepth: number = LIMITS.jsonDepth,
+  { maxDepth = LIMITS.jsonDepth, takesGzip = false }: BodyRules = {},
 ): Promise<string> {
   const json = new JsonText(SUBJECT, maxBytes, maxDepth);
-  await readChunks(incoming, maxBytes, (chunk, last) => json.add(chunk, last));
+  await readChunks(incoming, { maxBytes, takesGzip }, (chunk, last) => json.add(chunk, last));
   return json.text;
 }
 
@@ -46,7 +53,7 @@ export async function readWithPayload<Schema extends z.ZodType>(
   schema: Schema,
   maxPayloadBytes: number,
 ): Promise<{ fields: z.output<Schema>; payload: RawJson | undefined }> {
-  const text = await readText(incoming, maxPayloadBytes + LIMITS.requestBytes, LIMITS.jsonDepth + 1);
+  const text = await readText(incoming, maxPayloadBytes + LIMITS.requestBytes, { maxDepth: LIMITS.jsonDepth + 1 });
   const fields = validate(schema, parseOptions(text), SUBJECT);
   const payload = jsonSourceAt(text, ['payload']);
   return { fields, payload: payload === undefined ? undefined : new RawJson(payload) };
@@ -76,7 +83,7 @@ export async function readLines(
     }
     line = nextLine();
   };
-  await readChunks(incoming, LIMITS.ndjsonBytes, (chunk, last) => {
+  await readChunks(incoming, { maxBytes: LIMITS.ndjsonBytes }, (chunk, last) => {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
       endLine(chunk.subarray(start, end));
@@ -88,27 +95,50 @@ export async function readLines(
   return lines;
 }
 
+export function isGzipped({ headers }: Request): boolean {
+  return /^(x-)?gzip$/i.test(headers.get('content-encoding') ?? '');
+}
+
 async function readChunks(
-  { request: { headers }, chunks }: Incoming,
-  maxBytes: number,
+  { request, chunks }: Incoming,
+  { maxBytes, takesGzip = false }: { maxBytes: number; takesGzip?: boolean },
   take: (chunk: Uint8Array, last: boolean) => void,
 ): Promise<void> {
-  if (!/^identity$/i.test(headers.get('content-encoding') ?? 'identity'))
-    throw new RepriseError('unsupported_media_type', 'The request body must not be compressed.');
+  const { headers } = request;
+  const unpacks = takesGzip && isGzipped(request);
+  if (!unpacks && !/^identity$/i.test(headers.get('content-encoding') ?? 'identity')) {
+    const rule = takesGzip ? 'may be compressed only with gzip' : 'must not be compressed';
+    throw new RepriseError('unsupported_media_type', `The ${SUBJECT} ${rule}.`);
+  }
   const declared = Number(headers.get('content-length') ?? Number.NaN);
   if (declared > maxBytes) throw tooLarge(SUBJECT, maxBytes);
+  const expected = unpacks ? null : declared;
 
   let bytes = 0;
   try {
-    for await (const chunk of chunks) {
+    for await (const chunk of unpacks ? gunzip(chunks, maxBytes) : chunks) {
       bytes += chunk.length;
       if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
       // Text that is known to be whole is decoded much faster than a stream.
-      take(chunk, bytes === declared);
+      take(chunk, bytes === expected);
     }
   } catch (error) {
     if (error instanceof RepriseError) throw error;
-    throw new RepriseError('invalid_json', `The ${SUBJECT} broke off.`, { cause: error });
+    const problem = unpacks ? 'is not valid gzip, or it broke off' : 'broke off';
+    throw new RepriseError('invalid_json', `The ${SUBJECT} ${problem}.`, { cause: error });
   }
-  if (bytes !== declared) take(new Uint8Array(), true);
+  if (bytes !== expected) take(new Uint8Array(), true);
+}
+
+function gunzip(chunks: Chunks, maxBytes: number): Chunks {
+  // A gzip stream can go on for ever and give nothing, so what goes in is counted too.
+  async function* packed(): AsyncGenerator<Uint8Array> {
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
+      yield chunk;
+    }
+  }
+  return ReadableStream.from(packed()).pipeThrough(new DecompressionStream('gzip'));
 }

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { range } from '../conformance/instance.ts';
 import { apiClient } from '../support/api-client.ts';
@@ -18,13 +19,16 @@ describe('a request to a Worker on D1', () => {
     expect([refused.status, refused.json.error.message]).toEqual([413, expect.stringContaining('D1 stores')]);
   });
 
-  it('fans a batch of events out to many queues', async () => {
+  it('fans a gzipped batch of events out to many queues', async () => {
     const webhook = { url: (await startReceiver()).url };
     const queues = Object.fromEntries(range(50).map((number) => [`q${number}`, { webhook }]));
     const pipelines = { shop: { writeKey: WRITE_KEY, destinations: Object.keys(queues) } };
     const { url, counts } = await deploy({ queues, pipelines });
     const batch = [...range(10).map((number) => ({ type: 'track', event: 'Seen', userId: `u${number}` })), 'junk'];
-    expect((await apiClient(url, null).post('/v1/batch', { writeKey: WRITE_KEY, batch })).status).toBe(200);
+    const post = (text: string) =>
+      apiClient(url, null).post('/v1/batch', gzipSync(text), { 'content-encoding': 'gzip' });
+    expect((await post(' '.repeat(2_000_000))).status).toBe(413);
+    expect((await post(JSON.stringify({ writeKey: WRITE_KEY, batch }))).status).toBe(200);
     expect(await counts('q49')).toMatchObject({ queued: 10 });
   });
 

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../src/core/limits.ts';
 import { EXACT_JSON } from '../support/receiver.ts';
@@ -148,4 +151,55 @@ test.each([
     json: { error: { message: expect.stringContaining(problem) } },
   });
   expect(await countJobs()).toBe(0);
+});
+
+const GZIP = { 'content-encoding': 'gzip' };
+const KEYED_GZIP = { ...GZIP, ...basic(WRITE_KEY) };
+
+test('a gzipped body is read as a plain one is, with its key in either place', async () => {
+  const { send, delivered } = await startShop({ queues: { a: {} } });
+  const long = `{"type":"page",${KNOWN},"p":${EXACT_JSON},"text":"${'é€'.repeat(50_000)}"}`;
+  const padded = `{"batch":[${long}]${' '.repeat(LIMITS.keylessGzipBytes)}}`;
+  expect((await send('batch', gzipSync(padded), KEYED_GZIP)).status).toBe(200);
+  expect((await send('track', gzipSync(JSON.stringify({ writeKey: WRITE_KEY, ...track('1') })), GZIP)).status).toBe(
+    200,
+  );
+  expect((await delivered()).a).toEqual([long, JSON.stringify(track('1'))]);
+});
+
+const EVENT = JSON.stringify(track('1'));
+
+test.each([
+  ['is not gzip', EVENT, KEYED_GZIP, 400, 'not valid gzip'],
+  ['is empty', '', KEYED_GZIP, 400, 'not valid gzip'],
+  ['lacks its checksum', gzipSync(EVENT).subarray(0, -8), KEYED_GZIP, 400, 'not valid gzip'],
+  ['is in another encoding', EVENT, { ...KEYED_GZIP, 'content-encoding': 'br' }, 415, 'only with gzip'],
+  [
+    'is large, from a sender not yet known',
+    gzipSync(' '.repeat(2 * LIMITS.keylessGzipBytes)),
+    GZIP,
+    413,
+    'Authorization',
+  ],
+])('a compressed body that %s is refused', async (_, body, headers, status, problem) => {
+  const { send, countJobs } = await startShop();
+  const reply = await send('track', body, headers);
+  expect([reply.status, reply.json.error.message]).toEqual([status, expect.stringContaining(problem)]);
+  expect(await countJobs()).toBe(0);
+});
+
+// Gzip members may follow one another, and one may hold nothing.
+const repeated = (text: string, times: number) => Buffer.concat(Array(times).fill(gzipSync(text)));
+
+test.each([
+  ['unpacks past the limit', repeated(' '.repeat(1024 * 1024), 33), KEYED_GZIP],
+  ['goes on past the limit and gives nothing', repeated('', 60_000), GZIP],
+])('a gzipped body that %s is refused before its end, and the rest is thrown away', async (_, start, headers) => {
+  const sending = request(`${(await startShop()).url}/v1/batch`, { method: 'POST', headers });
+  sending.write(start);
+  const [response] = await once(sending, 'response');
+  expect(response.statusCode).toBe(413);
+  // More than the sockets' buffers hold, so it finishes only if the server reads on.
+  await once(sending.end(Buffer.alloc(16 * 1024 * 1024)), 'finish');
+  sending.destroy();
 });

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { LIMITS } from '../../core/limits.ts';
 import { EVENT_TYPES, type EventType } from '../../core/pipeline-options.ts';
-import { RepriseError } from '../../core/reprise-error.ts';
+import { hasCode, RepriseError } from '../../core/reprise-error.ts';
 import { INSIDE } from '../../library/reprise.ts';
 import type { SendResult } from '../../pipelines/fan-out.ts';
 import type { Intake } from '../../pipelines/intake.ts';
 import { notAnObject, SegmentCall } from '../../pipelines/segment-call.ts';
-import { readText } from '../read-body.ts';
+import { isGzipped, readText } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 
 const object = z.record(z.string(), z.unknown());
@@ -42,8 +42,7 @@ async function ingest(call: Call, kind: EventType | 'batch'): Promise<z.output<t
     return intake;
   };
   const byHeader = find(basicUserOf(call.request));
-  // Depth is measured for each event, so that one cannot spoil the batch.
-  const body = await readText(call, LIMITS.eventCallBytes, Infinity);
+  const body = await readCall(call, byHeader !== undefined);
   const sent = new SegmentCall(body);
   const intake = find(sent.writeKey) ?? byHeader;
   if (!intake) throw sent.isObject || body === '' ? unauthorized('There is no write key.') : notAnObject();
@@ -53,6 +52,20 @@ async function ingest(call: Call, kind: EventType | 'batch'): Promise<z.output<t
   const counts = { accepted: 0, duplicates: 0, unrouted: 0, rejected: 0 };
   for (const result of await intake.take(events, envelope)) counts[fateOf(result)]++;
   return { success: true, ...counts };
+}
+
+async function readCall(call: Call, isSenderKnown: boolean): Promise<string> {
+  // Depth is measured for each event, so that one cannot spoil the batch.
+  const rules = { maxDepth: Infinity, takesGzip: true };
+  if (isSenderKnown || !isGzipped(call.request)) return readText(call, LIMITS.eventCallBytes, rules);
+  // A stranger's few kilobytes must not unpack to many megabytes that are held until the key turns up.
+  return readText(call, LIMITS.keylessGzipBytes, rules).catch((error) => {
+    if (!hasCode(error, 'too_large')) throw error;
+    throw new RepriseError(
+      'too_large',
+      `${error.message} To gzip more, give the write key in the Authorization header.`,
+    );
+  });
 }
 
 /** Credentials with a password are left for a proxy. */
