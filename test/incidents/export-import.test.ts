@@ -81,6 +81,20 @@ describeEachStore('Export and import', (store) => {
     expect(await here.dlq.import(exported)).toEqual({ imported: 0, duplicates: 4 });
   });
 
+  it("import an entry that is over its queue's size limit, which can then be replayed but not edited past it", async () => {
+    const [here, there] = [await openInstance(store), await openInstance(store)];
+    const payload = 'x'.repeat(100);
+    await here.reprise.queue('mail').addFailed(payload, { message: 'Down', permanent: true });
+    const sent: unknown[] = [];
+    there.reprise.queue('mail', { maxPayloadBytes: 50 }).work((job) => void sent.push(job.payload));
+    expect(await there.dlq.import(await exportAll(here))).toEqual({ imported: 1, duplicates: 0 });
+    const [id] = idsOf((await there.dlq.search()).events);
+    await expect(there.dlq.replay(id, { payload })).rejects.toMatchObject({ code: 'too_large' });
+    await there.dlq.replay(id);
+    await there.reprise.drain();
+    expect(sent).toEqual([payload]);
+  });
+
   it('import text that a database cannot hold as it is', async () => {
     const [here, there] = [await openInstance(store), await openInstance(store)];
     await addRichEntry(here);
