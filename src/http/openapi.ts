@@ -53,6 +53,8 @@ function describeRoute({
   const params = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
   const bodies = Object.entries(rawBody ?? (body ? { 'application/json': body } : {}));
   const content = Object.fromEntries(bodies.map(([type, schema]) => [type, { schema }]));
+  // No body is read as an empty object.
+  const required = !body?.safeParse({}).success;
   // A route that answers with text chooses its own type.
   const replyType = response instanceof z.ZodString ? '*/*' : 'application/json';
   return {
@@ -65,7 +67,7 @@ function describeRoute({
       params: z.object(Object.fromEntries(params)),
       query,
       headers,
-      body: bodies.length > 0 ? { required: rawBody !== undefined && !body, content } : undefined,
+      body: bodies.length > 0 ? { required, content } : undefined,
     },
     responses: {
       [status]: { description: 'Success', content: { [replyType]: { schema: response } } },

@@ -111,6 +111,8 @@ test('the OpenAPI document is valid, and has each route once', async () => {
   );
   // What a generated client would get wrong.
   expect(text).not.toContain('\\\\p{');
+  const bodies = ['/v1/session', '/v1/admin/dlq/discard', '/v1/admin/schedules', '/v1/admin/dlq/{id}/replay'];
+  expect(bodies.map((path) => document.paths[path].post.requestBody.required)).toEqual([true, true, true, false]);
   expect(document.paths['/v1/admin/dlq'].get.parameters).toContainEqual(
     expect.objectContaining({ name: 'status', explode: false }),
   );
