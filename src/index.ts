@@ -10,7 +10,7 @@ export type { Destination } from './core/destination.ts';
 export type { Duration } from './core/duration.ts';
 export type { Entry, EntryDetail, EntryPage } from './core/entry-view.ts';
 export type { ExportedEntry, ImportResult } from './core/exported-entry.ts';
-export type { Filter, JobSearch, Search } from './core/filter.ts';
+export type { Filter, JobSearch, Page, Search } from './core/filter.ts';
 export type { Ga4Event, Ga4Options } from './core/ga4-options.ts';
 export type { GoogleAdsConversion, GoogleAdsOptions } from './core/google-ads-options.ts';
 export { type HandlerErrorOptions, HoldQueue, PermanentError, RetryAfter, Snooze } from './core/handler-signals.ts';
@@ -28,7 +28,7 @@ export type { Counts, Held, QueueInfo, Stats, WorkerInfo } from './core/queue-vi
 export type { Replay } from './core/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { Role } from './core/role.ts';
-export type { ScheduleOptions } from './core/schedule-options.ts';
+export type { ScheduleChange, ScheduleOptions } from './core/schedule-options.ts';
 export type { CronPreview, HistoryLine, Schedule, ScheduleDetail, ScheduleRun } from './core/schedule-view.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
 export type { SourceEvent } from './core/vendor-options.ts';

@@ -17,16 +17,16 @@ export interface EmailOptions {
 
 /** Somewhere that notifications go. Give one of `email`, `slack` and `webhook`. */
 export interface ChannelOptions<D = Duration> {
-  email?: EmailOptions;
+  email?: EmailOptions | undefined;
   /** The URL of an incoming webhook. */
-  slack?: { url: string };
-  webhook?: WebhookOptions;
+  slack?: { url: string } | undefined;
+  webhook?: WebhookOptions | undefined;
   /** Default: all. A schedule that names its own channels goes by those instead. */
-  events?: readonly NoticeEvent[];
+  events?: readonly NoticeEvent[] | undefined;
   /** Only what happens in these queues. Default: all. */
-  queues?: readonly string[];
+  queues?: readonly string[] | undefined;
   /** How long news of dead letters, breakers, overdue jobs and halts waits for more of its kind. Default 10s. With 0, nothing ever waits. */
-  gather?: D;
+  gather?: D | undefined;
 }
 
 export type ChannelSettings = ChannelOptions<number>;

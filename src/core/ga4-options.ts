@@ -4,15 +4,17 @@ import { credentialSchema, type VendorOptions, vendorShape } from './vendor-opti
 
 /** An event of GA4's Measurement Protocol, with the fields of its request. Events whose request is alike share one. */
 export interface Ga4Event {
-  name?: string;
+  name?: string | undefined;
   params: Record<string, unknown>;
   timestamp_micros: number;
-  client_id?: string;
-  user_id?: string;
-  consent?: { ad_user_data?: 'GRANTED' | 'DENIED'; ad_personalization?: 'GRANTED' | 'DENIED' };
-  user_properties?: Record<string, { value: string | number | boolean }>;
-  ip_override?: string;
-  user_agent?: string;
+  client_id?: string | undefined;
+  user_id?: string | undefined;
+  consent?:
+    | { ad_user_data?: 'GRANTED' | 'DENIED' | undefined; ad_personalization?: 'GRANTED' | 'DENIED' | undefined }
+    | undefined;
+  user_properties?: Record<string, { value: string | number | boolean }> | undefined;
+  ip_override?: string | undefined;
+  user_agent?: string | undefined;
 }
 
 /** Where a queue's events go through GA4's Measurement Protocol. */
@@ -21,7 +23,7 @@ export interface Ga4Options extends VendorOptions<Ga4Event> {
   measurementId: string;
   apiSecret: string;
   /** GA4's name for each of yours, over the defaults such as `Order Completed: purchase`. */
-  eventNames?: Record<string, string>;
+  eventNames?: Record<string, string> | undefined;
 }
 
 const RESERVED_EVENTS = new RegExp(

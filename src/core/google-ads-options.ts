@@ -11,22 +11,22 @@ import {
 
 /** A conversion, in the same form for both of Google's APIs. It needs an action and one of the three click ids. */
 export interface GoogleAdsConversion {
-  conversionActionId?: string;
-  gclid?: string;
-  gbraid?: string;
-  wbraid?: string;
+  conversionActionId?: string | undefined;
+  gclid?: string | undefined;
+  gbraid?: string | undefined;
+  wbraid?: string | undefined;
   /** Google keeps one conversion for each, so it must be the same on every attempt. */
   transactionId: string;
   time: Date;
-  value?: number;
-  currency?: string;
+  value?: number | undefined;
+  currency?: string | undefined;
   /** Plain or already hashed, as is `phone`. */
-  email?: string;
-  phone?: string;
-  adUserData?: boolean;
-  adPersonalization?: boolean;
+  email?: string | undefined;
+  phone?: string | undefined;
+  adUserData?: boolean | undefined;
+  adPersonalization?: boolean | undefined;
   /** Default `WEB`. Only the Data Manager API takes it. */
-  source?: 'WEB' | 'APP' | 'IN_STORE' | 'PHONE' | 'MESSAGE' | 'OTHER';
+  source?: 'WEB' | 'APP' | 'IN_STORE' | 'PHONE' | 'MESSAGE' | 'OTHER' | undefined;
 }
 
 /** Where a queue's events go as Google Ads offline conversions. */
@@ -34,29 +34,29 @@ export interface GoogleAdsOptions<D = Duration> extends VendorOptions<GoogleAdsC
   /** The account that owns the conversion actions. */
   customerId: string;
   /** The manager account, when access is through one. */
-  loginCustomerId?: string;
+  loginCustomerId?: string | undefined;
   /** The action of every track event that `conversionActions` does not name. */
-  conversionActionId?: string;
+  conversionActionId?: string | undefined;
   /** Conversion action ids by event name. */
-  conversionActions?: Record<string, string>;
+  conversionActions?: Record<string, string> | undefined;
   clientId: string;
   clientSecret: string;
   refreshToken: string;
   /** Default `dataManager`. The other is closed to projects that did not use it before June 2026. */
-  api?: 'dataManager' | 'uploadClickConversions';
+  api?: 'dataManager' | 'uploadClickConversions' | undefined;
   /** The wait before the Data Manager API is first asked what became of a request. Default 30m, as Google advises. */
-  confirmAfter?: D;
+  confirmAfter?: D | undefined;
   /**
    * The events that arrive within each such period go together at its end, as Google's quotas count requests. For the
    * Data Manager API the default is 30s, or `confirmAfter` if that is less. For the other it is 0: they go at once.
    */
-  gatherFor?: D;
+  gatherFor?: D | undefined;
   /** For `uploadClickConversions`. Default `v26`. */
-  apiVersion?: string;
+  apiVersion?: string | undefined;
   /** For `uploadClickConversions`, if the project still needs one. */
-  developerToken?: string;
+  developerToken?: string | undefined;
   /** Where the refresh token is exchanged. */
-  tokenUrl?: string;
+  tokenUrl?: string | undefined;
 }
 
 export function googleAdsSchema(duration: DurationSchema): z.ZodType<GoogleAdsOptions<number>> {

@@ -7,7 +7,7 @@ import { validate } from './validate.ts';
 /** Options of the errors that a handler throws. */
 export interface HandlerErrorOptions extends ErrorOptions {
   /** The error's own code, shown as the entry's `errorDetail`. */
-  code?: string | number;
+  code?: string | number | undefined;
 }
 
 class HandlerError extends Error {
@@ -29,7 +29,7 @@ export class RetryAfter extends HandlerError {
   override readonly name: string = 'RetryAfter';
   readonly waitMs: number;
 
-  constructor(wait: Duration, options: HandlerErrorOptions & { message?: string } = {}) {
+  constructor(wait: Duration, options: HandlerErrorOptions & { message?: string | undefined } = {}) {
     super(options.message ?? 'The handler asked for a later retry', options);
     this.waitMs = validate(duration, wait, 'RetryAfter wait');
   }

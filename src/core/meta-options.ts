@@ -16,16 +16,16 @@ export const ACTION_SOURCES = [
 
 /** A server event of Meta's Conversions API. `user_data` is plain here, and is normalised and hashed on its way out. */
 export interface MetaEvent {
-  event_name?: string;
+  event_name?: string | undefined;
   /** In Unix seconds. */
   event_time: number;
   /** Meta matches it with the pixel's, so it must be the same on every attempt. */
   event_id: string;
   action_source: string;
-  event_source_url?: string;
-  opt_out?: boolean;
+  event_source_url?: string | undefined;
+  opt_out?: boolean | undefined;
   user_data: Record<string, string | string[] | undefined>;
-  custom_data?: Record<string, unknown>;
+  custom_data?: Record<string, unknown> | undefined;
   [field: string]: unknown;
 }
 
@@ -34,13 +34,13 @@ export interface MetaOptions extends VendorOptions<MetaEvent> {
   pixelId: string;
   accessToken: string;
   /** Meta's name for each of yours, over the defaults such as `Order Completed: Purchase`. */
-  eventNames?: Record<string, string>;
+  eventNames?: Record<string, string> | undefined;
   /** For events with no `properties.action_source`. Default: `website` with a page and a user agent, else `other`. */
-  actionSource?: (typeof ACTION_SOURCES)[number];
+  actionSource?: (typeof ACTION_SOURCES)[number] | undefined;
   /** Shows the events in Meta's Test Events tool. They still count. */
-  testEventCode?: string;
+  testEventCode?: string | undefined;
   /** Default `v26.0`. */
-  apiVersion?: string;
+  apiVersion?: string | undefined;
 }
 
 export const metaSchema: z.ZodType<MetaOptions> = strict({

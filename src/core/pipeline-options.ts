@@ -12,9 +12,9 @@ export type EventType = (typeof EVENT_TYPES)[number];
 export interface PipelineDestination {
   queue: string;
   /** Values of `event`, matched exactly. Default: any, or none. */
-  events?: readonly string[];
+  events?: readonly string[] | undefined;
   /** Default: all. */
-  types?: readonly EventType[];
+  types?: readonly EventType[] | undefined;
 }
 
 /** A pipeline's options, the same in code and in reprise.yaml. */

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
-import { type Destination, destinationSchema } from './destination.ts';
+import { concurrencySchema, type Destination, destinationSchema } from './destination.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
 import { type Ga4Options, ga4Schema } from './ga4-options.ts';
 import { type GoogleAdsOptions, googleAdsSchema } from './google-ads-options.ts';
@@ -14,76 +14,76 @@ import { type StepOptions, stepsSchema } from './workflow-options.ts';
 /** When a failed job is tried again. Give at most one of `delays`, `every` and `exponential`. */
 export interface RetryOptions<D = Duration> {
   /** The wait before each retry; the last one repeats. Default: 1m, 5m, 15m, 1h. */
-  delays?: readonly D[];
+  delays?: readonly D[] | undefined;
   /** The same wait before every retry. */
-  every?: D;
+  every?: D | undefined;
   /** A wait that starts at `base` (1s) and grows by `factor` (2) up to `max` (1h). */
-  exponential?: { base?: D; factor?: number; max?: D };
+  exponential?: { base?: D | undefined; factor?: number | undefined; max?: D | undefined } | undefined;
   /** Default: the number of `delays`, else `DLQ_MAX_RETRIES`, else 4. */
-  maxRetries?: number;
+  maxRetries?: number | undefined;
   /** No retry runs later than this after the first failure. */
-  ttl?: D;
+  ttl?: D | undefined;
   /** How far a wait may stray, from 0 to 1. Default 0.1: ±10%. */
-  jitter?: number;
+  jitter?: number | undefined;
 }
 
 /** When a breaker opens, and how often it then probes. */
 export interface BreakerOptions<D = Duration> {
   /** Different jobs that must fail in a row. At least, and by default, 10. */
-  failures?: number;
+  failures?: number | undefined;
   /** The wait before the first probe, which doubles with each one. Default 5s. */
-  cooldown?: D;
+  cooldown?: D | undefined;
   /** The longest wait between probes. Default 1m. */
-  maxCooldown?: D;
+  maxCooldown?: D | undefined;
 }
 
 /** Options that are set for a whole instance, and that a queue can override. */
 export interface QueueDefaults<D = Duration> {
   /** How long a job stays claimed after its worker goes silent. Default 30s. */
-  lease?: D;
+  lease?: D | undefined;
   /** How long a job that never failed is kept after it succeeds. Default 7d. */
-  retention?: D;
+  retention?: D | undefined;
   /** How long a resolved entry is kept. Default: for ever. */
-  resolvedRetention?: D;
+  resolvedRetention?: D | undefined;
   /** Default 1 MiB. */
-  maxPayloadBytes?: number;
+  maxPayloadBytes?: number | undefined;
 }
 
 /** How a worker runs a queue's jobs. */
 export interface WorkOptions<D = Duration> {
   /** Calls of the handler at once, in this process. Default: 20, or 2 for batches. */
-  concurrency?: number;
+  concurrency?: number | undefined;
   /** Aborts `job.signal` and fails the attempt. Default: 30s for a destination, none for a function. */
-  timeout?: D;
+  timeout?: D | undefined;
 }
 
 /** A queue's options, the same in code and in reprise.yaml. */
 export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
-  retry?: RetryOptions<D>;
+  retry?: RetryOptions<D> | undefined;
   /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
-  rateLimit?: { max: number; per: D };
+  rateLimit?: { max: number; per: D } | undefined;
   /** Holds the queue while the other side is unwell. Default: on for a destination, off for a function. */
-  breaker?: boolean | BreakerOptions<D>;
+  breaker?: boolean | BreakerOptions<D> | undefined;
   /** Delivers each job by HTTP POST. */
-  webhook?: WebhookOptions;
+  webhook?: WebhookOptions | undefined;
   /** Runs each job through commands and webhooks, in order. */
-  steps?: readonly StepOptions<D>[];
+  steps?: readonly StepOptions<D>[] | undefined;
   /** Sends each event to Google Ads as an offline conversion. */
-  googleAds?: GoogleAdsOptions<D>;
+  googleAds?: GoogleAdsOptions<D> | undefined;
   /** Sends each event through Meta's Conversions API. */
-  meta?: MetaOptions;
+  meta?: MetaOptions | undefined;
   /** Sends each event through GA4's Measurement Protocol. */
-  ga4?: Ga4Options;
+  ga4?: Ga4Options | undefined;
   /** Delivers each job to a destination of your own. In code only. */
-  destination?: Destination<Output>;
+  destination?: Destination<Output> | undefined;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
-  overdueAfter?: D;
+  overdueAfter?: D | undefined;
   /** A label to search by. Default: the kind of destination. */
-  vendor?: string;
+  vendor?: string | undefined;
   /** Dotted payload paths to find entries by. Default: the message, anonymous and user ids. */
-  searchKeys?: readonly string[];
+  searchKeys?: readonly string[] | undefined;
   /** A Standard Schema validator, applied when a job is added and before it runs. In code only. */
-  schema?: StandardSchemaV1<Input, Output>;
+  schema?: StandardSchemaV1<Input, Output> | undefined;
 }
 
 /** Options once parsed: every duration is in milliseconds. */
@@ -115,7 +115,7 @@ export function queueDefaultsShape(duration: DurationSchema): ShapeOf<QueueDefau
 
 export function workOptionsShape(duration: DurationSchema): ShapeOf<WorkOptions<number>> {
   return {
-    concurrency: z.int().min(1).max(10_000).optional(),
+    concurrency: concurrencySchema.optional(),
     timeout: durationWithin(duration, '1ms', '24d').optional(),
   };
 }

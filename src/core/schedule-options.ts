@@ -12,16 +12,19 @@ export interface ScheduleOptions {
   /** Five fields, or six with seconds first. */
   cron: string;
   /** Default UTC. */
-  timezone?: string;
+  timezone?: string | undefined;
   /** Each run's payload. Default `{}`. */
   payload?: unknown;
   /** 0 to 3, after about 1, 5 and 15 minutes. Default 3. */
-  retries?: number;
+  retries?: number | undefined;
   /** Failed runs in a row that suspend it. Default 5; 0 is never. */
-  suspendAfter?: number;
+  suspendAfter?: number | undefined;
   /** The channels to tell. Default, or with null: those that take the event. */
-  notify?: readonly string[] | null;
+  notify?: readonly string[] | null | undefined;
 }
+
+/** The options to change. */
+export type ScheduleChange = { [Key in keyof ScheduleOptions]?: ScheduleOptions[Key] | undefined };
 
 const RETRIES = 'must be 0, 1, 2 or 3';
 

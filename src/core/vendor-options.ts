@@ -14,11 +14,11 @@ export interface SourceEvent {
 /** The options that every vendor's destination has. `Mapped` is what it makes of an event. */
 export interface VendorOptions<Mapped> {
   /** Where the vendor's API is. */
-  baseUrl?: string;
+  baseUrl?: string | undefined;
   /** The key of `context.consent.categoryPreferences` that stands for advertising. Default `Advertising`. */
-  consentCategory?: string;
+  consentCategory?: string | undefined;
   /** Changes or replaces the default mapping. What it returns is checked and hashed as usual. In code only. */
-  map?: (mapped: Mapped, event: SourceEvent) => Mapped;
+  map?: ((mapped: Mapped, event: SourceEvent) => Mapped) | undefined;
 }
 
 /** The message of a refused value never quotes it, as it may be a secret. */

@@ -5,10 +5,10 @@ import { strict } from './validate.ts';
 export interface WebhookOptions {
   url: string;
   /** `whsec_` and base64. Signs each request as Standard Webhooks describes. */
-  secret?: string;
-  headers?: Record<string, string>;
+  secret?: string | undefined;
+  headers?: Record<string, string> | undefined;
   /** Replies that skip the retries. Default: 400, 405, 410, 413, 415 and 422. */
-  permanentStatuses?: readonly number[];
+  permanentStatuses?: readonly number[] | undefined;
 }
 
 const OWN_HEADERS =

@@ -9,16 +9,16 @@ import { secretsOfWebhook, type WebhookOptions, webhookSchema } from './webhook-
 export interface StepOptions<D = Duration> {
   name: string;
   /** The program and its arguments. No shell reads them. The payload is on standard input. */
-  command?: readonly string[];
+  command?: readonly string[] | undefined;
   /** Variables for the command. Of the server's own, it gets only PATH, HOME and the like. */
-  env?: Record<string, string>;
+  env?: Record<string, string> | undefined;
   /** Where the command runs. Default: the folder of reprise.yaml, or in code the working directory. */
-  cwd?: string;
+  cwd?: string | undefined;
   /** Exit codes that skip the retries. */
-  permanentExitCodes?: readonly number[];
-  webhook?: WebhookOptions;
+  permanentExitCodes?: readonly number[] | undefined;
+  webhook?: WebhookOptions | undefined;
   /** For this step alone. Default: 30s for a webhook, none for a command. */
-  timeout?: D;
+  timeout?: D | undefined;
 }
 
 const COMMAND_OPTIONS = ['env', 'cwd', 'permanentExitCodes'] as const;

@@ -7,15 +7,15 @@ import { type Api, createApi } from './create-api.ts';
 /** Where the handler is mounted, and who gets in: either `authorize` or `accounts` must be given. */
 export type HandlerOptions<Context = unknown> = {
   /** The path that requests arrive under, such as `/ops`. Leave it out under Express, or where a router strips it. */
-  basePath?: string;
+  basePath?: string | undefined;
 } & (
-  | { authorize: Authorize<Context>; accounts?: never; adminToken?: never }
+  | { authorize: Authorize<Context>; accounts?: undefined; adminToken?: undefined }
   | {
       /** Uses Reprise's own users and API tokens. */
       accounts: true;
       /** One more admin token, which is not stored. */
-      adminToken?: string;
-      authorize?: never;
+      adminToken?: string | undefined;
+      authorize?: undefined;
     }
 );
 

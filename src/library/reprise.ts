@@ -96,7 +96,8 @@ export class Reprise {
 
   /** Deletes a schedule that code has declared, if it is there. */
   async unschedule(name: string): Promise<void> {
-    await undeclareSchedule(this.#engine.runtime, validate(nameSchema, name, 'schedule name'));
+    validate(nameSchema, name, 'schedule name');
+    await this.#engine.calls.during(() => undeclareSchedule(this.#engine.runtime, name));
   }
 
   /** Declares a channel, and sends from here what any process has for it. It lasts until `removeChannel`. */
@@ -111,7 +112,11 @@ export class Reprise {
 
   /** Stops making notifications for a channel that code no longer declares. */
   async removeChannel(name: string): Promise<void> {
-    await this.#engine.runtime.store.channels.remove((channel) => channel.name === name && channel.source === 'code');
+    validate(channelNameSchema, name, 'channel name');
+    const { calls, runtime } = this.#engine;
+    await calls.during(() =>
+      runtime.store.channels.remove((channel) => channel.name === name && channel.source === 'code'),
+    );
   }
 
   /** Declares a pipeline, which fans events out to queues that have been declared. */
@@ -139,7 +144,7 @@ export class Reprise {
    * Does one round of everything due, within `budget` (25s), for cron and serverless hosts. Jobs start during the
    * first three quarters of it; with `background: false`, any still running at its end are aborted and released.
    */
-  async tick(options: { budget?: Duration } = {}): Promise<{ attempts: number }> {
+  async tick(options: { budget?: Duration | undefined } = {}): Promise<{ attempts: number }> {
     const { budget } = validate(tickOptions, options, 'tick options');
     this.#ticking ??= tick(this.#engine, budget).finally(() => {
       this.#ticking = null;
@@ -153,7 +158,7 @@ export class Reprise {
   }
 
   /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */
-  async close(options: { grace?: Duration } = {}): Promise<void> {
+  async close(options: { grace?: Duration | undefined } = {}): Promise<void> {
     const { grace } = validate(closeOptions, options, 'close options');
     this.#closing ??= this.#engine.stop(grace).then(() => this[INSIDE].declarations.close());
     return this.#closing;

@@ -8,6 +8,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 import {
   newScheduleSchema,
   recurrenceSchema,
+  type ScheduleChange,
   type ScheduleOptions,
   scheduleChangeSchema,
 } from '../core/schedule-options.ts';
@@ -75,7 +76,7 @@ export class Schedules extends Acting {
   }
 
   /** Changes the options that are given. An unfinished run keeps the payload and the retries that it began with. */
-  async update(name: string, change: Partial<ScheduleOptions>): Promise<ScheduleDetail> {
+  async update(name: string, change: ScheduleChange): Promise<ScheduleDetail> {
     const options = validate(scheduleChangeSchema, change, 'schedule');
     await this.#act('update_schedule', name, async () => {
       const from = await this.#findOwn(name);

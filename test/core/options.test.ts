@@ -17,6 +17,9 @@ it.each([
   [{ retry: { jitter: 10 } }, 'retry.jitter: Too big'],
   [{ lease: '1ms' }, 'lease: must be between 100ms and 1d'],
   [{ schema: () => true }, 'schema: must be a Standard Schema'],
+  [{ destination: { kind: 'crm' } }, 'destination: must have a kind, and either deliver(job)'],
+  [{ destination: { kind: 'crm', deliver() {}, concurrency: 0 } }, 'destination.concurrency: Too small'],
+  [{ destination: { kind: 'crm', deliver() {}, close: true } }, 'destination.close: must be a function'],
   [{ webhook: { url: 'shop.example' } }, 'webhook.url: must be an http:// or https:// URL'],
   [{ webhook: { url, headers: { 'Webhook-Id': '1' } } }, 'Webhook-Id: is set by Reprise'],
 ])('says what is wrong with the queue options %j', (options, message) => {
