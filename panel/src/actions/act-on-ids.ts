@@ -1,8 +1,8 @@
-import { LIMITS } from '../../../src/core/limits.ts';
+import { groupsOfIds } from '../../../src/core/bulk-requests.ts';
+import { countEntries } from '../../../src/core/counted.ts';
 import type { Verb } from '../../../src/dlq/action-schemas.ts';
 import { call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';
-import { countEntries } from '../ui/format.ts';
 import { toast } from '../ui/toasts.tsx';
 import { DONE, undoAction } from './outcome.ts';
 
@@ -10,10 +10,8 @@ import { DONE, undoAction } from './outcome.ts';
 export async function actOnIds(verb: Verb, ids: readonly string[]): Promise<void> {
   const results: Reply<'POST /admin/dlq/discard'>['results'] = [];
   try {
-    for (let start = 0; start < ids.length; start += LIMITS.selectedIds) {
-      const input = { ids: ids.slice(start, start + LIMITS.selectedIds) };
-      results.push(...(await call(`POST /admin/dlq/${verb}`, { input })).results);
-    }
+    for (const some of groupsOfIds(ids))
+      results.push(...(await call(`POST /admin/dlq/${verb}`, { input: { ids: some } })).results);
   } finally {
     const moved = results.filter(({ ok, unchanged }) => ok && !unchanged).map(({ id }) => id);
     const left = results.filter(({ ok, unchanged }) => !ok || unchanged);

@@ -2,9 +2,10 @@ import 'uplot/dist/uPlot.min.css';
 import './chart.css';
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
 import uPlot from 'uplot';
+import { formatCount } from '../../../src/core/counted.ts';
 import { useIsDark } from '../shell/theme.ts';
 import type { Tone } from './badge.tsx';
-import { formatCount, formatTime } from './format.ts';
+import { formatTime } from './format.ts';
 
 export interface Series {
   label: string;

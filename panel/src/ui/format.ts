@@ -1,6 +1,3 @@
-import { counted } from '../../../src/core/counted.ts';
-
-const COUNT = new Intl.NumberFormat('en');
 const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
 const LIST = new Intl.ListFormat('en-GB');
 const EXACT_TIME = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'long' });
@@ -11,14 +8,6 @@ const UNITS = [
   ['m', 60],
   ['s', 1],
 ] as const;
-
-export function formatCount(count: number): string {
-  return COUNT.format(count);
-}
-
-export function countEntries(count: number): string {
-  return counted(count, 'entry', 'entries');
-}
 
 /** "a, b and c". */
 export function formatList(items: readonly string[]): string {

@@ -1,8 +1,8 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../src/core/counted.ts';
 import { pageOf, useUrlState } from '../routing/use-url-state.ts';
 import { Button } from './button.tsx';
-import { formatCount } from './format.ts';
 
 const SIZES = [25, 50, 100, 200];
 

@@ -1,3 +1,5 @@
+import { groupsOfIds } from '../../core/bulk-requests.ts';
+import { counted, formatCount } from '../../core/counted.ts';
 import type { Entry } from '../../core/entry-view.ts';
 import type { JobSummary } from '../../core/job-view.ts';
 import { LIMITS } from '../../core/limits.ts';
@@ -9,7 +11,7 @@ import { leavesDoubt, toFailure, withProgress } from '../failure.ts';
 import { withSource } from '../input/source.ts';
 import { fieldsOf } from '../terminal/layout.ts';
 import { note, report } from '../terminal/output.ts';
-import { count, counted, STATUS_LABELS } from '../terminal/phrases.ts';
+import { STATUS_LABELS } from '../terminal/phrases.ts';
 import { confirm } from '../terminal/prompts.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
 import { warnIfHeld } from './warn-if-held.ts';
@@ -42,16 +44,15 @@ export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, i
   ]);
   const failed = results.filter(({ ok }) => !ok).length;
   if (failed === 0) return;
-  note(`reprise: The ${verb} failed for ${count(failed)} of ${counted(ids.length, 'job')}.`);
+  note(`reprise: The ${verb} failed for ${formatCount(failed)} of ${counted(ids.length, 'job')}.`);
   process.exitCode = 1;
 }
 
 async function sendAll(client: Client, verb: Verb, ids: readonly string[]): Promise<Result[]> {
   const results: Result[] = [];
-  for (let start = 0; start < ids.length; start += LIMITS.selectedIds) {
-    const some = ids.slice(start, start + LIMITS.selectedIds);
+  for (const some of groupsOfIds(ids)) {
     const reply = await client.post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: some }).catch((error) => {
-      if (start === 0 && !leavesDoubt(error)) throw error;
+      if (results.length === 0 && !leavesDoubt(error)) throw error;
       const done = `${VERBS[verb].did} ${counted(results.filter(({ ok }) => ok).length, 'job')} before ${some[0]}.`;
       const doubt = leavesDoubt(error) ? ` The next ${some.length} may have been taken too: see "reprise audit".` : '';
       throw withProgress(error, done + doubt, { results });

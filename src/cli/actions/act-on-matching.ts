@@ -1,11 +1,13 @@
 import { DEFAULT_CANARY } from '../../core/bulk-actions.ts';
+import { type MatchingReply, MatchingRequests } from '../../core/bulk-requests.ts';
+import { countEntries, formatCount } from '../../core/counted.ts';
 import type { DryRun, Verb } from '../../dlq/action-schemas.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import { Failure, leavesDoubt, toFailure, withProgress } from '../failure.ts';
 import { progressBar } from '../progress-bar.ts';
 import { note, print, report } from '../terminal/output.ts';
-import { count, counted, filterText } from '../terminal/phrases.ts';
+import { filterText } from '../terminal/phrases.ts';
 import { confirm, isInteractive } from '../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from './replays.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
@@ -13,30 +15,16 @@ import { type ActionFlags, VERBS } from './verbs.ts';
 /** How often a count may turn out to have grown before the command gives up. */
 const MOST_RECOUNTS = 5;
 
-interface Reply extends Partial<Record<(typeof VERBS)[Verb]['done'], number>> {
-  remaining: number;
-  replayId?: string | null;
-  auditId?: string;
-}
-
-/** What the requests so far have come to. */
-interface Tally {
-  done: number;
-  remaining: number;
-  replayId?: string;
-  /** A discard's, one for each request. */
-  readonly auditIds: string[];
-}
-
 /** Counts what a filter matches, asks, and acts on all of it, in as many requests as that takes. */
 export async function actOnMatching(client: Client, flags: ActionFlags, verb: Verb, filter: object): Promise<void> {
   const request = { filter, ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY }) };
   const dryRun = await client.post<DryRun>(`/v1/admin/dlq/${verb}-matching`, { ...request, dry_run: true });
   const { matched } = dryRun;
-  const found = `${counted(matched, 'entry')} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
+  const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
   if (flags.dryRun) return report(flags, dryRun, () => [`${found}. Nothing was changed.`]);
 
-  const tally: Tally = { done: 0, remaining: matched, auditIds: [] };
+  const tally = new MatchingRequests();
+  tally.startFrom(dryRun);
   if (matched === 0) return report(flags, resultOf(verb, tally), () => [`${found}. Nothing was changed.`]);
   note(`${found}\nat ${client.name}.`);
   await confirm(questionOf(verb, matched, flags), flags);
@@ -45,9 +33,8 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   });
 
   const { replayId } = tally;
-  const summary = `${VERBS[verb].did} ${counted(tally.done, 'entry')}${replayId ? ` as ${replayId}` : ''}.`;
-  const undo = undoText(tally);
-  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undo]);
+  const summary = `${doneText(verb, tally)}.`;
+  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undoText(tally)]);
   if (!flags.json) await print(summary);
   const held = await warnIfReplayHeld(client, replayId);
   if (!(flags.watch ?? (isInteractive() && !held)))
@@ -61,66 +48,56 @@ async function workThrough(
   flags: ActionFlags,
   verb: Verb,
   { request, dryRun }: { request: object; dryRun: Wire<DryRun> },
-  tally: Tally,
+  tally: MatchingRequests,
 ): Promise<void> {
   const bar = progressBar(`entries ${VERBS[verb].done}`, { steady: false });
   const showProgress = (): void => {
     if (process.stderr.isTTY || dryRun.matched > dryRun.max_per_request)
-      bar.update(tally.done, tally.done + tally.remaining);
+      bar.update(tally.moved, tally.moved + tally.remaining);
   };
+  const send = (confirmation: object): Promise<MatchingReply> =>
+    client.post<MatchingReply>(`/v1/admin/dlq/${verb}-matching`, { ...request, ...confirmation });
   for (let recounts = 0; ; recounts++) {
     try {
-      while (tally.remaining > 0) {
-        showProgress();
-        const reply = await client.post<Reply>(`/v1/admin/dlq/${verb}-matching`, {
-          ...request,
-          as_of: dryRun.as_of,
-          confirm_count: tally.remaining,
-          replay_id: tally.replayId,
-        });
-        const taken = reply[VERBS[verb].done] ?? 0;
-        tally.done += taken;
-        tally.remaining = reply.remaining;
-        tally.replayId ??= reply.replay_id ?? undefined;
-        if (reply.audit_id && taken > 0) tally.auditIds.push(reply.audit_id);
-        if (taken === 0 && reply.remaining > 0)
-          throw new Failure(
-            'lease_held',
-            `${counted(reply.remaining, 'entry')} could not be taken, as when an attempt is running.`,
-          );
-      }
-      return showProgress();
+      showProgress();
+      await tally.sendAll(send, showProgress).finally(bar.stop);
+      break;
     } catch (error) {
-      const { code, details } = toFailure(error);
-      if (code !== 'count_mismatch' || recounts === MOST_RECOUNTS) throw error;
-      tally.remaining = Number(details.matched);
-    } finally {
-      bar.stop();
+      if (toFailure(error).code !== 'count_mismatch' || recounts === MOST_RECOUNTS) throw error;
     }
-    note(`The count has changed: the filter now matches ${counted(tally.remaining, 'entry')}.`);
+    note(`The count has changed: the filter now matches ${countEntries(tally.remaining)}.`);
     await confirm(questionOf(verb, tally.remaining, flags), flags);
   }
+  if (tally.remaining > 0)
+    throw new Failure(
+      'lease_held',
+      `${countEntries(tally.remaining)} could not be taken, as when an attempt is running.`,
+    );
 }
 
 function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate }: ActionFlags): string {
   const pace = rate === undefined ? '' : `, at up to ${rate} a second`;
   const manner = verb === 'replay' ? `, with ${canary === 0 ? 'no canary' : `a canary of ${canary}`}${pace}` : '';
-  return `${VERBS[verb].ask} ${counted(matched, 'entry')}${manner}?`;
+  return `${VERBS[verb].ask} ${countEntries(matched)}${manner}?`;
 }
 
-function resultOf(verb: Verb, { done, remaining, replayId, auditIds }: Tally): Record<string, unknown> {
+function resultOf(verb: Verb, { moved, remaining, replayId, auditIds }: MatchingRequests): Record<string, unknown> {
   const replay = verb === 'replay' && { replay_id: replayId ?? null };
   const discard = verb === 'discard' && { audit_ids: auditIds };
-  return { matched: done + remaining, [VERBS[verb].done]: done, remaining, ...replay, ...discard };
+  return { matched: moved + remaining, [VERBS[verb].done]: moved, remaining, ...replay, ...discard };
 }
 
-function undoText({ auditIds }: Tally): string {
+function undoText({ auditIds }: MatchingRequests): string {
   return auditIds.map((id) => `\nTo undo it: reprise dlq restore --audit ${id}`).join('');
 }
 
-function progressText(verb: Verb, { done, remaining, replayId }: Tally, inDoubt: boolean): string {
+function doneText(verb: Verb, { moved, replayId }: MatchingRequests): string {
+  return `${VERBS[verb].did} ${countEntries(moved)}${replayId ? ` as ${replayId}` : ''}`;
+}
+
+function progressText(verb: Verb, tally: MatchingRequests, inDoubt: boolean): string {
   const doubt = 'The last request may have been carried out all the same: see "reprise audit".';
-  if (done === 0) return inDoubt ? doubt : 'Nothing was changed.';
-  const sofar = `${VERBS[verb].did} ${counted(done, 'entry')}${replayId ? ` as ${replayId}` : ''}, and ${count(remaining)} remain.`;
-  return `${sofar} ${inDoubt ? doubt : 'Run this again for those.'}`;
+  if (tally.moved === 0) return inDoubt ? doubt : 'Nothing was changed.';
+  const advice = inDoubt ? doubt : 'Run this again for those.';
+  return `${doneText(verb, tally)}, and ${formatCount(tally.remaining)} remain. ${advice}`;
 }

@@ -1,9 +1,9 @@
+import { counted, formatCount } from '../../core/counted.ts';
 import type { Stats } from '../../core/queue-view.ts';
 import type { RetryWaitingResult, Verb } from '../../dlq/action-schemas.ts';
 import type { Client } from '../client/client.ts';
 import { misuse } from '../failure.ts';
 import { report } from '../terminal/output.ts';
-import { count, counted } from '../terminal/phrases.ts';
 import { actOnIds } from './act-on-ids.ts';
 import { actOnMatching } from './act-on-matching.ts';
 import { filterOf } from './filter.ts';
@@ -35,7 +35,7 @@ export async function retryWaiting(client: Client, flags: ActionFlags): Promise<
   await report(flags, result, () => [
     queued + remaining === 0
       ? 'No entry that matches is waiting to retry.'
-      : `Made ${counted(queued, 'retry')} due now.${remaining > 0 ? ` Still waiting: ${count(remaining)}.` : ''}`,
+      : `Made ${counted(queued, 'retry', 'retries')} due now.${remaining > 0 ? ` Still waiting: ${formatCount(remaining)}.` : ''}`,
   ]);
   if (queued === 0) return;
   await warnIfHeld(client, async () => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { counted } from '../../core/counted.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { encodePayload, RawJson } from '../../core/payload.ts';
 import type { AddResult } from '../../engine/additions.ts';
@@ -11,7 +12,6 @@ import { type Line, linesOf, NDJSON, type Part, partsOf } from '../input/lines.t
 import { type Source, withSource } from '../input/source.ts';
 import { progressBar } from '../progress-bar.ts';
 import { report } from '../terminal/output.ts';
-import { counted } from '../terminal/phrases.ts';
 import { warnIfHeld } from './warn-if-held.ts';
 
 interface Flags extends CommonFlags {

@@ -1,11 +1,12 @@
 import type { AuditItem } from '../../core/audit-view.ts';
+import { counted } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { absolute, counted, filterText, pageText } from '../terminal/phrases.ts';
+import { absolute, filterText, pageText } from '../terminal/phrases.ts';
 import { type PageFlags, periodOf, type TimeFlags } from './filter.ts';
 
 type Flags = CommonFlags & PageFlags & TimeFlags & Partial<Record<'actor' | 'action' | 'outcome' | 'target', string>>;

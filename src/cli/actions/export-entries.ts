@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
+import { counted, formatCount } from '../../core/counted.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, fileFailure, interruption, misuse, toFailure, withProgress } from '../failure.ts';
 import { progressBar } from '../progress-bar.ts';
 import { note, report, writeExact } from '../terminal/output.ts';
-import { count, counted } from '../terminal/phrases.ts';
 import { type FilterFlags, filterOf } from './filter.ts';
 
 interface Flags extends CommonFlags, FilterFlags {
@@ -25,7 +25,8 @@ const BROKEN_OFF = '\nEXPORT BROKE OFF: this file is not complete\n';
 export async function exportEntries(client: Client, flags: Flags): Promise<void> {
   const { output = '-', format = /\.csv$/i.test(output) ? 'csv' : 'ndjson' } = flags;
   const query = { ...(await filterOf(client, flags)), format };
-  const summary = (entries: number): string => `Exported ${counted(entries, flags.status ? 'entry' : 'pending entry')}`;
+  const kind = flags.status ? '' : 'pending ';
+  const summary = (entries: number): string => `Exported ${counted(entries, `${kind}entry`, `${kind}entries`)}`;
   if (output !== '-') {
     const exported = await intoFile(output, flags, (write) => download(client, query, write, process.stderr.isTTY));
     return report(flags, { exported, file: output, format }, () => [`${summary(exported ?? 0)} to ${output}.`]);
@@ -105,7 +106,7 @@ async function download(
     bar.stop();
   }
   if (!whole) throw brokenOff('it ends in the middle of an entry');
-  if (entries !== total) note(`${count(total)} matched at the start. Entries changed while the export ran.`);
+  if (entries !== total) note(`${formatCount(total)} matched at the start. Entries changed while the export ran.`);
   return entries;
 }
 

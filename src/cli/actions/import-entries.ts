@@ -1,3 +1,4 @@
+import { countEntries, formatCount } from '../../core/counted.ts';
 import type { ImportResult } from '../../core/exported-entry.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
@@ -6,7 +7,6 @@ import { linesOf, NDJSON, type Part, partsOf } from '../input/lines.ts';
 import { type Source, withSource } from '../input/source.ts';
 import { progressBar } from '../progress-bar.ts';
 import { report } from '../terminal/output.ts';
-import { count, counted } from '../terminal/phrases.ts';
 
 /** `reprise dlq import` */
 export async function importEntries(
@@ -24,9 +24,11 @@ export async function importEntries(
   });
   const { imported, duplicates } = result;
   const skipped =
-    duplicates > 0 ? `, leaving out ${count(duplicates)} that ${duplicates === 1 ? 'is' : 'are'} here already` : '';
+    duplicates > 0
+      ? `, leaving out ${formatCount(duplicates)} that ${duplicates === 1 ? 'is' : 'are'} here already`
+      : '';
   await report(flags, flags.dryRun ? { ...result, dry_run: true } : result, () => [
-    `${flags.dryRun ? 'Would import' : 'Imported'} ${counted(imported, 'entry')}${skipped}.`,
+    `${flags.dryRun ? 'Would import' : 'Imported'} ${countEntries(imported)}${skipped}.`,
   ]);
 }
 
@@ -58,7 +60,7 @@ async function store(client: Client, source: Source, lines: number): Promise<Imp
     }
     return result;
   } catch (error) {
-    const progress = `Imported ${counted(result.imported, 'entry')}${through > 0 ? `, up to line ${through}` : ''}${leavesDoubt(error) ? ', and perhaps the next part' : ''}.`;
+    const progress = `Imported ${countEntries(result.imported)}${through > 0 ? `, up to line ${through}` : ''}${leavesDoubt(error) ? ', and perhaps the next part' : ''}.`;
     throw withProgress(error, `${progress} Run this again for the rest: no entry is stored twice.`, result);
   } finally {
     bar.stop();

@@ -1,4 +1,5 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
+import { countEntries, formatCount } from '../../core/counted.ts';
 import type { EntryPage } from '../../core/entry-view.ts';
 import type { List } from '../../core/list.ts';
 import type { EntryStatus } from '../../core/status.ts';
@@ -7,7 +8,7 @@ import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { count, counted, pageText, relative, STATUS_LABELS } from '../terminal/phrases.ts';
+import { pageText, relative, STATUS_LABELS } from '../terminal/phrases.ts';
 import { type FilterFlags, filterOf, type PageFlags } from './filter.ts';
 
 type Flags = CommonFlags & FilterFlags & PageFlags;
@@ -38,7 +39,7 @@ export async function list(client: Client, flags: Flags & { cursor?: string }): 
       ]),
     cursor === undefined
       ? pageText(events.length, total, offset)
-      : `Showing ${events.length} of ${count(total)}.${page.cursor ? ` For the next: --cursor ${page.cursor}` : ''}`,
+      : `Showing ${events.length} of ${formatCount(total)}.${page.cursor ? ` For the next: --cursor ${page.cursor}` : ''}`,
   ]);
 }
 
@@ -61,15 +62,10 @@ export async function causes(client: Client, flags: Flags): Promise<void> {
 
 function describeCause(cause: Wire<CauseInfo>): string {
   const { step, error_code, error_detail, sample } = cause;
-  const where = [
-    `${counted(cause.count, 'entry')} in ${cause.queue}`,
-    step && `step ${step}`,
-    error_code,
-    error_detail,
-  ];
+  const where = [`${countEntries(cause.count)} in ${cause.queue}`, step && `step ${step}`, error_code, error_detail];
   const statuses = Object.entries(cause.counts)
     .filter(([, number]) => number > 0)
-    .map(([status, number]) => `${count(number)} ${STATUS_LABELS[status as EntryStatus]}`);
+    .map(([status, number]) => `${formatCount(number)} ${STATUS_LABELS[status as EntryStatus]}`);
   return fieldsOf([
     ['Cause', `${cause.id}: ${where.filter(Boolean).join(', ')}`],
     ['Error', cause.pattern],

@@ -1,3 +1,4 @@
+import { counted } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
 import type { QueueInfo, WorkerInfo } from '../../core/queue-view.ts';
 import type { Status } from '../../core/status.ts';
@@ -6,7 +7,7 @@ import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { counted, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
+import { HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
 import { blockOfQueue, heldText } from './warn-if-held.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', none: 'Working' };

@@ -1,3 +1,4 @@
+import { counted } from '../../core/counted.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import type { List } from '../../core/list.ts';
 import { scheduleRetryPolicy } from '../../core/retry-policy.ts';
@@ -8,7 +9,7 @@ import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, payloadSection, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { reportReply } from '../terminal/payload-output.ts';
-import { absolute, counted, moment, pageText, relative, retryText, span } from '../terminal/phrases.ts';
+import { absolute, moment, pageText, relative, retryText, span } from '../terminal/phrases.ts';
 import { notifyText, runText, SOURCES, suspensionText, whenText } from '../terminal/schedule-phrases.ts';
 import type { PageFlags } from './filter.ts';
 

@@ -1,3 +1,4 @@
+import { formatCount } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { Wire } from '../../http/wire.ts';
@@ -8,7 +9,7 @@ import { withProgress } from '../failure.ts';
 import { progressBar } from '../progress-bar.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { count, filterText, moment, pageText, relative } from '../terminal/phrases.ts';
+import { filterText, moment, pageText, relative } from '../terminal/phrases.ts';
 import type { PageFlags } from './filter.ts';
 import { warnIfHeld } from './warn-if-held.ts';
 
@@ -148,5 +149,5 @@ function progressText({ total, sent, resolved, failed, left, returned }: Progres
     'left to send': left,
     'returned unsent': returned,
   }).filter(([name, number]) => number > 0 || name === 'resolved');
-  return `${count(total)} in all: ${parts.map(([name, number]) => `${count(number)} ${name}`).join(', ')}`;
+  return `${formatCount(total)} in all: ${parts.map(([name, number]) => `${formatCount(number)} ${name}`).join(', ')}`;
 }

@@ -1,3 +1,4 @@
+import { formatCount } from '../../core/counted.ts';
 import type { EntryDetail, EntryPage } from '../../core/entry-view.ts';
 import { parseId } from '../../core/id.ts';
 import type { Attempt, JobDetail, Revision } from '../../core/job-view.ts';
@@ -9,7 +10,7 @@ import { Failure, toFailure } from '../failure.ts';
 import { fieldsOf, payloadSection, section, tableOf } from '../terminal/layout.ts';
 import { writeExact } from '../terminal/output.ts';
 import { reportReply } from '../terminal/payload-output.ts';
-import { absolute, count, moment, STATUS_LABELS, span } from '../terminal/phrases.ts';
+import { absolute, moment, STATUS_LABELS, span } from '../terminal/phrases.ts';
 
 /** An entry, or a job that has never failed. */
 type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
@@ -53,7 +54,7 @@ async function idOfSearchKey(client: Client, q: string): Promise<string> {
   if (events[0] && total === 1) return events[0].id;
   if (total === 0) throw new Failure('not_found', `No entry has the id or search key "${q}". An id looks like job_42.`);
   const advice = 'List them with "reprise dlq list --status all --search", and give an id.';
-  throw new Failure('ambiguous', `${count(total)} entries have the search key "${q}". ${advice}`);
+  throw new Failure('ambiguous', `${formatCount(total)} entries have the search key "${q}". ${advice}`);
 }
 
 function facts(job: Shown): string {

@@ -1,4 +1,5 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
+import { counted } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../../core/queue-view.ts';
 import type { Replay } from '../../core/replay-view.ts';
@@ -8,7 +9,7 @@ import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { counted, HELD_BECAUSE, relative } from '../terminal/phrases.ts';
+import { HELD_BECAUSE, relative } from '../terminal/phrases.ts';
 import { filterOf } from './filter.ts';
 import { breakerNotes, countsTable } from './queues.ts';
 import { suspendedNotes } from './read-schedules.ts';

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import { getBorderCharacters, table } from 'table';
-import { count } from './phrases.ts';
+import { formatCount } from '../../core/counted.ts';
 import { safeLine, safeLines } from './safe-text.ts';
 
 const GAP = 2;
@@ -31,7 +31,7 @@ function screenWidth(): number {
 }
 
 function textOf(cell: Cell): string {
-  return typeof cell === 'number' ? count(cell) : safeLine(cell ?? '-');
+  return typeof cell === 'number' ? formatCount(cell) : safeLine(cell ?? '-');
 }
 
 function widest(texts: readonly string[]): number {

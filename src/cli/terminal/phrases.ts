@@ -1,3 +1,4 @@
+import { counted, formatCount } from '../../core/counted.ts';
 import type { Held } from '../../core/queue-view.ts';
 import type { RetryPolicy } from '../../core/retry-policy.ts';
 import type { Status } from '../../core/status.ts';
@@ -28,16 +29,6 @@ const UNITS = [
   ['s', 1000],
   ['ms', 1],
 ] as const;
-
-/** A number with its thousands marked. */
-export function count(number: number): string {
-  return String(number).replace(/\B(?=(\d{3})+$)/g, ',');
-}
-
-/** Such as "1 job" or "1,200 entries". */
-export function counted(number: number, noun: string): string {
-  return `${count(number)} ${number === 1 ? noun : `${noun.replace(/y$/, 'ie')}s`}`;
-}
 
 /** A duration as the configuration would write it. */
 export function span(ms: number): string {
@@ -81,13 +72,13 @@ export function retryText({ waits, maxRetries, ttlMs }: Omit<RetryPolicy, 'jitte
     'baseMs' in waits
       ? `after ${span(waits.baseMs)}, growing ${waits.factor}x up to ${span(waits.maxMs)}`
       : `after ${waits.slice(0, maxRetries).map(span).join(', ')}${waits.length < maxRetries ? ', …' : ''}`;
-  return `${counted(maxRetries, 'retry')}, ${pace}${ttlMs === null ? '' : `, within ${span(ttlMs)}`}`;
+  return `${counted(maxRetries, 'retry', 'retries')}, ${pace}${ttlMs === null ? '' : `, within ${span(ttlMs)}`}`;
 }
 
 /** Says which part of a list is shown, if it is not all of it. */
 export function pageText(shown: number, total: number, offset = 0): string | false {
   if (shown === total) return false;
-  if (shown === 0) return `There are only ${count(total)}, so --offset ${offset} is past the end.`;
+  if (shown === 0) return `There are only ${formatCount(total)}, so --offset ${offset} is past the end.`;
   const more = offset + shown < total ? ` For the next: --offset ${offset + shown}` : '';
-  return `Showing ${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}.${more}`;
+  return `Showing ${formatCount(offset + 1)} to ${formatCount(offset + shown)} of ${formatCount(total)}.${more}`;
 }

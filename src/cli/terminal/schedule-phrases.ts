@@ -1,6 +1,6 @@
+import { counted } from '../../core/counted.ts';
 import type { Schedule, ScheduleRun } from '../../core/schedule-view.ts';
 import type { Wire } from '../../http/wire.ts';
-import { counted } from './phrases.ts';
 
 /** Where a schedule or a channel is set. */
 export const SOURCES: Record<Schedule['source'], string> = { file: 'reprise.yaml', code: 'code', api: 'the API' };

@@ -1,12 +1,13 @@
 import { ScrollText } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import type { Input, Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { formatCount, sentenceCase } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';

@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
+import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';
-import { countEntries, formatCount, sentenceCase } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';

@@ -1,9 +1,10 @@
 import { Clock } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import { Badge, OUTCOMES, type Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { formatCount, formatDuration } from '../../ui/format.ts';
+import { formatDuration } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';

@@ -1,5 +1,6 @@
+import { formatCount } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
-import { formatCount, formatDuration, formatPercent } from '../../ui/format.ts';
+import { formatDuration, formatPercent } from '../../ui/format.ts';
 import type { Column } from '../../ui/table.tsx';
 
 export type Insights = Reply<'GET /admin/insights'>;

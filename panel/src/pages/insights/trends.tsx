@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import type { Tone } from '../../ui/badge.tsx';
 import { Chart, type Series } from '../../ui/chart.tsx';
-import { formatCount, formatDuration, formatPercent } from '../../ui/format.ts';
+import { formatDuration, formatPercent } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { type Insights, type Measures, orDash } from './measure-columns.ts';

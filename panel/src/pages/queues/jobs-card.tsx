@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import { STATUSES } from '../../../../src/core/status.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
@@ -7,7 +8,7 @@ import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { formatCount, sentenceCase } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { SearchBox } from '../../ui/search-box.tsx';

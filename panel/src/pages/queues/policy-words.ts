@@ -1,6 +1,6 @@
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
-import { formatCount, formatDuration, formatList } from '../../ui/format.ts';
+import { formatDuration, formatList } from '../../ui/format.ts';
 
 export type Queue = Reply<'GET /admin/queues/{id}'>;
 

@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Facts } from '../../ui/facts.tsx';
-import { formatCount, formatDuration, formatPercent } from '../../ui/format.ts';
+import { formatDuration, formatPercent } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';

@@ -1,11 +1,10 @@
 import { Layers } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
-import { formatCount } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';

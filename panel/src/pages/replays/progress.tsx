@@ -1,9 +1,8 @@
 import './replays.css';
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
-import { formatCount } from '../../ui/format.ts';
 
 export type Replay = Reply<'GET /admin/replays/{id}'>;
 type Counts = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;

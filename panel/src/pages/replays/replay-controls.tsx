@@ -1,11 +1,11 @@
 import { Pause, Play, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { countEntries } from '../../../../src/core/counted.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
-import { countEntries } from '../../ui/format.ts';
 import { toast } from '../../ui/toasts.tsx';
 import { isOpen, type Replay } from './progress.tsx';
 

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Facts } from '../../ui/facts.tsx';
-import { formatCount, formatDuration, sentenceCase } from '../../ui/format.ts';
+import { formatDuration, sentenceCase } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';

@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useId, useReducer, useState } from 'react';
+import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { MatchingRun, type MatchingVerb } from '../../actions/matching-run.ts';
 import { isRefusal } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
@@ -8,7 +9,7 @@ import { href } from '../../routing/location.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Facts } from '../../ui/facts.tsx';
 import type { Values } from '../../ui/field.tsx';
-import { countEntries, formatCount, sentenceCase } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { describeFilter } from './filter.ts';
 import { ReplayPace } from './replay-pace.tsx';
@@ -51,7 +52,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
   const counted = dryRun.isSuccess && !run.needsDryRun;
   const mismatch = isRefusal(error, 'count_mismatch');
   const name = sentenceCase(verb);
-  const confirmLabel = counted ? `${name} ${countEntries(run.count)}` : name;
+  const confirmLabel = counted ? `${name} ${countEntries(run.remaining)}` : name;
   function countAgain(): void {
     reset();
     void dryRun.refetch();
@@ -62,7 +63,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       title={`${name} ${cause ? 'this cause' : 'all matching'}`}
       submit={run.needsDryRun ? 'Count again' : confirmLabel}
       danger={verb === 'discard' && !run.needsDryRun}
-      disabled={dryRun.isFetching || (!run.needsDryRun && (!counted || run.count === 0))}
+      disabled={dryRun.isFetching || (!run.needsDryRun && (!counted || run.remaining === 0))}
       busy={isPending}
       error={dryRun.error ?? (mismatch ? null : error)}
       onSubmit={run.needsDryRun ? countAgain : mutate}
@@ -73,8 +74,8 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
     >
       <div className="bulk-match stack">
         <p role="status">
-          <b className="stat-value">{counted ? formatCount(run.count) : '–'}</b>{' '}
-          {counted ? `${run.count === 1 ? 'entry matches' : 'entries match'}` : dryRun.isFetching && 'Counting…'}
+          <b className="stat-value">{counted ? formatCount(run.remaining) : '–'}</b>{' '}
+          {counted ? `${run.remaining === 1 ? 'entry matches' : 'entries match'}` : dryRun.isFetching && 'Counting…'}
           {run.moved > 0 && `, after the ${formatCount(run.moved)} done so far`}
         </p>
         <Facts
@@ -88,7 +89,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       </div>
       <p className="muted">{EFFECTS[verb]} What fails after this count is left out.</p>
       {verb === 'replay' && (
-        <ReplayPace count={run.count} queue={filter.queue ?? filter.integration_id} fixed={run.moved > 0} />
+        <ReplayPace count={run.remaining} queue={filter.queue ?? filter.integration_id} fixed={run.moved > 0} />
       )}
       {run.inDoubt && (
         <Notice tone="warning">
@@ -98,8 +99,8 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
       )}
       {mismatch && (
         <Notice tone="danger">
-          The count has changed to <b>{countEntries(run.count)}</b>, so {run.moved > 0 ? 'nothing more' : 'nothing'} was
-          done. Check it, and confirm again.
+          The count has changed to <b>{countEntries(run.remaining)}</b>, so {run.moved > 0 ? 'nothing more' : 'nothing'}{' '}
+          was done. Check it, and confirm again.
         </Notice>
       )}
     </Dialog>

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
-import { formatCount, formatDuration } from '../../ui/format.ts';
+import { formatDuration } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { useNow } from '../../ui/time.tsx';
 

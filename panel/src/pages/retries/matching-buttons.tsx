@@ -1,5 +1,6 @@
 import { Download, FastForward, RotateCcw } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { LIMITS } from '../../../../src/core/limits.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
 import { call, urlOf } from '../../api/client.ts';
@@ -7,7 +8,7 @@ import type { EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
 import { Button } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
-import { countEntries, formatCount, sentenceCase } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
 import { toast } from '../../ui/toasts.tsx';
 import type { BulkAction } from './bulk-dialog.tsx';
 import { narrowFor } from './filter.ts';

@@ -1,12 +1,12 @@
 import { X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { actOnIds } from '../../actions/act-on-ids.ts';
 import { RemoveDialog } from '../../actions/remove-dialog.tsx';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
-import { countEntries, formatCount } from '../../ui/format.ts';
 
 export interface Selection {
   readonly ids: ReadonlySet<string>;

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
-import { formatCount } from '../../ui/format.ts';
 import { Stat } from '../../ui/stat.tsx';
 import { useNow } from '../../ui/time.tsx';
 import { isLastDay, isView, lastDayQuery, VIEWS } from './views.ts';

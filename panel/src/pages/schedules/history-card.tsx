@@ -1,11 +1,12 @@
 import { Clock } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { formatCount } from '../../../../src/core/counted.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { Badge, OUTCOMES } from '../../ui/badge.tsx';
-import { formatCount, formatDuration } from '../../ui/format.ts';
+import { formatDuration } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';

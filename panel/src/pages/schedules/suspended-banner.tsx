@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import { href } from '../../routing/location.ts';
-import { formatCount } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
 import type { Schedule } from './schedule-words.ts';
 
