@@ -29,11 +29,6 @@ addExamples(addPlaceFlags(program), [
 // These only declare. Each command imports its code when it is run, so that none waits for another's.
 program.commandsGroup('Set up and run:');
 addSetupCommands(program);
-program
-  .command('demo')
-  .description('see the panel at work, on a temporary database with traffic that fails')
-  .option('--port <number>', 'the port; 0 takes a free one (default: 7373)')
-  .action(async (flags) => (await import('../demo/run-demo.ts')).runDemo(flags));
 
 program.commandsGroup('Operate:');
 addJobCommands(program);

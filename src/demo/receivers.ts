@@ -24,6 +24,7 @@ const OK: Reply = [200, '{"ok":true}'];
 const HTML = { 'content-type': 'text/html' };
 const chance = (share: number): boolean => Math.random() < share;
 
+/** Starts them with the troubles that the story opens on. */
 export async function startReceivers(): Promise<Receivers> {
   const troubles: Troubles = { warehouseDown: false, mailKeyExpired: true, crmMigrating: true };
   const server = createServer(async (request, response) => {

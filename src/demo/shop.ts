@@ -21,12 +21,13 @@ export interface Shop {
 }
 
 /** Where the shop sends things. */
-export interface Contacts {
+interface Contacts {
   readonly mailUrl: string;
   readonly serverUrl: string;
   readonly writeKey: string;
 }
 
+/** Declares the queue `invoices`, and works it. */
 export function openShop(
   reprise: Reprise,
   { mailUrl, serverUrl, writeKey }: Contacts,
@@ -67,7 +68,10 @@ function eventsOf({ message_id, user_id, order }: Invoice): object[] {
   return events;
 }
 
-async function sendInvoice({ payload: { order }, step, log, signal, recordResponse }: Job<Invoice>, mailUrl: string) {
+async function sendInvoice(
+  { payload: { order }, step, log, signal, recordResponse }: Job<Invoice>,
+  mailUrl: string,
+): Promise<void> {
   await step('load-order', () => sleep(5 + 20 * Math.random()));
   log(`Loaded order ${order.number}`);
   const document = await step('render-pdf', async () => {

@@ -4,7 +4,7 @@ import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { misuse } from '../failure.ts';
-import { type Column, tableOf } from '../terminal/layout.ts';
+import { type Column, listOf } from '../terminal/layout.ts';
 import { note, report } from '../terminal/output.ts';
 import { relative } from '../terminal/phrases.ts';
 import { readPassword } from '../terminal/prompts.ts';
@@ -22,12 +22,10 @@ const COLUMNS: Column<Wire<User | Token>>[] = [
 export async function listUsers(client: Client, flags: Flags): Promise<void> {
   const users = await client.get<List<User>>('/v1/admin/users');
   await report(flags, users, () => [
-    users.total === 0
-      ? 'There are no users. Add one: reprise users add NAME --role admin'
-      : tableOf(users.items, [
-          ...COLUMNS,
-          { title: 'Signed in', cell: (user) => relative(user.last_sign_in_at) ?? 'never' },
-        ]),
+    listOf(users, { none: 'There are no users. Add one: reprise users add NAME --role admin' }, [
+      ...COLUMNS,
+      { title: 'Signed in', cell: (user) => relative(user.last_sign_in_at) ?? 'never' },
+    ]),
   ]);
 }
 
@@ -69,12 +67,10 @@ function change(client: Client, name: string, changes: object): Promise<Wire<Use
 export async function listTokens(client: Client, flags: Flags): Promise<void> {
   const tokens = await client.get<List<Token>>('/v1/admin/tokens');
   await report(flags, tokens, () => [
-    tokens.total === 0
-      ? 'There are no tokens. Make one: reprise tokens create NAME --role operator'
-      : tableOf(tokens.items, [
-          ...COLUMNS,
-          { title: 'Used', cell: (token) => relative(token.last_used_at) ?? 'never' },
-        ]),
+    listOf(tokens, { none: 'There are no tokens. Make one: reprise tokens create NAME --role operator' }, [
+      ...COLUMNS,
+      { title: 'Used', cell: (token) => relative(token.last_used_at) ?? 'never' },
+    ]),
   ]);
 }
 

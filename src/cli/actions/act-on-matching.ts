@@ -5,9 +5,9 @@ import type { DryRun, Verb } from '../../dlq/action-schemas.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import { Failure, leavesDoubt, toFailure, withProgress } from '../failure.ts';
-import { progressBar } from '../progress-bar.ts';
 import { note, print, report } from '../terminal/output.ts';
-import { filterText } from '../terminal/phrases.ts';
+import { canaryText, filterText } from '../terminal/phrases.ts';
+import { progressBar } from '../terminal/progress-bar.ts';
 import { confirm, isInteractive } from '../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from './replays.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
@@ -77,7 +77,7 @@ async function workThrough(
 
 function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate }: ActionFlags): string {
   const pace = rate === undefined ? '' : `, at up to ${rate} a second`;
-  const manner = verb === 'replay' ? `, with ${canary === 0 ? 'no canary' : `a canary of ${canary}`}${pace}` : '';
+  const manner = verb === 'replay' ? `, with ${canaryText(canary)}${pace}` : '';
   return `${VERBS[verb].ask} ${countEntries(matched)}${manner}?`;
 }
 

@@ -10,8 +10,8 @@ import { Failure, leavesDoubt, misuse, toFailure, withProgress } from '../failur
 import { isJson, readDocument } from '../input/json-document.ts';
 import { type Line, linesOf, NDJSON, type Part, partsOf } from '../input/lines.ts';
 import { type Source, withSource } from '../input/source.ts';
-import { progressBar } from '../progress-bar.ts';
 import { report } from '../terminal/output.ts';
+import { progressBar } from '../terminal/progress-bar.ts';
 import { warnIfHeld } from './warn-if-held.ts';
 
 interface Flags extends CommonFlags {

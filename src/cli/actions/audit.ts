@@ -4,9 +4,9 @@ import type { List } from '../../core/list.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
-import { tableOf } from '../terminal/layout.ts';
+import { listOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
-import { absolute, filterText, pageText } from '../terminal/phrases.ts';
+import { absolute, filterText } from '../terminal/phrases.ts';
 import { type PageFlags, periodOf, type TimeFlags } from './filter.ts';
 
 type Flags = CommonFlags & PageFlags & TimeFlags & Partial<Record<'actor' | 'action' | 'outcome' | 'target', string>>;
@@ -19,15 +19,12 @@ export async function audit(client: Client, flags: Flags): Promise<void> {
   const query = { actor, action, outcome, target, limit, offset, ...(await periodOf(flags)) };
   const page = await client.get<List<AuditItem>>('/v1/admin/audit', query);
   await report(flags, page, () => [
-    page.total === 0 && 'No audit records match.',
-    page.items.length > 0 &&
-      tableOf(page.items, [
-        { title: 'ID', cell: ({ id }) => id, optional: true },
-        { title: 'Time', cell: ({ at }) => absolute(at) },
-        { title: 'Actor', cell: ({ actor }) => actor },
-        { title: 'Action', cell: describe, prose: true },
-      ]),
-    pageText(page.items.length, page.total, offset),
+    listOf(page, { none: 'No audit records match.', offset }, [
+      { title: 'ID', cell: ({ id }) => id, optional: true },
+      { title: 'Time', cell: ({ at }) => absolute(at) },
+      { title: 'Actor', cell: ({ actor }) => actor },
+      { title: 'Action', cell: describe, prose: true },
+    ]),
   ]);
 }
 

@@ -16,14 +16,14 @@ import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { absolute, retryText } from '../terminal/phrases.ts';
 import { notifyText, whenText } from '../terminal/schedule-phrases.ts';
-import { eventsText } from './notifications.ts';
+import { eventsText } from './channels.ts';
 
 type ShownSchedule = Pick<
   Wire<Schedule>,
   'name' | 'queue' | 'cron' | 'timezone' | 'notify' | 'description' | 'next_run_at'
 >;
 
-/** `reprise config check`. It reads what `serve` would, opens nothing, and prints no destination and no channel's address. */
+/** `reprise config check`. It reads what `serve` would, opens nothing, and prints no address that may be a secret. */
 export async function checkConfig(flags: { config?: string; json?: boolean }, given?: string): Promise<void> {
   const file = given ?? flags.config ?? CONFIG_FILE;
   const settings = readSettings({ config: file }, process.env);
@@ -48,35 +48,28 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
       ['Database', database],
       ['Listens on', `${host}, port ${port}`],
     ]),
-    queues.length === 0
-      ? 'It declares no queues.'
-      : tableOf(queues, [
-          { title: 'Queue', cell: ({ name }) => name },
-          { title: 'Kind', cell: ({ kind }) => kind },
-          { title: 'Retries', cell: ({ retries }) => retries, prose: true },
-        ]),
-    ...(pipelines.length === 0
-      ? []
-      : [
-          tableOf(pipelines, [
-            { title: 'Pipeline', cell: ({ name }) => name },
-            { title: 'Destinations', cell: ({ destinations }) => destinations.map(routeText).join(', '), prose: true },
-          ]),
-        ]),
-    schedules.length > 0 &&
-      tableOf(schedules, [
-        { title: 'Schedule', cell: ({ name }) => name },
-        { title: 'Queue', cell: ({ queue }) => queue },
-        { title: 'Next tick', cell: ({ next_run_at }) => next_run_at && absolute(next_run_at) },
-        { title: 'Tells', cell: ({ notify }) => notifyText(notify), optional: true },
-        { title: 'When', cell: whenText, prose: true },
-      ]),
-    channels.length > 0 &&
-      tableOf(channels, [
-        { title: 'Channel', cell: ({ name }) => name },
-        { title: 'Kind', cell: ({ kind }) => kind },
-        { title: 'Events', cell: eventsText, prose: true },
-      ]),
+    queues.length === 0 && 'It declares no queues.',
+    tableOf(queues, [
+      { title: 'Queue', cell: ({ name }) => name },
+      { title: 'Kind', cell: ({ kind }) => kind },
+      { title: 'Retries', cell: ({ retries }) => retries, prose: true },
+    ]),
+    tableOf(pipelines, [
+      { title: 'Pipeline', cell: ({ name }) => name },
+      { title: 'Destinations', cell: ({ destinations }) => destinations.map(routeText).join(', '), prose: true },
+    ]),
+    tableOf(schedules, [
+      { title: 'Schedule', cell: ({ name }) => name },
+      { title: 'Queue', cell: ({ queue }) => queue },
+      { title: 'Next tick', cell: ({ next_run_at }) => next_run_at && absolute(next_run_at) },
+      { title: 'Tells', cell: ({ notify }) => notifyText(notify), optional: true },
+      { title: 'When', cell: whenText, prose: true },
+    ]),
+    tableOf(channels, [
+      { title: 'Channel', cell: ({ name }) => name },
+      { title: 'Kind', cell: ({ kind }) => kind },
+      { title: 'Events', cell: eventsText, prose: true },
+    ]),
   ]);
 }
 

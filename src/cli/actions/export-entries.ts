@@ -5,8 +5,8 @@ import { counted, formatCount } from '../../core/counted.ts';
 import type { Client } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, fileFailure, interruption, misuse, toFailure, withProgress } from '../failure.ts';
-import { progressBar } from '../progress-bar.ts';
 import { note, report, writeExact } from '../terminal/output.ts';
+import { progressBar } from '../terminal/progress-bar.ts';
 import { type FilterFlags, filterOf } from './filter.ts';
 
 interface Flags extends CommonFlags, FilterFlags {
@@ -84,11 +84,13 @@ async function download(
 ): Promise<number | null> {
   const response = await client.open('GET', '/v1/admin/dlq/export', { query });
   const announced = response.headers.get('reprise-total');
-  if (announced === null) throw await client.strange(response);
+  if (announced === null) throw await client.foreignReply(response);
   const total = Number(announced);
   const isCsv = query.format === 'csv';
   const bar = progressBar('entries', { steady: false });
-  let entries = isCsv ? -1 : 0;
+  let rows = 0;
+  // The first row of CSV holds the titles.
+  const entries = (): number => Math.max(0, isCsv ? rows - 1 : rows);
   let quoted = false;
   let whole = true;
   try {
@@ -97,17 +99,17 @@ async function download(
       // In CSV, a line that ends inside quotes does not end its row.
       for (const [mark] of text.matchAll(isCsv ? /["\n]/g : /\n/g)) {
         if (mark === '"') quoted = !quoted;
-        else if (!quoted) entries++;
+        else if (!quoted) rows++;
       }
       whole = text.endsWith('\n') && !quoted;
-      if (withBar) bar.update(Math.max(0, entries), total);
+      if (withBar) bar.update(entries(), total);
     }
   } finally {
     bar.stop();
   }
   if (!whole) throw brokenOff('it ends in the middle of an entry');
-  if (entries !== total) note(`${formatCount(total)} matched at the start. Entries changed while the export ran.`);
-  return entries;
+  if (entries() !== total) note(`${formatCount(total)} matched at the start. Entries changed while the export ran.`);
+  return entries();
 }
 
 async function* textsOf({ body }: Response, signal: AbortSignal): AsyncGenerator<string> {

@@ -5,8 +5,8 @@ import type { CommonFlags } from '../client/with-client.ts';
 import { leavesDoubt, misuse, withProgress } from '../failure.ts';
 import { linesOf, NDJSON, type Part, partsOf } from '../input/lines.ts';
 import { type Source, withSource } from '../input/source.ts';
-import { progressBar } from '../progress-bar.ts';
 import { report } from '../terminal/output.ts';
+import { progressBar } from '../terminal/progress-bar.ts';
 
 /** `reprise dlq import` */
 export async function importEntries(

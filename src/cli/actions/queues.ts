@@ -5,12 +5,17 @@ import type { Status } from '../../core/status.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
-import { fieldsOf, tableOf } from '../terminal/layout.ts';
+import { fieldsOf, listOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../terminal/phrases.ts';
 import { blockOfQueue, heldText } from './warn-if-held.ts';
 
-const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', none: 'Working' };
+const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
+
+function stateOf(queue: Wire<QueueInfo>): string {
+  const block = blockOfQueue(queue);
+  return block ? STATES[block] : 'Working';
+}
 
 /** `reprise queues list` */
 export async function list(client: Client, flags: CommonFlags): Promise<void> {
@@ -21,7 +26,7 @@ export async function list(client: Client, flags: CommonFlags): Promise<void> {
       : [
           tableOf(queues.items, [
             { title: 'Queue', cell: ({ name }) => name },
-            { title: 'State', cell: (queue) => STATES[blockOfQueue(queue) ?? 'none'] },
+            { title: 'State', cell: stateOf },
             { title: 'Pending', cell: ({ counts }) => counts.pending },
             { title: 'Retrying', cell: ({ counts }) => counts.retrying },
             { title: 'Queued', cell: ({ counts }) => counts.queued },
@@ -69,7 +74,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
   await report(flags, queue, () => [
     fieldsOf([
       ['Queue', queue.name],
-      ['State', STATES[blockOfQueue(queue) ?? 'none']],
+      ['State', stateOf(queue)],
       ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
       ['Oldest due', moment(queue.oldest_due_at)],
       ['Kind', queue.kind],
@@ -102,14 +107,12 @@ export async function resume(client: Client, flags: CommonFlags, name: string): 
 export async function workers(client: Client, flags: CommonFlags): Promise<void> {
   const live = await client.get<List<WorkerInfo>>('/v1/admin/workers');
   await report(flags, live, () => [
-    live.total === 0
-      ? 'No worker is up.'
-      : tableOf(live.items, [
-          { title: 'Host', cell: ({ host }) => host },
-          { title: 'PID', cell: ({ pid }) => String(pid) },
-          { title: 'Started', cell: ({ started_at }) => relative(started_at), optional: true },
-          { title: 'Seen', cell: ({ seen_at }) => relative(seen_at) },
-          { title: 'Queues', cell: ({ queues }) => queues.join(', '), prose: true },
-        ]),
+    listOf(live, { none: 'No worker is up.' }, [
+      { title: 'Host', cell: ({ host }) => host },
+      { title: 'PID', cell: ({ pid }) => String(pid) },
+      { title: 'Started', cell: ({ started_at }) => relative(started_at), optional: true },
+      { title: 'Seen', cell: ({ seen_at }) => relative(seen_at) },
+      { title: 'Queues', cell: ({ queues }) => queues.join(', '), prose: true },
+    ]),
   ]);
 }

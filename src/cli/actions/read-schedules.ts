@@ -6,10 +6,10 @@ import type { HistoryLine, Schedule } from '../../core/schedule-view.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
-import { fieldsOf, payloadSection, tableOf } from '../terminal/layout.ts';
+import { fieldsOf, listOf, payloadSection } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { reportReply } from '../terminal/payload-output.ts';
-import { absolute, moment, pageText, relative, retryText, span } from '../terminal/phrases.ts';
+import { absolute, moment, outcomeText, relative, retryText, span } from '../terminal/phrases.ts';
 import { notifyText, runText, SOURCES, suspensionText, whenText } from '../terminal/schedule-phrases.ts';
 import type { PageFlags } from './filter.ts';
 
@@ -19,17 +19,15 @@ export async function list(client: Client, flags: CommonFlags & { status?: strin
   const schedules = await client.get<List<Schedule>>('/v1/admin/schedules', { status });
   const none = status ? `No schedule is ${status}.` : 'There are no schedules. "reprise schedules create" makes one.';
   await report(flags, schedules, () => [
-    schedules.total === 0
-      ? none
-      : tableOf(schedules.items, [
-          { title: 'Schedule', cell: ({ name }) => name },
-          { title: 'Status', cell: ({ status }) => status },
-          { title: 'Next', cell: ({ next_run_at }) => relative(next_run_at) },
-          { title: 'Latest', cell: ({ recent_runs: [run] }) => run && runText(run) },
-          { title: 'Queue', cell: ({ queue }) => queue, optional: true },
-          { title: 'Set in', cell: ({ source }) => SOURCES[source], optional: true },
-          { title: 'When', cell: whenText, prose: true },
-        ]),
+    listOf(schedules, { none }, [
+      { title: 'Schedule', cell: ({ name }) => name },
+      { title: 'Status', cell: ({ status }) => status },
+      { title: 'Next', cell: ({ next_run_at }) => relative(next_run_at) },
+      { title: 'Latest', cell: ({ recent_runs: [run] }) => run && runText(run) },
+      { title: 'Queue', cell: ({ queue }) => queue, optional: true },
+      { title: 'Set in', cell: ({ source }) => SOURCES[source], optional: true },
+      { title: 'When', cell: whenText, prose: true },
+    ]),
     suspendedNotes(schedules.items),
   ]);
 }
@@ -77,17 +75,14 @@ export async function history(client: Client, flags: CommonFlags & PageFlags, na
   const { limit, offset } = flags;
   const page = await client.get<List<HistoryLine>>(path`/v1/admin/schedules/${name}/history`, { limit, offset });
   await report(flags, page, () => [
-    page.total === 0 && 'It has not run yet.',
-    page.items.length > 0 &&
-      tableOf(page.items, [
-        { title: 'Job', cell: ({ run }) => run.job_id },
-        { title: 'Attempt', cell: ({ attempt }) => attempt },
-        { title: 'Time', cell: ({ started_at, run }) => absolute(started_at ?? run.due_at) },
-        { title: 'Trigger', cell: triggerText, optional: true },
-        { title: 'Took', cell: ({ duration_ms: ms }) => (ms === null ? null : span(ms)), optional: true },
-        { title: 'Outcome', cell: outcomeText, prose: true },
-      ]),
-    pageText(page.items.length, page.total, offset),
+    listOf(page, { none: 'It has not run yet.', offset }, [
+      { title: 'Job', cell: ({ run }) => run.job_id },
+      { title: 'Attempt', cell: ({ attempt }) => attempt },
+      { title: 'Time', cell: ({ started_at, run }) => absolute(started_at ?? run.due_at) },
+      { title: 'Trigger', cell: triggerText, optional: true },
+      { title: 'Took', cell: ({ duration_ms: ms }) => (ms === null ? null : span(ms)), optional: true },
+      { title: 'Outcome', cell: lineText, prose: true },
+    ]),
   ]);
 }
 
@@ -97,7 +92,7 @@ function triggerText({ run, attempt, replayed_by }: Wire<HistoryLine>): string {
   return run.actor ? `${run.trigger} by ${run.actor}` : run.trigger;
 }
 
-function outcomeText({ run, outcome, step, error }: Wire<HistoryLine>): string {
+function lineText({ run, outcome, step, error }: Wire<HistoryLine>): string {
   if (run.status === 'skipped') return `${runText(run)}: the run before was unfinished`;
-  return `${outcome ?? run.status}${step ? ` in ${step}` : ''}${error ? `: ${error}` : ''}`;
+  return outcomeText({ outcome: outcome ?? run.status, step, error });
 }

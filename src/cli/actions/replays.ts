@@ -1,19 +1,18 @@
 import { formatCount } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
+import { inFlight, isOpenReplay, type ReplayProgress } from '../../core/replay-progress.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
 import { poll } from '../client/poll.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { withProgress } from '../failure.ts';
-import { progressBar } from '../progress-bar.ts';
-import { fieldsOf, tableOf } from '../terminal/layout.ts';
-import { report } from '../terminal/output.ts';
-import { filterText, moment, pageText, relative } from '../terminal/phrases.ts';
+import { type Column, fieldsOf, listOf } from '../terminal/layout.ts';
+import { type Paragraph, report } from '../terminal/output.ts';
+import { canaryText, filterText, moment, relative } from '../terminal/phrases.ts';
+import { progressBar } from '../terminal/progress-bar.ts';
 import type { PageFlags } from './filter.ts';
 import { warnIfHeld } from './warn-if-held.ts';
-
-type Progress = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;
 
 const LABELS: Record<Replay['status'], string> = {
   running: 'Running: under way',
@@ -23,29 +22,23 @@ const LABELS: Record<Replay['status'], string> = {
   cancelled: 'Cancelled: stopped',
 };
 
-/** Replays, one to a row. */
-export function replaysTable(replays: readonly Wire<Replay>[]): string {
-  return tableOf(replays, [
-    { title: 'Replay', cell: ({ id }) => id },
-    { title: 'Status', cell: ({ status }) => LABELS[status] },
-    { title: 'Total', cell: ({ total }) => total },
-    { title: 'Resolved', cell: ({ resolved }) => resolved },
-    { title: 'Failed', cell: ({ failed }) => failed },
-    { title: 'Left', cell: ({ left }) => left },
-    { title: 'Started', cell: ({ created_at }) => relative(created_at), optional: true },
-    { title: 'By', cell: ({ actor }) => actor, optional: true },
-  ]);
-}
+/** The columns of a table of replays. */
+export const REPLAY_COLUMNS: readonly Column<Wire<Replay>>[] = [
+  { title: 'Replay', cell: ({ id }) => id },
+  { title: 'Status', cell: ({ status }) => LABELS[status] },
+  { title: 'Total', cell: ({ total }) => total },
+  { title: 'Resolved', cell: ({ resolved }) => resolved },
+  { title: 'Failed', cell: ({ failed }) => failed },
+  { title: 'Left', cell: ({ left }) => left },
+  { title: 'Started', cell: ({ created_at }) => relative(created_at), optional: true },
+  { title: 'By', cell: ({ actor }) => actor, optional: true },
+];
 
 /** `reprise replays list` */
 export async function list(client: Client, flags: CommonFlags & PageFlags): Promise<void> {
   const { limit, offset } = flags;
   const page = await client.get<List<Replay>>('/v1/admin/replays', { limit, offset });
-  await report(flags, page, () => [
-    page.total === 0 && 'There have been no bulk replays.',
-    page.items.length > 0 && replaysTable(page.items),
-    pageText(page.items.length, page.total, offset),
-  ]);
+  await report(flags, page, () => [listOf(page, { none: 'There have been no bulk replays.', offset }, REPLAY_COLUMNS)]);
 }
 
 /** `reprise replays show` */
@@ -89,7 +82,7 @@ export async function followReplay(client: Client, id: string): Promise<Wire<Rep
       drawn = [endedIn(latest), latest.total];
       const state = latest.status === 'paused' ? ', paused' : '';
       bar.update(...drawn, `${latest.resolved} resolved, ${latest.failed} failed${state}`);
-      return latest.status !== 'running' && latest.status !== 'paused';
+      return !isOpenReplay(latest);
     },
     () => bar.update(...drawn, 'no answer; trying again'),
   )
@@ -102,7 +95,7 @@ export async function followReplay(client: Client, id: string): Promise<Wire<Rep
 }
 
 /** A replay that has ended, and where to find what it left. */
-export function describeEnd(replay: Wire<Replay>): (string | false)[] {
+export function describeEnd(replay: Wire<Replay>): Paragraph[] {
   const someRemain = replay.failed + replay.returned > 0;
   return [...describe(replay), someRemain && `For what is pending again: reprise dlq list --replay ${replay.id}`];
 }
@@ -125,27 +118,27 @@ function describe(replay: Wire<Replay>): string[] {
 }
 
 function summary(replay: Wire<Replay>): string {
-  const canary = replay.canary === 0 ? 'no canary' : `a canary of ${replay.canary}`;
   return fieldsOf([
     ['Replay', replay.id],
     ['Status', LABELS[replay.status]],
     ['Entries', progressText(replay)],
     ['Filter', filterText(replay.filter)],
-    ['Pace', `up to ${replay.rate} a second, with ${canary}`],
+    ['Pace', `up to ${replay.rate} a second, with ${canaryText(replay.canary)}`],
     ['Started', `${moment(replay.created_at)} by ${replay.actor}`],
     ['Ended', moment(replay.ended_at)],
   ]);
 }
 
-function endedIn({ resolved, failed, returned }: Progress): number {
+function endedIn({ resolved, failed, returned }: ReplayProgress): number {
   return resolved + failed + returned;
 }
 
-function progressText({ total, sent, resolved, failed, left, returned }: Progress): string {
+function progressText(progress: ReplayProgress): string {
+  const { total, resolved, failed, left, returned } = progress;
   const parts = Object.entries({
     resolved,
     'failed again': failed,
-    'in flight': sent - resolved - failed,
+    'in flight': inFlight(progress),
     'left to send': left,
     'returned unsent': returned,
   }).filter(([name, number]) => number > 0 || name === 'resolved');

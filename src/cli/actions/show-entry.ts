@@ -8,9 +8,9 @@ import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, toFailure } from '../failure.ts';
 import { fieldsOf, payloadSection, section, tableOf } from '../terminal/layout.ts';
-import { writeExact } from '../terminal/output.ts';
+import { type Paragraph, writeExact } from '../terminal/output.ts';
 import { reportReply } from '../terminal/payload-output.ts';
-import { absolute, moment, STATUS_LABELS, span } from '../terminal/phrases.ts';
+import { absolute, moment, outcomeText, STATUS_LABELS, span } from '../terminal/phrases.ts';
 
 /** An entry, or a job that has never failed. */
 type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
@@ -37,13 +37,13 @@ export async function show(client: Client, flags: CommonFlags & { payload?: bool
   await reportReply<JobDetail>(flags, text, (job) => describe(job, jsonSourceAt(text, ['payload'])));
 }
 
-function describe(job: Shown, payload: string | undefined): (string | false | null)[] {
+function describe(job: Shown, payload: string | undefined): Paragraph[] {
   const latest = job.history.findLast(({ outcome }) => outcome !== 'succeeded') ?? job.history.at(-1);
   return [
     facts(job),
     payloadSection(payload),
     ...job.revisions.map(describeRevision),
-    job.history.length > 0 && history(job.history),
+    history(job.history),
     ...(latest ? notesOf(latest) : []),
     job.result !== null && job.result !== undefined && section('Result', JSON.stringify(job.result)),
   ];
@@ -70,9 +70,9 @@ function facts(job: Shown): string {
     ['Cause', job.cause_id],
     ['Attempts', job.attempts + retries],
     ['Created', moment(job.created_at)],
-    ['First failed', moment(job.first_failed_at ?? null)],
-    ['Last failed', moment(job.last_failed_at ?? null)],
-    ['Next attempt', moment(job.next_retry_at ?? job.due_at ?? null)],
+    ['First failed', moment(job.first_failed_at)],
+    ['Last failed', moment(job.last_failed_at)],
+    ['Next attempt', moment(job.next_retry_at ?? job.due_at)],
     ['Replay', job.replay_id],
     ['Pipeline', job.pipeline_id],
     ['Event', [job.event_type, job.event_name].filter(Boolean).join(': ')],
@@ -92,15 +92,11 @@ function history(attempts: readonly Wire<Attempt>[]): string {
     { title: 'Trigger', cell: ({ trigger }) => trigger },
     { title: 'Took', cell: ({ duration_ms }) => span(duration_ms), optional: true },
     { title: 'By', cell: ({ actor }) => actor, optional: true },
-    {
-      title: 'Outcome',
-      cell: ({ outcome, step, error }) => `${outcome}${step ? ` in ${step}` : ''}${error ? `: ${error}` : ''}`,
-      prose: true,
-    },
+    { title: 'Outcome', cell: outcomeText, prose: true },
   ]);
 }
 
-function notesOf({ number, response, logs, stack }: Wire<Attempt>): (string | false | null)[] {
+function notesOf({ number, response, logs, stack }: Wire<Attempt>): Paragraph[] {
   const log = logs.map(({ offset_ms, message }) => `+${span(offset_ms)} ${message}`).join('\n');
   return [
     response && section(`Response to attempt ${number}: ${response.status}`, response.body || '(empty)'),

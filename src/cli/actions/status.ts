@@ -2,6 +2,7 @@ import type { CauseInfo } from '../../core/cause-view.ts';
 import { counted } from '../../core/counted.ts';
 import type { List } from '../../core/list.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../../core/queue-view.ts';
+import { isOpenReplay } from '../../core/replay-progress.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { Schedule } from '../../core/schedule-view.ts';
 import type { Wire } from '../../http/wire.ts';
@@ -13,7 +14,7 @@ import { HELD_BECAUSE, relative } from '../terminal/phrases.ts';
 import { filterOf } from './filter.ts';
 import { breakerNotes, countsTable } from './queues.ts';
 import { suspendedNotes } from './read-schedules.ts';
-import { replaysTable } from './replays.ts';
+import { REPLAY_COLUMNS } from './replays.ts';
 
 const TOP_CAUSES = 3;
 
@@ -34,7 +35,7 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
   const suspended = schedules.items.filter((schedule) => isChosen(schedule.queue));
   const workers = everyWorker.items.filter(({ queues }) => queue === undefined || queues.includes(queue));
   const replays = latest.items
-    .filter(({ status }) => status === 'running' || status === 'paused')
+    .filter(isOpenReplay)
     .filter(({ causes }) => queue === undefined || causes.some((cause) => cause.queue === queue));
   const breakers = broken.map(({ name, breaker }) => ({ queue: name, ...breaker }));
   const more = { workers, causes: causes.items, replays, open_breakers: breakers, suspended_schedules: suspended };
@@ -51,7 +52,7 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
     breakerNotes(broken),
     suspendedNotes(suspended),
     causes.total > 0 && topCauses(causes),
-    replays.length > 0 && replaysTable(replays),
+    tableOf(replays, REPLAY_COLUMNS),
   ]);
 }
 

@@ -11,7 +11,7 @@ export interface Endpoint {
 }
 
 /** A request's parts. Parameters that are undefined are left out. */
-export interface RequestParts {
+interface RequestParts {
   readonly query?: object;
   readonly body?: string;
   readonly headers?: Record<string, string>;
@@ -55,7 +55,7 @@ export class Client {
   /** A reply's JSON as it came, for the payload in it. */
   async text(method: Method, route: string, parts?: RequestParts): Promise<string> {
     const response = await this.open(method, route, parts);
-    if (!isJson(response)) throw await this.strange(response);
+    if (!isJsonReply(response)) throw await this.foreignReply(response);
     return response.text().catch((error) => this.#unanswered(error));
   }
 
@@ -73,8 +73,8 @@ export class Client {
       })
       .catch((error) => this.#unanswered(error));
     if (response.ok) return response;
-    const { error, ...details } = Object(isJson(response) && (await response.json().catch(() => null)));
-    if (typeof error?.message !== 'string') throw await this.strange(response);
+    const { error, ...details } = Object(isJsonReply(response) && (await response.json().catch(() => null)));
+    if (typeof error?.message !== 'string') throw await this.foreignReply(response);
     const message =
       response.status === 401
         ? `${this.name} did not accept the token in REPRISE_TOKEN. An admin makes one with "reprise tokens create".`
@@ -83,7 +83,7 @@ export class Client {
   }
 
   /** The failure for a reply that is not Reprise's. */
-  async strange(response: Response): Promise<Failure> {
+  async foreignReply(response: Response): Promise<Failure> {
     await response.body?.cancel().catch(() => {});
     const location = response.headers.get('location');
     const advice = location
@@ -102,6 +102,6 @@ export class Client {
   }
 }
 
-function isJson(response: Response): boolean {
+function isJsonReply(response: Response): boolean {
   return response.headers.get('content-type')?.startsWith('application/json') ?? false;
 }

@@ -7,6 +7,7 @@ import { isPostgresUrl, schemaNameSchema } from '../../library/open-driver.ts';
 import { readConfigFile } from '../../server/config-file.ts';
 import { misuse } from '../failure.ts';
 
+/** The configuration file, unless `--config` names another. */
 export const CONFIG_FILE = 'reprise.yaml';
 
 /** Stands in for a variable that is not set. No real value can hold it. */

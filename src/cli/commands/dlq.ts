@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/bulk-actions.ts';
+import { LIMITS } from '../../core/limits.ts';
 import type { Verb } from '../../dlq/action-schemas.ts';
-import { addCauseFlags, addFilterFlags, addPageFlags, callsApi, number } from './shared-flags.ts';
+import { addCauseFlags, addFilterFlags, addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
 const ANY_STATUS = 'pending (default), retrying, replaying, resolved, discarded, several with commas, or all';
 
@@ -18,13 +19,13 @@ function addReading(dlq: Command): void {
   callsApi(
     addPageFlags(addCauseFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
     ['dlq causes', 'dlq causes --queue orders --status all'],
-    async () => (await import('../actions/list-entries.ts')).causes,
+    async () => (await import('../actions/list-causes.ts')).listCauses,
   );
   const list = dlq.command('list').description('list entries, the latest failure first');
   callsApi(
     addPageFlags(addFilterFlags(list, ANY_STATUS)).option('--cursor <cursor>', 'go on from a page that --json gave'),
     ['dlq list --queue orders --since 2h', 'dlq list --status all --search user-1234'],
-    async () => (await import('../actions/list-entries.ts')).list,
+    async () => (await import('../actions/list-entries.ts')).listEntries,
   );
   callsApi(
     dlq
@@ -58,8 +59,8 @@ function addActions(dlq: Command): void {
     'dlq replay --cause cause_1f3a9c0d2b4e6a78 --rate 20',
     'dlq replay --queue orders --since 2h --yes --watch',
   ])
-    .option('--canary <count>', `entries to send first; 0 for none (default: ${DEFAULT_CANARY})`, number)
-    .option('--rate <count>', `entries a second, at most (default: ${DEFAULT_RATE})`, number)
+    .option('--canary <count>', `entries to send first; 0 for none (default: ${DEFAULT_CANARY})`, parseNumber)
+    .option('--rate <count>', `entries a second, at most (default: ${DEFAULT_RATE})`, parseNumber)
     .option('--payload <file>', 'with one id: send this corrected payload; - for standard input')
     .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
     .option('--no-watch', 'return as soon as the replay is queued');
@@ -75,10 +76,13 @@ function addActions(dlq: Command): void {
     'dlq remove job_42',
     'dlq remove --status resolved,discarded --until 30d',
   ]);
+  const retryWaiting = dlq
+    .command('retry-waiting')
+    .description(`make the ${LIMITS.retryWaiting} longest-waiting retries due now`);
   callsApi(
-    addFilterFlags(dlq.command('retry-waiting').description('make the 50 longest-waiting retries due now'), 'retrying'),
+    addFilterFlags(retryWaiting, 'retrying'),
     ['dlq retry-waiting --queue orders'],
-    async () => (await import('../actions/act.ts')).retryWaiting,
+    async () => (await import('../actions/retry-waiting.ts')).retryWaiting,
   );
 }
 

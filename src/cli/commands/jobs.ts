@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { callsApi, number } from './shared-flags.ts';
+import { callsApi, parseNumber } from './shared-flags.ts';
 
 /** `reprise status` and `reprise add` */
 export function addJobCommands(program: Command): void {
@@ -24,7 +24,7 @@ export function addJobCommands(program: Command): void {
       .option('--key <key>', 'add nothing while a job with this key is unfinished')
       .option('--key-for <duration>', 'hold the key this long, whatever becomes of its job')
       .option('--idempotency-key <key>', 'make the command safe to repeat for 24 hours')
-      .option('--from-line <number>', 'skip the lines of NDJSON before this one', number),
+      .option('--from-line <number>', 'skip the lines of NDJSON before this one', parseNumber),
     [
       `add orders '{"order":1042}'`,
       'add orders --file orders.ndjson',

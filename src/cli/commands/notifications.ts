@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { addPageFlags, callsApi, number } from './shared-flags.ts';
+import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
-const load = (): Promise<typeof import('../actions/notifications.ts')> => import('../actions/notifications.ts');
+const load = (): Promise<typeof import('../actions/channels.ts')> => import('../actions/channels.ts');
 
 /** `reprise channels …` and `reprise notifications` */
 export function addNotificationCommands(program: Command): void {
@@ -16,7 +16,7 @@ export function addNotificationCommands(program: Command): void {
       .command('test')
       .description('send a test message; fails unless it was sent')
       .argument('<name>', "the channel's name")
-      .option('--wait <seconds>', 'how long to wait for the outcome', number, 15),
+      .option('--wait <seconds>', 'how long to wait for the outcome', parseNumber, 15),
     ['channels test ops'],
     async () => (await load()).testChannel,
   );
@@ -28,6 +28,6 @@ export function addNotificationCommands(program: Command): void {
         .option('--channel <name>', 'only this channel'),
     ),
     ['notifications', 'notifications --channel ops'],
-    async () => (await load()).listNotifications,
+    async () => (await import('../actions/notifications.ts')).listNotifications,
   );
 }

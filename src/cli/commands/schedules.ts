@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { addPageFlags, callsApi, number } from './shared-flags.ts';
+import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
 const read = (): Promise<typeof import('../actions/read-schedules.ts')> => import('../actions/read-schedules.ts');
 const change = (): Promise<typeof import('../actions/change-schedules.ts')> => import('../actions/change-schedules.ts');
@@ -70,8 +70,8 @@ function addTermFlags(command: Command, isNew: boolean): Command {
     .addOption(
       new Option('--payload-file <file>', 'the payload, from a file; - is standard input').conflicts('payload'),
     )
-    .option('--retries <count>', `0 to 3, after about 1, 5 and 15 minutes${usually('3')}`, number)
-    .option('--suspend-after <count>', `failed runs in a row that suspend it; 0 is never${usually('5')}`, number)
+    .option('--retries <count>', `0 to 3, after about 1, 5 and 15 minutes${usually('3')}`, parseNumber)
+    .option('--suspend-after <count>', `failed runs in a row that suspend it; 0 is never${usually('5')}`, parseNumber)
     .option('--notify <channel>', 'tell this channel; repeat it for more', collect)
     .addOption(new Option('--notify-nobody', 'tell no channel').conflicts(['notify', 'notifyByEvent']))
     .addOption(

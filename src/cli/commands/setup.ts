@@ -1,30 +1,22 @@
 import { type Command, Option } from 'commander';
 import { addExamples } from './shared-flags.ts';
 
-/** `reprise init`, `reprise serve`, `reprise config check` and `reprise db …` */
+/** `reprise init`, `reprise serve`, `reprise config check`, `reprise db …` and `reprise demo` */
 export function addSetupCommands(program: Command): void {
-  const init = program
-    .command('init')
+  const init = addDatabaseFlags(program.command('init'))
     .description('write a starter reprise.yaml, and create the database')
-    .option('--config <file>', 'the configuration file (default: reprise.yaml)')
-    .option('--database <file|url>', 'a SQLite file or a postgres:// URL (REPRISE_DATABASE; default: reprise.db)')
-    .option('--schema <name>', 'the PostgreSQL schema (REPRISE_SCHEMA; default: reprise)')
     .option('--json', 'print JSON')
     .action(async (flags) => (await import('../actions/init.ts')).init(flags));
   addExamples(init, ['init', 'init --database postgres://reprise@localhost/shop']);
 
-  program
-    .command('serve')
+  addDatabaseFlags(program.command('serve'))
     .description('run the HTTP API and deliver the queues of a configuration file')
-    .option('--config <file>', 'the configuration file (default: reprise.yaml)')
-    .option('--database <file|url>', 'a SQLite file or a postgres:// URL (REPRISE_DATABASE; default: reprise.db)')
-    .option('--schema <name>', 'the PostgreSQL schema (REPRISE_SCHEMA; default: reprise)')
     .option('--host <address>', 'the address to listen on (REPRISE_HOST; default: 127.0.0.1)')
     .option('--port <number>', 'the port; 0 takes a free one (REPRISE_PORT; default: 7373)')
     .option('--log-level <level>', 'debug, info, warn, error or silent (REPRISE_LOG_LEVEL; default: info)')
     .option('--no-workers', 'serve the API, and run no jobs')
     .option('--no-http', 'run jobs, and open no port')
-    .action(async (flags) => (await import('../serve.ts')).serve(flags));
+    .action(async (flags) => (await import('../actions/serve.ts')).serve(flags));
 
   const check = program
     .command('config')
@@ -43,10 +35,23 @@ export function addSetupCommands(program: Command): void {
     .requiredOption('--from <file>', 'the SQLite file')
     .requiredOption('--to <url>', 'a postgres:// URL; PGPASSWORD can hold its password')
     .option('--schema <name>', 'the PostgreSQL schema (default: reprise)')
-    .action(async (flags) => (await import('../db.ts')).copy(flags));
+    .action(async (flags) => (await import('../actions/db.ts')).copy(flags));
   db.command('backup')
     .description('write a consistent copy of a SQLite file, which may be in use')
     .addOption(new Option('--from <file>', 'the SQLite file').env('REPRISE_DATABASE').default('reprise.db'))
     .requiredOption('--to <file>', 'the copy, which must not exist yet')
-    .action(async (flags) => (await import('../db.ts')).backup(flags));
+    .action(async (flags) => (await import('../actions/db.ts')).backup(flags));
+
+  program
+    .command('demo')
+    .description('see the panel at work, on a temporary database with traffic that fails')
+    .option('--port <number>', 'the port; 0 takes a free one (default: 7373)')
+    .action(async (flags) => (await import('../../demo/run-demo.ts')).runDemo(flags));
+}
+
+function addDatabaseFlags(command: Command): Command {
+  return command
+    .option('--config <file>', 'the configuration file (default: reprise.yaml)')
+    .option('--database <file|url>', 'a SQLite file or a postgres:// URL (REPRISE_DATABASE; default: reprise.db)')
+    .option('--schema <name>', 'the PostgreSQL schema (REPRISE_SCHEMA; default: reprise)');
 }

@@ -38,7 +38,7 @@ export function addExamples(command: Command, examples: readonly string[]): Comm
 }
 
 /** Reads a flag's number. The API says which numbers are allowed. */
-export function number(text: string): number {
+export function parseNumber(text: string): number {
   if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
   throw new InvalidArgumentError('It must be a number.');
 }
@@ -47,8 +47,8 @@ export function number(text: string): number {
 export function addPageFlags(command: Command): Command {
   return command
     .optionsGroup('Options:')
-    .option('--limit <count>', 'how many to show, up to 200 (default: 50)', number)
-    .option('--offset <count>', 'how many to skip', number);
+    .option('--limit <count>', 'how many to show, up to 200 (default: 50)', parseNumber)
+    .option('--offset <count>', 'how many to skip', parseNumber);
 }
 
 /** Gives a command `--since` and `--until`. */

@@ -21,7 +21,7 @@ export function isJson(candidate: string): boolean {
 /** The one JSON value in a file, as it is written there, without the space around it. */
 export async function readDocument(source: Source): Promise<string> {
   if (source.size > LIMITS.largestPayloadBytes) throw tooLarge(`payload in ${source.name}`, LIMITS.largestPayloadBytes);
-  // For the number of any line that is not UTF-8.
+  // Reading the lines refuses any that is not UTF-8, by its number.
   for await (const _ of linesOf(source));
   const written = await text(Readable.from(source.chunks()));
   const value = written.trim();
@@ -33,10 +33,13 @@ export async function readDocument(source: Source): Promise<string> {
   parse(written, errors, { disallowComments: true });
   const [first] = errors;
   const line = written.slice(0, first?.offset ?? 0).split(/\r\n?|\n/).length;
-  const problem =
-    first &&
-    `: ${printParseErrorCode(first.error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase()}`;
-  throw new Failure('invalid_json', `Line ${line} of ${source.name} is not valid JSON${problem ?? ''}.`);
+  const problem = first ? `: ${inWords(first)}` : '';
+  throw new Failure('invalid_json', `Line ${line} of ${source.name} is not valid JSON${problem}.`);
+}
+
+/** The parser's "CommaExpected" as "comma expected". */
+function inWords({ error }: ParseError): string {
+  return printParseErrorCode(error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase();
 }

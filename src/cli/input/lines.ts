@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { LIMITS } from '../../core/limits.ts';
 import { Failure } from '../failure.ts';
 import type { Source } from './source.ts';
@@ -25,7 +26,7 @@ export interface Part {
 
 /** Reads lines that end in LF, CRLF or CR, with or without a byte-order mark. */
 export async function* linesOf(source: Source): AsyncGenerator<Line> {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
+  const decoder = new TextDecoder();
   let pieces: Uint8Array[] = [];
   let held = 0;
   let number = 1;
@@ -34,14 +35,11 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
     throw new Failure('invalid_json', `Line ${number} of ${source.name} ${problem}.`);
   };
   const take = (): Line => {
-    let text = '\0';
-    try {
-      text = decoder.decode(Buffer.concat(pieces));
-    } catch {}
-    // UTF-16 with no byte-order mark decodes, to text full of these.
-    if (text.includes('\0')) refuse('is not UTF-8 text. Save the file as UTF-8');
+    const bytes = Buffer.concat(pieces);
+    // UTF-16 with no byte-order mark passes for UTF-8 that is full of zeros.
+    if (!isUtf8(bytes) || bytes.includes(0)) refuse('is not UTF-8 text. Save the file as UTF-8');
     [pieces, held] = [[], 0];
-    return { number: number++, text };
+    return { number: number++, text: decoder.decode(bytes) };
   };
 
   for await (const chunk of source.chunks()) {

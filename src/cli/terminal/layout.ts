@@ -1,6 +1,7 @@
 import stringWidth from 'string-width';
 import { getBorderCharacters, table } from 'table';
 import { formatCount } from '../../core/counted.ts';
+import { pageText } from './phrases.ts';
 import { safeLine, safeLines } from './safe-text.ts';
 
 const GAP = 2;
@@ -51,8 +52,9 @@ function draw(rows: string[][], columns: { width: number; alignment?: 'left' | '
   return drawn.replace(/ +$/gm, '').trimEnd();
 }
 
-/** Rows under their titles, within the terminal's width. Into a pipe, each row is one line with every column. */
+/** Rows under their titles, within the terminal's width; or nothing. Into a pipe, a row is a line with every column. */
 export function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): string {
+  if (rows.length === 0) return '';
   const screen = screenWidth();
   const shown = columns.map(({ title, cell, prose, optional }) => {
     const cells = rows.map(cell);
@@ -76,6 +78,16 @@ export function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>
     Array.from({ length: rows.length + 1 }, (_, line) => shown.map(({ texts }) => texts[line] ?? '')),
     shown.map(({ width, alignment }) => ({ width, alignment })),
   );
+}
+
+/** One of the API's lists as a table, with which part of it is shown; or `none`, if it is empty. */
+export function listOf<Row>(
+  { items, total }: { items: readonly Row[]; total: number },
+  { none, offset }: { none: string; offset?: number },
+  columns: readonly Column<Row>[],
+): string {
+  if (total === 0) return none;
+  return [tableOf(items, columns), pageText(items.length, total, offset)].filter(Boolean).join('\n\n');
 }
 
 function shorten(text: string): string {

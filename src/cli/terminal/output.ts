@@ -1,9 +1,12 @@
 import { fileFailure } from '../failure.ts';
 import { safeLines } from './safe-text.ts';
 
-// Everything that a command prints passes through here, so none has to remember to make it safe.
+// All stored text that a command prints passes through here, so none has to remember to make it safe.
 
-/** Writes text or bytes as they are, but to a terminal only what is safe. Gives false once nobody is reading. */
+/** A part of a command's result. An empty one is left out. */
+export type Paragraph = string | false | null | undefined;
+
+/** Writes text as it is, but to a terminal only what is safe. Gives false once nobody is reading. */
 export function writeExact(data: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
     process.stdout.write(process.stdout.isTTY ? safeLines(data) : data, (error) => {
@@ -14,17 +17,13 @@ export function writeExact(data: string): Promise<boolean> {
   });
 }
 
-/** Prints a command's result. Each part is a paragraph, and empty ones are left out. */
-export async function print(...paragraphs: (string | false | null | undefined)[]): Promise<void> {
+/** Prints a command's result. */
+export async function print(...paragraphs: Paragraph[]): Promise<void> {
   await writeExact(`${safeLines(paragraphs.filter(Boolean).join('\n\n'))}\n`);
 }
 
 /** Prints the value with `--json`, and otherwise the paragraphs that describe it. */
-export function report(
-  { json }: { json?: boolean },
-  value: object,
-  describe: () => (string | false | null | undefined)[],
-): Promise<void> {
+export function report({ json }: { json?: boolean }, value: object, describe: () => Paragraph[]): Promise<void> {
   return json ? print(JSON.stringify(value)) : print(...describe());
 }
 

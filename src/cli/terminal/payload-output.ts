@@ -1,13 +1,13 @@
 import { jsonSourceAt } from '../../core/json-source.ts';
 import type { Wire } from '../../http/wire.ts';
-import { print, writeExact } from './output.ts';
+import { type Paragraph, print, writeExact } from './output.ts';
 import { safeLines } from './safe-text.ts';
 
 /** `report`, for a reply that may hold a payload. With `--json` the payload keeps its bytes. */
 export async function reportReply<Reply>(
   { json }: { json?: boolean },
   text: string,
-  describe: (reply: Wire<Reply>) => Parameters<typeof print>,
+  describe: (reply: Wire<Reply>) => Paragraph[],
 ): Promise<void> {
   if (!json) return print(...describe(JSON.parse(text)));
   const payload = jsonSourceAt(text, ['payload']);

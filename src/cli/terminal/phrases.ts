@@ -53,8 +53,8 @@ export function absolute(time: string): string {
 }
 
 /** A time both ways. */
-export function moment(time: string | null): string | null {
-  return time && `${absolute(time)} (${relative(time)})`;
+export function moment(time: string | null | undefined): string | null {
+  return time ? `${absolute(time)} (${relative(time)})` : null;
 }
 
 /** A filter of the API, such as "queue=orders status=pending". */
@@ -73,6 +73,24 @@ export function retryText({ waits, maxRetries, ttlMs }: Omit<RetryPolicy, 'jitte
       ? `after ${span(waits.baseMs)}, growing ${waits.factor}x up to ${span(waits.maxMs)}`
       : `after ${waits.slice(0, maxRetries).map(span).join(', ')}${waits.length < maxRetries ? ', …' : ''}`;
   return `${counted(maxRetries, 'retry', 'retries')}, ${pace}${ttlMs === null ? '' : `, within ${span(ttlMs)}`}`;
+}
+
+/** "no canary", or such as "a canary of 10". */
+export function canaryText(canary: number): string {
+  return canary === 0 ? 'no canary' : `a canary of ${canary}`;
+}
+
+/** How an attempt ended, such as "failed in download: No route to host". */
+export function outcomeText({
+  outcome,
+  step,
+  error,
+}: {
+  outcome: string;
+  step: string | null;
+  error: string | null;
+}): string {
+  return `${outcome}${step ? ` in ${step}` : ''}${error ? `: ${error}` : ''}`;
 }
 
 /** Says which part of a list is shown, if it is not all of it. */

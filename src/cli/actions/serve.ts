@@ -1,5 +1,6 @@
-import { type Flags, readSettings, type Settings } from '../server/settings.ts';
-import { type Server, startServer } from '../server/start-server.ts';
+import { counted } from '../../core/counted.ts';
+import { type Flags, readSettings, type Settings } from '../../server/settings.ts';
+import { type Server, startServer } from '../../server/start-server.ts';
 
 /** npm and a terminal can both pass on the same Ctrl-C, which must not count as two. */
 const SAME_SIGNAL_MS = 500;
@@ -27,7 +28,7 @@ export async function serve(flags: Flags): Promise<void> {
 }
 
 function welcome({ url, firstToken, setupLink }: Server, { queues, adminToken }: Settings): string {
-  if (url === null) return `Reprise is running the jobs of ${queues.size} queues, with no HTTP.`;
+  if (url === null) return `Reprise is running the jobs of ${counted(queues.size, 'queue')}, with no HTTP.`;
   const paragraphs = [`Reprise is listening on ${url}`];
   if (setupLink) paragraphs.push(`Set up your admin account. This link works once, for a day:\n  ${setupLink}`);
   if (firstToken)
