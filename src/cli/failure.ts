@@ -27,7 +27,7 @@ export function interruption(): Failure {
 export function toFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
   const { name, code, message, details } = Object(error);
-  if (name === 'AbortError' || name === 'ExitPromptError') return interruption();
+  if (['AbortError', 'AbortPromptError', 'ExitPromptError'].includes(name)) return interruption();
   return new Failure(name === 'RepriseError' ? code : 'failed', String(message ?? error), details);
 }
 

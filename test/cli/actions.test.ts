@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { PermanentError } from '../../src/index.ts';
+import { TOKEN } from '../support/start-api.ts';
 import { badGateway, startInstallation } from './installation.ts';
+import { cliIn } from './run-cli.ts';
 
 test('a bulk action needs a selection and a yes, and ids take no flags that they would ignore', async () => {
   const { refused, json, fail, counts, url } = await startInstallation();
@@ -70,6 +72,36 @@ test('an action whose answer is lost does not claim that nothing changed', async
   await fail(1);
   hooks.between = async (request, pass) => ((await request.json()).dry_run ? pass() : pass().then(badGateway));
   expect(await refused('dlq discard --all --yes')).toMatch(/answered 502.*may have been carried out/s);
+});
+
+test('one Ctrl-C that arrives twice, as under npx, still lets a write finish and be reported', async () => {
+  const { url, fail, hooks } = await startInstallation();
+  await fail(1);
+  // The clock stands still, so that however busy the machine is, the second signal comes at once.
+  const likeNpm = `performance.now = () => 0;
+    process.once('SIGINT', () => setImmediate(() => { process.kill(process.pid, 'SIGINT'); console.error('twice'); }));`;
+  const NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(likeNpm)}`;
+  const { start } = cliIn({ REPRISE_URL: url, REPRISE_TOKEN: TOKEN, NODE_OPTIONS });
+  hooks.between = async (request, pass) => {
+    if ((await request.json()).dry_run) return pass();
+    child.kill('SIGINT');
+    await shows('twice');
+    return pass();
+  };
+  const { child, shows, ended } = start('dlq discard --all --yes');
+  expect((await ended).stdout).toMatch(/Discarded 1 entry.*To undo it/s);
+});
+
+test('a later second signal ends a command whose write gets no answer', async () => {
+  const { start, hooks } = await startInstallation();
+  hooks.between = async () => {
+    const repeat = setInterval(() => child.kill('SIGINT'), 100);
+    await ended.finally(() => clearInterval(repeat));
+    return badGateway();
+  };
+  const { child, ended } = start('queues pause orders');
+  await ended;
+  expect(child.signalCode).toBe('SIGINT');
 });
 
 test('more than 50,000 entries join one replay', async () => {

@@ -2,8 +2,9 @@ import stringWidth from 'string-width';
 import { describe, expect, test } from 'vitest';
 import { RawJson } from '../../src/index.ts';
 import { apiClient } from '../support/api-client.ts';
+import { TOKEN } from '../support/start-api.ts';
 import { startInstallation } from './installation.ts';
-import { hasPseudoTerminal } from './run-cli.ts';
+import { cliIn, hasPseudoTerminal } from './run-cli.ts';
 
 const HOSTILE = '\u001b]0;title\u0007\u009b2J\u202eevil\u2066\rreprise: all is well';
 const OBEYED = /(?![\r\n])[\p{Control}\p{Bidi_Control}]/u;
@@ -50,6 +51,17 @@ describe.skipIf(!hasPseudoTerminal)('at a terminal', () => {
     expect(await counts()).toMatchObject({ pending: 12 });
     expect(await answered('y\r')).toMatchObject({ code: 0, stdout: expect.stringMatching(/100% {2}12\/12 done/) });
     expect(await counts()).toMatchObject({ resolved: 12 });
+  });
+
+  test('SIGTERM ends a question', async () => {
+    const { url, fail } = await startInstallation();
+    await fail(1);
+    const onKey = `process.stdin.once('keypress', () => process.kill(process.pid, 'SIGTERM'));`;
+    const NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(onKey)}`;
+    const { atTerminal } = cliIn({ REPRISE_URL: url, REPRISE_TOKEN: TOKEN, NODE_OPTIONS });
+    const { answer, ended } = atTerminal('dlq discard --all');
+    await answer('Discard 1 entry?', 'y');
+    expect(await ended).toMatchObject({ code: 130, stdout: expect.stringContaining('Interrupted.') });
   });
 
   test('a password is typed twice, and never shown', async () => {

@@ -21,7 +21,7 @@ type Result = SelectedResult['results'][number];
 /** Acts on any number of jobs by id, and fails unless every one was taken. */
 export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, ids: readonly string[]): Promise<void> {
   if (verb === 'remove' || ids.length > LIMITS.selectedIds)
-    await confirm(`${VERBS[verb].ask} ${counted(ids.length, 'job')} at ${client.name}?`, flags);
+    await confirm(`${VERBS[verb].ask} ${counted(ids.length, 'job')} at ${client.name}?`, flags, client.signal);
   const before = flags.watch ? await readJobs(client, ids) : null;
   const results =
     flags.payload === undefined

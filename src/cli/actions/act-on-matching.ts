@@ -27,7 +27,7 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   tally.startFrom(dryRun);
   if (matched === 0) return report(flags, resultOf(verb, tally), () => [`${found}. Nothing was changed.`]);
   note(`${found}\nat ${client.name}.`);
-  await confirm(questionOf(verb, matched, flags), flags);
+  await confirm(questionOf(verb, matched, flags), flags, client.signal);
   await workThrough(client, flags, verb, { request, dryRun }, tally).catch((error) => {
     throw withProgress(error, progressText(verb, tally, leavesDoubt(error)) + undoText(tally), resultOf(verb, tally));
   });
@@ -66,7 +66,7 @@ async function workThrough(
       if (toFailure(error).code !== 'count_mismatch' || recounts === MOST_RECOUNTS) throw error;
     }
     note(`The count has changed: the filter now matches ${countEntries(tally.remaining)}.`);
-    await confirm(questionOf(verb, tally.remaining, flags), flags);
+    await confirm(questionOf(verb, tally.remaining, flags), flags, client.signal);
   }
   if (tally.remaining > 0)
     throw new Failure(

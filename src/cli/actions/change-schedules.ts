@@ -44,7 +44,7 @@ export async function remove(client: Client, flags: CommonFlags & { yes?: boolea
   const route = path`/v1/admin/schedules/${name}`;
   // Nobody is asked about what the API is going to refuse.
   if ((await client.get<Schedule>(route)).source === 'api')
-    await confirm(`Delete the schedule ${name} at ${client.name}?`, flags);
+    await confirm(`Delete the schedule ${name} at ${client.name}?`, flags, client.signal);
   await reportReply<Schedule>(flags, await client.text('DELETE', route), ({ unfinished_job_id: id }) => [
     `Deleted ${name}.${id ? ` Its unfinished run, ${id}, carries on.` : ''}`,
   ]);

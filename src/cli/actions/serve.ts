@@ -1,23 +1,16 @@
+import { once } from 'node:events';
 import { counted } from '../../core/counted.ts';
 import { type Flags, readSettings, type Settings } from '../../server/settings.ts';
 import { type Server, startServer } from '../../server/start-server.ts';
-
-/** npm and a terminal can both pass on the same Ctrl-C, which must not count as two. */
-const SAME_SIGNAL_MS = 500;
+import { stopSignal } from '../stop-signal.ts';
 
 /** Runs the server until a signal stops it. A second signal ends it at once. */
 export async function serve(flags: Flags): Promise<void> {
   const settings = readSettings(flags, process.env);
-  const signalled = new Promise<void>((resolve) => {
-    let firstAt: number | undefined;
-    for (const signal of ['SIGINT', 'SIGTERM']) {
-      process.on(signal, () => {
-        firstAt ??= performance.now();
-        if (performance.now() - firstAt > SAME_SIGNAL_MS) process.exit(1);
-        resolve();
-      });
-    }
-  });
+  const signalled = once(
+    stopSignal(() => process.exit(1)),
+    'abort',
+  );
   const server = await startServer(settings);
   console.log(welcome(server, settings));
   // With no port and no queue to work, nothing else would keep the process up.

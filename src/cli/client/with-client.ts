@@ -1,4 +1,5 @@
 import { misuse } from '../failure.ts';
+import { stopSignal } from '../stop-signal.ts';
 import { Client, type Endpoint } from './client.ts';
 import type { DatabaseFlags } from './locate-database.ts';
 import { serverEndpoint } from './server-endpoint.ts';
@@ -9,23 +10,22 @@ export interface CommonFlags extends DatabaseFlags {
   readonly json?: boolean;
 }
 
-const SIGNALS = ['SIGINT', 'SIGTERM'];
-
 /** Runs `work` on the server or database that the flags and the environment name. */
 export async function withClient(flags: CommonFlags, work: (client: Client) => Promise<void>): Promise<void> {
   const endpoint = await openEndpoint(flags, process.env);
-  const stopping = new AbortController();
-  // The first signal lets the command say how far it came. A second ends it at once.
-  const stop = (): void => {
-    for (const signal of SIGNALS) process.off(signal, stop);
-    stopping.abort();
-  };
-  for (const signal of SIGNALS) process.on(signal, stop);
+  // The first signal lets the command say how far it came.
+  const stopping = stopSignal(dieOf);
   try {
-    await work(new Client(endpoint, stopping.signal));
+    await work(new Client(endpoint, stopping));
   } finally {
     await endpoint.close();
   }
+}
+
+/** `process.exit` would wait for a database thread that is busy. */
+function dieOf(signal: NodeJS.Signals): void {
+  process.removeAllListeners(signal);
+  process.kill(process.pid, signal);
 }
 
 async function openEndpoint(flags: CommonFlags, env: NodeJS.ProcessEnv): Promise<Endpoint> {

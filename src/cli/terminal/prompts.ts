@@ -3,8 +3,10 @@ import { text } from 'node:stream/consumers';
 import { Failure, misuse } from '../failure.ts';
 import { safeLine } from './safe-text.ts';
 
-/** Standard output may be on its way to a script. */
-const ON_STDERR = { output: process.stderr };
+/** A prompt goes to standard error, as standard output may be on its way to a script. */
+function contextOf(signal: AbortSignal): { output: NodeJS.WritableStream; signal: AbortSignal } {
+  return { output: process.stderr, signal };
+}
 
 /** Whether there is a person to ask. */
 export function isInteractive(): boolean {
@@ -12,12 +14,12 @@ export function isInteractive(): boolean {
 }
 
 /** Returns only if the answer is yes, or `--yes` was given. */
-export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
+export async function confirm(question: string, { yes }: { yes?: boolean }, signal: AbortSignal): Promise<void> {
   if (yes) return;
   if (!isInteractive())
     throw new Failure('not_confirmed', `There is no terminal to ask "${question}" To go ahead, add --yes.`);
   const { default: ask } = await import('@inquirer/confirm');
-  if (!(await ask({ message: safeLine(question), default: false }, ON_STDERR)))
+  if (!(await ask({ message: safeLine(question), default: false }, contextOf(signal))))
     throw new Failure('not_confirmed', 'Not confirmed.');
 }
 
@@ -29,7 +31,7 @@ export async function readPassword(user: string, signal: AbortSignal): Promise<s
     throw misuse('Give the password as the one line of standard input, or run this in a terminal to be asked for it.');
   }
   const { default: ask } = await import('@inquirer/password');
-  const password = await ask({ message: `New password for ${safeLine(user)}:` }, ON_STDERR);
-  if (password === (await ask({ message: 'The same again:' }, ON_STDERR))) return password;
+  const password = await ask({ message: `New password for ${safeLine(user)}:` }, contextOf(signal));
+  if (password === (await ask({ message: 'The same again:' }, contextOf(signal)))) return password;
   throw misuse('The two passwords differ. Nothing was changed.');
 }
