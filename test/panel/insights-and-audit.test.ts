@@ -83,3 +83,24 @@ browserTest('Audit offers every action on a session, and takes a target that was
   const actions = await page.getByLabel('Action').getByRole('option').allTextContents();
   expect(actions).toEqual(expect.arrayContaining(['Set up', 'Sign in', 'Sign out', 'Change password']));
 });
+
+browserTest("Audit keeps a link's exact time through a change to another filter", async () => {
+  const { page } = await startPanel('viewer', { timezoneId: 'America/New_York' });
+  // In the second pass of the hour that the clocks repeat.
+  const from = '2020-11-01T06:30:00.250Z';
+  await page.goto(`/#/audit?from=${from}`);
+  await page.getByLabel('Outcome').selectOption('Refused');
+  await page.getByRole('button', { name: 'Filter' }).click();
+  await page.waitForURL(/outcome=refused/);
+  expect(decodeURIComponent(page.url())).toContain(`from=${from}`);
+});
+
+browserTest('a page past the end of a list does not say that the list is empty', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  await seedIncident(reprise);
+  for (const path of ['audit', 'replays', 'queues/invoices']) {
+    await page.goto('about:blank');
+    await page.goto(`/#/${path}?offset=1000`);
+    await seeText(page.getByRole('main'), /Nothing on this page\s*None of [1-9]/);
+  }
+});

@@ -32,9 +32,8 @@ type Matching<Verb extends actions.Verb, Request = actions.MatchingRequest> = En
 >;
 
 /** The part of the public API that the panel uses, below `/v1`. */
-export interface Endpoints
-  extends Record<`POST /admin/dlq/{id}/${'replay' | 'discard' | 'restore'}`, Endpoint<entries.Entry>>,
-    Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
+interface Endpoints
+  extends Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
     Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
     Record<`POST /admin/schedules/{id}/${'pause' | 'resume'}`, Endpoint<Schedule>>,
     Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<QueueInfo>> {
@@ -49,6 +48,7 @@ export interface Endpoints
   'GET /admin/dlq/causes': Endpoint<List<CauseInfo>, CausesRequest>;
   'GET /admin/dlq/export': Endpoint<string, Filter & { format: 'ndjson' | 'csv' }>;
   'GET /admin/dlq/{id}': Endpoint<z.output<typeof entries.entryDetailSchema>>;
+  'POST /admin/dlq/{id}/replay': Endpoint<entries.Entry>;
   'DELETE /admin/dlq/{id}': Endpoint<entries.Entry | jobs.JobSummary>;
   'POST /admin/dlq/retry-waiting': Endpoint<actions.RetryWaitingResult, actions.RetryWaitingRequest>;
   'POST /admin/dlq/replay-matching': Matching<'replay', actions.ReplayMatchingRequest>;

@@ -1,7 +1,7 @@
 import { navigate, queryString, readPlace, usePlace } from './location.ts';
 
 export type UrlState = Readonly<Record<string, string | undefined>>;
-export type SetUrlState = (changes: Record<string, string | number | undefined>) => void;
+type SetUrlState = (changes: Record<string, string | number | undefined>) => void;
 
 /** State kept in the URL's query. An empty value removes its name, and any change goes back to the first page. */
 export function useUrlState(): [UrlState, SetUrlState] {

@@ -52,7 +52,8 @@ export function TextAreaField({ label, hint, error, ...area }: Labelled & Compon
 
 /** A field named `password`, and a second that must repeat it. */
 export function NewPasswordFields({ label }: { label: string }): ReactNode {
-  const [[password, repeat], setBoth] = useState(['', '']);
+  const [password, setPassword] = useState('');
+  const [repeat, setRepeat] = useState('');
   const common = { type: 'password', autoComplete: 'new-password', required: true };
   return (
     <>
@@ -62,13 +63,13 @@ export function NewPasswordFields({ label }: { label: string }): ReactNode {
         name="password"
         minLength={12}
         hint="At least 12 characters."
-        onChange={({ target }) => setBoth([target.value, repeat ?? ''])}
+        onChange={({ target }) => setPassword(target.value)}
       />
       <Field
         {...common}
         label="Repeat it"
         ref={(input) => input?.setCustomValidity(password === repeat ? '' : 'The two passwords differ.')}
-        onChange={({ target }) => setBoth([password ?? '', target.value])}
+        onChange={({ target }) => setRepeat(target.value)}
       />
     </>
   );

@@ -42,10 +42,3 @@ export function formatTime(time: string | number): string {
 export function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 }
-
-/** A time as a `datetime-local` input has it: to the second, in the browser's zone, with no offset. */
-export function toLocal(time = ''): string {
-  const date = new Date(time);
-  if (Number.isNaN(date.getTime())) return '';
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-}

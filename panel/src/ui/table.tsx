@@ -6,14 +6,14 @@ export interface Column<Row> {
   /** Shown in place of the name. Null hides the name from sight, as for a column of buttons. */
   head?: ReactNode;
   cell: (row: Row) => ReactNode;
-  /** In pixels. Once any column has one, the others share what is left, and long text in them can be truncated. */
+  /** In pixels. Columns with none share what is left. */
   width?: number;
   align?: 'end';
   /** On a phone, where each row is a block, it takes a whole line and has no label. */
   wide?: boolean;
 }
 
-interface TableProps<Row> {
+export interface TableProps<Row> {
   label: string;
   columns: readonly (Column<Row> | false)[];
   rows: readonly Row[];
@@ -23,21 +23,21 @@ interface TableProps<Row> {
   empty?: ReactNode;
 }
 
+/** A last column, of buttons. */
+export function actionsColumn<Row>(width: number, cell: Column<Row>['cell'], { wide = false } = {}): Column<Row> {
+  return { name: 'Actions', head: null, width, align: 'end', wide, cell };
+}
+
 /** The least room for a column with no width, below which the table scrolls sideways. */
 const LEAST_WIDTH = 120;
 
 export function Table<Row>({ label, columns: given, rows, rowKey, isSelected, empty }: TableProps<Row>): ReactNode {
   if (rows.length === 0 && empty) return empty;
   const columns = given.filter((column) => column !== false);
-  const fixed = columns.some(({ width }) => width);
   const leastWidth = columns.reduce((sum, { width = LEAST_WIDTH }) => sum + width, 0);
   return (
     <div className="table">
-      <table
-        aria-label={label}
-        data-fixed={fixed || undefined}
-        style={{ '--least-width': `${leastWidth}px` } as CSSProperties}
-      >
+      <table aria-label={label} style={{ '--least-width': `${leastWidth}px` } as CSSProperties}>
         <thead>
           <tr>
             {columns.map(({ name, head, width, align }) => (

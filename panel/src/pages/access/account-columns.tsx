@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import type { Role } from '../../../../src/core/role.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { sentenceCase } from '../../ui/format.ts';
-import type { Column } from '../../ui/table.tsx';
+import { actionsColumn, type Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 
 /** The columns of users and of tokens, which line up with each other. */
@@ -26,12 +26,6 @@ export function accountColumns<Account extends { name: string; role: Role; creat
         return at === null ? <span className="muted">Never</span> : <Time at={at} />;
       },
     },
-    {
-      name: 'Actions',
-      head: null,
-      width: 300,
-      align: 'end',
-      cell: (account) => <div className="row">{actions(account)}</div>,
-    },
+    actionsColumn(300, (account) => <div className="row">{actions(account)}</div>),
   ];
 }

@@ -3,7 +3,8 @@ import type { ReactNode } from 'react';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Button } from '../../ui/button.tsx';
 import { Field, onSubmitValues, SelectField, type Values } from '../../ui/field.tsx';
-import { sentenceCase, toLocal } from '../../ui/format.ts';
+import { sentenceCase } from '../../ui/format.ts';
+import { fromLocal, TIME_INPUT, toLocal } from '../../ui/local-time.ts';
 
 export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 'to'] as const;
 
@@ -22,7 +23,13 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
   const [state, setState] = useUrlState();
   const actions = [...new Set([...USUAL_ACTIONS, ...seenActions, ...(state.action ? [state.action] : [])])].sort();
   const apply = ({ actor, target, from, to, ...rest }: Values): void =>
-    setState({ ...rest, actor: actor?.trim(), target: target?.trim(), from: toInstant(from), to: toInstant(to) });
+    setState({
+      ...rest,
+      actor: actor?.trim(),
+      target: target?.trim(),
+      from: fromLocal(from, state.from),
+      to: fromLocal(to, state.to),
+    });
   const field = (name: string, value = state[name]) => ({ name, defaultValue: value ?? '' });
   // Under this key, the fields start afresh when a link changes the URL.
   const form = JSON.stringify(AUDIT_FILTERS.map((name) => state[name]));
@@ -37,8 +44,8 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
         <SelectField label="Outcome" {...field('outcome')}>
           {options(['done', 'dry_run', 'refused'])}
         </SelectField>
-        <Field label="From" type="datetime-local" step={1} {...field('from', toLocal(state.from))} />
-        <Field label="Before" type="datetime-local" step={1} {...field('to', toLocal(state.to))} />
+        <Field label="From" {...TIME_INPUT} {...field('from', toLocal(state.from))} />
+        <Field label="Before" {...TIME_INPUT} {...field('to', toLocal(state.to))} />
       </div>
       <Button type="submit" variant="primary">
         Filter
@@ -53,8 +60,4 @@ function options(values: readonly string[]): ReactNode {
       {sentenceCase(value || 'any')}
     </option>
   ));
-}
-
-function toInstant(local: string | undefined): string | undefined {
-  return new Date(local ?? '').toJSON() ?? undefined;
 }

@@ -9,9 +9,9 @@ import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
-import { Pager } from '../../ui/pager.tsx';
+import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { FilterSummary } from '../replays/filter-summary.tsx';
 import { AUDIT_FILTERS, AuditFilters } from './audit-filters.tsx';
@@ -65,17 +65,14 @@ export default function AuditPage(): ReactNode {
       </Card>
       <Card flush>
         <Loaded query={query}>
-          {({ items, total }) => (
-            <>
-              <Table
-                label="Audit records"
-                columns={COLUMNS}
-                rows={items}
-                rowKey={({ id }) => id}
-                empty={<Empty title={filtered ? 'No records match' : 'Nothing has been done yet'} icon={ScrollText} />}
-              />
-              <Pager total={total} />
-            </>
+          {(page) => (
+            <PagedTable
+              label="Audit records"
+              columns={COLUMNS}
+              page={page}
+              rowKey={({ id }) => id}
+              empty={<Empty title={filtered ? 'No records match' : 'Nothing has been done yet'} icon={ScrollText} />}
+            />
           )}
         </Loaded>
       </Card>

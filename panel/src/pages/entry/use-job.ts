@@ -1,6 +1,6 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
-import { ENTRY_STATUSES, type Status } from '../../../../src/core/status.ts';
+import { isEntryStatus } from '../../../../src/core/status.ts';
 import { call, callForText } from '../../api/client.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
@@ -9,10 +9,6 @@ export type Job = Reply<'GET /admin/jobs/{id}'> | Reply<'GET /admin/dlq/{id}'>;
 
 const [MOVING_MS, RESTING_MS] = [1500, 8000];
 
-function isEntry(status: Status): boolean {
-  return (ENTRY_STATUSES as readonly Status[]).includes(status);
-}
-
 /** A job with its history. That can be large, so only its summary is polled, and the rest is read when that changes. */
 export function useJob(id: string): { data: Job | undefined; error: Error | null; refetch: () => void } {
   const [every, setEvery] = useState(RESTING_MS);
@@ -20,10 +16,12 @@ export function useJob(id: string): { data: Job | undefined; error: Error | null
   const moving = Boolean(summary.data?.running || summary.data?.due_at);
   useEffect(() => setEvery(moving ? MOVING_MS : RESTING_MS), [moving]);
 
+  const status = summary.data?.status;
+  const isEntry = status !== undefined && status !== 'running' && isEntryStatus(status);
   const detail = useQuery<Job>({
     queryKey: ['read', 'job', id, summary.data],
     queryFn: ({ signal }) =>
-      call(summary.data && isEntry(summary.data.status) ? 'GET /admin/dlq/{id}' : 'GET /admin/jobs/{id}', {
+      call(isEntry ? 'GET /admin/dlq/{id}' : 'GET /admin/jobs/{id}', {
         id,
         signal,
       }),

@@ -4,6 +4,7 @@ import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Button } from '../../ui/button.tsx';
+import { NameFilter } from '../../ui/name-filter.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
@@ -29,19 +30,13 @@ export default function InsightsPage(): ReactNode {
               All steps
             </Button>
           )}
-          <select
-            aria-label="Queue"
-            style={{ width: 180, textOverflow: 'ellipsis' }}
-            value={queue ?? ''}
-            onChange={({ target }) => setState({ queue: target.value, step: undefined })}
-          >
-            <option value="">All queues</option>
-            {[...new Set(queue ? [...known, queue] : known)].map((name) => (
-              <option key={name} value={name}>
-                {name}
-              </option>
-            ))}
-          </select>
+          <NameFilter
+            label="Queue"
+            all="All queues"
+            names={known}
+            value={queue}
+            onChange={(queue) => setState({ queue, step: undefined })}
+          />
           <Segmented label="Range" options={RANGES} value={range} onChange={(range) => setState({ range })} />
         </>
       }

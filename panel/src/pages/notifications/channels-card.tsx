@@ -6,7 +6,8 @@ import { useCan } from '../../shell/session.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { formatList } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
+import { ScheduleLinks } from '../schedules/schedule-links.tsx';
 import { SOURCES } from '../schedules/schedule-words.ts';
 import { EVENTS } from './events.ts';
 import { TestButton } from './test-button.tsx';
@@ -55,13 +56,7 @@ const COLUMNS: readonly Column<Channel>[] = [
         , from {queues ? formatList(queues) || 'no queue' : 'every queue'}
         {schedules.length > 0 && (
           <p className="muted small">
-            Chosen by{' '}
-            {schedules.map((name, index) => (
-              <span key={name}>
-                {index > 0 && ', '}
-                <a href={href(['schedules', name])}>{name}</a>
-              </span>
-            ))}
+            Chosen by <ScheduleLinks names={schedules} />
           </p>
         )}
       </>
@@ -69,14 +64,9 @@ const COLUMNS: readonly Column<Channel>[] = [
   },
 ];
 
-const ACTIONS: Column<Channel> = {
-  name: 'Actions',
-  head: null,
-  width: 124,
-  align: 'end',
+const ACTIONS = actionsColumn<Channel>(124, ({ name, queue }) => <TestButton name={name} queue={queue} />, {
   wide: true,
-  cell: ({ name, queue }) => <TestButton name={name} queue={queue} />,
-};
+});
 
 export function ChannelsCard({ channels }: { channels: readonly Channel[] }): ReactNode {
   const columns = [...COLUMNS, useCan('operator') && ACTIONS];

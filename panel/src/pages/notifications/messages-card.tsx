@@ -5,10 +5,11 @@ import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
+import { NameFilter } from '../../ui/name-filter.tsx';
 import { Card } from '../../ui/page.tsx';
-import { Pager } from '../../ui/pager.tsx';
+import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 
 /** What a job's status means for its message. */
@@ -55,42 +56,36 @@ const COLUMNS: readonly Column<Item<'GET /admin/notifications'>>[] = [
 export function MessagesCard({ channels }: { channels: readonly string[] }): ReactNode {
   const [state, setState] = useUrlState();
   const { channel } = state;
-  const page = pageOf(state);
-  const query = useRead('GET /admin/notifications', { input: { channel, ...page }, every: page.offset === 0 && 3000 });
-  const names = [...new Set([...channels, ...(channel ? [channel] : [])])];
+  const paging = pageOf(state);
+  const query = useRead('GET /admin/notifications', {
+    input: { channel, ...paging },
+    every: paging.offset === 0 && 3000,
+  });
   return (
     <Card
       flush
       title="Messages"
       actions={
-        names.length > 0 && (
-          <select
-            aria-label="Channel"
-            value={channel ?? ''}
-            onChange={({ target }) => setState({ channel: target.value })}
-          >
-            <option value="">All channels</option>
-            {names.map((name) => (
-              <option key={name} value={name}>
-                {name}
-              </option>
-            ))}
-          </select>
+        (channels.length > 0 || channel) && (
+          <NameFilter
+            label="Channel"
+            all="All channels"
+            names={channels}
+            value={channel}
+            onChange={(channel) => setState({ channel })}
+          />
         )
       }
     >
       <Loaded query={query} quiet>
-        {({ items, total }) => (
-          <>
-            <Table
-              label="Messages"
-              columns={COLUMNS}
-              rows={items}
-              rowKey={({ id }) => id}
-              empty={<Empty title={channel ? 'No messages for this channel' : 'No messages yet'} />}
-            />
-            <Pager total={total} />
-          </>
+        {(page) => (
+          <PagedTable
+            label="Messages"
+            columns={COLUMNS}
+            page={page}
+            rowKey={({ id }) => id}
+            empty={<Empty title={channel ? 'No messages for this channel' : 'No messages yet'} />}
+          />
         )}
       </Loaded>
     </Card>

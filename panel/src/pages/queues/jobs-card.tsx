@@ -10,11 +10,11 @@ import { StatusBadge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
-import { Pager } from '../../ui/pager.tsx';
+import { PagedTable } from '../../ui/paged-table.tsx';
 import { SearchBox } from '../../ui/search-box.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 
 const STATUS_OPTIONS = ['all', ...STATUSES].map((value) => ({ value, label: sentenceCase(value) }));
@@ -52,17 +52,14 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
         <SearchBox label="Search jobs" placeholder={searchBy} value={q} onSearch={(q) => setState({ q })} />
       </div>
       <Loaded query={query}>
-        {({ items, total }) => (
-          <>
-            <Table
-              label="Jobs"
-              columns={COLUMNS}
-              rows={items}
-              rowKey={({ id }) => id}
-              empty={<Empty title={q || status !== 'all' ? 'No jobs match' : 'This queue has no jobs'} />}
-            />
-            <Pager total={total} />
-          </>
+        {(page) => (
+          <PagedTable
+            label="Jobs"
+            columns={COLUMNS}
+            page={page}
+            rowKey={({ id }) => id}
+            empty={<Empty title={q || status !== 'all' ? 'No jobs match' : 'This queue has no jobs'} />}
+          />
         )}
       </Loaded>
     </Card>

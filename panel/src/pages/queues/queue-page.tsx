@@ -9,7 +9,7 @@ import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
-import { HeldBanner } from '../retries/held-banner.tsx';
+import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
 import { PauseButton, QueueState } from './queue-state.tsx';

@@ -7,8 +7,8 @@ import { useCan } from '../../shell/session.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
-import { HeldBanner } from '../retries/held-banner.tsx';
+import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
+import { HeldBanner } from './held-banner.tsx';
 import { limitInWords, type Queue, retryInWords } from './policy-words.ts';
 import { PauseButton, QueueState } from './queue-state.tsx';
 import { WorkersCard } from './workers-card.tsx';
@@ -65,14 +65,7 @@ const COLUMNS: readonly Column<Queue>[] = [
   countColumn('Pending', 'pending'),
 ];
 
-const ACTIONS: Column<Queue> = {
-  name: 'Actions',
-  head: null,
-  width: 116,
-  align: 'end',
-  wide: true,
-  cell: (queue) => <PauseButton small queue={queue} />,
-};
+const ACTIONS = actionsColumn<Queue>(116, (queue) => <PauseButton small queue={queue} />, { wide: true });
 
 export default function QueuesPage(): ReactNode {
   const query = useRead('GET /admin/queues', { every: 2000 });

@@ -1,11 +1,11 @@
 import './replays.css';
 import type { ReactNode } from 'react';
 import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { inFlight, isOpenReplay, type ReplayProgress } from '../../../../src/core/replay-progress.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 
 export type Replay = Reply<'GET /admin/replays/{id}'>;
-type Counts = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'>;
 
 const STATUSES: Record<Replay['status'], readonly [label: string, tone: Tone]> = {
   running: ['Running', 'accent'],
@@ -15,22 +15,19 @@ const STATUSES: Record<Replay['status'], readonly [label: string, tone: Tone]> =
   cancelled: ['Cancelled', 'neutral'],
 };
 
-export function isOpen({ status }: Replay): boolean {
-  return status === 'running' || status === 'paused';
-}
-
 export function ReplayBadge({ replay }: { replay: Replay }): ReactNode {
   const [label, tone] = STATUSES[replay.status];
   return <Badge tone={tone}>{label}</Badge>;
 }
 
 /** How far a replay, or one of its causes, has come. */
-export function Progress({ of: { total, sent, resolved, failed, left, returned } }: { of: Counts }): ReactNode {
+export function Progress({ of: progress }: { of: ReplayProgress }): ReactNode {
+  const { total, resolved, failed, left, returned } = progress;
   const parts = (
     [
       [resolved, 'resolved', 'success'],
       [failed, 'failed again', 'danger'],
-      [sent - resolved - failed, 'on their way', 'accent'],
+      [inFlight(progress), 'on their way', 'accent'],
       [returned, 'not sent', 'neutral'],
       [left, 'left', undefined],
     ] as const
@@ -57,7 +54,7 @@ export function Progress({ of: { total, sent, resolved, failed, left, returned }
 /** The canary's verdicts in a few words. */
 export function verdictsOf(replay: Replay): string[] {
   if (replay.canary === 0) return ['None'];
-  const words = { passed: 'passed', halted: 'halted', undecided: isOpen(replay) ? 'on trial' : 'undecided' };
+  const words = { passed: 'passed', halted: 'halted', undecided: isOpenReplay(replay) ? 'on trial' : 'undecided' };
   return Object.entries(words).flatMap(([verdict, word]) => {
     const count = replay.causes.filter((cause) => cause.verdict === verdict).length;
     return count > 0 ? `${counted(count, 'cause')} ${word}` : [];

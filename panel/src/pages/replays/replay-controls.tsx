@@ -1,13 +1,14 @@
 import { Pause, Play, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { countEntries } from '../../../../src/core/counted.ts';
+import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { ActionDialog } from '../../ui/dialog.tsx';
 import { toast } from '../../ui/toasts.tsx';
-import { isOpen, type Replay } from './progress.tsx';
+import type { Replay } from './progress.tsx';
 
 /** Pause, resume and cancel, while the replay is open and for those who may. */
 export function ReplayControls({ replay, small }: { replay: Replay; small?: boolean }): ReactNode {
@@ -17,7 +18,7 @@ export function ReplayControls({ replay, small }: { replay: Replay; small?: bool
   const toggle = useAction(() => call(`POST /admin/replays/{id}/${paused ? 'resume' : 'pause'}`, { id }), {
     onDone: (after) => toast(`${id} is ${after.status}.`),
   });
-  if (!useCan('operator') || !isOpen(replay)) return null;
+  if (!useCan('operator') || !isOpenReplay(replay)) return null;
   return (
     <div className="row">
       <Button small={small} icon={paused ? Play : Pause} busy={toggle.isPending} onClick={() => toggle.mutate()}>

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';
@@ -11,9 +12,9 @@ import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
-import { HeldBanner } from '../retries/held-banner.tsx';
+import { HeldBanner } from '../queues/held-banner.tsx';
 import { FilterSummary } from './filter-summary.tsx';
-import { isOpen, Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
+import { Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
 
 type Cause = Replay['causes'][number];
@@ -77,7 +78,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
           entries are <a href={entries('pending')}>pending again</a>.
         </Notice>
       )}
-      {isOpen(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
+      {isOpenReplay(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
       <div className="stats">
         <Stat label="Entries" value={formatCount(replay.total)} href={entries('all')} />
         <Stat label="Resolved" tone="success" value={formatCount(replay.resolved)} href={entries('resolved')} />

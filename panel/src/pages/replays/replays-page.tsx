@@ -1,16 +1,17 @@
 import { History } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
-import { Pager } from '../../ui/pager.tsx';
+import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import { actionsColumn, type Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { FilterSummary } from './filter-summary.tsx';
-import { isOpen, Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
+import { Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
 
 const COLUMNS: readonly Column<Replay>[] = [
@@ -38,13 +39,7 @@ const COLUMNS: readonly Column<Replay>[] = [
   { name: 'Canary', width: 130, cell: (replay) => verdictsOf(replay).map((words) => <div key={words}>{words}</div>) },
 ];
 
-const ACTIONS: Column<Replay> = {
-  name: 'Actions',
-  head: null,
-  width: 190,
-  align: 'end',
-  cell: (replay) => <ReplayControls small replay={replay} />,
-};
+const ACTIONS = actionsColumn<Replay>(190, (replay) => <ReplayControls small replay={replay} />);
 
 export default function ReplaysPage(): ReactNode {
   const [state] = useUrlState();
@@ -56,23 +51,20 @@ export default function ReplaysPage(): ReactNode {
     >
       <Card flush>
         <Loaded query={useRead('GET /admin/replays', { input: pageOf(state), every: 2000 })}>
-          {({ items, total }) => (
-            <>
-              <Table
-                label="Replays"
-                columns={[...COLUMNS, canAct && items.some(isOpen) && ACTIONS]}
-                rows={items}
-                rowKey={({ id }) => id}
-                empty={
-                  <Empty title="No bulk replays" icon={History}>
-                    <p>
-                      An operator starts one on <a href="#/">Retries</a>, from a cause or from everything that matches.
-                    </p>
-                  </Empty>
-                }
-              />
-              <Pager total={total} />
-            </>
+          {(page) => (
+            <PagedTable
+              label="Replays"
+              columns={[...COLUMNS, canAct && page.items.some(isOpenReplay) && ACTIONS]}
+              page={page}
+              rowKey={({ id }) => id}
+              empty={
+                <Empty title="No bulk replays" icon={History}>
+                  <p>
+                    An operator starts one on <a href="#/">Retries</a>, from a cause or from everything that matches.
+                  </p>
+                </Empty>
+              }
+            />
           )}
         </Loaded>
       </Card>

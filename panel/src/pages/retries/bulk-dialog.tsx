@@ -81,7 +81,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
         <Facts
           facts={describeFilter(filter).map(({ name, label, text }) => [
             label,
-            <span key={name} className="two-lines">
+            <span key={name} className="clamp">
               {(name === 'cause_id' && cause) || text}
             </span>,
           ])}

@@ -7,7 +7,7 @@ import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { Selection } from './selection.tsx';
@@ -52,7 +52,7 @@ function ErrorCell({ id, error }: Entry): ReactNode {
   if (error === null) return <span className="muted">It never failed</span>;
   return (
     <Tooltip tip={error}>
-      <a className="entry-error" href={href(['jobs', id])}>
+      <a className="entry-error clamp" href={href(['jobs', id])}>
         {error}
       </a>
     </Tooltip>
@@ -106,13 +106,7 @@ export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTab
             cell: ({ id }) => checkbox(`Select ${id}`, [id]),
           },
           ...COLUMNS,
-          canAct && {
-            name: 'Actions',
-            head: null,
-            width: 140,
-            align: 'end',
-            cell: (entry) => <RowActions entry={entry} onAct={onAct} />,
-          },
+          canAct && actionsColumn<Entry>(140, (entry) => <RowActions entry={entry} onAct={onAct} />),
         ]}
       />
     </div>

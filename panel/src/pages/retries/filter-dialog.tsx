@@ -1,14 +1,16 @@
 import type { ReactNode } from 'react';
+import type { EventType } from '../../../../src/core/pipeline-options.ts';
 import { ERROR_CODES, REASONS } from '../../../../src/core/status.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, SelectField, type Values } from '../../ui/field.tsx';
-import { toLocal } from '../../ui/format.ts';
+import { fromLocal, TIME_INPUT, toLocal } from '../../ui/local-time.ts';
 import { FILTER_LABELS } from './filter.ts';
 
-const EVENT_TYPES = ['track', 'page', 'screen', 'identify', 'group', 'alias'];
+/** The core's own list would bring its file's validators into the bundle. */
+const EVENT_TYPES: readonly EventType[] = ['track', 'page', 'screen', 'identify', 'group', 'alias'];
 const TIMES = ['from', 'to'] as const;
 
 /** A field for each search parameter that the status buttons and the search box leave. */
@@ -17,11 +19,7 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
   const queues = useRead('GET /admin/queues').data?.items ?? [];
 
   function apply(values: Values): void {
-    const times = TIMES.map((name) => {
-      const time = new Date(values[name] ?? '').getTime();
-      const untouched = time === new Date(toLocal(state[name])).getTime();
-      return [name, untouched ? state[name] : time ? new Date(time).toISOString() : undefined];
-    });
+    const times = TIMES.map((name) => [name, fromLocal(values[name], state[name])]);
     setState({ ...values, ...Object.fromEntries(times), integration_id: undefined });
     onClose();
   }
@@ -81,9 +79,7 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
             key={name}
             label={FILTER_LABELS[name]}
             name={name}
-            type="datetime-local"
-            step={1}
-            max="9999-01-01T00:00"
+            {...TIME_INPUT}
             defaultValue={toLocal(state[name])}
           />
         ))}

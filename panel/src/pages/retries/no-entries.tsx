@@ -1,7 +1,7 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { counted } from '../../../../src/core/counted.ts';
-import type { EntryFilter, Reply } from '../../api/endpoints.ts';
+import type { Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
@@ -62,18 +62,5 @@ function FirstJob(): ReactNode {
         Or from code: <code>await reprise.queue({JSON.stringify(queue)}).add(payload)</code>
       </p>
     </Empty>
-  );
-}
-
-/** "Retrying now" also counts single replays that have yet to start, which its filter cannot list. */
-export function UnstartedReplays({ filter, every }: { filter: EntryFilter; every: number | false }): ReactNode {
-  const enabled = filter.running === true && String(filter.status).includes('replaying');
-  const unstarted = { ...filter, status: 'replaying', running: false };
-  const total = useRead('GET /admin/dlq', { input: { ...unstarted, limit: 1 }, every, enabled }).data?.total;
-  if (!enabled || !total) return null;
-  return (
-    <p className="pager">
-      <a href={href([], unstarted)}>{counted(total, 'replay')} still to start</a>
-    </p>
   );
 }

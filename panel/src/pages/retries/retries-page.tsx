@@ -7,21 +7,22 @@ import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { HeldBanner } from '../queues/held-banner.tsx';
 import { SuspendedBanner } from '../schedules/suspended-banner.tsx';
 import { type BulkAction, BulkDialog } from './bulk-dialog.tsx';
 import { EntryTable } from './entry-table.tsx';
 import { FailureChart } from './failure-chart.tsx';
 import { filterOf } from './filter.ts';
 import { FilterBar } from './filter-bar.tsx';
-import { HeldBanner } from './held-banner.tsx';
 import { lastView } from './last-view.ts';
 import { LiveControls, LiveStatus, usePollInterval } from './live.tsx';
 import { MatchingButtons } from './matching-buttons.tsx';
-import { NoEntries, UnstartedReplays } from './no-entries.tsx';
+import { NoEntries } from './no-entries.tsx';
 import { SelectionBar, useSelection } from './selection.tsx';
 import { StatusCards } from './status-cards.tsx';
 import { useEngaged, useSteady } from './steadiness.ts';
 import { TopCauses } from './top-causes.tsx';
+import { UnstartedReplays } from './unstarted-replays.tsx';
 import { useEntries } from './use-entries.ts';
 
 export default function RetriesPage(): ReactNode {

@@ -80,7 +80,7 @@ function CauseRow({ cause, onBulk }: { cause: Cause } & Pick<TopCausesProps, 'on
           </a>
         </Tooltip>
         <p className="truncate small muted">{[queue, step, cause.error_detail].filter(Boolean).join(' · ')}</p>
-        <p className="small two-lines">{hint.replaceAll('`', '"')}</p>
+        <p className="small clamp">{hint.replaceAll('`', '"')}</p>
       </div>
       <div className="cause-trend small" data-tone={DIRECTION_TONES[direction]}>
         <Sparkline values={trend} />

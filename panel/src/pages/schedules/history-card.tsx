@@ -8,9 +8,9 @@ import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { Badge, OUTCOMES } from '../../ui/badge.tsx';
 import { formatDuration } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
-import { Pager } from '../../ui/pager.tsx';
+import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { type Run, RunBadge } from './schedule-state.tsx';
 
@@ -32,27 +32,24 @@ const COLUMNS: readonly Column<Line>[] = [
 
 /** A line for each attempt, and one for the ticks that were skipped in a row. */
 export function HistoryCard({ name }: { name: string }): ReactNode {
-  const page = pageOf(useUrlState()[0]);
+  const paging = pageOf(useUrlState()[0]);
   // New lines would push an older page's rows down as they are read.
   const query = useRead('GET /admin/schedules/{id}/history', {
     id: name,
-    input: page,
-    every: page.offset === 0 && 3000,
+    input: paging,
+    every: paging.offset === 0 && 3000,
   });
   return (
     <Card flush title="Execution history">
       <Loaded query={query} quiet>
-        {({ items, total }) => (
-          <>
-            <Table
-              label="Execution history"
-              columns={COLUMNS}
-              rows={items}
-              rowKey={({ run, attempt }) => `${run.number} ${attempt}`}
-              empty={<Empty title={total === 0 ? 'It has not run yet' : 'Nothing on this page'} icon={Clock} />}
-            />
-            <Pager total={total} />
-          </>
+        {(page) => (
+          <PagedTable
+            label="Execution history"
+            columns={COLUMNS}
+            page={page}
+            rowKey={({ run, attempt }) => `${run.number} ${attempt}`}
+            empty={<Empty title="It has not run yet" icon={Clock} />}
+          />
         )}
       </Loaded>
     </Card>

@@ -16,7 +16,7 @@ import { Card, Page } from '../../ui/page.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
 import { toast } from '../../ui/toasts.tsx';
-import { HeldBanner } from '../retries/held-banner.tsx';
+import { HeldBanner } from '../queues/held-banner.tsx';
 import { HistoryCard } from './history-card.tsx';
 import { ScheduleControls } from './schedule-controls.tsx';
 import { ScheduleDialog } from './schedule-dialog.tsx';

@@ -10,7 +10,7 @@ import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
+import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { ScheduleControls } from './schedule-controls.tsx';
 import { ScheduleDialog } from './schedule-dialog.tsx';
@@ -66,18 +66,15 @@ const COLUMNS: readonly Column<Schedule>[] = [
   { name: 'Recent runs', width: 150, cell: (schedule) => <RecentRuns schedule={schedule} /> },
 ];
 
-const ACTIONS: Column<Schedule> = {
-  name: 'Actions',
-  head: null,
-  width: 210,
-  align: 'end',
-  wide: true,
-  cell: (schedule) => (
+const ACTIONS = actionsColumn<Schedule>(
+  210,
+  (schedule) => (
     <div className="row">
       <ScheduleControls small schedule={schedule} />
     </div>
   ),
-};
+  { wide: true },
+);
 
 export default function SchedulesPage(): ReactNode {
   const query = useRead('GET /admin/schedules', { every: 3000 });

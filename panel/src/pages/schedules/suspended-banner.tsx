@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { counted, formatCount } from '../../../../src/core/counted.ts';
-import { href } from '../../routing/location.ts';
 import { Notice } from '../../ui/notice.tsx';
+import { ScheduleLinks } from './schedule-links.tsx';
 import type { Schedule } from './schedule-words.ts';
 
 const MOST_LISTED = 3;
@@ -16,12 +16,7 @@ export function SuspendedBanner({ schedules }: { schedules: readonly Schedule[] 
         {counted(length, 'schedule')} {length === 1 ? 'is' : 'are'} suspended
       </b>{' '}
       after failed runs, and will not run until resumed:{' '}
-      {schedules.slice(0, MOST_LISTED).map(({ name }, index) => (
-        <span key={name}>
-          {index > 0 && ', '}
-          <a href={href(['schedules', name])}>{name}</a>
-        </span>
-      ))}
+      <ScheduleLinks names={schedules.slice(0, MOST_LISTED).map(({ name }) => name)} />
       {length > MOST_LISTED && (
         <>
           {' '}
