@@ -32,6 +32,7 @@ test('a wrong line is named, and nothing is stored, even of a file that goes in 
   const errors = await Promise.all(cases.map(([input]) => refused('add orders', input)));
   expect(errors).toEqual(cases.map(([, words]) => expect.stringMatching(words)));
   for (const error of errors) expect(error).toContain('Nothing was added.');
+  expect(await refused('add orders --format ndjson', '[\n  {"n":1}\n]')).toContain('There is a JSON array');
   expect(await counts()).toMatchObject({ queued: 0 });
 });
 

@@ -53,6 +53,12 @@ test("the file's database and queues are found without its secrets, which config
   expect(valid.stdout).not.toMatch(/hush|whsec/);
 });
 
+test('a variable that only a comment requires keeps its default', async () => {
+  const { ok, folder } = cliIn();
+  writeFileSync(join(folder, 'reprise.yaml'), `# database: \${DB}\ndatabase: \${DB:-local.db} # or \${DB}\n`);
+  expect(await ok('init')).toContain('local.db');
+});
+
 test('init says that its next commands need --config for a file of another name', async () => {
   expect(await cliIn().ok('init --config other.yaml')).toContain('Give each of them --config other.yaml');
 });

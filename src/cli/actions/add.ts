@@ -25,6 +25,9 @@ interface Flags extends CommonFlags {
   readonly fromLine?: number;
 }
 
+/** The first line of an array that spans lines. */
+const OPENS_ARRAY = /^\s*\[(.*[,{])?\s*$/;
+
 /** `reprise add` */
 export async function add(client: Client, flags: Flags, queue: string, payload = '-'): Promise<void> {
   const { file, idempotencyKey = '' } = flags;
@@ -68,7 +71,11 @@ async function formatOf(source: Source, { fromLine }: Flags): Promise<'json' | '
   }
   if (first && last !== first && isJson(last?.text ?? '')) return 'ndjson';
   if (!first?.text.trimStart().startsWith('[')) return 'json';
-  throw misuse(
+  throw arrayIn(source);
+}
+
+function arrayIn(source: Source): Failure {
+  return misuse(
     `There is a JSON array in ${source.name}. To add it as one job, give --format json. ` +
       'For a job of each item, put one on each line, with no brackets or commas between them.',
   );
@@ -82,6 +89,7 @@ async function* linesFrom(source: Source, first: number): AsyncGenerator<Line> {
 async function check(source: Source, lines: AsyncIterable<Line>): Promise<number> {
   let total = 0;
   for await (const { number, text } of lines) {
+    if (total === 0 && OPENS_ARRAY.test(text)) throw arrayIn(source);
     encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, `payload on line ${number} of ${source.name}`);
     total++;
   }

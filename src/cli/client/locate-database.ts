@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { Lexer } from 'yaml';
 import { z } from 'zod';
 import { nameSchema } from '../../core/name.ts';
 import { validate } from '../../core/validate.ts';
@@ -70,9 +71,11 @@ function readOutline(file: string, flags: DatabaseFlags, env: NodeJS.ProcessEnv)
   }
 }
 
+/** The variables that the file uses with no default, outside its comments. */
 function requiredVariables(file: string): string[] {
   try {
-    return readFileSync(file, 'latin1').match(/(?<=\$\{)\w+(?=\})/g) ?? [];
+    const tokens = [...new Lexer().lex(readFileSync(file, 'utf8').replace(/\r\n?/g, '\n'))];
+    return tokens.flatMap((token) => (token.startsWith('#') ? [] : (token.match(/(?<=\$\{)\w+(?=\})/g) ?? [])));
   } catch {
     // Reading it as a configuration says what is wrong.
     return [];
