@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { createReprise } from 'reprise-queue';
 import type { AnalyticsEvent } from '../generate-events.ts';
 import { Tally } from '../tally.ts';
@@ -19,6 +20,8 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
     addMany: (events) => queue().addMany(events),
 
     async prepareWorker(task) {
+      // Reprise loads its HTTP client with its first webhook. No peer has that loading on its clock either.
+      if ('url' in task) createRequire(import.meta.resolve('reprise-queue'))('undici');
       const outcomes = new Tally();
       for (const outcome of ['succeeded', 'resolved', 'pending'] as const) reprise.on(outcome, () => outcomes.add());
       return {

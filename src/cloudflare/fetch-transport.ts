@@ -13,21 +13,28 @@ export function fetchTransport(url: URL): Transport {
   // Without the credentials, which are in a header already.
   const target = url.origin + url.pathname + url.search;
   return {
-    async post(headers, body, signal) {
-      const response = await fetch(target, { method: 'POST', headers, body, signal, redirect: 'manual' }).catch(
-        (error: unknown) => {
-          // A Worker's network errors have no code, and the breaker needs one.
-          throw Object.assign(new Error(`The receiver did not answer: ${readThrown(error).message}`), {
-            code: 'ENETWORK',
-            stack: undefined,
-          });
-        },
-      );
-      const header = (name: string): string | undefined => response.headers.get(name) ?? undefined;
-      return { status: response.status, header, body: await readStart(response) };
+    async post(headers, body, work) {
+      const controller = new AbortController();
+      work.onAbort((reason) => controller.abort(reason));
+      try {
+        const request = { method: 'POST', headers, body, signal: controller.signal, redirect: 'manual' } as const;
+        const response = await fetch(target, request).catch(throwNetworkError);
+        const header = (name: string): string | undefined => response.headers.get(name) ?? undefined;
+        return { status: response.status, header, body: await readStart(response) };
+      } finally {
+        work.onAbort(null);
+      }
     },
     close: async () => {},
   };
+}
+
+/** A Worker's network errors have no code, and the breaker needs one. */
+function throwNetworkError(error: unknown): never {
+  throw Object.assign(new Error(`The receiver did not answer: ${readThrown(error).message}`), {
+    code: 'ENETWORK',
+    stack: undefined,
+  });
 }
 
 async function readStart({ body }: Response): Promise<string> {

@@ -1,3 +1,5 @@
+import type { Abortable } from '../core/abortable.ts';
+
 /** The part of a reply that a destination looks at. */
 export interface HttpReply {
   readonly status: number;
@@ -8,7 +10,7 @@ export interface HttpReply {
 
 /** Posts to one URL. It follows no redirect. */
 export interface Transport {
-  post(headers: Readonly<Record<string, string>>, body: string, signal: AbortSignal): Promise<HttpReply>;
+  post(headers: Readonly<Record<string, string>>, body: string, work: Abortable): Promise<HttpReply>;
   close(): Promise<void>;
 }
 

@@ -1,8 +1,10 @@
 import { createHmac } from 'node:crypto';
+import type { Abortable } from '../core/abortable.ts';
 import type { Destination } from '../core/destination.ts';
 import { PermanentError, RetryAfter } from '../core/handler-signals.ts';
 import type { Job } from '../core/job.ts';
 import { basicCredentialsOf, secretsOfWebhook, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
+import { RunningJob } from '../engine/running-job.ts';
 import { currentTraceparent } from '../engine/tracing.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
@@ -15,7 +17,7 @@ export function webhookDestination(options: WebhookOptions, openTransport: OpenT
   return {
     kind: 'webhook',
     secrets: secretsOfWebhook(options),
-    deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText, job.signal),
+    deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText),
     // Loading the HTTP client at the first delivery would bunch the first turns of a rate limit.
     open: () => void webhook.open(),
     close: () => webhook.close(),
@@ -45,7 +47,7 @@ export class Webhook {
   }
 
   /** Posts `body` as the message `id`, keeps the reply in the job's history, and throws unless it is a 2xx. */
-  async post(job: Job, id: string, body: string, signal: AbortSignal): Promise<void> {
+  async post(job: Job, id: string, body: string, work: Abortable = RunningJob.abortable(job)): Promise<void> {
     const timestamp = String(Math.floor(Date.now() / 1000));
     const headers: Record<string, string> = {
       ...this.#headers,
@@ -59,7 +61,7 @@ export class Webhook {
       const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.`).update(body).digest('base64');
       headers['webhook-signature'] = `v1,${signature}`;
     }
-    const reply = await this.open().post(headers, body, signal);
+    const reply = await this.open().post(headers, body, work);
     job.recordResponse(reply.status, reply.body);
     if (reply.status < 200 || reply.status > 299) throw refusal(reply, this.#permanentStatuses);
   }
@@ -74,10 +76,11 @@ export class Webhook {
   }
 }
 
-function refusal({ status, header }: HttpReply, permanentStatuses: readonly number[]): Error {
-  const location = status < 400 ? header('location') : undefined;
+function refusal(reply: HttpReply, permanentStatuses: readonly number[]): Error {
+  const { status } = reply;
+  const location = status < 400 ? reply.header('location') : undefined;
   const message = `The receiver answered HTTP ${status}${location ? `, a redirect to ${location}, which is not followed` : ''}`;
-  const waitMs = readRetryAfter(header('retry-after'), Date.now());
+  const waitMs = readRetryAfter(reply.header('retry-after'), Date.now());
   let error: Error;
   if (permanentStatuses.includes(status)) error = new PermanentError(message, { code: status });
   else if (waitMs !== null) error = new RetryAfter(waitMs, { message, code: status });

@@ -1,3 +1,4 @@
+import { abortableBy } from '../core/abortable.ts';
 import type { Destination } from '../core/destination.ts';
 import { TimedOut } from '../core/handler-signals.ts';
 import { hashText } from '../core/hash-text.ts';
@@ -46,7 +47,7 @@ function openStep(options: StepOptions<number>, { openTransport, runCommand }: P
   return {
     name,
     timeoutMs: timeout ?? DESTINATION_TIMEOUT_MS,
-    run: (job, signal) => webhook.post(job, job.deliveryId + suffix, job.payloadText, signal),
+    run: (job, signal) => webhook.post(job, job.deliveryId + suffix, job.payloadText, abortableBy(signal)),
     close: () => webhook.close(),
   };
 }

@@ -50,6 +50,7 @@ export class Run implements AttemptSource {
   #report: ((run: Run, result: Result) => void) | null;
   #clockAtStart = 0;
   #controller: AbortController | null = null;
+  #onAbort: ((reason: unknown) => void) | null = null;
   #notebook: Notebook | null = null;
   #interruption: Interruption | null = null;
   #stepAtInterruption: string | null = null;
@@ -79,6 +80,11 @@ export class Run implements AttemptSource {
   get notebook(): Notebook {
     this.#notebook ??= new Notebook(this.#task.runtime.redactor, this.startedAt ?? 0);
     return this.#notebook;
+  }
+
+  onAbort(listener: ((reason: unknown) => void) | null): void {
+    this.#onAbort = listener;
+    if (this.#interruption) listener?.(this.signal.reason);
   }
 
   start(startedAt: number): void {
@@ -120,6 +126,7 @@ export class Run implements AttemptSource {
       this.#stepAtInterruption = this.#notebook?.currentStep() ?? null;
       this.#controller ??= new AbortController();
       this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
+      this.#onAbort?.(this.signal.reason);
     }
     // A discarded job may yet succeed, so it keeps all the time that it had.
     if (why === 'discarded' && this.#task.definition.timeoutMs === null) return;

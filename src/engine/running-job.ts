@@ -1,3 +1,4 @@
+import { type Abortable, abortableBy } from '../core/abortable.ts';
 import { formatId } from '../core/id.ts';
 import type { Job } from '../core/job.ts';
 import { deliveryIdOf } from '../core/job-extras.ts';
@@ -5,7 +6,7 @@ import type { ClaimedJob } from '../store/queries/claims.ts';
 import type { Notebook } from './notebook.ts';
 
 /** What a `RunningJob` draws on. Each part is made only if the handler asks for it. */
-export interface AttemptSource {
+export interface AttemptSource extends Abortable {
   readonly job: ClaimedJob;
   readonly installationId: string;
   readonly signal: AbortSignal;
@@ -27,6 +28,11 @@ export class RunningJob implements Job {
     this.attempt = source.job.attempts + 1;
     this.#source = source;
     this.#parsed = validated;
+  }
+
+  /** What `job.signal` tells, without making the signal. It takes one listener at a time. */
+  static abortable(job: Job): Abortable {
+    return #source in job ? job.#source : abortableBy(job.signal);
   }
 
   get payload(): unknown {

@@ -37,7 +37,7 @@ export function openChannel(
   const receiver = new Webhook((slack ?? webhook) as WebhookOptions, openTransport);
   const format = slack ? asSlack : asWebhook;
   return {
-    send: (message, job) => receiver.post(job, message.id, format(message), job.signal),
+    send: (message, job) => receiver.post(job, message.id, format(message)),
     close: () => receiver.close(),
   };
 }

@@ -1,6 +1,9 @@
 import type { Dispatcher, Pool } from 'undici';
+import type { Abortable } from '../../core/abortable.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { HttpReply, Transport } from '../transport.ts';
+
+type Headers = Record<string, string | string[] | undefined>;
 
 /** Enough for the part that is kept, and for a secret that straddles its end to be recognised. */
 const KEPT_BYTES = 8 * LIMITS.responseLength;
@@ -22,54 +25,82 @@ export function undiciTransport(url: URL): Transport {
     return pool;
   });
   return {
-    post(headers, body, signal) {
+    post(headers, body, work) {
       const request = { path, method: 'POST', headers, body };
-      return pool ? post(pool, request, signal) : opening.then((opened) => post(opened, request, signal));
+      return pool ? post(pool, request, work) : opening.then((opened) => post(opened, request, work));
     },
     close: async () => (await opening).destroy(),
   };
 }
 
-function post(pool: Pool, request: Dispatcher.DispatchOptions, signal: AbortSignal): Promise<HttpReply> {
+function post(pool: Pool, request: Dispatcher.DispatchOptions, work: Abortable): Promise<HttpReply> {
   return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    let controller: Dispatcher.DispatchController | undefined;
-    let head: Omit<HttpReply, 'body'> | undefined;
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    let patience: NodeJS.Timeout | undefined;
-    // Once the status is in, it is the receiver's answer, whatever becomes of the body.
-    const finish = (error?: unknown): void => {
-      signal.removeEventListener('abort', abort);
-      clearTimeout(patience);
-      if (head)
-        resolve({
-          status: head.status,
-          header: head.header,
-          body: bytes === 0 ? '' : Buffer.concat(chunks).toString('utf8', 0, KEPT_BYTES),
-        });
-      else reject(error);
-    };
-    const abort = (): void => (controller ? controller.abort(signal.reason) : finish(signal.reason));
-    signal.addEventListener('abort', abort);
-    pool.dispatch(request, {
-      onRequestStart(started) {
-        controller = started;
-        if (signal.aborted) abort();
-      },
-      onResponseStart(reading, status, headers) {
-        if (status < 200) return;
-        head = { status, header: (name) => [headers[name]].flat()[0] };
-        if (status === 204 || headers['content-length'] === '0') return;
-        patience = setTimeout(() => reading.abort(new Error('The reply is too slow')), BODY_MS);
-      },
-      onResponseData(reading, chunk) {
-        if (bytes < KEPT_BYTES) chunks.push(chunk);
-        bytes += chunk.length;
-        if (bytes > READ_BYTES) reading.abort(new Error('The reply is too long'));
-      },
-      onResponseEnd: () => finish(),
-      onResponseError: (_, error) => finish(error),
-    });
+    const exchange = new Exchange(work, resolve, reject);
+    if (!exchange.over) pool.dispatch(request, exchange);
   });
+}
+
+/** One request and its reply. undici calls the methods as it goes. */
+class Exchange implements Dispatcher.DispatchHandler, HttpReply {
+  status = 0;
+  body = '';
+  over = false;
+  readonly #work: Abortable;
+  readonly #resolve: (reply: HttpReply) => void;
+  readonly #reject: (error: unknown) => void;
+  #controller: Dispatcher.DispatchController | null = null;
+  #headers: Headers = {};
+  readonly #chunks: Buffer[] = [];
+  #bytes = 0;
+  #patience: NodeJS.Timeout | undefined;
+
+  constructor(work: Abortable, resolve: (reply: HttpReply) => void, reject: (error: unknown) => void) {
+    this.#work = work;
+    this.#resolve = resolve;
+    this.#reject = reject;
+    work.onAbort((reason) => (this.#controller ? this.#controller.abort(reason as Error) : this.#finish(reason)));
+  }
+
+  header(name: string): string | undefined {
+    return [this.#headers[name]].flat()[0];
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    if (this.over) controller.abort(new Error('The attempt ended while it waited for a connection'));
+  }
+
+  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
+    if (status < 200) return;
+    this.status = status;
+    this.#headers = headers;
+    if (status === 204 || headers['content-length'] === '0') return;
+    this.#patience = setTimeout(() => controller.abort(new Error('The reply is too slow')), BODY_MS);
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (this.#bytes < KEPT_BYTES) this.#chunks.push(chunk);
+    this.#bytes += chunk.length;
+    if (this.#bytes > READ_BYTES) controller.abort(new Error('The reply is too long'));
+  }
+
+  onResponseEnd(): void {
+    this.#finish(null);
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.#finish(error);
+  }
+
+  /** Once the status is in, it is the receiver's answer, whatever becomes of the body. */
+  #finish(error: unknown): void {
+    if (this.over) return;
+    this.over = true;
+    this.#work.onAbort(null);
+    clearTimeout(this.#patience);
+    if (this.#bytes > 0) this.body = Buffer.concat(this.#chunks).toString('utf8', 0, KEPT_BYTES);
+    if (this.status === 0) this.#reject(error);
+    // undici frees the connection on the next turn of the loop. A job that started sooner would open another.
+    else setImmediate(this.#resolve, this);
+  }
 }

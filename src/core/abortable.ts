@@ -1,0 +1,18 @@
+/** Work that may be cut short. For one request, an `AbortSignal` costs as much as the rest of its bookkeeping. */
+export interface Abortable {
+  /** Calls `listener` when the work is aborted, or now if it has been. A later call replaces it, and null removes it. */
+  onAbort(listener: ((reason: unknown) => void) | null): void;
+}
+
+export function abortableBy(signal: AbortSignal): Abortable {
+  let current: ((reason: unknown) => void) | null = null;
+  const tell = (): void => current?.(signal.reason);
+  return {
+    onAbort(listener) {
+      current = listener;
+      if (!listener) signal.removeEventListener('abort', tell);
+      else if (signal.aborted) tell();
+      else signal.addEventListener('abort', tell);
+    },
+  };
+}
