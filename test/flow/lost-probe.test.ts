@@ -13,6 +13,8 @@ describeEachStore('After a lost probe', (store) => {
       started.open();
       return finish.opened;
     });
+    // It is frozen, so it must not renew its lease when the clock jumps.
+    await prober.engine.parts.crew.leases.routine.stop();
     await queue.addMany(range(5));
     clock.skip('5s');
     const draining = prober.reprise.drain();
