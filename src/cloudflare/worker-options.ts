@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Duration, duration, durationWithin } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
 import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
-import { strict, validate } from '../core/validate.ts';
+import { functionSchema, strict, validate } from '../core/validate.ts';
 import type { Reprise } from '../library/reprise.ts';
 import { type InstanceOptions, instanceOptionsShape } from '../library/start-engine.ts';
 import type { D1Binding } from '../store/d1/d1-driver.ts';
@@ -14,13 +14,13 @@ export type WorkerReprise = Omit<Reprise, 'tick' | 'close' | 'schedule' | 'unsch
 /** What one invocation may use. */
 export interface WorkerLimits<D = Duration> {
   /** D1 queries. Default 50, or 1,000 on the paid plan. */
-  queries?: number;
+  queries?: number | undefined;
   /** Calls of `fetch` in a scheduled run. Default 50, or 10,000 on the paid plan. */
-  subrequests?: number;
+  subrequests?: number | undefined;
   /** Jobs in a scheduled run, which bounds its CPU time. Default 200, or 10,000 on the paid plan. */
-  jobs?: number;
+  jobs?: number | undefined;
   /** How long a scheduled run may last. Jobs start during the first half. Default 2m. */
-  time?: D;
+  time?: D | undefined;
 }
 
 /** What `createWorker` is told, anew for each invocation. */
@@ -28,18 +28,18 @@ export interface WorkerOptions extends InstanceOptions {
   /** A D1 binding. */
   database: D1Binding;
   /** A static assets binding whose directory is the package's `dist/panel`. Without one there is no panel. */
-  assets?: AssetsBinding;
+  assets?: AssetsBinding | undefined;
   /** An admin token, from a secret. */
-  adminToken?: string;
+  adminToken?: string | undefined;
   /** The Workers plan, which sets the default limits. Default `free`. */
-  plan?: 'free' | 'paid';
-  limits?: WorkerLimits;
+  plan?: 'free' | 'paid' | undefined;
+  limits?: WorkerLimits | undefined;
   /** Declares queues, handlers, pipelines and channels. It runs in every invocation, so it must wait for nothing. */
   declare(reprise: WorkerReprise): void;
   /** By name. One that is taken out of here is deleted. */
-  schedules?: Record<string, ScheduleOptions>;
+  schedules?: Record<string, ScheduleOptions> | undefined;
   /** The clock, in epoch milliseconds, for a test to move. */
-  now?: () => number;
+  now?: (() => number) | undefined;
 }
 
 /** The options with their durations read and every limit filled in. */
@@ -58,8 +58,6 @@ const binding = <Binding>(method: string, what: string): z.ZodType<Binding> =>
     (value) => typeof Object(value)[method] === 'function',
     `must be ${what} from the Wrangler configuration`,
   );
-const callable = <Type>(): z.ZodType<Type> =>
-  z.custom<Type>((value) => typeof value === 'function', 'must be a function');
 
 const optionsSchema = strict({
   ...instanceOptionsShape,
@@ -74,9 +72,9 @@ const optionsSchema = strict({
     // The platform ends a run after 15 minutes.
     time: durationWithin(duration, '1s', '14m').optional(),
   }).default({}),
-  declare: callable<WorkerOptions['declare']>(),
+  declare: functionSchema<WorkerOptions['declare']>(),
   schedules: z.record(nameSchema, scheduleOptionsSchema).optional(),
-  now: callable<() => number>().optional(),
+  now: functionSchema<() => number>().optional(),
 });
 
 export function readWorkerOptions(given: WorkerOptions): WorkerSettings {

@@ -1,27 +1,25 @@
 import { z } from 'zod';
 import { type Duration, type DurationSchema, duration } from './duration.ts';
-import { PermanentError, RetryAfter } from './handler-signals.ts';
 import { TRACEPARENT } from './job-extras.ts';
 import { LIMITS } from './limits.ts';
 import { exactText } from './name.ts';
-import { isInstance, property, readThrown, type Thrown } from './read-thrown.ts';
-import { strict } from './validate.ts';
+import { functionSchema, strict } from './validate.ts';
 
 /** How a job is added. */
 export interface AddOptions<D = Duration> {
   /** How long to wait before the first attempt. */
-  delay?: D;
-  priority?: 'high' | 'normal' | 'low';
+  delay?: D | undefined;
+  priority?: 'high' | 'normal' | 'low' | undefined;
   /** While a job with this key is queued, running or retrying, adding again returns that job. */
-  key?: string;
+  key?: string | undefined;
   /** Holds the key this long, whatever becomes of its job. */
-  keyFor?: D;
+  keyFor?: D | undefined;
   /** Makes the whole call safe to repeat for 24 hours. The same key with other payloads is refused. */
-  idempotencyKey?: string;
+  idempotencyKey?: string | undefined;
   /** The W3C trace context that each attempt's span links to. Default: the active OpenTelemetry span's. */
-  traceparent?: string;
+  traceparent?: string | undefined;
   /** Your `pg` client, inside a transaction: the job commits or rolls back with it. For `addSync`, your database. */
-  transaction?: object;
+  transaction?: object | undefined;
 }
 
 export type AddSettings = AddOptions<number>;
@@ -29,7 +27,7 @@ export type AddSettings = AddOptions<number>;
 /** How several jobs are added. */
 export interface AddManyOptions<Payload> extends Omit<AddOptions, 'key'> {
   /** Gives each payload's key. */
-  key?: (payload: Payload) => string | undefined;
+  key?: ((payload: Payload) => string | undefined) | undefined;
 }
 
 export const keySchema: z.ZodString = exactText(LIMITS.keyLength);
@@ -70,28 +68,10 @@ export const addOptionsSchema: z.ZodType<AddSettings> = strict(fullShape).superR
 
 export const addManyOptionsSchema: z.ZodType<Omit<AddSettings, 'key'>> = strict({
   ...fullShape,
-  key: z.custom((key) => typeof key === 'function', "must be a function that gives each payload's key").optional(),
+  key: functionSchema("must be a function that gives each payload's key").optional(),
 }).superRefine(checkKeys);
 
 export const addFailedOptionsSchema: z.ZodType<AddSettings> = strict({
   ...fullShape,
   delay: z.never().optional(),
 }).superRefine(checkKeys);
-
-/** Why work failed elsewhere: anything that was thrown, or `{ message, code?, step?, permanent? }`. */
-export type ReportedError = unknown;
-
-export function readReportedError(error: ReportedError): {
-  thrown: Thrown;
-  step: string | null;
-  permanent: boolean;
-  retryAfterMs: number | null;
-} {
-  const step = property(error, 'step');
-  return {
-    thrown: readThrown(error),
-    step: typeof step === 'string' ? step : null,
-    permanent: isInstance(error, PermanentError) || property(error, 'permanent') === true,
-    retryAfterMs: isInstance(error, RetryAfter) ? error.waitMs : null,
-  };
-}

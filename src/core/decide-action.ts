@@ -18,7 +18,7 @@ export interface Refusal {
 }
 
 /** What an action's rules look at besides the job's state. */
-export interface ActionContext {
+interface ActionContext {
   readonly now: number;
   readonly actor: string;
   readonly paused: boolean;

@@ -1,5 +1,5 @@
 /** The kinds of thing that have a public id. The prefix keeps an id from being mistaken for a payload's own. */
-export type IdKind = 'job' | 'replay' | 'audit' | 'token' | 'user';
+type IdKind = 'job' | 'replay' | 'audit' | 'token' | 'user';
 
 export function formatId(kind: IdKind, id: number): string {
   return `${kind}_${id}`;

@@ -13,7 +13,7 @@ import type { Selection } from '../store/queries/entry-filter.ts';
 import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
 import { createReplayStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
-import type { Statement } from '../store/statement.ts';
+import { type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
 import { requireReplay } from './replays.ts';
@@ -29,6 +29,11 @@ interface Match {
   /** Those of them that one request takes. */
   readonly items: readonly BulkItem[];
 }
+
+/** Entries to a transaction: few enough that applying them holds up no delivery noticeably. */
+const CHUNK = 2000;
+/** The same where an invocation has only moments of CPU time. */
+const RATIONED_CHUNK = 500;
 
 const VERBS: Record<Verb, Scope & { readonly done: string }> = {
   replay: { takes: BULK_TAKES.replay, byDefault: ['pending'], done: 'queued' },
@@ -87,8 +92,8 @@ async function dryRun(store: Store, selection: Selection, audited: Audited): Pro
   const asOf = new Date(selection.asOf?.time ?? store.now());
   // An entry that was on its way to the database at that time must be counted, or the set would seem to grow.
   await store.awaitEarlierWrites();
-  const [[counted]] = await store.scan([countEntries(store, selection)]);
-  const matched = counted?.total ?? 0;
+  const [counted] = await store.scan([countEntries(store, selection)]);
+  const matched = totalOf(counted);
   await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
   return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf };
 }
@@ -123,6 +128,7 @@ async function act(
         actionId,
         { action, actor: audited.actor, auditId, statuses: selection.statuses },
         items,
+        engine.ration ? RATIONED_CHUNK : CHUNK,
       ),
       ...statements,
       await auditStatement(store, { ...audited, id: auditId, outcome: 'done', count: items.length, targets }),
@@ -164,11 +170,11 @@ async function confirmedMatch(store: Store, selection: Selection, confirmCount: 
 }
 
 async function readMatch(store: Store, selection: Selection): Promise<Match> {
-  const [[state], [counted], items] = await store.scan([
+  const [[state], counted, items] = await store.scan([
     BULK_STATE,
     countEntries(store, selection),
     oldestEntries(store, selection, LIMITS.matching),
   ]);
   if (!state || state.unfinished > 0) throw new Conflict();
-  return { actionId: state.nextId, matched: counted?.total ?? 0, items };
+  return { actionId: state.nextId, matched: totalOf(counted), items };
 }

@@ -6,6 +6,7 @@ import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/audit.ts';
 import { selectedIdPages } from '../store/queries/export-entries.ts';
 import { countEntries } from '../store/queries/find-entries.ts';
+import { totalOf } from '../store/statement.ts';
 import { findEntries } from './search.ts';
 import { READING, select } from './select.ts';
 
@@ -21,8 +22,8 @@ export async function exportEntries(
   filter: ParsedFilter,
 ): Promise<Export> {
   const selection = select(filter, READING);
-  const [[counted]] = await store.scan([countEntries(store, selection)]);
-  const total = counted?.total ?? 0;
+  const [counted] = await store.scan([countEntries(store, selection)]);
+  const total = totalOf(counted);
   const message = (await ration?.refusalOfExport(total)) ?? undefined;
   await writeAudit(store, {
     actor,

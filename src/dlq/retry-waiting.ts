@@ -8,6 +8,7 @@ import { auditStatement } from '../store/queries/audit.ts';
 import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
 import { readJobStates } from '../store/queries/job-states.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import { totalOf } from '../store/statement.ts';
 import type { RetryWaitingResult } from './action-schemas.ts';
 import { select } from './select.ts';
 
@@ -17,7 +18,7 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
   const chosen = select(filter, { takes: ['retrying'], byDefault: ['retrying'] });
   return retryOnConflict(async () => {
     const selection = { ...chosen, waitingAt: store.now() };
-    const [oldest, [counted]] = await store.scan([
+    const [oldest, counted] = await store.scan([
       oldestEntries(store, selection, LIMITS.retryWaiting),
       countEntries(store, selection),
     ]);
@@ -37,6 +38,6 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
     });
     await applyMoves(store, moves, [audit]);
     engine.moved(moves);
-    return { queued: moves.length, remaining: (counted?.total ?? 0) - oldest.length };
+    return { queued: moves.length, remaining: totalOf(counted) - oldest.length };
   });
 }

@@ -11,7 +11,7 @@ import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.
 import { countEntries, isCountedByScanning, selectEntries } from '../store/queries/find-entries.ts';
 import { contentRows, toContents } from '../store/queries/job-contents.ts';
 import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/job-views.ts';
-import type { Statement } from '../store/statement.ts';
+import { type Counted, type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { READING, select } from './select.ts';
 
@@ -25,13 +25,13 @@ export async function searchEntries(
   // One row more than the page shows whether there is another.
   const page = entryRows(selectEntries(store, selection, { order: 'desc', limit: limit + 1, offset, below }));
   const count = countEntries(store, selection);
-  const [rows, [counted]] = await (isCountedByScanning(selection)
+  const [rows, counted] = await (isCountedByScanning(selection)
     ? pageThenCount(store, page, count, offset === 0 && !below ? limit : -1)
     : store[selection.q === undefined ? 'scan' : 'read']([page, count]));
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     events: rows.slice(0, limit).map(toEntry),
-    total: counted?.total ?? 0,
+    total: totalOf(counted),
     limit,
     offset,
     cursor: last ? `${last.lastFailedAt}-${last.id}` : null,
@@ -42,9 +42,9 @@ export async function searchEntries(
 async function pageThenCount<Row>(
   store: Store,
   page: Statement<Row>,
-  count: Statement<{ total: number }>,
+  count: Statement<Counted>,
   wholeUpTo: number,
-): Promise<[Row[], { total: number }[]]> {
+): Promise<[Row[], Counted[]]> {
   const [rows] = await store.scan([page]);
   return [rows, rows.length <= wholeUpTo ? [{ total: rows.length }] : (await store.scan([count]))[0]];
 }
@@ -55,8 +55,8 @@ export async function searchJobs(
 ): Promise<List<JobSummary>> {
   const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, queue, q };
   if (q !== undefined) {
-    const [rows, [counted]] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
-    return { items: rows.map(toJobSummary), total: counted?.total ?? 0 };
+    const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
+    return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }
   const counts = toCounts((await store.scan([COUNT_ROWS]))[0], queue);
   const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);

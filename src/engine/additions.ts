@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { type AddSettings, type ReportedError, readReportedError } from '../core/add-options.ts';
+import type { AddSettings } from '../core/add-options.ts';
 import { formatId } from '../core/id.ts';
 import type { JobExtras } from '../core/job-extras.ts';
 import { PRIORITY } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
 import { encodePayload, RawJson } from '../core/payload.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
+import { readReportedError } from '../core/reported-error.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Added, Addition } from '../store/queries/add-jobs.ts';
 import type { HeldKey } from '../store/queries/keys.ts';
@@ -22,7 +23,7 @@ export interface AddResult {
 
 /** Why a job enters as an attempt that has failed, and the queue that decides what follows. */
 export interface Failed {
-  readonly error: ReportedError;
+  readonly error: unknown;
   readonly definition: QueueDefinition;
 }
 
@@ -102,7 +103,7 @@ export function toResults(additions: readonly Addition[], added: readonly Added[
 }
 
 /** Without the stack, which may differ when the same failure is reported again. */
-function describeFailure(error: ReportedError): string {
+function describeFailure(error: unknown): string {
   const { thrown, step, permanent } = readReportedError(error);
   return JSON.stringify([thrown.message, thrown.detail, step, permanent]);
 }

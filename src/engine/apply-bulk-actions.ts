@@ -1,7 +1,7 @@
 import type { Move } from '../core/job-state.ts';
 import type { EntryStatus } from '../core/status.ts';
 import { moveStatements } from '../store/queries/apply-moves.ts';
-import { auditTargetsStatement } from '../store/queries/audit.ts';
+import { auditJobsStatement } from '../store/queries/audit-targets.ts';
 import {
   type BulkChunk,
   countMovedStatement,
@@ -9,7 +9,7 @@ import {
   type Share,
   takeChunkStatement,
 } from '../store/queries/bulk-actions.ts';
-import { readJobStates } from '../store/queries/job-states.ts';
+import { readEntryStates } from '../store/queries/job-states.ts';
 import { startSendingStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import { allowedMoves } from './decide-actions.ts';
@@ -25,7 +25,7 @@ export function applyNextChunk(runtime: Runtime, recordedBy: number, share: Shar
 
 async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
   const { action, actor, auditId, statuses } = chunk.plan;
-  const states = await readJobStates(
+  const states = await readEntryStates(
     runtime.store,
     chunk.items.map(({ id }) => id),
   );
@@ -40,7 +40,7 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
   await runtime.store.write([
     takeChunkStatement(chunk),
     ...(await moveStatements(runtime.store, moves)),
-    ...(auditId ? [auditTargetsStatement(auditId, ids)] : []),
+    ...(auditId ? [auditJobsStatement(auditId, ids)] : []),
     // The rows that every chunk updates come last, so that chunks wait for each other only to commit.
     countMovedStatement(chunk, moves.length),
     ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),

@@ -1,13 +1,16 @@
 import { type Action, decideAction, isRefusal, type Refusal } from '../core/decide-action.ts';
-import type { Move } from '../core/job-state.ts';
+import type { JobState, Move } from '../core/job-state.ts';
 import type { ReadJob } from '../store/queries/job-states.ts';
 import { readQueues } from '../store/queries/queues.ts';
 import type { Runtime } from './runtime.ts';
 
+/** An entry needs no payload. */
+type Subject = JobState & Partial<Pick<ReadJob, 'payload' | 'extras'>>;
+
 /** Decides an operator's action for each job, by job id. */
 export async function decideActions(
   { store, queues }: Runtime,
-  jobs: readonly ReadJob[],
+  jobs: readonly Subject[],
   action: Action,
   actor: string,
 ): Promise<Map<number, Move | Refusal>> {
@@ -22,7 +25,7 @@ export async function decideActions(
     };
     decisions.set(
       job.id,
-      decideAction(job, action, { now, actor, paused, definition, payload: job.payload, extras: job.extras }),
+      decideAction(job, action, { now, actor, paused, definition, payload: job.payload ?? null, extras: job.extras }),
     );
   }
   return decisions;
@@ -31,7 +34,7 @@ export async function decideActions(
 /** The moves of an action on those of the jobs that allow it. */
 export async function allowedMoves(
   runtime: Runtime,
-  jobs: readonly ReadJob[],
+  jobs: readonly Subject[],
   action: Action,
   actor: string,
 ): Promise<Move[]> {

@@ -77,7 +77,9 @@ export class Engine {
     this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, (moves) => this.moved(moves));
     // An invocation is no worker that lasts, so its host says who serves the queues.
     this.#upkeep.presence.silent = ration !== undefined;
-    if (background) for (const routine of [...this.#upkeep.routines, this.scheduler.routine]) routine.start();
+    if (!background) return;
+    this.#upkeep.start();
+    this.scheduler.routine.start();
   }
 
   /** Whether it is running, and nothing in the background failed at its latest try. */
@@ -111,7 +113,9 @@ export class Engine {
     if (!this.#background) return;
     worker.open();
     this.#dispatcher.routine.start({ keepsAlive: true });
-    for (const routine of this.#upkeep.routines) routine.runWithin(0);
+    this.#upkeep.watch.runWithin(0);
+    this.#upkeep.feeder.runWithin(0);
+    this.#upkeep.chores.runWithin(ROUND_MS);
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
 

@@ -1,7 +1,8 @@
-import { type AddSettings, type ReportedError, readReportedError } from '../core/add-options.ts';
+import type { AddSettings } from '../core/add-options.ts';
 import { decideOutcome } from '../core/decide-outcome.ts';
 import type { JobState, Move } from '../core/job-state.ts';
 import { applySchema, applySchemaNow, checkSize } from '../core/payload.ts';
+import { readReportedError } from '../core/reported-error.ts';
 import { hasCode } from '../core/reprise-error.ts';
 import { type Added, type Addition, addJobs, addJobsNow } from '../store/queries/add-jobs.ts';
 import type { Activity } from './activity.ts';
@@ -12,7 +13,6 @@ import type { Runtime } from './runtime.ts';
 
 interface Call {
   readonly additions: readonly Addition[];
-  readonly bytes: number;
   readonly resolve: (added: Added[]) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -40,7 +40,7 @@ export class Producer {
     queue: string,
     values: readonly unknown[],
     settings: AddSettings,
-    { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: ReportedError } },
+    { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: unknown } },
   ): Promise<AddResult[]> {
     // Before any wait, so that a caller who changes the value afterwards does not change the job.
     const payloads = encodeAll(values);
@@ -67,32 +67,8 @@ export class Producer {
   }
 
   /** Stores additions that have been checked, for any queues, all or none. The caller counts itself in `calls`. */
-  async addPrepared(prepared: readonly Prepared[], transaction?: object): Promise<Added[]> {
-    if (prepared.length === 0) return [];
-    const failedMoves = new Map<number, Move>();
-    let bytes = 0;
-    const additions = prepared.map((addition, index): Addition => {
-      for (const payload of addition.payloads) bytes += payload.length + ROW_BYTES;
-      const { failed } = addition;
-      if (!failed) return addition;
-      const fail = (claimed: JobState): Move => {
-        const move = this.#decideFailed(claimed, addition, failed, transaction !== undefined);
-        failedMoves.set(index, move);
-        return move;
-      };
-      return { ...addition, fail };
-    });
-    if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
-    const commits = additions.some(({ key }) => key) ? this.#keyedCommits : this.#commits;
-    const added = await new Promise<Added[]>((resolve, reject) =>
-      commits.submit({ additions, bytes, resolve, reject }),
-    );
-    for (const [index, move] of failedMoves) {
-      if (added[index]?.duplicate) continue;
-      this.#runtime.events.announce(move);
-      this.#dispatcher.expectMoved([move]);
-    }
-    return added;
+  addPrepared(prepared: readonly Prepared[], transaction?: object): Promise<Added[]> {
+    return prepared.some(hasFailed) ? this.#storeFailed(prepared, transaction) : this.#store(prepared, transaction);
   }
 
   /** Adds one job on the caller's own SQLite connection, inside their transaction. */
@@ -109,6 +85,34 @@ export class Producer {
       .during(() => queues.definitionOf(queue))
       .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
     return result as AddResult;
+  }
+
+  #store(additions: readonly Addition[], transaction: object | undefined): Promise<Added[]> {
+    if (additions.length === 0) return Promise.resolve([]);
+    if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
+    const commits = additions.some(hasKey) ? this.#keyedCommits : this.#commits;
+    return new Promise((resolve, reject) => commits.submit({ additions, resolve, reject }));
+  }
+
+  async #storeFailed(prepared: readonly Prepared[], transaction: object | undefined): Promise<Added[]> {
+    const moves = new Map<number, Move>();
+    const additions = prepared.map((addition, index): Addition => {
+      const { failed } = addition;
+      if (!failed) return addition;
+      const fail = (claimed: JobState): Move => {
+        const move = this.#decideFailed(claimed, addition, failed, transaction !== undefined);
+        moves.set(index, move);
+        return move;
+      };
+      return { ...addition, fail };
+    });
+    const added = await this.#store(additions, transaction);
+    for (const [index, move] of moves) {
+      if (transaction || added[index]?.duplicate) continue;
+      this.#runtime.events.announce(move);
+      this.#dispatcher.expectMoved([move]);
+    }
+    return added;
   }
 
   #decideFailed(
@@ -136,19 +140,20 @@ export class Producer {
         const doomed = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
         for (const { reject } of doomed) reject(error);
       },
-      weightOf: ({ bytes }) => bytes,
+      weightOf: bytesOf,
       maxWeight: BATCH_BYTES,
     });
     return commits;
   }
 
   async #commit(calls: readonly Call[]): Promise<void> {
-    const additions = calls.flatMap((call) => call.additions);
+    const additions: Addition[] = [];
+    for (const call of calls) for (const addition of call.additions) additions.push(addition);
     const soonest = new Map<string, number>();
     for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
     // An idle worker's claim shares the transaction, unless that may have to wait for a key.
     const claimAlong = (): void => {
-      if (additions.some(({ key }) => key)) return;
+      if (additions.some(hasKey)) return;
       for (const [queue, delayMs] of soonest) if (delayMs === 0) this.#dispatcher.wakeIfIdle(queue);
     };
     const added = await addJobs(this.#runtime.store, additions, { begin: claimAlong });
@@ -159,4 +164,18 @@ export class Producer {
       start += call.additions.length;
     }
   }
+}
+
+function hasFailed({ failed }: Prepared): boolean {
+  return failed !== undefined;
+}
+
+function hasKey({ key }: Addition): boolean {
+  return key !== null;
+}
+
+function bytesOf({ additions }: Call): number {
+  let bytes = 0;
+  for (const { payloads } of additions) for (const payload of payloads) bytes += payload.length + ROW_BYTES;
+  return bytes;
 }

@@ -1,3 +1,4 @@
+import { overlay } from '../core/overlay.ts';
 import { defineQueue, type QueueDefinition } from '../core/queue-definition.ts';
 import type { QueueDefaults, QueueSettings } from '../core/queue-options.ts';
 import { AUTHORITY, createGatesStatement, publishQueueStatement, readQueues } from '../store/queries/queues.ts';
@@ -105,9 +106,4 @@ export class QueueRegistry {
   #define(settings: QueueSettings): QueueDefinition {
     return defineQueue(overlay<QueueSettings>(this.#defaults, settings), this.#defaultMaxRetries);
   }
-}
-
-/** `base` with every option that `over` really gives: an explicit `undefined` gives none. */
-export function overlay<Options extends object>(base: Options, over: Options): Options {
-  return { ...base, ...Object.fromEntries(Object.entries(over).filter(([, value]) => value !== undefined)) };
 }

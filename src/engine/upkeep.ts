@@ -7,6 +7,7 @@ import { Presence } from './presence.ts';
 import type { Crew, QueueWorker } from './queue-worker.ts';
 import { recoverLeases } from './recover-leases.ts';
 import type { Runtime } from './runtime.ts';
+import { SegmentMerger } from './segment-merger.ts';
 
 export const ROUND_MS = 1000;
 /** Between rounds of chores, while this process moves no job. */
@@ -16,12 +17,13 @@ const FEED_POLL_MS = 500;
 /** A bulk action that its own process has not finished by then is taken up by any other. */
 const ABANDONED_BULK_MS = 5000;
 
-/** The work that every process shares. Its three routines run apart, so that one that fails or lags stops no other. */
+/** The work that every process shares. Its routines run apart, so that one that fails or lags stops no other. */
 export class Upkeep {
   /** Writes the heartbeat, and takes over lapsed leases. */
   readonly watch: Routine;
   readonly feeder: Routine;
   readonly chores: Routine;
+  readonly merger: Routine;
   readonly presence: Presence;
   readonly housekeeper: Housekeeper;
   readonly #runtime: Runtime;
@@ -45,6 +47,8 @@ export class Upkeep {
     const { report } = runtime.events;
     this.watch = new Routine(() => this.keepWatch().then(() => ROUND_MS), report);
     this.feeder = new Routine(async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()), report);
+    const merger = new SegmentMerger(runtime.store);
+    this.merger = new Routine(() => merger.step(), report);
     this.chores = new Routine(
       async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
       report,
@@ -52,7 +56,15 @@ export class Upkeep {
   }
 
   get routines(): Routine[] {
-    return [this.watch, this.feeder, this.chores];
+    return [this.watch, this.feeder, this.chores, this.merger];
+  }
+
+  /** Chores let the first jobs go ahead. */
+  start(): void {
+    this.watch.start();
+    this.feeder.start();
+    this.chores.start({ afterMs: ROUND_MS });
+    this.merger.start({ afterMs: QUIET_ROUND_MS });
   }
 
   async stop(): Promise<void> {

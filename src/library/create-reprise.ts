@@ -16,9 +16,9 @@ import { type InstanceOptions, instanceOptionsShape, startEngine } from './start
 /** The options of `createReprise`. */
 export interface RepriseOptions extends InstanceOptions, DatabaseOptions {
   /** With false, jobs run only during `tick`. Default true. */
-  background?: boolean;
+  background?: boolean | undefined;
   /** With false, a queue's destination is declared but not delivered from this process. Default true. */
-  workers?: boolean;
+  workers?: boolean | undefined;
 }
 
 const optionsSchema = strict({

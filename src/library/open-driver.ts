@@ -10,9 +10,9 @@ export interface DatabaseOptions {
    * The path of a SQLite file (created if it is missing), a `postgres://` URL, your own `pg` pool, or your own
    * `better-sqlite3` database, whose file then holds Reprise's tables beside yours.
    */
-  database?: string | PostgresPool | SqliteHandle;
+  database?: string | PostgresPool | SqliteHandle | undefined;
   /** The PostgreSQL schema of Reprise's tables. Default: the URL's `?schema=`, else `reprise`. */
-  schema?: string;
+  schema?: string | undefined;
 }
 
 export const schemaNameSchema: z.ZodType<string | undefined, string | undefined> = z

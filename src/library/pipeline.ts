@@ -9,18 +9,18 @@ import type { Intake } from '../pipelines/intake.ts';
 export interface PipelineEvent {
   type: EventType;
   /** The name of a `track` event. */
-  event?: string;
-  userId?: string | number;
-  anonymousId?: string | number;
+  event?: string | undefined;
+  userId?: string | number | undefined;
+  anonymousId?: string | number | undefined;
   /** Each destination gets it once in 24 hours. Default: a random one. */
-  messageId?: string;
+  messageId?: string | undefined;
   /** Default: now. */
-  timestamp?: string | Date;
-  properties?: object;
-  traits?: object;
-  context?: object;
+  timestamp?: string | Date | undefined;
+  properties?: object | undefined;
+  traits?: object | undefined;
+  context?: object | undefined;
   /** Turns destinations on or off by queue name. `All` is for the rest. */
-  integrations?: Record<string, boolean | object>;
+  integrations?: Record<string, boolean | object> | undefined;
   [field: string]: unknown;
 }
 

@@ -9,6 +9,7 @@ import {
 import { batchSizeSchema } from '../core/destination.ts';
 import { duration } from '../core/duration.ts';
 import type { BatchHandler, Handler } from '../core/job.ts';
+import { overlay } from '../core/overlay.ts';
 import type { RawJson } from '../core/payload.ts';
 import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -17,7 +18,6 @@ import type { Dlq } from '../dlq/dlq.ts';
 import type { AddResult } from '../engine/additions.ts';
 import { Batcher } from '../engine/batcher.ts';
 import type { Engine } from '../engine/engine.ts';
-import { overlay } from '../engine/queue-registry.ts';
 import type { Task } from '../engine/run.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
 
@@ -91,7 +91,7 @@ export class Queue<Input = unknown, Output = Input> {
   }
 
   /** Like `work`, but one call runs up to `size` (100) of the jobs that are due. It never waits to fill a batch. */
-  workBatch(handler: BatchHandler<Output>, options: WorkOptions & { size?: number } = {}): void {
+  workBatch(handler: BatchHandler<Output>, options: WorkOptions & { size?: number | undefined } = {}): void {
     const { store, queues } = this.#engine.runtime;
     const { size, ...settings } = validate(batchOptionsSchema, options, 'work options');
     settings.concurrency ??= queues.settingsOf(this.name).concurrency ?? BATCHES_AT_ONCE;

@@ -17,9 +17,9 @@ import { Store } from '../store/store.ts';
 /** The options of an instance on any database. */
 export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
   /** Values to mask wherever an error, a log line or a result holds them. A destination's are masked anyway. */
-  secrets?: readonly string[];
+  secrets?: readonly string[] | undefined;
   /** The address at which people open the panel. Notifications link to it. */
-  publicUrl?: string;
+  publicUrl?: string | undefined;
 }
 
 export const instanceOptionsShape = {

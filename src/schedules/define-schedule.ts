@@ -1,10 +1,10 @@
+import { overlay } from '../core/overlay.ts';
 import { applySchema, encodePayload } from '../core/payload.ts';
 import type { ScheduleOptions } from '../core/schedule-options.ts';
 import { type ScheduleState, withTerms } from '../core/schedule-state.ts';
 import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
 import { requireQueue } from '../dlq/queues.ts';
 import type { Engine } from '../engine/engine.ts';
-import { overlay } from '../engine/queue-registry.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { requireChannel } from '../notifications/require-channel.ts';
 import { auditStatement } from '../store/queries/audit.ts';

@@ -3,6 +3,7 @@ import { type Page, pageSchema } from '../core/filter.ts';
 import { formatId } from '../core/id.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
+import { overlay } from '../core/overlay.ts';
 import { RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import {
@@ -17,7 +18,6 @@ import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
 import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
-import { overlay } from '../engine/queue-registry.ts';
 import { startRun } from '../engine/scheduler.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { readHistory } from '../store/queries/runs.ts';

@@ -7,6 +7,7 @@ import { access } from './migrations/003-access.ts';
 import { incidents } from './migrations/004-incidents.ts';
 import { schedules } from './migrations/005-schedules.ts';
 import { recentEntries } from './migrations/006-recent-entries.ts';
+import { compactIndexes } from './migrations/007-compact-indexes.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -18,6 +19,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   incidents,
   schedules,
   recentEntries,
+  compactIndexes,
 ];
 
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;

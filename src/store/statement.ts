@@ -99,3 +99,12 @@ export function splitConstants(input: readonly Column[]): { column: Column; cons
     return { column, constant: index > 0 && column.values.every((value) => value === first) };
   });
 }
+
+/** What a statement that counts gives. */
+export interface Counted {
+  readonly total: number | null;
+}
+
+export function totalOf([row]: readonly Counted[]): number {
+  return row?.total ?? 0;
+}

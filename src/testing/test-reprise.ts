@@ -12,7 +12,7 @@ import { TestClock } from './test-clock.ts';
 /** The options of `createTestReprise`. The database is in memory unless one is given. */
 export interface TestOptions extends InstanceOptions, DatabaseOptions {
   /** Default: a clock of its own, which starts at the present. */
-  clock?: TestClock;
+  clock?: TestClock | undefined;
 }
 
 const optionsSchema = strict({

@@ -1,7 +1,8 @@
 import { raw } from 'sql-template-tag';
 import { expect, it } from 'vitest';
 import type { AuditSearch } from '../../src/index.ts';
-import { auditStatement, auditTargetsStatement } from '../../src/store/queries/audit.ts';
+import { auditStatement } from '../../src/store/queries/audit.ts';
+import { auditJobsStatement } from '../../src/store/queries/audit-targets.ts';
 import { MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 
@@ -41,23 +42,36 @@ describeEachStore('The audit log', (kind) => {
     const id = await store.otherIds.take();
     const record = { id, actor: 'library', action: 'discard_matching', outcome: 'done', count: 600 } as const;
     await store.write([await auditStatement(store, record)]);
-    await store.write([auditTargetsStatement(id, range(500)), auditTargetsStatement(id, range(600))]);
-    for (const target of ['job_1', 'job_599'])
-      expect(await dlq.audit({ target })).toMatchObject({ items: [{ id: `audit_${id}`, targets: [] }], total: 1 });
-    expect((await dlq.audit({ target: 'job_600' })).total).toBe(0);
+    // Two chunks that share blocks, with ids at both ends of one, and past 32 bits.
+    const chunks = [
+      [1, 47, 48, 95, 2 ** 40 + 31],
+      range(20)
+        .map((index) => 2 + 5 * index)
+        .filter((job) => job !== 47),
+    ];
+    await store.write(chunks.map((jobs) => auditJobsStatement(id, jobs)));
+    const found = [];
+    for (const job of [...range(100), 2 ** 40 + 30, 2 ** 40 + 31, 2 ** 40 + 32]) {
+      if ((await dlq.audit({ target: `job_${job}` })).total === 1) found.push(job);
+    }
+    expect(found).toEqual(chunks.flat().sort((a, b) => a - b));
+    expect(await dlq.audit({ target: 'job_1' })).toMatchObject({ items: [{ id: `audit_${id}`, targets: [] }] });
   });
 
   it('cannot be changed, even with SQL', async () => {
     const { reprise, dlq, engine } = await openInstance(kind);
     await dlq.pauseQueue(reprise.queue('orders').name);
+    await engine.runtime.store.write([auditJobsStatement(1, [1])]);
     const before = await dlq.audit({ target: 'orders' });
     const changes = [
       "update reprise_audit set actor = 'other'",
       'delete from reprise_audit',
       "update reprise_audit_targets set target = 'other'",
       'delete from reprise_audit_targets',
+      'update reprise_audit_blocks set members = 0',
+      'delete from reprise_audit_blocks',
       ...(kind.name === 'PostgreSQL'
-        ? ['truncate reprise_audit', 'truncate reprise_audit_targets']
+        ? ['truncate reprise_audit', 'truncate reprise_audit_targets', 'truncate reprise_audit_blocks']
         : ['insert or replace into reprise_audit select * from reprise_audit']),
     ];
     for (const change of changes)

@@ -194,24 +194,23 @@ describeEachStore('Acting on everything that matches', (store) => {
   it('finishes in another process what a dead one recorded, but for an entry replayed meanwhile', async () => {
     const instance = await openInstance(store);
     const { dlq, worker, reprise } = instance;
-    const last = (await addEntries(instance, 'mail', 1200)).at(-1) ?? '';
-    let chunks = 0;
+    const last = (await addEntries(instance, 'mail', 2100)).at(-1) ?? '';
     const dying = await instance.another({
       wrap: (driver) => ({
         ...driver,
         async run(mode, statements) {
-          const appliesChunk = statements.some(({ sql }) => sql.sql.includes('delete from reprise_bulk_chunks'));
-          if (appliesChunk && ++chunks > 1) throw new RepriseError('unavailable', 'The process has died.');
+          const chunk = statements.find(({ sql }) => sql.sql.includes('delete from reprise_bulk_chunks'));
+          if (chunk && chunk.sql.values[1] !== 0) throw new RepriseError('unavailable', 'The process has died.');
           return driver.run(mode, statements);
         },
       }),
     });
-    await expect(dying.dlq.replayMatching({ confirmCount: 1200 })).rejects.toThrow('The process has died.');
-    expect(await dlq.stats()).toMatchObject({ retrying: 500, pending: 700 });
+    await expect(dying.dlq.replayMatching({ confirmCount: 2100 })).rejects.toThrow('The process has died.');
+    expect(await dlq.stats()).toMatchObject({ retrying: 2000, pending: 100 });
     await dlq.replay(last);
     await worker.fail(await worker.claimOne('mail'));
     await reprise.advance('10s');
-    expect(await dlq.stats()).toMatchObject({ retrying: 1199, pending: 1 });
+    expect(await dlq.stats()).toMatchObject({ retrying: 2099, pending: 1 });
     expect(idsOf((await dlq.search()).events)).toEqual([last]);
   });
 });

@@ -16,6 +16,7 @@ const NOT_ABOUT_JOBS = [
   'queues',
   'audit',
   'audit_targets',
+  'audit_blocks',
   'replays',
   'bulk_actions',
   'gates',

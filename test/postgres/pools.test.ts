@@ -3,6 +3,7 @@ import sql from 'sql-template-tag';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createReprise } from '../../src/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
+import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
 import { numbers, openReprise, waitForJob } from '../support/live-reprise.ts';
 import { connect, freshSchema, postgresUrl } from '../support/postgres.ts';
 import { expectWholeLife } from './whole-life.ts';
@@ -59,4 +60,11 @@ describe.skipIf(!postgresUrl)("Reprise's own pool", () => {
     await locker.query('commit');
     await searches;
   });
+});
+
+it.skipIf(!postgresUrl)('answers the calls that wait for a connection when it is closed', async () => {
+  const driver = postgresDriver(postgresUrl ?? '', 'unused');
+  const calls = Array.from({ length: 20 }, () => driver.run('read', [{ sql: sql`select 1 as one` }]));
+  await driver.close();
+  expect(await Promise.all(calls)).toEqual(calls.map(() => [[{ one: 1 }]]));
 });

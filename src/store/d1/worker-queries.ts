@@ -1,7 +1,7 @@
 import sql, { raw } from 'sql-template-tag';
 import { SUSPECT_LANE } from '../queries/lanes.ts';
 import { HEARTBEAT_MS } from '../queries/workers.ts';
-import type { Statement } from '../statement.ts';
+import { type Counted, type Statement, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 // What only a Cloudflare Worker asks of its database.
@@ -63,15 +63,15 @@ export async function readSuspectLosses(store: Store, queue: string, limit: numb
 
 /** The entries that recorded bulk actions have yet to reach. */
 export async function countUnapplied(store: Store): Promise<number> {
-  const [row] = await store.rows<{ total: number | null }>({
+  const counted = await store.rows<Counted>({
     sql: sql`select sum(json_array_length(items)) as total from reprise_bulk_chunks`,
   });
-  return row?.total ?? 0;
+  return totalOf(counted);
 }
 
 export async function countAllEntries(store: Store): Promise<number> {
-  const [row] = await store.rows<{ total: number | null }>({
+  const counted = await store.rows<Counted>({
     sql: sql`select sum(change) as total from reprise_tallies where status not in ('queued', 'succeeded')`,
   });
-  return row?.total ?? 0;
+  return totalOf(counted);
 }

@@ -8,20 +8,22 @@ export function binaryArray({ type, values }: Column): Buffer {
   let size = HEADER_BYTES + 4 * values.length;
   for (const value of values) if (value !== null) size += typeof value === 'string' ? Buffer.byteLength(value) : 8;
   const buffer = Buffer.allocUnsafe(size);
+  const view = new DataView(buffer.buffer, buffer.byteOffset, size);
   // Dimensions, whether there are nulls, the element type, the length, and the first index.
   const header = [1, values.includes(null) ? 1 : 0, ELEMENT_OIDS[type], values.length, 1];
-  let offset = 0;
-  for (const field of header) offset = buffer.writeInt32BE(field, offset);
+  for (const [index, field] of header.entries()) view.setInt32(4 * index, field);
+  let offset = HEADER_BYTES;
   for (const value of values) {
-    if (value === null) offset = buffer.writeInt32BE(-1, offset);
-    else if (typeof value === 'string') {
-      const length = buffer.write(value, offset + 4);
-      offset = buffer.writeInt32BE(length, offset) + length;
-    } else {
-      offset = buffer.writeInt32BE(8, offset);
-      if (type === 'real') offset = buffer.writeDoubleBE(value, offset);
-      else offset = buffer.writeUInt32BE(value >>> 0, buffer.writeInt32BE(Math.floor(value / 2 ** 32), offset));
+    let length = 8;
+    if (value === null) length = -1;
+    else if (typeof value === 'string') length = buffer.write(value, offset + 4);
+    else if (type === 'real') view.setFloat64(offset + 4, value);
+    else {
+      view.setInt32(offset + 4, Math.floor(value / 2 ** 32));
+      view.setUint32(offset + 8, value);
     }
+    view.setInt32(offset, length);
+    offset += 4 + Math.max(0, length);
   }
   return buffer;
 }

@@ -24,6 +24,7 @@ export class Connections {
   readonly #quick: pg.Pool;
   /** Apart, so that slow searches cannot take the connections that adds and outcomes need. */
   readonly #scans: pg.Pool;
+  readonly #waiting = new Set<Promise<unknown>>();
 
   constructor(source: string | PostgresPool) {
     this.#callers = typeof source === 'string' ? null : (source as pg.Pool);
@@ -42,7 +43,11 @@ export class Connections {
   take(mode: Mode): Promise<pg.PoolClient> {
     const pool = this.#callers;
     const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
-    return hasRoom ? connectInTime(pool) : (mode === 'scan' ? this.#scans : this.#quick).connect();
+    const taking = hasRoom ? connectInTime(pool) : (mode === 'scan' ? this.#scans : this.#quick).connect();
+    const served = (): void => void this.#waiting.delete(taking);
+    this.#waiting.add(taking);
+    taking.then(served, served);
+    return taking;
   }
 
   /** Whether nobody but Reprise uses the connection. */
@@ -52,6 +57,8 @@ export class Connections {
 
   /** The caller's pool stays open. */
   async close(): Promise<void> {
+    // A pool that is ending never serves those who wait for it.
+    await Promise.allSettled(this.#waiting);
     await Promise.all([this.#quick.end(), this.#scans.end()]);
   }
 

@@ -33,15 +33,27 @@ const ALWAYS = [
 /** An acknowledged job is on disk even where the server's default says otherwise. */
 const DURABLE = `case current_setting('synchronous_commit') when 'off' then ${setLocally('synchronous_commit', "'on'")} end`;
 
-const OPENINGS: Record<Mode, { begin: string; settings: string[] }> = {
-  write: {
-    begin: 'begin isolation level read committed',
-    settings: [...ALWAYS, ...LOOKUPS_ONLY, DURABLE, announceTimeout('$1')],
-  },
-  migrate: { begin: 'begin isolation level read committed', settings: [...ALWAYS, DURABLE] },
-  read: { begin: 'begin isolation level repeatable read read only', settings: [...ALWAYS, ...LOOKUPS_ONLY] },
-  scan: { begin: 'begin isolation level repeatable read read only', settings: ALWAYS },
+interface Opening {
+  readonly begin: Query;
+  /** Reads the clock and makes the settings. Its one value is the timeout. */
+  readonly prelude: string;
+}
+
+function opening(isolation: string, settings: readonly string[]): Opening {
+  return {
+    begin: { ...plain(`begin isolation level ${isolation}`), reusable: true },
+    prelude: `select date_part('epoch', clock_timestamp()) * 1000 as now, ${[...ALWAYS, ...settings].join(', ')}`,
+  };
+}
+
+const OPENINGS: Record<Mode, Opening> = {
+  write: opening('read committed', [...LOOKUPS_ONLY, DURABLE, announceTimeout('$1')]),
+  migrate: opening('read committed', [DURABLE]),
+  read: opening('repeatable read read only', LOOKUPS_ONLY),
+  scan: opening('repeatable read read only', []),
 };
+
+const COMMIT: Query = { ...plain('commit'), reusable: true };
 
 const READ_ONLY = '25006';
 
@@ -57,8 +69,7 @@ export async function runTransaction(
 ): Promise<Row[][]> {
   const bytes = queries.flatMap(({ values }) => values).reduce((sum, value) => sum + (value?.length ?? 0), 0);
   const timeoutMs = TIMEOUTS_MS[mode] + Math.ceil(bytes / BYTES_PER_MS);
-  const { begin, settings } = OPENINGS[mode];
-  const prelude = `select extract(epoch from clock_timestamp()) * 1000 as now, ${settings.join(', ')}`;
+  const { begin, prelude } = OPENINGS[mode];
 
   const client = await connections.take(mode);
   const stopWatching = watchForSilence(client, timeoutMs);
@@ -71,10 +82,10 @@ export async function runTransaction(
     }
     const sentAt = performance.now();
     const results = await sendAll(client, [
-      plain(begin),
+      begin,
       { text: prelude, values: [String(timeoutMs)], reusable: true },
       ...queries,
-      plain('commit'),
+      COMMIT,
     ]);
     clock.observe(results[1]?.[0]?.now as number, sentAt, performance.now());
     broken = false;

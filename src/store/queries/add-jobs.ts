@@ -46,8 +46,7 @@ export function addJobs(
   { transaction, begin = () => {} }: Way,
 ): Promise<Added[]> {
   return retryOnConflict(async () => {
-    const keys = keyHolderRows(store, additions);
-    const [holders] = await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys]));
+    const holders = await readHolders(store, additions, transaction);
     const { results, statements, tallies, failures } = plan(
       store,
       additions,
@@ -78,6 +77,12 @@ export function addJobsNow(store: Store, additions: readonly Addition[], transac
 export async function newJobStatements(store: Store, addition: Addition, firstId: number): Promise<Statement[]> {
   const { statements, tallies } = plan(store, [addition], [], firstId);
   return [...statements, await tallies.statement(store)];
+}
+
+async function readHolders(store: Store, additions: readonly Addition[], transaction: unknown): Promise<KeyHolder[]> {
+  if (!additions.some(({ key }) => key)) return [];
+  const keys = keyHolderRows(store, additions);
+  return (await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys])))[0];
 }
 
 function countOf(additions: readonly Addition[]): number {

@@ -5,8 +5,9 @@ import { cleanText } from '../../core/clean-text.ts';
 import { formatId } from '../../core/id.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { List } from '../../core/list.ts';
-import { inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
+import { type Counted, type Statement, totalOf, where } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { recordsAbout } from './audit-targets.ts';
 
 /** An operator action, as it is to be recorded. */
 export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outcome' | 'count'> {
@@ -28,12 +29,6 @@ export async function auditStatement(store: Store, record: AuditRecord): Promise
       values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
         ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${said})`,
   };
-}
-
-/** Lets a search by target find a bulk action's record from each of these jobs. The record itself does not list them. */
-export function auditTargetsStatement(auditId: number, jobIds: readonly number[]): Statement {
-  const input = inputOf(jobIds, { target: text((id) => formatId('job', id)), audit_id: integer(() => auditId) });
-  return insertInput('reprise_audit_targets', input, 'on conflict do nothing');
 }
 
 /** Records a call that changed nothing. */
@@ -81,8 +76,7 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
     actor !== undefined && sql`actor = ${actor}`,
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
-    target !== undefined &&
-      store.dialect.among('id', sql`select audit_id from reprise_audit_targets where target = ${target}`),
+    target !== undefined && store.dialect.among('id', recordsAbout(store, target)),
     from && sql`at >= ${from.getTime()}`,
     to && sql`at < ${to.getTime()}`,
   ]);
@@ -91,8 +85,8 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
       select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit ${conditions}
       order by at desc, id desc limit ${limit} offset ${offset}`,
   };
-  const count: Statement<{ total: number }> = { sql: sql`select count(*) as total from reprise_audit ${conditions}` };
-  const [rows, [counted]] = await store.scan([page, count]);
+  const count: Statement<Counted> = { sql: sql`select count(*) as total from reprise_audit ${conditions}` };
+  const [rows, counted] = await store.scan([page, count]);
   const items = rows.map((row) => ({
     ...row,
     id: formatId('audit', row.id),
@@ -100,5 +94,5 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
     filter: JSON.parse(row.filter ?? 'null'),
     targets: JSON.parse(row.targets),
   }));
-  return { items, total: counted?.total ?? 0 };
+  return { items, total: totalOf(counted) };
 }

@@ -4,9 +4,6 @@ import type { EntryStatus } from '../../core/status.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 
-/** Small enough that applying one holds up no delivery noticeably. */
-const CHUNK_SIZE = 500;
-
 /** What a recorded bulk action does to each of its entries. */
 export interface BulkPlan {
   readonly action: Action;
@@ -43,13 +40,14 @@ export function recordBulkStatements(
   id: number,
   plan: BulkPlan,
   items: readonly BulkItem[],
+  chunkSize: number,
 ): Statement[] {
-  const numbers = Array.from({ length: Math.ceil(items.length / CHUNK_SIZE) }, (_, number) => number);
+  const numbers = Array.from({ length: Math.ceil(items.length / chunkSize) }, (_, number) => number);
   const chunks = inputOf(numbers, {
     action_id: integer(() => id),
     number: integer((number) => number),
     items: text((number) =>
-      JSON.stringify(items.slice(number * CHUNK_SIZE, (number + 1) * CHUNK_SIZE), ['id', 'version']),
+      JSON.stringify(items.slice(number * chunkSize, (number + 1) * chunkSize), ['id', 'version']),
     ),
   });
   const record = sql`

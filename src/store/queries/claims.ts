@@ -3,7 +3,7 @@ import type { JobState } from '../../core/job-state.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { STATE_COLUMNS } from './job-states.ts';
+import { completeState, type Sparse, STATE_COLUMNS } from './job-states.ts';
 
 /** The most payload text that one claim takes. */
 export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
@@ -39,7 +39,7 @@ export function claimStatements(
   lease: Lease,
   request: ClaimRequest,
   allowed: Sql,
-): [Statement, Statement<ClaimedJob>] {
+): [Statement, Statement<Sparse<ClaimedJob>>] {
   const { queue, lanes, limit, onlyId } = request;
   const now = store.now();
   const take = sql`update reprise_live set token = ${lease.token}, claimed_at = ${now}, lease_until = ${lease.until}`;
@@ -51,19 +51,27 @@ export function claimStatements(
         with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
         ${take} where ${store.dialect.among(store.dialect.rowPlace, withinBytes)} and ${open}`
       : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
-  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`j.created_at as "createdAt"`)];
+  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`null as queue, null as token, j.created_at as "createdAt"`)];
 }
 
-export function inRunningOrder(jobs: ClaimedJob[]): ClaimedJob[] {
-  return jobs.sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);
+/** The jobs that a claim has read, in the order that they are to run. */
+export function toClaimed(rows: Sparse<ClaimedJob>[], { token }: Lease, { queue }: ClaimRequest): ClaimedJob[] {
+  return rows
+    .map((row) => {
+      row.queue = queue;
+      row.token = token;
+      return completeState(row);
+    })
+    .sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);
 }
 
-/** The state and payload of the jobs under a lease. */
-export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Job> {
+/** The state and payload of the jobs under a lease. One that has never moved has no entry to look for. */
+export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Sparse<Job>> {
   return {
     sql: sql`
-      select ${STATE_COLUMNS}, j.payload, j.extras, ${extraColumns}
-      from reprise_live l join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.id
+      select l.id, ${STATE_COLUMNS}, j.payload, j.extras, ${extraColumns}
+      from (select *, case when version > 0 then id end as entry_id from reprise_live) l
+        join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.entry_id
       where l.token = ${token} and l.token <> 0`,
   };
 }

@@ -3,6 +3,7 @@ import type { ParsedFilter } from '../../core/filter.ts';
 import { parseId } from '../../core/id.ts';
 import type { EntryStatus } from '../../core/status.ts';
 import type { Store } from '../store.ts';
+import { recordsAboutJob } from './audit-targets.ts';
 import { entriesWithKey } from './search-keys.ts';
 
 /** A filter with its statuses spelt out, and any bound that an action adds. */
@@ -89,8 +90,8 @@ export function allConditions(selection: Selection): Conditions {
 /** Whether the action took the entry `e`, and no other has since. */
 function lastMovedBy(auditId: number): Sql {
   return sql`(
-    select a.id from reprise_audit_targets t join reprise_audit a on a.id == t.audit_id
-    where t.target = 'job_' || e.id and a.outcome = 'done' order by a.at desc, a.id desc limit 1
+    select a.id from (${recordsAboutJob(raw('e.id'))}) t cross join reprise_audit a
+    where a.id == t.audit_id and a.outcome = 'done' order by a.at desc, a.id desc limit 1
   ) = ${auditId}`;
 }
 

@@ -1,5 +1,5 @@
 import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
-import { type Statement, where } from '../statement.ts';
+import { type Counted, type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import {
   allConditions,
@@ -16,7 +16,7 @@ export function isCountedByScanning(selection: Selection): boolean {
 }
 
 /** Counts the selected entries exactly: from the tallies when they can tell, else one by one. */
-export function countEntries(store: Store, selection: Selection): Statement<{ total: number }> {
+export function countEntries(store: Store, selection: Selection): Statement<Counted> {
   const oneByOne = (which: Selection): Sql =>
     sql`select count(*) as total from ${entrySource(store, which)} ${where(allConditions(which))}`;
   if (startsFromHits(selection) || isCountedByScanning(selection)) return { sql: oneByOne(selection) };

@@ -5,7 +5,7 @@ import type { Allowance } from '../../core/rate-limit.ts';
 import { unlessConflict } from '../retry-on-conflict.ts';
 import { queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { type ClaimedJob, type ClaimRequest, claimStatements, inRunningOrder, type Lease } from './claims.ts';
+import { type ClaimedJob, type ClaimRequest, claimStatements, type Lease, toClaimed } from './claims.ts';
 
 interface GateRow {
   queue: string;
@@ -56,7 +56,7 @@ export interface GatedClaim {
 /** A claim on a queue that has no rate limit and no breaker, whatever an earlier definition left in its gate. */
 export async function claimFreely(store: Store, lease: Lease, request: ClaimRequest): Promise<ClaimedJob[]> {
   const [, jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
-  return inRunningOrder(jobs);
+  return toClaimed(jobs, lease, request);
 }
 
 /** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
@@ -67,7 +67,7 @@ export async function claimWhileClosed(store: Store, lease: Lease, request: Clai
     gateRows([request.queue]),
   ]);
   const gate = toGate(row);
-  return { jobs: inRunningOrder(jobs), gate, outdated: jobs.length === 0 && gate.breaker.openedAt !== null };
+  return { jobs: toClaimed(jobs, lease, request), gate, outdated: jobs.length === 0 && gate.breaker.openedAt !== null };
 }
 
 /** Claims and pays for it in one transaction. Losing the gate to another process is common, so it is no error. */
@@ -95,7 +95,11 @@ export async function claimThroughGate(
     { sql: sql`update reprise_gates set turn_at = ${turnAt} ${probed} where ${ours} and ${taken} > 0` },
     gateRows([queue]),
   ]);
-  return { jobs: inRunningOrder(jobs), gate: toGate(row), outdated: row !== undefined && row.holder !== token };
+  return {
+    jobs: toClaimed(jobs, lease, request),
+    gate: toGate(row),
+    outdated: row !== undefined && row.holder !== token,
+  };
 }
 
 /** Stores a breaker, with what goes `alongside`, unless the gate has changed since it was read. Gives the gate as it now is. */

@@ -1,5 +1,5 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
-import { type JobState, PRIORITY } from '../../core/job-state.ts';
+import { type JobState, NO_LEASE, PRIORITY } from '../../core/job-state.ts';
 import { idInput } from '../statement.ts';
 import type { Store } from '../store.ts';
 
@@ -11,14 +11,31 @@ export const WITH_STATE: Sql = raw(
 /** A job with neither an entry nor a live row has succeeded. */
 export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end)`);
 
-/** A `JobState`, from `j`, `l` and `e`. A job that has succeeded shows no attempts here: nothing is decided by them. */
-export const STATE_COLUMNS: Sql = sql`
-  j.id, j.queue, ${STORED_STATUS} as status,
-  coalesce(l.version, e.version, 0) as version, coalesce(l.attempts, e.attempts, 0) as attempts,
-  coalesce(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.reason,
-  e.cause_id as "causeId", e.replay_id as "replayId",
-  l.due_at as "dueAt", coalesce(l.priority, ${raw(String(PRIORITY.normal))}) as priority,
-  coalesce(l.token, 0) as token, coalesce(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`;
+/**
+ * A `JobState` but for its id, queue and token, from `l` and `e`. The usual values come as null, which is far cheaper
+ * to send and to read. A job that has succeeded shows no attempts here: nothing is decided by them.
+ */
+export const STATE_COLUMNS: Sql = raw(`
+  e.status, nullif(coalesce(l.version, e.version), 0) as version, nullif(coalesce(l.attempts, e.attempts), 0) as attempts,
+  nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.reason,
+  e.cause_id as "causeId", e.replay_id as "replayId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority,
+  nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`);
+
+/** A job as it is read with `STATE_COLUMNS`. */
+export type Sparse<Job> = { -readonly [Field in keyof Job]: Job[Field] | null };
+
+/** Puts the usual values into a row. */
+export function completeState<Job extends JobState>(row: Sparse<Job>): Job {
+  const state: Sparse<JobState> = row;
+  state.status ??= state.dueAt === null ? 'succeeded' : 'queued';
+  state.version ??= 0;
+  state.attempts ??= 0;
+  state.retriesUsed ??= 0;
+  state.priority ??= PRIORITY.normal;
+  state.token ??= NO_LEASE;
+  state.losses ??= 0;
+  return row as Job;
+}
 
 export interface ReadJob extends JobState {
   readonly leaseUntil: number | null;
@@ -28,14 +45,32 @@ export interface ReadJob extends JobState {
 }
 
 /** The current state of those of the jobs that exist. */
-export async function readJobStates(store: Store, ids: readonly number[]): Promise<Map<number, ReadJob>> {
-  const jobs = await store.rows<ReadJob>({
-    input: idInput(ids),
-    sql: sql`
-      select ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
-        case when l.id is not null and e.id is null then j.payload end as payload,
-        case when l.id is not null and e.id is null then j.extras end as extras
-      from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`,
-  });
-  return new Map(jobs.map((job) => [job.id, job]));
+export function readJobStates(store: Store, ids: readonly number[]): Promise<Map<number, ReadJob>> {
+  const select = sql`
+    select j.id, j.queue, l.token, ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
+      case when l.id is not null and e.id is null then j.payload end as payload,
+      case when l.id is not null and e.id is null then j.extras end as extras
+    from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`;
+  return readStates(store, ids, select);
+}
+
+/** The same for those of the jobs that are entries, which is quicker. */
+export function readEntryStates(store: Store, ids: readonly number[]): Promise<Map<number, JobState>> {
+  const select = sql`
+    select e.id, e.queue, l.token, ${STATE_COLUMNS}
+    from input join reprise_entries e on e.id == input.id left join reprise_live l on l.id == e.id`;
+  return readStates(store, ids, select);
+}
+
+async function readStates<Job extends JobState>(
+  store: Store,
+  ids: readonly number[],
+  select: Sql,
+): Promise<Map<number, Job>> {
+  const states = new Map<number, Job>();
+  for (const row of await store.rows<Sparse<Job>>({ input: idInput(ids), sql: select })) {
+    const job = completeState(row);
+    states.set(job.id, job);
+  }
+  return states;
 }

@@ -2,7 +2,7 @@ import sql, { join, raw, type Sql } from 'sql-template-tag';
 import { formatId, parseId } from '../../core/id.ts';
 import type { JobSummary } from '../../core/job-view.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../core/status.ts';
-import { type Statement, where } from '../statement.ts';
+import { type Counted, type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
@@ -37,7 +37,7 @@ export function jobRows(store: Store, selection: JobSelection, limit: number, of
   };
 }
 
-export function countJobs(store: Store, selection: JobSelection): Statement<{ total: number }> {
+export function countJobs(store: Store, selection: JobSelection): Statement<Counted> {
   return { sql: sql`select count(*) as total ${selectedJobs(store, selection)}` };
 }
 

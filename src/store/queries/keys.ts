@@ -54,6 +54,7 @@ export function takeKeysStatements(
   keys: readonly { queue: string; key: HeldKey; jobId: number }[],
   earlier: readonly KeyHolder[],
 ): Statement[] {
+  if (keys.length === 0) return [];
   const now = store.now();
   const lapsed = inputOf(
     earlier.filter(({ held }) => !held),

@@ -4,7 +4,7 @@ import type { StoredStatus } from '../../core/status.ts';
 import { idInput, inputOf, integer } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { CLAIM_BYTES, heldBy, type Lease } from './claims.ts';
-import { STORED_STATUS } from './job-states.ts';
+import { completeState, STORED_STATUS } from './job-states.ts';
 
 export interface AbandonedJob extends JobState {
   readonly payload: string;
@@ -33,9 +33,9 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
     where id in (select id from input) and token <> 0 and lease_until <= ${now}`;
   const [, jobs] = await store.write([
     { sql: take, input: idInput(ids) },
-    heldBy<AbandonedJob>(lease, sql`l.claimed_at as "claimedAt"`),
+    heldBy<AbandonedJob>(lease, sql`l.queue, l.token, l.claimed_at as "claimedAt"`),
   ]);
-  return jobs;
+  return jobs.map(completeState);
 }
 
 export async function renewLeases(store: Store, leases: readonly Lease[]): Promise<void> {

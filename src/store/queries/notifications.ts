@@ -3,7 +3,7 @@ import { formatId } from '../../core/id.ts';
 import type { List } from '../../core/list.ts';
 import type { Notification } from '../../core/notification-view.ts';
 import { type StoredStatus, shownStatus } from '../../core/status.ts';
-import { type Statement, where } from '../statement.ts';
+import { type Counted, type Statement, totalOf, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
@@ -27,15 +27,15 @@ export async function readNotifications(
         left join reprise_errors x on x.id == e.error_id
       ${chosen} order by n.at desc, n.job_id desc limit ${limit} offset ${offset}`,
   };
-  const count: Statement<{ total: number }> = {
+  const count: Statement<Counted> = {
     sql: sql`select count(*) as total from reprise_notifications n ${chosen}`,
   };
-  const [rows, [counted]] = await store.scan([page, count]);
+  const [rows, counted] = await store.scan([page, count]);
   const items = rows.map(({ id, at, status, token, ...row }) => ({
     id: formatId('job', id),
     ...row,
     createdAt: new Date(at),
     status: shownStatus(status, Boolean(token)),
   }));
-  return { items, total: counted?.total ?? 0 };
+  return { items, total: totalOf(counted) };
 }

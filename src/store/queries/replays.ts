@@ -2,7 +2,7 @@ import sql, { type Sql } from 'sql-template-tag';
 import type { Move } from '../../core/job-state.ts';
 import { enterEvents, type Lot, type LotEvents, replayEventOf } from '../../core/replay-ledger.ts';
 import { unlessConflict } from '../retry-on-conflict.ts';
-import { idInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
+import { type Counted, idInput, inputOf, insertInput, integer, type Statement, text, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 
 /** What an operator last asked of a replay. */
@@ -94,10 +94,10 @@ export async function readReplay(store: Store, id: number): Promise<StoredReplay
 
 /** The latest replays first, and how many there are. */
 export async function readReplayPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
-  const [counted] = await store.rows<{ total: number }>({ sql: sql`select count(*) as total from reprise_replays` });
+  const counted = await store.rows<Counted>({ sql: sql`select count(*) as total from reprise_replays` });
   return [
     await readReplays(store, sql`order by created_at desc, id desc limit ${limit} offset ${offset}`),
-    counted?.total ?? 0,
+    totalOf(counted),
   ];
 }
 

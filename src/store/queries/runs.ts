@@ -5,7 +5,7 @@ import type { List } from '../../core/list.ts';
 import type { ScheduleState } from '../../core/schedule-state.ts';
 import type { HistoryLine, ScheduleRun } from '../../core/schedule-view.ts';
 import type { StoredStatus } from '../../core/status.ts';
-import { nameInput, type Statement } from '../statement.ts';
+import { type Counted, nameInput, type Statement, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
@@ -100,14 +100,14 @@ export async function readHistory(
       from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on x.id == a.error_id
       where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
   };
-  const count: Statement<{ total: number }> = {
+  const count: Statement<Counted> = {
     sql: sql`select count(*) as total from reprise_runs r ${attempts} where r.schedule = ${name}`,
   };
-  const [rows, [counted]] = await store.scan([page, count]);
+  const [rows, counted] = await store.scan([page, count]);
   const items = rows.map((row) => {
     const { attempt, replayedBy, startedAt, durationMs, outcome, step, error } = row;
     const started = startedAt === null ? null : new Date(startedAt);
     return { run: toRun(row), attempt, replayedBy, startedAt: started, durationMs, outcome, step, error };
   });
-  return { items, total: counted?.total ?? 0 };
+  return { items, total: totalOf(counted) };
 }

@@ -3,13 +3,7 @@ import { hashText } from '../../core/hash-text.ts';
 import type { PayloadFacts } from '../../core/payload-facts.ts';
 import { type Column, deleteInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
-
-// Search keys arrive in random order, so in one large index each would dirty a page of its own. Instead a short hash
-// of each goes into the newest of many small segments, which costs the same however many entries there are. A
-// lookup probes every segment, and the entry's own copy of the value settles collisions.
-
-/** Stored data depends on it. */
-const SEGMENT_ENTRIES = 8192;
+import { mergedSegmentOf, nextSegment, SEGMENTS_IN_USE } from './search-segments.ts';
 
 interface Keyed {
   readonly id: number;
@@ -18,7 +12,7 @@ interface Keyed {
 
 /** Stores and indexes the search keys of new entries. */
 export async function indexKeysStatements(store: Store, entries: readonly Keyed[]): Promise<Statement[]> {
-  const segment = Math.floor((await store.entryNumbers.take(entries.length)) / SEGMENT_ENTRIES);
+  const segment = await nextSegment(store, entries.length);
   const keys = inputOf(entries, {
     id: integer(({ id }) => id),
     segment: integer(() => segment),
@@ -41,13 +35,13 @@ export async function forgetKeysStatements(store: Store, input: readonly Column[
     sql: sql`select id, segment, keys from ${theirs}`,
   });
   const entries = rows.map((row) => ({ ...row, keys: JSON.parse(row.keys) }));
+  const forgetIn = (segmentOf: (entry: { segment: number }) => number): Statement =>
+    deleteInput(store.dialect, 'reprise_search_hashes', hashInput(entries, segmentOf));
+  // In this order, a key that is being merged is found in one place or the other.
   return [
     { input, sql: sql`delete from ${theirs}` },
-    deleteInput(
-      store.dialect,
-      'reprise_search_hashes',
-      hashInput(entries, ({ segment }) => segment),
-    ),
+    forgetIn(({ segment }) => segment),
+    forgetIn(({ segment }) => mergedSegmentOf(segment)),
   ];
 }
 
@@ -73,15 +67,10 @@ function hashInput<Entry extends Keyed>(entries: readonly Entry[], segmentOf: (e
   ];
 }
 
-/** Selects the ids of the entries that have a search key with exactly this value. */
+/** Selects the ids of the entries that have a search key with exactly this value. Their own copies settle collisions. */
 export function entriesWithKey(store: Store, value: string): Sql {
-  const segments = sql`
-    with recursive segments (number) as (
-      select next / ${raw(String(SEGMENT_ENTRIES))} from reprise_counters where name = 'entries'
-      union all select number - 1 from segments where number > 0
-    ) select number from segments`;
   return sql`
     select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on k.id == h.job_id
-    where ${store.dialect.among('h.segment', segments)} and h.hash = ${hashText(value)}
+    where ${store.dialect.among('h.segment', SEGMENTS_IN_USE)} and h.hash = ${hashText(value)}
       and ${raw(store.dialect.position)}(k.keys, ${`:${JSON.stringify(value)}`}) > 0`;
 }

@@ -1,5 +1,6 @@
 // Compiles only if every optional key of these options accepts undefined. An error names the keys that do not.
 import type * as Public from 'reprise-queue';
+import type { WorkerLimits, WorkerOptions } from 'reprise-queue/cloudflare';
 import type { HandlerOptions } from 'reprise-queue/http';
 
 type Refusing<Options> = Options extends object
@@ -36,6 +37,11 @@ type Options =
   | Public.PipelineDestination
   | ConstructorParameters<typeof Public.RetryAfter>[1]
   | HandlerOptions
+  | WorkerOptions
+  | WorkerLimits
+  | Public.RepriseOptions
+  | Public.AddManyOptions<unknown>
+  | LastArgument<Public.Queue<number>>
   | LastArgument<Public.Reprise>
   | LastArgument<Public.Dlq>
   | LastArgument<Public.Schedules>
