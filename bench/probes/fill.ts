@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import Database from 'better-sqlite3';
 import pg from 'pg';
 import { type Job, PermanentError, type Reprise, RetryAfter } from 'reprise-queue';
 import { generateEvent } from '../generate-events.ts';
@@ -43,7 +45,7 @@ export async function fill(database: string, entries: number): Promise<void> {
   let { matched: remaining } = await dlq.discardMatching({ filter, dryRun: true });
   while (remaining > 0) ({ remaining } = await dlq.discardMatching({ filter, confirmCount: remaining }));
   assert.equal((await dlq.stats()).total, entries);
-  await vacuum(database);
+  await settle(database);
 }
 
 /** Adds entries until there are `each` dead letters, and `each` retries that are a day away. */
@@ -55,14 +57,20 @@ export async function topUp(database: string, each: number): Promise<void> {
   );
   const after = await reprise.dlq.stats();
   assert.deepEqual([after.pending, after.retrying], [each, each]);
-  await vacuum(database);
+  await settle(database);
 }
 
-/** What autovacuum would do within a minute. Left to it, only the larger size would have statistics. */
-async function vacuum(database: string): Promise<void> {
-  if (!database.startsWith('postgres://')) return;
-  const pool = new pg.Pool({ connectionString: database });
-  await pool.query('vacuum analyze').finally(() => pool.end());
+/** Lets the open instance merge the search index's old segments, and does what autovacuum would within a minute. */
+async function settle(database: string): Promise<void> {
+  const pool = database.startsWith('postgres://') ? new pg.Pool({ connectionString: database }) : null;
+  const file = pool ? null : new Database(database, { readonly: true });
+  const groupAt = (end: string) =>
+    `(select ${end}(segment) / 16 from ${pool ? 'reprise.' : ''}reprise_search_hashes where segment >= 0)`;
+  const unmerged = `select 1 where ${groupAt('min')} < ${groupAt('max')}`;
+  while (pool ? (await pool.query(unmerged)).rowCount : file?.prepare(unmerged).get()) await sleep(1000);
+  file?.close();
+  // Left to autovacuum, only the larger size would have statistics.
+  await pool?.query('vacuum analyze').finally(() => pool.end());
 }
 
 async function fail(reprise: Reprise, count: number, fateOf: (index: number) => Fate): Promise<void> {

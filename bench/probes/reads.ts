@@ -41,6 +41,11 @@ export async function timeReads(database: string): Promise<Record<'flat' | 'filt
     'filter: pipeline_id': finding({ pipelineId: 'shop' }),
     'filter: event_name': finding({ eventName: 'Refunded' }),
     'filter: event_name, no match in any status': missing({ status: 'all', eventName: 'Unknown' }),
+    'filter: error_code, few matches in any status': finding({
+      status: 'all',
+      queue: 'retired',
+      errorCode: 'delivery_failed',
+    }),
     'filter: event_type': finding({ eventType: 'page' }),
     'filter: error_code': finding({ errorCode: 'permanent' }),
     'filter: reason': finding({ reason: 'exhausted' }),

@@ -13,7 +13,7 @@ export async function* surveyGrowth(site: Site): AsyncIterable<Row> {
   const { jobs, parts, probe } = site;
   if (parts.includes('idle')) {
     await using database = await site.createDatabase();
-    const figure = await probe('idle', database.address, site.smoke ? 500 : 15_000);
+    const figure = await probe('idle', database.address, site.smoke ? 500 : 30_000);
     yield { measure: 'idle with 200 queues', unit: '% of a core', figure, target: { most: 1 } };
   }
   if (parts.includes('memory')) {

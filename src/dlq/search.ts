@@ -7,13 +7,16 @@ import type { JobDetail, JobSummary } from '../core/job-view.ts';
 import type { List } from '../core/list.ts';
 import { STATUSES } from '../core/status.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
-import { entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
-import { countEntries, isCountedByScanning, selectEntries } from '../store/queries/find-entries.ts';
+import type { Selection } from '../store/queries/entry-filter.ts';
+import { type EntryRow, entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
+import { countEntries, isCountedByScanning, type Range, selectEntries } from '../store/queries/find-entries.ts';
 import { contentRows, toContents } from '../store/queries/job-contents.ts';
 import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/job-views.ts';
-import { type Counted, type Statement, totalOf } from '../store/statement.ts';
+import { type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { READING, select } from './select.ts';
+
+const SPARSE_MATCHES = 10_000;
 
 export async function searchEntries(
   store: Store,
@@ -23,30 +26,28 @@ export async function searchEntries(
   const [lastFailedAt, id = 0] = cursor?.split('-').map(Number) ?? [];
   const below = lastFailedAt === undefined ? undefined : { lastFailedAt, id };
   // One row more than the page shows whether there is another.
-  const page = entryRows(selectEntries(store, selection, { order: 'desc', limit: limit + 1, offset, below }));
-  const count = countEntries(store, selection);
-  const [rows, counted] = await (isCountedByScanning(selection)
-    ? pageThenCount(store, page, count, offset === 0 && !below ? limit : -1)
-    : store[selection.q === undefined ? 'scan' : 'read']([page, count]));
+  const [rows, total] = await readPage(store, selection, { order: 'desc', limit: limit + 1, offset, below });
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     events: rows.slice(0, limit).map(toEntry),
-    total: totalOf(counted),
+    total,
     limit,
     offset,
     cursor: last ? `${last.lastFailedAt}-${last.id}` : null,
   };
 }
 
-/** A first page that is not full has read every match, so the count need not read them again. */
-async function pageThenCount<Row>(
-  store: Store,
-  page: Statement<Row>,
-  count: Statement<Counted>,
-  wholeUpTo: number,
-): Promise<[Row[], Counted[]]> {
-  const [rows] = await store.scan([page]);
-  return [rows, rows.length <= wholeUpTo ? [{ total: rows.length }] : (await store.scan([count]))[0]];
+async function readPage(store: Store, selection: Selection, range: Range): Promise<[EntryRow[], number]> {
+  const page = (sparse: boolean): Statement<EntryRow> =>
+    entryRows(selectEntries(store, selection, { ...range, sparse }));
+  const count = countEntries(store, selection);
+  if (!isCountedByScanning(selection)) {
+    const [rows, counted] = await store[selection.q === undefined ? 'scan' : 'read']([page(false), count]);
+    return [rows, totalOf(counted)];
+  }
+  // The count has to read every candidate, and then tells whether and how to look for the page.
+  const total = totalOf((await store.scan([count]))[0]);
+  return [total === 0 ? [] : (await store.scan([page(total <= SPARSE_MATCHES)]))[0], total];
 }
 
 export async function searchJobs(

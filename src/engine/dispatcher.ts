@@ -9,7 +9,23 @@ import type { Runtime } from './runtime.ts';
 /** How soon work added by another process is noticed. */
 export const POLL_MS = 200;
 
+/** The same for empty queues, while hints tell of new jobs. */
+const HINTED_POLL_MS = 500;
+
 type Wake = (worker: QueueWorker, what: 'jobs' | 'suspect') => void;
+
+interface Polled {
+  /** Whether any worker had something due. */
+  readonly woke: boolean;
+  /** Whether no job waits in any of the queues, due or not. */
+  readonly empty: boolean;
+  /** When a worker will next have something due. */
+  readonly nextAt: number;
+  /** The same without the jobs that wait only for their gate, as their worker keeps that time itself. */
+  readonly pollAt: number;
+  /** The next turn of a rate limit that a job waits for. */
+  readonly turnAt: number;
+}
 
 const WAKE: Wake = (worker, what) => worker.wake(what);
 
@@ -22,18 +38,17 @@ export class Dispatcher {
   constructor(runtime: Runtime, workers: ReadonlyMap<string, QueueWorker>) {
     this.#runtime = runtime;
     this.#workers = workers;
-    this.routine = new Routine(
-      async () => Math.min(POLL_MS, (await this.poll()).pollAt - runtime.store.now()),
-      runtime.events.report,
-    );
+    this.routine = new Routine(async () => {
+      const { pollAt, empty } = await this.poll();
+      return Math.min(
+        empty && runtime.store.hints?.isListening() ? HINTED_POLL_MS : POLL_MS,
+        pollAt - runtime.store.now(),
+      );
+    }, runtime.events.report);
   }
 
-  /**
-   * Wakes the workers that have something due. Gives whether any had, and the next time that one will. `pollAt`
-   * leaves out the jobs that wait only for their gate, as their worker keeps that time itself. `turnAt` is the
-   * next turn of a rate limit that a job waits for.
-   */
-  async poll(wake: Wake = WAKE): Promise<{ woke: boolean; nextAt: number; pollAt: number; turnAt: number }> {
+  /** Wakes the workers that have something due. */
+  async poll(wake: Wake = WAKE): Promise<Polled> {
     const { store, queues } = this.#runtime;
     await queues.publish();
     const dues = await readNextDue(store, [...this.#workers.keys()]);
@@ -79,7 +94,7 @@ export class Dispatcher {
     }
     // A claim that failed is tried again even with nothing due, so that readiness recovers.
     for (const worker of this.#workers.values()) if (worker.failing) worker.wake('jobs');
-    return { woke, nextAt: Math.min(pollAt, gateAt), pollAt, turnAt };
+    return { woke, empty: dues.length === 0, nextAt: Math.min(pollAt, gateAt), pollAt, turnAt };
   }
 
   /** Takes note of a job that this process has just scheduled. */

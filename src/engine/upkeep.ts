@@ -12,7 +12,7 @@ import { SegmentMerger } from './segment-merger.ts';
 export const ROUND_MS = 1000;
 /** Between rounds of chores, while this process moves no job. */
 const QUIET_ROUND_MS = 4000;
-const FEED_POLL_MS = 500;
+const FEED_POLL_MS = 1000;
 
 /** A bulk action that its own process has not finished by then is taken up by any other. */
 const ABANDONED_BULK_MS = 5000;

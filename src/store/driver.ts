@@ -26,7 +26,7 @@ export interface Driver {
   /** The same for a database whose transactions are synchronous. */
   runInsideNow?<Result>(transaction: unknown, work: (run: RunNow) => Result): Result;
   /** Tells other processes that a queue has work, sooner than their polling would. A hint may be lost. */
-  readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void };
+  readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void; isListening(): boolean };
   close(): Promise<void>;
 }
 

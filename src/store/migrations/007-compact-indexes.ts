@@ -13,6 +13,13 @@ const FOR_POSTGRES = [
   'alter table reprise_search_hashes set (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000)',
   // A claim adds a second version of each row, which would otherwise split every page.
   'alter index if exists reprise_live_pkey set (fillfactor = 45)',
+  // The default method takes several times as long to compress a large value as to store it.
+  `do $$ begin
+    alter table reprise_jobs alter payload set compression lz4;
+    alter table reprise_successes alter ids set compression lz4;
+    alter table reprise_bulk_chunks alter items set compression lz4;
+  exception when feature_not_supported then null;
+  end $$`,
 ];
 
 export function compactIndexes(dialect: Dialect): string[] {

@@ -18,6 +18,7 @@ export class HintListener {
   );
   #client: pg.Client | null = null;
   #failures = 0;
+  listening = false;
 
   constructor(config: pg.ClientConfig, channel: string, onHint: (payload: string) => void) {
     this.#config = config;
@@ -38,6 +39,7 @@ export class HintListener {
       const client = this.#client ?? (await this.#connect());
       if (!client) return BEHIND_POOLER_MS;
       await client.query(`listen "${this.#channel}"`);
+      this.listening = true;
       this.#failures = 0;
       return PING_MS;
     } catch {
@@ -61,6 +63,7 @@ export class HintListener {
     // A polite goodbye would wait for an answer.
     this.#client?.connection.stream.destroy();
     this.#client = null;
+    this.listening = false;
   }
 }
 

@@ -60,6 +60,7 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
     },
     hints: {
       send: (queue) => void (closed || sender.add(queue)),
+      isListening: () => listener?.listening ?? false,
       listen(onHint) {
         listener ??= new HintListener(connections.config, schema, (hint) => {
           if (!hint.startsWith(origin)) onHint(hint.slice(hint.indexOf(' ') + 1));

@@ -1,7 +1,7 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { ParsedFilter } from '../../core/filter.ts';
 import { parseId } from '../../core/id.ts';
-import type { EntryStatus } from '../../core/status.ts';
+import { ENTRY_STATUSES, type EntryStatus } from '../../core/status.ts';
 import type { Store } from '../store.ts';
 import { recordsAboutJob } from './audit-targets.ts';
 import { entriesWithKey } from './search-keys.ts';
@@ -23,9 +23,16 @@ type Conditions = (Sql | false | undefined)[];
 const LEASED_IDS = sql`select id from reprise_live where token <> 0`;
 
 /** The conditions on status, queue and cause, which apply to tallies as well as to entries. Either is named `e`. */
-export function groupConditions({ statuses, queue, integrationId, vendor, causeId }: Selection): Conditions {
+export function groupConditions(selection: Selection): Conditions {
+  return [statusCondition(selection), ...queueAndCauseConditions(selection)];
+}
+
+function statusCondition({ statuses }: Selection): Sql {
+  return sql`e.status in (${join([...statuses])})`;
+}
+
+function queueAndCauseConditions({ queue, integrationId, vendor, causeId }: Selection): Conditions {
   return [
-    sql`e.status in (${join([...statuses])})`,
     equals('queue', queue),
     equals('queue', integrationId),
     equals('cause_id', causeId),
@@ -65,6 +72,11 @@ export function startsFromHits({ q, running }: Selection): boolean {
   return q !== undefined || running === true;
 }
 
+/** Whether the index of statuses and times would rule nothing out. Reading the table itself is then far quicker. */
+export function spansTable({ statuses, from, to }: Selection): boolean {
+  return !from && !to && ENTRY_STATUSES.every((status) => statuses.includes(status));
+}
+
 /** The entries `e` to look through: all of them, or only the hits. */
 export function entrySource(store: Store, selection: Selection): Sql {
   if (!startsFromHits(selection)) return sql`reprise_entries e`;
@@ -82,7 +94,8 @@ export function entryHits(store: Store, q: string): Sql {
 export function allConditions(selection: Selection): Conditions {
   return [
     startsFromHits(selection) && sql`e.id == hit.id`,
-    ...groupConditions(selection),
+    !spansTable(selection) && statusCondition(selection),
+    ...queueAndCauseConditions(selection),
     ...entryConditions(selection),
   ];
 }

@@ -7,6 +7,7 @@ import {
   entrySource,
   groupConditions,
   type Selection,
+  spansTable,
   startsFromHits,
 } from './entry-filter.ts';
 
@@ -29,21 +30,26 @@ export function countEntries(store: Store, selection: Selection): Statement<Coun
   };
 }
 
-interface Range {
+/** Which part of a selection to read. */
+export interface Range {
   readonly order: 'asc' | 'desc';
   readonly limit: number;
   readonly offset?: number;
   /** In descending order, starts below this entry. */
   readonly below?: { readonly lastFailedAt: number; readonly id: number };
+  /** Whether so few match that the index would be walked to its end. */
+  readonly sparse?: boolean;
 }
 
 /** Selects `id`, `version` and `last_failed_at` of some selected entries, in the order of their latest failure. */
-export function selectEntries(store: Store, selection: Selection, { order, limit, offset = 0, below }: Range): Sql {
+export function selectEntries(store: Store, selection: Selection, range: Range): Sql {
+  const { order, limit, offset = 0, below, sparse } = range;
   const only = below && sql`(e.last_failed_at, e.id) < (${below.lastFailedAt}, ${below.id})`;
   const ordering = raw(`order by last_failed_at ${order}, id ${order}`);
   // The index is in order within one status, so each is read apart and only their first rows are merged.
   // Hits have no use for that index, and repeating `q` would take more parameters than D1 allows.
-  const groups = startsFromHits(selection) ? [selection.statuses] : selection.statuses.map((status) => [status]);
+  const asOne = startsFromHits(selection) || (sparse && spansTable(selection));
+  const groups = asOne ? [selection.statuses] : selection.statuses.map((status) => [status]);
   const parts = groups.map((statuses) => {
     const conditions = where([...allConditions({ ...selection, statuses }), only]);
     return sql`
