@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { strict } from '../core/validate.ts';
 
@@ -6,27 +7,22 @@ import { strict } from '../core/validate.ts';
 /** Fields that hold users' own data, whose keys must stay as they are. */
 const OPAQUE = new Set(['payload', 'result']);
 
-const snakeNames = new Map<string, string>();
-
-function toSnake(name: string): string {
-  let snake = snakeNames.get(name);
-  if (snake === undefined) {
-    snake = name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`);
-    snakeNames.set(name, snake);
-  }
-  return snake;
+function remembering(rename: (name: string) => string): (name: string) => string {
+  const known = new LRUCache<string, string>({ max: 1000, memoMethod: rename });
+  return (name) => known.get(name) ?? known.memo(name);
 }
 
-function toCamel(name: string): string {
-  return name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase());
-}
+const toSnake = remembering((name) => name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`));
+const toCamel = remembering((name) => name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase()));
 
 function renameKeys(value: unknown, rename: (name: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   const renamed: Record<string, unknown> = {};
-  for (const [key, item] of Object.entries(value))
+  for (const key of Object.keys(value)) {
+    const item = (value as Record<string, unknown>)[key];
     renamed[rename(key)] = OPAQUE.has(key) ? item : renameKeys(item, rename);
+  }
   return renamed;
 }
 

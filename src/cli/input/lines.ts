@@ -44,20 +44,27 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
 
   for await (const chunk of source.chunks()) {
     let start = 0;
-    for (let index = 0; index < chunk.length; previous = chunk[index++]) {
-      if (chunk[index] !== LF && chunk[index] !== CR) continue;
-      pieces.push(chunk.subarray(start, index));
-      start = index + 1;
-      if (chunk[index] === LF && previous === CR) continue;
+    for (const end of lineEndsIn(chunk)) {
+      pieces.push(chunk.subarray(start, end));
+      start = end + 1;
+      if (chunk[end] === LF && (end === 0 ? previous : chunk[end - 1]) === CR) continue;
       const line = take();
       if (line.text.trim() !== '') yield line;
     }
+    previous = chunk.at(-1) ?? previous;
     pieces.push(chunk.subarray(start));
     held += chunk.length - start;
     if (held > LIMITS.importLineBytes) refuse(`is longer than ${LIMITS.importLineBytes} bytes`);
   }
   const line = take();
   if (line.text.trim() !== '') yield line;
+}
+
+function lineEndsIn(chunk: Uint8Array): number[] {
+  const ends: number[] = [];
+  for (const byte of [LF, CR])
+    for (let at = chunk.indexOf(byte); at !== -1; at = chunk.indexOf(byte, at + 1)) ends.push(at);
+  return ends.sort((a, b) => a - b);
 }
 
 /** Groups lines into parts that one request can take. The same file always gives the same parts. */

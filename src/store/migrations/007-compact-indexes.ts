@@ -11,8 +11,8 @@ const FOR_POSTGRES = [
     for each statement execute function reprise_refuse_change()`,
   // Until they are vacuumed, a lookup walks past the keys that were merged or removed.
   'alter table reprise_search_hashes set (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000)',
-  // A claim adds a second version of each row, which would otherwise split every page.
-  'alter index if exists reprise_live_pkey set (fillfactor = 45)',
+  // Nearly every row soon gets a second version, which would otherwise split every page.
+  ...['live', 'entries'].map((table) => `alter index if exists reprise_${table}_pkey set (fillfactor = 45)`),
   // The default method takes several times as long to compress a large value as to store it.
   `do $$ begin
     alter table reprise_jobs alter payload set compression lz4;
