@@ -1,3 +1,5 @@
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import type { z } from 'zod';
 import { jsonSourceAt } from '../core/json-source.ts';
 import { LIMITS } from '../core/limits.ts';
@@ -140,5 +142,6 @@ function gunzip(chunks: Chunks, maxBytes: number): Chunks {
       yield chunk;
     }
   }
-  return ReadableStream.from(packed()).pipeThrough(new DecompressionStream('gzip'));
+  // A Worker's `DecompressionStream` unpacks all that it is given, however little is read. Errors reach the reader.
+  return pipeline(Readable.from(packed()), createGunzip(), () => {});
 }

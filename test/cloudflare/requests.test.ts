@@ -1,4 +1,5 @@
-import { gzipSync } from 'node:zlib';
+import { readdirSync, readFileSync } from 'node:fs';
+import { constants, gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { range } from '../conformance/instance.ts';
 import { apiClient } from '../support/api-client.ts';
@@ -6,6 +7,23 @@ import { startReceiver } from '../support/receiver.ts';
 import { useWorkerd, WRITE_KEY } from './deploy.ts';
 
 const deploy = useWorkerd();
+
+function statusOf(pid: string) {
+  try {
+    return readFileSync(`/proc/${pid}/status`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** The most memory that this process's workerd has ever held, in megabytes. */
+function peakMegabytes() {
+  const status = readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .map(statusOf)
+    .findLast((text) => text.startsWith('Name:\tworkerd') && text.includes(`\nPPid:\t${process.pid}\n`));
+  return Number(/VmHWM:\s*(\d+)/.exec(status ?? '')?.[1]) / 1024;
+}
 
 describe('a request to a Worker on D1', () => {
   it('stores a payload that escaping would take past the limit of a row, and refuses one that is past it', async () => {
@@ -30,6 +48,25 @@ describe('a request to a Worker on D1', () => {
     expect((await post(' '.repeat(2_000_000))).status).toBe(413);
     expect((await post(JSON.stringify({ writeKey: WRITE_KEY, batch }))).status).toBe(200);
     expect(await counts('q49')).toMatchObject({ queued: 10 });
+  });
+
+  it.runIf(process.platform === 'linux')('unpacks no more of a gzipped body than it reads', async () => {
+    const { url } = await deploy({
+      queues: { a: {} },
+      pipelines: { shop: { writeKey: WRITE_KEY, destinations: ['a'] } },
+    });
+    const post = (megabytes: number) =>
+      apiClient(url, null).post(
+        '/v1/batch',
+        gzipSync(Buffer.alloc(megabytes * 2 ** 20, ' '), { strategy: constants.Z_RLE }),
+        {
+          'content-encoding': 'gzip',
+        },
+      );
+    expect((await post(2)).status).toBe(413);
+    const before = peakMegabytes();
+    expect((await post(300)).status).toBe(413);
+    expect(peakMegabytes() - before).toBeLessThan(150);
   });
 
   it('refuses an export that would break off, and audits it as refused', async () => {
