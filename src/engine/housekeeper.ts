@@ -1,6 +1,6 @@
 import { forgetCauses, restoreCauses } from '../store/queries/cause-upkeep.ts';
 import { sweepKeys } from '../store/queries/keys.ts';
-import { pruneResolved, pruneSucceeded } from '../store/queries/prune.ts';
+import { pruneBulkActions, pruneResolved, pruneSucceeded } from '../store/queries/prune.ts';
 import { foldActivity, pruneRollups } from '../store/queries/rollups.ts';
 import { foldTallies } from '../store/queries/tallies.ts';
 import type { Store } from '../store/store.ts';
@@ -11,7 +11,12 @@ const RARELY_MS = 600_000;
 const OVERDUE_CHECK_MS = 5000;
 
 /** What needs doing only now and then. */
-export const RARE_CHORES: readonly ((store: Store) => Promise<void>)[] = [pruneRollups, restoreCauses, forgetCauses];
+export const RARE_CHORES: readonly ((store: Store) => Promise<void>)[] = [
+  pruneRollups,
+  pruneBulkActions,
+  restoreCauses,
+  forgetCauses,
+];
 
 /** Folds what batches have appended, and deletes what has had its time. Any number of processes may do so. */
 export class Housekeeper {

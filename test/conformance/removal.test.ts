@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { raw } from 'sql-template-tag';
 import { expect, it } from 'vitest';
-import { pruneSucceeded } from '../../src/store/queries/prune.ts';
+import { pruneBulkActions, pruneSucceeded } from '../../src/store/queries/prune.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { HOUR, type Instance, idsOf, openInstance, range } from './instance.ts';
 import { LEASE_MS } from './manual-worker.ts';
@@ -42,6 +42,24 @@ async function tablesInUse(instance: Instance) {
 }
 
 describeEachStore('Removal', (store) => {
+  it('takes the plans of bulk actions a day after them, but for the latest and the unfinished', async () => {
+    const instance = await openInstance(store);
+    const { reprise, dlq, clock, engine } = instance;
+    const { store: database } = engine.runtime;
+    const act = () => dlq.discardMatching({ filter: {}, confirmCount: 0 });
+    const kept = async () => (await readTables(instance)).bulk_actions?.map((row) => Object(row).id).sort();
+    for (const _ of range(3)) await act();
+    await reprise.drain();
+    expect(await kept()).toEqual([1, 2, 3]);
+    await database.write([{ sql: raw(`insert into reprise_bulk_chunks values (2, 0, '[]')`) }]);
+    clock.skip(25 * HOUR);
+    await pruneBulkActions(database);
+    expect(await kept()).toEqual([2, 3]);
+    await act();
+    await reprise.drain();
+    expect(await kept()).toEqual([4]);
+  });
+
   it('leaves no row of a job in any table', async () => {
     const instance = await openInstance(store);
     const { reprise, dlq, clock } = instance;

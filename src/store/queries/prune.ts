@@ -7,6 +7,9 @@ import { readJobStates } from './job-states.ts';
 
 const PRUNE_JOBS = 1000;
 
+/** Long past the reply to its request, which reads how many it moved. */
+const BULK_ACTION_KEPT_MS = 86_400_000;
+
 /** A queue, and the time up to which its finished jobs may go. */
 export interface Cutoff {
   readonly queue: string;
@@ -50,6 +53,15 @@ export async function pruneResolved(store: Store, { queue, until }: Cutoff): Pro
   const ids = entries.map(({ id }) => id);
   await remove(store, ids);
   return ids.length === PRUNE_JOBS;
+}
+
+/** Deletes the plans of finished bulk actions. The latest stays, as the next takes its id from it. */
+export async function pruneBulkActions(store: Store): Promise<void> {
+  const prune = sql`
+    delete from reprise_bulk_actions as a
+    where id < (select max(id) from reprise_bulk_actions) and at < ${store.now() - BULK_ACTION_KEPT_MS}
+      and not exists (select 1 from reprise_bulk_chunks where action_id == a.id)`;
+  await store.write([{ sql: prune }]);
 }
 
 /** Nothing leads out of `succeeded` or `resolved`, so a job that was chosen is still fit to go. */
