@@ -1,9 +1,7 @@
 import type { Result } from '../core/decide-outcome.ts';
-import { LAST_CHANCE } from '../core/job-state.ts';
 import type { QueueDefinition } from '../core/queue-definition.ts';
 import { CLAIM_BYTES, type ClaimRequest, newLease } from '../store/queries/claims.ts';
-import { readNextSuspect, type Suspect } from '../store/queries/due-jobs.ts';
-import { ORDINARY_LANES, SUSPECT_LANE } from '../store/queries/lanes.ts';
+import { ORDINARY_LANES } from '../store/queries/lanes.ts';
 import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import { POLL_MS } from './dispatcher.ts';
@@ -13,6 +11,7 @@ import type { Claim, LeaseKeeper } from './lease-keeper.ts';
 import type { Recorder, Recording } from './recorder.ts';
 import { Run, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
+import { SuspectRunner } from './suspect-runner.ts';
 
 /** What the workers of one process share. */
 export interface Crew {
@@ -39,13 +38,11 @@ export class QueueWorker {
   readonly #crew: Crew;
   readonly #sizer: ClaimSizer;
   readonly #buffer: RunBuffer;
+  readonly #suspects: SuspectRunner;
   #open = false;
   #unusedSlots: number;
   #unrecorded = 0;
   #jobsDue = false;
-  #suspectDue = false;
-  /** Whether a suspect is about to be claimed. It takes the gate's next turn, or a backlog would take them all. */
-  #seekingSuspect = false;
   #suspectAwaitsTurn = false;
   #claiming = false;
   #claimScheduled = false;
@@ -61,6 +58,13 @@ export class QueueWorker {
     this.#unusedSlots = task.definition.concurrency * (task.batcher?.size ?? 1);
     this.#sizer = new ClaimSizer(this.#unusedSlots, task.batcher?.size ?? 1);
     this.#buffer = new RunBuffer(() => this.#sizer.reset());
+    this.#suspects = new SuspectRunner({
+      queue,
+      task,
+      gate: this.gate,
+      isOpen: () => this.#open,
+      claim: (request, onRecorded) => this.#claimSuspect(request, onRecorded),
+    });
   }
 
   get #freeSlots(): number {
@@ -94,7 +98,7 @@ export class QueueWorker {
   /** Tells the worker that there is something to claim. */
   wake(what: 'jobs' | 'suspect'): void {
     if (what === 'jobs') this.#jobsDue = true;
-    else this.#suspectDue = true;
+    else this.#suspects.due = true;
     this.resume();
   }
 
@@ -108,7 +112,7 @@ export class QueueWorker {
   }
 
   readonly #takeTurn = (): void => {
-    this.#suspectDue ||= this.#suspectAwaitsTurn;
+    this.#suspects.due ||= this.#suspectAwaitsTurn;
     this.#suspectAwaitsTurn = false;
     this.wake('jobs');
   };
@@ -145,14 +149,14 @@ export class QueueWorker {
   };
 
   #startSuspect(): void {
-    const place = this.#suspectDue && this.hasFreeSlot && this.#crew.isolation.enter(this);
-    if (place) void this.#trySuspect(place);
+    const place = this.#suspects.due && this.hasFreeSlot && this.#crew.isolation.enter(this);
+    if (place) void this.#lendSlotToSuspect(place);
   }
 
   #claimMore(): void {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
     const { paced } = this.gate;
-    if (paced && this.#seekingSuspect) return;
+    if (paced && this.#suspects.seeking) return;
     const ahead = paced ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
@@ -243,52 +247,24 @@ export class QueueWorker {
     this.#crew.activity.end();
   };
 
-  /** Runs one suspect. Its outcome is committed before the next starts, or that one's crash would count against it. */
-  async #trySuspect(place: Place): Promise<void> {
-    const { activity } = this.#crew;
-    activity.begin();
+  async #lendSlotToSuspect(place: Place): Promise<void> {
+    this.#crew.activity.begin();
     this.#unusedSlots--;
-    this.#suspectDue = false;
-    this.#seekingSuspect = true;
-    try {
-      // The quiet comes before the claim: another job's crash must not find a last chance under lease.
-      const suspect = await readNextSuspect(this.#task.runtime.store, this.queue);
-      const quiet = suspect !== null && suspect.losses >= LAST_CHANCE;
-      if (quiet) await place.hush(this.definition.leaseMs);
-      if (suspect && this.#open) await this.#runSuspect(suspect, quiet, place);
-    } catch (error) {
-      this.#fail(error);
-    }
-    this.#seekingSuspect = false;
+    await this.#suspects.runNext(place).catch((error) => this.#fail(error));
     this.#unusedSlots++;
     place.leave();
     this.resume();
-    activity.end();
+    this.#crew.activity.end();
   }
 
-  async #runSuspect({ id, isSingleReplay }: Suspect, quiet: boolean, place: Place): Promise<void> {
-    let recorded = (): void => {};
-    const request = { queue: this.queue, limit: 1, lanes: [SUSPECT_LANE], onlyId: isSingleReplay ? id : undefined };
+  async #claimSuspect(request: ClaimRequest, onRecorded: () => void): Promise<Run | undefined> {
     const [run] = await this.#claim(request, (ended, result) =>
       this.#record(ended, result, (recording) => {
         this.#recorded(recording);
-        recorded();
+        onRecorded();
       }),
     );
-    if (!run) return;
-    this.#seekingSuspect = false;
-    this.#claimSoon();
-    // Behind an open breaker, the dispatcher says whether the next may go.
-    this.#suspectDue = !this.gate.passage().breakerOpen;
-    // Another process may have taken the suspect that was looked at.
-    const needsQuiet = !quiet && run.job.losses >= LAST_CHANCE;
-    // One that runs long lets the next begin. A crash then counts against both, but a last chance is never shared.
-    const patience = quiet ? undefined : setTimeout(place.leave, this.definition.leaseMs);
-    await new Promise<void>((resolve) => {
-      recorded = resolve;
-      if (this.#open && !needsQuiet) run.start(performance.now());
-      else run.release();
-    });
-    clearTimeout(patience);
+    if (run) this.#claimSoon();
+    return run;
   }
 }
