@@ -3,6 +3,7 @@ import { readSchedules, saveScheduleStatement } from '../store/queries/schedules
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Runtime } from './runtime.ts';
 
+/** A replay that ends cuts the next one's wait short. */
 const WAIT_MS = 2000;
 
 /**

@@ -33,6 +33,17 @@ describeEachAddressableStore("A schedule's runs", (store) => {
     expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
   });
 
+  it.each([false, true])('follow each other at once when many are replayed (failing again: %s)', async (fails) => {
+    const { reprise, dlq, worker } = await failingNightly(store, { retries: 0, suspendAfter: 0, notify: [] });
+    await reprise.advance('4d');
+    worker.fails = fails;
+    await dlq.replayMany(idsOf((await dlq.search()).events));
+    // The first may end before the others are known to wait.
+    await reprise.advance('2s');
+    expect(await dlq.stats()).toMatchObject({ replaying: 0, [fails ? 'pending' : 'resolved']: 4 });
+    expect(worker.times).toHaveLength(8);
+  });
+
   it.each(['by id', 'in bulk'])('wait their turn, using no attempt, when old ones are replayed %s', async (how) => {
     const { reprise, schedules, dlq, another } = await failingNightly(store, { retries: 0 });
     await reprise.advance('3d');

@@ -7,7 +7,7 @@ import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import type { Change } from './apply-moves.ts';
 import { notifyStatements } from './notify.ts';
-import { endRunStatement } from './runs.ts';
+import { endRunStatement, passTurnStatement } from './runs.ts';
 import { readSchedules, saveScheduleStatement } from './schedules.ts';
 
 /** Tells of the causes that get a dead letter while they have none. A scheduled run has a notice of its own. */
@@ -23,12 +23,14 @@ export function deadLetterStatements(store: Store, changes: readonly Change[], i
   return notifyStatements(store, [...notices.values()]);
 }
 
-/** Enters the runs that the moves end in their schedules, with the notices that follow. */
+/** Enters the runs that the moves end in their schedules, with the notices that follow. A replay passes its turn on. */
 export async function runEndStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
-  const ends = changes.filter((change) => change.schedule !== undefined && endOfRun(change));
-  if (ends.length === 0) return [];
-  const statements: Statement[] = [];
-  for (const from of await readSchedules(store, [...new Set(ends.map(({ schedule }) => schedule ?? ''))])) {
+  const runs = changes.filter(({ schedule }) => schedule !== undefined);
+  if (runs.length === 0) return [];
+  const ends = runs.filter(endOfRun);
+  const replays = runs.filter(({ from, to }) => isReplay(from) && to.dueAt === null);
+  const statements = schedulesOf(replays).map((name) => passTurnStatement(name, store.now()));
+  for (const from of await readSchedules(store, schedulesOf(ends))) {
     let state = from;
     const notices: Notice[] = [];
     const lines: Statement[] = [];
@@ -46,4 +48,8 @@ export async function runEndStatements(store: Store, changes: readonly Change[])
     statements.push(saveScheduleStatement(state), ...lines, ...(await notifyStatements(store, notices, from.notify)));
   }
   return statements;
+}
+
+function schedulesOf(runs: readonly Change[]): string[] {
+  return [...new Set(runs.flatMap(({ schedule }) => schedule ?? []))];
 }

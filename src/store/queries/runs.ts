@@ -30,6 +30,16 @@ export function endRunStatement(schedule: string, jobId: number, outcome: 'succe
   return { sql: sql`update reprise_runs set outcome = ${outcome} where schedule = ${schedule} and job_id = ${jobId}` };
 }
 
+/** Makes one of the schedule's waiting replays due now. Any run but the holder waits only for its turn. */
+export function passTurnStatement(schedule: string, now: number): Statement {
+  const next = sql`
+    select r.job_id from reprise_runs r
+    where r.schedule = ${schedule} and r.job_id <> (select holder from reprise_schedules where name = ${schedule})
+      and (select case when token = 0 then due_at end from reprise_live where id == r.job_id) > ${now}
+    order by r.number limit 1`;
+  return { sql: sql`update reprise_live set due_at = ${now} where id = (${next}) and token < 1` };
+}
+
 interface RunRow extends Pick<ScheduleRun, 'number' | 'trigger' | 'actor' | 'skipped'> {
   schedule: string;
   jobId: number | null;
