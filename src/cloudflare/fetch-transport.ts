@@ -1,12 +1,6 @@
-import { LIMITS } from '../core/limits.ts';
 import { readThrown } from '../core/read-thrown.ts';
-import type { Transport } from '../destinations/transport.ts';
-
-/** Enough for the part that is kept, and for a secret that straddles its end to be recognised. */
-const KEPT_LENGTH = 8 * LIMITS.responseLength;
-
-/** The status is the answer. A body that takes longer than this to follow must not turn it into a timeout. */
-const BODY_MS = 1000;
+import { setback } from '../destinations/faults.ts';
+import { BODY_MS, KEPT_LENGTH, type Transport } from '../destinations/transport.ts';
 
 /** Posts with the runtime's own `fetch`. */
 export function fetchTransport(url: URL): Transport {
@@ -31,10 +25,7 @@ export function fetchTransport(url: URL): Transport {
 
 /** A Worker's network errors have no code, and the breaker needs one. */
 function throwNetworkError(error: unknown): never {
-  throw Object.assign(new Error(`The receiver did not answer: ${readThrown(error).message}`), {
-    code: 'ENETWORK',
-    stack: undefined,
-  });
+  throw setback('ENETWORK', `The receiver did not answer: ${readThrown(error).message}`);
 }
 
 async function readStart({ body }: Response): Promise<string> {

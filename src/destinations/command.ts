@@ -1,8 +1,8 @@
-import { PermanentError } from '../core/handler-signals.ts';
 import type { Job } from '../core/job.ts';
 import { LIMITS } from '../core/limits.ts';
 import type { Redactor } from '../core/redactor.ts';
 import type { StepOptions } from '../core/workflow-options.ts';
+import { refusal, setback } from './faults.ts';
 import type { Platform } from './platform.ts';
 
 const TAIL_LINES = 20;
@@ -33,8 +33,7 @@ export function commandStep(
     const lastWords = stderr.at(-1) ?? stdout.at(-1);
     const message = `The command ${ending}${lastWords ? `: ${lastWords}` : ''}`;
     const code = exit.signal ?? `EXIT_${exit.code}`;
-    const error = permanentExitCodes.includes(exit.code ?? 0) ? new PermanentError(message) : new Error(message);
-    throw Object.assign(error, { code, stack: undefined });
+    throw permanentExitCodes.includes(exit.code ?? 0) ? refusal(code, message) : setback(code, message);
   };
 }
 

@@ -1,4 +1,11 @@
 import type { Abortable } from '../core/abortable.ts';
+import { LIMITS } from '../core/limits.ts';
+
+/** How much of a body is read: enough for the part that is kept, and to recognise a secret that straddles its end. */
+export const KEPT_LENGTH: number = 8 * LIMITS.responseLength;
+
+/** The status is the answer. A body that takes longer than this to follow must not turn it into a timeout. */
+export const BODY_MS = 1000;
 
 /** The part of a reply that a destination looks at. */
 export interface HttpReply {

@@ -1,11 +1,11 @@
 import { createHmac } from 'node:crypto';
 import type { Abortable } from '../core/abortable.ts';
 import type { Destination } from '../core/destination.ts';
-import { PermanentError, RetryAfter } from '../core/handler-signals.ts';
 import type { Job } from '../core/job.ts';
 import { basicCredentialsOf, secretsOfWebhook, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
 import { RunningJob } from '../engine/running-job.ts';
 import { currentTraceparent } from '../engine/tracing.ts';
+import { refusal, setback } from './faults.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
 
@@ -63,7 +63,7 @@ export class Webhook {
     }
     const reply = await this.open().post(headers, body, work);
     job.recordResponse(reply.status, reply.body);
-    if (reply.status < 200 || reply.status > 299) throw refusal(reply, this.#permanentStatuses);
+    if (reply.status < 200 || reply.status > 299) throw faultOf(reply, this.#permanentStatuses);
   }
 
   open(): Transport {
@@ -76,16 +76,10 @@ export class Webhook {
   }
 }
 
-function refusal(reply: HttpReply, permanentStatuses: readonly number[]): Error {
+function faultOf(reply: HttpReply, permanentStatuses: readonly number[]): Error {
   const { status } = reply;
   const location = status < 400 ? reply.header('location') : undefined;
   const message = `The receiver answered HTTP ${status}${location ? `, a redirect to ${location}, which is not followed` : ''}`;
-  const waitMs = readRetryAfter(reply.header('retry-after'), Date.now());
-  let error: Error;
-  if (permanentStatuses.includes(status)) error = new PermanentError(message, { code: status });
-  else if (waitMs !== null) error = new RetryAfter(waitMs, { message, code: status });
-  else error = Object.assign(new Error(message), { code: status });
-  // It would show only Reprise's own code.
-  error.stack = undefined;
-  return error;
+  if (permanentStatuses.includes(status)) return refusal(status, message);
+  return setback(status, message, readRetryAfter(reply.header('retry-after'), Date.now()));
 }

@@ -89,6 +89,15 @@ describe.each(Object.entries(VENDORS))('%s', (_, open) => {
     expect(standIn.calls).toHaveLength(1);
   });
 
+  it('halves a request that gets a 413, until only the event that is too large is left', async () => {
+    const { reprise, standIn, send, kept } = await open();
+    standIn.override = ({ body }) => (String(body).includes('order-2') ? { status: 413 } : undefined);
+    const jobs = await send(...[0, 1, 2, 3].map((number) => order(number, {}, { anonymousId: 'one' })));
+    await reprise.advance('1m');
+    expect(summaries(await jobs())).toEqual(['succeeded 1', 'succeeded 1', 'pending 1 413', 'succeeded 1']);
+    expect(kept()).toHaveLength(3);
+  });
+
   it('opens the breaker when it cannot connect', async () => {
     const { send, breaker } = await open({ baseUrl: `http://127.0.0.1:${await closedPort()}` });
     expect(summaries(await (await send(...orders(10)))())).toEqual(Array(10).fill('retrying 1 ECONNREFUSED'));

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setback } from '../faults.ts';
 import type { Command, Exit } from '../platform.ts';
 import { killIfOrphaned, signalCommand, spare, tellWatchdog } from './kill-commands.ts';
 
@@ -73,13 +74,14 @@ function keepTail(stream: Readable): () => string {
   return () => tail;
 }
 
-function cannotStart(program: string, cwd: string | undefined, { code, message }: NodeJS.ErrnoException): Error {
+function cannotStart(
+  program: string,
+  cwd: string | undefined,
+  { code = 'ESPAWN', message }: NodeJS.ErrnoException,
+): Error {
   const known: Record<string, string> = {
     ENOENT: cwd && !existsSync(cwd) ? `there is no folder ${cwd}` : 'there is no such program, or its #! line is wrong',
     EACCES: 'it may not be run. Try chmod +x',
   };
-  return Object.assign(new Error(`Cannot start ${program}: ${known[code ?? ''] ?? message}`), {
-    code,
-    stack: undefined,
-  });
+  return setback(code, `Cannot start ${program}: ${known[code] ?? message}`);
 }

@@ -1,18 +1,11 @@
 import type { Dispatcher, Pool } from 'undici';
 import type { Abortable } from '../../core/abortable.ts';
-import { LIMITS } from '../../core/limits.ts';
-import type { HttpReply, Transport } from '../transport.ts';
+import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
 
-/** Enough for the part that is kept, and for a secret that straddles its end to be recognised. */
-const KEPT_BYTES = 8 * LIMITS.responseLength;
-
 /** Past this, dropping the connection is cheaper than reading on. */
 const READ_BYTES = 128 * 1024;
-
-/** The status is the answer. A body that takes longer than this to follow must not turn it into a timeout. */
-const BODY_MS = 1000;
 
 /** Posts over a pool of kept-alive connections. */
 export function undiciTransport(url: URL): Transport {
@@ -79,7 +72,7 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (this.#bytes < KEPT_BYTES) this.#chunks.push(chunk);
+    if (this.#bytes < KEPT_LENGTH) this.#chunks.push(chunk);
     this.#bytes += chunk.length;
     if (this.#bytes > READ_BYTES) controller.abort(new Error('The reply is too long'));
   }
@@ -98,7 +91,7 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
     this.over = true;
     this.#work.onAbort(null);
     clearTimeout(this.#patience);
-    if (this.#bytes > 0) this.body = Buffer.concat(this.#chunks).toString('utf8', 0, KEPT_BYTES);
+    if (this.#bytes > 0) this.body = Buffer.concat(this.#chunks).toString('utf8', 0, KEPT_LENGTH);
     if (this.status === 0) this.#reject(error);
     // undici frees the connection on the next turn of the loop. A job that started sooner would open another.
     else setImmediate(this.#resolve, this);

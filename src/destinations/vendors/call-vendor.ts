@@ -1,7 +1,7 @@
 import { readThrown } from '../../core/read-thrown.ts';
 import { Redactor } from '../../core/redactor.ts';
+import { hold, setback } from '../faults.ts';
 import { readRetryAfter } from '../retry-after.ts';
-import { hold, setback } from './faults.ts';
 
 export interface VendorRequest {
   readonly url: string;

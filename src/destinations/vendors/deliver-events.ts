@@ -3,8 +3,8 @@ import type { BatchHandler } from '../../core/job.ts';
 import type { RetryOptions } from '../../core/queue-options.ts';
 import { describeIssues } from '../../core/validate.ts';
 import type { VendorOptions } from '../../core/vendor-options.ts';
+import { refusal } from '../faults.ts';
 import { EventReader } from './event-reader.ts';
-import { refusal } from './faults.ts';
 import { groupRows, partOf, type Row, Shipment } from './shipment.ts';
 
 /** Within the age limits of Meta and GA4, for an event that was fresh. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Job } from '../../core/job.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import type { SourceEvent } from '../../core/vendor-options.ts';
-import { refusal } from './faults.ts';
+import { refusal } from '../faults.ts';
 
 /** What a person has agreed to. Undefined where the event does not say. */
 export interface Consent {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { refusal } from './faults.ts';
+import { refusal } from '../faults.ts';
 
 export const amountSchema: z.ZodNumber = z.number('must be a number');
 

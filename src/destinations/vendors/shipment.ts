@@ -1,8 +1,8 @@
-import { HoldQueue, Snooze } from '../../core/handler-signals.ts';
+import { HoldQueue, PermanentError, Snooze } from '../../core/handler-signals.ts';
 import type { Batch, Job } from '../../core/job.ts';
 import { property } from '../../core/read-thrown.ts';
+import { refusal, setback, THROTTLED, TOO_LARGE } from '../faults.ts';
 import { callVendor, type VendorReply, type VendorRequest } from './call-vendor.ts';
-import { setback, THROTTLED } from './faults.ts';
 
 /** One job, with what it sends. Its first outcome stands. */
 export interface Row<Item> {
@@ -56,17 +56,21 @@ export class Shipment {
     this.#calls++;
     const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now);
     for (const { job } of rows) job.recordResponse(reply.status, reply.excerpt);
+    if (reply.status === TOO_LARGE && rows.length > 0 && request.body)
+      throw refusal(TOO_LARGE, `${this.vendor} answered HTTP ${TOO_LARGE}: the event is too large`);
     return reply;
   }
 
-  /** Sends each group in turn. What one throws fails only its own rows. */
+  /** Sends each group in turn. One that is too large is halved, and what else one throws fails only its own rows. */
   async each<Item>(groups: Iterable<readonly Row<Item>[]>, send: Send<Item>): Promise<void> {
     for (const rows of groups) {
       try {
         if (rows.length > 0) await send(rows);
       } catch (thrown) {
-        if (thrown instanceof HoldQueue || property(thrown, 'code') === THROTTLED) this.#halt = thrown;
-        for (const row of rows) row.fail(thrown);
+        const code = property(thrown, 'code');
+        if (thrown instanceof HoldQueue || code === THROTTLED) this.#halt = thrown;
+        if (code === TOO_LARGE && thrown instanceof PermanentError) await this.halve(rows, thrown, send);
+        else for (const row of rows) row.fail(thrown);
       }
     }
   }

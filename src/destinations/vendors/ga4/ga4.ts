@@ -1,8 +1,8 @@
 import type { Destination } from '../../../core/destination.ts';
 import type { Ga4Event, Ga4Options } from '../../../core/ga4-options.ts';
+import { refusal } from '../../faults.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
-import { refusal } from '../faults.ts';
 import { checkAge } from '../mapped-fields.ts';
 import { groupRows, MOST_CALLS, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { toMeasurement } from './measurement.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
 import { readRetryAfter } from '../../retry-after.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../faults.ts';
 import type { Row, Shipment } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
 import { HoldQueue, Snooze } from '../../../core/handler-signals.ts';
+import { hold, refusal, setback } from '../../faults.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import { hold, refusal, setback } from '../faults.ts';
 import { groupRows, partOf, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';

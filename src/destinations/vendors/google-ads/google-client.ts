@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { hold } from '../../faults.ts';
 import { faultOfStatus, type VendorReply, type VendorRequest } from '../call-vendor.ts';
-import { hold } from '../faults.ts';
 import type { Row, Shipment } from '../shipment.ts';
 
 const TOKEN_URL = 'https://oauth2.googleapis.com/token';

@@ -1,4 +1,4 @@
-import { refusal, setback } from '../faults.ts';
+import { refusal, setback } from '../../faults.ts';
 
 /** Google has the conversion already. */
 const DUPLICATE = /^(DUPLICATE_(GCLID|TRANSACTION_ID)|CLICK_CONVERSION_ALREADY_EXISTS|ORDER_ID_ALREADY_IN_USE)$/;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Destination } from '../../../core/destination.ts';
 import type { MetaEvent, MetaOptions } from '../../../core/meta-options.ts';
+import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
 import type { EventReader } from '../event-reader.ts';
-import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../faults.ts';
 import { checkAge } from '../mapped-fields.ts';
 import { type Row, type Shipment, settleAll } from '../shipment.ts';
 import { serverEventSchema, toServerEvent } from './server-event.ts';
