@@ -46,6 +46,7 @@ export type {
 export type { CausesRequest } from './dlq/causes.ts';
 export type { Dlq } from './dlq/dlq.ts';
 export type { Export } from './dlq/export.ts';
+export type { ReplaysRequest } from './dlq/replays.ts';
 export type { AddResult } from './engine/additions.ts';
 export type { JobEvent, RepriseEvents } from './engine/events.ts';
 export { createReprise, type RepriseOptions } from './library/create-reprise.ts';

@@ -9,8 +9,6 @@ import {
   filterSchema,
   type JobSearch,
   jobSearchSchema,
-  type Page,
-  pageSchema,
   type Search,
   searchSchema,
 } from '../core/filter.ts';
@@ -48,7 +46,7 @@ import { type Export, exportEntries } from './export.ts';
 import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
 import { readInsights } from './insights.ts';
 import { describeQueue, describeQueues, setQueuePaused } from './queues.ts';
-import { controlReplay, findReplay, listReplays } from './replays.ts';
+import { controlReplay, findReplay, listReplays, type ReplaysRequest, replaysRequestSchema } from './replays.ts';
 import { retryWaiting } from './retry-waiting.ts';
 import { findEntry, searchEntries, searchJobs } from './search.ts';
 import { readStats, statsRequestSchema } from './stats.ts';
@@ -157,10 +155,9 @@ export class Dlq extends Acting {
     return readInsights(this.store, validate(insightsRequestSchema, request, 'request'));
   }
 
-  /** Bulk replays, latest first. */
-  async replays(page: Page = {}): Promise<List<Replay>> {
-    const { limit, offset } = validate(pageSchema, page, 'page');
-    return listReplays(this.store, limit, offset);
+  /** Bulk replays, latest first. With `open`, only those that are running or paused. */
+  async replays(request: ReplaysRequest = {}): Promise<List<Replay>> {
+    return listReplays(this.store, validate(replaysRequestSchema, request, 'request'));
   }
 
   /** One bulk replay, with its progress and each cause's verdict. */

@@ -1,8 +1,12 @@
+import { z } from 'zod';
+import { pageShape } from '../core/filter.ts';
 import { formatId, parseId } from '../core/id.ts';
 import type { List } from '../core/list.ts';
 import { inFlightIn, type Lot, waitingIn } from '../core/replay-ledger.ts';
+import { isOpenReplay, type ReplayProgress } from '../core/replay-progress.ts';
 import type { Replay } from '../core/replay-view.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { strict } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { returnUnsent } from '../engine/feed-replays.ts';
 import { auditStatement, writeAudit } from '../store/queries/audit.ts';
@@ -12,11 +16,18 @@ import {
   controlStatement,
   readReplay,
   readReplayPage,
+  readSendingReplays,
   type StoredReplay,
 } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Store } from '../store/store.ts';
 import { patternOf } from './causes.ts';
+
+export const replaysRequestSchema = strict({
+  open: z.boolean().optional().describe('With true, only those that are running or paused'),
+  ...pageShape,
+});
+export type ReplaysRequest = z.input<typeof replaysRequestSchema>;
 
 const ACTIONS: Record<Control, string> = {
   paused: 'pause_replay',
@@ -34,9 +45,19 @@ export async function findReplay(store: Store, publicId: string): Promise<Replay
   return (await describe(store, [await requireReplay(store, publicId)]))[0] as Replay;
 }
 
-export async function listReplays(store: Store, limit: number, offset: number): Promise<List<Replay>> {
-  const [replays, total] = await readReplayPage(store, limit, offset);
+export async function listReplays(
+  store: Store,
+  { open, limit, offset }: z.output<typeof replaysRequestSchema>,
+): Promise<List<Replay>> {
+  const [replays, total] = await (open ? readOpenPage : readReplayPage)(store, limit, offset);
   return { items: await describe(store, replays), total };
+}
+
+async function readOpenPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
+  const open = (await readSendingReplays(store))
+    .filter((replay) => isOpenReplay({ status: statusOf(replay) }))
+    .sort((a, b) => b.createdAt - a.createdAt || b.id - a.id);
+  return [open.slice(offset, offset + limit), open.length];
 }
 
 /** Pauses, resumes or cancels a replay. What no worker has started is taken back by the time it resolves. */
@@ -51,7 +72,7 @@ export async function controlReplay(
     const replay = await requireReplay(store, publicId);
     const status = statusOf(replay);
     const audited = { actor, action: ACTIONS[control], targets: [publicId], count: sum(replay.lots, waitingIn) };
-    if (status !== 'running' && status !== 'paused') {
+    if (!isOpenReplay({ status })) {
       const message = `${publicId} is ${status} already.`;
       await writeAudit(store, { ...audited, outcome: 'refused', message });
       throw new RepriseError('wrong_status', message, { details: { status } });
@@ -66,7 +87,7 @@ export async function controlReplay(
   return findReplay(store, publicId);
 }
 
-export function statusOf({ control, lots, filling }: StoredReplay): Replay['status'] {
+function statusOf({ control, lots, filling }: StoredReplay): Replay['status'] {
   const isOpen = filling || lots.some((lot) => waitingIn(lot) + inFlightIn(lot) > 0);
   if (isOpen || control === 'cancelled') return control;
   return lots.some(({ verdict }) => verdict === 'halted') ? 'halted' : 'finished';
@@ -106,9 +127,7 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
   });
 }
 
-function progressOf(
-  lots: readonly Lot[],
-): Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned'> {
+function progressOf(lots: readonly Lot[]): ReplayProgress {
   const of = (name: 'total' | 'sent' | 'resolved' | 'failed' | 'returned'): number => sum(lots, (lot) => lot[name]);
   return {
     total: of('total'),

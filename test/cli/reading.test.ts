@@ -57,3 +57,16 @@ test('help loads neither the engine nor a table or prompt library', async () => 
   expect(stdout).toMatch(/--canary.*Examples:/s);
   expect(new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(['commander']));
 });
+
+test('the status shows an unfinished replay, however many have come after it', async () => {
+  const { reprise, fail, json } = await startInstallation();
+  const replay = async () => {
+    const { matched } = await reprise.dlq.replayMatching({ dryRun: true });
+    return String((await reprise.dlq.replayMatching({ confirmCount: matched })).replayId);
+  };
+  await fail(1);
+  const first = await replay();
+  await fail(1);
+  for (let later = 0; later < 50; later++) await reprise.dlq.cancelReplay(await replay());
+  expect((await json('status')).replays).toMatchObject([{ id: first, status: 'running' }]);
+});

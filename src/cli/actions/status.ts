@@ -1,8 +1,8 @@
 import type { CauseInfo } from '../../core/cause-view.ts';
 import { counted } from '../../core/counted.ts';
+import { LIMITS } from '../../core/limits.ts';
 import type { List } from '../../core/list.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../../core/queue-view.ts';
-import { isOpenReplay } from '../../core/replay-progress.ts';
 import type { Replay } from '../../core/replay-view.ts';
 import type { Schedule } from '../../core/schedule-view.ts';
 import type { Wire } from '../../http/wire.ts';
@@ -22,11 +22,11 @@ const TOP_CAUSES = 3;
 export async function status(client: Client, flags: CommonFlags & { queue?: string }): Promise<void> {
   const { queue } = flags;
   const filter = await filterOf(client, flags);
-  const [stats, everyWorker, causes, latest, queues, schedules] = await Promise.all([
+  const [stats, everyWorker, causes, open, queues, schedules] = await Promise.all([
     client.get<Stats>('/v1/admin/dlq/stats', filter),
     client.get<List<WorkerInfo>>('/v1/admin/workers'),
     client.get<List<CauseInfo>>('/v1/admin/dlq/causes', { ...filter, limit: TOP_CAUSES }),
-    client.get<List<Replay>>('/v1/admin/replays'),
+    client.get<List<Replay>>('/v1/admin/replays', { open: true, limit: LIMITS.pageSize }),
     client.get<List<QueueInfo>>('/v1/admin/queues'),
     client.get<List<Schedule>>('/v1/admin/schedules', { status: 'suspended' }),
   ]);
@@ -34,9 +34,9 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
   const broken = queues.items.filter(({ name, breaker }) => isChosen(name) && breaker?.opened_at);
   const suspended = schedules.items.filter((schedule) => isChosen(schedule.queue));
   const workers = everyWorker.items.filter(({ queues }) => queue === undefined || queues.includes(queue));
-  const replays = latest.items
-    .filter(isOpenReplay)
-    .filter(({ causes }) => queue === undefined || causes.some((cause) => cause.queue === queue));
+  const replays = open.items.filter(
+    ({ causes }) => queue === undefined || causes.some((cause) => cause.queue === queue),
+  );
   const breakers = broken.map(({ name, breaker }) => ({ queue: name, ...breaker }));
   const more = { workers, causes: causes.items, replays, open_breakers: breakers, suspended_schedules: suspended };
   await report(flags, { ...stats, ...more }, () => [

@@ -1,6 +1,6 @@
-import { pageSchema } from '../../core/filter.ts';
 import { listOf } from '../../core/list.ts';
 import { replaySchema } from '../../core/replay-view.ts';
+import { replaysRequestSchema } from '../../dlq/replays.ts';
 import { type Route, route } from '../route.ts';
 
 const CONTROLS = {
@@ -15,7 +15,7 @@ export const replayRoutes: readonly Route[] = [
     path: '/v1/admin/replays',
     summary: 'Bulk replays, latest first',
     role: 'viewer',
-    query: pageSchema,
+    query: replaysRequestSchema,
     response: listOf(replaySchema),
     run: ({ dlq, query }) => dlq.replays(query),
   }),
