@@ -47,9 +47,16 @@ export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): strin
     .join('; ');
 }
 
+/** An error map that says so when a value is missing. A schema's own message comes first. */
+export function sayRequired({ code, input }: z.core.$ZodRawIssue): string | undefined {
+  return code === 'invalid_type' && input === undefined ? 'is required' : undefined;
+}
+
 /** Parses `value`, or throws an error that says what is wrong with `subject`. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(parsed.error.issues)}`);
+  // Only now with the error map, which would cost every good value an allocation.
+  const { issues } = schema.safeParse(value, { error: sayRequired }).error ?? parsed.error;
+  throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(issues)}`);
 }

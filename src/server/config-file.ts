@@ -13,7 +13,7 @@ import {
 } from 'yaml';
 import type { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
-import { describeIssue } from '../core/validate.ts';
+import { describeIssue, sayRequired } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
 import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
 
@@ -64,7 +64,7 @@ export function readConfigFile<Schema extends z.ZodType>(
 
   // Any reviver drops what is undefined. The file is the operator's own, so it may use an anchor any number of times.
   const parse = (): z.ZodSafeParseResult<z.output<Schema>> =>
-    schema.safeParse(document.toJS({ maxAliasCount: -1, reviver: (_, value) => value }) ?? {});
+    schema.safeParse(document.toJS({ maxAliasCount: -1, reviver: (_, value) => value }) ?? {}, { error: sayRequired });
   // A variable's value is text, unless the schema wants a number there.
   for (const issue of parse().error?.issues ?? []) {
     const node = document.getIn(issue.path, true) as Scalar;

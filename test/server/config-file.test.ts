@@ -27,6 +27,7 @@ test.each([
   [inWebhook(`headers: { X-Key: a,${SECRET} }`), 5, 'in quotes'],
   [inWebhook('headers: { Webhook-Id: a }'), 5, 'is set by Reprise'],
   ['queues:\n\torders:', 2, 'Use spaces'],
+  ['schedules:\n  nightly:\n    cron: 0 2 * * *', 2, 'schedules.nightly.queue: is required'],
   ['port: 1\nport: 2', 2, 'given twice'],
   ['queues:\n  orders:\n    <<: 5', 3, 'takes a map'],
   ['queues:\n  orders: &a\n    <<: *a', 3, 'inside its anchor'],
