@@ -25,7 +25,7 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
     readNextDue(store, found),
     readLiveWorkers(store),
   ]);
-  const firstDue = new Map(dues.map(({ queue, ordinary, suspect }) => [queue, Math.min(ordinary, suspect)]));
+  const firstDue = new Map(dues.map(({ queue, first }) => [queue, first]));
   const served = workers.map((worker) => new Set(worker.queues));
 
   const flows = queues.map((queue) => {

@@ -6,7 +6,7 @@ import type { Engine } from '../engine/engine.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
-import { readJobStates } from '../store/queries/job-states.ts';
+import { readEntryStates } from '../store/queries/job-states.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import { totalOf } from '../store/statement.ts';
 import type { RetryWaitingResult } from './action-schemas.ts';
@@ -22,7 +22,7 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
       oldestEntries(store, selection, LIMITS.retryWaiting),
       countEntries(store, selection),
     ]);
-    const jobs = await readJobStates(
+    const jobs = await readEntryStates(
       store,
       oldest.map(({ id }) => id),
     );

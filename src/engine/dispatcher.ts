@@ -1,5 +1,4 @@
-import type { Move } from '../core/job-state.ts';
-import { NO_LEASE } from '../core/job-state.ts';
+import { type Move, NO_LEASE } from '../core/job-state.ts';
 import { Routine } from '../core/routine.ts';
 import { readNextDue, readNextSuspect } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';
@@ -53,7 +52,7 @@ export class Dispatcher {
     await queues.publish();
     const dues = await readNextDue(store, [...this.#workers.keys()]);
     // An idle queue has no use for its gate.
-    const waiting = dues.filter(({ ordinary, suspect }) => Math.min(ordinary, suspect) <= store.now());
+    const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(
       store,
       waiting.map(({ queue }) => queue),

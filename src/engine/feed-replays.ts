@@ -3,7 +3,7 @@ import { formatId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
 import { inFlightIn, judge, type Lot, shareCanaries, waitingIn } from '../core/replay-ledger.ts';
 import { applyMoves } from '../store/queries/apply-moves.ts';
-import { readJobStates } from '../store/queries/job-states.ts';
+import { readEntryStates } from '../store/queries/job-states.ts';
 import { readHeld, readReadyQueues, readUnclaimed } from '../store/queries/replay-entries.ts';
 import { readSendingReplays, type StoredReplay, saveReplay, stillRunningStatement } from '../store/queries/replays.ts';
 import { unlessConflict } from '../store/retry-on-conflict.ts';
@@ -134,6 +134,6 @@ function canariesDue({ verdict, canaries, sent }: Lot): number {
 
 /** Those of the jobs that are still in the replay and not running. */
 async function readInReplay(store: Store, replayId: number, ids: readonly number[]): Promise<JobState[]> {
-  const jobs = [...(await readJobStates(store, ids)).values()];
+  const jobs = [...(await readEntryStates(store, ids)).values()];
   return jobs.filter((job) => job.status === 'retrying' && job.replayId === replayId && job.token === NO_LEASE);
 }

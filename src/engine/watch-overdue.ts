@@ -17,7 +17,7 @@ export async function watchOverdue(store: Store): Promise<void> {
     store,
     queues.map(({ name }) => name),
   );
-  const waits = new Map(dues.map(({ queue, ordinary, suspect }) => [queue, store.now() - Math.min(ordinary, suspect)]));
+  const waits = new Map(dues.map(({ queue, first }) => [queue, store.now() - first]));
   const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], share: number): boolean =>
     overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * share;
   // A queue that hovers around its limit is not told of again and again.

@@ -12,6 +12,8 @@ export interface NextDue {
   /** The ordinary jobs that are an operator's single replays. */
   readonly replay: number;
   readonly suspect: number;
+  /** The earliest of them. */
+  readonly first: number;
 }
 
 const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
@@ -34,6 +36,7 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     ordinary: Math.min(...ORDINARY_LANES.map((lane) => row[lane] ?? Infinity)),
     replay: row[PRIORITY.singleReplay] ?? Infinity,
     suspect: row[SUSPECT_LANE] ?? Infinity,
+    first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
   }));
 }
 
