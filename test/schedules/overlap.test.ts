@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { idsOf, refusal } from '../conformance/instance.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
+import { waitFor } from '../support/wait-for.ts';
 import { failingNightly, runStatuses } from './watched.ts';
 
 describeEachAddressableStore("A schedule's runs", (store) => {
@@ -34,14 +35,22 @@ describeEachAddressableStore("A schedule's runs", (store) => {
   });
 
   it.each([false, true])('follow each other at once when many are replayed (failing again: %s)', async (fails) => {
-    const { reprise, dlq, worker } = await failingNightly(store, { retries: 0, suspendAfter: 0, notify: [] });
+    const { reprise, dlq, clock, another } = await failingNightly(store, { retries: 0, notify: [] });
     await reprise.advance('4d');
-    worker.fails = fails;
+    const replaying = async () => (await dlq.search({ status: 'replaying' })).events;
+    const other = (await another()).reprise;
+    let runs = 0;
+    other.queue('imports').work(async () => {
+      // A turn is passed only to a replay that is known to wait.
+      if (runs++ === 0)
+        await waitFor(async () =>
+          expect((await replaying()).filter(({ nextRetryAt }) => Number(nextRetryAt) > clock.now())).toHaveLength(3),
+        );
+      if (fails) throw new Error('The share is offline');
+    });
     await dlq.replayMany(idsOf((await dlq.search()).events));
-    // The first may end before the others are known to wait.
-    await reprise.advance('2s');
-    expect(await dlq.stats()).toMatchObject({ replaying: 0, [fails ? 'pending' : 'resolved']: 4 });
-    expect(worker.times).toHaveLength(8);
+    await other.drain();
+    expect([runs, await dlq.stats()]).toMatchObject([4, { replaying: 0, [fails ? 'pending' : 'resolved']: 4 }]);
   });
 
   it.each(['by id', 'in bulk'])('wait their turn, using no attempt, when old ones are replayed %s', async (how) => {
