@@ -1,11 +1,11 @@
 // A webhook receiver for the starter reprise.yaml: `node examples/receiver.mjs [port]`. It prints what it gets.
-// With ORDERS_SECRET set, it refuses any request that is not signed with that secret.
+// With ORDERS_SECRET set, it refuses any request that is not signed with that secret. Outside a clone, that needs
+// `npm install standardwebhooks`.
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { Webhook } from 'standardwebhooks';
 
 const secret = process.env.ORDERS_SECRET;
-const webhook = secret ? new Webhook(secret) : null;
+const webhook = secret ? new (await import('standardwebhooks')).Webhook(secret) : null;
 
 const server = createServer(async (request, response) => {
   const { headers } = request;

@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { bundleWorker } from './bundle-worker.mjs';
+import { checkShippedManual } from './check-shipped-manual.mjs';
 
 const root = dirname(import.meta.dirname);
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -53,6 +54,7 @@ function installAndUse(source) {
   writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
   run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline');
 
+  checkShippedManual(join(project, 'node_modules', name));
   equal(run(project, 'node_modules/.bin/reprise', '--version'), version);
   run(project, join(root, 'node_modules/.bin/tsc'));
   equal(run(project, 'node', 'dist/consumer.js'), 'succeeded pending');

@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { apiClient } from '../support/api-client.ts';
 import { closedPort, startReceiver, WEBHOOK_SECRET } from '../support/receiver.ts';
 import { folderWithConfig, ROOT, runProgram, startServe } from '../support/server-process.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 const EVENT = `{
@@ -56,4 +57,12 @@ test('the example receiver takes a signed delivery, and refuses an unsigned requ
   const { id } = (await server.post('/v1/queues/orders/jobs', '{"total":21.10}')).json;
   await waitFor(() => expect(output.stdout).toContain('attempt 1, signature verified: {"total":21.10}'));
   await waitFor(async () => expect((await server.get(`/v1/jobs/${id}`)).json.status).toBe('succeeded'));
+});
+
+test('the example receiver needs no package until it is given a secret', async () => {
+  const folder = tempFolder();
+  copyFileSync(join(ROOT, 'examples/receiver.mjs'), join(folder, 'receiver.mjs'));
+  const { output } = runProgram([process.execPath, 'receiver.mjs', '0'], folder, {});
+  await waitFor(() => expect(output.stdout, output.stderr).toContain('Receiving on'));
+  expect((await fetch(output.stdout.split(' ').at(-1) as string, { method: 'POST', body: '{}' })).status).toBe(204);
 });
