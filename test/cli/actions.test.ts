@@ -187,3 +187,16 @@ test('a secret given to tokens revoke is neither sent nor repeated', async () =>
   expect(message).toContain('Use the id from "reprise tokens list"');
   expect([message, ...urls].join()).not.toContain(token);
 });
+
+test('while entries are only retrying, the causes and a replay lead to the command that takes them', async () => {
+  const { ok, orders } = await startInstallation();
+  await orders.addFailed({}, new Error('The shop is down'));
+  const [causes, replay, elsewhere] = await Promise.all([
+    ok('dlq causes'),
+    ok('dlq replay --queue orders'),
+    ok('dlq replay --step other'),
+  ]);
+  expect(replay).toMatch(/Nothing was changed.*waiting to retry: 1\..*reprise dlq retry-waiting/s);
+  expect(elsewhere).toBe('0 entries match step=other. Nothing was changed.\n');
+  expect(await ok(`${/reprise (dlq retry-waiting .*)/.exec(causes)?.[1]}`)).toContain('Made 1 retry due now');
+});

@@ -17,7 +17,7 @@ queues:
 test('what init makes is served, and the commands work both on it and through the server', async () => {
   const receiver = await startReceiver();
   const { ok, run, json, folder } = cliIn();
-  expect(await ok('init')).toContain('Wrote reprise.yaml');
+  expect(await ok('init')).toMatch(/Wrote reprise.yaml.*npx/s);
   expect(await run('add orders 1')).toMatchObject({ code: 0, stderr: expect.stringContaining('no worker is up') });
   expect(receiver.requests).toEqual([]);
 
@@ -111,4 +111,11 @@ test('a server that is down or is something else is explained, and the token goe
   expect(elsewhere.requests).toEqual([]);
   const down = await run(`users --json --url http://127.0.0.1:${await closedPort()}`);
   expect({ code: down.code, ...JSON.parse(down.stdout) }).toMatchObject({ code: 1, error: { code: 'unreachable' } });
+});
+
+test('a new user or token comes with the name of its database, as a folder may have several', async () => {
+  const { ok, run } = cliIn();
+  await ok('init --database app.db');
+  expect(await ok('users add admin --role admin', 'a long enough password\n')).toMatch(/Added admin.* at .*app\.db/);
+  expect((await run('tokens create shop --role producer')).stderr).toMatch(/Made the token shop.* at .*app\.db/);
 });

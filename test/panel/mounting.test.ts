@@ -41,6 +41,8 @@ browserTest('the Express example works under /ops, with the built-in accounts', 
   const url = await startExample('express.mjs');
   const page = await openPage(url, { refusals: [401] });
   await page.goto(`${url}#/queues`);
+  // An app prints no set-up link.
+  await seeText(page.getByRole('main'), 'reprise users add');
   await signIn(page);
   await expectToPause(page, url);
 });

@@ -54,7 +54,10 @@ export function SignIn(): ReactNode {
       >
         <Field label="Password" name="password" type="password" autoComplete="current-password" required />
       </EntryForm>
-      <p className="muted small">First time here? Open the set-up link that the server printed when it started.</p>
+      <p className="muted small">
+        First time here? Ask an admin for an account. To make the first admin, open the set-up link if the server
+        printed one, or run <code>reprise users add NAME --role admin</code>.
+      </p>
     </Doorway>
   );
 }

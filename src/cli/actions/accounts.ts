@@ -36,7 +36,7 @@ export async function addUser(client: Client, flags: Flags, name: string): Promi
     role: flags.role,
     password: await readPassword(name, client.signal),
   });
-  await report(flags, user, () => [`Added ${user.name}, with the role ${user.role}.`]);
+  await report(flags, user, () => [`Added ${user.name}, with the role ${user.role}, at ${client.name}.`]);
 }
 
 /** `reprise users password` */
@@ -77,7 +77,10 @@ export async function listTokens(client: Client, flags: Flags): Promise<void> {
 /** `reprise tokens create`. Only the token goes to standard output, for a script to capture. */
 export async function createToken(client: Client, flags: Flags, name: string): Promise<void> {
   const created = await client.post<CreatedToken>('/v1/admin/tokens', { name, role: flags.role });
-  if (!flags.json) note(`Made the token ${created.name}, with the role ${created.role}. It is shown only this once:`);
+  if (!flags.json)
+    note(
+      `Made the token ${created.name}, with the role ${created.role}, at ${client.name}.\nIt is shown only this once:`,
+    );
   await report(flags, created, () => [created.token]);
 }
 

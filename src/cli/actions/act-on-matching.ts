@@ -5,7 +5,7 @@ import type { DryRun, Verb } from '../../dlq/action-schemas.ts';
 import type { Wire } from '../../http/wire.ts';
 import type { Client } from '../client/client.ts';
 import { Failure, leavesDoubt, toFailure, withProgress } from '../failure.ts';
-import { note, print, report } from '../terminal/output.ts';
+import { note, type Paragraph, print, report } from '../terminal/output.ts';
 import { canaryText, filterText } from '../terminal/phrases.ts';
 import { progressBar } from '../terminal/progress-bar.ts';
 import { confirm, isInteractive } from '../terminal/prompts.ts';
@@ -21,11 +21,13 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   const dryRun = await client.post<DryRun>(`/v1/admin/dlq/${verb}-matching`, { ...request, dry_run: true });
   const { matched } = dryRun;
   const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
-  if (flags.dryRun) return report(flags, dryRun, () => [`${found}. Nothing was changed.`]);
+  const advice = matched === 0 && verb === 'replay' && !flags.json && (await adviceOnRetrying(client, filter));
+  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, advice];
+  if (flags.dryRun) return report(flags, dryRun, unchanged);
 
   const tally = new MatchingRequests();
   tally.startFrom(dryRun);
-  if (matched === 0) return report(flags, resultOf(verb, tally), () => [`${found}. Nothing was changed.`]);
+  if (matched === 0) return report(flags, resultOf(verb, tally), unchanged);
   note(`${found}\nat ${client.name}.`);
   await confirm(questionOf(verb, matched, flags), flags, client.signal);
   await workThrough(client, flags, verb, { request, dryRun }, tally).catch((error) => {
@@ -41,6 +43,17 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
     return report(flags, resultOf(verb, tally), () => [`To follow it: reprise replays watch ${replayId}`]);
   const replay = await followReplay(client, replayId);
   await report(flags, { ...resultOf(verb, tally), replay }, () => describeEnd(replay));
+}
+
+/** A replay takes only dead letters, so early in an outage it finds nothing although much is failing. */
+async function adviceOnRetrying(client: Client, filter: object): Promise<Paragraph> {
+  const waiting = { ...filter, status: 'retrying', running: false, limit: 1 };
+  const { total } = await client.get<{ total: number }>('/v1/admin/dlq', waiting);
+  return (
+    total > 0 &&
+    `A replay takes only pending entries. Still waiting to retry: ${formatCount(total)}.\n` +
+      'To try those now: reprise dlq retry-waiting, which takes --queue, --cause and the like.'
+  );
 }
 
 async function workThrough(

@@ -18,7 +18,7 @@ const QUEUES = `queues:
     retry: { delays: [1m, 5m, 15m, 1h] }
 `;
 
-const NEXT = `Next:
+const NEXT = `Next, with "npx" in front if Reprise is installed in a project:
   reprise serve
   reprise add orders '{"message_id":"hello-1"}'
   reprise status`;

@@ -21,11 +21,13 @@ export async function listCauses(client: Client, flags: CommonFlags & FilterFlag
     offset,
   });
   const replayable = page.items.find(({ counts }) => counts.pending > 0);
+  const retrying = page.items.find(({ counts }) => counts.retrying > 0);
   await report(flags, page, () => [
     page.total === 0 && (flags.status ? 'No causes match.' : 'No causes: nothing that matches is pending or retrying.'),
     ...page.items.map(describeCause),
     pageText(page.items.length, page.total, offset),
     replayable && `Once a cause is fixed: reprise dlq replay --cause ${replayable.id}`,
+    retrying && `Retries run by themselves. To bring them forward: reprise dlq retry-waiting --cause ${retrying.id}`,
   ]);
 }
 
