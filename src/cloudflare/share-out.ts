@@ -11,7 +11,7 @@ export interface Room {
 }
 
 /** What one call of a queue's handler is expected to take, and how many such calls a wave may make. */
-export interface Appetite extends Room {
+interface Appetite extends Room {
   readonly atOnce: number;
 }
 

@@ -2,7 +2,7 @@ import { PermanentError, RetryAfter } from './handler-signals.ts';
 import { isInstance, property, readThrown, type Thrown } from './read-thrown.ts';
 
 /** Why work failed elsewhere. */
-export interface ReportedError {
+interface ReportedError {
   readonly thrown: Thrown;
   readonly step: string | null;
   readonly permanent: boolean;

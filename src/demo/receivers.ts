@@ -12,7 +12,7 @@ export interface Troubles {
 }
 
 /** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail` and `/reports` on one loopback port. */
-export interface Receivers {
+interface Receivers {
   readonly url: string;
   readonly troubles: Troubles;
   close(): void;

@@ -14,7 +14,7 @@ import { type Stage, tellStory } from './story.ts';
 const USER = 'demo';
 
 /** A server on a temporary database, with an app beside it and receivers that fail. */
-export interface Demo {
+interface Demo {
   readonly url: string;
   readonly user: string;
   readonly password: string;

@@ -1,7 +1,7 @@
 import type { EmailOptions } from '../core/channel-options.ts';
 
 /** A mail in plain text. */
-export interface Mail {
+interface Mail {
   /** The same for each attempt at one mail. */
   readonly id: string;
   readonly subject: string;

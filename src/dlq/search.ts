@@ -42,7 +42,8 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
     entryRows(selectEntries(store, selection, { ...range, sparse }));
   const count = countEntries(store, selection);
   if (!isCountedByScanning(selection)) {
-    const [rows, counted] = await store[selection.q === undefined ? 'scan' : 'read']([page(false), count]);
+    // Any number of entries may share a key.
+    const [rows, counted] = await store[selection.q === undefined ? 'scan' : 'lookUp']([page(false), count]);
     return [rows, totalOf(counted)];
   }
   // The count has to read every candidate, and then tells whether and how to look for the page.

@@ -20,7 +20,7 @@ const RETURN_CHUNK = 500;
 const SLACK_MS = 10;
 
 /** What a round of feeding did, and when a replay next has something for this process to do. */
-export interface Fed {
+interface Fed {
   readonly moves: readonly Move[];
   readonly nextAt: number;
 }

@@ -30,7 +30,7 @@ import type { Runtime } from './runtime.ts';
 const MOST_TRIES = 5;
 
 /** What a claim got. With no jobs, `retryAt` is the rate limit's next turn, if that was the cause. */
-export interface Admitted {
+interface Admitted {
   readonly jobs: ClaimedJob[];
   readonly retryAt: number | null;
 }

@@ -4,7 +4,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 const BATCHES_IN_FLIGHT = 2;
 
 /** How items are committed. Items carry their own callbacks, as a promise for each would cost more than its row. */
-export interface Committer<Item> {
+interface Committer<Item> {
   commit(batch: readonly Item[]): Promise<void>;
   fail(batch: readonly Item[], error: unknown): void;
   weightOf(item: Item): number;

@@ -28,7 +28,7 @@ export interface Task {
 }
 
 /** Why an attempt is cut short. */
-export type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
+type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
 
 const ABORT_REASONS: Record<Interruption, string> = {
   timeout: 'The attempt timed out',

@@ -4,9 +4,15 @@ import type { Row, Statement } from './statement.ts';
 /**
  * How a list of statements runs. A `write` is one transaction, synced to disk before it resolves.
  * A `read` is quick. A `scan` may be slow, sees one snapshot, and must not hold up the other two.
+ * A `lookup` is a scan that only follows keys, as a read does.
  * A `migrate` is a write that may take as long as it needs.
  */
-export type Mode = 'write' | 'read' | 'scan' | 'migrate';
+export type Mode = 'write' | 'read' | 'scan' | 'lookup' | 'migrate';
+
+/** Whether it must run apart from writes and quick reads. */
+export function mayBeSlow(mode: Mode): boolean {
+  return mode === 'scan' || mode === 'lookup';
+}
 
 /**
  * All that a database must provide. Nothing is read between the statements of a list, so one that has only

@@ -81,6 +81,10 @@ export class Store {
     return this.#run('scan', statements);
   }
 
+  lookUp<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
+    return this.#run('lookup', statements);
+  }
+
   /** Changes the schema, or does other work that takes long, while no other process does. */
   async migrate(statements: readonly Statement[]): Promise<void> {
     await this.#run('migrate', [...this.dialect.beforeMigration.map((opening) => ({ sql: opening })), ...statements]);

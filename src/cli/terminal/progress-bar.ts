@@ -1,7 +1,7 @@
 import { Presets, SingleBar } from 'cli-progress';
 
 /** Shows how far a long task has come. */
-export interface ProgressBar {
+interface ProgressBar {
   update(done: number, total: number, remark?: string): void;
   stop(): void;
 }

@@ -5,7 +5,7 @@ import type { SourceEvent } from '../../core/vendor-options.ts';
 import { refusal } from '../faults.ts';
 
 /** What a person has agreed to. Undefined where the event does not say. */
-export interface Consent {
+interface Consent {
   readonly adUserData?: boolean;
   readonly adPersonalization?: boolean;
 }

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { Mode } from '../driver.ts';
+import { type Mode, mayBeSlow } from '../driver.ts';
 import type { PostgresPool } from '../handles.ts';
 
 const QUICK_CONNECTIONS = 8;
@@ -43,7 +43,7 @@ export class Connections {
   take(mode: Mode): Promise<pg.PoolClient> {
     const pool = this.#callers;
     const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
-    const taking = hasRoom ? connectInTime(pool) : (mode === 'scan' ? this.#scans : this.#quick).connect();
+    const taking = hasRoom ? connectInTime(pool) : (mayBeSlow(mode) ? this.#scans : this.#quick).connect();
     const served = (): void => void this.#waiting.delete(taking);
     this.#waiting.add(taking);
     taking.then(served, served);

@@ -11,7 +11,13 @@ import { announceTimeout } from './stalled-writers.ts';
 import { plain, type Query } from './translate.ts';
 
 /** How long a database may stay silent before it is taken to be away. */
-const TIMEOUTS_MS: Record<Mode, number> = { write: 10_000, read: 10_000, scan: 120_000, migrate: 86_400_000 };
+const TIMEOUTS_MS: Record<Mode, number> = {
+  write: 10_000,
+  read: 10_000,
+  scan: 120_000,
+  lookup: 120_000,
+  migrate: 86_400_000,
+};
 
 /** Large payloads get more time: a millisecond for each of these. */
 const BYTES_PER_MS = 1000;
@@ -50,6 +56,7 @@ const OPENINGS: Record<Mode, Opening> = {
   write: opening('read committed', [...LOOKUPS_ONLY, DURABLE, announceTimeout('$1')]),
   migrate: opening('read committed', [DURABLE]),
   read: opening('repeatable read read only', LOOKUPS_ONLY),
+  lookup: opening('repeatable read read only', LOOKUPS_ONLY),
   scan: opening('repeatable read read only', []),
 };
 

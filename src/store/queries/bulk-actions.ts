@@ -5,7 +5,7 @@ import { inputOf, insertInput, integer, type Statement, text } from '../statemen
 import type { Store } from '../store.ts';
 
 /** What a recorded bulk action does to each of its entries. */
-export interface BulkPlan {
+interface BulkPlan {
   readonly action: Action;
   readonly actor: string;
   /** Its record in the audit log. */

@@ -4,7 +4,7 @@ import type { StoredStatus } from '../../core/status.ts';
 import type { Statement } from '../statement.ts';
 import { STORED_STATUS } from './job-states.ts';
 
-export interface CountRow {
+interface CountRow {
   queue: string;
   status: StoredStatus;
   leased: number;

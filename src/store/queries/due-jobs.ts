@@ -5,7 +5,7 @@ import type { Store } from '../store.ts';
 import { ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
 
 /** When a queue next has something due. Each is `Infinity` when there is nothing of the kind. */
-export interface NextDue {
+interface NextDue {
   readonly queue: string;
   readonly paused: boolean;
   readonly ordinary: number;

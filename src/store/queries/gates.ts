@@ -37,7 +37,7 @@ export async function readGates(store: Store, queues: readonly string[]): Promis
 }
 
 /** What a claim takes from its gate. */
-export interface Toll {
+interface Toll {
   /** The gate as it was when the claim was decided. */
   readonly gate: Gate;
   readonly allowance: Allowance | null;

@@ -25,7 +25,7 @@ export function jobRow(id: number): Statement<JobRow> {
 }
 
 /** What selects jobs in any status. */
-export interface JobSelection {
+interface JobSelection {
   readonly statuses: readonly Status[];
   readonly queue?: string;
   readonly q?: string;

@@ -6,7 +6,7 @@ import type { Store } from '../store.ts';
 import { CLAIM_BYTES, heldBy, type Lease } from './claims.ts';
 import { completeState, STORED_STATUS } from './job-states.ts';
 
-export interface AbandonedJob extends JobState {
+interface AbandonedJob extends JobState {
   readonly payload: string;
   readonly extras: string | null;
   readonly claimedAt: number;

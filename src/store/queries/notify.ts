@@ -16,7 +16,7 @@ const CAUSES_WITH_DEAD_LETTERS = raw(`
   ) as pending where cause_id is not null group by cause_id having sum(change) > 0`);
 
 /** A notice for one channel. */
-export interface Letter {
+interface Letter {
   readonly id: number;
   readonly notice: Notice;
   readonly channel: ChannelRoute;

@@ -11,7 +11,7 @@ const PRUNE_JOBS = 1000;
 const BULK_ACTION_KEPT_MS = 86_400_000;
 
 /** A queue, and the time up to which its finished jobs may go. */
-export interface Cutoff {
+interface Cutoff {
   readonly queue: string;
   readonly until: number;
 }

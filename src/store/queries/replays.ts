@@ -9,7 +9,7 @@ import type { Store } from '../store.ts';
 export type Control = 'running' | 'paused' | 'cancelled';
 
 /** What a bulk replay is started with. */
-export interface ReplayTerms {
+interface ReplayTerms {
   readonly actor: string;
   /** Entries a second. */
   readonly rate: number;

@@ -102,7 +102,7 @@ export async function pruneRollups(store: Store): Promise<void> {
 }
 
 /** Which rollups to read: those from a time on, of one queue or all, and of some names or all. */
-export interface RollupRange extends Pick<Rollup, 'span' | 'kind'> {
+interface RollupRange extends Pick<Rollup, 'span' | 'kind'> {
   readonly from: number;
   /** Exclusive. */
   readonly to?: number;

@@ -5,7 +5,7 @@ import type { Store } from '../store.ts';
 import { LOCK_USERS } from './users.ts';
 
 /** The one code that can set up the first admin. */
-export interface SetupCode {
+interface SetupCode {
   readonly hash: string;
   readonly expiresAt: number;
 }

@@ -4,7 +4,7 @@ import { formatId, parseId } from '../../core/id.ts';
 import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 
-export interface TokenRow extends Pick<Token, 'name' | 'role'> {
+interface TokenRow extends Pick<Token, 'name' | 'role'> {
   readonly id: number;
   readonly createdAt: number;
   readonly lastUsedAt: number | null;

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
-import { Conflict, type Driver } from '../driver.ts';
+import { Conflict, type Driver, mayBeSlow } from '../driver.ts';
 import type { SqliteHandle } from '../handles.ts';
 import { inCallersTransaction, requireSameLibrary } from './callers-transaction.ts';
 import { Connection } from './connection.ts';
@@ -32,7 +32,7 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
     now,
     async run(mode, statements) {
       requireOpen();
-      const reply = await (mode === 'scan' ? scanner : writer).send({
+      const reply = await (mayBeSlow(mode) ? scanner : writer).send({
         mode,
         statements: statements.map(packStatement),
       });

@@ -1,4 +1,5 @@
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import { mayBeSlow } from '../driver.ts';
 import { Connection, faultOf } from './connection.ts';
 import { openDatabase } from './open-database.ts';
 import type { Reply, Request } from './protocol.ts';
@@ -29,7 +30,7 @@ port.on('message', (first: Request | null) => {
   while (next) {
     requests.push(next);
     // Each scan gets its own snapshot and its own reply, as the one behind it may be slow.
-    next = next.mode === 'scan' ? undefined : receiveMessageOnPort(port)?.message;
+    next = mayBeSlow(next.mode) ? undefined : receiveMessageOnPort(port)?.message;
   }
   if (requests.length > 0) port.postMessage(answer(requests));
   if (requests.some(({ mode }) => mode === 'write')) wal?.check();

@@ -41,7 +41,7 @@ const errorSchema = z.object({
 type Rows = readonly Row<Conversion>[];
 
 /** `retryEvery` is the queue's wait between retries, if that is fixed. */
-export type DataManagerOptions = GoogleAdsOptions<number> & { readonly retryEvery?: number };
+type DataManagerOptions = GoogleAdsOptions<number> & { readonly retryEvery?: number };
 
 /** One batch's way through the Data Manager API: send, wait, ask, and resend in parts until each outcome is known. */
 export class DataManager {
