@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { pageShape } from '../core/filter.ts';
 import { formatId, parseId } from '../core/id.ts';
 import type { List } from '../core/list.ts';
-import { inFlightIn, type Lot, waitingIn } from '../core/replay-ledger.ts';
+import { inFlightIn, judge, type Lot, waitingIn } from '../core/replay-ledger.ts';
 import { isOpenReplay, type ReplayProgress } from '../core/replay-progress.ts';
 import type { Replay } from '../core/replay-view.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -87,9 +87,13 @@ export async function controlReplay(
   return findReplay(store, publicId);
 }
 
-function statusOf({ control, lots, filling }: StoredReplay): Replay['status'] {
-  const isOpen = filling || lots.some((lot) => waitingIn(lot) + inFlightIn(lot) > 0);
-  if (isOpen || control === 'cancelled') return control;
+function hasWorkLeft({ lots, filling }: StoredReplay): boolean {
+  return filling === 1 || lots.some((lot) => waitingIn(lot) + inFlightIn(lot) > 0);
+}
+
+function statusOf(replay: StoredReplay): Replay['status'] {
+  const { control, lots } = replay;
+  if (hasWorkLeft(replay) || control === 'cancelled') return control;
   return lots.some(({ verdict }) => verdict === 'halted') ? 'halted' : 'finished';
 }
 
@@ -98,6 +102,8 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
   const causes = new Map((await store.rows(causeRows([...causeIds]))).map((cause) => [cause.id, cause]));
   return replays.map((replay) => {
     const { actor, rate, canary, lots, endedAt } = replay;
+    // The last outcomes settle the verdicts, a moment before a feeder stores them.
+    if (!hasWorkLeft(replay)) lots.forEach(judge);
     return {
       id: formatId('replay', replay.id),
       status: statusOf(replay),

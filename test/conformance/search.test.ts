@@ -37,6 +37,8 @@ describeEachStore('Search', (store) => {
     const causeId = (await instance.dlq.get(ids.slow1))?.causeId ?? '';
     const cases: [Filter, (keyof typeof ids)[]][] = [
       [{}, ['again', 'slow2', 'slow1', 'gone']],
+      [{ status: 'all', eventType: 'track' }, ['again', 'slow1']],
+      [{ status: 'all', eventType: 'none' }, []],
       [{ status: 'all' }, ['again', 'waiting', 'flying', 'slow2', 'slow1', 'gone']],
       [{ status: 'retrying, resolved' }, ['waiting', 'flying']],
       [{ status: ['discarded'] }, []],

@@ -1,10 +1,21 @@
 import { expect, it } from 'vitest';
 import { feedReplays } from '../../src/engine/feed-replays.ts';
-import { range } from '../conformance/instance.ts';
+import { openInstance, range } from '../conformance/instance.ts';
+import { addEntries } from '../conformance/situations.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { openIncident } from './incident.ts';
 
 describeEachStore("A replay's canary", (store) => {
+  it('shows its verdict with its last outcome, and never as finished before it halts', async () => {
+    const instance = await openInstance(store);
+    const { dlq, worker, engine } = instance;
+    await addEntries(instance, 'mail', 1);
+    const { replayId } = await dlq.replayMatching({ confirmCount: 1, canary: 10 });
+    await feedReplays(engine.runtime, ['mail']);
+    await worker.fail(await worker.claimOne('mail'));
+    expect(await dlq.getReplay(replayId ?? '')).toMatchObject({ status: 'halted', causes: [{ verdict: 'halted' }] });
+  });
+
   it('goes first, spread over the causes, and halts only the cause that fails again', async () => {
     const sizes = { broken: 30, fixed: 30, small: 2 };
     const { reprise, dlq, runs, sentOf, replay, progress } = await openIncident(
