@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
-import { type Browser, chromium } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { open } from '../probes/open.ts';
 import { QUEUE } from '../systems/connection.ts';
 import { medianOf, type Timings } from '../time.ts';
@@ -22,6 +22,8 @@ const WATCH_PAGE = `{
 export async function timePages(database: string): Promise<Timings> {
   const pages = await listPages(database);
   await using server = await serve({ database });
+  // Every probe imports this file, and those that weigh a worker must not carry a browser's driver.
+  const { chromium } = await import('playwright-core');
   await using browser = await chromium.launch({ executablePath: findChromium(), args: ['--disable-gpu'] });
   const timings: Timings = {};
   for (const [name, path] of Object.entries(pages))
