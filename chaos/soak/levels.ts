@@ -6,7 +6,8 @@ const MIB = 1024 * 1024;
 export const GROW_BY_DESIGN: Readonly<Record<string, string>> = {
   reprise_audit: 'the audit log is never pruned',
   reprise_audit_targets: 'an index of the audit log',
-  reprise_bulk_actions: 'one row for each action on all that match, kept for good',
+  reprise_audit_blocks: 'an index of the audit log',
+  reprise_bulk_actions: 'one row for each action on all that match, kept for a day',
   reprise_replays: 'one row for each bulk replay, kept for good',
   reprise_keys: 'idempotency keys and message ids are held for 24 hours',
   reprise_rollups: "the charts' minutes are kept for 7 hours, and their days for 32",

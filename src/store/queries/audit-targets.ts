@@ -35,8 +35,9 @@ export function recordsAbout(store: Store, target: string): Sql {
 
 /** The same for the job whose id is the expression `id`. */
 export function recordsAboutJob(id: Sql): Sql {
+  // As a subquery, the name is made once, and not again for each row of a table small enough to be read whole.
   return sql`
-    ${recordsNaming(sql`'job_' || ${id}`)}
+    ${recordsNaming(sql`(select 'job_' || ${id})`)}
     union all select audit_id from reprise_audit_blocks
     where block = ${id} / ${BLOCK} and (members >> cast(${id} % ${BLOCK} as integer)) & 1 = 1`;
 }
