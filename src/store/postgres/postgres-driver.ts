@@ -8,6 +8,7 @@ import { Connections } from './connections.ts';
 import { DatabaseClock } from './database-clock.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
 import { HintListener, HintSender } from './hints.ts';
+import { runInParts } from './in-parts.ts';
 import { postgresDialect } from './postgres-dialect.ts';
 import { stalledWriterSweep } from './stalled-writers.ts';
 import { runTransaction } from './transaction.ts';
@@ -50,11 +51,12 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
   return {
     dialect: postgresDialect(schema),
     now: now ?? clock.now,
-    async run(mode, statements) {
-      const queries = toQueries(statements);
-      sweep();
-      return transact(mode, queries);
-    },
+    run: (mode, statements) =>
+      runInParts(statements, (parts) => {
+        const queries = toQueries(parts);
+        sweep();
+        return transact(mode, queries);
+      }),
     async runInside(transaction, statements, hintQueue) {
       return callers.run(transaction, [...toQueries(statements), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]);
     },
