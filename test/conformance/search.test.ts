@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { hashText } from '../../src/core/hash-text.ts';
-import { type Filter, RawJson } from '../../src/index.ts';
+import { type Filter, PermanentError, RawJson } from '../../src/index.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { HOUR, type Instance, idsOf, openInstance, range, refusal, START } from './instance.ts';
 import { addEntries, jobsInEverySituation } from './situations.ts';
@@ -85,28 +85,41 @@ describeEachStore('Search', (store) => {
     }
   });
 
-  it.each([{ q: 'm2' }, {}])('takes every filter at once, with %j', async (extra) => {
-    const instance = await openInstance(store);
-    const { gone } = await addVariedEntries(instance);
+  it.each([{ q: 'm1' }, {}])('takes every filter at once, with %j', async (extra) => {
+    const { reprise, dlq, clock } = await openInstance(store);
+    reprise
+      .queue('ads', { vendor: 'meta' })
+      .work((job) => job.step('send', () => Promise.reject(new PermanentError('No'))));
+    await reprise
+      .pipeline('shop', { destinations: ['ads'] })
+      .send({ type: 'track', event: 'Paid', message_id: 'm1', user_id: 'u1' });
+    await reprise.drain();
+    const { replayId } = await dlq.replayMatching({ confirmCount: 1 });
+    await reprise.drain();
+    clock.skip('1s');
+    const { auditId } = await dlq.discardMatching({ confirmCount: 1 });
+    const { events } = await dlq.search({ status: 'discarded' });
     const search = {
       ...extra,
       status: 'all',
       queue: 'ads',
       integrationId: 'ads',
       vendor: 'meta',
-      eventType: 'page',
+      pipelineId: 'shop',
+      eventName: 'Paid',
+      eventType: 'track',
       errorCode: 'permanent',
       reason: 'permanent',
       step: 'send',
-      causeId: (await instance.dlq.get(gone))?.causeId ?? '',
+      causeId: events[0]?.causeId ?? '',
+      replayId: replayId ?? '',
+      auditId,
       running: false,
       from: hour(0),
       to: hour(9),
       cursor: `${hour(9).getTime()}-1`,
     } as const;
-    expect(idsOf((await instance.dlq.search(search)).events)).toEqual([gone]);
-    const rest = { pipelineId: 'shop', eventName: 'Paid', replayId: 'replay_1' };
-    expect(await instance.dlq.search({ ...search, ...rest })).toMatchObject({ events: [], total: 0 });
+    expect(await dlq.search(search)).toMatchObject({ events, total: 1 });
   });
 
   it('pages by offset and by cursor through ties and statuses, with the whole total on each page', async () => {

@@ -27,4 +27,22 @@ describeEachStore('An action on what matches', (store) => {
     await dlq.restoreMatching({ filter: { auditId }, confirmCount: 1 });
     expect(idsOf((await dlq.search()).events)).toEqual([once]);
   });
+
+  it('counts neither an earlier action nor a refused one as the last to take an entry', async () => {
+    const { dlq, clock, ids } = await openIncident(store, { a: 1 });
+    const [id = ''] = ids.a ?? [];
+    await dlq.discard(id);
+    clock.skip('1s');
+    await dlq.restoreMatching({ confirmCount: 1 });
+    clock.skip('1s');
+    const { auditId } = await dlq.discardMatching({ confirmCount: 1 });
+    clock.skip('1s');
+    await dlq.pauseQueue('mail');
+    await expect(dlq.replay(id)).rejects.toMatchObject({ code: 'queue_paused' });
+    const { items } = await dlq.audit({ target: id });
+    const totals = [];
+    for (const record of items) totals.push((await dlq.search({ status: 'all', auditId: record.id })).total);
+    expect(items).toMatchObject([{ outcome: 'refused' }, { id: auditId }, {}, {}]);
+    expect(totals).toEqual([0, 1, 0, 0]);
+  });
 });

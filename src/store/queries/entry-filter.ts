@@ -102,10 +102,16 @@ export function allConditions(selection: Selection): Conditions {
 
 /** Whether the action took the entry `e`, and no other has since. */
 function lastMovedBy(auditId: number): Sql {
-  return sql`(
-    select a.id from (${recordsAboutJob(raw('e.id'))}) t cross join reprise_audit a
-    where a.id == t.audit_id and a.outcome = 'done' order by a.at desc, a.id desc limit 1
-  ) = ${auditId}`;
+  // As parameters, beside every other filter and for each status, it would pass D1's limit of 100.
+  const id = raw(String(auditId));
+  const done = sql`select at, id from reprise_audit where id = ${id} and outcome = 'done'`;
+  // Most entries have no other record, and then the log itself is not read.
+  return sql`exists (${done}) and 1 = (
+    select min(case
+      when t.audit_id = ${id} then 1
+      else (select 0 from reprise_audit a where a.id == t.audit_id and a.outcome = 'done' and (a.at, a.id) > (${done}))
+    end) from (${recordsAboutJob(raw('e.id'))}) t
+  )`;
 }
 
 function equals(column: string, value: string | number | undefined): Sql | false {
