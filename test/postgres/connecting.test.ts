@@ -57,6 +57,17 @@ describe.skipIf(!superuserUrl)('Privileges', () => {
     await query(admin, `grant select, insert, update, delete on all tables in schema reprise to ${role}`);
     await expectWholeLife(await openReprise(url));
   });
+
+  it('needs no new grant for the tables that the other role adds later', async () => {
+    const { admin, role, url } = await plainRole();
+    await query(admin, `create schema reprise; grant usage on schema reprise to ${role}`);
+    await query(
+      admin,
+      `alter default privileges in schema reprise grant select, insert, update, delete on tables to ${role}`,
+    );
+    await (await openReprise(admin)).close();
+    await expectWholeLife(await openReprise(url));
+  });
 });
 
 describe.skipIf(!superuserUrl)('Schemas', () => {
