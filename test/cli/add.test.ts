@@ -20,7 +20,7 @@ test('an argument, a file and standard input keep their bytes, however they were
 });
 
 test('a wrong line is named, and nothing is stored, even of a file that goes in parts', async () => {
-  const { refused, counts } = await startInstallation();
+  const { run, refused, counts } = await startInstallation();
   const cases: [string | Buffer, RegExp][] = [
     [`${LINES.join('\r\n')}\r\n\r\n{"n":`, /line 5012 of standard input is not valid JSON/],
     ['{"n":1\n{"n":2}\n', /line 1 of standard input is not valid JSON/],
@@ -32,6 +32,7 @@ test('a wrong line is named, and nothing is stored, even of a file that goes in 
   const errors = await Promise.all(cases.map(([input]) => refused('add orders', input)));
   expect(errors).toEqual(cases.map(([, words]) => expect.stringMatching(words)));
   for (const error of errors) expect(error).toContain('Nothing was added.');
+  expect((await run(['add', 'orders', '{"n":1}\n{"n":2}'])).stderr).toContain('An argument is one payload');
   expect(await refused('add orders --format ndjson', '[\n  {"n":1}\n]')).toContain('There is a JSON array');
   expect(await counts()).toMatchObject({ queued: 0 });
 });

@@ -98,6 +98,11 @@ test('an Idempotency-Key does not cover the same payload with another error', as
 });
 
 describe('NDJSON', () => {
+  test('is not assumed of one value on several lines, or between blank ones', async () => {
+    const api = await startApi();
+    for (const body of ['{\n"a": 1\n}', '\r\n[1]\r\n\r\n']) expect((await api.post(JOBS, body)).status).toBe(202);
+  });
+
   test.each([
     ['a final newline', `${EXACT_JSON}\n2\n`],
     ['no final newline', `${EXACT_JSON}\n2`],

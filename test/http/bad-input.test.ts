@@ -10,6 +10,7 @@ const failure = (payload: string) => `{"payload":${payload},"error":{"message":"
 
 const CASES: [name: string, route: string, body: unknown, status: number, says: string, headers?: object][] = [
   ['malformed JSON', JOBS, '{"a":', 400, 'not valid JSON'],
+  ['NDJSON sent as JSON', JOBS, '{"a":1}\r\n\r\n{"a":2}\r\n', 400, 'Content-Type: application/x-ndjson'],
   ['no body', JOBS, undefined, 400, 'it is empty'],
   ['Latin-1', JOBS, Buffer.from('"é"', 'latin1'), 400, 'not UTF-8'],
   ['UTF-16', JOBS, Buffer.from('\ufeff{}', 'utf16le'), 400, 'not UTF-8'],

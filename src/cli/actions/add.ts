@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { counted } from '../../core/counted.ts';
+import { isJson, startsAsNdjson } from '../../core/is-json.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { encodePayload, RawJson } from '../../core/payload.ts';
 import type { AddResult } from '../../engine/additions.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { Failure, leavesDoubt, misuse, toFailure, withProgress } from '../failure.ts';
-import { isJson, readDocument } from '../input/json-document.ts';
+import { readDocument } from '../input/json-document.ts';
 import { type Line, linesOf, NDJSON, type Part, partsOf } from '../input/lines.ts';
 import { type Source, withSource } from '../input/source.ts';
 import { report } from '../terminal/output.ts';
@@ -36,7 +37,7 @@ export async function add(client: Client, flags: Flags, queue: string, payload =
     if ((file ?? '-') === '-' && process.stdin.isTTY) throw misuse('Give a payload, or --file, or pipe the jobs in.');
     await withSource(file ?? '-', client.signal, (source) => addFrom(client, flags, queue, source));
   } else {
-    if (file !== undefined || flags.format === 'ndjson' || flags.fromLine !== undefined)
+    if (file !== undefined || flags.format === 'ndjson' || flags.fromLine !== undefined || startsAsNdjson(payload))
       throw misuse('An argument is one payload. For a file or NDJSON, use --file or standard input in its place.');
     if (!isJson(payload) && existsSync(payload)) throw misuse(`To add what is in a file, write --file ${payload}`);
     await addOne(client, flags, queue, payload);

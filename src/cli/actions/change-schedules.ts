@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
+import { isJson } from '../../core/is-json.ts';
 import { parseJson } from '../../core/payload.ts';
 import type { Schedule } from '../../core/schedule-view.ts';
 import { type Client, path } from '../client/client.ts';
 import type { CommonFlags } from '../client/with-client.ts';
 import { misuse } from '../failure.ts';
-import { isJson, readDocument } from '../input/json-document.ts';
+import { readDocument } from '../input/json-document.ts';
 import { withSource } from '../input/source.ts';
 import { reportReply } from '../terminal/payload-output.ts';
 import { moment } from '../terminal/phrases.ts';

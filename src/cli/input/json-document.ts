@@ -1,22 +1,13 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { isJson } from '../../core/is-json.ts';
 import { JsonDepthGauge } from '../../core/json-depth.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { tooLarge } from '../../core/payload.ts';
 import { Failure } from '../failure.ts';
 import { linesOf } from './lines.ts';
 import type { Source } from './source.ts';
-
-/** Whether the text is one JSON value. */
-export function isJson(candidate: string): boolean {
-  try {
-    JSON.parse(candidate);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** The one JSON value in a file, as it is written there, without the space around it. */
 export async function readDocument(source: Source): Promise<string> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type AddOptions, addOptionsShape, keySchema } from '../../core/add-options.ts';
 import { writtenDuration } from '../../core/duration.ts';
+import { startsAsNdjson } from '../../core/is-json.ts';
 import { TRACEPARENT } from '../../core/job-extras.ts';
 import { nameSchema } from '../../core/name.ts';
 import { RawJson } from '../../core/payload.ts';
@@ -13,6 +14,8 @@ import { readLines, readText, readWithPayload } from '../read-body.ts';
 import { type Call, type Route, route } from '../route.ts';
 
 const NDJSON = /^application\/(x-ndjson|ndjson|jsonl)\s*(;|$)/i;
+const SEVERAL_VALUES =
+  'The request body goes on after its first JSON value. For a job on each line, send Content-Type: application/x-ndjson.';
 
 const { delay, ...undelayed } = addOptionsShape(writtenDuration);
 const added = z.object({ id: z.string(), duplicate: z.boolean() });
@@ -45,7 +48,9 @@ export const addingRoutes: readonly Route[] = [
       const { request, query } = call;
       const { queue, maxPayloadBytes, fromHeaders } = await prepare(call);
       if (!NDJSON.test(request.headers.get('content-type') ?? '')) {
-        return queue.add(new RawJson(await readText(call, maxPayloadBytes)), { ...query, ...fromHeaders });
+        const text = await readText(call, maxPayloadBytes);
+        if (startsAsNdjson(text)) throw new RepriseError('invalid_json', SEVERAL_VALUES);
+        return queue.add(new RawJson(text), { ...query, ...fromHeaders });
       }
       const { key, ...options } = query;
       if (key !== undefined)
