@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { parseId } from '../../src/core/id.ts';
 import { idsOf } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { openIncident } from './incident.ts';
@@ -26,6 +27,28 @@ describeEachStore('An action on what matches', (store) => {
     await dlq.discard(again);
     await dlq.restoreMatching({ filter: { auditId }, confirmCount: 1 });
     expect(idsOf((await dlq.search()).events)).toEqual([once]);
+  });
+
+  it('tells the later of two discards by time, whichever process holds the lower ids', async () => {
+    const { dlq, clock, ids, another } = await openIncident(store, { a: 1 });
+    const [id = ''] = ids.a ?? [];
+    const { auditId } = await (await another()).dlq.discardMatching({ confirmCount: 1 });
+    clock.skip('1s');
+    await dlq.restore(id);
+    await dlq.discard(id);
+    const [later] = (await dlq.audit({ target: id })).items;
+    expect(parseId('audit', later?.id ?? '')).toBeLessThan(parseId('audit', auditId) ?? 0);
+    expect(await dlq.search({ status: 'discarded', auditId })).toMatchObject({ total: 0 });
+    expect(await dlq.search({ status: 'discarded', auditId: later?.id })).toMatchObject({ total: 1 });
+  });
+
+  it('tells the later of two discards in one millisecond', async () => {
+    const { dlq } = await openIncident(store, { a: 1 });
+    const { auditId: earlier } = await dlq.discardMatching({ confirmCount: 1 });
+    await dlq.restoreMatching({ confirmCount: 1 });
+    const { auditId: later } = await dlq.discardMatching({ confirmCount: 1 });
+    expect(await dlq.search({ status: 'discarded', auditId: earlier })).toMatchObject({ total: 0 });
+    expect(await dlq.search({ status: 'discarded', auditId: later })).toMatchObject({ total: 1 });
   });
 
   it('counts neither an earlier action nor a refused one as the last to take an entry', async () => {
