@@ -170,6 +170,22 @@ describe("The caller's transaction on SQLite alone", () => {
 });
 
 describe.skipIf(!postgresUrl)("The caller's transaction on PostgreSQL alone", () => {
+  it('commits or rolls back all of an add that is large enough to go in parts', async () => {
+    const { reprise, client, run } = await onPostgres();
+    const payloads = numbers(20).map((n) => `${n} ${'x'.repeat(1_000_000)}`);
+    for (const [end, total] of [
+      ['rollback', 0],
+      ['commit', 20],
+    ] as const) {
+      await run('begin');
+      const added = await reprise.queue('mail').addMany(payloads, { transaction: client });
+      await run(end);
+      const stored = await Promise.all(added.map(({ id }) => reprise.job(id)));
+      expect(stored.filter((job, index) => job?.payload === payloads[index]).length).toBe(total);
+      expect(await reprise.dlq.stats()).toMatchObject({ queued: total });
+    }
+  });
+
   it('takes addMany and addFailed, and holds up no other add while it is open', async () => {
     const { reprise, client, run } = await onPostgres();
     const queue = reprise.queue('mail');

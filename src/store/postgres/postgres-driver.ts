@@ -57,9 +57,10 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
         sweep();
         return transact(mode, queries);
       }),
-    async runInside(transaction, statements, hintQueue) {
-      return callers.run(transaction, [...toQueries(statements), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]);
-    },
+    runInside: (transaction, statements, hintQueue) =>
+      runInParts(statements, (parts) =>
+        callers.run(transaction, [...toQueries(parts), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]),
+      ),
     hints: {
       send: (queue) => void (closed || sender.add(queue)),
       isListening: () => listener?.listening ?? false,
