@@ -49,8 +49,9 @@ export const addingRoutes: readonly Route[] = [
       const { queue, maxPayloadBytes, fromHeaders } = await prepare(call);
       if (!NDJSON.test(request.headers.get('content-type') ?? '')) {
         const text = await readText(call, maxPayloadBytes);
-        if (startsAsNdjson(text)) throw new RepriseError('invalid_json', SEVERAL_VALUES);
-        return queue.add(new RawJson(text), { ...query, ...fromHeaders });
+        return queue.add(new RawJson(text), { ...query, ...fromHeaders }).catch((error: unknown) => {
+          throw startsAsNdjson(text) ? new RepriseError('invalid_json', SEVERAL_VALUES) : error;
+        });
       }
       const { key, ...options } = query;
       if (key !== undefined)
