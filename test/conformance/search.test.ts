@@ -85,7 +85,32 @@ describeEachStore('Search', (store) => {
     }
   });
 
-  it.each([{ q: 'm1' }, {}])('takes every filter at once, with %j', async (extra) => {
+  it.each([{ q: 'm2' }, {}])('takes every filter at once, with %j', async (extra) => {
+    const instance = await openInstance(store);
+    const { gone } = await addVariedEntries(instance);
+    const search = {
+      ...extra,
+      status: 'all',
+      queue: 'ads',
+      integrationId: 'ads',
+      vendor: 'meta',
+      eventType: 'page',
+      errorCode: 'permanent',
+      reason: 'permanent',
+      step: 'send',
+      causeId: (await instance.dlq.get(gone))?.causeId ?? '',
+      running: false,
+      from: hour(0),
+      to: hour(9),
+      cursor: `${hour(9).getTime()}-1`,
+    } as const;
+    expect(idsOf((await instance.dlq.search(search)).events)).toEqual([gone]);
+    const rest = { pipelineId: 'shop', eventName: 'Paid', replayId: 'replay_1' };
+    expect(await instance.dlq.search({ ...search, ...rest })).toMatchObject({ events: [], total: 0 });
+  });
+
+  // A page is read only if something matches, and its query has the most parameters.
+  it.each([{ q: 'm1' }, {}])('reads the page of an entry that meets every filter, with %j', async (extra) => {
     const { reprise, dlq, clock } = await openInstance(store);
     reprise
       .queue('ads', { vendor: 'meta' })
