@@ -5,7 +5,13 @@ import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
 import { NOTICE_EVENTS, type NoticeEvent } from './notice.ts';
 import { strict } from './validate.ts';
-import { httpUrlSchema, secretsOfWebhook, type WebhookOptions, webhookSchema } from './webhook-options.ts';
+import {
+  httpUrlSchema,
+  longPathSegments,
+  secretsOfWebhook,
+  type WebhookOptions,
+  webhookSchema,
+} from './webhook-options.ts';
 
 /** Where mail goes, and through which server. */
 export interface EmailOptions {
@@ -74,7 +80,10 @@ export function routeOf(name: string, settings: ChannelSettings): ChannelRoute {
   };
 }
 
-/** Everything in a channel's options that may be a credential. */
-export function secretsOfChannel({ email, slack, webhook }: ChannelSettings): string[] {
-  return [email, slack, webhook].flatMap((options) => (options ? secretsOfWebhook(options) : []));
+/** The credentials in a channel's options. The path of a Slack URL is one. */
+export function credentialsOfChannel({ email, slack, webhook }: ChannelSettings): string[] {
+  return [
+    ...[email, slack, webhook].flatMap((options) => (options ? secretsOfWebhook(options).credentials : [])),
+    ...(slack ? longPathSegments(slack.url) : []),
+  ];
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Secrets, sortSecrets } from './credentials.ts';
 import { strict } from './validate.ts';
 
 /** Where and how a queue's jobs are posted. */
@@ -50,20 +51,27 @@ export function basicCredentialsOf(url: URL): string | null {
   return `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
 }
 
-/** Everything in a webhook's options that may be a credential, and that a receiver may echo. */
-export function secretsOfWebhook(webhook: WebhookOptions): string[] {
+/** Some services put the credential in the path. */
+export function longPathSegments(url: string): string[] {
+  return new URL(url).pathname.split('/').filter((segment) => segment.length >= 20);
+}
+
+/** Everything in a webhook's options that is or may be a credential. */
+export function secretsOfWebhook(webhook: WebhookOptions): Secrets {
   const url = new URL(webhook.url);
-  const headerValues = Object.entries(webhook.headers ?? {})
-    .filter(([name]) => !/^(content-type|accept.*|user-agent|host)$/i.test(name))
-    .map(([, value]) => value);
-  return [
-    signingKeyOf(webhook.secret ?? ''),
-    url.password,
-    unescape(url.password),
-    ...[...headerValues, basicCredentialsOf(url) ?? ''].flatMap((value) => [value, value.split(' ').at(-1) ?? '']),
-    ...url.searchParams.values(),
-    ...url.search.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1)),
-    // Some services put the credential in the path.
-    ...url.pathname.split('/').filter((segment) => segment.length >= 20),
-  ];
+  const headers = Object.entries(webhook.headers ?? {}).filter(
+    ([name]) => !/^(content-type|accept.*|user-agent|host)$/i.test(name),
+  );
+  const { credentials, possible } = sortSecrets([
+    ...[...headers, ['authorization', basicCredentialsOf(url) ?? ''] as const].flatMap(([name, value]) =>
+      [value, value.split(' ').at(-1) ?? ''].map((form) => [name, form] as const),
+    ),
+    ...url.searchParams,
+    ...url.search.split('&').map((pair) => [pair.split('=')[0] ?? '', pair.slice(pair.indexOf('=') + 1)] as const),
+    ...longPathSegments(webhook.url).map((segment) => ['', segment] as const),
+  ]);
+  return {
+    credentials: [signingKeyOf(webhook.secret ?? ''), url.password, unescape(url.password), ...credentials],
+    possible,
+  };
 }

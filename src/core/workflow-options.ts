@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sortSecrets } from './credentials.ts';
 import { type Duration, type DurationSchema, durationWithin } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { nameSchema } from './name.ts';
@@ -54,8 +55,7 @@ export function stepsSchema(duration: DurationSchema): z.ZodType<readonly StepOp
     });
 }
 
-/** Everything in a step's options that may be a credential. */
-export function secretsOfStep({ webhook, env = {} }: StepOptions): string[] {
-  const telling = Object.entries(env).filter(([name]) => /token|secret|pass|key|credential/i.test(name));
-  return [...(webhook ? secretsOfWebhook(webhook) : []), ...telling.map(([, value]) => value)];
+/** The credentials in a step's options. */
+export function credentialsOfStep({ webhook, env = {} }: StepOptions): readonly string[] {
+  return (webhook ? secretsOfWebhook(webhook) : sortSecrets(Object.entries(env))).credentials;
 }

@@ -1,9 +1,10 @@
 import type { Job } from '../core/job.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { Redactor } from '../core/redactor.ts';
+import type { Mask } from '../core/redactor.ts';
 import type { StepOptions } from '../core/workflow-options.ts';
 import { refusal, setback } from './faults.ts';
 import type { Platform } from './platform.ts';
+import { maskError } from './receiver-mask.ts';
 
 const TAIL_LINES = 20;
 const LINE_LENGTH = LIMITS.messageLength / 4;
@@ -12,7 +13,7 @@ const LINE_LENGTH = LIMITS.messageLength / 4;
 export function commandStep(
   { name, command: argv = [], cwd, env, permanentExitCodes = [] }: StepOptions,
   runCommand: NonNullable<Platform['runCommand']>,
-  redactor: Redactor,
+  mask: Mask,
 ): (job: Job, signal: AbortSignal) => Promise<void> {
   return async (job, signal) => {
     const about = {
@@ -21,8 +22,12 @@ export function commandStep(
       REPRISE_ATTEMPT: String(job.attempt),
       REPRISE_DELIVERY_ID: job.deliveryId,
     };
-    const exit = await runCommand({ argv, cwd, env: { ...about, ...env }, input: job.payloadText, signal });
-    const [stdout, stderr] = [lastLines(exit.stdout, redactor), lastLines(exit.stderr, redactor)];
+    const exit = await runCommand({ argv, cwd, env: { ...about, ...env }, input: job.payloadText, signal }).catch(
+      (error: unknown) => {
+        throw maskError(error, mask);
+      },
+    );
+    const [stdout, stderr] = [lastLines(exit.stdout, mask), lastLines(exit.stderr, mask)];
     for (const line of stdout) job.log(`[${name}] ${line}`);
     for (const line of stderr) job.log(`[${name}, stderr] ${line}`);
     // A command that catches SIGTERM and exits with 0 has not done its work.
@@ -38,9 +43,8 @@ export function commandStep(
 }
 
 /** Secrets are masked first, as a cut could leave half of one unrecognised. */
-function lastLines(output: string, redactor: Redactor): string[] {
-  return redactor
-    .redact(output)
+function lastLines(output: string, mask: Mask): string[] {
+  return mask(output)
     .split(/[\r\n]+/)
     .filter((line) => line.trim() !== '')
     .slice(-TAIL_LINES)

@@ -14,7 +14,7 @@ export function destinationOf(
   platform: Platform,
   redactor: Redactor,
 ): Destination | undefined {
-  if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport);
+  if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport, redactor);
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
   if (settings.googleAds) return googleAdsDestination(settings.googleAds, settings.retry);
   if (settings.meta) return metaDestination(settings.meta);

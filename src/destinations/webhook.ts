@@ -2,21 +2,27 @@ import { createHmac } from 'node:crypto';
 import type { Abortable } from '../core/abortable.ts';
 import type { Destination } from '../core/destination.ts';
 import type { Job } from '../core/job.ts';
+import type { Mask, Redactor } from '../core/redactor.ts';
 import { basicCredentialsOf, secretsOfWebhook, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
 import { RunningJob } from '../engine/running-job.ts';
 import { currentTraceparent } from '../engine/tracing.ts';
 import { refusal, setback } from './faults.ts';
+import { maskError, maskOfReceiver } from './receiver-mask.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
 
 const PERMANENT_STATUSES = [400, 405, 410, 413, 415, 422];
 
 /** Posts each payload's bytes to a URL. */
-export function webhookDestination(options: WebhookOptions, openTransport: OpenTransport): Destination {
-  const webhook = new Webhook(options, openTransport);
+export function webhookDestination(
+  options: WebhookOptions,
+  openTransport: OpenTransport,
+  redactor: Redactor,
+): Destination {
+  const webhook = new Webhook(options, openTransport, redactor);
   return {
     kind: 'webhook',
-    secrets: secretsOfWebhook(options),
+    secrets: secretsOfWebhook(options).credentials,
     deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText),
     // Loading the HTTP client at the first delivery would bunch the first turns of a rate limit.
     open: () => void webhook.open(),
@@ -30,12 +36,14 @@ export class Webhook {
   readonly #key: Buffer | null;
   readonly #headers: Readonly<Record<string, string>>;
   readonly #permanentStatuses: readonly number[];
+  readonly #mask: Mask;
   #transport: Transport | undefined;
 
-  constructor(options: WebhookOptions, openTransport: OpenTransport) {
+  constructor(options: WebhookOptions, openTransport: OpenTransport, redactor: Redactor) {
     const url = new URL(options.url);
     const credentials = basicCredentialsOf(url);
     this.#open = () => openTransport(url);
+    this.#mask = maskOfReceiver(options, redactor);
     this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
     this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
     this.#headers = {
@@ -61,9 +69,14 @@ export class Webhook {
       const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.`).update(body).digest('base64');
       headers['webhook-signature'] = `v1,${signature}`;
     }
-    const reply = await this.open().post(headers, body, work);
-    job.recordResponse(reply.status, reply.body);
-    if (reply.status < 200 || reply.status > 299) throw faultOf(reply, this.#permanentStatuses);
+    let reply: HttpReply;
+    try {
+      reply = await this.open().post(headers, body, work);
+    } catch (error) {
+      throw maskError(error, this.#mask);
+    }
+    job.recordResponse(reply.status, this.#mask(reply.body));
+    if (reply.status < 200 || reply.status > 299) throw faultOf(reply, this.#permanentStatuses, this.#mask);
   }
 
   open(): Transport {
@@ -76,10 +89,10 @@ export class Webhook {
   }
 }
 
-function faultOf(reply: HttpReply, permanentStatuses: readonly number[]): Error {
+function faultOf(reply: HttpReply, permanentStatuses: readonly number[], mask: Mask): Error {
   const { status } = reply;
   const location = status < 400 ? reply.header('location') : undefined;
-  const message = `The receiver answered HTTP ${status}${location ? `, a redirect to ${location}, which is not followed` : ''}`;
+  const message = `The receiver answered HTTP ${status}${location ? `, a redirect to ${mask(location)}, which is not followed` : ''}`;
   if (permanentStatuses.includes(status)) return refusal(status, message);
   return setback(status, message, readRetryAfter(reply.header('retry-after'), Date.now()));
 }

@@ -4,11 +4,12 @@ import { TimedOut } from '../core/handler-signals.ts';
 import { hashText } from '../core/hash-text.ts';
 import type { Job } from '../core/job.ts';
 import { DESTINATION_TIMEOUT_MS, WORKFLOW } from '../core/queue-definition.ts';
-import type { Redactor } from '../core/redactor.ts';
+import type { Mask, Redactor } from '../core/redactor.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { type StepOptions, secretsOfStep } from '../core/workflow-options.ts';
+import { credentialsOfStep, type StepOptions } from '../core/workflow-options.ts';
 import { commandStep } from './command.ts';
 import type { Platform } from './platform.ts';
+import { maskOfCommands } from './receiver-mask.ts';
 import { Webhook } from './webhook.ts';
 
 interface Step {
@@ -24,10 +25,11 @@ export function workflowDestination(
   platform: Platform,
   redactor: Redactor,
 ): Destination {
-  const steps = options.map((step) => openStep(step, platform, redactor));
+  const maskOutput = maskOfCommands(options, redactor);
+  const steps = options.map((step) => openStep(step, platform, redactor, maskOutput));
   return {
     kind: WORKFLOW,
-    secrets: options.flatMap(secretsOfStep),
+    secrets: options.flatMap(credentialsOfStep),
     async deliver(job) {
       for (const step of steps) await job.step(step.name, () => runInTime(step, job));
     },
@@ -35,13 +37,18 @@ export function workflowDestination(
   };
 }
 
-function openStep(options: StepOptions<number>, { openTransport, runCommand }: Platform, redactor: Redactor): Step {
+function openStep(
+  options: StepOptions<number>,
+  { openTransport, runCommand }: Platform,
+  redactor: Redactor,
+  maskOutput: Mask,
+): Step {
   const { name, timeout } = options;
   if (!options.webhook) {
     if (!runCommand) throw new RepriseError('invalid_input', `The step "${name}" is a command, which needs Node.`);
-    return { name, timeoutMs: timeout, run: commandStep(options, runCommand, redactor) };
+    return { name, timeoutMs: timeout, run: commandStep(options, runCommand, maskOutput) };
   }
-  const webhook = new Webhook(options.webhook, openTransport);
+  const webhook = new Webhook(options.webhook, openTransport, redactor);
   // Two steps may call one receiver, which must not drop the second as a repeat.
   const suffix = `_s${(hashText(name) >>> 0).toString(36)}`;
   return {

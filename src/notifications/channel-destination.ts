@@ -1,4 +1,4 @@
-import { type ChannelSettings, routeOf, secretsOfChannel } from '../core/channel-options.ts';
+import { type ChannelSettings, credentialsOfChannel, routeOf } from '../core/channel-options.ts';
 import type { Destination } from '../core/destination.ts';
 import { Snooze } from '../core/handler-signals.ts';
 import type { Job } from '../core/job.ts';
@@ -14,10 +14,10 @@ import { openChannel } from './open-channel.ts';
 export function channelDestination(
   name: string,
   settings: ChannelSettings,
-  { store, publicUrl }: Runtime,
+  { store, publicUrl, redactor }: Runtime,
   platform: Platform,
 ): Destination<Notice> {
-  const sender = openChannel(settings, platform);
+  const sender = openChannel(settings, platform, redactor);
   const brake = new Brake();
 
   async function send(jobs: readonly Job<Notice>[]): Promise<void> {
@@ -34,7 +34,7 @@ export function channelDestination(
 
   return {
     kind: routeOf(name, settings).kind,
-    secrets: secretsOfChannel(settings),
+    secrets: credentialsOfChannel(settings),
     // Without jitter, notices that failed as one message are retried as one.
     retry: { delays: ['10s', '1m', '5m', '15m', '1h'], maxRetries: 12, jitter: 0 },
     concurrency: 1,

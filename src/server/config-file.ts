@@ -12,6 +12,7 @@ import {
   visit,
 } from 'yaml';
 import type { z } from 'zod';
+import { isCredential, type Secrets } from '../core/credentials.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { describeIssue, sayRequired } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
@@ -20,10 +21,10 @@ import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
 const VARIABLE_IN_PAYLOAD =
   "a payload is stored and shown, so it must not hold a variable. Use a step's env or a webhook's headers";
 
-/** A file's settings, and the values that came into it from the environment, which are taken to be secrets. */
+/** A file's settings, and the values that came into it from the environment. */
 interface ConfigFile<Config> {
   readonly config: Config;
-  readonly secrets: readonly string[];
+  readonly secrets: Secrets;
 }
 
 /** Reads a YAML file against a schema. Each problem is reported with its line, and never with the line's text. */
@@ -45,7 +46,7 @@ export function readConfigFile<Schema extends z.ZodType>(
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
   stopIfAny(findYamlProblems(document));
 
-  const secrets: string[] = [];
+  const secrets = { credentials: [] as string[], possible: [] as string[] };
   const substituted = new Set<unknown>();
   const variableProblems: Problem[] = [];
   visit(document, {
@@ -54,7 +55,12 @@ export function readConfigFile<Schema extends z.ZodType>(
       const { text, values, problems } = substituteVariables(scalar.value, env);
       variableProblems.push(...problems.map((message) => problemAt(scalar, message)));
       if (values.length > 0 && isInPayload(ancestors)) variableProblems.push(problemAt(scalar, VARIABLE_IN_PAYLOAD));
-      secrets.push(...values);
+      const option = String(ancestors.findLast(isPair)?.key);
+      for (const [name, value] of values) {
+        const isSecret =
+          isCredential(name, value) || isCredential(option, value) || isInVendorPath(option, text, value);
+        secrets[isSecret ? 'credentials' : 'possible'].push(value);
+      }
       substituted.add(scalar);
       // `${NAME:-}` with NAME unset leaves the option out.
       scalar.value = text === '' ? undefined : text;
@@ -75,6 +81,11 @@ export function readConfigFile<Schema extends z.ZodType>(
   const parsed = parse();
   stopIfAny((parsed.error?.issues ?? []).map((issue) => problemOf(document, issue)));
   return { config: parsed.data as z.output<Schema>, secrets };
+}
+
+/** A relay in front of a vendor may take its credential in the path, and a vendor's replies have no mask of their own. */
+function isInVendorPath(option: string, url: string, value: string): boolean {
+  return option === 'baseUrl' && Boolean(URL.parse(url)?.pathname.includes(value));
 }
 
 /** Whether the path leads into `schedules.NAME.payload`. */

@@ -72,6 +72,8 @@ export interface Settings {
   readonly channels: ReadonlyMap<string, ChannelSettings>;
   readonly schedules: ReadonlyMap<string, ScheduleOptions>;
   readonly secrets: readonly string[];
+  /** The other values that the file took from the environment. */
+  readonly variables: readonly string[];
 }
 
 /** Flags win over variables, and those over the file. */
@@ -81,7 +83,9 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     throw new RepriseError('invalid_input', 'With --no-workers and --no-http there is nothing to run.');
   const path = flags.config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : null);
   const { config, secrets } =
-    path === null ? { config: fileSchema.parse({}), secrets: [] } : readConfigFile(path, fileSchema, env);
+    path === null
+      ? { config: fileSchema.parse({}), secrets: { credentials: [], possible: [] } }
+      : readConfigFile(path, fileSchema, env);
   const { lease, retention, resolvedRetention, maxPayloadBytes } = config;
 
   function given<Value>(
@@ -115,7 +119,8 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     pipelines: new Map(Object.entries(config.pipelines ?? {})),
     channels: new Map(Object.entries(config.channels ?? {})),
     schedules: new Map(Object.entries(config.schedules ?? {})),
-    secrets: adminToken ? [...secrets, adminToken] : secrets,
+    secrets: adminToken ? [...secrets.credentials, adminToken] : secrets.credentials,
+    variables: secrets.possible,
   };
 }
 

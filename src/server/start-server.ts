@@ -51,6 +51,7 @@ export async function startServer(settings: Settings): Promise<Server> {
   try {
     const publicUrl = settings.publicUrl ?? reachableUrl(host, url === null ? port : Number(new URL(url).port || 80));
     reprise = await createReprise({ ...defaults, database, schema, workers, secrets, publicUrl });
+    reprise[INSIDE].engine.runtime.redactor.addVariables(settings.variables);
     logEvents(reprise, log);
     for (const [queue, options] of settings.queues) {
       reprise.queue(queue, options ?? undefined);

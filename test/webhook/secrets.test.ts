@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { startReceiver, WEBHOOK_SECRET } from '../support/receiver.ts';
 import { databaseBytes, folderWithConfig, startServe } from '../support/server-process.ts';
 import { waitFor } from '../support/wait-for.ts';
+import { webhookQueue } from './webhook-queue.ts';
 
 test('secrets that a receiver echoes reach neither the database, the logs nor the API', async () => {
   const secrets = {
@@ -41,4 +42,64 @@ test('secrets that a receiver echoes reach neither the database, the logs nor th
     expect(Object.values(secrets).filter((secret) => text.includes(secret))).toEqual([]);
   }
   expect(places.database).toContain('Echo: ');
+});
+
+test('a value that only may be secret is masked in what its receiver says, and nowhere else', async () => {
+  const ordinary = { query: 'production', header: 'eu-west-1', path: 'order-confirmation-emails', key: 'invoices' };
+  const credentials = {
+    named: 'production-and-more',
+    bearer: 'opensesame',
+    generated: 'x7Kq2Lm9Zp4Rt8Vw1Yb6Nc3Hd',
+  };
+  const all = { ...ordinary, ...credentials };
+  const receiver = await startReceiver((response) => response.writeHead(500).end(Object.values(all).join()));
+  const { reprise, deliver } = await webhookQueue({
+    url: `${receiver.url}/${all.path}?env=${all.query}&api_key=${all.named}&code=${all.generated}`,
+    headers: { 'X-Region': all.header, 'X-Routing-Key': all.key, Authorization: `Bearer ${all.bearer}` },
+  });
+  reprise.queue('other').work(() => all);
+  const { id } = await reprise.queue('other').add({});
+
+  expect((await deliver()).history[0]?.response?.body).toBe(Array(7).fill('[redacted]').join());
+  expect((await reprise.job(id))?.result).toEqual({
+    ...ordinary,
+    named: '[redacted]',
+    bearer: '[redacted]',
+    generated: '[redacted]',
+  });
+});
+
+test('an ordinary variable of reprise.yaml is masked only for those that are given it', async () => {
+  const env = { ENV: 'production', PLACE: 'warehouse', DB_PASSWORD: 'by-its-name', PLAIN: 'by-its-option' };
+  const words = Object.values(env).join(' ');
+  const { url } = await startReceiver((response) => response.end(words));
+  const folder = folderWithConfig(`
+    queues:
+      given: { webhook: &shared { url: "${url}/\${ENV}" } }
+      alias: { webhook: *shared }
+      other: { webhook: { url: "${url}" }, vendor: "\${ENV}" }
+      flow:
+        steps:
+          - name: production
+            command: [/bin/cat]
+            env: { A: "\${PLACE}", B: "\${DB_PASSWORD}", API_TOKEN: "v2:\${PLAIN}" }
+      missing: { steps: [{ name: run, command: ["/\${PLACE}/run"] }] }`);
+  const server = await startServe(folder, env);
+  const attemptIn = async (queue: string) => {
+    const { id } = (await server.post(`/v1/queues/${queue}/jobs`, { words })).json;
+    return waitFor(async () => {
+      const { history } = (await server.get(`/v1/admin/jobs/${id}`)).json;
+      expect(history).toHaveLength(1);
+      return history[0];
+    });
+  };
+
+  for (const queue of ['given', 'alias'])
+    expect((await attemptIn(queue)).response.body).toBe('[redacted] warehouse [redacted] [redacted]');
+  expect((await attemptIn('other')).response.body).toBe('production warehouse [redacted] [redacted]');
+  expect(await attemptIn('flow')).toMatchObject({
+    steps: [{ name: 'production' }],
+    logs: [{ message: '[production] {"words":"production [redacted] [redacted] [redacted]"}' }],
+  });
+  expect((await attemptIn('missing')).error).toContain('Cannot start /[redacted]/run');
 });

@@ -1,0 +1,37 @@
+const CREDENTIAL_NAME = new RegExp(
+  [
+    /token|secret|passw|passphrase|credential|(?:api|access|private)[-_]?key/,
+    /(?<!(?:routing|partition|sort|cache|idempotency|public)[-_]?)keys?(?![a-z])/,
+    /(?:pass|pwd|auth|authorization|sig|signature|cookie|jwt|dsn)[-_\d]*$/,
+  ]
+    .map((pattern) => pattern.source)
+    .join('|'),
+  'i',
+);
+
+/** Ids are mostly in one case or have hyphens, so a long run of both cases and digits is taken for a generated key. */
+function looksGenerated(value: string): boolean {
+  const runs = value.match(/[A-Za-z\d]{24,}/g) ?? [];
+  return runs.some((run) => /[a-z]/.test(run) && /[A-Z]/.test(run) && /\d/.test(run));
+}
+
+/** Whether the value of a header, a parameter, an option or a variable is a credential, by its name or by its form. */
+export function isCredential(name: string, value: string): boolean {
+  return CREDENTIAL_NAME.test(name) || looksGenerated(value);
+}
+
+/** The values in some options that must be masked, by where. */
+export interface Secrets {
+  /** Masked in all text. */
+  readonly credentials: readonly string[];
+  /** They may be ordinary words, so they are masked only in the text that comes from whoever is given them. */
+  readonly possible: readonly string[];
+}
+
+/** Sorts named values into credentials and the rest. */
+export function sortSecrets(named: readonly (readonly [name: string, value: string])[]): Secrets {
+  return {
+    credentials: named.filter(([name, value]) => isCredential(name, value)).map(([, value]) => value),
+    possible: named.filter(([name, value]) => !isCredential(name, value)).map(([, value]) => value),
+  };
+}

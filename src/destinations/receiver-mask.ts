@@ -1,0 +1,26 @@
+import { readThrown } from '../core/read-thrown.ts';
+import type { Mask, Redactor } from '../core/redactor.ts';
+import { secretsOfWebhook, type WebhookOptions } from '../core/webhook-options.ts';
+import type { StepOptions } from '../core/workflow-options.ts';
+import { setback } from './faults.ts';
+
+/** For the replies of the server at a URL, and the errors of calling it. It may repeat anything that it was sent. */
+export function maskOfReceiver(options: WebhookOptions, redactor: Redactor): Mask {
+  const given = [options.url, ...Object.values(options.headers ?? {})];
+  return redactor.forReceiver(secretsOfWebhook(options).possible, given);
+}
+
+/** For the output of a workflow's commands. They share one mask, as they can pass values on to each other in files. */
+export function maskOfCommands(steps: readonly StepOptions[], redactor: Redactor): Mask {
+  const variables = steps.flatMap(({ env = {} }) => Object.entries(env));
+  const possible = variables.filter(([name]) => /pass|key/i.test(name)).map(([, value]) => value);
+  const words = steps.flatMap(({ command = [], cwd = '' }) => [...command, cwd]);
+  return redactor.forReceiver(possible, [...words, ...variables.map(([, value]) => value)]);
+}
+
+/** The error of a call, or a masked copy if it holds a secret. */
+export function maskError(error: unknown, mask: Mask): unknown {
+  const { message, detail } = readThrown(error);
+  const masked = mask(message);
+  return masked === message ? error : setback(detail ?? 'ENETWORK', masked);
+}
