@@ -2,6 +2,7 @@ import { getPath } from 'hono/utils/url';
 import { hasCode, RepriseError } from '../core/reprise-error.ts';
 import { createApi } from '../http/create-api.ts';
 import { respond, respondWithError } from '../http/respond.ts';
+import { UploadBudget } from '../http/upload-budget.ts';
 import { countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
 import { assetsPanel } from './assets-panel.ts';
 import { type Invocation, invoke } from './invocation.ts';
@@ -12,6 +13,9 @@ const REPLY_QUERIES = 3;
 
 /** The scheduled runs count as a live worker until they have been silent for this long, and for two of their gaps. */
 const CRON_SILENCE_MS = 900_000;
+
+/** The requests that one isolate serves share its 128 MB. */
+const uploadBudget = new UploadBudget(8 * 1024 * 1024);
 
 const DONE = ['queued', 'discarded', 'restored', 'removed'];
 
@@ -44,7 +48,7 @@ async function callApi(invocation: Invocation, request: Request, path: string): 
   // A database that takes no writes, as when the day's allowance is used up, can still be read.
   if (cronIsAlive && /^\/(v1\/admin\/|metrics)/.test(path)) await renewCronHeartbeat(store).catch(events.report);
 
-  const api = createApi(reprise, { adminToken: settings.adminToken });
+  const api = createApi(reprise, { adminToken: settings.adminToken, uploadBudget });
   const response = await queries.keeping(REPLY_QUERIES, async () => api(request));
   if (response.ok && /^\/v1\/admin\/dlq\/\w+-matching$/.test(path)) return withUnapplied(invocation, response);
   const [, replayId] = /^\/v1\/admin\/replays\/([^/]+)\/(?:pause|cancel)$/.exec(path) ?? [];

@@ -27,6 +27,7 @@ export type RepriseErrorCode =
   | 'newer_schema'
   | 'cannot_open'
   | 'cannot_listen'
+  | 'busy'
   | 'unavailable'
   | 'closed';
 

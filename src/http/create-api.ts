@@ -6,17 +6,20 @@ import { allowAnyOrigin, preflight } from './any-origin.ts';
 import { type Authorize, byAccounts, byCallback } from './authenticate.ts';
 import { refuseCrossSite } from './cross-site.ts';
 import { createPanel } from './panel.ts';
-import type { Chunks, Incoming } from './read-body.ts';
+import type { Chunks, Incoming } from './read-chunks.ts';
 import { respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 import { runRoute } from './run-route.ts';
+import { Upload } from './upload.ts';
+import { processUploadBudget, type UploadBudget } from './upload-budget.ts';
 
 /** Without `authorize`, the built-in accounts decide who gets in. */
 interface ApiOptions {
   readonly basePath?: string;
   readonly authorize?: Authorize;
   readonly adminToken?: string;
+  readonly uploadBudget?: UploadBudget;
 }
 
 /** What the host knows of a request. */
@@ -37,7 +40,8 @@ interface Arrived extends Incoming {
 }
 
 /** The HTTP API and the panel as one fetch handler. */
-export function createApi(reprise: Reprise, { basePath, authorize, adminToken }: ApiOptions): Api {
+export function createApi(reprise: Reprise, options: ApiOptions): Api {
+  const { basePath, authorize, adminToken, uploadBudget = processUploadBudget() } = options;
   const { report } = reprise[INSIDE].engine.runtime.events;
   const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
 
@@ -45,17 +49,21 @@ export function createApi(reprise: Reprise, { basePath, authorize, adminToken }:
     const { request, context } = incoming;
     if (route.needsAccounts && authorize)
       throw new RepriseError('not_found', 'The app that hosts Reprise signs its users in and out itself.');
-    if (route.role === 'writeKey') {
-      const answer = runRoute(route, { reprise, caller: null, incoming, params });
-      return allowAnyOrigin(await answer.catch((error) => respondWithError(error, report)));
+    try {
+      if (route.role === 'writeKey') {
+        const answer = runRoute(route, { reprise, caller: null, incoming, params });
+        return allowAnyOrigin(await answer.catch((error) => respondWithError(error, report)));
+      }
+      const caller = route.role === 'open' ? null : await authenticate(request, context);
+      // A browser never adds a token by itself.
+      if (caller?.kind !== 'token') refuseCrossSite(request);
+      return await runRoute(route, { reprise, caller, incoming, params });
+    } finally {
+      incoming.upload.release();
     }
-    const caller = route.role === 'open' ? null : await authenticate(request, context);
-    // A browser never adds a token by itself.
-    if (caller?.kind !== 'token') refuseCrossSite(request);
-    return runRoute(route, { reprise, caller, incoming, params });
   }
 
-  const app = new Hono<{ Bindings: Arrived }>({ getPath: (_, options) => options?.env?.path ?? '/' });
+  const app = new Hono<{ Bindings: Arrived }>({ getPath: (_, given) => given?.env?.path ?? '/' });
   const patternOf = ({ path }: Route): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const route of ROUTES) {
     app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
@@ -79,7 +87,8 @@ export function createApi(reprise: Reprise, { basePath, authorize, adminToken }:
   return (request, chunks = request.body?.values({ preventCancel: true }) ?? [], mount = {}) => {
     const base = basePath ?? mount.path ?? '';
     const path = pathBelow(base, request);
-    if (path !== null) return app.fetch(request, { request, chunks, path, context: mount.context });
+    if (path !== null)
+      return app.fetch(request, { request, chunks, upload: new Upload(uploadBudget), path, context: mount.context });
     const advice = 'Where a router or proxy strips that path, leave out basePath.';
     return respondWithError(new RepriseError('not_found', `Reprise answers under ${base}. ${advice}`), report);
   };

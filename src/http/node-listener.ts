@@ -4,7 +4,7 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from './create-api.ts';
 import { apiOf, type HttpHandler } from './create-handler.ts';
-import type { Chunks } from './read-body.ts';
+import type { Chunks } from './read-chunks.ts';
 
 /** How long a client may go on sending a body that has been refused. */
 const LINGER_MS = 30_000;

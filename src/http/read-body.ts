@@ -1,27 +1,17 @@
-import { pipeline, Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import type { z } from 'zod';
 import { jsonSourceAt } from '../core/json-source.ts';
 import { LIMITS } from '../core/limits.ts';
-import { parseJson, RawJson, tooLarge } from '../core/payload.ts';
+import { parseJson, RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import { JsonText } from './json-text.ts';
+import { type Incoming, readChunks, SUBJECT } from './read-chunks.ts';
+import { JOB_OVERHEAD_BYTES } from './upload.ts';
 
-const SUBJECT = 'request body';
 const NEWLINE = 0x0a;
 
 /** Blank lines take time to read too. */
 const MOST_LINES = 4 * LIMITS.jobsPerAdd;
-
-/** A body's bytes. Leaving the loop early must not close the connection, or the refusal could not be sent. */
-export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-
-/** A request whose body has not been read. */
-export interface Incoming {
-  readonly request: Request;
-  readonly chunks: Chunks;
-}
 
 /** What a body may be, besides its size. */
 interface BodyRules {
@@ -85,7 +75,8 @@ export async function readLines(
     }
     line = nextLine();
   };
-  await readChunks(incoming, { maxBytes: LIMITS.ndjsonBytes }, (chunk, last) => {
+  const overheadOf = (chunk: Uint8Array): number => countNewlines(chunk) * JOB_OVERHEAD_BYTES;
+  await readChunks(incoming, { maxBytes: LIMITS.ndjsonBytes, overheadOf }, (chunk, last) => {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
       endLine(chunk.subarray(start, end));
@@ -97,51 +88,8 @@ export async function readLines(
   return lines;
 }
 
-export function isGzipped({ headers }: Request): boolean {
-  return /^(x-)?gzip$/i.test(headers.get('content-encoding') ?? '');
-}
-
-async function readChunks(
-  { request, chunks }: Incoming,
-  { maxBytes, takesGzip = false }: { maxBytes: number; takesGzip?: boolean },
-  take: (chunk: Uint8Array, last: boolean) => void,
-): Promise<void> {
-  const { headers } = request;
-  const unpacks = takesGzip && isGzipped(request);
-  if (!unpacks && !/^identity$/i.test(headers.get('content-encoding') ?? 'identity')) {
-    const rule = takesGzip ? 'may be compressed only with gzip' : 'must not be compressed';
-    throw new RepriseError('unsupported_media_type', `The ${SUBJECT} ${rule}.`);
-  }
-  const declared = Number(headers.get('content-length') ?? Number.NaN);
-  if (declared > maxBytes) throw tooLarge(SUBJECT, maxBytes);
-  const expected = unpacks ? null : declared;
-
-  let bytes = 0;
-  try {
-    for await (const chunk of unpacks ? gunzip(chunks, maxBytes) : chunks) {
-      bytes += chunk.length;
-      if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
-      // Text that is known to be whole is decoded much faster than a stream.
-      take(chunk, bytes === expected);
-    }
-  } catch (error) {
-    if (error instanceof RepriseError) throw error;
-    const problem = unpacks ? 'is not valid gzip, or it broke off' : 'broke off';
-    throw new RepriseError('invalid_json', `The ${SUBJECT} ${problem}.`, { cause: error });
-  }
-  if (bytes !== expected) take(new Uint8Array(), true);
-}
-
-function gunzip(chunks: Chunks, maxBytes: number): Chunks {
-  // A gzip stream can go on for ever and give nothing, so what goes in is counted too.
-  async function* packed(): AsyncGenerator<Uint8Array> {
-    let bytes = 0;
-    for await (const chunk of chunks) {
-      bytes += chunk.length;
-      if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
-      yield chunk;
-    }
-  }
-  // A Worker's `DecompressionStream` unpacks all that it is given, however little is read. Errors reach the reader.
-  return pipeline(Readable.from(packed()), createGunzip(), () => {});
+function countNewlines(chunk: Uint8Array): number {
+  let count = 0;
+  for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, at + 1)) count++;
+  return count;
 }

@@ -7,7 +7,8 @@ import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import { checkPayloads } from '../dlq/import.ts';
 import { PAYLOAD_KEY } from './export-formats.ts';
-import { type Incoming, readLines } from './read-body.ts';
+import { readLines } from './read-body.ts';
+import type { Incoming } from './read-chunks.ts';
 import { camelValue, snakeSchema } from './snake-case.ts';
 
 const lineSchema = snakeSchema(importedEntrySchema);

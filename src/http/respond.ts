@@ -30,6 +30,7 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   newer_schema: 500,
   cannot_listen: 500,
   cannot_open: 503,
+  busy: 503,
   unavailable: 503,
   closed: 503,
 };

@@ -4,7 +4,7 @@ import type { Role } from '../core/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';
-import type { Incoming } from './read-body.ts';
+import type { Incoming } from './read-chunks.ts';
 import { snakeSchema } from './snake-case.ts';
 
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */

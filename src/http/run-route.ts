@@ -5,7 +5,8 @@ import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { writeAudit } from '../store/queries/audit.ts';
 import { hideContents } from './hide-contents.ts';
-import { type Incoming, readOptions } from './read-body.ts';
+import { readOptions } from './read-body.ts';
+import type { Incoming } from './read-chunks.ts';
 import { readQuery } from './read-query.ts';
 import { respond } from './respond.ts';
 import type { Call, Route } from './route.ts';
@@ -36,6 +37,7 @@ export async function runRoute(route: Route, arrival: Arrival): Promise<Response
     reprise,
     request: incoming.request,
     chunks: incoming.chunks,
+    upload: incoming.upload,
     query,
     body,
     param: (name) => params[name] ?? '',

@@ -1,6 +1,7 @@
 import type { Wire } from '../../http/wire.ts';
 import { Failure, interruption, misuse } from '../failure.ts';
 import { safeLine } from '../terminal/safe-text.ts';
+import { retryWhenBusy } from './retry-when-busy.ts';
 
 /** The HTTP API, wherever it is. */
 export interface Endpoint {
@@ -54,7 +55,7 @@ export class Client {
 
   /** A reply's JSON as it came, for the payload in it. */
   async text(method: Method, route: string, parts?: RequestParts): Promise<string> {
-    const response = await this.open(method, route, parts);
+    const response = await retryWhenBusy(() => this.open(method, route, parts), this.signal);
     if (!isJsonReply(response)) throw await this.foreignReply(response);
     return response.text().catch((error) => this.#unanswered(error));
   }

@@ -5,9 +5,12 @@ import { hasCode, RepriseError } from '../../core/reprise-error.ts';
 import { INSIDE } from '../../library/reprise.ts';
 import type { SendResult } from '../../pipelines/fan-out.ts';
 import type { Intake } from '../../pipelines/intake.ts';
+import type { Envelope } from '../../pipelines/read-event.ts';
 import { notAnObject, SegmentCall } from '../../pipelines/segment-call.ts';
-import { isGzipped, readText } from '../read-body.ts';
+import { readText } from '../read-body.ts';
+import { isGzipped } from '../read-chunks.ts';
 import { type Call, type Route, route } from '../route.ts';
+import { JOB_OVERHEAD_BYTES } from '../upload.ts';
 
 const object = z.record(z.string(), z.unknown());
 const text = z.string().optional();
@@ -49,6 +52,7 @@ async function ingest(call: Call, kind: EventType | 'batch'): Promise<z.output<t
   if (byHeader && byHeader !== intake) throw unauthorized('The header and the body give different write keys.');
 
   const { events, envelope } = sent.read(kind);
+  await call.upload.use(Math.max(0, sizeOfJobs(events, envelope, intake) - body.length), 0);
   const counts = { accepted: 0, duplicates: 0, unrouted: 0, rejected: 0 };
   for (const result of await intake.take(events, envelope)) counts[fateOf(result)]++;
   return { success: true, ...counts };
@@ -66,6 +70,12 @@ async function readCall(call: Call, isSenderKnown: boolean): Promise<string> {
       `${error.message} To gzip more, give the write key in the Authorization header.`,
     );
   });
+}
+
+/** At most: each event gets a copy of what its batch shares, and each destination gets a copy of the event. */
+function sizeOfJobs(events: readonly string[], { shared = [] }: Envelope, { settings }: Intake): number {
+  const added = shared.reduce((sum, { text }) => sum + text.length, JOB_OVERHEAD_BYTES);
+  return events.reduce((sum, text) => sum + text.length + added, 0) * settings.destinations.length;
 }
 
 /** Credentials with a password are left for a proxy. */
