@@ -41,6 +41,7 @@ export const importedEntrySchema = z.object({
     attemptSchema.omit({ number: true, trigger: true, revision: true }).extend({
       actor: exactText(LIMITS.keyLength).nullable(),
       startedAt: time,
+      resultTruncated: z.boolean().optional(),
       durationMs: z
         .int()
         .min(0)

@@ -1,6 +1,10 @@
 import { z } from 'zod';
 import { ERROR_CODES, OUTCOMES, STATUSES } from './status.ts';
 
+const resultTruncated = z
+  .boolean()
+  .describe('Whether the result was too large, so that `result` is the start of its JSON as text');
+
 /** What a handler noted during an attempt. */
 const attemptNotesSchema = z.object({
   steps: z.array(
@@ -9,6 +13,7 @@ const attemptNotesSchema = z.object({
   logs: z.array(z.object({ offsetMs: z.int().describe('Since the attempt started'), message: z.string() })),
   response: z.object({ status: z.int(), body: z.string().describe('Its start') }).nullable(),
   result: z.unknown().describe('What the handler returned'),
+  resultTruncated,
 });
 export type AttemptNotes = z.output<typeof attemptNotesSchema>;
 
@@ -57,6 +62,7 @@ export const contentShape = {
   payload: z.unknown().describe('The latest, if it has been edited'),
   revisions: z.array(revisionSchema).describe('Oldest first'),
   result: z.unknown().describe('What the handler returned when it succeeded'),
+  resultTruncated,
   history: z.array(attemptSchema).describe('Oldest first'),
 };
 

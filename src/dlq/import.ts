@@ -77,12 +77,12 @@ export function importEntries(
 function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
   const { queue, status, errorCode } = entry;
   const earlier = entry.history.map((past) => {
-    const { outcome, durationMs, error, steps, logs, response, result } = past;
+    const { outcome, durationMs, error, steps, logs, response, result, resultTruncated } = past;
     const thrown = { message: error ?? '', detail: past.errorDetail, stack: past.stack };
     const failure =
       error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
     const isBlank = steps.length + logs.length === 0 && response === null && result === null;
-    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result });
+    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result, resultTruncated });
     const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };
     return { actor: past.actor, attempt };
   });

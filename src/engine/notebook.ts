@@ -22,6 +22,7 @@ export class Notebook {
   #stepByError: Map<unknown, Step> | null = null;
   #response: AttemptNotes['response'] | undefined;
   #result: unknown;
+  #resultTruncated = false;
 
   /** `startedAt` is a `performance.now()`. */
   constructor(redactor: Redactor, startedAt: number) {
@@ -62,15 +63,20 @@ export class Notebook {
     this.#response = { status: Number(status), body: this.#redactor.clean(String(body), LIMITS.responseLength) };
   }
 
-  /** Keeps a handler's return value: as it is when it is small JSON, else in words. */
+  /** Keeps a handler's return value: as it is when it is small JSON, else as text, which is marked if it is cut. */
   recordResult(value: unknown): void {
     try {
       const text = JSON.stringify(value, (_key, part: unknown) => this.#masked(part));
-      this.#result =
-        text.length <= LIMITS.resultBytes ? JSON.parse(text) : this.#redactor.clean(text, LIMITS.resultBytes);
+      if (text.length <= LIMITS.resultBytes) this.#result = JSON.parse(text);
+      else this.#recordResultAsText(text);
     } catch {
-      this.#result = this.#redactor.clean(describeValue(value), LIMITS.resultBytes);
+      this.#recordResultAsText(describeValue(value));
     }
+  }
+
+  #recordResultAsText(text: string): void {
+    this.#result = this.#redactor.clean(text, LIMITS.resultBytes);
+    this.#resultTruncated = text.length > LIMITS.resultBytes;
   }
 
   /** The step that an error, or one of its causes, came out of. */
@@ -97,6 +103,7 @@ export class Notebook {
       logs: this.#logs.length > 0 ? this.#logs : undefined,
       response: this.#response,
       result: this.#result,
+      resultTruncated: this.#resultTruncated || undefined,
     };
     return JSON.stringify(notes);
   }

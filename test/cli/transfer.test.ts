@@ -85,3 +85,22 @@ test('a reader that has gone is no error', async () => {
   });
   expect(await Promise.all(endings)).toEqual(Array(2).fill({ code: 0, stdout: '', stderr: '' }));
 });
+
+test('a result that was cut is shown as cut, also after an export with or without its mark', async () => {
+  const [from, to, older] = await Promise.all([startInstallation(), startInstallation(), startInstallation()]);
+  from.orders.work(() => ({ rows: 'x'.repeat(20_000) }));
+  const [id = ''] = await from.fail(1);
+  await from.reprise.dlq.replay(id);
+  await from.reaches({ resolved: 1 });
+  expect(await from.ok(`dlq show ${id}`)).toMatch(/Result \(cut: .*\n *\{"rows":"xxx/);
+
+  const exported = await from.ok('dlq export --status resolved');
+  const marked = { result_truncated: true };
+  expect(JSON.parse(exported)).toMatchObject({ ...marked, history: [{ result_truncated: false }, marked] });
+  await to.ok('dlq import', exported);
+  await older.ok('dlq import', exported.replace(/"result_truncated":\w+,?/g, '').replaceAll(',}', '}'));
+  for (const { reprise } of [to, older]) {
+    const [entry] = (await reprise.dlq.search({ status: 'resolved' })).events;
+    expect(await reprise.job(entry?.id ?? '')).toMatchObject({ resultTruncated: true });
+  }
+});

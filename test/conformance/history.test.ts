@@ -105,6 +105,21 @@ describeEachStore('History', (store) => {
     expect(after?.causeId).not.toBe(before.causeId);
   });
 
+  it.each([
+    ['an object that just fits', { a: 'x'.repeat(16_376) }, false],
+    ['an object one character too long', { a: 'x'.repeat(16_377) }, true],
+    ['a string that just fits', 'x'.repeat(16_382), false],
+    ['a long string', 'x'.repeat(100_000), true],
+    ['a long result that JSON cannot hold', [1n, 'x'.repeat(100_000)], true],
+  ])('says whether a result was cut: %s', async (_, value, resultTruncated) => {
+    const { reprise } = await openInstance(store);
+    reprise.queue('mail').work(() => value);
+    const { id } = await reprise.queue('mail').add(1);
+    await reprise.drain();
+    const kept = { resultTruncated, result: resultTruncated ? expect.stringMatching(/x{16000}…$/) : value };
+    expect(await reprise.job(id)).toMatchObject({ ...kept, history: [kept] });
+  });
+
   it('keeps a secret out of all that it stores', async () => {
     const { reprise } = await openInstance(store, { secrets: ['hunter2-key'] });
     const queue = reprise.queue('mail', { retry: { every: 0 } });

@@ -89,3 +89,12 @@ browserTest('a job that never failed is shown, discarded, restored, replayed and
   await page.getByText('There is no such job').waitFor();
   await seeText(page.getByRole('region', { name: 'Operator actions' }), 'Remove by user:admin');
 });
+
+browserTest('a result that was cut says so', async () => {
+  const { page, reprise, orders } = await startPanel('operator');
+  orders.work(() => ({ rows: 'x'.repeat(20_000) }));
+  const { id } = await orders.add({});
+  await reprise.drain();
+  await page.goto(`/#/jobs/${id}`);
+  await seeText(page.getByRole('figure', { name: 'Result (cut: it was too large to keep)' }), '{"rows":"xxx');
+});

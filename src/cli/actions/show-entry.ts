@@ -45,8 +45,14 @@ function describe(job: Shown, payload: string | undefined): Paragraph[] {
     ...job.revisions.map(describeRevision),
     history(job.history),
     ...(latest ? notesOf(latest) : []),
-    job.result !== null && job.result !== undefined && section('Result', JSON.stringify(job.result)),
+    resultSection(job),
   ];
+}
+
+function resultSection({ result, result_truncated }: Shown): Paragraph {
+  if (result === null || result === undefined) return false;
+  if (result_truncated) return section('Result (cut: it was too large to keep)', String(result));
+  return section('Result', JSON.stringify(result));
 }
 
 async function idOfSearchKey(client: Client, q: string): Promise<string> {

@@ -1,6 +1,7 @@
 import sql from 'sql-template-tag';
 import type { Identified } from '../../core/job-extras.ts';
 import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../core/job-view.ts';
+import { LIMITS } from '../../core/limits.ts';
 import { idInput, type Statement } from '../statement.ts';
 import { type RevisionRow, revisionRows, toRevision } from './revisions.ts';
 
@@ -51,6 +52,7 @@ export function toContents(
       payloadText: job.payload,
       revisions: [],
       result: null,
+      resultTruncated: false,
       history: [],
     };
     contents.set(job.id, { job, content });
@@ -61,7 +63,9 @@ export function toContents(
     if (!content) continue;
     const attempt = toAttempt(row, content.revisions.filter((earlier) => earlier.attempts < row.number).length);
     content.history.push(attempt);
-    if (attempt.outcome === 'succeeded') content.result = attempt.result;
+    if (attempt.outcome !== 'succeeded') continue;
+    content.result = attempt.result;
+    content.resultTruncated = attempt.resultTruncated;
   }
   return contents;
 }
@@ -74,6 +78,8 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     logs = [],
     response = null,
     result = null,
+    // Version 0.1.0 stored no mark. With its quotes, a string this long cannot have been kept whole.
+    resultTruncated = typeof result === 'string' && result.length + 2 > LIMITS.resultBytes,
   }: Partial<AttemptNotes> = JSON.parse(row.notes ?? '{}');
   const trigger = actor === null ? automatic : 'replay';
   const startedAt = new Date(row.startedAt);
@@ -94,5 +100,6 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     logs,
     response,
     result,
+    resultTruncated,
   };
 }

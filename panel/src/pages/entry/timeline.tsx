@@ -93,7 +93,11 @@ function AttemptItem({ attempt, latest }: { attempt: Attempt; latest: boolean })
       )}
       {stack && <Fold title="Stack" text={stack} />}
       {result !== null && result !== undefined && (
-        <Fold title="Result" open={latest} text={JSON.stringify(result, null, 2)} />
+        <Fold
+          title={attempt.result_truncated ? 'Result (cut: it was too large to keep)' : 'Result'}
+          open={latest}
+          text={attempt.result_truncated ? String(result) : JSON.stringify(result, null, 2)}
+        />
       )}
     </li>
   );
