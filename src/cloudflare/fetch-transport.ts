@@ -4,15 +4,13 @@ import { BODY_MS, KEPT_LENGTH, type Transport } from '../destinations/transport.
 
 /** Posts with the runtime's own `fetch`. */
 export function fetchTransport(url: URL): Transport {
-  // Without the credentials, which are in a header already.
-  const target = url.origin + url.pathname + url.search;
   return {
-    async post(headers, body, work) {
+    async post(path, headers, body, work) {
       const controller = new AbortController();
       work.onAbort((reason) => controller.abort(reason));
       try {
         const request = { method: 'POST', headers, body, signal: controller.signal, redirect: 'manual' } as const;
-        const response = await fetch(target, request).catch(throwNetworkError);
+        const response = await fetch(url.origin + path, request).catch(throwNetworkError);
         const header = (name: string): string | undefined => response.headers.get(name) ?? undefined;
         return { status: response.status, header, body: await readStart(response) };
       } finally {

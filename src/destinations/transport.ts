@@ -15,9 +15,10 @@ export interface HttpReply {
   readonly body: string;
 }
 
-/** Posts to one URL. It follows no redirect. */
+/** Posts to one origin. It follows no redirect. */
 export interface Transport {
-  post(headers: Readonly<Record<string, string>>, body: string, work: Abortable): Promise<HttpReply>;
+  /** `path` includes the query. */
+  post(path: string, headers: Readonly<Record<string, string>>, body: string, work: Abortable): Promise<HttpReply>;
   close(): Promise<void>;
 }
 

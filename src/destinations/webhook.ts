@@ -33,6 +33,7 @@ export function webhookDestination(
 /** One receiver. Requests are signed as Standard Webhooks describes when there is a secret. */
 export class Webhook {
   readonly #open: () => Transport;
+  readonly #path: string;
   readonly #key: Buffer | null;
   readonly #headers: Readonly<Record<string, string>>;
   readonly #permanentStatuses: readonly number[];
@@ -43,6 +44,7 @@ export class Webhook {
     const url = new URL(options.url);
     const credentials = basicCredentialsOf(url);
     this.#open = () => openTransport(url);
+    this.#path = url.pathname + url.search;
     this.#mask = maskOfReceiver(options, redactor);
     this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
     this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
@@ -71,7 +73,7 @@ export class Webhook {
     }
     let reply: HttpReply;
     try {
-      reply = await this.open().post(headers, body, work);
+      reply = await this.open().post(this.#path, headers, body, work);
     } catch (error) {
       throw maskError(error, this.#mask);
     }

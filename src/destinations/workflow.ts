@@ -10,6 +10,7 @@ import { credentialsOfStep, type StepOptions } from '../core/workflow-options.ts
 import { commandStep } from './command.ts';
 import type { Platform } from './platform.ts';
 import { maskOfCommands } from './receiver-mask.ts';
+import type { OpenTransport, Transport } from './transport.ts';
 import { Webhook } from './webhook.ts';
 
 interface Step {
@@ -26,7 +27,8 @@ export function workflowDestination(
   redactor: Redactor,
 ): Destination {
   const maskOutput = maskOfCommands(options, redactor);
-  const steps = options.map((step) => openStep(step, platform, redactor, maskOutput));
+  const shared = { ...platform, openTransport: sharingTransports(platform.openTransport) };
+  const steps = options.map((step) => openStep(step, shared, redactor, maskOutput));
   return {
     kind: WORKFLOW,
     secrets: options.flatMap(credentialsOfStep),
@@ -34,6 +36,16 @@ export function workflowDestination(
       for (const step of steps) await job.step(step.name, () => runInTime(step, job));
     },
     close: () => Promise.all(steps.map((step) => step.close?.())),
+  };
+}
+
+/** Steps that call one receiver share its connections. Otherwise it would get `concurrency` of them for each step. */
+function sharingTransports(openTransport: OpenTransport): OpenTransport {
+  const transports = new Map<string, Transport>();
+  return (url) => {
+    const transport = transports.get(url.origin) ?? openTransport(url);
+    transports.set(url.origin, transport);
+    return transport;
   };
 }
 

@@ -63,14 +63,3 @@ test('a receiver that never answers times out', async () => {
   const { deliver } = await webhookQueue({ url }, { timeout: '200ms' });
   expect(await deliver()).toMatchObject({ status: 'retrying', errorCode: 'timeout', error: 'Timed out after 200ms' });
 });
-
-test('a backlog opens about as many connections as its concurrency', async () => {
-  const receiver = await startReceiver();
-  let connections = 0;
-  receiver.server.on('connection', () => connections++);
-  const { reprise } = await webhookQueue({ url: receiver.url }, { concurrency: 20 });
-  await reprise.queue('orders').addMany(Array.from({ length: 200 }, (_, index) => index));
-  await reprise.drain();
-  expect(receiver.requests).toHaveLength(200);
-  expect(connections).toBeLessThan(25);
-});

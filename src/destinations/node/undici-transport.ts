@@ -1,36 +1,45 @@
-import type { Dispatcher, Pool } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Abortable } from '../../core/abortable.ts';
 import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
+import { ConnectionPool } from './connection-pool.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
 
 /** Past this, dropping the connection is cheaper than reading on. */
 const READ_BYTES = 128 * 1024;
 
-/** Posts over a pool of kept-alive connections. */
+/** Posts over kept-alive connections, of which it opens no more than it has requests at once. */
 export function undiciTransport(url: URL): Transport {
-  const path = url.pathname + url.search;
+  const { origin } = url;
+  let pool: ConnectionPool | undefined;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
-  // The attempt's own timeout covers the headers and the body.
-  let pool: Pool | undefined;
-  const opening = import('undici').then(({ Pool }) => {
-    pool = new Pool(url.origin, { headersTimeout: 0, bodyTimeout: 0 });
+  const opening = import('undici').then((undici) => {
+    pool = new ConnectionPool(undici, url);
     return pool;
   });
   return {
-    post(headers, body, work) {
-      const request = { path, method: 'POST', headers, body };
+    post(path, headers, body, work) {
+      // The attempt's own timeout covers the headers and the body.
+      const request = { origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 };
       return pool ? post(pool, request, work) : opening.then((opened) => post(opened, request, work));
     },
-    close: async () => (await opening).destroy(),
+    close: async () => (await opening).close(),
   };
 }
 
-function post(pool: Pool, request: Dispatcher.DispatchOptions, work: Abortable): Promise<HttpReply> {
-  return new Promise((resolve, reject) => {
-    const exchange = new Exchange(work, resolve, reject);
-    if (!exchange.over) pool.dispatch(request, exchange);
-  });
+async function post(pool: ConnectionPool, request: Dispatcher.DispatchOptions, work: Abortable): Promise<HttpReply> {
+  const connection = pool.take();
+  try {
+    const reply = await new Promise<HttpReply>((resolve, reject) => {
+      const exchange = new Exchange(work, resolve, reject);
+      if (!exchange.over) connection.dispatcher.dispatch(request, exchange);
+    });
+    pool.giveBack(connection);
+    return reply;
+  } catch (error) {
+    pool.discard(connection);
+    throw error;
+  }
 }
 
 /** One request and its reply. undici calls the methods as it goes. */
@@ -93,7 +102,6 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
     clearTimeout(this.#patience);
     if (this.#bytes > 0) this.body = Buffer.concat(this.#chunks).toString('utf8', 0, KEPT_LENGTH);
     if (this.status === 0) this.#reject(error);
-    // undici frees the connection on the next turn of the loop. A job that started sooner would open another.
-    else setImmediate(this.#resolve, this);
+    else this.#resolve(this);
   }
 }

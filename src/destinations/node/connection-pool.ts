@@ -1,0 +1,64 @@
+import type { Socket } from 'node:net';
+import type * as Undici from 'undici';
+
+/** One connection, which takes one request at a time and opens again if the other side has closed it. */
+export interface Connection {
+  readonly dispatcher: Undici.Dispatcher;
+  destroy(): Promise<void>;
+}
+
+/**
+ * Lends each request a connection to one origin, so there are never more connections than requests at once. undici's own
+ * pool counts a connection as busy for a moment after its reply, and would open another for the next request.
+ */
+export class ConnectionPool {
+  readonly #undici: typeof Undici;
+  readonly #origin: string;
+  readonly #connect: Undici.buildConnector.connector;
+  readonly #all = new Set<Connection>();
+  readonly #idle: Connection[] = [];
+
+  constructor(undici: typeof Undici, url: URL) {
+    this.#undici = undici;
+    this.#origin = url.origin;
+    this.#connect = undici.buildConnector({});
+  }
+
+  /** The connection that was used last, so that the others can expire when there is less work. */
+  take(): Connection {
+    return this.#idle.pop() ?? this.#open();
+  }
+
+  giveBack(connection: Connection): void {
+    this.#idle.push(connection);
+  }
+
+  /** Closes a connection whose request failed or was aborted. */
+  discard(connection: Connection): void {
+    this.#all.delete(connection);
+    void connection.destroy();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#all].map((connection) => connection.destroy()));
+  }
+
+  #open(): Connection {
+    let socket: Socket | undefined;
+    const connect: Undici.buildConnector.connector = (options, callback) => {
+      socket = this.#connect(options, callback) as unknown as Socket;
+    };
+    const dispatcher = new this.#undici.Client(this.#origin, { connect });
+    const connection = {
+      dispatcher,
+      destroy() {
+        const destroyed = dispatcher.destroy();
+        // undici leaves a socket alone while it is still connecting.
+        socket?.destroy(new Error('The connection is no longer needed'));
+        return destroyed;
+      },
+    };
+    this.#all.add(connection);
+    return connection;
+  }
+}
