@@ -9,6 +9,8 @@ import { ENTRY_STATUSES, ERROR_CODES, REASONS } from './status.ts';
 /** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
 export interface ExportedEntry extends EntryDetail {
   origin: string;
+  /** What the last `Snooze` passed on, as JSON. Most entries have none. */
+  snoozeState?: string;
 }
 
 const count = z.int().min(0).max(1_000_000_000);
@@ -34,6 +36,7 @@ export const importedEntrySchema = z.object({
   firstFailedAt: time,
   lastFailedAt: time,
   payloadText: z.string(),
+  snoozeState: z.string().optional(),
   revisions: z.array(
     z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
   ),

@@ -34,7 +34,7 @@ export interface JobState {
   readonly losses: number;
   /** Who asked for the next attempt, if anyone did. */
   readonly actor: string | null;
-  /** JSON left by the last `Snooze`. */
+  /** JSON left by the last `Snooze` since an attempt ended. A job that has one is part-way through an attempt. */
   readonly snoozeState: string | null;
 }
 

@@ -10,7 +10,7 @@ export interface Job<Payload = unknown> {
   /** The same on every attempt until the payload is edited, and unique beyond this database: an idempotency key for other services. */
   readonly deliveryId: string;
   readonly createdAt: Date;
-  /** What the last `Snooze` passed on. */
+  /** What the last `Snooze` passed on. It is kept through failed attempts and replays. */
   readonly state: unknown;
   /** Aborts on a timeout, a discard, a lost lease, or the end of a shutdown's grace. */
   readonly signal: AbortSignal;

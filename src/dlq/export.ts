@@ -4,6 +4,7 @@ import { originOf } from '../core/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/audit.ts';
+import { snoozeStateRows } from '../store/queries/entry-views.ts';
 import { selectedIdPages } from '../store/queries/export-entries.ts';
 import { countEntries } from '../store/queries/find-entries.ts';
 import { totalOf } from '../store/statement.ts';
@@ -38,8 +39,13 @@ export async function exportEntries(
     total,
     async *[Symbol.asyncIterator]() {
       for await (const ids of selectedIdPages(store, selection)) {
-        for (const { job, entry } of await findEntries(store, ids, 'scan'))
-          yield Object.assign(entry, { origin: originOf(installationId, job) });
+        const [entries, stateRows] = await Promise.all([
+          findEntries(store, ids, 'scan'),
+          store.rows(snoozeStateRows(ids)),
+        ]);
+        const states = new Map(stateRows.map(({ id, state }) => [id, { snoozeState: state }]));
+        for (const { job, entry } of entries)
+          yield Object.assign(entry, { origin: originOf(installationId, job) }, states.get(job.id));
       }
     },
   };

@@ -29,7 +29,9 @@ export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
  * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own limit and schema are for new
  * work: these were accepted once, and an export must import whole.
  */
-export function checkPayloads({ payloadText, revisions }: ImportedEntry, subject: string): void {
+export function checkPayloads({ payloadText, revisions, snoozeState }: ImportedEntry, subject: string): void {
+  if (snoozeState !== undefined)
+    encodePayload(new RawJson(snoozeState), LIMITS.resultBytes, `Snooze state of the ${subject}`);
   for (const text of [payloadText, ...revisions.map((earlier) => earlier.payloadText)]) {
     encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, `payload of the ${subject}`);
   }
@@ -93,6 +95,7 @@ function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
   to.attempts = earlier.length;
   to.retriesUsed = entry.retriesUsed;
   to.reason = entry.reason;
+  to.snoozeState = entry.snoozeState ?? null;
   to.firstFailedAt = Math.min(entry.firstFailedAt.getTime(), entry.lastFailedAt.getTime());
   const failure = earlier.findLast(({ attempt }) => attempt.failure)?.attempt.failure ?? null;
   const label = (text: string | null): string | null => text && cleanText(text, LIMITS.searchValueLength);

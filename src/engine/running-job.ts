@@ -35,6 +35,11 @@ export class RunningJob implements Job {
     return #source in job ? job.#source : abortableBy(job.signal);
   }
 
+  /** `job.state`, unless it is from before a failed attempt. It is for work that starts again after a failure. */
+  static stateOfAttempt(job: Job): unknown {
+    return #source in job && job.#source.job.snoozeState === null ? undefined : job.state;
+  }
+
   get payload(): unknown {
     this.#parsed ??= { value: JSON.parse(this.payloadText) };
     return this.#parsed.value;
@@ -53,8 +58,9 @@ export class RunningJob implements Job {
   }
 
   get state(): unknown {
-    const { snoozeState } = this.#source.job;
-    return snoozeState === null ? undefined : JSON.parse(snoozeState);
+    const { snoozeState, earlierState } = this.#source.job;
+    const text = snoozeState ?? earlierState;
+    return text === null ? undefined : JSON.parse(text);
   }
 
   get signal(): AbortSignal {

@@ -8,6 +8,7 @@ import { incidents } from './migrations/004-incidents.ts';
 import { schedules } from './migrations/005-schedules.ts';
 import { recentEntries } from './migrations/006-recent-entries.ts';
 import { compactIndexes } from './migrations/007-compact-indexes.ts';
+import { stateAndBlame } from './migrations/008-state-and-blame.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -20,6 +21,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   schedules,
   recentEntries,
   compactIndexes,
+  stateAndBlame,
 ];
 
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;

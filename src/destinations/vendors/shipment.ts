@@ -1,6 +1,7 @@
 import { HoldQueue, PermanentError, Snooze } from '../../core/handler-signals.ts';
 import type { Batch, Job } from '../../core/job.ts';
 import { property } from '../../core/read-thrown.ts';
+import { RunningJob } from '../../engine/running-job.ts';
 import { refusal, setback, THROTTLED, TOO_LARGE } from '../faults.ts';
 import { callVendor, type VendorReply, type VendorRequest } from './call-vendor.ts';
 
@@ -87,7 +88,7 @@ export class Shipment {
     const remembering = parts.map((rows) => {
       const part = `${rows[0]?.job.id}+${rows.length}`;
       return rows.map((row) => {
-        const later = (): Snooze => new Snooze(NEXT_TURN, { state: { ...Object(row.job.state), part } });
+        const later = (): Snooze => new Snooze(NEXT_TURN, { state: { ...Object(progressOf(row)), part } });
         return { ...row, fail: (thrown: unknown) => row.fail(thrown === OUT_OF_TURN ? later() : thrown) };
       });
     });
@@ -100,8 +101,13 @@ export class Shipment {
 }
 
 /** The part that an earlier batch split a row into and did not get to send. */
-export function partOf({ job }: Row<unknown>): unknown {
-  return property(job.state, 'part');
+export function partOf(row: Row<unknown>): unknown {
+  return property(progressOf(row), 'part');
+}
+
+/** What a row's last `Snooze` passed on. After a failed attempt it is nothing, as the row is then sent afresh. */
+export function progressOf({ job }: Row<unknown>): unknown {
+  return RunningJob.stateOfAttempt(job);
 }
 
 export function settleAll(rows: readonly Row<unknown>[], outcome: unknown): void {

@@ -26,6 +26,8 @@ export interface ClaimRequest {
 export interface ClaimedJob extends JobState {
   readonly payload: string;
   readonly createdAt: number;
+  /** JSON left by the last `Snooze` of an earlier attempt. */
+  readonly earlierState: string | null;
   readonly extras: string | null;
 }
 
@@ -51,7 +53,8 @@ export function claimStatements(
         with due as materialized (${store.dialect.dueJobs(queue, lanes, now, limit)})
         ${take} where ${store.dialect.among(store.dialect.rowPlace, withinBytes)} and ${open}`
       : sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}`;
-  return [{ sql: claim }, heldBy<ClaimedJob>(lease, sql`null as queue, null as token, j.created_at as "createdAt"`)];
+  const columns = sql`null as queue, null as token, j.created_at as "createdAt", e.snooze_state as "earlierState"`;
+  return [{ sql: claim }, heldBy<ClaimedJob>(lease, columns)];
 }
 
 /** The jobs that a claim has read, in the order that they are to run. */

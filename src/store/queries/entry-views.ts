@@ -43,6 +43,14 @@ export function entryRowsById(ids: readonly number[]): Statement<EntryRow> {
   return { ...entryRows(sql`select id from input`), input: idInput(ids) };
 }
 
+/** The `Snooze` states of those of the entries that have one. */
+export function snoozeStateRows(ids: readonly number[]): Statement<{ id: number; state: string }> {
+  return {
+    input: idInput(ids),
+    sql: sql`select id, snooze_state as state from reprise_entries where id in (select id from input) and snooze_state is not null`,
+  };
+}
+
 export function toEntry({
   id,
   token,

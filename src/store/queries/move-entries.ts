@@ -29,6 +29,7 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
     error_id: integer<Change>(({ setback }) => (setback?.failure ? ids.errorIdOf(setback.failure) : null)),
     step: text<Change>(({ setback }) => setback?.failure?.step ?? null),
     cause_id: text<Change>(({ setback }) => (setback?.failure ? ids.causeIdOf(setback.failure) : null)),
+    snooze_state: text<Change>(({ from, to }) => to.snoozeState ?? from.snoozeState),
   };
   return [
     {
@@ -43,6 +44,7 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
           error_code = coalesce(input.error_code, e.error_code),
           error_id = coalesce(input.error_id, e.error_id),
           cause_id = coalesce(input.cause_id, e.cause_id),
+          snooze_state = coalesce(input.snooze_state, e.snooze_state),
           step = case when input.error_id is null then e.step else input.step end
         from input where e.id == input.id and e.version = input.version - 1`,
     },

@@ -4,7 +4,7 @@ import { HoldQueue, Snooze } from '../../../core/handler-signals.ts';
 import { hold, refusal, setback } from '../../faults.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import { groupRows, partOf, type Row, type Shipment, settleAll } from '../shipment.ts';
+import { groupRows, partOf, progressOf, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
 import { isDuplicate, judgeReason } from './judge-reason.ts';
@@ -63,7 +63,7 @@ export class DataManager {
     const unsent: Row<Conversion>[] = [];
     const waiting: Row<Conversion>[] = [];
     for (const row of rows) {
-      const receipt = receiptSchema.safeParse(row.job.state).data;
+      const receipt = receiptSchema.safeParse(progressOf(row)).data;
       const patient = receipt ? { ...row, fail: (thrown: unknown) => row.fail(this.#putOff(receipt, thrown)) } : row;
       (receipt && partOf(row) === undefined ? waiting : unsent).push(patient);
     }

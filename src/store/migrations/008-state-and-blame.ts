@@ -1,0 +1,9 @@
+export function stateAndBlame(): string[] {
+  return [
+    // What the last `Snooze` passed on. An entry keeps it between attempts, and while it has no live row.
+    'alter table reprise_entries add column snooze_state text',
+
+    // How strongly a crash of the process that holds the job would point to this job.
+    'alter table reprise_live add column blame integer',
+  ];
+}
