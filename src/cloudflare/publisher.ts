@@ -5,6 +5,7 @@ import type { Runtime } from '../engine/runtime.ts';
 import { termsStatement } from '../schedules/define-schedule.ts';
 import { rememberStatement } from '../store/d1/worker-queries.ts';
 import type { Driver } from '../store/driver.ts';
+import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
 import { deleteScheduleStatements, readSchedules } from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
@@ -49,6 +50,7 @@ export class Publisher {
       await store.write([
         ...terms,
         ...gone.flatMap(deleteScheduleStatements),
+        recordTimeStatement(store.now()),
         rememberStatement('declarations', digest),
       ]);
     });

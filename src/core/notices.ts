@@ -47,7 +47,7 @@ export function runFailed(
       `${id} in the queue ${queue} failed after ${counted(attempts, 'attempt')}, and is pending: it needs you.`,
       ...failureLines(failure),
       schedule.retired
-        ? 'The schedule has been removed.'
+        ? 'The schedule that started this run has been removed.'
         : `The schedule is ${status}, with ${counted(failures, 'failed run')} in a row.${outlook}`,
     ],
     page: page([], { queue, status: 'all', q: id }),

@@ -37,8 +37,16 @@ export interface ScheduleState extends ScheduleTerms {
   readonly runs: number;
   /** The run whose turn it last was. */
   readonly holder: number | null;
-  /** Whether that run is unfinished. */
-  readonly busy: boolean;
+  /** The queue of that run, while it is unfinished. The schedule's own queue may have been changed since. */
+  readonly busyIn: string | null;
+}
+
+/** A run that has ended. Its notices name its own queue, which may not be the schedule's any more. */
+export interface EndedRun {
+  readonly jobId: number;
+  readonly queue: string;
+  readonly attempts: number;
+  readonly failure: Failure | null;
 }
 
 /** A schedule's next state, and what to tell of it. */
@@ -56,7 +64,7 @@ export function withTerms(
   const fresh = { status: 'active', failures: 0, ailing: false, skips: 0 } as const;
   // A file that dropped a schedule may be one of two on this database, so its state is kept for its return.
   const kept = from && (!from.retired || from.source === 'file') ? {} : fresh;
-  const to = { version: 0, runs: 0, holder: null, busy: false, ...fresh, ...from, ...kept, ...given, retired: false };
+  const to = { version: 0, runs: 0, holder: null, busyIn: null, ...fresh, ...from, ...kept, ...given, retired: false };
   const sameTimes = from && !from.retired && from.cron === to.cron && from.timezone === to.timezone;
   return { ...to, nextAt: sameTimes ? from.nextAt : to.status === 'active' ? nextTick(to, now) : null };
 }
@@ -71,13 +79,13 @@ export function resumed(from: ScheduleState, now: number): ScheduleState {
 }
 
 export function withRun(from: ScheduleState, jobId: number): ScheduleState {
-  return { ...from, runs: from.runs + 1, skips: 0, holder: jobId, busy: true };
+  return { ...from, runs: from.runs + 1, skips: 0, holder: jobId, busyIn: from.queue };
 }
 
 /** A tick that finds a run unfinished. Skips in a row share one line of the history. */
 export function withSkip(from: ScheduleState): ScheduleStep {
   const to = { ...from, runs: from.runs + (from.skips === 0 ? 1 : 0), skips: from.skips + 1 };
-  return { to, notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping(to)] : [] };
+  return { to, notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.busyIn ?? to.queue })] : [] };
 }
 
 /** How a move ends a run, if it does. A replay that fails is an operator's to see, and is not another failed run. */
@@ -86,17 +94,22 @@ export function endOfRun({ from, to, setback }: Move): 'succeeded' | 'failed' | 
   return setback && to?.status === 'pending' && from.status !== 'pending' && !isReplay(from) ? 'failed' : null;
 }
 
-export function afterSuccess(from: ScheduleState, jobId: number): ScheduleStep {
-  return { to: { ...from, failures: 0, ailing: false }, notices: from.ailing ? [scheduleRecovered(from, jobId)] : [] };
+export function afterSuccess(from: ScheduleState, { jobId, queue }: EndedRun): ScheduleStep {
+  const notices = from.ailing ? [scheduleRecovered({ ...from, queue }, jobId)] : [];
+  return { to: { ...from, failures: 0, ailing: false }, notices };
 }
 
-export function afterFailure(
-  from: ScheduleState,
-  run: { jobId: number; attempts: number; failure: Failure | null },
-): ScheduleStep {
+export function afterFailure(from: ScheduleState, run: EndedRun): ScheduleStep {
   const failed = { ...from, failures: from.failures + 1, ailing: true };
   const suspends =
     !from.retired && from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
   const to = suspends ? ({ ...failed, status: 'suspended', nextAt: null } as const) : failed;
-  return { to, notices: [runFailed(to, run), ...(suspends ? [scheduleSuspended(to, run.failure)] : [])] };
+  const about = { ...to, queue: run.queue };
+  return { to, notices: [runFailed(about, run), ...(suspends ? [scheduleSuspended(about, run.failure)] : [])] };
+}
+
+/** A run of a deleted schedule changes nothing in one that has taken its name. Its failure is still notified. */
+export function afterRunOfDeleted(from: ScheduleState, run: EndedRun, outcome: 'succeeded' | 'failed'): ScheduleStep {
+  const notices = outcome === 'failed' ? [runFailed({ ...from, queue: run.queue, retired: true }, run)] : [];
+  return { to: from, notices };
 }

@@ -56,6 +56,7 @@ export const scheduleSchema = z.object({
   nextRunAt: z.date().nullable().describe('Null unless it is active'),
   failures: z.int().describe('Failed runs in a row'),
   unfinishedJobId: text.describe('The run that is queued, running or retrying'),
+  unfinishedQueue: text.describe("That run's queue. It differs from `queue` if that was changed after the run began"),
   recentRuns: z.array(runSchema).describe('Latest first'),
 });
 export type Schedule = z.output<typeof scheduleSchema>;

@@ -6,10 +6,12 @@ import { type ScheduleState, withRun, withSkip } from '../core/schedule-state.ts
 import { newJobStatements } from '../store/queries/add-jobs.ts';
 import { notifyStatements } from '../store/queries/notify.ts';
 import { type RunOrigin, runStatements } from '../store/queries/runs.ts';
+import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
 import { readDueSchedules, readSchedulePayloads, saveScheduleStatement } from '../store/queries/schedules.ts';
 import { unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
+import { correctSchedules } from './correct-schedules.ts';
 import type { Runtime } from './runtime.ts';
 
 /** How soon another process's change to a schedule is noticed. */
@@ -17,6 +19,12 @@ const POLL_MS = 1000;
 
 /** Schedules whose ticks share one transaction. */
 const TICKS_AT_ONCE = 50;
+
+/** How often the time is recorded between ticks, so that the size of a step back of the clock is known. */
+const RECORD_TIME_MS = 300_000;
+
+/** After a shorter step back of the clock, the schedules just wait. Processes never read exactly the same time. */
+const IGNORED_STEP_MS = 60_000;
 
 /** Adds each schedule's job at its tick. Every process does, and of those that race for a tick, one wins. */
 export class Scheduler {
@@ -35,14 +43,26 @@ export class Scheduler {
   /** Fires the schedules that are due, and gives the time at which to look again. */
   async fire(): Promise<number> {
     const store = this.#store;
-    const { schedules: due, nextAt } = await readDueSchedules(store, [...this.fromFile], TICKS_AT_ONCE);
-    if (due.length === 0) return nextAt;
+    const { schedules: due, nextAt, recorded } = await readDueSchedules(store, [...this.fromFile], TICKS_AT_ONCE);
+    if (due.length === 0 && nextAt === Infinity) return nextAt;
+    const now = store.now();
+    if (recorded === null || recorded - now > IGNORED_STEP_MS) {
+      await correctSchedules(store, recorded);
+      return now;
+    }
+    // On PostgreSQL, the read itself may have told this process that the clock was set back.
+    if (due.some((schedule) => (schedule.nextAt ?? now) > now)) return now;
+    if (due.length === 0) {
+      if (now - recorded >= RECORD_TIME_MS) await store.write([recordTimeStatement(now)]);
+      return nextAt;
+    }
     const payloads = await readSchedulePayloads(
       store,
       due.map(({ name }) => name),
     );
     const statements: Statement[] = [];
     for (const schedule of due) statements.push(...(await tickStatements(store, schedule, payloads)));
+    statements.push(recordTimeStatement(store.now()));
     if (await unlessConflict(store.write(statements))) for (const { queue } of due) this.#onAdded(queue);
     return store.now();
   }
@@ -54,7 +74,7 @@ async function tickStatements(store: Store, from: ScheduleState, payloads: Map<s
   const ticked = { ...from, nextAt: nextTick(from, Math.max(now, dueAt)) };
   const trigger = nextTick(from, dueAt) === ticked.nextAt ? 'tick' : 'catch_up';
   const origin: RunOrigin = { trigger, actor: null, dueAt };
-  if (!from.busy) return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
+  if (from.busyIn === null) return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
   const { to, notices } = withSkip(ticked);
   return [
     saveScheduleStatement(to),

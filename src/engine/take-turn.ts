@@ -14,7 +14,7 @@ export async function takeTurn({ store, events }: Runtime, name: string, jobId: 
   const taken = await retryOnConflict(async () => {
     const [schedule] = await readSchedules(store, [name]);
     if (!schedule) return true;
-    if (schedule.busy && schedule.holder !== jobId) return false;
+    if (schedule.busyIn !== null && schedule.holder !== jobId) return false;
     // Also when it is the holder: another run may have found it finished, just before it was replayed.
     await store.write([saveScheduleStatement({ ...schedule, holder: jobId })]);
     return true;

@@ -16,14 +16,19 @@ export class Brake {
   waitFor(notice: Notice, now: number): number {
     const topic = topicOf(notice);
     if (!topic) return 0;
-    const earlier = this.#sent.filter((sent) => sent.topic === topic.name && now - sent.at < PERIOD_MS);
+    const earlier = this.#sent.filter((sent) => sent.topic === topic.name && isRecent(sent.at, now));
     return earlier.length < topic.most ? 0 : PERIOD_MS - (now % PERIOD_MS);
   }
 
   sent(notice: Notice, now: number): void {
     const topic = topicOf(notice);
-    if (topic) this.#sent = [...this.#sent.filter(({ at }) => now - at < PERIOD_MS), { topic: topic.name, at: now }];
+    if (topic) this.#sent = [...this.#sent.filter(({ at }) => isRecent(at, now)), { topic: topic.name, at: now }];
   }
+}
+
+/** A time can be in the future if the clock has been set back. */
+function isRecent(at: number, now: number): boolean {
+  return Math.abs(now - at) < PERIOD_MS;
 }
 
 /** Null for news that never waits. */

@@ -9,6 +9,7 @@ import type { Runtime } from '../engine/runtime.ts';
 import { requireChannel } from '../notifications/require-channel.ts';
 import { auditStatement } from '../store/queries/audit.ts';
 import { AUTHORITY } from '../store/queries/queues.ts';
+import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
 import { deleteScheduleStatements, readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
@@ -30,7 +31,7 @@ export async function declareSchedule(
       const record = { actor: 'reprise', action: 'update_schedule', outcome: 'done', count: 0, message } as const;
       statements.push(await auditStatement(store, { ...record, targets: [name] }));
     }
-    await store.write(statements);
+    await store.write([...statements, recordTimeStatement(store.now())]);
   });
   if (source === 'file') engine.scheduler.fromFile.add(name);
   engine.keepScheduling();

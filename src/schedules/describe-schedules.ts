@@ -20,7 +20,8 @@ export async function describeSchedules(store: Store, schedules: readonly Schedu
         ...{ name, status, source, queue, cron, timezone, retries, suspendAfter, notify, failures },
         ...preview,
         nextRunAt: preview.nextRuns[0] ?? null,
-        unfinishedJobId: schedule.busy ? formatId('job', schedule.holder ?? 0) : null,
+        unfinishedJobId: schedule.busyIn === null ? null : formatId('job', schedule.holder ?? 0),
+        unfinishedQueue: schedule.busyIn,
         recentRuns: recent.get(name) ?? [],
       };
     }),

@@ -20,7 +20,8 @@ import { strict, suggest, validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
 import { startRun } from '../engine/scheduler.ts';
 import { auditStatement } from '../store/queries/audit.ts';
-import { readHistory } from '../store/queries/runs.ts';
+import { deleteRunsStatement, readHistory } from '../store/queries/runs.ts';
+import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
 import {
   deleteScheduleStatements,
   readSchedulePayloads,
@@ -68,9 +69,10 @@ export class Schedules extends Acting {
     await this.#act('create_schedule', options.name, async () => {
       const [from] = await readSchedules(this.store, [options.name]);
       if (from && !from.retired) throw new RepriseError('name_taken', `There is already a schedule "${options.name}".`);
-      // One that a file once had must not come back paused or suspended.
+      // One that a file once had must not come back paused or suspended, or with its runs.
       const earlier = from && { ...from, source: 'api' as const };
-      return [await termsStatement(this.engine.runtime, earlier, { ...options, source: 'api' })];
+      const terms = await termsStatement(this.engine.runtime, earlier, { ...options, source: 'api' });
+      return [terms, deleteRunsStatement(options.name)];
     });
     return this.get(options.name);
   }
@@ -113,7 +115,7 @@ export class Schedules extends Acting {
     let jobId = '';
     await this.#act('run_schedule', name, async () => {
       const from = await this.#find(name);
-      if (from.busy) {
+      if (from.busyIn !== null) {
         const unfinished = formatId('job', from.holder ?? 0);
         throw new RepriseError(
           'run_unfinished',
@@ -131,7 +133,13 @@ export class Schedules extends Acting {
   async #act(action: string, name: string, plan: () => Promise<Statement[]>): Promise<void> {
     const record = { actor: this.actor, action, outcome: 'done', count: 0, targets: [name] } as const;
     await this.perform(() =>
-      retryOnConflict(async () => this.store.write([...(await plan()), await auditStatement(this.store, record)])),
+      retryOnConflict(async () =>
+        this.store.write([
+          ...(await plan()),
+          await auditStatement(this.store, record),
+          recordTimeStatement(this.store.now()),
+        ]),
+      ),
     );
     this.engine.lookAgain();
   }

@@ -1,6 +1,7 @@
 import { Routine } from '../core/routine.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { declareSchedule } from '../schedules/define-schedule.ts';
+import { correctSeenTimesStatements } from '../store/queries/schedule-clock.ts';
 import { retireUnseenSchedules, vouchForSchedulesStatement } from '../store/queries/schedules.ts';
 import type { Settings } from './settings.ts';
 
@@ -40,6 +41,8 @@ export async function vouchForFile(
     vouchForSchedulesStatement([...scheduler.fromFile], store.now()),
     store.channels.vouchStatement(),
   ]);
+  // After the clock has been set back, what a stopped server had would otherwise stay until the clock caught up.
+  await store.write(correctSeenTimesStatements(store.now(), store.now() + UNSEEN_MS));
   await retireUnseenSchedules(store, scheduler.fromFile, unseenSince);
   await store.channels.remove(({ name, source }) => source === 'file' && !channels.has(name), unseenSince);
 }

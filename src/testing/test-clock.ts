@@ -16,4 +16,9 @@ export class TestClock {
   skip(by: Duration): void {
     this.#now += validate(duration, by, 'duration');
   }
+
+  /** Moves back, as when a clock that was fast is corrected. */
+  setBack(by: Duration): void {
+    this.#now -= validate(duration, by, 'duration');
+  }
 }

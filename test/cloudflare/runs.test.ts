@@ -82,6 +82,18 @@ describe('a scheduled run on D1', () => {
     expect((await api.get('/v1/admin/schedules')).json.total).toBe(1);
   });
 
+  it('ticks again after a clock that was a day fast is corrected, and not twice after a small step', async () => {
+    const schedules = { hourly: { queue: 'reports', cron: '@hourly' } };
+    const { run, counts, now } = await deploy({ queues: { reports: { calls: [] } }, schedules });
+    await run(HOUR - (now() % HOUR) + 60_000);
+    const totals: number[] = [];
+    for (const stepMs of [24 * HOUR, -24 * HOUR, HOUR, -300_000, 300_000]) {
+      await run(stepMs);
+      totals.push((await counts('reports')).succeeded);
+    }
+    expect(totals.map((total) => total - (totals[0] as number))).toEqual([0, 0, 1, 1, 1]);
+  });
+
   it('counts as a worker between runs, and tells of dead letters but not of a wait for the cron', async () => {
     const { url, requests } = await startReceiver((response, { path }) =>
       response.writeHead(path === '/ops' ? 200 : 400).end(),

@@ -2,13 +2,13 @@ import type { FailureIds } from '../../core/activity-sheet.ts';
 import { isReplay } from '../../core/job-state.ts';
 import type { Notice } from '../../core/notice.ts';
 import { deadLetters } from '../../core/notices.ts';
-import { afterFailure, afterSuccess, endOfRun } from '../../core/schedule-state.ts';
+import { afterFailure, afterRunOfDeleted, afterSuccess, endOfRun } from '../../core/schedule-state.ts';
 import type { Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
 import type { Change } from './apply-moves.ts';
 import { notifyStatements } from './notify.ts';
 import { endRunStatement, passTurnStatement } from './runs.ts';
-import { readSchedules, saveScheduleStatement } from './schedules.ts';
+import { readSchedulesOfRuns, saveScheduleStatement } from './schedules.ts';
 
 /** Tells of the causes that get a dead letter while they have none. A scheduled run has a notice of its own. */
 export function deadLetterStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
@@ -30,17 +30,20 @@ export async function runEndStatements(store: Store, changes: readonly Change[])
   const ends = runs.filter(endOfRun);
   const replays = runs.filter(({ from, to }) => isReplay(from) && to.dueAt === null);
   const statements = schedulesOf(replays).map((name) => passTurnStatement(name, store.now()));
-  for (const from of await readSchedules(store, schedulesOf(ends))) {
+  const { schedules, ownIds } = await readSchedulesOfRuns(
+    store,
+    ends.map(({ schedule = '', to: { id } }) => ({ schedule, id })),
+  );
+  for (const from of schedules) {
     let state = from;
     const notices: Notice[] = [];
     const lines: Statement[] = [];
     for (const change of ends.filter(({ schedule }) => schedule === from.name)) {
-      const { id: jobId, attempts } = change.to;
+      const { id: jobId, queue, attempts } = change.to;
+      const run = { jobId, queue, attempts, failure: change.setback?.failure ?? null };
       const outcome = endOfRun(change) ?? 'failed';
-      const step =
-        outcome === 'succeeded'
-          ? afterSuccess(state, jobId)
-          : afterFailure(state, { jobId, attempts, failure: change.setback?.failure ?? null });
+      const afterRun = outcome === 'succeeded' ? afterSuccess : afterFailure;
+      const step = ownIds.has(jobId) ? afterRun(state, run) : afterRunOfDeleted(state, run, outcome);
       state = step.to;
       notices.push(...step.notices);
       lines.push(endRunStatement(from.name, jobId, outcome));

@@ -5,7 +5,7 @@ import type { List } from '../../core/list.ts';
 import type { ScheduleState } from '../../core/schedule-state.ts';
 import type { HistoryLine, ScheduleRun } from '../../core/schedule-view.ts';
 import type { StoredStatus } from '../../core/status.ts';
-import { type Counted, nameInput, type Statement, totalOf } from '../statement.ts';
+import { type Counted, inputOf, integer, nameInput, type Statement, text, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
@@ -28,6 +28,21 @@ export function runStatements({ name, runs, skips, holder }: ScheduleState, orig
 
 export function endRunStatement(schedule: string, jobId: number, outcome: 'succeeded' | 'failed'): Statement {
   return { sql: sql`update reprise_runs set outcome = ${outcome} where schedule = ${schedule} and job_id = ${jobId}` };
+}
+
+export function deleteRunsStatement(schedule: string): Statement {
+  return { sql: sql`delete from reprise_runs where schedule = ${schedule}` };
+}
+
+/** Those of the jobs that are in the history of their schedule. Deleting a schedule deletes its history. */
+export function runsInHistoryRows(runs: readonly { schedule: string; id: number }[]): Statement<{ id: number }> {
+  return {
+    input: inputOf(runs, { id: integer(({ id }) => id), schedule: text(({ schedule }) => schedule) }),
+    sql: sql`
+      select input.id from input where (
+        select 1 from reprise_runs r where r.schedule = input.schedule and r.job_id = input.id
+        order by r.number desc limit 1) is not null`,
+  };
 }
 
 /** Makes one of the schedule's waiting replays due now. Any run but the holder waits only for its turn. */

@@ -2,8 +2,10 @@ import sql, { type Sql } from 'sql-template-tag';
 import type { ScheduleState } from '../../core/schedule-state.ts';
 import { nameInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { deleteRunsStatement, runsInHistoryRows } from './runs.ts';
+import { RECORDED_TIME } from './schedule-clock.ts';
 
-type Flag = 'retired' | 'ailing' | 'busy';
+type Flag = 'retired' | 'ailing';
 type ScheduleRow = Omit<ScheduleState, Flag> & Record<Flag, number> & { terms: string };
 
 function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleRow> {
@@ -11,30 +13,54 @@ function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleR
     sql: sql`
       select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures, s.ailing,
         s.skips, s.runs, s.holder,
-        case when exists (select 1 from reprise_live l where l.id == s.holder) then 1 else 0 end as busy
+        (select l.queue from reprise_live l where l.id == s.holder) as "busyIn"
       from reprise_schedules s where ${which} order by ${order}`,
   };
 }
 
-function toState({ terms, retired, ailing, busy, ...row }: ScheduleRow): ScheduleState {
-  return { ...row, ...JSON.parse(terms), retired: retired === 1, ailing: ailing === 1, busy: busy === 1 };
+function namedScheduleRows(names: readonly string[]): Statement<ScheduleRow> {
+  return { ...scheduleRows(sql`s.name in (select name from input)`), input: nameInput(names) };
+}
+
+function toState({ terms, retired, ailing, ...row }: ScheduleRow): ScheduleState {
+  return { ...row, ...JSON.parse(terms), retired: retired === 1, ailing: ailing === 1 };
 }
 
 /** The named schedules, removed or not; or all that have not been removed. They come in the order of their names. */
 export async function readSchedules(store: Store, names?: readonly string[]): Promise<ScheduleState[]> {
-  const named = { ...scheduleRows(sql`s.name in (select name from input)`), input: nameInput(names ?? []) };
-  return (await store.rows(names ? named : scheduleRows(sql`s.retired = 0`))).map(toState);
+  return (await store.rows(names ? namedScheduleRows(names) : scheduleRows(sql`s.retired = 0`))).map(toState);
 }
 
-/** Some schedules whose tick has come, and the time of the next tick. Of those from files, only the named ones come. */
+/** The schedules that the runs name, and the runs that are their own and not those of a deleted schedule of that name. */
+export async function readSchedulesOfRuns(
+  store: Store,
+  runs: readonly { schedule: string; id: number }[],
+): Promise<{ schedules: ScheduleState[]; ownIds: Set<number> }> {
+  const names = [...new Set(runs.map(({ schedule }) => schedule))];
+  // The schedules are read first. If one is deleted after that, saving it is a conflict.
+  const [rows, own] = await store.read([namedScheduleRows(names), runsInHistoryRows(runs)]);
+  return { schedules: rows.map(toState), ownIds: new Set(own.map(({ id }) => id)) };
+}
+
+/** The schedules, removed or not, whose next tick is after a time. They come in the order of their names. */
+export async function readSchedulesDueAfter(store: Store, time: number): Promise<ScheduleState[]> {
+  return (await store.rows(scheduleRows(sql`s.next_at > ${time}`))).map(toState);
+}
+
+/**
+ * Some schedules whose tick has come, the time of the next tick, and the latest time that the schedules have seen.
+ * Of the schedules from files, only the named ones come.
+ */
 export async function readDueSchedules(
   store: Store,
   fromFile: readonly string[],
   limit: number,
-): Promise<{ schedules: ScheduleState[]; nextAt: number }> {
+): Promise<{ schedules: ScheduleState[]; nextAt: number; recorded: number | null }> {
   const now = store.now();
-  const next: Statement<{ at: number | null }> = {
-    sql: sql`select min(next_at) as at from reprise_schedules where retired = 0 and next_at > ${now}`,
+  const next: Statement<{ at: number | null; recorded: number | null }> = {
+    sql: sql`
+      select min(next_at) as at, ${RECORDED_TIME} as recorded
+      from reprise_schedules where retired = 0 and next_at > ${now}`,
   };
   const due = (owned: Sql): Statement<ScheduleRow> =>
     scheduleRows(sql`s.retired = 0 and s.next_at <= ${now} and ${owned}`, sql`s.next_at limit ${limit}`);
@@ -45,7 +71,7 @@ export async function readDueSchedules(
   ]);
   // In the order of their names, so that two writers cannot wait for each other's rows.
   const schedules = [...others, ...own].map(toState).sort((a, b) => (a.name < b.name ? -1 : 1));
-  return { schedules, nextAt: first?.at ?? Infinity };
+  return { schedules, nextAt: first?.at ?? Infinity, recorded: first?.recorded ?? null };
 }
 
 /** Says that a running server's file has these schedules, which also brings back any that another has removed. */
@@ -71,10 +97,7 @@ export async function retireUnseenSchedules(
 
 /** Deletes a schedule's payload and history. Its row stays, for the sake of a run that is unfinished. */
 export function deleteScheduleStatements(schedule: ScheduleState): Statement[] {
-  return [
-    saveScheduleStatement({ ...schedule, retired: true }, '{}'),
-    { sql: sql`delete from reprise_runs where schedule = ${schedule.name}` },
-  ];
+  return [saveScheduleStatement({ ...schedule, retired: true }, '{}'), deleteRunsStatement(schedule.name)];
 }
 
 export async function readSchedulePayloads(store: Store, names: readonly string[]): Promise<Map<string, string>> {

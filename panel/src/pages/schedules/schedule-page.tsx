@@ -48,7 +48,7 @@ export default function SchedulePage({ id }: { id: string }): ReactNode {
         {(schedule) => (
           <>
             {schedule.status === 'suspended' && <Suspension schedule={schedule} />}
-            {schedule.unfinished_job_id && <HeldRun queue={schedule.queue} />}
+            {schedule.unfinished_queue && <HeldRun queue={schedule.unfinished_queue} />}
             <div className="columns">
               <Settings schedule={schedule} />
               <div className="stack">
