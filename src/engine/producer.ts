@@ -4,11 +4,13 @@ import type { JobState, Move } from '../core/job-state.ts';
 import { applySchema, applySchemaNow, checkSize } from '../core/payload.ts';
 import { readReportedError } from '../core/reported-error.ts';
 import { hasCode } from '../core/reprise-error.ts';
+import { LockTimeout } from '../store/driver.ts';
 import { type Added, type Addition, addJobs, addJobsNow } from '../store/queries/add-jobs.ts';
 import type { Activity } from './activity.ts';
 import { type AddResult, encodeAll, type Failed, labelOf, type Prepared, toAdditions, toResults } from './additions.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { GroupCommit } from './group-commit.ts';
+import { KeyWaiters } from './key-waiters.ts';
 import type { Runtime } from './runtime.ts';
 
 interface Call {
@@ -26,13 +28,17 @@ export class Producer {
   readonly #dispatcher: Dispatcher;
   readonly #calls: Activity;
   readonly #commits = this.#groupCommit();
-  /** Apart, as a key that a caller's open transaction has taken makes its whole batch wait. */
+  /** Apart, as a key that a caller's open transaction has locked rolls its whole batch back. */
   readonly #keyedCommits = this.#groupCommit();
+  /** For the calls of such a batch whose keys are free. Among new calls, they could be rolled back again and again. */
+  readonly #repeatedCommits = this.#groupCommit();
+  readonly #keyWaiters: KeyWaiters<Call>;
 
   constructor(runtime: Runtime, dispatcher: Dispatcher, calls: Activity) {
     this.#runtime = runtime;
     this.#dispatcher = dispatcher;
     this.#calls = calls;
+    this.#keyWaiters = new KeyWaiters(runtime.store, (call) => this.#repeatedCommits.submit(call));
   }
 
   /** `keys` has one key for each payload. With `failed`, the one payload enters as an attempt that has failed. */
@@ -90,8 +96,11 @@ export class Producer {
   #store(additions: readonly Addition[], transaction: object | undefined): Promise<Added[]> {
     if (additions.length === 0) return Promise.resolve([]);
     if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
-    const commits = additions.some(hasKey) ? this.#keyedCommits : this.#commits;
-    return new Promise((resolve, reject) => commits.submit({ additions, resolve, reject }));
+    return new Promise((resolve, reject) => {
+      const call = { additions, resolve, reject };
+      if (!additions.some(hasKey)) this.#commits.submit(call);
+      else if (!this.#keyWaiters.joinIfLocked(call)) this.#keyedCommits.submit(call);
+    });
   }
 
   async #storeFailed(prepared: readonly Prepared[], transaction: object | undefined): Promise<Added[]> {
@@ -136,6 +145,7 @@ export class Producer {
     const commits: GroupCommit<Call> = new GroupCommit({
       commit: (calls) => this.#commit(calls),
       fail: (calls, error) => {
+        if (error instanceof LockTimeout && commits !== this.#commits) return this.#keyWaiters.check(calls, error);
         // While the database is away, those behind would only wait their turn to fail, and fill memory.
         const doomed = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
         for (const { reject } of doomed) reject(error);
@@ -151,7 +161,7 @@ export class Producer {
     for (const call of calls) for (const addition of call.additions) additions.push(addition);
     const soonest = new Map<string, number>();
     for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
-    // An idle worker's claim shares the transaction, unless that may have to wait for a key.
+    // An idle worker's claim shares the transaction, unless a locked key may roll that back.
     const claimAlong = (): void => {
       if (additions.some(hasKey)) return;
       for (const [queue, delayMs] of soonest) if (delayMs === 0) this.#dispatcher.wakeIfIdle(queue);

@@ -1,4 +1,5 @@
 import type { Sql } from 'sql-template-tag';
+import { RepriseError } from '../core/reprise-error.ts';
 import type { Row, Statement } from './statement.ts';
 
 /**
@@ -64,9 +65,28 @@ export interface Dialect {
   readonly beforeMigration: readonly Sql[];
   /** The statements that fit a table for rows that come and go all the time. */
   churning(table: string): string[];
+  /** Only for a database in which a caller's open transaction locks single keys while other writes go on. */
+  readonly keyLocks?: KeyLocks;
+}
+
+/** The SQL with which a write avoids waiting for a key that another transaction has locked. */
+export interface KeyLocks {
+  /** The condition that the key `k` is one of the input, and that no other transaction has locked it. */
+  readonly unlockedInInput: Sql;
+  /** Makes these statements of a write fail with `LockTimeout` if they have to wait for more than a moment. */
+  withoutWaiting(statements: readonly Statement[]): Statement[];
+  /** A write that changes nothing. Its last statement gives a row for each list: the index of its first locked key, or -1. */
+  findLocked(lists: readonly (readonly { queue: string; name: string }[])[]): Statement<{ index: number }>[];
 }
 
 /** A write was rolled back because a row was no longer as it had been read. Read again and decide again. */
 export class Conflict extends Error {
   override readonly name: string = 'Conflict';
+}
+
+/** A write was rolled back because it waited too long for another transaction's lock. */
+export class LockTimeout extends RepriseError {
+  constructor(message: string) {
+    super('unavailable', message);
+  }
 }

@@ -11,7 +11,7 @@ import { tempFolder } from '../support/temp-folder.ts';
 export const pgbouncer = inject('pgbouncer');
 
 /** Runs PgBouncer in transaction mode in front of `url` until the test ends, and gives the URL that leads through it. */
-export async function startPgBouncer(url: string, poolSize: number) {
+export async function startPgBouncer(url: string, poolSize: number, settings: string[] = []) {
   const { hostname, port: serverPort, username } = new URL(url);
   const port = await findFreePort();
   const folder = tempFolder();
@@ -29,6 +29,7 @@ export async function startPgBouncer(url: string, poolSize: number) {
     `default_pool_size = ${poolSize}`,
     // Each transaction then gets another connection than the last.
     'server_round_robin = 1',
+    ...settings,
   ];
   writeFileSync(config, `${lines.join('\n')}\n`);
   // It refuses to run as root.

@@ -1,6 +1,6 @@
 import { readThrown } from '../../core/read-thrown.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
-import { Conflict } from '../driver.ts';
+import { Conflict, LockTimeout } from '../driver.ts';
 import { CONFLICT } from './translate.ts';
 
 /** The SQLSTATE of an error that the server sent, or null for a fault of the connection. */
@@ -10,12 +10,20 @@ export function sqlStateOf(error: unknown): string | null {
 }
 
 const NO_PRIVILEGE = '42501';
+const LOCK_TIMEOUT = '55P03';
 
 /** Wrong credentials, no such database, or a missing privilege. */
 const REFUSED = /^(28|3D|42501)/;
 
-/** The connection, resources, a shutdown or a timeout, a system fault, a lock, a deadlock, or a standby. */
-const PASSING = /^(08|53|57|58|55P03|40|25006|25P03)/;
+/** The connection, resources, a shutdown or a timeout, a system fault, a deadlock, or a standby. */
+const PASSING = /^(08|53|57|58|40|25006|25P03)/;
+
+/** Whether a new connection was refused because the server, the database, the role or PgBouncer allows no more. */
+export function isConnectionLimit(error: unknown): boolean {
+  const state = sqlStateOf(error);
+  // PgBouncer has one code for all of its errors.
+  return state === '53300' || (state === '08P01' && /no more connections allowed/.test((error as Error).message));
+}
 
 export function explainError(error: unknown): unknown {
   if (error instanceof RepriseError) return error;
@@ -29,6 +37,7 @@ export function explainError(error: unknown): unknown {
       state === NO_PRIVILEGE ? ' Give its role a schema to own: CREATE SCHEMA name AUTHORIZATION role.' : '';
     return new RepriseError('cannot_open', `PostgreSQL refused Reprise: ${message}.${advice}`);
   }
+  if (state === LOCK_TIMEOUT) return new LockTimeout(`The database is unavailable: ${message}.`);
   if (state === null || PASSING.test(state))
     return new RepriseError('unavailable', `The database is unavailable: ${message}.`);
   // The original's detail may quote a payload.

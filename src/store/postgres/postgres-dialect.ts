@@ -1,5 +1,6 @@
 import sql, { join, raw } from 'sql-template-tag';
 import type { Dialect } from '../driver.ts';
+import { keyLocks } from './key-locks.ts';
 
 export function postgresDialect(schema: string): Dialect {
   return {
@@ -7,6 +8,7 @@ export function postgresDialect(schema: string): Dialect {
     clustered: '',
     position: 'strpos',
     rowPlace: 'ctid',
+    keyLocks,
 
     // An index scan over a list of lanes does not come out in order, so each lane gets a scan of its own. A lane is
     // read, and its rows are locked, only if those before it fell short.

@@ -39,7 +39,10 @@ interface Way {
   readonly begin?: () => void;
 }
 
-/** Stores the additions in one transaction, but for those whose key is held. */
+/**
+ * Stores the additions in one transaction, but for those whose key is held. If another open transaction has locked one
+ * of the keys, a caller's transaction waits for it, and Reprise's own fails with `LockTimeout`.
+ */
 export function addJobs(
   store: Store,
   additions: readonly Addition[],
@@ -47,13 +50,18 @@ export function addJobs(
 ): Promise<Added[]> {
   return retryOnConflict(async () => {
     const holders = await readHolders(store, additions, transaction);
-    const { results, statements, tallies, failures } = plan(
+    const { results, keyStatements, jobStatements, tallies, failures } = plan(
       store,
       additions,
       holders,
       await store.jobIds.take(countOf(additions)),
     );
-    statements.push(await tallies.statement(store));
+    const keyLocks = transaction || keyStatements.length === 0 ? undefined : store.dialect.keyLocks;
+    const statements = [
+      ...(keyLocks?.withoutWaiting(keyStatements) ?? keyStatements),
+      ...jobStatements,
+      await tallies.statement(store),
+    ];
     if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
     await (transaction
       ? store.writeInside(transaction, statements, additions[0]?.queue)
@@ -66,17 +74,18 @@ export function addJobs(
 export function addJobsNow(store: Store, additions: readonly Addition[], transaction: unknown): Added[] {
   return store.insideNow(transaction, (run) => {
     const firstId = store.jobIds.takeNow(run, countOf(additions));
-    const { results, statements, tallies } = plan(store, additions, run(keyHolderRows(store, additions)), firstId);
-    statements.push(tallies.statementFrom(store.otherIds.takeNow(run, tallies.tallies.length)));
-    for (const statement of statements) run(statement);
+    const holders = run(keyHolderRows(store, additions));
+    const { results, keyStatements, jobStatements, tallies } = plan(store, additions, holders, firstId);
+    const tallyStatement = tallies.statementFrom(store.otherIds.takeNow(run, tallies.tallies.length));
+    for (const statement of [...keyStatements, ...jobStatements, tallyStatement]) run(statement);
     return results;
   });
 }
 
 /** The statements that store an addition with no key, under ids from `firstId`, as part of another write. */
 export async function newJobStatements(store: Store, addition: Addition, firstId: number): Promise<Statement[]> {
-  const { statements, tallies } = plan(store, [addition], [], firstId);
-  return [...statements, await tallies.statement(store)];
+  const { jobStatements, tallies } = plan(store, [addition], [], firstId);
+  return [...jobStatements, await tallies.statement(store)];
 }
 
 async function readHolders(store: Store, additions: readonly Addition[], transaction: unknown): Promise<KeyHolder[]> {
@@ -91,7 +100,8 @@ function countOf(additions: readonly Addition[]): number {
 
 interface Plan {
   readonly results: Added[];
-  readonly statements: Statement[];
+  readonly keyStatements: Statement[];
+  readonly jobStatements: Statement[];
   readonly tallies: TallySheet;
   readonly failures: Move[];
 }
@@ -118,13 +128,14 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
   });
   return {
     results,
-    statements: [...takeKeysStatements(store, keys, earlier), ...jobStatements(jobs, store.now())],
+    keyStatements: takeKeysStatements(store, keys, earlier),
+    jobStatements: insertJobs(jobs, store.now()),
     tallies,
     failures,
   };
 }
 
-function jobStatements(jobs: readonly NewJob[], now: number): Statement[] {
+function insertJobs(jobs: readonly NewJob[], now: number): Statement[] {
   const waiting = jobs.filter(({ addition }) => !addition.fail);
   const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
   const priority = integer<NewJob>((job) => job.addition.priority);

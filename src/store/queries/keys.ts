@@ -11,9 +11,13 @@ export interface HeldKey {
   readonly digest: string | null;
 }
 
-export interface KeyHolder {
+/** A key's name, with the queue that it belongs to. */
+export interface QueueKey {
   readonly queue: string;
   readonly name: string;
+}
+
+export interface KeyHolder extends QueueKey {
   readonly jobId: number;
   /** 1 while it still holds the key. Once it has let go, it never holds it again. */
   readonly held: number;
@@ -79,17 +83,28 @@ export function takeKeysStatements(
   return [deleteInput(store.dialect, 'reprise_keys', lapsed), insertNew('reprise_keys', taken)];
 }
 
+/** For each list, the first of its keys that an open transaction has locked, if there is one. */
+export async function findLockedKeys(
+  store: Store,
+  lists: readonly (readonly QueueKey[])[],
+): Promise<(QueueKey | undefined)[]> {
+  const rows = (await store.write(store.dialect.keyLocks?.findLocked(lists) ?? [])).at(-1);
+  return lists.map((keys, list) => keys[rows?.[list]?.index ?? -1]);
+}
+
 /** Deletes some keys that are no longer held. Returns whether more are left to look at. */
 export async function sweepKeys(store: Store): Promise<boolean> {
   const now = store.now();
-  const due = await store.rows<{ queue: string; name: string }>({
+  const due = await store.rows<QueueKey>({
     sql: sql`select queue, name from reprise_keys where sweep_at <= ${now} order by sweep_at limit ${SWEEP_ROWS}`,
   });
   const input = inputOf(due, { queue: text(({ queue }) => queue), name: text(({ name }) => name) });
-  const chosen = sql`(k.queue, k.name) in (select queue, name from input) and k.sweep_at <= ${now}`;
-  await store.write([
-    { input, sql: sql`delete from reprise_keys as k where ${chosen} and not ${isHeld(now)}` },
-    { input, sql: sql`update reprise_keys as k set sweep_at = ${now + SWEEP_AGAIN_MS} where ${chosen}` },
+  // Waiting for a key that a caller's transaction has locked would keep all the others locked too.
+  const found = store.dialect.keyLocks?.unlockedInInput ?? sql`(k.queue, k.name) in (select queue, name from input)`;
+  const chosen = sql`${found} and k.sweep_at <= ${now}`;
+  const swept = await store.write([
+    { input, sql: sql`delete from reprise_keys as k where ${chosen} and not ${isHeld(now)} returning 1` },
+    { input, sql: sql`update reprise_keys as k set sweep_at = ${now + SWEEP_AGAIN_MS} where ${chosen} returning 1` },
   ]);
-  return due.length === SWEEP_ROWS;
+  return due.length === SWEEP_ROWS && swept.some((rows) => rows.length > 0);
 }
