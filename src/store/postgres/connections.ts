@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { type Mode, mayBeSlow } from '../driver.ts';
 import type { PostgresPool } from '../handles.ts';
+import { ConnectionQueue } from './connection-queue.ts';
 
 const QUICK_CONNECTIONS = 8;
 const SCAN_CONNECTIONS = 4;
@@ -25,8 +26,11 @@ export class Connections {
   /** Apart, so that slow searches cannot take the connections that adds and outcomes need. */
   readonly #scans: pg.Pool;
   readonly #waiting = new Set<Promise<unknown>>();
+  readonly #inUse = { quick: new Set<pg.PoolClient>(), slow: new Set<pg.PoolClient>() };
+  readonly #queue: ConnectionQueue;
 
-  constructor(source: string | PostgresPool) {
+  /** `onShortage` is called when the server refuses a connection that the pools cannot do without. */
+  constructor(source: string | PostgresPool, onShortage: () => void) {
     this.#callers = typeof source === 'string' ? null : (source as pg.Pool);
     // A pool hides its password from a spread.
     const given = this.#callers ? { ...this.#callers.options, password: this.#callers.options.password } : null;
@@ -37,17 +41,29 @@ export class Connections {
     };
     this.#quick = this.#openPool(given ? SPARE_CONNECTIONS : QUICK_CONNECTIONS);
     this.#scans = this.#openPool(given ? SPARE_CONNECTIONS : SCAN_CONNECTIONS);
+    this.#queue = new ConnectionQueue({
+      all: [...(this.#callers ? [this.#callers] : []), this.#quick, this.#scans],
+      inUse: () => ({ quick: this.#inUse.quick.size, slow: this.#inUse.slow.size }),
+      take: (pool, slow) => this.#takeFrom(pool, slow),
+      release: (client) => this.release(client, false),
+      onShortage,
+    });
   }
 
-  /** When the caller's pool is full, its holders may be waiting for Reprise, so a spare connection steps in. */
+  /** Gives a connection, which must be given back with `release`. */
   take(mode: Mode): Promise<pg.PoolClient> {
-    const pool = this.#callers;
-    const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
-    const taking = hasRoom ? connectInTime(pool) : (mayBeSlow(mode) ? this.#scans : this.#quick).connect();
+    const slow = mayBeSlow(mode);
+    const taking = this.#queue.isActive ? this.#queue.wait(slow) : this.#takeAsUsual(slow);
     const served = (): void => void this.#waiting.delete(taking);
     this.#waiting.add(taking);
     taking.then(served, served);
     return taking;
+  }
+
+  release(client: pg.PoolClient, broken: boolean): void {
+    this.#inUse.quick.delete(client);
+    this.#inUse.slow.delete(client);
+    client.release(broken);
   }
 
   /** Whether nobody but Reprise uses the connection. */
@@ -60,6 +76,32 @@ export class Connections {
     // A pool that is ending never serves those who wait for it.
     await Promise.allSettled(this.#waiting);
     await Promise.all([this.#quick.end(), this.#scans.end()]);
+  }
+
+  async #takeAsUsual(slow: boolean): Promise<pg.PoolClient> {
+    try {
+      const client = await this.#takeFrom(this.#usualPool(slow), slow);
+      if (!slow || !this.#queue.isActive) return client;
+      // The limit was reached meanwhile, so quick work may need this connection.
+      this.release(client, false);
+    } catch (error) {
+      this.#queue.noteRefusal(error);
+    }
+    return this.#queue.wait(slow);
+  }
+
+  /** When the caller's pool is full, its holders may be waiting for Reprise, so a spare connection steps in. */
+  #usualPool(slow: boolean): pg.Pool {
+    const pool = this.#callers;
+    const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
+    if (hasRoom) return pool;
+    return slow ? this.#scans : this.#quick;
+  }
+
+  async #takeFrom(pool: pg.Pool, slow: boolean): Promise<pg.PoolClient> {
+    const client = await (pool === this.#callers ? connectInTime(pool) : pool.connect());
+    this.#inUse[slow ? 'slow' : 'quick'].add(client);
+    return client;
   }
 
   #openPool(max: number): pg.Pool {

@@ -33,6 +33,11 @@ export class HintListener {
     await stopped;
   }
 
+  /** Closes the connection until the next ping, so that the server has room for one that does work. */
+  giveUpConnection(): void {
+    if (this.listening) this.#drop();
+  }
+
   /** Listening again doubles as the ping that finds a connection gone silent. */
   async #round(): Promise<number> {
     try {

@@ -19,7 +19,7 @@ const DEADLOCK_TRIES = 5;
 
 /** A driver for PostgreSQL 15 or later. `schema` must be a plain identifier. `now` replaces the database's clock. */
 export function postgresDriver(source: string | PostgresPool, schema: string, now?: () => number): Driver {
-  const connections = new Connections(source);
+  const connections = new Connections(source, () => listener?.giveUpConnection());
   const clock = new DatabaseClock();
   /** Marks this driver's own hints, which its process has acted on already. */
   const origin = `${crypto.randomUUID()} `;

@@ -108,7 +108,7 @@ export async function runTransaction(
     throw error;
   } finally {
     stopWatching();
-    client.release(broken);
+    connections.release(client, broken);
   }
 }
 
