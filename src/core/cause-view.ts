@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { kindOfReason } from './google-ads-reasons.ts';
 import { ERROR_CODES } from './status.ts';
 
 /** A cause, with what has become of its entries. */
@@ -27,18 +28,26 @@ export const causeInfoSchema = z.object({
 });
 export type CauseInfo = z.output<typeof causeInfoSchema>;
 
-type Evidence = Pick<CauseInfo, 'step' | 'errorCode' | 'retries' | 'curedByRetry' | 'replays' | 'curedByReplay'>;
+type Evidence = Pick<
+  CauseInfo,
+  'step' | 'errorCode' | 'errorDetail' | 'counts' | 'retries' | 'curedByRetry' | 'replays' | 'curedByReplay'
+>;
 
 /** Fewer retries than this say nothing about a cause. */
 const ENOUGH = 3;
 const RARELY = 0.1;
 
-export function hintFor({ step, errorCode, retries, curedByRetry, replays, curedByReplay }: Evidence): string {
+export function hintFor(evidence: Evidence): string {
+  const { step, errorCode, errorDetail, counts, retries, curedByRetry, replays, curedByReplay } = evidence;
   const where = step === null ? 'the payload and the receiver' : `step \`${step}\``;
   if (curedByReplay > 0) return `Replays have fixed ${curedByReplay} of the ${replays} sent.`;
   if (errorCode === 'crash_loop')
     return 'These jobs kill or freeze their worker: look for a crash, or memory running out.';
   if (errorCode === 'permanent') return `Refused for good, so it was not retried: look at ${where}.`;
+  // A normal wait takes a dozen failed retries or more, so the figures below would misjudge it.
+  const kind = kindOfReason(errorDetail ?? '');
+  if (kind === 'newClick' || kind === 'newAction')
+    return hintForWait(kind === 'newClick' ? 'click' : 'conversion action', counts.pending);
   const cured = `${curedByRetry} of ${retries} succeeded`;
   if (curedByRetry > 0 && curedByRetry < RARELY * retries)
     return `Retries rarely fix this (${cured}): look at ${where}.`;
@@ -46,6 +55,12 @@ export function hintFor({ step, errorCode, retries, curedByRetry, replays, cured
   if (retries >= ENOUGH) return `No retry has ever fixed this: look at ${where}.`;
   if (replays > 0) return `No replay has fixed this yet: look at ${where}.`;
   return 'Too few retries so far to say whether they help.';
+}
+
+function hintForWait(awaited: string, deadLetters: number): string {
+  const normal = `Google Ads needs some hours before it knows a new ${awaited}`;
+  if (deadLetters === 0) return `${normal}. This wait is normal, and the retries go on.`;
+  return `${normal}, but the retries ended first for ${deadLetters} of these: check the ${awaited}, then replay.`;
 }
 
 export function directionOf(latest: number, before: number): CauseInfo['direction'] {

@@ -44,6 +44,8 @@ export interface GoogleAdsOptions<D = Duration> extends VendorOptions<GoogleAdsC
   refreshToken: string;
   /** Default `dataManager`. The other is closed to projects that did not use it before June 2026. */
   api?: 'dataManager' | 'uploadClickConversions' | undefined;
+  /** Default true. False sends the click id without them, for an account that has no enhanced conversions. */
+  sendEmailAndPhone?: boolean | undefined;
   /** The wait before the Data Manager API is first asked what became of a request. Default 30m, as Google advises. */
   confirmAfter?: D | undefined;
   /**
@@ -70,6 +72,7 @@ export function googleAdsSchema(duration: DurationSchema): z.ZodType<GoogleAdsOp
     clientSecret: credentialSchema,
     refreshToken: credentialSchema,
     api: z.enum(['dataManager', 'uploadClickConversions']).optional(),
+    sendEmailAndPhone: z.boolean().optional(),
     confirmAfter: durationWithin(duration, '1ms', '12h').optional(),
     gatherFor: durationWithin(duration, '0s', '1h').optional(),
     apiVersion: z

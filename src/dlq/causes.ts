@@ -82,7 +82,8 @@ export async function listCauses(
       failuresIn(ownMinutes, (at) => at > turningPoint),
       failuresIn(ownMinutes, (at) => at <= turningPoint),
     );
-    return [{ ...describe(cause), ...counts, ...evidence, trend, direction, hint: hintFor(evidence) }];
+    const info = { ...describe(cause), ...counts, ...evidence, trend, direction };
+    return [{ ...info, hint: hintFor(info) }];
   });
   return { items, total: ranked.length };
 }

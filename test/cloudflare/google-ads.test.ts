@@ -31,6 +31,7 @@ it('takes a too-new click to success and others to expiry, then replays and remo
   const { api, run, track, account, counts } = await deployExample();
   const entryOf = async (number: number) =>
     (await api.get(`/v1/admin/dlq?status=all&q=message-${number}`)).json.events[0];
+  account.mostIndices = 0;
   for (const number of [1, 2, 3]) account.reasons.set(`click-${number}`, 'TOO_RECENT_CLICK');
   await track(order(1), order(2), order(3));
   await run();

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
+import { readRequestStatus } from '../../src/destinations/vendors/google-ads/request-status.ts';
 import { HOUR, MINUTE, range, START } from '../conformance/instance.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { rpcError } from '../support/vendors/google-account.ts';
+import { GoogleAccount, rpcError } from '../support/vendors/google-account.ts';
 import { startGoogleAds } from '../support/vendors/google-ads.ts';
+import { answerStatus } from '../support/vendors/google-data-manager.ts';
 import type { Call, Override } from '../support/vendors/stand-in.ts';
 import { newClock, openGoogleAds, openQueue, order, orders, sha256, summaries } from './vendor-queue.ts';
 
@@ -45,20 +48,62 @@ it('goes on waiting after a restart, without sending again', async () => {
   expect(google.callsTo(INGEST)).toHaveLength(1);
 });
 
-it.each([false, true])('finds each outcome of a mixed request (duplicates reported: %s)', async (reportsDuplicates) => {
-  const { reprise, google, account, send } = await openGoogleAds({}, { retry: { every: '1d' } });
-  account.reportsDuplicates = reportsDuplicates;
-  account.reasons.set('click-7', 'INVALID_GCLID').set('click-8', 'TOO_RECENT_CLICK');
-  const jobs = await send(...orders(100));
-  await reprise.advance('2h');
-  const failures = { 7: 'pending 1 INVALID_GCLID', 8: 'retrying 1 TOO_RECENT_CLICK' };
-  expect(summaries(await jobs())).toEqual(Object.assign(Array(100).fill('succeeded 1'), failures));
-  expect(account.conversions).toHaveLength(98);
-  expect(google.callsTo(INGEST).length).toBeLessThan(25);
+it.each([false, true])(
+  'finds each outcome of a mixed request by its counts (duplicates reported: %s)',
+  async (reportsDuplicates) => {
+    const { reprise, google, account, send } = await openGoogleAds({}, { retry: { every: '1d' } });
+    Object.assign(account, { reportsDuplicates, mostIndices: 0 });
+    account.reasons.set('click-7', 'INVALID_GCLID').set('click-8', 'TOO_RECENT_CLICK');
+    const jobs = await send(...orders(100));
+    await reprise.advance('2h');
+    const failures = { 7: 'pending 1 INVALID_GCLID', 8: 'retrying 1 TOO_RECENT_CLICK' };
+    expect(summaries(await jobs())).toEqual(Object.assign(Array(100).fill('succeeded 1'), failures));
+    expect(account.conversions).toHaveLength(98);
+    expect(google.callsTo(INGEST).length).toBeLessThan(25);
+  },
+);
+
+it('uploads 500 events once when the status names the one that failed', async () => {
+  const { reprise, google, account, queue } = await openGoogleAds();
+  account.reasons.set('click-321', 'INVALID_GCLID');
+  await queue.addMany(orders(500));
+  await reprise.advance('30m');
+  expect(await reprise.dlq.search({ status: 'all' })).toMatchObject({
+    events: [{ messageId: 'message-321', reason: 'permanent', errorDetail: 'INVALID_GCLID', attempts: 1 }],
+  });
+  expect((await reprise.dlq.queue('events')).counts).toMatchObject({ succeeded: 499, queued: 0 });
+  expect([google.callsTo(INGEST).length, google.callsTo(STATUS).length]).toEqual([1, 1]);
+});
+
+it('never gives an event the status of another, however many of the failures are named', () => {
+  const reasons = fc.array(fc.constantFrom(null, null, 'INVALID_GCLID', 'TOO_RECENT_CLICK', 'DUPLICATE_GCLID'), {
+    minLength: 1,
+  });
+  const check = (reasons: (string | null)[], mostIndices: number) => {
+    const account = Object.assign(new GoogleAccount(() => 0), { mostIndices });
+    account.requests.set('sent', { at: 0, size: reasons.length, reasons });
+    const { body } = answerStatus(account, { url: new URL('http://127.0.0.1/?requestId=sent') } as Call);
+    const statusAt = readRequestStatus(body, reasons.length);
+    for (const [index, reason] of reasons.entries()) {
+      const truth = reason === null || reason === 'DUPLICATE_GCLID' ? 'recorded' : { reason };
+      expect(mostIndices === Infinity ? [truth] : [truth, 'mixed']).toContainEqual(statusAt?.(index));
+    }
+  };
+  fc.assert(fc.property(reasons, fc.constantFrom(0, 1, 2, Infinity), check), { numRuns: 500 });
+});
+
+it('resends a request whose status names an event that it did not hold', async () => {
+  const { reprise, google, send } = await openGoogleAds();
+  const errorCounts = [{ recordCount: '1', recordIndices: [2], reason: 'PROCESSING_ERROR_REASON_INVALID_GCLID' }];
+  google.override = statusOf({ requestStatus: 'PARTIAL_SUCCESS', errorInfo: { errorCounts } });
+  const jobs = await send(...orders(2));
+  await reprise.advance('30m');
+  expect([summaries(await jobs()), google.callsTo(INGEST).length]).toEqual([['queued 0', 'queued 0'], 3]);
 });
 
 it('finds them too when the jobs of one request wake one at a time, in another process', async () => {
   const { google, account, send, restart } = await openRestartable();
+  account.mostIndices = 0;
   account.reasons.set('click-1', 'EVENT_TOO_OLD');
   const ids = (await (await send(...orders(3)))()).map(({ id }) => id);
   // A lone job whose request had one failure must not take that failure for its own.
@@ -74,6 +119,7 @@ it('finds them too when the jobs of one request wake one at a time, in another p
 
 it('does not resend a request whose events all failed alike', async () => {
   const { reprise, google, account, send } = await openGoogleAds({}, { retry: { every: '1h' } });
+  account.mostIndices = 0;
   for (const number of range(20)) account.reasons.set(`click-${number}`, 'TOO_RECENT_CLICK');
   const jobs = await send(...orders(20));
   await reprise.advance('30m');
@@ -164,6 +210,7 @@ it.each<[string, Override]>([
 
 it('uses no attempt when the resending of a mixed request fails', async () => {
   const { reprise, google, account, send } = await openGoogleAds();
+  account.mostIndices = 0;
   account.reasons.set('click-1', 'INVALID_GCLID');
   const jobs = await send(order(0), order(1));
   google.override = only(INGEST, rpcError(503, 'UNAVAILABLE', 'Try later.'));
@@ -230,6 +277,7 @@ it('keeps a batch within its calls, however many requests it has to ask about', 
 
 it('resends the parts of a mixed request in a later batch without asking again', async () => {
   const { reprise, google, account, send } = await openGoogleAds();
+  account.mostIndices = 0;
   account.reasons.set('click-1', 'INVALID_GCLID');
   const jobs = await send(...orders(2));
   google.override = () => void reprise.clock.skip('11s');

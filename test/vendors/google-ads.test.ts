@@ -47,8 +47,11 @@ describe.each(['dataManager', 'uploadClickConversions'] as const)('%s', (api) =>
     const { reprise, account, send } = await openGoogleAds({ api, conversionActions });
     const jobs = await send(order(0, {}, { event: 'Call' }), order(1, {}, { event: 'Lead' }), order(2));
     await reprise.advance('30m');
-    expect((await jobs()).map(({ status }) => status)).toEqual(['pending', 'succeeded', 'succeeded']);
+    expect((await jobs()).map(({ status }) => status)).toEqual(['retrying', 'succeeded', 'succeeded']);
     expect([...account.recorded.keys()]).toEqual(['555000222/order-1', '555000111/order-2']);
+    account.actions.add('1');
+    await reprise.advance('1h');
+    expect((await jobs())[0].status).toBe('resolved');
   });
 
   it('counts a conversion that Google has already as delivered, even twice in one batch', async () => {

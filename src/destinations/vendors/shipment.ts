@@ -76,9 +76,9 @@ export class Shipment {
     }
   }
 
-  /** For a request that was refused without a word on which row spoilt it. A row that is alone gets `error`. */
-  async halve<Item>(rows: readonly Row<Item>[], error: Error, send: Send<Item>): Promise<void> {
-    if (rows.length === 1) return settleAll(rows, error);
+  /** For a request that was refused without a word on which row spoilt it. A row that is alone gets `outcome`. */
+  async halve<Item>(rows: readonly Row<Item>[], outcome: unknown, send: Send<Item>): Promise<void> {
+    if (rows.length === 1) return settleAll(rows, outcome);
     const middle = Math.ceil(rows.length / 2);
     await this.split([rows.slice(0, middle), rows.slice(middle)], send);
   }

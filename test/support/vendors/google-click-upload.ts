@@ -44,6 +44,8 @@ export function answerUpload(account: GoogleAccount, customerId: string, { json,
     const action = row.conversionAction.split('/')[3] ?? '';
     const click = row.gclid ?? row.gbraid ?? row.wbraid ?? '';
     if (!account.actions.has(action)) return 'NO_CONVERSION_ACTION_FOUND';
+    if (account.newActions.has(action)) return 'TOO_RECENT_CONVERSION_ACTION';
+    if (row.userIdentifiers && account.userDataReason) return account.userDataReason;
     if (row.gbraid && row.wbraid) return 'GBRAID_WBRAID_BOTH_SET';
     if (!/^[\w-]+$/.test(click)) return 'UNPARSEABLE_GCLID';
     if (row.orderId && orders.get(orderOf(row)) !== 1) return 'DUPLICATE_ORDER_ID';

@@ -60,16 +60,22 @@ export function answerIngest(account: GoogleAccount, { json }: Call): Reply {
   const [{ operatingAccount, productDestinationId: action }] = data.destinations;
   if (operatingAccount.accountId !== account.customerId)
     return rpcError(403, 'PERMISSION_DENIED', 'The caller does not have permission');
-  if (!account.actions.has(action)) {
-    const field = 'destinations[0].product_destination_id';
-    return badRequest([{ field, description: 'Resource not found.', reason: 'NOT_FOUND' }]);
-  }
-  const reasons = data.events.flatMap((event) => {
+  // Faults of the action and of the account are listed against each event, and not against the destination.
+  const violations = data.events.flatMap(({ adIdentifiers, userData }, index) => {
+    const field = `events.events[${index}].destination_references`;
+    if (!account.actions.has(action) || account.unknownClicks.has(adIdentifiers?.gclid ?? ''))
+      return { field, description: 'Resource not found.', reason: 'NOT_FOUND' };
+    const isNew = account.newActions.has(action);
+    const reason = isNew ? 'CONVERSION_ACTION_TOO_RECENTLY_CREATED' : userData && account.userDataReason;
+    return reason ? { field: `${field}[0]`, description: 'The destination cannot take the event.', reason } : [];
+  });
+  if (violations.length > 0) return badRequest(account.listsOneViolation ? violations.slice(0, 1) : violations);
+  const reasons = data.events.map((event) => {
     if (event.consent?.adUserData === 'CONSENT_DENIED') return 'DENIED_CONSENT';
     const reason = account.reasons.get(Object.values(event.adIdentifiers ?? {})[0] ?? '');
     if (reason) return reason;
     const isNew = account.record(action, event.transactionId, event);
-    return isNew || !account.reportsDuplicates ? [] : 'DUPLICATE_TRANSACTION_ID';
+    return isNew || !account.reportsDuplicates ? null : 'DUPLICATE_TRANSACTION_ID';
   });
   const requestId = crypto.randomUUID();
   account.requests.set(requestId, { at: account.now(), size: data.events.length, reasons });
@@ -80,15 +86,19 @@ export function answerStatus(account: GoogleAccount, { url }: Call): Reply {
   const sent = account.requests.get(url.searchParams.get('requestId') ?? '');
   if (!sent) return badRequest([{ field: 'request_id', reason: 'INVALID_REQUEST_ID' }]);
   const { at, size, reasons } = sent;
-  const errorCounts = [...new Set(reasons)].map((reason) => ({
-    recordCount: String(reasons.filter((other) => other === reason).length),
-    reason: `PROCESSING_ERROR_REASON_${reason}`,
-  }));
-  const failed = reasons.length === size ? 'FAILED' : 'PARTIAL_SUCCESS';
+  const errorCounts = [...new Set(reasons.filter(Boolean))].map((reason) => {
+    const indices = reasons.flatMap((other, index) => (other === reason ? index : []));
+    return {
+      recordCount: String(indices.length),
+      reason: `PROCESSING_ERROR_REASON_${reason}`,
+      ...(account.mostIndices > 0 && { recordIndices: indices.slice(0, account.mostIndices) }),
+    };
+  });
+  const failed = reasons.every(Boolean) ? 'FAILED' : 'PARTIAL_SUCCESS';
   const finished = {
-    requestStatus: reasons.length === 0 ? 'SUCCESS' : failed,
+    requestStatus: errorCounts.length === 0 ? 'SUCCESS' : failed,
     eventsIngestionStatus: { recordCount: String(size) },
-    ...(reasons.length > 0 && { errorInfo: { errorCounts } }),
+    ...(errorCounts.length > 0 && { errorInfo: { errorCounts } }),
   };
   const status = account.now() < at + account.processingMs ? { requestStatus: 'PROCESSING' } : finished;
   return { status: 200, body: { requestStatusPerDestination: [status] } };

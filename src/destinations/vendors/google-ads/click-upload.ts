@@ -1,20 +1,19 @@
 import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
+import { kindOfReason, type ReasonKind } from '../../../core/google-ads-reasons.ts';
+import { setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
 import { readRetryAfter } from '../../retry-after.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
 import type { Row, Shipment } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
-import { isDuplicate, isPassing, judgeReason } from './judge-reason.ts';
+import { isSetUp, judgeRefusal } from './judge-reason.ts';
 
 const BASE_URL = 'https://googleads.googleapis.com';
 const VERSION = 'v26';
 
 const SET_UP_FAMILY = /^(authentication|authorization|notAllowlisted|header)Error$/;
-const BAD_ACTION = /^(NO_CONVERSION_ACTION_FOUND|INVALID_CONVERSION_ACTION(_TYPE)?)$/;
-const TWICE_IN_REQUEST = /^DUPLICATE_(ORDER_ID|CLICK_CONVERSION_IN_REQUEST)$/;
 
 const problemSchema = z
   .object({
@@ -28,7 +27,7 @@ const problemSchema = z
   .transform(({ errorCode, message, location, details }) => {
     const [family, reason] = Object.entries(errorCode)[0] ?? ['', 'UNKNOWN'];
     const index = location?.fieldPathElements.find(({ fieldName }) => fieldName === 'conversions')?.index;
-    return { family, reason, message, index, retryDelay: details?.quotaErrorDetails?.retryDelay };
+    return { kind: kindOf(family, reason), reason, message, index, retryDelay: details?.quotaErrorDetails?.retryDelay };
   });
 type Problem = z.infer<typeof problemSchema>;
 
@@ -61,27 +60,29 @@ export class ClickUpload {
     const answer = replySchema.safeParse(reply.json).data;
     const failure = answer?.error ?? answer?.partialFailureError;
     const problems = failure?.details.flatMap(({ errors }) => errors) ?? [];
-    for (const problem of problems) this.#throwIfOfAll(problem, reply);
+    for (const problem of problems) this.#throwIfOfAll(problem, reply, rows);
     const general = problems.find(({ index }) => index === undefined);
-    if (reply.status === 400 && problems[0]) {
-      const { reason, message } = general ?? problems[0];
-      return this.#shipment.halve(rows, refusal(reason, `Google Ads refused the request: ${message}`), this.deliver);
-    }
+    if (reply.status === 400 && problems[0])
+      return this.#shipment.halve(rows, this.#judge(general ?? problems[0], rows[0] as Row<Conversion>), this.deliver);
     if (!reply.ok || !answer) throw faultOfStatus(this.#shipment.vendor, reply, failure?.message);
 
     const byIndex = new Map<number | undefined, Problem>();
     for (const problem of problems)
-      if (!byIndex.has(problem.index) || isDuplicate(problem.reason)) byIndex.set(problem.index, problem);
+      if (!byIndex.has(problem.index) || problem.kind === 'duplicate') byIndex.set(problem.index, problem);
     const again: Rows[] = [];
     for (const [index, row] of rows.entries()) {
       const result = answer.results[index] ?? {};
       const recorded = Object.keys(result).length > 0;
       const problem = byIndex.get(index) ?? (recorded ? undefined : general);
       // The start of the whole reply is about other people's conversions.
-      if (problem || recorded) row.job.recordResponse(reply.status, JSON.stringify(problem ?? result));
+      if (problem || recorded)
+        row.job.recordResponse(
+          reply.status,
+          JSON.stringify(problem ? { reason: problem.reason, message: problem.message } : result),
+        );
       if (!problem) row.settle(recorded ? undefined : faultOfStatus(this.#shipment.vendor, reply));
-      else if (TWICE_IN_REQUEST.test(problem.reason) && rows.length > 1) again.push([row]);
-      else row.settle(this.#judge(problem, row.item));
+      else if (problem.kind === 'repeated' && rows.length > 1) again.push([row]);
+      else row.settle(this.#judge(problem, row));
     }
     await this.#shipment.split(again, this.deliver);
   };
@@ -99,22 +100,30 @@ export class ClickUpload {
   }
 
   /** Throws a problem that is not the fault of any row, even if Google lists it against one. */
-  #throwIfOfAll({ family, reason, message, retryDelay }: Problem, reply: VendorReply): void {
-    const said = `Google Ads answered ${reason}: ${message}`;
-    if (SET_UP_FAMILY.test(family) || reason === 'UNSUPPORTED_VERSION') throw hold(reason, said);
+  #throwIfOfAll(problem: Problem, reply: VendorReply, rows: Rows): void {
+    const { kind, reason, message, retryDelay } = problem;
+    // A reply that is ok may have recorded the rows with no email or phone, or with another action.
+    if (kind === 'accountSetUp' || (kind === 'userDataSetUp' && !reply.ok))
+      throw this.#judge(problem, rows[0] as Row<Conversion>);
     if (reply.ok) return;
+    const said = `Google Ads answered ${reason}: ${message}`;
     const waitMs = readRetryAfter(retryDelay?.replace(/(\.\d+)?s$/, ''), 0) ?? reply.retryAfterMs;
-    if (family === 'quotaError') throw setback(THROTTLED, said, waitMs);
-    if (isPassing(reason)) throw setback(UNAVAILABLE, said, waitMs);
+    if (kind === 'quota') throw setback(THROTTLED, said, waitMs);
+    if (kind === 'transient') throw setback(UNAVAILABLE, said, waitMs);
   }
 
-  #judge({ family, reason, message }: Problem, { conversionActionId }: Conversion): unknown {
-    const said = `Google Ads answered ${reason}: ${message}`;
-    if (family === 'quotaError') return setback(THROTTLED, said);
-    // An action for some events only must not hold up the others.
-    const ofAll = BAD_ACTION.test(reason) && conversionActionId === this.#options.conversionActionId;
-    return ofAll ? hold(reason, said) : judgeReason(reason, message);
+  #judge(problem: Problem, { item }: Row<Conversion>): unknown {
+    return judgeRefusal(problem, item, this.#options);
   }
+}
+
+/** The API has over a hundred families of errors. Those that are not named here say that some field is invalid. */
+function kindOf(family: string, reason: string): ReasonKind {
+  if (SET_UP_FAMILY.test(family)) return 'accountSetUp';
+  const kind = kindOfReason(reason);
+  if (family === 'quotaError') return isSetUp(kind) ? kind : 'quota';
+  if (family === 'internalError') return 'transient';
+  return kind === 'unknown' && family !== 'conversionUploadError' ? 'invalid' : kind;
 }
 
 function toClickConversion(conversion: Conversion, customerId: string): object {

@@ -45,6 +45,9 @@ export const conversionSchema: z.ZodType<Conversion> = strict({
   source: z.enum(['WEB', 'APP', 'IN_STORE', 'PHONE', 'MESSAGE', 'OTHER']).optional(),
 }).refine(({ gclid, gbraid, wbraid }) => gclid ?? gbraid ?? wbraid, 'it has no gclid, gbraid or wbraid');
 
+/** It drops them after a user's `map` has run, so that the option holds for every mapping. */
+export const clickOnlySchema: z.ZodType<Conversion> = conversionSchema.transform(({ email, phone, ...rest }) => rest);
+
 /** The hashed email and phone under the names that an API gives them. None for a person who has said no. */
 export function userIdentifiersOf(conversion: Conversion, emailKey: string, phoneKey: string): object[] | undefined {
   if (conversion.adUserData === false) return undefined;

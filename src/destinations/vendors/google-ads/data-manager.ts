@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import { kindOfReason } from '../../../core/google-ads-reasons.ts';
 import { HoldQueue, Snooze } from '../../../core/handler-signals.ts';
-import { hold, refusal, setback } from '../../faults.ts';
+import { setback, UNAVAILABLE } from '../../faults.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
 import { groupRows, partOf, progressOf, type Row, type Shipment, settleAll } from '../shipment.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
-import { isDuplicate, judgeReason } from './judge-reason.ts';
+import { readIngestError, type Violation } from './ingest-error.ts';
+import { isSetUp, judgeReason, judgeRefusal } from './judge-reason.ts';
+import type { NotFoundHistory } from './not-found-history.ts';
 import { readRequestStatus } from './request-status.ts';
 
 const BASE_URL = 'https://datamanager.googleapis.com';
@@ -17,7 +20,7 @@ const LONGEST_POLL_MS = 3_600_000;
 /** How long a request may go unconfirmed before its attempt fails. The TTL does not end a wait that has a state. */
 const PATIENCE_MS = 86_400_000;
 
-/** A request with mixed outcomes is resent in this many parts. Each round takes half an hour, and 500 need three. */
+/** A request whose failed events Google does not name is resent in this many parts. 500 events need three rounds. */
 const PARTS = 8;
 
 /** A job's snooze state: the request that it went in, and its place there. Each job can go on without the others. */
@@ -25,18 +28,6 @@ const receiptSchema = z.object({ requestId: z.string(), sentAt: z.number(), size
 type Receipt = z.infer<typeof receiptSchema>;
 
 const acceptedSchema = z.object({ requestId: z.string().min(1) });
-const violationSchema = z.object({
-  field: z.string().default(''),
-  description: z.string().optional(),
-  reason: z.string().default('INVALID_ARGUMENT'),
-});
-const errorSchema = z.object({
-  error: z.object({
-    message: z.string().optional(),
-    status: z.string().default('INVALID_ARGUMENT'),
-    details: z.array(z.object({ fieldViolations: z.array(violationSchema).default([]) })).default([]),
-  }),
-});
 
 type Rows = readonly Row<Conversion>[];
 
@@ -48,13 +39,15 @@ export class DataManager {
   readonly #options: DataManagerOptions;
   readonly #client: GoogleClient;
   readonly #shipment: Shipment;
+  readonly #notFound: NotFoundHistory;
   readonly #baseUrl: string;
   readonly #confirmAfterMs: number;
 
-  constructor(options: DataManagerOptions, client: GoogleClient, shipment: Shipment) {
+  constructor(options: DataManagerOptions, client: GoogleClient, shipment: Shipment, notFound: NotFoundHistory) {
     this.#options = options;
     this.#client = client;
     this.#shipment = shipment;
+    this.#notFound = notFound;
     this.#baseUrl = options.baseUrl ?? BASE_URL;
     this.#confirmAfterMs = options.confirmAfter ?? CONFIRM_AFTER_MS;
   }
@@ -78,63 +71,77 @@ export class DataManager {
     );
   }
 
-  readonly #ingest = async (rows: Rows): Promise<void> => {
+  /** `afterNotFound` is true for the rest of a request in which Google has answered `NOT_FOUND` for some rows. */
+  readonly #ingest = async (rows: Rows, afterNotFound = false): Promise<void> => {
+    const action = (rows[0] as Row<Conversion>).item.conversionActionId;
     const { customerId, loginCustomerId } = this.#options;
     const account = (accountId: string): object => ({ accountType: 'GOOGLE_ADS', accountId });
     const destination = {
       operatingAccount: account(customerId),
       loginAccount: loginCustomerId && account(loginCustomerId),
-      productDestinationId: rows[0]?.item.conversionActionId,
+      productDestinationId: action,
     };
     const body = { destinations: [destination], encoding: 'HEX', events: rows.map(({ item }) => toEvent(item)) };
     const reply = await this.#client.call(this.#shipment, rows, { url: `${this.#baseUrl}/v1/events:ingest`, body });
     const accepted = reply.ok ? acceptedSchema.safeParse(reply.json).data : undefined;
-    if (!accepted) return this.#sortOut(rows, reply);
+    if (!accepted) return this.#sortOut(rows, reply, afterNotFound);
+    this.#notFound.noteAccepted(action);
     const sent = { requestId: accepted.requestId, sentAt: this.#shipment.now(), size: rows.length };
     for (const [index, row] of rows.entries())
       row.settle(new Snooze(this.#confirmAfterMs, { state: { ...sent, index } satisfies Receipt }));
   };
 
   /** Nothing of a refused request was processed, so the rows that are not to blame go again. */
-  async #sortOut(rows: Rows, reply: VendorReply): Promise<void> {
-    const error = errorSchema.safeParse(reply.json).data?.error;
+  async #sortOut(rows: Rows, reply: VendorReply, afterNotFound: boolean): Promise<void> {
+    const error = readIngestError(reply.json);
     if (!error || reply.status !== 400) throw faultOfStatus(this.#shipment.vendor, reply, error?.message);
-    const violations = error.details.flatMap(({ fieldViolations }) => fieldViolations);
-    const setUp = violations.find(({ field }) => field.startsWith('destinations'));
-    if (setUp || error.status === 'FAILED_PRECONDITION') {
-      const message = `Google Ads refused the account or the conversion action: ${setUp?.description ?? error.message}`;
-      // An action for some events only must not hold up the others.
-      const ofSome = rows[0]?.item.conversionActionId !== this.#options.conversionActionId;
-      if (setUp && ofSome && /product_?destination/i.test(setUp.field))
-        return settleAll(rows, refusal(setUp.reason, message));
-      throw hold(setUp?.reason ?? error.status, message);
-    }
+    const judge = (violation: Violation): unknown =>
+      judgeRefusal(violation, (rows[0] as Row<Conversion>).item, this.#options);
+    const ofAll = error.violations.find(
+      (violation) => concernsAll(violation) || (afterNotFound && isAmbiguous(violation)),
+    );
+    if (ofAll?.kind === 'transient')
+      throw setback(UNAVAILABLE, `Google Ads answered ${ofAll.reason}: ${ofAll.message}`);
+    if (ofAll) throw judge(ofAll);
+
     const innocent = new Set(rows);
-    for (const { field, reason, description } of violations) {
-      const row = rows[Number(/\bevents\[(\d+)\]/.exec(field)?.[1])];
+    const notFound = new Map<Row<Conversion>, Violation>();
+    for (const violation of error.violations) {
+      const row = rows[violation.index ?? -1];
       // Among others it may be the duplicate of one of them, which was not recorded either.
-      if (isDuplicate(reason) && rows.length > 1) continue;
-      if (row && innocent.delete(row)) row.settle(judgeReason(reason, description));
+      if (violation.kind === 'duplicate' && rows.length > 1) continue;
+      if (!row || !innocent.delete(row)) continue;
+      if (isAmbiguous(violation)) notFound.set(row, violation);
+      else row.settle(judge(violation));
     }
-    if (innocent.size < rows.length) return this.#shipment.each([[...innocent]], this.#ingest);
-    const said = violations[0]?.description ?? error.message;
-    await this.#shipment.halve(rows, refusal(error.status, `Google Ads refused the request: ${said}`), this.#ingest);
+    if (innocent.size === rows.length) return this.#shipment.halve(rows, judge(error.violations[0]), this.#ingest);
+
+    for (const row of notFound.keys()) this.#notFound.noteRefused(row);
+    await this.#shipment.each([[...innocent]], (others) => this.#ingest(others, notFound.size > 0));
+    for (const [row, violation] of notFound)
+      row.settle(judge(this.#notFound.isCausedByClick(row) ? { ...violation, kind: 'newClick' } : violation));
   }
 
   readonly #confirm = async (rows: Rows): Promise<void> => {
     const { requestId, sentAt, size } = receiptOf(rows[0] as Row<Conversion>);
     const url = `${this.#baseUrl}/v1/requestStatus:retrieve?${new URLSearchParams({ requestId })}`;
     const reply = await this.#client.call(this.#shipment, rows, { url });
-    const said = errorSchema.safeParse(reply.json).data?.error.message;
+    const said = readIngestError(reply.json)?.message;
     if (reply.status === 400 || reply.status === 404)
       return settleAll(rows, setback('UNCONFIRMED', 'Google Ads has no status for the request, so it is sent again'));
     if (!reply.ok) throw faultOfStatus(this.#shipment.vendor, reply, said);
-    const status = readRequestStatus(reply.json, size);
-    if (status === 'unfinished') throw setback('UNCONFIRMED', 'Google Ads has not confirmed the request in 24 hours');
-    if (status === 'recorded') return settleAll(rows, { requestId });
-    if (status !== 'mixed') return settleAll(rows, judgeReason(status.reason, undefined, this.#restOfWait(sentAt)));
+    const statusOf = readRequestStatus(reply.json, size);
+    if (!statusOf) throw setback('UNCONFIRMED', 'Google Ads has not confirmed the request in 24 hours');
+    const mixed: Row<Conversion>[] = [];
+    for (const row of rows) {
+      const status = statusOf(receiptOf(row).index);
+      if (status === 'mixed') mixed.push(row);
+      else if (status === 'recorded') row.settle({ requestId });
+      // A fault in the set-up holds no queue here. Google accepts such requests, so no probe could show that it is fixed.
+      else row.settle(judgeReason({ ...status, kind: kindOfReason(status.reason) }, this.#restOfWait(sentAt)));
+    }
     // Google keeps one conversion for each transaction id, so those that it did record are not counted twice.
-    const parts = groupRows(rows, (row) => Math.floor((receiptOf(row).index * PARTS) / size));
+    const parts = groupRows(mixed, (row) => Math.floor((receiptOf(row).index * PARTS) / size));
     await this.#shipment.split(parts, this.#ingest);
   };
 
@@ -150,6 +157,18 @@ export class DataManager {
     if (thrown instanceof Snooze || thrown instanceof HoldQueue || waitedMs >= PATIENCE_MS) return thrown;
     return new Snooze(Math.min(Math.max(waitedMs, this.#confirmAfterMs) / 3, LONGEST_POLL_MS));
   }
+}
+
+/** Google lists faults of the account and of the action against events too, on their `destination_references`. */
+function concernsAll(violation: Violation): boolean {
+  const { kind, index } = violation;
+  if (kind === 'transient') return index === undefined;
+  return kind === 'newAction' || kind === 'quota' || (isSetUp(kind) && !isAmbiguous(violation));
+}
+
+/** Whether it may be about either the conversion action or the event's click. */
+function isAmbiguous({ kind, reason, index }: Violation): boolean {
+  return kind === 'actionSetUp' && reason === 'NOT_FOUND' && index !== undefined;
 }
 
 function receiptOf({ job }: Row<Conversion>): Receipt {

@@ -5,9 +5,10 @@ import type { RetrySettings } from '../../../core/queue-options.ts';
 import { overDefaultRetry } from '../../../core/retry-policy.ts';
 import { deliverEvents } from '../deliver-events.ts';
 import { ClickUpload } from './click-upload.ts';
-import { conversionSchema, toConversion } from './conversion.ts';
+import { clickOnlySchema, conversionSchema, toConversion } from './conversion.ts';
 import { DataManager } from './data-manager.ts';
 import { GoogleClient } from './google-client.ts';
+import { NotFoundHistory } from './not-found-history.ts';
 
 const RETRY = { every: 1_800_000, ttl: 72 * 3_600_000 };
 const GATHER_MS = 30_000;
@@ -15,6 +16,7 @@ const GATHER_MS = 30_000;
 /** Sends track events to Google Ads as offline conversions. `retry` is what its queue's options give. */
 export function googleAdsDestination(options: GoogleAdsOptions<number>, retry: RetrySettings = {}): Destination {
   const client = new GoogleClient(options);
+  const notFound = new NotFoundHistory();
   const Api = options.api === 'uploadClickConversions' ? ClickUpload : DataManager;
   const apiOptions = { ...options, retryEvery: overDefaultRetry(RETRY, retry).every };
   const gatherMs =
@@ -31,9 +33,9 @@ export function googleAdsDestination(options: GoogleAdsOptions<number>, retry: R
         name: 'Google Ads',
         types: ['track'],
         map: (event) => toConversion(event, options),
-        schema: conversionSchema,
+        schema: options.sendEmailAndPhone === false ? clickOnlySchema : conversionSchema,
         check: (_item, event, now) => gather(event.arrival, gatherMs, now),
-        send: (rows, shipment) => new Api(apiOptions, client, shipment).deliver(rows),
+        send: (rows, shipment) => new Api(apiOptions, client, shipment, notFound).deliver(rows),
       },
       options,
     ),

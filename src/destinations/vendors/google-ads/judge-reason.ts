@@ -1,30 +1,53 @@
-import { refusal, setback } from '../../faults.ts';
+import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import type { ReasonKind } from '../../../core/google-ads-reasons.ts';
+import { hold, refusal, setback, THROTTLED } from '../../faults.ts';
+import type { Conversion } from './conversion.ts';
 
-/** Google has the conversion already. */
-const DUPLICATE = /^(DUPLICATE_(GCLID|TRANSACTION_ID)|CLICK_CONVERSION_ALREADY_EXISTS|ORDER_ID_ALREADY_IN_USE)$/;
-
-/** Google may not have indexed the click yet. */
-const TOO_NEW = /^(TOO_RECENT_.*|CLICK_NOT_FOUND)$/;
-
-/** Google's own trouble, or nothing that it can name. */
-const PASSING = /^(INTERNAL_ERROR|TRANSIENT_ERROR|DEADLINE_EXCEEDED|CONCURRENT_MODIFICATION|UNSPECIFIED|UNKNOWN)$/;
-
-export function isDuplicate(reason: string): boolean {
-  return DUPLICATE.test(reason);
+/** Why either API did not record a conversion. */
+export interface Problem {
+  readonly reason: string;
+  readonly kind: ReasonKind;
+  /** In Google's own words. */
+  readonly message?: string | undefined;
 }
 
-export function isPassing(reason: string): boolean {
-  return PASSING.test(reason);
+const SET_UP_ADVICE = {
+  accountSetUp: 'Check customerId, loginCustomerId and the access to the account',
+  actionSetUp: 'Check that the conversion action belongs to customerId and imports from clicks',
+  userDataSetUp:
+    'Accept the customer data terms and turn on enhanced conversions for leads, or set sendEmailAndPhone: false',
+} as const;
+
+export function isSetUp(kind: ReasonKind): kind is keyof typeof SET_UP_ADVICE {
+  return kind in SET_UP_ADVICE;
 }
 
-/**
- * The outcome of one conversion that either API did not record, by its reason. `said` is Google's own message, and
- * `waitMs` replaces the policy's wait before a retry.
- */
-export function judgeReason(reason: string, said?: string, waitMs: number | null = null): unknown {
-  if (isDuplicate(reason)) return { duplicate: true };
-  const words = said ? `${reason}: ${said}` : reason;
-  if (TOO_NEW.test(reason)) return setback(reason, `Google Ads cannot match the conversion yet (${words})`, waitMs);
-  if (isPassing(reason)) return setback(reason, `Google Ads could not process the conversion (${words})`, waitMs);
-  return refusal(reason, `Google Ads refused the conversion (${words})`);
+/** The outcome of a conversion that Google refused as soon as it was sent. */
+export function judgeRefusal(problem: Problem, conversion: Conversion, options: GoogleAdsOptions<number>): unknown {
+  const { kind, reason } = problem;
+  // An action for some events only must not hold up the others.
+  const holds = kind === 'actionSetUp' ? isMainAction(conversion.conversionActionId, options) : isSetUp(kind);
+  return holds ? hold(reason, describe(problem)) : judgeReason(problem);
+}
+
+/** The outcome of a conversion where the queue is not to be held. `waitMs` replaces the policy's wait before a retry. */
+export function judgeReason(problem: Problem, waitMs: number | null = null): unknown {
+  const { kind, reason } = problem;
+  if (kind === 'duplicate') return { duplicate: true };
+  if (kind === 'invalid') return refusal(reason, describe(problem));
+  return setback(kind === 'quota' ? THROTTLED : reason, describe(problem), waitMs);
+}
+
+function describe({ kind, reason, message }: Problem): string {
+  const words = message ? `${reason}: ${message}` : reason;
+  if (isSetUp(kind)) return `Google Ads is not set up for the conversion (${words}). ${SET_UP_ADVICE[kind]}`;
+  if (kind === 'newClick' || kind === 'newAction') return `Google Ads cannot match the conversion yet (${words})`;
+  return `Google Ads ${kind === 'invalid' ? 'refused' : 'could not process'} the conversion (${words})`;
+}
+
+/** Whether an action is the queue's default, or its only one. */
+function isMainAction(id: string, { conversionActionId, conversionActions = {} }: GoogleAdsOptions<number>): boolean {
+  if (conversionActionId !== undefined) return id === conversionActionId;
+  const ids = new Set(Object.values(conversionActions));
+  return ids.size === 1 && ids.has(id);
 }

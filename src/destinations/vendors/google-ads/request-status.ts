@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { isDuplicate } from './judge-reason.ts';
+import { kindOfReason } from '../../../core/google-ads-reasons.ts';
 
-const errorCount = z.object({
+const errorCountSchema = z.object({
   recordCount: z.coerce.number().default(0),
+  recordIndices: z.array(z.coerce.number()).default([]),
   reason: z
     .string()
     .default('UNSPECIFIED')
@@ -13,27 +14,53 @@ const statusSchema = z.object({
   requestStatusPerDestination: z.tuple([
     z.object({
       requestStatus: z.enum(['SUCCESS', 'PARTIAL_SUCCESS', 'FAILED']),
-      errorInfo: z.object({ errorCounts: z.array(errorCount).optional() }).optional(),
+      errorInfo: z.object({ errorCounts: z.array(errorCountSchema).optional() }).optional(),
     }),
   ]),
 });
 
+/** What became of one event. It is `mixed` if some events failed and the status does not say whether this one did. */
+export type EventStatus = 'mixed' | 'recorded' | { readonly reason: string };
+
 /**
- * What the Data Manager's status says of a request of `size` events. It gives counts and names no event, so it
- * settles them only when all of them fared alike.
+ * Reads the Data Manager's status of a request of `size` events, and gives the status of an event by its place in the
+ * request. Undefined while the request is being processed.
  */
-export function readRequestStatus(
-  json: unknown,
-  size: number,
-): 'unfinished' | 'mixed' | 'recorded' | { reason: string } {
+export function readRequestStatus(json: unknown, size: number): ((index: number) => EventStatus) | undefined {
   const [status] = statusSchema.safeParse(json).data?.requestStatusPerDestination ?? [];
-  if (!status) return 'unfinished';
-  const { requestStatus, errorInfo } = status;
-  const counts = errorInfo?.errorCounts ?? [];
-  const [first] = counts.filter(({ reason }) => !isDuplicate(reason));
-  if (!first && (counts.length > 0 || requestStatus === 'SUCCESS')) return 'recorded';
+  if (!status) return undefined;
+  const counts = status.errorInfo?.errorCounts ?? [];
+  const named = new Map<number, EventStatus>();
+  const unnamed: UnnamedErrors[] = [];
+  for (const { reason, recordCount, recordIndices } of counts) {
+    const indices = new Set(recordIndices.filter((index) => Number.isInteger(index) && index >= 0 && index < size));
+    for (const index of indices) {
+      if (isDuplicate(reason)) named.set(index, 'recorded');
+      else if (!named.has(index)) named.set(index, { reason });
+    }
+    if (indices.size === 0 || indices.size < recordCount) unnamed.push({ reason, count: recordCount - indices.size });
+  }
+  const isExplained = named.size > 0 && unnamed.length === 0 && status.requestStatus !== 'FAILED';
+  const ofOthers = isExplained ? 'recorded' : statusByCounts(status.requestStatus, unnamed, size - named.size);
+  return (index) => named.get(index) ?? ofOthers;
+}
+
+/** Failures that Google has counted without saying which events they are. */
+interface UnnamedErrors {
+  readonly reason: string;
+  readonly count: number;
+}
+
+/** Counts settle `size` events only when all of them fared alike. */
+function statusByCounts(requestStatus: string, errors: readonly UnnamedErrors[], size: number): EventStatus {
+  const first = errors.find(({ reason }) => !isDuplicate(reason));
+  if (!first && (errors.length > 0 || requestStatus === 'SUCCESS')) return 'recorded';
   const alike = first
-    ? first.recordCount >= size || (requestStatus === 'FAILED' && counts.length === 1)
+    ? first.count >= size || (requestStatus === 'FAILED' && errors.length === 1)
     : requestStatus === 'FAILED';
   return alike || size === 1 ? { reason: first?.reason ?? 'UNSPECIFIED' } : 'mixed';
+}
+
+function isDuplicate(reason: string): boolean {
+  return kindOfReason(reason) === 'duplicate';
 }
