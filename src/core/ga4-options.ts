@@ -28,9 +28,10 @@ export interface Ga4Options extends VendorOptions<Ga4Event> {
 
 const RESERVED_EVENTS = new RegExp(
   `^(${[
-    'ad_(activeview|click|exposure|impression|query)|adunit_exposure',
-    'app_(clear_data|install|remove|update)|app_store_(refund|subscription_(cancel|convert|renew))',
-    'notification_(dismiss|foreground|open|receive)',
+    'ad_(activeview|click|exposure|impression|query|reward)|adunit_exposure',
+    'app_(clear_data|exception|install|remove|update|upgrade)|app_store_(refund|subscription_(cancel|convert|renew))',
+    'dynamic_link_(app_open|app_update|first_open)',
+    'notification_(dismiss|foreground|open|receive|send)',
     'error|first_open|first_visit|in_app_purchase|os_update|screen_view|session_start|user_engagement',
   ].join('|')})$`,
 );

@@ -24,7 +24,7 @@ export interface MetaEvent {
   action_source: string;
   event_source_url?: string | undefined;
   opt_out?: boolean | undefined;
-  user_data: Record<string, string | string[] | undefined>;
+  user_data: Record<string, string | number | (string | number)[] | undefined>;
   custom_data?: Record<string, unknown> | undefined;
   [field: string]: unknown;
 }

@@ -17,6 +17,8 @@ export interface VendorOptions<Mapped> {
   baseUrl?: string | undefined;
   /** The key of `context.consent.categoryPreferences` that stands for advertising. Default `Advertising`. */
   consentCategory?: string | undefined;
+  /** The currency of amounts in events that name none. Default `USD`, as in Segment's specification. */
+  defaultCurrency?: string | undefined;
   /** Changes or replaces the default mapping. What it returns is checked and hashed as usual. In code only. */
   map?: ((mapped: Mapped, event: SourceEvent) => Mapped) | undefined;
 }
@@ -35,6 +37,10 @@ export const numericIdSchema: z.ZodType<string> = z
   .transform((id) => String(id).replace(/(?<=\d)-/g, ''))
   .refine((id) => /^\d+$/.test(id), DIGITS);
 
+export const currencySchema: z.ZodString = z
+  .string()
+  .regex(/^[A-Z]{3}$/, 'must be a code of three letters, such as EUR');
+
 export const endpointSchema: z.ZodType<string> = httpUrlSchema
   .refine((url) => !/[?#]|\/\/[^/]*@/.test(url), 'must have no user, password, query or fragment')
   .transform((url) => url.replace(/\/+$/, ''));
@@ -45,6 +51,7 @@ export function vendorShape<Mapped>(): {
   return {
     baseUrl: endpointSchema.optional(),
     consentCategory: z.string().min(1).optional(),
+    defaultCurrency: currencySchema.optional(),
     map: functionSchema<NonNullable<VendorOptions<Mapped>['map']>>(
       'must be a function, so it can be given in code only',
     ).optional(),

@@ -58,6 +58,20 @@ describe.each(Object.entries(VENDORS))('%s', (_, open) => {
     expect(standIn.calls).toEqual([]);
   });
 
+  it.each([
+    [{}, { revenue: 5 }, 'USD'],
+    [{ defaultCurrency: 'CHF' }, { revenue: 5 }, 'CHF'],
+    [{ defaultCurrency: 'CHF' }, { revenue: 5, currency: 'eur' }, 'EUR'],
+    [{}, { products: [{ sku: 'S-1', price: 5 }] }, 'USD'],
+    [{}, {}, undefined],
+  ])('with %o, sends %j in the currency %s', async (options, amounts, currency) => {
+    const { standIn, send, kept } = await open(options);
+    const event = 'revenue' in amounts ? 'Order Completed' : 'Cart Viewed';
+    await send(order(1, { total: undefined, currency: undefined, ...amounts }, { event }));
+    expect(kept()).toHaveLength(1);
+    expect(/"currency":"(\w+)"/.exec(String(standIn.calls.at(-1)?.body))?.[1]).toBe(currency);
+  });
+
   it('reads ids in either case and at any size, and a time with no zone as UTC', async () => {
     const { send, kept } = await open();
     const snake = noOrderId({ messageId: undefined, message_id: 0, timestamp: '2026-02-28 23:00:00' });
@@ -141,6 +155,7 @@ it.each([
   ['meta: { pixelId: 1, accesToken: t }', 'Did you mean "accessToken"?'],
   ['meta: { pixelId: 1, accessToken: t, map: x }', 'in code only'],
   ['meta: { pixelId: 1, accessToken: t, baseUrl: "http://u:p@127.0.0.1" }', 'no user, password'],
+  ['meta: { pixelId: 1, accessToken: t, defaultCurrency: euro }', 'three letters'],
   ['ga4: { measurementId: UA-1, apiSecret: s }', 'such as G-'],
   ['ga4: { measurementId: G-1, apiSecret: s, eventNames: { A: Two Words } }', 'letters, digits and underscores'],
   ['googleAds: { customerId: 1, clientId: a, clientSecret: b, refreshToken: c }', 'give conversionActionId'],

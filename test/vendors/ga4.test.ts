@@ -2,7 +2,10 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import type { Ga4Event } from '../../src/index.ts';
 import { HOUR, range, START } from '../conformance/instance.ts';
+import { RESERVED_EVENTS } from '../support/vendors/ga4.ts';
 import { ago, openGa4, order, orders, summaries } from './vendor-queue.ts';
+
+const SESSION = String(START / 1000);
 
 it('sends the documented request', async () => {
   const { ga4, send } = await openGa4();
@@ -54,6 +57,7 @@ it('passes on the properties that fit, and none that is plainly personal', async
   await send({ event: 'Upgraded', userId: 'u-1', properties });
   expect(ga4.events[0].params).toEqual({
     engagement_time_msec: 1,
+    session_id: SESSION,
     plan_name: 'pro',
     seats: 3,
     trial: 'true',
@@ -69,11 +73,63 @@ it('sends no email in a search, in a page or across the cut of a long property',
   await send({ event: 'Products Searched', userId: 'u-1', context, properties });
   expect(ga4.events[0].params).toEqual({
     engagement_time_msec: 1,
+    session_id: SESSION,
     search_term: '(redacted)',
     page_location: 'https://shop.example/?to=(redacted)&step=2',
     page_referrer: 'https://shop.example/?to=(redacted)&step=2',
     page_title: 'Orders of (redacted)',
   });
+});
+
+it("keeps a page's address, referrer and title up to their own limits", async () => {
+  const { ga4, send } = await openGa4();
+  const pageOf = (extra: number) => ({
+    url: 'https://shop.example/?utm_source=mail&q='.padEnd(1000 + extra, 'x'),
+    referrer: 'https://search.example/'.padEnd(420 + extra, 'x'),
+    title: 'x'.repeat(300 + extra),
+  });
+  const { url, referrer, title } = pageOf(0);
+  const whole = { page_location: url, page_referrer: referrer, page_title: title };
+  await send(
+    { type: 'page', userId: 'u-1', context: { page: pageOf(0) } },
+    { event: 'Seen', userId: 'u-1', properties: whole },
+    { type: 'page', userId: 'u-1', properties: pageOf(1) },
+  );
+  const cut = { page_location: { length: 1000 }, page_referrer: { length: 420 }, page_title: { length: 300 } };
+  const [inContext, inProperties, tooLong] = ga4.events.map(({ params }) => params);
+  expect([inContext, inProperties]).toMatchObject([whole, whole]);
+  for (const [name, { length }] of Object.entries(cut)) expect(tooLong[name]).toHaveLength(length);
+});
+
+it('keeps the campaign of an address that is too long, and sends no email from deep in it', async () => {
+  const { ga4, send } = await openGa4();
+  const url = `https://shop.example/?a=${'x'.repeat(900)}&to=jo%40shop.example&b=${'x'.repeat(200)}&utm_source=mail&gclid=g#top`;
+  await send({ type: 'page', userId: 'u-1', context: { page: { url } } });
+  expect(ga4.events[0].params.page_location).toMatch(
+    /^https:..shop.example.\?utm_source=mail&gclid=g&a=x{900}&to=\(redacted\)&b=x+…$/,
+  );
+});
+
+it.each([
+  // A change in these numbers would count every visitor as a new user.
+  [{ anonymousId: 'visitor-1' }, '2144221383.1070538172', SESSION],
+  [{ userId: 'visitor-1', timestamp: ago(1) }, '2144221383.1070538172', String(START / 1000 - 1800)],
+  [{ anonymousId: '12.34', context: { sessionId: 'not a number' } }, '12.34', SESSION],
+  [{ anonymousId: 'a', context: { gaClientId: 'GA1.1.12.34' } }, '12.34', undefined],
+  [{ properties: { ga_client_id: '12.34', ga_session_id: 56 } }, '12.34', '56'],
+  [{ properties: { ga_client_id: '12.34', ga_session_id: 'GS2.1.s56$o2$g1' } }, '12.34', '56'],
+  [{ properties: { ga_client_id: '12.34', session_id: 'GS1.1.56.2.1' } }, '12.34', '56'],
+])('gives %j the client id %s and the session %s', async (fields, clientId, sessionId) => {
+  const { ga4, send } = await openGa4();
+  await send({ event: 'Seen', ...fields });
+  expect(ga4.events.map(({ client_id, params }) => [client_id, params.session_id])).toEqual([[clientId, sessionId]]);
+});
+
+it('refuses every name that GA4 reserves', async () => {
+  const { ga4, send } = await openGa4();
+  const jobs = await send(...RESERVED_EVENTS.map((event) => order(1, {}, { event })));
+  expect(await jobs()).toMatchObject(RESERVED_EVENTS.map(() => ({ error: expect.stringContaining('GA4 reserves') })));
+  expect(ga4.calls).toEqual([]);
 });
 
 it('sends nothing that GA4 would drop, whatever the properties', async () => {
@@ -89,10 +145,12 @@ it("puts only one person's events with one consent in a request, and at most 25"
   const { ga4, send } = await openGa4();
   const refused = order(1, {}, { context: { consent: { adUserData: false } } });
   await send(order(1), order(2), refused, order(1));
+  const [one, , other] = ga4.events.map(({ client_id }) => client_id);
+  expect(other).not.toBe(one);
   expect(ga4.calls.map(({ json }) => json)).toMatchObject([
-    { client_id: 'visitor-1', events: { length: 2 } },
-    { client_id: 'visitor-2', events: { length: 1 } },
-    { client_id: 'visitor-1', events: { length: 1 }, consent: { ad_user_data: 'DENIED' } },
+    { client_id: one, events: { length: 2 } },
+    { client_id: other, events: { length: 1 } },
+    { client_id: one, events: { length: 1 }, consent: { ad_user_data: 'DENIED' } },
   ]);
   await send(...Array(60).fill(order(3)), ...orders(60));
   expect(ga4.events).toHaveLength(124);
@@ -116,6 +174,7 @@ it.each<[object, Partial<Ga4Event>, string]>([
   [{}, { params: { ga_x: 1 } }, 'params.ga_x: starts with a prefix'],
   [{}, { params: { x: 'x'.repeat(101) } }, 'params.x: '],
   [{}, { params: Object.fromEntries(range(26).map((number) => [`p${number}`, 1])) }, 'more than 25'],
+  [{}, { params: { page_title: 'x'.repeat(301) } }, 'params.page_title: '],
   [{}, { params: { items: [{ price: 1 }] } }, 'needs an item_id'],
   [{}, { user_properties: { plan: { value: 'x'.repeat(37) } } }, 'user_properties.plan.value: '],
 ])('refuses with no call what GA4 would drop in silence (%#)', async (fields, mapped, words) => {
@@ -127,7 +186,7 @@ it.each<[object, Partial<Ga4Event>, string]>([
 
 it('fails only the events of the request that failed, and refuses a replay that has come too late', async () => {
   const { reprise, ga4, send } = await openGa4({}, { retry: { maxRetries: 0 } });
-  ga4.override = ({ body }) => (body.includes('visitor-1') ? { status: 500 } : undefined);
+  ga4.override = ({ body }) => (body.includes('order-1') ? { status: 500 } : undefined);
   const jobs = await send(...orders(3));
   expect(summaries(await jobs())).toEqual(['succeeded 1', 'pending 1 500', 'succeeded 1']);
   await reprise.advance('3d');

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { RawJson } from '../../src/index.ts';
 import { HOUR, range, START } from '../conformance/instance.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { graphError } from '../support/vendors/meta.ts';
@@ -99,7 +100,7 @@ it('refuses what would spoil a request before sending it', async () => {
   const { meta, send } = await openMeta();
   const jobs = await send(
     order(0, {}, { timestamp: ago(7 * DAY) }),
-    order(1, { currency: undefined }),
+    order(1, { total: undefined }),
     order(2, { action_source: 'website' }, { context: {} }),
     order(3, {}, { context: {}, anonymousId: undefined }),
     order(4, { action_source: 'physical_store' }, { timestamp: ago(61 * DAY) }),
@@ -214,6 +215,44 @@ it('sends no plain address that a mapping has put under a name that Meta does no
     { error: expect.stringContaining('user_data.email: is not one') },
   ]);
   expect(meta.calls).toEqual([]);
+});
+
+it('takes ids that are numbers, and every plain field that Meta documents', async () => {
+  const ids = {
+    lead_id: 1234567890123456,
+    fb_login_id: 7,
+    page_id: 8,
+    page_scoped_user_id: 9,
+    ig_account_id: 10,
+    ig_sid: 11,
+  };
+  const accounts = {
+    whatsapp_business_account_id: 102290129340398,
+    instagram_business_account_id: '17841405822304914',
+  };
+  const plain = { ...ids, ...accounts, subscription_id: 's', anon_id: 'a', madid: 'm', ctwa_clid: 'c' };
+  const user_data = { ...plain, external_id: 42, zp: [94025], em: null as never };
+  const { pixel, send } = await openMeta({
+    map: (mapped) => ({ ...mapped, action_source: 'business_messaging', messaging_channel: 'whatsapp', user_data }),
+  });
+  await send(order(1));
+  expect(pixel.events[0].user_data).toEqual({ ...plain, external_id: [sha256('42')], zp: [sha256('94025')] });
+});
+
+it('sends every digit of an id that is too long for a number, or refuses it', async () => {
+  const { pixel, send } = await openMeta({
+    map: (mapped, { properties }) => ({
+      ...mapped,
+      user_data: { ...mapped.user_data, lead_id: properties?.lead as number },
+    }),
+  });
+  const withLead = (json: string) => new RawJson(JSON.stringify(order(1, { lead: 0 })).replace('"lead":0', json));
+  const jobs = await send(
+    withLead('"lead":12345678901234567'),
+    withLead('"lead":12345678901234567,"other":12345678901234569'),
+  );
+  expect(pixel.events.map(({ user_data }) => user_data)).toMatchObject([{ lead_id: '12345678901234567' }]);
+  expect((await jobs())[1].error).toMatch(/user_data.lead_id: .*Give a long id as text/);
 });
 
 it('hashes the first five digits of a ZIP+4 code, however it is written', async () => {

@@ -17,6 +17,8 @@ export interface Vendor<Mapped, Item> {
   /** The types of event that the default mapping knows. */
   readonly types: readonly string[];
   readonly map: (event: EventReader) => Mapped;
+  /** Corrects what a user's `map` has returned, before it is checked. */
+  readonly afterUserMap?: (mapped: Mapped, event: EventReader) => Mapped;
   readonly schema: z.ZodType<Item>;
   /** Throws for a well-formed event that must not be sent, or not yet. */
   readonly check?: (item: Item, event: EventReader, now: number) => void;
@@ -29,13 +31,15 @@ export function deliverEvents<Mapped, Item>(
   vendor: Vendor<Mapped, Item>,
   { map }: VendorOptions<Mapped>,
 ): BatchHandler {
+  const { afterUserMap = (mapped) => mapped } = vendor;
+
   function prepare(event: EventReader, now: number): Item {
     if (!map && !vendor.types.includes(event.type)) {
       const takes = `${vendor.name} takes only ${vendor.types.join(' and ')} events`;
       throw refusal('UNSUPPORTED_EVENT', `${takes}, and this is of the type ${event.type}. Route it elsewhere`);
     }
     const mapped = vendor.map(event);
-    const { data, error } = vendor.schema.safeParse(map ? map(mapped, event.source) : mapped);
+    const { data, error } = vendor.schema.safeParse(map ? afterUserMap(map(mapped, event.source), event) : mapped);
     if (error) throw refusal('INVALID_EVENT', `${vendor.name} cannot take this event: ${describeIssues(error.issues)}`);
     vendor.check?.(data, event, now);
     return data;

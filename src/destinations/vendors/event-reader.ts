@@ -63,10 +63,6 @@ export class EventReader {
     return this.number('properties.value', 'properties.revenue', 'properties.total');
   }
 
-  get currency(): string | undefined {
-    return this.text('properties.currency')?.toUpperCase();
-  }
-
   get pageUrl(): string | undefined {
     return this.text('context.page.url', ...(this.type === 'page' ? ['properties.url'] : []));
   }
@@ -76,6 +72,14 @@ export class EventReader {
     const products = this.source.properties?.products;
     if (Array.isArray(products)) return products.map((_, index) => `properties.products.${index}`);
     return this.text('properties.product_id', 'properties.sku') === undefined ? [] : ['properties'];
+  }
+
+  /** The currency of its value and prices. Segment's specification takes them for US dollars if it names none. */
+  currency(byDefault = 'USD'): string | undefined {
+    const given = this.text('properties.currency')?.toUpperCase();
+    if (given) return given;
+    const hasPrice = (product: string): boolean => this.text(`${product}.price`) !== undefined;
+    return this.value !== undefined || this.products.some(hasPrice) ? byDefault : undefined;
   }
 
   /** The event's name in a table of names, if it is there. */
@@ -95,6 +99,12 @@ export class EventReader {
       return exact ?? String(value);
     }
     return undefined;
+  }
+
+  /** The digits in the payload that parsing has rounded to this number, unless different ones round to it. */
+  exactDigits(rounded: number): string | undefined {
+    const written = new Set(this.#job.payloadText.match(/\d{16,}/g)?.filter((digits) => Number(digits) === rounded));
+    return written.size === 1 ? [...written][0] : undefined;
   }
 
   /** NaN for text that is no number, so that the check of the mapped event refuses it. */

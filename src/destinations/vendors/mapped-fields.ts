@@ -3,10 +3,6 @@ import { refusal } from '../faults.ts';
 
 export const amountSchema: z.ZodNumber = z.number('must be a number');
 
-export const currencySchema: z.ZodString = z
-  .string()
-  .regex(/^[A-Z]{3}$/, 'must be a code of three letters, such as EUR');
-
 /** Allows for the way there, and for the vendor's clock. */
 const MARGIN_MS = 60_000;
 

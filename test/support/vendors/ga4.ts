@@ -3,7 +3,22 @@ import { z } from 'zod';
 import type { Ga4Options } from '../../../src/index.ts';
 import { type Call, startStandIn } from './stand-in.ts';
 
-const RESERVED = ['error', 'session_start', 'first_visit', 'first_open', 'user_engagement', 'app_remove'];
+/** The reserved event names in the protocol's reference, and then the three that only app streams take. */
+export const RESERVED_EVENTS = `
+  ad_activeview ad_click ad_exposure ad_query ad_reward adunit_exposure app_clear_data app_exception app_install
+  app_remove app_store_refund app_update app_upgrade dynamic_link_app_open dynamic_link_app_update
+  dynamic_link_first_open error firebase_campaign firebase_in_app_message_action firebase_in_app_message_dismiss
+  firebase_in_app_message_impression first_open first_visit notification_dismiss notification_foreground
+  notification_open notification_receive notification_send os_update session_start user_engagement
+  ad_impression in_app_purchase screen_view`
+  .trim()
+  .split(/\s+/);
+
+const LONGER = new Map([
+  ['page_location', 1000],
+  ['page_referrer', 420],
+  ['page_title', 300],
+]);
 
 const name = z.string().regex(/^(?!google_|ga_|firebase_)[a-zA-Z][a-zA-Z\d_]{0,39}$/);
 const value = z.union([z.string().max(100), z.number(), z.boolean()]);
@@ -11,16 +26,25 @@ const agreement = z.enum(['GRANTED', 'DENIED']).optional();
 const upTo25 = (fields: object) => Object.keys(fields).length <= 25;
 
 const event = z.strictObject({
-  name: name.refine((text) => !RESERVED.includes(text)),
+  name: name.refine((text) => !RESERVED_EVENTS.includes(text)),
   timestamp_micros: z.int(),
   params: z
-    .record(name, z.union([value, z.array(z.record(name, value))]))
+    .record(name, z.union([z.string(), value, z.array(z.record(name, value))]))
     .refine(upTo25)
+    .refine(
+      (params) =>
+        Object.entries(params).every(
+          ([key, param]) => typeof param !== 'string' || param.length <= (LONGER.get(key) ?? 100),
+        ),
+      'a value is too long',
+    )
+    .refine((params) => params.value === undefined || params.currency, 'a value without a currency is no revenue')
+    .refine(({ session_id = 1 }) => /^[1-9]\d*$/.test(String(session_id)), 'the session id is no positive number')
     .refine((params) => Object.entries(params).every(([key, param]) => Array.isArray(param) === (key === 'items'))),
 });
 
 const request = z.strictObject({
-  client_id: z.string().min(1),
+  client_id: z.string().regex(/^[1-9]\d*\.[1-9]\d*$/),
   user_id: z.string().optional(),
   consent: z.strictObject({ ad_user_data: agreement, ad_personalization: agreement }).optional(),
   user_properties: z

@@ -11,8 +11,12 @@ const fields = <Schema extends z.ZodType>(names: string, schema: Schema) =>
 const userData = z.strictObject({
   ...fields('em ph fn ln db ge ct st zp country external_id', z.union([sha256Hex, z.array(sha256Hex).min(1)])),
   ...fields(
-    'client_ip_address client_user_agent fbc fbp subscription_id fb_login_id lead_id',
+    'client_ip_address client_user_agent fbc fbp subscription_id anon_id madid ctwa_clid',
     z.string().refine((plain) => !sha256Hex.safeParse(plain).success),
+  ),
+  ...fields(
+    'fb_login_id lead_id page_id page_scoped_user_id ig_account_id ig_sid instagram_business_account_id whatsapp_business_account_id',
+    z.union([z.int(), z.string().regex(/^\d+$/)]),
   ),
 });
 
@@ -21,7 +25,10 @@ const serverEvent = z
     event_name: z.string().min(1),
     event_time: z.int(),
     event_id: z.string().optional(),
-    action_source: z.enum('website app email phone_call chat physical_store system_generated other'.split(' ')),
+    action_source: z.enum(
+      'website app email phone_call chat physical_store system_generated business_messaging other'.split(' '),
+    ),
+    messaging_channel: z.enum(['messenger', 'whatsapp', 'instagram']).optional(),
     event_source_url: z.string().optional(),
     opt_out: z.boolean().optional(),
     data_processing_options: z.array(z.literal('LDU')).optional(),

@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { type Ga4Event, ga4EventNameSchema, ga4NameSchema } from '../../../core/ga4-options.ts';
 import { strict } from '../../../core/validate.ts';
-import { amountSchema, currencySchema, present } from '../mapped-fields.ts';
+import { currencySchema } from '../../../core/vendor-options.ts';
+import { amountSchema, present } from '../mapped-fields.ts';
 
 export const MOST_PARAMS = 25;
 export const VALUE_LENGTH = 100;
+
+/** The parameters whose values may be longer. */
+export const PAGE_LENGTHS = { page_location: 1000, page_referrer: 420, page_title: 300 } as const;
 
 const STANDARD_ITEM_FIELD =
   /^(item_(id|name|brand|variant|category[2-5]?|list_(id|name))|affiliation|coupon|discount|index|location_id|price|quantity|creative_(name|slot)|promotion_(id|name))$/;
@@ -41,6 +45,9 @@ const paramsSchema = z
     value: amountSchema.optional(),
     currency: currencySchema.optional(),
     items: z.array(itemSchema).optional(),
+    page_location: scalar(PAGE_LENGTHS.page_location).optional(),
+    page_referrer: scalar(PAGE_LENGTHS.page_referrer).optional(),
+    page_title: scalar(PAGE_LENGTHS.page_title).optional(),
   })
   .catchall(scalar(VALUE_LENGTH).optional());
 

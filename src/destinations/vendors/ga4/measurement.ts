@@ -2,7 +2,8 @@ import { cleanText } from '../../../core/clean-text.ts';
 import { type Ga4Event, type Ga4Options, ga4NameSchema } from '../../../core/ga4-options.ts';
 import { type EventReader, isRecord, wordsOfConsent } from '../event-reader.ts';
 import { present } from '../mapped-fields.ts';
-import { MOST_PARAMS, VALUE_LENGTH } from './measurement-rules.ts';
+import { MOST_PARAMS, PAGE_LENGTHS, VALUE_LENGTH } from './measurement-rules.ts';
+import { visitorIdsOf } from './visitor-ids.ts';
 
 /** GA4's recommended events, by their names in Segment's specification. */
 const RECOMMENDED_NAMES = {
@@ -29,14 +30,18 @@ const NOT_PASSED_ON =
 /** Also as it is written in a URL. */
 const EMAIL = /[^\s@=&?/]{1,64}(?:@|%40)[^\s@=&?/]{1,255}\.\w+/g;
 
+/** The parameters of a page's address by which GA4 attributes a visit. */
+const CAMPAIGN_PARAMETER = /^(utm_\w+|[gd]clid|[gw]braid|gclsrc|gad_\w+|srsltid)=/;
+
 export function toMeasurement(event: EventReader, options: Ga4Options): Ga4Event {
   const given = event.lookUp(options.eventNames) ?? event.lookUp(RECOMMENDED_NAMES);
   const name = event.type === 'page' ? 'page_view' : (given ?? (event.name && asName(event.name)));
+  const { clientId, sessionId } = visitorIdsOf(event);
   return {
     name,
-    params: paramsOf(event, name),
+    params: paramsOf(event, name, sessionId, options),
     timestamp_micros: event.time * 1000,
-    client_id: event.text('properties.ga_client_id', 'context.ga_client_id', 'anonymous_id', 'user_id'),
+    client_id: clientId,
     user_id: event.text('user_id'),
     consent: consentOf(event, options),
   };
@@ -47,9 +52,13 @@ function consentOf(event: EventReader, { consentCategory }: Ga4Options): Ga4Even
   return words && { ad_user_data: words.adUserData, ad_personalization: words.adPersonalization };
 }
 
-function paramsOf(event: EventReader, name: string | undefined): Record<string, unknown> {
+function paramsOf(
+  event: EventReader,
+  name: string | undefined,
+  sessionId: string | undefined,
+  { defaultCurrency }: Ga4Options,
+): Record<string, unknown> {
   const cut = (...paths: string[]): string | undefined => fitted(event.text(...paths));
-  const typed = (...paths: string[]): string | undefined => fitted(withoutEmails(event.text(...paths)));
   const items = event.products
     .map((product) =>
       present({
@@ -64,19 +73,30 @@ function paramsOf(event: EventReader, name: string | undefined): Record<string, 
     )
     .filter((item) => item.item_id ?? item.item_name);
   const isPage = event.type === 'page';
+  const location = event.pageUrl ?? event.text('properties.page_location');
+  const title = event.text(
+    'context.page.title',
+    ...(isPage ? ['properties.title', 'name'] : []),
+    'properties.page_title',
+  );
+  const referrer = event.text(
+    'context.page.referrer',
+    ...(isPage ? ['properties.referrer'] : []),
+    'properties.page_referrer',
+  );
   const params = new Map<string, unknown>(
     Object.entries(
       present({
         // GA4 counts one purchase for each transaction id, which makes one that is sent twice harmless.
         transaction_id: fitted(event.orderId ?? (name === 'purchase' ? event.id : undefined)),
         value: event.value,
-        currency: event.currency,
+        currency: event.currency(defaultCurrency),
         items: items.length > 0 ? items : undefined,
-        search_term: typed('properties.query'),
-        page_location: fitted(withoutEmails(event.pageUrl)),
-        page_title: typed('context.page.title', ...(isPage ? ['properties.title', 'name'] : [])),
-        page_referrer: typed('context.page.referrer', ...(isPage ? ['properties.referrer'] : [])),
-        session_id: event.text('properties.session_id', 'context.session_id')?.match(/^\d{1,20}$/)?.[0],
+        search_term: withoutEmails(event.text('properties.query'), VALUE_LENGTH),
+        page_location: withoutEmails(location && withCampaignFirst(location), PAGE_LENGTHS.page_location),
+        page_title: withoutEmails(title, PAGE_LENGTHS.page_title),
+        page_referrer: withoutEmails(referrer, PAGE_LENGTHS.page_referrer),
+        session_id: sessionId,
         // Without it the event counts as no activity.
         engagement_time_msec: event.number('properties.engagement_time_msec') ?? 1,
       }),
@@ -102,13 +122,24 @@ function asName(text: string): string {
   return plain.match(/[\p{L}\p{N}]+/gu)?.join('_') ?? text;
 }
 
-function withoutEmails(text: string | undefined): string | undefined {
-  return text && reachOf(text).replace(EMAIL, '(redacted)');
+/** An address that has to be cut gets its campaign's parameters first, so that they are kept. */
+function withCampaignFirst(address: string): string {
+  if (address.length <= PAGE_LENGTHS.page_location) return address;
+  return address.replace(/^([^?#]*\?)([^#]+)/, (_, path: string, query: string) => {
+    const isOfCampaign = (parameter: string): number => Number(CAMPAIGN_PARAMETER.test(parameter));
+    const parameters = query.split('&').sort((a, b) => isOfCampaign(b) - isOfCampaign(a));
+    return path + parameters.join('&');
+  });
+}
+
+/** A text with its emails redacted, and cut to `length`. */
+function withoutEmails(text: string | undefined, length: number): string | undefined {
+  return text && cleanText(reachOf(text, length).replace(EMAIL, '(redacted)'), length);
 }
 
 /** The part of a text in which an email may lie that starts before the cut. */
-function reachOf(text: string): string {
-  return text.slice(0, 5 * VALUE_LENGTH);
+function reachOf(text: string, length = VALUE_LENGTH): string {
+  return text.slice(0, 5 * length);
 }
 
 function fitted(text: string | undefined): string | undefined {

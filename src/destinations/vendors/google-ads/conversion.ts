@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { GoogleAdsConversion, GoogleAdsOptions } from '../../../core/google-ads-options.ts';
 import { strict } from '../../../core/validate.ts';
-import { numericIdSchema } from '../../../core/vendor-options.ts';
+import { currencySchema, numericIdSchema } from '../../../core/vendor-options.ts';
 import type { EventReader } from '../event-reader.ts';
 import { asEmail, asPhoneDigits, hashIdentifier } from '../hash-identifier.ts';
-import { amountSchema, currencySchema } from '../mapped-fields.ts';
+import { amountSchema } from '../mapped-fields.ts';
 
 /** A conversion that has passed its checks. */
 export type Conversion = GoogleAdsConversion & { conversionActionId: string };
@@ -18,7 +18,7 @@ export function toConversion(event: EventReader, options: GoogleAdsOptions<numbe
     transactionId: event.orderId ?? event.id,
     time: new Date(event.time),
     value: event.value,
-    currency: event.currency,
+    currency: event.currency(options.defaultCurrency),
     email: event.contact('email'),
     phone: event.contact('phone'),
     ...event.consent(options.consentCategory),

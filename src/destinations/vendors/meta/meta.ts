@@ -8,6 +8,7 @@ import type { EventReader } from '../event-reader.ts';
 import { checkAge } from '../mapped-fields.ts';
 import { type Row, type Shipment, settleAll } from '../shipment.ts';
 import { serverEventSchema, toServerEvent } from './server-event.ts';
+import { withExactIds } from './user-data.ts';
 
 const BASE_URL = 'https://graph.facebook.com';
 const VERSION = 'v26.0';
@@ -70,7 +71,15 @@ export function metaDestination(options: MetaOptions): Destination {
     retry: TWO_DAYS_OF_RETRIES,
     batchSize: 500,
     deliverBatch: deliverEvents(
-      { name: 'Meta', types: ['track', 'page'], map, schema: serverEventSchema, check, send },
+      {
+        name: 'Meta',
+        types: ['track', 'page'],
+        map,
+        afterUserMap: withExactIds,
+        schema: serverEventSchema,
+        check,
+        send,
+      },
       options,
     ),
   };

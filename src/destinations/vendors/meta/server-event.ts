@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { ACTION_SOURCES, type MetaEvent, type MetaOptions } from '../../../core/meta-options.ts';
+import { currencySchema } from '../../../core/vendor-options.ts';
 import type { EventReader } from '../event-reader.ts';
-import { amountSchema, currencySchema, present } from '../mapped-fields.ts';
+import { amountSchema, present } from '../mapped-fields.ts';
 import { toUserData, userDataSchema } from './user-data.ts';
 
 /** Meta's standard events, by their names in Segment's specification. */
@@ -38,7 +39,7 @@ export function toServerEvent(event: EventReader, options: MetaOptions): MetaEve
     user_data: userData,
     custom_data: present({
       value: event.value,
-      currency: event.currency,
+      currency: event.currency(options.defaultCurrency),
       order_id: event.orderId,
       search_string: event.text('properties.query'),
       ...(contents.length > 0 && { contents, content_type: 'product' }),

@@ -1,32 +1,34 @@
 import { z } from 'zod';
 import type { MetaEvent } from '../../../core/meta-options.ts';
-import type { EventReader } from '../event-reader.ts';
-import { asEmail, asPhoneDigits, hashIdentifier } from '../hash-identifier.ts';
+import { type EventReader, isRecord } from '../event-reader.ts';
+import { hashIdentifier } from '../hash-identifier.ts';
 import { present } from '../mapped-fields.ts';
+import { NORMAL_FORMS } from './normal-forms.ts';
 
 type UserData = MetaEvent['user_data'];
 
-const asWord = (text: string): string => text.replace(/[^\p{L}\p{M}\p{N}]/gu, '');
-const asName = (text: string): string => text.replace(/\p{P}/gu, '').trim();
-
-/** The normal form of each field that Meta wants hashed. */
-const NORMAL_FORMS = new Map<string, (lowered: string) => string | undefined>([
-  ['em', asEmail],
-  ['ph', asPhoneDigits],
-  ['fn', asName],
-  ['ln', asName],
-  ['db', (date) => /^(\d{4})-?(\d\d)-?(\d\d)/.exec(date)?.slice(1).join('')],
-  ['ge', (gender) => (/^(f|female|m|male)$/.test(gender) ? gender[0] : undefined)],
-  ['ct', asWord],
-  ['st', asWord],
-  ['zp', (code) => asWord(code.replace(/^(\d{5})[- ]?\d{4}$/, '$1'))],
-  ['country', (code) => (/^[a-z]{2}$/.test(code) ? code : undefined)],
-  ['external_id', (id) => id],
+/** The fields that Meta wants plain. Any other name may be a misspelling of one that it wants hashed. */
+const PLAIN_FIELDS = new Set([
+  'anon_id',
+  'client_ip_address',
+  'client_user_agent',
+  'ctwa_clid',
+  'fb_login_id',
+  'fbc',
+  'fbp',
+  'ig_account_id',
+  'ig_sid',
+  'instagram_business_account_id',
+  'lead_id',
+  'madid',
+  'page_id',
+  'page_scoped_user_id',
+  'subscription_id',
+  'whatsapp_business_account_id',
 ]);
 
-/** The fields that Meta wants plain. Any other name may be a misspelling of one that it wants hashed. */
-const PLAIN_FIELD =
-  /^(client_(ip_address|user_agent)|fb[cp]|(subscription|fb_login|lead|anon|page|page_scoped_user|ig_account)_id|madid|ctwa_clid|ig_sid)$/;
+/** Meta's own package puts a mark of its version after a hash. */
+const PACKAGE_SUFFIX = /(?<=^[\da-f]{64})\.([\w-]{2}|[\w-]{8})$/i;
 
 export function toUserData(event: EventReader, time: number): UserData {
   const fbclid = event.clickId('fbclid');
@@ -49,21 +51,38 @@ export function toUserData(event: EventReader, time: number): UserData {
   });
 }
 
+/** Meta's ids have up to 17 digits, so one that a user's `map` took from the event as a number may be rounded. */
+export function withExactIds(mapped: MetaEvent, event: EventReader): MetaEvent {
+  if (!isRecord(mapped?.user_data)) return mapped;
+  const exact = (value: unknown): unknown =>
+    typeof value === 'number' && !Number.isSafeInteger(value) ? (event.exactDigits(value) ?? value) : value;
+  const fields = Object.entries(mapped.user_data).map(([key, value]) => [
+    key,
+    Array.isArray(value) ? value.map(exact) : exact(value),
+  ]);
+  return { ...mapped, user_data: Object.fromEntries(fields) };
+}
+
+const TEXT_OR_WHOLE = 'must be text, or a whole number that is small enough to be exact. Give a long id as text';
+const valueSchema = z.union([z.string(), z.int(TEXT_OR_WHOLE)], TEXT_OR_WHOLE);
+
 /** It hashes after a user's `map` has run, so that no mapping can send a plain address by mistake. */
 export const userDataSchema: z.ZodType<UserData> = z
-  .record(z.string(), z.union([z.string(), z.array(z.string())]).optional())
+  .record(z.string(), z.union([valueSchema, z.array(valueSchema)], TEXT_OR_WHOLE).nullish())
   .superRefine((fields, context) => {
-    for (const key of Object.keys(fields).filter((name) => !NORMAL_FORMS.has(name) && !PLAIN_FIELD.test(name)))
+    for (const key of Object.keys(fields).filter((name) => !NORMAL_FORMS.has(name) && !PLAIN_FIELDS.has(name)))
       context.addIssue({ code: 'custom', path: [key], message: "is not one of Meta's fields, such as em or ph" });
   })
   .transform((fields) =>
-    present(Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, hashed(key, value)]))),
+    present(Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, hashed(key, value ?? undefined)]))),
   )
   .refine((fields) => Object.keys(fields).length > 0, 'has nothing to match a person by, such as an id or an email');
 
 function hashed(key: string, value: UserData[string]): UserData[string] {
   const normalise = NORMAL_FORMS.get(key);
-  if (!normalise) return value;
-  const hashes = [value].flat().flatMap((one) => hashIdentifier(one, normalise) ?? []);
+  if (!normalise || value === undefined) return value;
+  const hashes = [value]
+    .flat()
+    .flatMap((one) => hashIdentifier(String(one).replace(PACKAGE_SUFFIX, ''), normalise) ?? []);
   return hashes.length > 0 ? hashes : undefined;
 }
