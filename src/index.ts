@@ -31,6 +31,7 @@ export type { Role } from './core/role.ts';
 export type { ScheduleChange, ScheduleOptions } from './core/schedule-options.ts';
 export type { CronPreview, HistoryLine, Schedule, ScheduleDetail, ScheduleRun } from './core/schedule-view.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/status.ts';
+export type { TlsOptions } from './core/tls-options.ts';
 export type { SourceEvent } from './core/vendor-options.ts';
 export type { WebhookOptions } from './core/webhook-options.ts';
 export type { StepOptions } from './core/workflow-options.ts';

@@ -1,9 +1,12 @@
 import { readThrown } from '../core/read-thrown.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import type { TlsOptions } from '../core/tls-options.ts';
 import { setback } from '../destinations/faults.ts';
 import { BODY_MS, KEPT_LENGTH, type Transport } from '../destinations/transport.ts';
 
 /** Posts with the runtime's own `fetch`. */
-export function fetchTransport(url: URL): Transport {
+export function fetchTransport(url: URL, tls?: TlsOptions): Transport {
+  if (tls) throw new RepriseError('invalid_input', "A webhook's tls options need Node.");
   return {
     async post(path, headers, body, work) {
       const controller = new AbortController();

@@ -4,6 +4,7 @@ import { type Duration, type DurationSchema, durationWithin } from './duration.t
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
 import { NOTICE_EVENTS, type NoticeEvent } from './notice.ts';
+import { type TlsOptions, tlsSchema } from './tls-options.ts';
 import { strict } from './validate.ts';
 import {
   httpUrlSchema,
@@ -19,6 +20,8 @@ export interface EmailOptions {
   url: string;
   from: string;
   to: string | readonly string[];
+  /** The server's own certificate authority, or a client certificate. With it, the server must offer TLS. */
+  tls?: TlsOptions | undefined;
 }
 
 /** Somewhere that notifications go. Give one of `email`, `slack` and `webhook`. */
@@ -58,6 +61,7 @@ export function channelOptionsSchema(duration: DurationSchema): z.ZodType<Channe
       url: z.url({ protocol: /^smtps?$/, hostname: /./, error: 'must be an smtp:// or smtps:// URL' }),
       from: address,
       to: z.union([address, z.array(address).min(1).max(100)], 'must be an e-mail address, or a list of them'),
+      tls: tlsSchema.optional(),
     }).optional(),
     slack: strict({ url: httpUrlSchema }).optional(),
     webhook: webhookSchema.optional(),

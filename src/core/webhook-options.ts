@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Secrets, sortSecrets } from './credentials.ts';
+import { type TlsOptions, tlsSchema } from './tls-options.ts';
 import { strict } from './validate.ts';
 
 /** Where and how a queue's jobs are posted. */
@@ -10,6 +11,8 @@ export interface WebhookOptions {
   headers?: Record<string, string> | undefined;
   /** Replies that skip the retries. Default: 400, 405, 410, 413, 415 and 422. */
   permanentStatuses?: readonly number[] | undefined;
+  /** A client certificate, or the receiver's own certificate authority. */
+  tls?: TlsOptions | undefined;
 }
 
 const OWN_HEADERS =
@@ -38,7 +41,8 @@ export const webhookSchema: z.ZodType<WebhookOptions> = strict({
     })
     .optional(),
   permanentStatuses: z.array(z.int().min(300).max(599)).optional(),
-});
+  tls: tlsSchema.optional(),
+}).refine(({ url, tls }) => !tls || /^https:/i.test(url), { path: ['tls'], error: 'needs an https:// URL' });
 
 /** The base64 part of a webhook secret. */
 export function signingKeyOf(secret: string): string {
@@ -71,7 +75,14 @@ export function secretsOfWebhook(webhook: WebhookOptions): Secrets {
     ...longPathSegments(webhook.url).map((segment) => ['', segment] as const),
   ]);
   return {
-    credentials: [signingKeyOf(webhook.secret ?? ''), url.password, unescape(url.password), ...credentials],
+    credentials: [
+      signingKeyOf(webhook.secret ?? ''),
+      url.password,
+      unescape(url.password),
+      webhook.tls?.key ?? '',
+      webhook.tls?.passphrase ?? '',
+      ...credentials,
+    ],
     possible,
   };
 }

@@ -16,8 +16,9 @@ export function destinationOf(
 ): Destination | undefined {
   if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport, redactor);
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
-  if (settings.googleAds) return googleAdsDestination(settings.googleAds, settings.retry);
-  if (settings.meta) return metaDestination(settings.meta);
-  if (settings.ga4) return ga4Destination(settings.ga4);
+  const { fetch } = platform;
+  if (settings.googleAds) return googleAdsDestination(settings.googleAds, settings.retry, fetch);
+  if (settings.meta) return metaDestination(settings.meta, fetch);
+  if (settings.ga4) return ga4Destination(settings.ga4, fetch);
   return settings.destination;
 }

@@ -6,9 +6,26 @@ interface Mail {
   readonly id: string;
   readonly subject: string;
   readonly text: string;
+  /** Given when only these of the recipients are to get it. */
+  readonly onlyTo?: readonly string[] | undefined;
 }
 
-/** Sends to one list of recipients through one server. Gives those of them that the server refused. */
-export type Mailer = (mail: Mail) => Promise<{ refused: readonly string[] }>;
+/** A recipient that the server did not take the mail for. */
+export interface RefusedRecipient {
+  readonly address: string;
+  /** The SMTP status. From 500 on, the refusal is permanent. */
+  readonly status: number;
+  /** The server's whole reply. */
+  readonly reply: string;
+}
+
+/** What the server did with each recipient. */
+export interface MailOutcome {
+  readonly accepted: number;
+  readonly refused: readonly RefusedRecipient[];
+}
+
+/** Sends to one list of recipients through one server. It throws for any failure but refused recipients. */
+export type Mailer = (mail: Mail) => Promise<MailOutcome>;
 
 export type OpenMailer = (options: EmailOptions) => Mailer;

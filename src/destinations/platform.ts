@@ -19,9 +19,14 @@ export interface Exit {
   readonly stderr: string;
 }
 
+/** `fetch`, as far as the vendors use it. */
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
 /** How the place where an instance runs reaches the outside. A Worker has no programs and no SMTP. */
 export interface Platform {
   readonly openTransport: OpenTransport;
+  /** Default: the global `fetch`. */
+  readonly fetch?: Fetch;
   readonly runCommand?: (command: Command) => Promise<Exit>;
   readonly openMailer?: OpenMailer;
 }

@@ -1,5 +1,6 @@
 import type { Abortable } from '../core/abortable.ts';
 import { LIMITS } from '../core/limits.ts';
+import type { TlsOptions } from '../core/tls-options.ts';
 
 /** How much of a body is read: enough for the part that is kept, and to recognise a secret that straddles its end. */
 export const KEPT_LENGTH: number = 8 * LIMITS.responseLength;
@@ -19,8 +20,10 @@ export interface HttpReply {
 export interface Transport {
   /** `path` includes the query. */
   post(path: string, headers: Readonly<Record<string, string>>, body: string, work: Abortable): Promise<HttpReply>;
+  /** Loads what the first request would otherwise wait for. */
+  prepare?(): void;
   close(): Promise<void>;
 }
 
-/** Each runtime has its own best HTTP client. */
-export type OpenTransport = (url: URL) => Transport;
+/** Each runtime has its own best HTTP client. It opens no connection, and throws if `tls` cannot be used. */
+export type OpenTransport = (url: URL, tls: TlsOptions | undefined) => Transport;

@@ -25,25 +25,24 @@ export function webhookDestination(
     secrets: secretsOfWebhook(options).credentials,
     deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText),
     // Loading the HTTP client at the first delivery would bunch the first turns of a rate limit.
-    open: () => void webhook.open(),
+    open: () => webhook.prepare(),
     close: () => webhook.close(),
   };
 }
 
 /** One receiver. Requests are signed as Standard Webhooks describes when there is a secret. */
 export class Webhook {
-  readonly #open: () => Transport;
+  readonly #transport: Transport;
   readonly #path: string;
   readonly #key: Buffer | null;
   readonly #headers: Readonly<Record<string, string>>;
   readonly #permanentStatuses: readonly number[];
   readonly #mask: Mask;
-  #transport: Transport | undefined;
 
   constructor(options: WebhookOptions, openTransport: OpenTransport, redactor: Redactor) {
     const url = new URL(options.url);
     const credentials = basicCredentialsOf(url);
-    this.#open = () => openTransport(url);
+    this.#transport = openTransport(url, options.tls);
     this.#path = url.pathname + url.search;
     this.#mask = maskOfReceiver(options, redactor);
     this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
@@ -73,7 +72,7 @@ export class Webhook {
     }
     let reply: HttpReply;
     try {
-      reply = await this.open().post(this.#path, headers, body, work);
+      reply = await this.#transport.post(this.#path, headers, body, work);
     } catch (error) {
       throw maskError(error, this.#mask);
     }
@@ -81,13 +80,12 @@ export class Webhook {
     if (reply.status < 200 || reply.status > 299) throw faultOf(reply, this.#permanentStatuses, this.#mask);
   }
 
-  open(): Transport {
-    this.#transport ??= this.#open();
-    return this.#transport;
+  prepare(): void {
+    this.#transport.prepare?.();
   }
 
   async close(): Promise<void> {
-    await this.#transport?.close();
+    await this.#transport.close();
   }
 }
 

@@ -42,9 +42,10 @@ export function workflowDestination(
 /** Steps that call one receiver share its connections. Otherwise it would get `concurrency` of them for each step. */
 function sharingTransports(openTransport: OpenTransport): OpenTransport {
   const transports = new Map<string, Transport>();
-  return (url) => {
-    const transport = transports.get(url.origin) ?? openTransport(url);
-    transports.set(url.origin, transport);
+  return (url, tls) => {
+    const key = JSON.stringify([url.origin, tls]);
+    const transport = transports.get(key) ?? openTransport(url, tls);
+    transports.set(key, transport);
     return transport;
   };
 }

@@ -4,10 +4,11 @@ import type { Redactor } from '../core/redactor.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { WebhookOptions } from '../core/webhook-options.ts';
 import type { Platform } from '../destinations/platform.ts';
-import { maskError, maskOfReceiver } from '../destinations/receiver-mask.ts';
+import { maskOfReceiver } from '../destinations/receiver-mask.ts';
 import { Webhook } from '../destinations/webhook.ts';
 import type { Message } from './compose.ts';
-import { asPlainText, asSlack, asWebhook } from './formats.ts';
+import { asSlack, asWebhook } from './formats.ts';
+import { mailSender } from './mail-sender.ts';
 
 /** Sends messages to one channel. */
 export interface Sender {
@@ -24,21 +25,7 @@ export function openChannel(
   if (email) {
     if (!openMailer)
       throw new RepriseError('invalid_input', 'An e-mail channel needs Node. Use slack or webhook here.');
-    const mailer = openMailer(email);
-    const mask = maskOfReceiver(email, redactor);
-    return {
-      async send(message, job) {
-        const { refused } = await mailer({
-          id: message.id,
-          subject: `[Reprise] ${message.title}`,
-          text: asPlainText(message),
-        }).catch((error: unknown) => {
-          throw maskError(error, mask);
-        });
-        // A retry would send it again to all the others.
-        if (refused.length > 0) job.log(`The server refused ${refused.join(', ')}`);
-      },
-    };
+    return { send: mailSender(openMailer(email), maskOfReceiver(email, redactor)) };
   }
   const receiver = new Webhook((slack ?? webhook) as WebhookOptions, openTransport, redactor);
   const format = slack ? asSlack : asWebhook;

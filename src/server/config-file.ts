@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import {
   type Document,
   isMap,
@@ -14,6 +15,7 @@ import {
 import type { z } from 'zod';
 import { isCredential, type Secrets } from '../core/credentials.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { TLS_FILE_OPTIONS } from '../core/tls-options.ts';
 import { describeIssue, sayRequired } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
 import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';
@@ -67,6 +69,7 @@ export function readConfigFile<Schema extends z.ZodType>(
     },
   });
   stopIfAny(variableProblems);
+  resolveTlsFiles(document, dirname(path));
 
   // Any reviver drops what is undefined. The file is the operator's own, so it may use an anchor any number of times.
   const parse = (): z.ZodSafeParseResult<z.output<Schema>> =>
@@ -81,6 +84,17 @@ export function readConfigFile<Schema extends z.ZodType>(
   const parsed = parse();
   stopIfAny((parsed.error?.issues ?? []).map((issue) => problemOf(document, issue)));
   return { config: parsed.data as z.output<Schema>, secrets };
+}
+
+/** Certificates are found from the file's folder, so that they do not depend on where the server is started. */
+function resolveTlsFiles(document: Document, folder: string): void {
+  visit(document, {
+    Pair(_, { key, value }, ancestors) {
+      if (String(ancestors.findLast(isPair)?.key) !== 'tls' || isInPayload(ancestors)) return;
+      if (TLS_FILE_OPTIONS.includes(String(key)) && isScalar(value) && typeof value.value === 'string')
+        value.value = resolve(folder, value.value);
+    },
+  });
 }
 
 /** A relay in front of a vendor may take its credential in the path, and a vendor's replies have no mask of their own. */

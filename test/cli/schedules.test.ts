@@ -77,7 +77,7 @@ test('a run that fails shows in the history, and the suspension in the status', 
 test('a test of a channel succeeds only if the message was sent', async () => {
   const { ok, run, refused, reprise } = await startInstallation();
   const receiver = await startReceiver((response, { path }) => {
-    if (path !== '/silent') response.writeHead(path === '/down' ? 503 : 200).end();
+    if (path !== '/silent') response.writeHead(path === '/down' ? 503 : 200).end('no_service');
   });
   for (const name of ['up', 'down', 'silent', 'held'])
     reprise.channel(name, { webhook: { url: `${receiver.url}/${name}` }, events: ['run_failed'] });
@@ -93,7 +93,10 @@ test('a test of a channel succeeds only if the message was sent', async () => {
     refused('channels test held'),
   ]);
   expect(up).toMatch(/^Sent a test to up, as job_\d+/);
-  expect(down).toMatchObject({ code: 1, stderr: expect.stringMatching(/failed, and will be retried: .*503/) });
+  expect(down).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/failed, and will be retried: .*503. Its reply: no_service/),
+  });
   expect(JSON.parse(down.stdout)).toMatchObject({ error: { code: 'not_sent' }, status: 'retrying' });
   expect(silent).toContain('has not ended after 0s');
   expect(held).toContain('is paused');

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
+import { createServer, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
@@ -21,14 +22,15 @@ export interface Received {
 export type Answer = (response: ServerResponse, request: Received) => unknown;
 
 /** A real HTTP server on loopback that keeps what it gets, until the test ends. Set `answer` to change its replies. */
-export async function startReceiver(answer: Answer = (response) => response.end(), port = 0) {
+export async function startReceiver(answer: Answer = (response) => response.end(), port = 0, tls?: ServerOptions) {
   const requests: Received[] = [];
-  const server = createServer(async (incoming, response) => {
+  const listener: RequestListener = async (incoming, response) => {
     const { method, url: path, headers } = incoming;
     const request = { method, path, headers, body: await buffer(incoming) } as Received;
     requests.push(request);
     receiver.answer(response, request);
-  });
+  };
+  const server = tls ? createTlsServer(tls, listener) : createServer(listener);
   await once(server.listen(port, '127.0.0.1'), 'listening');
   const close = async () => {
     server.closeAllConnections();
@@ -36,9 +38,13 @@ export async function startReceiver(answer: Answer = (response) => response.end(
   };
   onTestFinished(close);
   const address = server.address() as AddressInfo;
-  const receiver = { url: `http://127.0.0.1:${address.port}`, port: address.port, server, requests, answer, close };
+  const url = `${tls ? 'https' : 'http'}://127.0.0.1:${address.port}`;
+  const receiver = { url, port: address.port, server, requests, answer, close };
   return receiver;
 }
+
+/** `startReceiver` over TLS. */
+export const startTlsReceiver = (tls: ServerOptions) => startReceiver(undefined, 0, tls);
 
 /** A loopback port that refuses connections until the test itself listens on it. */
 export const closedPort = findFreePort;

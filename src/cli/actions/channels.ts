@@ -1,4 +1,5 @@
-import type { Entry } from '../../core/entry-view.ts';
+import { cleanText } from '../../core/clean-text.ts';
+import type { EntryDetail } from '../../core/entry-view.ts';
 import type { JobSummary } from '../../core/job-view.ts';
 import type { List } from '../../core/list.ts';
 import { NOTICE_EVENTS } from '../../core/notice.ts';
@@ -14,6 +15,9 @@ import { report } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { SOURCES } from '../terminal/schedule-phrases.ts';
 import { blockOfQueue, heldText } from './warn-if-held.ts';
+
+/** Enough for Slack's reason, and for the start of an error page. */
+const REPLY_LENGTH = 300;
 
 /** `reprise channels list` */
 export async function listChannels(client: Client, flags: CommonFlags): Promise<void> {
@@ -79,6 +83,8 @@ async function awaitDelivery(
         : `has not ended after ${seconds}s, and carries on.`,
     };
   if (status === 'discarded') return { status, problem: 'was discarded.' };
-  const { error } = await client.get<Entry>(path`/v1/admin/dlq/${id}`);
-  return { status, problem: `failed${status === 'retrying' ? ', and will be retried' : ''}: ${error}` };
+  const { error, history } = await client.get<EntryDetail>(path`/v1/admin/dlq/${id}`);
+  const reply = history.at(-1)?.response?.body.trim();
+  const said = reply ? `. Its reply: ${cleanText(reply, REPLY_LENGTH)}` : '';
+  return { status, problem: `failed${status === 'retrying' ? ', and will be retried' : ''}: ${error}${said}` };
 }

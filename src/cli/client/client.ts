@@ -1,3 +1,4 @@
+import { explainNetworkError } from '../../destinations/network-error.ts';
 import type { Wire } from '../../http/wire.ts';
 import { Failure, interruption, misuse } from '../failure.ts';
 import { safeLine } from '../terminal/safe-text.ts';
@@ -95,10 +96,10 @@ export class Client {
 
   #unanswered(error: Error): never {
     if (error.name === 'AbortError') throw interruption();
-    const { code, message, syscall, errors } = Object(error.cause ?? error);
-    const neverSent = /^(connect|getaddrinfo)$/.test(syscall ?? errors?.[0]?.syscall);
-    const reason = safeLine(message || String(code)).trim();
-    if (neverSent) throw new Failure('unreachable', `Cannot reach ${this.name}: ${reason}. Is the server up?`);
+    const { code, reason: words, unsent } = explainNetworkError(error);
+    const reason = safeLine(words).trim();
+    const question = code === 'ECONNREFUSED' ? ' Is the server up?' : '';
+    if (unsent) throw new Failure('unreachable', `Cannot reach ${this.name}: ${reason}.${question}`);
     throw new Failure('no_answer', `No answer came from ${this.name}: ${reason}.`);
   }
 }

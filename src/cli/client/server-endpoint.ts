@@ -1,3 +1,4 @@
+import { fetchThroughProxy } from '../../destinations/node/proxy.ts';
 import { Failure, misuse } from '../failure.ts';
 import type { Endpoint } from './client.ts';
 
@@ -17,11 +18,15 @@ export function serverEndpoint(given: string, env: NodeJS.ProcessEnv): Endpoint 
   return {
     name: base,
     fetch: (path, init) =>
-      fetch(base + path, {
-        ...init,
-        headers: { ...init.headers, authorization: `Bearer ${token}` },
-        redirect: 'manual',
-      }),
+      fetchThroughProxy(
+        base + path,
+        {
+          ...init,
+          headers: { ...init.headers, authorization: `Bearer ${token}` },
+          redirect: 'manual',
+        },
+        env,
+      ),
     close: async () => {},
   };
 }

@@ -1,5 +1,7 @@
 import type { Socket } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import type * as Undici from 'undici';
+import { openProxyAgent, type Proxies, proxiesFor } from './proxy.ts';
 
 /** One connection, which takes one request at a time and opens again if the other side has closed it. */
 export interface Connection {
@@ -14,14 +16,18 @@ export interface Connection {
 export class ConnectionPool {
   readonly #undici: typeof Undici;
   readonly #origin: string;
+  readonly #proxies: Proxies | null;
+  readonly #tls: { secureContext?: SecureContext };
   readonly #connect: Undici.buildConnector.connector;
   readonly #all = new Set<Connection>();
   readonly #idle: Connection[] = [];
 
-  constructor(undici: typeof Undici, url: URL) {
+  constructor(undici: typeof Undici, url: URL, secureContext: SecureContext | undefined) {
     this.#undici = undici;
     this.#origin = url.origin;
-    this.#connect = undici.buildConnector({});
+    this.#proxies = proxiesFor(url, process.env);
+    this.#tls = secureContext ? { secureContext } : {};
+    this.#connect = undici.buildConnector(this.#tls);
   }
 
   /** The connection that was used last, so that the others can expire when there is less work. */
@@ -48,7 +54,10 @@ export class ConnectionPool {
     const connect: Undici.buildConnector.connector = (options, callback) => {
       socket = this.#connect(options, callback) as unknown as Socket;
     };
-    const dispatcher = new this.#undici.Client(this.#origin, { connect });
+    const undici = this.#undici;
+    const dispatcher = this.#proxies
+      ? openProxyAgent(undici, this.#proxies, { connect, requestTls: this.#tls, connections: 1 })
+      : new undici.Client(this.#origin, { connect });
     const connection = {
       dispatcher,
       destroy() {

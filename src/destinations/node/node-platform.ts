@@ -1,6 +1,12 @@
 import type { Platform } from '../platform.ts';
+import { fetchThroughProxy } from './proxy.ts';
 import { runCommand } from './run-command.ts';
 import { smtpMailer } from './smtp-mailer.ts';
 import { undiciTransport } from './undici-transport.ts';
 
-export const NODE_PLATFORM: Platform = { openTransport: undiciTransport, runCommand, openMailer: smtpMailer };
+export const NODE_PLATFORM: Platform = {
+  openTransport: undiciTransport,
+  fetch: fetchThroughProxy,
+  runCommand,
+  openMailer: smtpMailer,
+};

@@ -1,30 +1,56 @@
 import type { EmailOptions } from '../../core/channel-options.ts';
-import type { Mailer } from '../mailer.ts';
+import { setback } from '../faults.ts';
+import type { Mailer, RefusedRecipient } from '../mailer.ts';
+import { explainNetworkError } from '../network-error.ts';
+import { secureContextOf } from './secure-context.ts';
 
 /** Shorter than an attempt's timeout, as a mail cannot be aborted on its way. */
 const SILENCE_MS = 20_000;
 
+/** The parts of nodemailer's errors that are read here. */
+interface SmtpError {
+  readonly recipient?: string | undefined;
+  readonly response?: string | undefined;
+  readonly responseCode?: number | undefined;
+  readonly command?: string | undefined;
+  readonly rejectedErrors?: readonly SmtpError[] | undefined;
+}
+
 /** Sends each mail over a connection of its own. */
-export function smtpMailer({ url, from, to }: EmailOptions): Mailer {
-  return async ({ id, subject, text }) => {
+export function smtpMailer({ url, from, to, tls }: EmailOptions): Mailer {
+  const { username, hostname, host } = new URL(url);
+  const secureContext = tls && secureContextOf(tls, host);
+  return async ({ id, subject, text, onlyTo }) => {
     const { createTransport } = await import('nodemailer');
-    const { username, hostname } = new URL(url);
     const transport = createTransport({
       url,
       // A password must not cross a network in the clear because somebody removed STARTTLS from the greeting.
-      requireTLS: username !== '' && !['localhost', '127.0.0.1', '[::1]'].includes(hostname),
+      requireTLS: Boolean(tls) || (username !== '' && !['localhost', '127.0.0.1', '[::1]'].includes(hostname)),
+      ...(secureContext && { tls: { secureContext } }),
       connectionTimeout: SILENCE_MS,
       greetingTimeout: SILENCE_MS,
       socketTimeout: SILENCE_MS,
     });
-    const { rejected } = await transport.sendMail({
-      from,
-      to: [to].flat(),
-      subject,
-      text,
-      messageId: `<${id}@reprise.invalid>`,
-      headers: { 'Auto-Submitted': 'auto-generated' },
-    });
-    return { refused: rejected.map(String) };
+    try {
+      const { accepted, rejectedErrors = [] } = await transport.sendMail({
+        from,
+        to: [to].flat(),
+        ...(onlyTo && { envelope: { from, to: [...onlyTo] } }),
+        subject,
+        text,
+        messageId: `<${id}@reprise.invalid>`,
+        headers: { 'Auto-Submitted': 'auto-generated' },
+      });
+      return { accepted: accepted.length, refused: rejectedErrors.map(toRefused) };
+    } catch (error) {
+      const { command, rejectedErrors } = error as SmtpError;
+      if (command === 'RCPT TO' && rejectedErrors) return { accepted: 0, refused: rejectedErrors.map(toRefused) };
+      const { code, reason } = explainNetworkError(error, { hasTlsOptions: true });
+      throw setback(code, `Could not send through the mail server: ${reason}`);
+    }
   };
+}
+
+function toRefused({ recipient = '', responseCode = 0, response = '' }: SmtpError): RefusedRecipient {
+  return { address: recipient, status: responseCode, reply: response };
 }

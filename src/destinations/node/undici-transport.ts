@@ -1,7 +1,11 @@
 import type { Dispatcher } from 'undici';
 import type { Abortable } from '../../core/abortable.ts';
+import type { TlsOptions } from '../../core/tls-options.ts';
+import { setback } from '../faults.ts';
+import { explainNetworkError } from '../network-error.ts';
 import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
 import { ConnectionPool } from './connection-pool.ts';
+import { secureContextOf } from './secure-context.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
 
@@ -9,21 +13,35 @@ type Headers = Record<string, string | string[] | undefined>;
 const READ_BYTES = 128 * 1024;
 
 /** Posts over kept-alive connections, of which it opens no more than it has requests at once. */
-export function undiciTransport(url: URL): Transport {
+export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
   const { origin } = url;
+  const secureContext = tls && secureContextOf(tls, url.host);
   let pool: ConnectionPool | undefined;
+  let opening: Promise<ConnectionPool> | undefined;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
-  const opening = import('undici').then((undici) => {
-    pool = new ConnectionPool(undici, url);
-    return pool;
-  });
+  const open = (): Promise<ConnectionPool> => {
+    opening ??= import('undici').then((undici) => {
+      pool = new ConnectionPool(undici, url, secureContext);
+      return pool;
+    });
+    return opening;
+  };
   return {
-    post(path, headers, body, work) {
+    async post(path, headers, body, work) {
       // The attempt's own timeout covers the headers and the body.
       const request = { origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 };
-      return pool ? post(pool, request, work) : opening.then((opened) => post(opened, request, work));
+      try {
+        return await post(pool ?? (await open()), request, work);
+      } catch (error) {
+        const { code, reason } = explainNetworkError(error, {
+          hasTlsOptions: true,
+          encrypted: url.protocol === 'https:',
+        });
+        throw setback(code, `Could not deliver to the receiver: ${reason}`);
+      }
     },
-    close: async () => (await opening).close(),
+    prepare: () => void open(),
+    close: async () => (await opening)?.close(),
   };
 }
 

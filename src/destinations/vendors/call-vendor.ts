@@ -1,6 +1,7 @@
-import { readThrown } from '../../core/read-thrown.ts';
 import { Redactor } from '../../core/redactor.ts';
 import { hold, setback } from '../faults.ts';
+import { explainNetworkError } from '../network-error.ts';
+import type { Fetch } from '../platform.ts';
 import { readRetryAfter } from '../retry-after.ts';
 
 export interface VendorRequest {
@@ -30,6 +31,7 @@ export async function callVendor(
   { url, headers, body, secrets }: VendorRequest,
   signal: AbortSignal,
   now: () => number,
+  send: Fetch = fetch,
 ): Promise<VendorReply> {
   const redactor = new Redactor();
   redactor.add(secrets);
@@ -42,7 +44,7 @@ export async function callVendor(
     signal,
   };
   try {
-    const response = await fetch(url, init);
+    const response = await send(url, init);
     const text = await response.text();
     const json = parseMasked(text, redactor);
     return {
@@ -53,9 +55,8 @@ export async function callVendor(
       retryAfterMs: readRetryAfter(response.headers.get('retry-after') ?? undefined, now()),
     };
   } catch (error) {
-    const { message, detail } = readThrown(error);
-    // A Worker's network errors have no code, and the breaker needs one.
-    throw setback(detail ?? 'ENETWORK', `${vendor} did not answer: ${redactor.redact(message)}`);
+    const { code, reason } = explainNetworkError(error);
+    throw setback(code, `${vendor} did not answer: ${redactor.redact(reason)}`);
   }
 }
 

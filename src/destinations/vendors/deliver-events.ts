@@ -4,6 +4,7 @@ import type { RetryOptions } from '../../core/queue-options.ts';
 import { describeIssues } from '../../core/validate.ts';
 import type { VendorOptions } from '../../core/vendor-options.ts';
 import { refusal } from '../faults.ts';
+import type { Fetch } from '../platform.ts';
 import { EventReader } from './event-reader.ts';
 import { groupRows, partOf, type Row, Shipment } from './shipment.ts';
 
@@ -30,6 +31,7 @@ export interface Vendor<Mapped, Item> {
 export function deliverEvents<Mapped, Item>(
   vendor: Vendor<Mapped, Item>,
   { map }: VendorOptions<Mapped>,
+  fetch: Fetch | undefined,
 ): BatchHandler {
   const { afterUserMap = (mapped) => mapped } = vendor;
 
@@ -54,7 +56,7 @@ export function deliverEvents<Mapped, Item>(
           rows.push({ job, item: prepare(new EventReader(job), batch.now()), settle, fail });
         }),
     );
-    const shipment = new Shipment(vendor.name, batch);
+    const shipment = new Shipment(vendor.name, batch, fetch);
     void shipment.each(groupRows(rows, partOf), (part) => vendor.send(part, shipment)).finally(() => shipment.close());
     return outcomes;
   };

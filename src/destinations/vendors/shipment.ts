@@ -3,6 +3,7 @@ import type { Batch, Job } from '../../core/job.ts';
 import { property } from '../../core/read-thrown.ts';
 import { RunningJob } from '../../engine/running-job.ts';
 import { refusal, setback, THROTTLED, TOO_LARGE } from '../faults.ts';
+import type { Fetch } from '../platform.ts';
 import { callVendor, type VendorReply, type VendorRequest } from './call-vendor.ts';
 
 /** One job, with what it sends. Its first outcome stands. */
@@ -33,6 +34,7 @@ const OUT_OF_TURN = new Snooze(NEXT_TURN);
 export class Shipment {
   readonly vendor: string;
   readonly now: () => number;
+  readonly #fetch: Fetch | undefined;
   readonly #startedAt: number;
   readonly #controller = new AbortController();
   readonly #timer: ReturnType<typeof setTimeout>;
@@ -40,7 +42,8 @@ export class Shipment {
   /** A failure that any further call would meet too. */
   #halt: unknown;
 
-  constructor(vendor: string, { signal, now }: Batch) {
+  constructor(vendor: string, { signal, now }: Batch, fetch: Fetch | undefined) {
+    this.#fetch = fetch;
     this.vendor = vendor;
     this.now = now;
     this.#startedAt = now();
@@ -55,7 +58,7 @@ export class Shipment {
     if (this.#halt) throw this.#halt;
     if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > STARTING_MS) throw OUT_OF_TURN;
     this.#calls++;
-    const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now);
+    const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now, this.#fetch);
     for (const { job } of rows) job.recordResponse(reply.status, reply.excerpt);
     if (reply.status === TOO_LARGE && rows.length > 0 && request.body)
       throw refusal(TOO_LARGE, `${this.vendor} answered HTTP ${TOO_LARGE}: the event is too large`);

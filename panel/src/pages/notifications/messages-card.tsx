@@ -30,7 +30,9 @@ const COLUMNS: readonly Column<Item<'GET /admin/notifications'>>[] = [
     wide: true,
     cell: ({ id, title, error, status }) => (
       <>
-        <a href={href(['jobs', id])}>{title}</a>
+        <div>
+          <a href={href(['jobs', id])}>{title}</a>
+        </div>
         {error !== null && status !== 'resolved' && (
           <span className="muted small clamp" title={error}>
             {error}

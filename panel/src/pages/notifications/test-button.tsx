@@ -6,6 +6,7 @@ import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Button } from '../../ui/button.tsx';
+import { CodeBlock } from '../../ui/code-block.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -56,10 +57,19 @@ function Outcome({ job: { status, history }, queue }: { job: Job; queue: string 
     );
   if (status === 'queued' || status === 'running') return <Waiting queue={queue} />;
   const headline = { retrying: 'It failed, and will be retried.', discarded: 'It was discarded.' }[status as string];
+  const { error, response } = history.at(-1) ?? {};
   return (
-    <Notice tone="danger">
-      <b>{headline ?? 'It failed.'}</b> {history.at(-1)?.error}
-    </Notice>
+    <>
+      <Notice tone="danger">
+        <b>{headline ?? 'It failed.'}</b> {error}
+      </Notice>
+      {response?.body && (
+        <>
+          <p>Its reply:</p>
+          <CodeBlock label="Reply">{response.body}</CodeBlock>
+        </>
+      )}
+    </>
   );
 }
 

@@ -1,6 +1,7 @@
 import type { Destination } from '../../../core/destination.ts';
 import type { Ga4Event, Ga4Options } from '../../../core/ga4-options.ts';
 import { refusal } from '../../faults.ts';
+import type { Fetch } from '../../platform.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
 import { checkAge } from '../mapped-fields.ts';
@@ -12,7 +13,7 @@ const BASE_URL = 'https://www.google-analytics.com';
 const MOST_BYTES = 130_000;
 
 /** Sends track and page events through GA4's Measurement Protocol. */
-export function ga4Destination(options: Ga4Options): Destination {
+export function ga4Destination(options: Ga4Options, fetch?: Fetch): Destination {
   const { baseUrl = BASE_URL, measurementId, apiSecret } = options;
   const url = `${baseUrl}/mp/collect?${new URLSearchParams({ measurement_id: measurementId, api_secret: apiSecret })}`;
   const secrets = [apiSecret];
@@ -51,6 +52,7 @@ export function ga4Destination(options: Ga4Options): Destination {
           ),
       },
       options,
+      fetch,
     ),
   };
 }

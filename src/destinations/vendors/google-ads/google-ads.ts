@@ -3,6 +3,7 @@ import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
 import { Snooze } from '../../../core/handler-signals.ts';
 import type { RetrySettings } from '../../../core/queue-options.ts';
 import { overDefaultRetry } from '../../../core/retry-policy.ts';
+import type { Fetch } from '../../platform.ts';
 import { deliverEvents } from '../deliver-events.ts';
 import { ClickUpload } from './click-upload.ts';
 import { clickOnlySchema, conversionSchema, toConversion } from './conversion.ts';
@@ -14,7 +15,11 @@ const RETRY = { every: 1_800_000, ttl: 72 * 3_600_000 };
 const GATHER_MS = 30_000;
 
 /** Sends track events to Google Ads as offline conversions. `retry` is what its queue's options give. */
-export function googleAdsDestination(options: GoogleAdsOptions<number>, retry: RetrySettings = {}): Destination {
+export function googleAdsDestination(
+  options: GoogleAdsOptions<number>,
+  retry: RetrySettings = {},
+  fetch?: Fetch,
+): Destination {
   const client = new GoogleClient(options);
   const notFound = new NotFoundHistory();
   const Api = options.api === 'uploadClickConversions' ? ClickUpload : DataManager;
@@ -38,6 +43,7 @@ export function googleAdsDestination(options: GoogleAdsOptions<number>, retry: R
         send: (rows, shipment) => new Api(apiOptions, client, shipment, notFound).deliver(rows),
       },
       options,
+      fetch,
     ),
   };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Destination } from '../../../core/destination.ts';
 import type { MetaEvent, MetaOptions } from '../../../core/meta-options.ts';
 import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
+import type { Fetch } from '../../platform.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
 import type { EventReader } from '../event-reader.ts';
@@ -32,7 +33,7 @@ const errorSchema = z.object({
 });
 
 /** Sends track and page events through Meta's Conversions API. */
-export function metaDestination(options: MetaOptions): Destination {
+export function metaDestination(options: MetaOptions, fetch?: Fetch): Destination {
   const { baseUrl = BASE_URL, apiVersion = VERSION, pixelId, accessToken, testEventCode } = options;
   const secrets = [accessToken];
 
@@ -81,6 +82,7 @@ export function metaDestination(options: MetaOptions): Destination {
         send,
       },
       options,
+      fetch,
     ),
   };
 }

@@ -1,0 +1,96 @@
+import { BlockList, isIP } from 'node:net';
+import type { buildConnector, Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { setback } from '../faults.ts';
+
+/** As long as undici waits for a connection. */
+const TUNNEL_TIMEOUT_MS = 10_000;
+
+/** The values of `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. One that is not set is empty. */
+export interface Proxies {
+  readonly httpProxy: string;
+  readonly httpsProxy: string;
+  readonly noProxy: string;
+}
+
+/** The proxies for a URL, or null if it needs none. undici's agent then matches its name against `noProxy`. */
+export function proxiesFor(url: URL, env: NodeJS.ProcessEnv): Proxies | null {
+  const read = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();
+  const proxies = {
+    httpProxy: read('HTTP_PROXY'),
+    httpsProxy: url.protocol === 'https:' ? read('HTTPS_PROXY') : '',
+    noProxy: read('NO_PROXY'),
+  };
+  return (proxies.httpProxy || proxies.httpsProxy) && !isDirect(url, proxies.noProxy) ? proxies : null;
+}
+
+/** A proxy cannot reach this machine's loopback, and undici does not read the address ranges in `NO_PROXY`. */
+function isDirect({ hostname }: URL, noProxy: string): boolean {
+  const address = hostname.replace(/^\[|\]$/g, '');
+  if (!isIP(address)) return /(^|\.)localhost$/.test(hostname);
+  const ranges = new BlockList();
+  for (const entry of ['127.0.0.0/8', '::1', ...noProxy.split(/[,\s]+/)]) {
+    const [, network = '', prefix] = /^([^/]+)(?:\/(\d+))?$/.exec(entry) ?? [];
+    const bits = isIP(network) === 4 ? 32 : 128;
+    if (isIP(network)) ranges.addSubnet(network, Math.min(Number(prefix ?? bits), bits), familyOf(network));
+  }
+  return ranges.check(address, familyOf(address));
+}
+
+function familyOf(address: string): 'ipv4' | 'ipv6' {
+  return isIP(address) === 4 ? 'ipv4' : 'ipv6';
+}
+
+/** A dispatcher that sends each request through its proxy, unless `NO_PROXY` names its host. */
+export function openProxyAgent(
+  undici: typeof import('undici'),
+  proxies: Proxies,
+  options: EnvHttpProxyAgent.Options = {},
+): EnvHttpProxyAgent {
+  const httpProxy = proxyUrl('HTTP_PROXY', proxies.httpProxy);
+  const open = (origin: string | URL, given: object): Dispatcher =>
+    options.connections === 1 ? new undici.Client(origin, given) : new undici.Pool(origin, given);
+  return new undici.EnvHttpProxyAgent({
+    ...options,
+    httpProxy,
+    httpsProxy: proxyUrl('HTTPS_PROXY', proxies.httpsProxy),
+    noProxy: proxies.noProxy,
+    // Most proxies open tunnels only to port 443, so plain HTTP is handed to the proxy as it is.
+    proxyTunnel: false,
+    factory: (origin, given) => open(origin, origin === httpProxy ? namingProxy(given) : given),
+    clientFactory: (origin, given) => open(origin, { ...namingProxy(given), headersTimeout: TUNNEL_TIMEOUT_MS }),
+  });
+}
+
+/** The options of a client of the proxy, changed so that a failure to connect is not taken for the receiver's. */
+function namingProxy(options: object): { connect: buildConnector.connector } {
+  const { connect } = options as { connect: buildConnector.connector };
+  return {
+    connect: (target, callback) =>
+      connect(target, (cause, socket) => {
+        if (cause) callback(new Error('connecting to the proxy', { cause }), null);
+        else callback(null, socket);
+      }),
+  };
+}
+
+/** As for curl, the scheme may be left out. The error does not quote the value, which may hold a password. */
+function proxyUrl(name: string, value: string): string {
+  if (value === '') return value;
+  const url = URL.parse(value.includes('://') ? value : `http://${value}`);
+  if (url && /^(https?|socks5):$/.test(url.protocol)) return url.href;
+  throw setback('ENETWORK', `${name} is not the URL of a proxy, such as http://proxy.example:3128`);
+}
+
+const fetchAgents = new Map<string, EnvHttpProxyAgent>();
+
+/** `fetch`, through the proxy that the environment names. */
+export async function fetchThroughProxy(url: string, init: RequestInit, env = process.env): Promise<Response> {
+  const proxies = proxiesFor(new URL(url), env);
+  if (!proxies) return fetch(url, init);
+  const undici = await import('undici');
+  const key = JSON.stringify(proxies);
+  const dispatcher = fetchAgents.get(key) ?? openProxyAgent(undici, proxies);
+  fetchAgents.set(key, dispatcher);
+  // The dispatcher may not fit the version of undici that is built into Node. The two differ only in their types.
+  return (undici.fetch as unknown as typeof fetch)(url, { ...init, dispatcher } as unknown as RequestInit);
+}

@@ -1,0 +1,47 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import { RepriseError } from '../../core/reprise-error.ts';
+import type { TlsOptions } from '../../core/tls-options.ts';
+
+const PROBLEMS: Record<string, string> = {
+  ERR_OSSL_X509_KEY_VALUES_MISMATCH: 'the key does not belong to the certificate',
+  ERR_OSSL_BAD_DECRYPT: 'the key is encrypted, and the passphrase is missing or wrong',
+};
+
+/** Reads and checks the certificates for the server at `host`, so that a wrong one stops start-up. */
+export function secureContextOf(tls: TlsOptions, host: string): SecureContext {
+  const refusal = (problem: string): RepriseError =>
+    new RepriseError('invalid_input', `The tls options for ${host} cannot be used: ${problem}.`);
+
+  function read(part: 'ca' | 'cert' | 'key'): string | undefined {
+    const path = tls[`${part}File`];
+    try {
+      return path === undefined ? tls[part] : readFileSync(path, 'utf8');
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      throw refusal(`${part}File: ${code === 'ENOENT' ? `there is no file ${path}` : message}`);
+    }
+  }
+
+  const [ca, cert, key] = [read('ca'), read('cert'), read('key')];
+  // Node would accept any text as a list of no authorities.
+  for (const [part, text] of Object.entries({ ca, cert }))
+    if (text !== undefined && !isCertificate(text)) throw refusal(`${part} is not a certificate in PEM format`);
+  const unreadableKey = 'key is not a private key in PEM format, or its passphrase is wrong';
+  if (key === '') throw refusal(unreadableKey);
+  try {
+    return createSecureContext({ ca, cert, key, passphrase: tls.passphrase });
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    throw refusal(PROBLEMS[code] ?? (code === 'ERR_OSSL_UNSUPPORTED' ? unreadableKey : message));
+  }
+}
+
+function isCertificate(pem: string): boolean {
+  try {
+    return Boolean(new X509Certificate(pem));
+  } catch {
+    return false;
+  }
+}
