@@ -97,6 +97,7 @@ test('the three vendors go through the proxy', async () => {
 const FAULTS = {
   'wants another password': async () => [`http://shop:wrong-password@${(await startProxy()).address}`, 'wants a user'],
   'is down': async () => [`http://shop:wrong-password@127.0.0.1:${await closedPort()}`, 'the proxy cannot be reached'],
+  'has a bare % in its password': async () => ['http://shop:wrong-password%@127.0.0.1', 'Percent-encode'],
   'is no URL': async () => ['ftp://shop:wrong-password@127.0.0.1', '_PROXY is not the URL of a proxy'],
 };
 

@@ -77,8 +77,11 @@ function namingProxy(options: object): { connect: buildConnector.connector } {
 function proxyUrl(name: string, value: string): string {
   if (value === '') return value;
   const url = URL.parse(value.includes('://') ? value : `http://${value}`);
-  if (url && /^(https?|socks5):$/.test(url.protocol)) return url.href;
-  throw setback('ENETWORK', `${name} is not the URL of a proxy, such as http://proxy.example:3128`);
+  if (url && /^https?:$/.test(url.protocol) && !/%(?![\da-f]{2})/i.test(url.href)) return url.href;
+  throw setback(
+    'ENETWORK',
+    `${name} is not the URL of a proxy, such as http://proxy.example:3128. Percent-encode any password`,
+  );
 }
 
 const fetchAgents = new Map<string, EnvHttpProxyAgent>();
