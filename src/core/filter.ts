@@ -3,7 +3,7 @@ import { cleanText } from './clean-text.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS, STATUSES } from './status.ts';
-import { strict, suggest } from './validate.ts';
+import { type Refusals, strict, suggest } from './validate.ts';
 
 // Each schema here also accepts its own output, so that an edge can parse a request and pass it on to the library.
 
@@ -30,6 +30,12 @@ function statusList<Name extends string>(
 }
 
 const searchValue = exactText(LIMITS.searchValueLength);
+
+/** A search's parameters are often copied into a request that has no pages. `takes` says what that request takes. */
+export function noPaging(takes: string): Refusals {
+  const reason = `${takes}, so it has no limit, offset or cursor. To take fewer, narrow the filter.`;
+  return new Map(['limit', 'offset', 'cursor'].map((name) => [name, reason]));
+}
 
 /** What selects DLQ entries. Searching, counting and acting all use this one filter. */
 export const filterSchema = strict({

@@ -7,15 +7,26 @@ import { RepriseError } from './reprise-error.ts';
 /** How many of a validator's issues an error names. */
 export const MOST_ISSUES = 5;
 
+/** For names that people may expect a schema to take: why it does not. */
+export type Refusals = ReadonlyMap<string, string>;
+
+/** The refusals that each schema from `strict` was given, for making another like it. */
+export const refusalsOf = new WeakMap<z.ZodType, Refusals>();
+
 /** An object schema that refuses unknown keys, and names the valid key that was probably meant. */
-export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  return z.strictObject(shape, {
+export function strict<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  refusals?: Refusals,
+): z.ZodObject<Shape, z.core.$strict> {
+  const schema = z.strictObject(shape, {
     error: (issue) => {
       if (issue.code !== 'unrecognized_keys') return undefined;
       const key = cleanText(issue.keys[0] ?? '', 80);
-      return `unknown name "${key}". ${suggest(key, Object.keys(shape))}`;
+      return `unknown name "${key}". ${refusals?.get(key) ?? suggest(key, Object.keys(shape))}`;
     },
   });
+  if (refusals) refusalsOf.set(schema, refusals);
+  return schema;
 }
 
 /** The schema of an option that is a function. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filterSchema, timeSchema } from '../core/filter.ts';
+import { filterSchema, noPaging, timeSchema } from '../core/filter.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
 import { STATUSES } from '../core/status.ts';
@@ -31,7 +31,10 @@ export const importOptionsSchema = strict({
   dryRun: z.boolean().optional().describe('Checks and counts, and stores nothing'),
 });
 
-export const retryWaitingSchema = strict({ filter: filterSchema.default({}) });
+const LONGEST_WAITING = noPaging(`This action takes the ${LIMITS.retryWaiting} matches that have waited longest`);
+const EVERY_MATCH = noPaging('This action takes every match');
+
+export const retryWaitingSchema = strict({ filter: strict(filterSchema.shape, LONGEST_WAITING).default({}) });
 export type RetryWaitingRequest = z.input<typeof retryWaitingSchema>;
 
 export const retryWaitingResultSchema = z.object({ queued: z.int(), remaining: z.int() });
@@ -39,7 +42,7 @@ export type RetryWaitingResult = z.output<typeof retryWaitingResultSchema>;
 
 /** An action on everything that matches. It needs `dryRun` or `confirmCount`. */
 export const matchingSchema = strict({
-  filter: filterSchema.default({}),
+  filter: strict(filterSchema.shape, EVERY_MATCH).default({}),
   dryRun: z.boolean().optional().describe('Counts, and changes nothing'),
   confirmCount: z.int().min(0).optional().describe('The whole match, as the dry run counted it'),
   asOf: timeSchema

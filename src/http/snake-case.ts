@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { strict } from '../core/validate.ts';
+import { refusalsOf, strict } from '../core/validate.ts';
 
 // The library is camelCase and HTTP is snake_case. These carry schemas and values across, so neither is written twice.
 
@@ -45,7 +45,7 @@ function rebuild(schema: z.ZodType): z.ZodType {
     const shape = Object.fromEntries(
       Object.entries(schema.shape).map(([key, field]) => [toSnake(key), snakeSchema(field)]),
     );
-    return schema.def.catchall ? strict(shape) : z.object(shape);
+    return schema.def.catchall ? strict(shape, refusalsOf.get(schema)) : z.object(shape);
   }
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
     return z.core.clone<z.ZodType>(schema, {
