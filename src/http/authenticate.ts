@@ -38,9 +38,10 @@ export function byAccounts(reprise: Reprise, adminToken: string | undefined): Au
     // Any other scheme may be meant for a proxy.
     const token = /^Bearer +(.+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
     if (token && adminHash && hashSecret(token) === adminHash) return { kind: 'token', name: 'admin', role: 'admin' };
-    const caller = await (token
-      ? tokenVerifier.verify(token)
-      : findSession(engine.runtime.store, readCookies(reprise, request)));
+    // A token that is not known here may be one that a gateway adds to every request, so the session still counts.
+    const caller =
+      (token && (await tokenVerifier.verify(token))) ||
+      (await findSession(engine.runtime.store, readCookies(reprise, request)));
     if (caller) return caller;
     const problem = token ? 'The token is not valid.' : 'Sign in, or use a token.';
     throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`, {

@@ -70,6 +70,10 @@ test('a write from another site is refused, with a session, with authorize and a
     { 'sec-fetch-site': 'same-site', origin: 'http://reprise.test' },
     { origin: 'http://reprise.test:8080' },
     { origin: 'http://reprise.test.example' },
+    { origin: 'http://reprise.test:8080', 'content-type': 'text/plain; application/json' },
+    { origin: 'http://reprise.test:8080', 'content-type': 'application/json', 'sec-fetch-site': 'same-site' },
+    { origin: 'http://other.test', 'content-type': 'application/json' },
+    { origin: 'http://reprise.test:8080', authorization: 'Bearer of-a-gateway' },
     { origin: 'null' },
   ];
   for (const headers of foreign) {
@@ -83,6 +87,9 @@ test('a write from another site is refused, with a session, with authorize and a
     { 'sec-fetch-site': 'same-origin', origin: 'https://proxy.test' },
     { origin: 'http://reprise.test' },
     { origin: 'http://proxy.test', 'x-forwarded-host': 'proxy.test' },
+    { origin: 'http://reprise.test:8080', 'content-type': 'application/json' },
+    { origin: 'http://proxy.test:8080', 'x-forwarded-host': 'proxy.test', 'content-type': 'application/json' },
+    { authorization: 'Bearer of-a-gateway' },
     { authorization: 'Basic Zm9yOnByb3h5' },
   ];
   for (const headers of own) expect(await pause(headers)).toMatchObject([{ status: 200 }, { status: 200 }]);

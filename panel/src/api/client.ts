@@ -43,7 +43,8 @@ export function urlOf<Name extends EndpointName>(name: Name, { id = '', input }:
 export async function callForText<Name extends EndpointName>(name: Name, given: Call<Name> = {}): Promise<string> {
   const [method] = name.split(' ');
   const body = method === 'GET' ? undefined : (given.bodyText ?? JSON.stringify(given.input));
-  const headers: HeadersInit = body === undefined ? {} : { 'content-type': 'application/json' };
+  // Even with no body: behind a proxy that drops the port, the type shows that a write is not from another site.
+  const headers: HeadersInit = method === 'GET' ? {} : { 'content-type': 'application/json' };
   let response: Response;
   let text: string;
   try {
