@@ -41,6 +41,7 @@ export function startAttemptSpan(
 ): AttemptSpan {
   const attributes = {
     'messaging.system': 'reprise',
+    'messaging.operation.name': 'process',
     'messaging.operation.type': 'process',
     'messaging.destination.name': job.queue,
     'messaging.message.id': job.id,

@@ -34,7 +34,12 @@ describeEachStore('Tracing', (store) => {
     expect(spans.map(({ kind, attributes, links, status }) => ({ kind, attributes, links, status }))).toMatchObject(
       [1, 2, 3].map((attempt) => ({
         kind: SpanKind.CONSUMER,
-        attributes: { 'messaging.message.id': id, 'reprise.attempt': attempt },
+        attributes: {
+          'messaging.system': 'reprise',
+          'messaging.operation.name': 'process',
+          'messaging.message.id': id,
+          'reprise.attempt': attempt,
+        },
         links: [{ context: { traceId, spanId } }],
         status: attempt < 3 ? { code: SpanStatusCode.ERROR, message: 'Busy' } : { code: SpanStatusCode.UNSET },
       })),
