@@ -2,6 +2,7 @@
 
 export function allowAnyOrigin(response: Response): Response {
   response.headers.set('access-control-allow-origin', '*');
+  response.headers.set('access-control-expose-headers', 'retry-after');
   return response;
 }
 

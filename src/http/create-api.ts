@@ -9,6 +9,7 @@ import { createPanel } from './panel.ts';
 import type { Chunks, Incoming } from './read-chunks.ts';
 import { respondWithError } from './respond.ts';
 import type { Route } from './route.ts';
+import { CLIENT_METRICS_PATH } from './routes/events.ts';
 import { ROUTES } from './routes/index.ts';
 import { runRoute } from './run-route.ts';
 import { Upload } from './upload.ts';
@@ -64,11 +65,12 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
   }
 
   const app = new Hono<{ Bindings: Arrived }>({ getPath: (_, given) => given?.env?.path ?? '/' });
-  const patternOf = ({ path }: Route): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const route of ROUTES) {
-    app.on(route.method, patternOf(route), (context) => serve(route, context.env, context.req.param()));
-    if (route.role === 'writeKey') app.options(patternOf(route), ({ req }) => preflight(req.raw));
+    const patterns = [route.path, ...(route.aliases ?? [])].map((path) => path.replace(/\{(\w+)\}/g, ':$1'));
+    app.on(route.method, patterns, (context) => serve(route, context.env, context.req.param()));
+    if (route.role === 'writeKey') app.on('options', patterns, ({ req }) => preflight(req.raw));
   }
+  app.post(CLIENT_METRICS_PATH, () => allowAnyOrigin(new Response(null, { status: 204 })));
   const panel = createPanel();
   app.notFound(async ({ req: { raw, method, path }, env }) => {
     const file = await panel(raw, path);

@@ -41,6 +41,7 @@ function describeAccess(role: Route['role']): Pick<RouteConfig, 'description' | 
 function describeRoute({
   method,
   path,
+  aliases,
   summary,
   role,
   status = 200,
@@ -57,12 +58,14 @@ function describeRoute({
   const required = !body?.safeParse({}).success;
   // A route that answers with text chooses its own type.
   const replyType = response instanceof z.ZodString ? '*/*' : 'application/json';
+  const access = describeAccess(role);
   return {
     method,
     path,
     summary,
     operationId: `${method}${path.replace(/^\/v1/, '').replace(/\W+(\w?)/g, (_, start: string) => start.toUpperCase())}`,
-    ...describeAccess(role),
+    ...access,
+    ...(aliases && { description: `${access.description} It also answers at ${aliases.join(', ')}.` }),
     request: {
       params: z.object(Object.fromEntries(params)),
       query,

@@ -25,6 +25,8 @@ interface Description {
   readonly method: 'get' | 'post' | 'patch' | 'delete';
   /** With parameters in braces. */
   readonly path: string;
+  /** Other paths at which it answers. The OpenAPI document names them in its description. */
+  readonly aliases?: readonly string[];
   readonly summary: string;
   /**
    * The least role that may call it. `any` takes every role, and `open` needs no credentials. With `writeKey`, the

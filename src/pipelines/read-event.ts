@@ -3,6 +3,7 @@ import { parsePayload } from '../core/payload.ts';
 import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
 import { MASK } from '../core/redactor.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { eventTime } from './event-time.ts';
 import { joinObject, type Member, memberValue, splitObject, withMember } from './split-json.ts';
 
 export const WRITE_KEY_FIELDS = ['writeKey', 'write_key'] as const;
@@ -19,6 +20,8 @@ export interface Shared {
 export interface Envelope {
   readonly type?: EventType;
   readonly shared?: readonly Shared[];
+  /** When the batch was sent, by the sender's clock. */
+  readonly sentAt?: string;
 }
 
 /** How an event arrives. */
@@ -87,13 +90,14 @@ export function isObject(value: unknown): value is Fields {
 }
 
 /** The text with what Segment would add, and without the write key. Most events need no change. */
-function complete(text: string, fields: Fields, { type, shared = [], timestamp, newMessageId }: Arrival): string {
+function complete(text: string, fields: Fields, arrival: Arrival): string {
+  const { type, shared = [], timestamp, sentAt, newMessageId } = arrival;
   const added: [name: string, value: string][] = [];
   if (type && fields.type !== type) added.push(['type', type]);
   if (isBlank(fields.messageId) && isBlank(fields.message_id))
     added.push(['message_id' in fields ? 'message_id' : 'messageId', newMessageId()]);
   if (isBlank(fields.timestamp))
-    added.push(['timestamp', isText(fields.originalTimestamp) ? fields.originalTimestamp : timestamp]);
+    added.push(['timestamp', eventTime(timestamp, fields.originalTimestamp, sentAt ?? fields.sentAt)]);
   if (added.length + shared.length === 0 && !WRITE_KEY_FIELDS.some((name) => name in fields)) return text;
 
   let members = membersOf(text).filter(({ name }) => !WRITE_KEY_FIELDS.some((field) => field === name));

@@ -35,7 +35,7 @@ export class SegmentCall {
     const shared = SHARED_FIELDS.flatMap((name) =>
       readShared(name, memberValue(this.#members ?? [], name), events.length),
     );
-    return { events, envelope: { shared } };
+    return { events, envelope: { shared, sentAt: readString(memberValue(this.#members, 'sentAt') ?? '') } };
   }
 }
 

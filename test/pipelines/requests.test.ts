@@ -203,3 +203,44 @@ test.each([
   await once(sending.end(Buffer.alloc(16 * 1024 * 1024)), 'finish');
   sending.destroy();
 });
+
+test("the paths of Segment's other clients take events, also with a final slash and from another site", async () => {
+  const { url, send, delivered } = await startShop({ queues: { a: {} } });
+  const types = { t: 'track', p: 'page', i: 'identify', g: 'group', a: 'alias', s: 'screen', track: 'track' };
+  const event = { userId: 'u', event: 'Paid', groupId: 'g', previousId: 'p' };
+  const expected: string[][] = [];
+  for (const name of [...Object.keys(types), 'b', 'import', 'batch']) {
+    for (const path of [name, `${name}/`]) {
+      const one = { ...event, messageId: path };
+      const reply = await send(path, name in types ? one : { batch: [{ ...one, type: 'page' }] });
+      const asked = await fetch(`${url}/v1/${path}`, { method: 'OPTIONS' });
+      for (const { headers } of [reply, asked]) expect(headers.get('access-control-allow-origin'), path).toBe('*');
+      expect((await send(path, one, basic('wrong'))).status, path).toBe(401);
+      expected.push([path, types[name] ?? 'page']);
+    }
+  }
+  const events = (await delivered()).a.map((text) => JSON.parse(text));
+  expect(events.map(({ messageId, type }) => [messageId, type])).toEqual(expected);
+});
+
+test("an event with no timestamp has its sender's clock corrected by sentAt", async () => {
+  const { send, delivered, reprise } = await startShop({ queues: { a: {} } });
+  const event = { type: 'page', userId: 'u', originalTimestamp: '2001-01-01T12:00:00Z' };
+  const [minuteLater, hourLater] = ['2001-01-01T14:01:00.000+02:00', '2001-01-01T13:00:00+0000'];
+  await send('p', { ...event, sentAt: minuteLater });
+  await send('b', { batch: [event, { ...event, sentAt: minuteLater }], sentAt: hourLater });
+  await send('p', { ...event, sentAt: minuteLater, timestamp: '1999-01-01T00:00:00Z' });
+  await send('p', { ...event, sentAt: minuteLater, originalTimestamp: undefined });
+  const unusable = [undefined, 7, '12', '2001-01-01T13:00:00', '2001-13-45T00:00:00Z'];
+  for (const sentAt of unusable) await send('p', { ...event, sentAt });
+
+  const minutesAgo = (minutes: number) => new Date(reprise.clock.now() - minutes * 60_000).toISOString();
+  expect((await delivered()).a.map((text) => JSON.parse(text).timestamp)).toEqual([
+    minutesAgo(1),
+    minutesAgo(60),
+    minutesAgo(60),
+    '1999-01-01T00:00:00Z',
+    minutesAgo(0),
+    ...unusable.map(() => event.originalTimestamp),
+  ]);
+});

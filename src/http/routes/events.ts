@@ -14,7 +14,7 @@ import { JOB_OVERHEAD_BYTES } from '../upload.ts';
 
 const object = z.record(z.string(), z.unknown());
 const text = z.string().optional();
-const common = { writeKey: text, context: object.optional(), integrations: object.optional() };
+const common = { writeKey: text, sentAt: text, context: object.optional(), integrations: object.optional() };
 const event = z.looseObject({ ...common, userId: text, anonymousId: text, messageId: text, timestamp: text });
 const batch = z.looseObject({ ...common, batch: z.array(event.extend({ type: z.enum(EVENT_TYPES) })) });
 
@@ -26,10 +26,20 @@ const receipt = z.object({
   rejected: z.int().describe('Events that are invalid or that a destination refuses, kept as dead letters'),
 });
 
+/** Segment's browser client reports on itself here, with no write key. It logs an error if that is refused. */
+export const CLIENT_METRICS_PATH = '/v1/m';
+
+/** Segment's browser and mobile clients use the first letter, and its Java and Ruby clients call a batch `import`. */
+function aliasesOf(kind: EventType | 'batch'): string[] {
+  const names = [kind.charAt(0), ...(kind === 'batch' ? ['import'] : [])];
+  return [`/v1/${kind}/`, ...names.flatMap((name) => [`/v1/${name}`, `/v1/${name}/`])];
+}
+
 export const eventRoutes: readonly Route[] = (['batch', ...EVENT_TYPES] as const).map((kind) =>
   route({
     method: 'post',
     path: `/v1/${kind}`,
+    aliases: aliasesOf(kind),
     summary: `Send ${kind === 'batch' ? 'events' : `one ${kind} event`} to a pipeline, in Segment's format`,
     role: 'writeKey',
     rawBody: { 'application/json': kind === 'batch' ? batch : event },
