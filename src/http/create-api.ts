@@ -86,7 +86,7 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
   });
   app.onError((error) => respondWithError(error, report));
 
-  return (request, chunks = request.body?.values({ preventCancel: true }) ?? [], mount = {}) => {
+  return (request, chunks = chunksOf(request), mount = {}) => {
     const base = basePath ?? mount.path ?? '';
     const path = pathBelow(base, request);
     if (path !== null)
@@ -94,6 +94,11 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
     const advice = 'Where a router or proxy strips that path, leave out basePath.';
     return respondWithError(new RepriseError('not_found', `Reprise answers under ${base}. ${advice}`), report);
   };
+}
+
+/** The stream is locked only once it is read, so that the host can still drain a body that was refused unread. */
+function chunksOf({ body }: Request): Chunks {
+  return body ? { [Symbol.asyncIterator]: () => body.values({ preventCancel: true }) } : [];
 }
 
 /** Null for a request outside the base. */

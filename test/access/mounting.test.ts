@@ -108,3 +108,10 @@ test.each([true, 'admin', { name: 'oncall' }, { name: 'oncall', role: 'root' }, 
     expect(String(faults)).toContain('authorize must give { name, role } or null');
   },
 );
+
+test('a body that is refused unread is left for the host to drain', async () => {
+  const handler = createHandler(await open(), { accounts: true });
+  const request = new Request('http://reprise.test/v1/queues/orders/jobs', { method: 'POST', body: '{}' });
+  expect((await handler(request)).status).toBe(401);
+  expect(await request.text()).toBe('{}');
+});
