@@ -6,6 +6,7 @@ import { UploadBudget } from '../http/upload-budget.ts';
 import { countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
 import { assetsPanel } from './assets-panel.ts';
 import { type Invocation, invoke } from './invocation.ts';
+import { RequestBody } from './request-body.ts';
 import type { WorkerSettings } from './worker-options.ts';
 
 /** For saying what became of work that was cut short. */
@@ -25,13 +26,25 @@ export async function answerRequest(
   env: unknown,
   settingsOf: () => WorkerSettings,
 ): Promise<Response> {
+  const body = new RequestBody(request);
+  const response = await answer(request, body, env, settingsOf);
+  if (response.status >= 400) await body.discardRest();
+  return response;
+}
+
+async function answer(
+  request: Request,
+  body: RequestBody,
+  env: unknown,
+  settingsOf: () => WorkerSettings,
+): Promise<Response> {
   const report = (error: unknown): void => console.error('Reprise:', error);
   const path = getPath(request);
   let settings: WorkerSettings | undefined;
   try {
     settings = settingsOf();
     const file = await assetsPanel(settings.assets)(request, path);
-    return file ?? (await invoke(settings, env, (invocation) => callApi(invocation, request, path)));
+    return file ?? (await invoke(settings, env, (invocation) => callApi(invocation, request, body, path)));
   } catch (error) {
     if (settings && (hasCode(error, 'unavailable') || hasCode(error, 'not_found')))
       return respondWithError(error, report);
@@ -41,7 +54,7 @@ export async function answerRequest(
   }
 }
 
-async function callApi(invocation: Invocation, request: Request, path: string): Promise<Response> {
+async function callApi(invocation: Invocation, request: Request, body: RequestBody, path: string): Promise<Response> {
   const { reprise, engine, queries, settings, runs } = invocation;
   const { store, events } = engine.runtime;
   const cronIsAlive = runs && store.now() - runs.at < Math.max(CRON_SILENCE_MS, 2 * runs.gapMs);
@@ -49,7 +62,7 @@ async function callApi(invocation: Invocation, request: Request, path: string): 
   if (cronIsAlive && /^\/(v1\/admin\/|metrics)/.test(path)) await renewCronHeartbeat(store).catch(events.report);
 
   const api = createApi(reprise, { adminToken: settings.adminToken, uploadBudget });
-  const response = await queries.keeping(REPLY_QUERIES, async () => api(request));
+  const response = await queries.keeping(REPLY_QUERIES, async () => api(request, body));
   if (response.ok && /^\/v1\/admin\/dlq\/\w+-matching$/.test(path)) return withUnapplied(invocation, response);
   const [, replayId] = /^\/v1\/admin\/replays\/([^/]+)\/(?:pause|cancel)$/.exec(path) ?? [];
   // The replay has stopped by then, and later runs take back the rest of its entries.

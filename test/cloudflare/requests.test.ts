@@ -69,6 +69,15 @@ describe('a request to a Worker on D1', () => {
     expect(peakMegabytes() - before).toBeLessThan(150);
   });
 
+  it('gives its refusal to a client that is still sending, and not a reset', async () => {
+    const { url, api } = await deploy({ queues: { orders: {} } });
+    const body = Buffer.alloc(900_000, '[');
+    for (const _ of range(15)) {
+      expect((await api.post('/v1/queues/orders/jobs', body)).status).toBe(400);
+      expect((await apiClient(url, null).post('/v1/queues/orders/jobs', body)).status).toBe(401);
+    }
+  });
+
   it('refuses an export that would break off, and audits it as refused', async () => {
     const { api, addDeadLetters } = await deploy({ queues: { orders: {} } });
     await addDeadLetters('orders', 22_000);
