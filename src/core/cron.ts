@@ -2,6 +2,7 @@ import { Cron } from 'croner';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
+import { ambiguityOf } from './cron-ambiguity.ts';
 import { LIMITS } from './limits.ts';
 import { firstInstantOf, isTimeZone, wallTimeOf } from './wall-time.ts';
 
@@ -15,7 +16,8 @@ const parsed = new LRUCache<string, Cron>({ max: 2000 });
 
 function parse({ cron, timezone }: Recurrence): Cron {
   const key = `${timezone} ${cron}`;
-  const known = parsed.get(key) ?? new Cron(cron, { timezone });
+  // The option lets a step start at a number, as in 5/15.
+  const known = parsed.get(key) ?? new Cron(cron, { timezone, sloppyRanges: true });
   parsed.set(key, known);
   return known;
 }
@@ -44,6 +46,8 @@ function problemOf(cron: string): string | null {
   // The library would take a date, or a seventh field for the year, and either can run out.
   if (cron.includes(':') || !/^(@\w+|\S+( \S+){4,5})$/.test(cron))
     return 'it needs five fields (minute, hour, day, month, weekday), as in "30 2 * * *", or six with seconds first';
+  const ambiguity = ambiguityOf(cron);
+  if (ambiguity) return ambiguity;
   try {
     return nextTick({ cron, timezone: 'UTC' }, 0) === null ? 'that day never comes' : null;
   } catch (error) {
@@ -51,6 +55,7 @@ function problemOf(cron: string): string | null {
   }
 }
 
+/** For a cron that is being set. One that is stored is not checked again, and keeps the meaning that it had. */
 export const cronSchema: z.ZodType<string, string> = z
   .string('must be a cron in quotes, such as "30 2 * * *"')
   .max(LIMITS.nameLength, { abort: true })
