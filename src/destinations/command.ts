@@ -2,6 +2,7 @@ import type { Job } from '../core/job.ts';
 import { LIMITS } from '../core/limits.ts';
 import type { Mask } from '../core/redactor.ts';
 import type { StepOptions } from '../core/workflow-options.ts';
+import { errorLineOf } from './error-line.ts';
 import { refusal, setback } from './faults.ts';
 import type { Platform } from './platform.ts';
 import { maskError } from './receiver-mask.ts';
@@ -27,26 +28,28 @@ export function commandStep(
         throw maskError(error, mask);
       },
     );
-    const [stdout, stderr] = [lastLines(exit.stdout, mask), lastLines(exit.stderr, mask)];
-    for (const line of stdout) job.log(`[${name}] ${line}`);
-    for (const line of stderr) job.log(`[${name}, stderr] ${line}`);
+    const [stdout, stderr] = [linesOf(exit.stdout, mask), linesOf(exit.stderr, mask)];
+    for (const line of stdout.slice(-TAIL_LINES)) job.log(`[${name}] ${shortened(line)}`);
+    for (const line of stderr.slice(-TAIL_LINES)) job.log(`[${name}, stderr] ${shortened(line)}`);
     // A command that catches SIGTERM and exits with 0 has not done its work.
     signal.throwIfAborted();
     if (exit.code === 0) return;
 
     const ending = exit.code === null ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
-    const lastWords = stderr.at(-1) ?? stdout.at(-1);
-    const message = `The command ${ending}${lastWords ? `: ${lastWords}` : ''}`;
+    const errorLine = errorLineOf(stderr) ?? errorLineOf(stdout);
+    const message = `The command ${ending}${errorLine ? `: ${shortened(errorLine.trim())}` : ''}`;
     const code = exit.signal ?? `EXIT_${exit.code}`;
     throw permanentExitCodes.includes(exit.code ?? 0) ? refusal(code, message) : setback(code, message);
   };
 }
 
 /** Secrets are masked first, as a cut could leave half of one unrecognised. */
-function lastLines(output: string, mask: Mask): string[] {
+function linesOf(output: string, mask: Mask): string[] {
   return mask(output)
     .split(/[\r\n]+/)
-    .filter((line) => line.trim() !== '')
-    .slice(-TAIL_LINES)
-    .map((line) => (line.length > LINE_LENGTH ? `…${line.slice(-LINE_LENGTH)}` : line));
+    .filter((line) => line.trim() !== '');
+}
+
+function shortened(line: string): string {
+  return line.length > LINE_LENGTH ? `…${line.slice(-LINE_LENGTH)}` : line;
 }

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { runCommand } from '../../src/destinations/node/run-command.ts';
 import { RawJson, type StepOptions } from '../../src/index.ts';
 import { createTestReprise } from '../../src/testing/index.ts';
 import { EXACT_JSON, startReceiver } from '../support/receiver.ts';
@@ -26,7 +27,7 @@ async function openWorkflow(steps: StepOptions[], options = {}) {
 
 /** Ignores SIGTERM, and notes its id and that of a child, which `timeout` puts in another process group. */
 const STUBBORN = sh(
-  'trap "" TERM; $(command -v timeout && echo 900) sleep 600 & echo "$$ $!" > pids.tmp; mv pids.tmp pids; echo waiting; wait',
+  'trap "" TERM; echo started; $(command -v timeout && echo 900) sleep 600 & echo "$$ $!" > pids.tmp; mv pids.tmp pids; echo waiting; wait',
 );
 
 function startedIn(folder: string) {
@@ -104,6 +105,7 @@ it.each([
   [{ command: ['./missing.sh'] }, 'retrying', 'Cannot start ./missing.sh: there is no such program'],
   [{ command: ['/dev/null'] }, 'retrying', 'Cannot start /dev/null: it may not be run'],
   [{ command: ['true'], cwd: '/no/such/folder' }, 'retrying', 'there is no folder /no/such/folder'],
+  [{ command: ['true'], cwd: '/dev/null' }, 'retrying', 'Cannot start true: there is no folder /dev/null'],
 ])('reads the end of %j', async (step, status, words) => {
   const { reprise, run } = await openWorkflow([{ name: 'a', ...step }]);
   expect(await reprise.dlq.get((await run()).id)).toMatchObject({
@@ -111,6 +113,91 @@ it.each([
     step: 'a',
     error: expect.stringContaining(words),
   });
+});
+
+it('lets a command open its input and outputs by their names in /dev', async () => {
+  const script = `sleep 0.1; cat /dev/stdin > payload; echo one > /dev/stdout; echo two | tee /dev/stderr; echo three > /dev/fd/2`;
+  const { run, read } = await openWorkflow([{ name: 'a', command: sh(script) }]);
+  for (const payload of ['short', 'more than a pipe holds'.repeat(20_000)]) {
+    const { outcome, logs = [] } = await run(payload);
+    expect(logs.map(({ message }) => message)).toEqual(['[a] one', '[a] two', '[a, stderr] two', '[a, stderr] three']);
+    expect([outcome, read('payload')]).toEqual(['succeeded', JSON.stringify(payload)]);
+  }
+});
+
+it('leaves no file open after its commands, whether they start or not', async () => {
+  const { run } = await openWorkflow([
+    { name: 'a', command: ['true'] },
+    { name: 'b', command: ['./missing.sh'] },
+  ]);
+  await run();
+  const before = readdirSync('/dev/fd').length;
+  for (let count = 0; count < 10; count++) await run();
+  await waitFor(() => expect(readdirSync('/dev/fd').length).toBeLessThanOrEqual(before));
+});
+
+it('runs a script that has no #! line, as cron does', async () => {
+  const { run, cwd } = await openWorkflow([{ name: 'a', command: ['./plain'] }]);
+  writeFileSync(join(cwd, 'plain'), 'echo ran\n', { mode: 0o755 });
+  expect(await run()).toMatchObject({ outcome: 'succeeded', logs: [{ message: '[a] ran' }] });
+});
+
+it.each([
+  ['throw new Error("No rows")', 'Error: No rows'],
+  ['console.error("A warning"); Promise.reject(new TypeError("No rows\\nin the file"))', 'TypeError: No rows'],
+  ['throw Object.assign(new Error("No rows"), { seen: Array(40).fill("x".repeat(80)) })', 'Error: No rows'],
+  ['throw "No rows"', 'No rows'],
+  ['require("./missing")', "Error: Cannot find module './missing'"],
+  ['import("./missing.mjs")', 'Error [ERR_MODULE_NOT_FOUND]: Cannot find module'],
+  ['if (', 'SyntaxError: Unexpected end of input'],
+  ['try { fs.readFileSync("rows") } catch (error) { console.error(error); process.exit(1) }', 'Error: ENOENT'],
+  ['console.error("Usage:\\n  load FILE"); process.exit(1)', 'load FILE'],
+])('reports the error of the Node script %s', async (script, words) => {
+  const { run, cwd } = await openWorkflow([{ name: 'a', command: [process.execPath, 'script.cjs'] }]);
+  writeFileSync(join(cwd, 'script.cjs'), `const fs = require('fs');\n${script}`);
+  expect((await run()).error).toContain(`The command exited with code 1: ${words}`);
+});
+
+it('keeps the last 20 lines, however long they are', async () => {
+  const { run } = await openWorkflow([
+    { name: 'a', command: sh('for n in $(seq 30); do printf "%050000d\\n" $n; done') },
+  ]);
+  const { logs = [] } = await run();
+  expect(logs.map(({ message }) => Number(message.slice(-2)))).toEqual(Array.from({ length: 20 }, (_, n) => n + 11));
+});
+
+it('leaves alone what a command has left running, even if that writes after the server has stopped', async () => {
+  const command = sh('(for n in $(seq 600); do [ -e go ] && break; sleep 0.05; done; seq 100000 && touch done) &');
+  const folder = folderWithConfig(JSON.stringify({ queues: { flow: { steps: [{ name: 'a', command }] } } }));
+  const server = await startServe(folder, { PATH: process.env.PATH ?? '' });
+  const { id } = (await server.post('/v1/queues/flow/jobs', {})).json;
+  await waitFor(async () => expect((await server.get(`/v1/jobs/${id}`)).json.status).toBe('succeeded'));
+  expect(await server.stop()).toBe(0);
+  writeFileSync(join(folder, 'go'), '');
+  await waitFor(() => expect(existsSync(join(folder, 'done'))).toBe(true));
+});
+
+it('gives a child the time between SIGTERM and SIGKILL, though its parent has ended and it writes to a file', async () => {
+  const cwd = tempFolder();
+  const child = `trap 'sleep 0.3; touch tidied; exit' TERM; echo $$ > pids.tmp; mv pids.tmp pids; sleep 600 & wait`;
+  const timeout = new AbortController();
+  const argv = [...sh('sh -c "$0" > log 2>&1 & wait'), child];
+  const running = runCommand({ argv, cwd, env: {}, input: '', signal: timeout.signal });
+  await startedIn(cwd);
+  timeout.abort(new DOMException('', 'TimeoutError'));
+  expect([(await running).signal, existsSync(join(cwd, 'tidied'))]).toEqual(['SIGTERM', true]);
+});
+
+it('kills a command with its children when its job is discarded, and keeps its output', async () => {
+  const folder = folderWithConfig(JSON.stringify({ queues: { flow: { steps: [{ name: 'a', command: STUBBORN }] } } }));
+  const server = await startServe(folder, { PATH: process.env.PATH ?? '' });
+  const { id } = (await server.post('/v1/queues/flow/jobs', {})).json;
+  const pids = await startedIn(folder);
+  await server.post(`/v1/admin/dlq/${id}/discard`);
+  await waitFor(() => expect(pids.filter(isRunning)).toEqual([]));
+  await waitFor(async () =>
+    expect(JSON.stringify((await server.get(`/v1/admin/dlq/${id}`)).json)).toContain('[a] started'),
+  );
 });
 
 it.each(['step', 'queue'])("kills a command with its children at its %s's timeout", async (level) => {

@@ -4,13 +4,15 @@ import type { Socket } from 'node:net';
 
 /**
  * A command leads a session of its own. `end SIGNAL LEADER` signals its process group, and where /proc tells of them,
- * the other groups of its session, such as the one that `timeout` makes.
+ * the other groups of its session, such as the one that `timeout` makes. It fails if there is nothing to signal.
  */
 const END = `end() {
-  kill -s "$1" -- "-$2"
+  missed=1
+  kill -s "$1" -- "-$2" && missed=0
   for stat in /proc/[0-9]*/stat; do
-    read -r line < "$stat" && set -- "$1" "$2" \${line##*) } && [ "$6" = "$2" ] && [ "$5" != "$2" ] && kill -s "$1" -- "-$5"
+    read -r line < "$stat" && set -- "$1" "$2" \${line##*) } && [ "$6" = "$2" ] && [ "$5" != "$2" ] && kill -s "$1" -- "-$5" && missed=0
   done
+  return $missed
 }`;
 
 /** Each line is the whole list of leaders. Its input ends only when this process does, however that happens. */
@@ -19,9 +21,11 @@ const WATCH = `${END}; while read -r list; do leaders=$list; done; for leader in
 const leaders = new Set<number>();
 let watchdog: Socket | null = null;
 
-/** Signals a command and its children. */
-export async function signalCommand(leader: number, signal: 'TERM' | 'KILL'): Promise<void> {
-  await once(spawn('/bin/sh', ['-c', `${END}; end ${signal} ${leader}`], { env: {}, stdio: 'ignore' }), 'exit');
+/** Signals a command and its children, and gives whether any of them was there. The signal 0 only checks that. */
+export async function signalCommand(leader: number, signal: 'TERM' | 'KILL' | '0'): Promise<boolean> {
+  const shell = spawn('/bin/sh', ['-c', `${END}; end ${signal} ${leader}`], { env: {}, stdio: 'ignore' });
+  const [code] = await once(shell, 'exit');
+  return code === 0;
 }
 
 /** Has a command and its children killed if this process dies, even by SIGKILL, as its job would otherwise run twice at once. */

@@ -1,44 +1,37 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setback } from '../faults.ts';
 import type { Command, Exit } from '../platform.ts';
-import { killIfOrphaned, signalCommand, spare, tellWatchdog } from './kill-commands.ts';
+import { signalCommand, spare } from './kill-commands.ts';
+import { startCommand } from './start-command.ts';
 
-/** The server's variables that a command gets. Any other may be a secret. */
-const PASSED_ON =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|SYSTEMROOT|COMSPEC|USERPROFILE)$/i;
-
-const TAIL_LENGTH = 32 * 1024;
+/** How much of an output is kept, and how much of each of its lines. The first holds more than 20 of the second. */
+const TAIL_LENGTH = 256 * 1024;
+const LINE_LENGTH = 12 * 1024;
 
 /** Between SIGTERM and SIGKILL. After any other abort than a timeout, the job may soon start elsewhere. */
 const GRACE_MS = { timeout: 2000, other: 100 };
+const GRACE_POLL_MS = 100;
 
 /** How long output may follow the exit. Something that the command left running can hold its pipes for ever. */
 const LAST_OUTPUT_MS = 500;
 
-const WINDOWS = process.platform === 'win32';
-
-/** Runs a program without a shell, in a session of its own. An abort ends it with its children. */
-export async function runCommand({ argv: [program = '', ...args], cwd, env, input, signal }: Command): Promise<Exit> {
+/** Runs a program to its end. An abort ends it with its children. */
+export async function runCommand(command: Command): Promise<Exit> {
+  const { input, signal } = command;
   signal.throwIfAborted();
-  const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
-  // Starting it takes a moment, which must not pass with the command unwatched.
-  tellWatchdog();
-  const child = spawn(program, args, { cwd, env: { ...Object.fromEntries(inherited), ...env }, detached: !WINDOWS });
-  if (child.pid === undefined) throw cannotStart(program, cwd, (await once(child, 'error'))[0]);
-  killIfOrphaned(child.pid);
-  const [stdout, stderr] = [keepTail(child.stdout), keepTail(child.stderr)];
+  const { child, pid, stdin, stdout, stderr } = await startCommand(command);
+  const [outputTail, errorTail] = [keepTail(stdout), keepTail(stderr)];
   // A command need not read its input.
-  child.stdin.on('error', () => {}).end(input);
+  stdin.on('error', () => {}).end(input);
 
-  const closed = once(child, 'close');
+  const exited = once(child, 'exit');
+  const closed = Promise.allSettled([exited, once(stdout, 'close'), once(stderr, 'close')]);
   let killed: Promise<void> | undefined;
   const kill = (): void => {
     killed = killWithChildren(
-      child,
+      pid,
       closed,
       GRACE_MS[signal.reason?.name === 'TimeoutError' ? 'timeout' : 'other'],
     ).catch(
@@ -47,41 +40,49 @@ export async function runCommand({ argv: [program = '', ...args], cwd, env, inpu
     );
   };
   signal.addEventListener('abort', kill);
-  await once(child, 'exit');
+  if (signal.aborted) kill();
+  await exited;
   await Promise.race([closed, sleep(LAST_OUTPUT_MS, null, { ref: false })]);
   signal.removeEventListener('abort', kill);
   await killed;
-  spare(child.pid);
-  for (const pipe of child.stdio) pipe?.destroy();
-  return { code: child.exitCode, signal: child.signalCode, stdout: stdout(), stderr: stderr() };
+  spare(pid);
+  stdin.destroy();
+  for (const output of [stdout, stderr]) if (!output.destroyed) discardRest(output);
+  return { code: child.exitCode, signal: child.signalCode, stdout: outputTail(), stderr: errorTail() };
 }
 
-async function killWithChildren({ pid = 0 }: ChildProcess, closed: Promise<unknown>, graceMs: number): Promise<void> {
-  if (WINDOWS) {
+async function killWithChildren(pid: number, closed: Promise<unknown>, graceMs: number): Promise<void> {
+  if (process.platform === 'win32') {
     await once(spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore' }), 'exit');
     return;
   }
   await signalCommand(pid, 'TERM');
+  const killAt = performance.now() + graceMs;
   await Promise.race([closed, sleep(graceMs, null, { ref: false })]);
+  // A child that writes to a file of its own may still be cleaning up after the outputs have closed.
+  while (performance.now() + GRACE_POLL_MS < killAt && (await signalCommand(pid, '0'))) await sleep(GRACE_POLL_MS);
   await signalCommand(pid, 'KILL');
 }
 
 function keepTail(stream: Readable): () => string {
   let tail = '';
   stream.setEncoding('utf8').on('data', (chunk: string) => {
-    tail = (tail + chunk).slice(-TAIL_LENGTH);
+    tail += chunk;
+    if (tail.length < 2 * TAIL_LENGTH) return;
+    const lines = tail.split('\n').map((line) => line.slice(-LINE_LENGTH));
+    tail = lines.join('\n').slice(-TAIL_LENGTH);
   });
   return () => tail;
 }
 
-function cannotStart(
-  program: string,
-  cwd: string | undefined,
-  { code = 'ESPAWN', message }: NodeJS.ErrnoException,
-): Error {
-  const known: Record<string, string> = {
-    ENOENT: cwd && !existsSync(cwd) ? `there is no folder ${cwd}` : 'there is no such program, or its #! line is wrong',
-    EACCES: 'it may not be run. Try chmod +x',
-  };
-  return setback(code, `Cannot start ${program}: ${known[code] ?? message}`);
+/**
+ * What a command has left running would die of SIGPIPE at its next write if nothing read its output. So the output
+ * goes to a `cat`, which ends with it and does not depend on this process.
+ */
+function discardRest(output: Readable): void {
+  if (process.platform !== 'win32')
+    spawn('cat', { detached: true, env: { PATH: process.env.PATH }, stdio: [output, 'ignore', 'ignore'] })
+      .on('error', () => {})
+      .unref();
+  output.destroy();
 }

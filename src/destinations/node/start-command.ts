@@ -1,0 +1,62 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync } from 'node:fs';
+import type { Readable, Writable } from 'node:stream';
+import { setback } from '../faults.ts';
+import type { Command } from '../platform.ts';
+import { killIfOrphaned, tellWatchdog } from './kill-commands.ts';
+import { openPipes } from './open-pipes.ts';
+
+/** The server's variables that a command gets. Any other may be a secret. */
+const PASSED_ON =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|SYSTEMROOT|COMSPEC|USERPROFILE)$/i;
+
+/** A command that is running. */
+export interface Started {
+  readonly child: ChildProcess;
+  readonly pid: number;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+}
+
+/** Starts a program without a shell, in a session of its own, and has it killed if this process dies. */
+export async function startCommand({ argv: [program = '', ...args], cwd, env, signal }: Command): Promise<Started> {
+  const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
+  const pipes = await openPipes();
+  try {
+    signal.throwIfAborted();
+    // Starting it takes a moment, which must not pass with the command unwatched.
+    tellWatchdog();
+    const child = spawn(program, args, {
+      cwd,
+      env: { ...Object.fromEntries(inherited), ...env },
+      detached: process.platform !== 'win32',
+      stdio: pipes ? [...pipes.descriptors] : 'pipe',
+    });
+    if (child.pid === undefined) throw (await once(child, 'error'))[0];
+    killIfOrphaned(child.pid);
+    const { stdin, stdout, stderr } = pipes ?? child;
+    return { child, pid: child.pid, stdin, stdout, stderr } as Started;
+  } catch (error) {
+    for (const stream of [pipes?.stdin, pipes?.stdout, pipes?.stderr]) stream?.destroy();
+    throw signal.aborted ? signal.reason : cannotStart(program, cwd, error as NodeJS.ErrnoException);
+  } finally {
+    for (const descriptor of pipes?.descriptors ?? []) closeSync(descriptor);
+  }
+}
+
+function cannotStart(
+  program: string,
+  cwd: string | undefined,
+  { code = 'ESPAWN', message }: NodeJS.ErrnoException,
+): Error {
+  const notFound =
+    cwd && !existsSync(`${cwd}/.`) ? `there is no folder ${cwd}` : 'there is no such program, or its #! line is wrong';
+  const known: Record<string, string> = {
+    ENOENT: notFound,
+    ENOTDIR: notFound,
+    EACCES: 'it may not be run. Try chmod +x',
+  };
+  return setback(code, `Cannot start ${program}: ${known[code] ?? message}`);
+}
