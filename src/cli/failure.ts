@@ -1,3 +1,5 @@
+import { reasonOfWriteError } from '../server/write-standard.ts';
+
 /** Why a command could not do all that it was asked, in words for the person who ran it. */
 export class Failure extends Error {
   override readonly name: string = 'Failure';
@@ -44,13 +46,15 @@ export function leavesDoubt(error: unknown): boolean {
 
 /** A failure to read or write a file. */
 export function fileFailure(verb: 'read' | 'write', path: string, error: unknown): Failure {
-  const { syscall, code = '', message } = error as NodeJS.ErrnoException;
+  const { syscall, code = '' } = error as NodeJS.ErrnoException;
   if (syscall === undefined) return toFailure(error);
   const known: Record<string, string> = {
     ENOENT: verb === 'read' ? 'there is no such file' : 'its folder does not exist',
     EISDIR: 'it is a folder',
     EACCES: 'permission is denied',
-    ENOSPC: 'the disk is full',
   };
-  return new Failure('cannot_open', `Cannot ${verb} ${path}: ${known[code] ?? message}.`);
+  return new Failure(
+    'cannot_open',
+    `Cannot ${verb} ${path}: ${known[code] ?? reasonOfWriteError(error as NodeJS.ErrnoException)}.`,
+  );
 }

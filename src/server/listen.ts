@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from '../http/create-api.ts';
@@ -9,38 +9,51 @@ import { nodeListener } from '../http/node-listener.ts';
 /** Longer than the idle time of common load balancers, so that they close a connection first. */
 const KEEP_ALIVE_MS = 65_000;
 
-const ADVICE: Record<string, string> = {
-  EADDRINUSE: 'the port is in use. Stop what uses it, or choose another with --port',
-  EACCES: 'this user may not use that port. Choose another with --port',
-  EADDRNOTAVAIL: 'that is not an address of this machine. Choose another with --host',
-};
-
 /** An HTTP server that is listening. */
 export interface Listener {
   readonly url: string;
-  /** Takes no more requests, and gives those in progress this long to finish. */
+  /** Gives the requests in progress this long to finish. The port stays open, but no connection is kept alive. */
+  finishRequests(withinMs: number): Promise<void>;
+  /** Closes the port, and then does the same. */
   close(withinMs: number): Promise<void>;
 }
 
-/** Serves the API on an address, or says why it cannot. */
-export async function listen(host: string, port: number, api: Api): Promise<Listener> {
+/** Serves the API on an address, or says why it cannot. `portFlag` is the flag that chooses the port. */
+export async function listen(host: string, port: number, api: Api, portFlag = '--port'): Promise<Listener> {
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, nodeListener(api, { ownsProcess: true }));
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new RepriseError('cannot_listen', `Cannot listen on ${host}:${port}: ${ADVICE[code] ?? message}.`);
+    const advice: Record<string, string> = {
+      EADDRINUSE: `the port is in use. Stop what uses it, or choose another with ${portFlag}`,
+      EACCES: `this user may not use that port. Choose another with ${portFlag}`,
+      EADDRNOTAVAIL: 'that is not an address of this machine. Choose another with --host',
+    };
+    throw new RepriseError('cannot_listen', `Cannot listen on ${host}:${port}: ${advice[code] ?? message}.`);
   }
+
+  async function finishRequests(withinMs: number): Promise<void> {
+    server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
+    const open = [...sockets];
+    // A kept-alive connection falls idle when its request ends.
+    const sweep = setInterval(() => server.closeIdleConnections(), 10);
+    const deadline = setTimeout(() => {
+      for (const socket of open) socket.destroy();
+    }, withinMs);
+    await Promise.all(open.map((socket) => new Promise((resolve) => socket.once('close', resolve))));
+    clearInterval(sweep);
+    clearTimeout(deadline);
+  }
+
   return {
     url: urlOf(host, (server.address() as AddressInfo).port),
+    finishRequests,
     async close(withinMs) {
-      // A kept-alive connection falls idle when its request ends, and must not be left to take another.
-      const sweep = setInterval(() => server.closeIdleConnections(), 10);
-      const deadline = setTimeout(() => server.closeAllConnections(), withinMs);
-      server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
-      await new Promise((resolve) => server.close(resolve));
-      clearInterval(sweep);
-      clearTimeout(deadline);
+      server.close();
+      await finishRequests(withinMs);
     },
   };
 }

@@ -1,4 +1,5 @@
-import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+import { type Logger, pino, stdTimeFunctions } from 'pino';
+import { counted } from '../core/counted.ts';
 import { LIMITS } from '../core/limits.ts';
 import { readThrown } from '../core/read-thrown.ts';
 import type { Redactor } from '../core/redactor.ts';
@@ -6,6 +7,7 @@ import type { JobEvent } from '../engine/events.ts';
 import type { Api } from '../http/create-api.ts';
 import { snakeValue } from '../http/snake-case.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { LogOutput } from './log-output.ts';
 
 const JOB_LINES = [
   ['succeeded', 'debug', 'job succeeded'],
@@ -18,7 +20,11 @@ const JOB_LINES = [
 /** JSON lines on standard error. */
 export function createLog(level: string): Logger {
   const formatters = { level: (label: string) => ({ level: label }) };
-  return pino({ level, formatters, timestamp: stdTimeFunctions.isoTime }, destination(2));
+  const output = new LogOutput((lost, reason) =>
+    log.error({ lost }, `${counted(lost, 'log line')} could not be written: ${reason}`),
+  );
+  const log: Logger = pino({ level, formatters, timestamp: stdTimeFunctions.isoTime }, output);
+  return log;
 }
 
 /** Logs what happens to jobs, and faults in the background. It never logs a payload. */

@@ -23,6 +23,7 @@ const DEFAULT_FILE = 'reprise.yaml';
 
 const text = z.string().min(1, 'must not be empty');
 const port = z.int('must be a port number').min(0).max(65_535);
+const writtenPort = z.string().regex(/^\d+$/, 'must be a port number').transform(Number).pipe(port);
 const logLevel = z.enum(['debug', 'info', 'warn', 'error', 'silent']);
 
 const fileSchema = strict({
@@ -49,6 +50,7 @@ export interface Flags {
   readonly http?: boolean;
   readonly host?: string;
   readonly port?: string;
+  readonly healthPort?: string;
   readonly logLevel?: string;
 }
 
@@ -63,6 +65,8 @@ export interface Settings {
   readonly http: boolean;
   readonly host: string;
   readonly port: number;
+  /** A port for the health checks alone. It is not in the file, which several processes on a machine may share. */
+  readonly healthPort: number | undefined;
   readonly logLevel: z.output<typeof logLevel>;
   readonly graceMs: number | undefined;
   readonly adminToken: string | undefined;
@@ -107,10 +111,8 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     workers,
     http,
     host: given('host', text) ?? config.host ?? '127.0.0.1',
-    port:
-      given('port', z.string().regex(/^\d+$/, 'must be a port number').transform(Number).pipe(port)) ??
-      config.port ??
-      7373,
+    port: given('port', writtenPort) ?? config.port ?? 7373,
+    healthPort: given('healthPort', writtenPort),
     logLevel: given('logLevel', logLevel) ?? config.logLevel ?? 'info',
     graceMs: config.grace,
     adminToken,

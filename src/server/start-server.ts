@@ -1,23 +1,30 @@
+import type { Logger } from 'pino';
 import { issueSetupCode } from '../access/setup.ts';
 import { createFirstToken } from '../access/tokens.ts';
 import { hasDestination } from '../core/queue-options.ts';
-import { RepriseError } from '../core/reprise-error.ts';
 import type { Routine } from '../core/routine.ts';
 import type { Api } from '../http/create-api.ts';
 import { apiOf, createHandler } from '../http/create-handler.ts';
-import { respondWithError } from '../http/respond.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readSetupCode } from '../store/queries/setup-code.ts';
 import { declareFile, keepVouching } from './declare-file.ts';
-import { listen, reachableUrl } from './listen.ts';
+import { notServing, onlyHealthChecks } from './health-api.ts';
+import { type Listener, listen, reachableUrl } from './listen.ts';
 import { createLog, logEvents, logRequests } from './log.ts';
+import { reapOrphans } from './reap-orphans.ts';
 import type { Settings } from './settings.ts';
 
 /** How long requests in progress get when the server stops. */
 const LAST_REQUESTS_MS = 3000;
 
+/** How long the last health checks and refusals get when the ports close. */
+const LAST_ANSWERS_MS = 500;
+
 const SHORT_TOKEN = 16;
+
+const CANNOT_REAP =
+  'ended processes will stay as zombies: install the optional package koffi, or run under an init, as with docker run --init';
 
 /** A worker goes by its own options, so in the file these reach only a destination. */
 const WORKER_OPTIONS = ['retry', 'rateLimit', 'breaker', 'concurrency', 'timeout', 'lease', 'retention'] as const;
@@ -26,29 +33,45 @@ const WORKER_OPTIONS = ['retry', 'rateLimit', 'breaker', 'concurrency', 'timeout
 export interface Server {
   /** Null without HTTP. */
   readonly url: string | null;
+  /** Null without a health port. */
+  readonly healthUrl: string | null;
+  readonly log: Logger;
   /** The admin token, on the start that made it. */
   readonly firstToken: string | null;
   /** The link that sets up the first admin, for as long as there is no user. */
   readonly setupLink: string | null;
-  stop(): Promise<void>;
+  /** `signal` is for the log. */
+  stop(signal?: NodeJS.Signals): Promise<void>;
 }
 
-/** Runs the API and the workers. The port is taken first, so that a start that fails there has touched nothing. */
+/** Runs the API and the workers. The ports are taken first, so that a start that fails there has touched nothing. */
 export async function startServer(settings: Settings): Promise<Server> {
-  const { database, schema, workers, http, host, port, defaults, secrets, adminToken } = settings;
+  const { database, schema, workers, http, host, port, healthPort, defaults, secrets, adminToken } = settings;
   const log = createLog(settings.logLevel);
-  let api: Api = () => respondWithError(new RepriseError('unavailable', 'Reprise is starting.'), () => {});
-  const listener = http ? await listen(host, port, (request, chunks) => api(request, chunks)) : null;
-  const url = listener?.url ?? null;
+  let api = notServing('starting');
+  const currentApi: Api = (request, chunks) => api(request, chunks);
+  let listener: Listener | undefined;
+  let health: Listener | undefined;
   let reprise: Reprise | undefined;
   let vouching: Routine | undefined;
   const stop = async (): Promise<void> => {
     // Not awaited, as a database that is away must not hold up the stop.
     void vouching?.stop();
-    await listener?.close(LAST_REQUESTS_MS);
-    await reprise?.close({ grace: settings.graceMs });
+    api = notServing('stopping');
+    try {
+      await listener?.finishRequests(LAST_REQUESTS_MS);
+      await reprise?.close({ grace: settings.graceMs });
+    } finally {
+      // The ports close last. A supervisor that found /healthz failing would kill the jobs that are finishing.
+      await Promise.all([listener?.close(LAST_ANSWERS_MS), health?.close(LAST_ANSWERS_MS)]);
+    }
   };
   try {
+    if (process.pid === 1) await reapOrphans().catch((error) => log.warn({ error: error.message }, CANNOT_REAP));
+    if (http) listener = await listen(host, port, currentApi);
+    if (healthPort !== undefined)
+      health = await listen(host, healthPort, onlyHealthChecks(currentApi), '--health-port');
+    const [url, healthUrl] = [listener?.url ?? null, health?.url ?? null];
     const publicUrl = settings.publicUrl ?? reachableUrl(host, url === null ? port : Number(new URL(url).port || 80));
     reprise = await createReprise({ ...defaults, database, schema, workers, secrets, publicUrl });
     reprise[INSIDE].engine.runtime.redactor.addVariables(settings.variables);
@@ -75,13 +98,15 @@ export async function startServer(settings: Settings): Promise<Server> {
     api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log, engine.runtime.redactor);
     if (adminToken && adminToken.length < SHORT_TOKEN)
       log.warn('REPRISE_ADMIN_TOKEN is short enough to guess. Make one with: openssl rand -hex 24');
-    log.info({ url, queues: [...settings.queues.keys()] }, 'started');
+    log.info({ url, health_url: health?.url, queues: [...settings.queues.keys()] }, 'started');
     return {
       url,
+      healthUrl,
+      log,
       firstToken,
       setupLink: setupCode && `${url}/#/setup/${setupCode}`,
-      async stop() {
-        log.info('stopping: running jobs may finish');
+      async stop(signal) {
+        log.info({ signal }, 'stopping: running jobs may finish');
         await stop();
         log.info('stopped');
       },

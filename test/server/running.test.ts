@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { request, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
@@ -5,7 +6,7 @@ import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { createTestReprise } from '../../src/testing/index.ts';
 import { type Answer, startReceiver } from '../support/receiver.ts';
-import { folderWithConfig, startServe } from '../support/server-process.ts';
+import { folderWithConfig, REPRISE, runProgram, startServe } from '../support/server-process.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 const JOBS = '/v1/queues/orders/jobs';
@@ -69,11 +70,31 @@ test('/readyz fails while claims fail and HTTP stays up, and then recovers', asy
   await waitFor(async () => expect(await statusOf('/readyz')).toBe(200));
 });
 
-test.each(['SIGTERM', 'SIGINT'] as const)('%s closes the port and lets a running delivery finish', async (signal) => {
-  const { server, delivery, jobAfterExit } = await stopWhileDelivering(signal);
-  await waitFor(() => expect(server.get('/healthz')).rejects.toThrow());
-  delivery.end();
-  expect(await jobAfterExit()).toMatchObject({ status: 'succeeded', attempts: 1 });
+test.each(['SIGTERM', 'SIGINT', 'SIGHUP'] as const)(
+  '%s refuses new jobs and lets a running delivery finish',
+  async (signal) => {
+    const { server, delivery, jobAfterExit } = await stopWhileDelivering(signal);
+    expect(server.logs()).toContainEqual(expect.objectContaining({ signal, msg: expect.stringContaining('stopping') }));
+    expect(await server.post(JOBS, {})).toMatchObject({ status: 503, json: { error: { code: 'unavailable' } } });
+    delivery.end();
+    expect(await jobAfterExit()).toMatchObject({ status: 'succeeded', attempts: 1 });
+  },
+);
+
+const hasPython = Boolean(process.env.CI) || spawnSync('python3', ['--version']).status === 0;
+
+test.runIf(hasPython)('it stops cleanly when its terminal is closed', async () => {
+  const closeTerminal = `
+import os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0: os.execv(sys.argv[1], sys.argv[1:])
+shown = b''
+while b'listening' not in shown: shown += os.read(terminal, 1000)
+os.close(terminal)
+print(os.waitpid(pid, 0)[1])`;
+  const command = ['python3', '-c', closeTerminal, ...REPRISE, 'serve', '--port', '0'];
+  const { exited, output } = runProgram(command, folderWithConfig('{}'), { PATH: process.env.PATH ?? '' });
+  expect([await exited, output]).toEqual([0, { stdout: '0\n', stderr: '' }]);
 });
 
 test('a delivery that outlasts the grace is released with no attempt used', async () => {

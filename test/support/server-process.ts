@@ -9,6 +9,9 @@ import { waitFor } from './wait-for.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
+/** The built `reprise` command. */
+export const REPRISE = [process.execPath, join(ROOT, 'dist/cli/main.js')];
+
 /** Runs a program with only the given variables, until the test ends at the latest. */
 export function runProgram([program, ...args]: string[], cwd: string, env: Record<string, string> = {}) {
   const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -23,7 +26,7 @@ export function runProgram([program, ...args]: string[], cwd: string, env: Recor
     return exited;
   };
   onTestFinished(async () => void (await stop('SIGKILL')));
-  return { output, exited, stop };
+  return { pid: child.pid, output, exited, stop };
 }
 
 /** A folder that holds this reprise.yaml. */
@@ -35,8 +38,7 @@ export function folderWithConfig(yaml: string | Buffer): string {
 
 /** Runs the built `reprise serve` on a free port. */
 export function runServe(folder: string, env: Record<string, string> = {}, flags: string[] = []) {
-  const command = [process.execPath, join(ROOT, 'dist/cli/main.js'), 'serve', ...flags];
-  return runProgram(command, folder, { REPRISE_PORT: '0', ...env });
+  return runProgram([...REPRISE, 'serve', ...flags], folder, { REPRISE_PORT: '0', ...env });
 }
 
 /** `runServe`, once it is listening, with a client that uses the token it printed or was given. */

@@ -30,6 +30,8 @@ export async function init(flags: DatabaseFlags & { json?: boolean }): Promise<v
   try {
     if (written) writeFileSync(file, starter(file, flags), { flag: 'wx' });
   } catch (error) {
+    // A full disk leaves a file that is empty or cut short, which the next try would keep.
+    if ((error as NodeJS.ErrnoException).syscall === 'write') rmSync(file);
     throw fileFailure('write', file, error);
   }
   const database = await prepareDatabase(written ? { ...flags, config: file } : flags).catch((error) => {

@@ -1,27 +1,31 @@
-import { once } from 'node:events';
 import { counted } from '../../core/counted.ts';
 import { type Flags, readSettings, type Settings } from '../../server/settings.ts';
 import { type Server, startServer } from '../../server/start-server.ts';
-import { stopSignal } from '../stop-signal.ts';
+import { toFailure } from '../failure.ts';
+import { onStopSignals } from '../stop-signal.ts';
+import { print } from '../terminal/output.ts';
+
+/** How long the process waits, once it has stopped, for a reader of its log that is behind. */
+const LAST_LOG_LINES_MS = 2000;
 
 /** Runs the server until a signal stops it. A second signal ends it at once. */
 export async function serve(flags: Flags): Promise<void> {
   const settings = readSettings(flags, process.env);
-  const signalled = once(
-    stopSignal(() => process.exit(1)),
-    'abort',
-  );
+  const signalled = new Promise<NodeJS.Signals>((resolve) => onStopSignals(resolve, () => process.exit(1)));
   const server = await startServer(settings);
-  console.log(welcome(server, settings));
+  // It may hold the only copy of the first token.
+  print(welcome(server, settings)).catch((error) => server.log.error(toFailure(error).message));
   // With no port and no queue to work, nothing else would keep the process up.
   const awake = setInterval(() => {}, 3_600_000);
-  await signalled;
+  const signal = await signalled;
   clearInterval(awake);
-  await server.stop();
+  await server.stop(signal);
+  setTimeout(() => process.exit(), LAST_LOG_LINES_MS).unref();
 }
 
-function welcome({ url, firstToken, setupLink }: Server, { queues, adminToken }: Settings): string {
-  if (url === null) return `Reprise is running the jobs of ${counted(queues.size, 'queue')}, with no HTTP.`;
+function welcome({ url, healthUrl, firstToken, setupLink }: Server, { queues, adminToken }: Settings): string {
+  const http = healthUrl === null ? 'no HTTP' : `health checks on ${healthUrl}`;
+  if (url === null) return `Reprise is running the jobs of ${counted(queues.size, 'queue')}, with ${http}.`;
   const paragraphs = [`Reprise is listening on ${url}`];
   if (setupLink) paragraphs.push(`Set up your admin account. This link works once, for a day:\n  ${setupLink}`);
   if (firstToken)

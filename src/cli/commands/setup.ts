@@ -15,7 +15,8 @@ export function addSetupCommands(program: Command): void {
     .option('--port <number>', 'the port; 0 takes a free one (REPRISE_PORT; default: 7373)')
     .option('--log-level <level>', 'debug, info, warn, error or silent (REPRISE_LOG_LEVEL; default: info)')
     .option('--no-workers', 'serve the API, and run no jobs')
-    .option('--no-http', 'run jobs, and open no port')
+    .option('--no-http', 'run jobs, and serve neither the API nor the panel')
+    .option('--health-port <number>', 'a port for /healthz and /readyz alone, as with --no-http (REPRISE_HEALTH_PORT)')
     .action(async (flags) => (await import('../actions/serve.ts')).serve(flags));
 
   const check = program

@@ -1,3 +1,4 @@
+import { writeStandard } from '../../server/write-standard.ts';
 import { fileFailure } from '../failure.ts';
 import { safeLines } from './safe-text.ts';
 
@@ -9,7 +10,7 @@ export type Paragraph = string | false | null | undefined;
 /** Writes text as it is, but to a terminal only what is safe. Gives false once nobody is reading. */
 export function writeExact(data: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
-    process.stdout.write(process.stdout.isTTY ? safeLines(data) : data, (error) => {
+    writeStandard(process.stdout, process.stdout.isTTY ? safeLines(data) : data, (error) => {
       const { code } = (error ?? {}) as NodeJS.ErrnoException;
       if (!error || code === 'EPIPE' || code === 'ERR_STREAM_DESTROYED') resolve(!error);
       else reject(fileFailure('write', 'to standard output', error));
