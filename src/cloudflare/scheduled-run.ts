@@ -1,9 +1,13 @@
-import { LAST_CHANCE } from '../core/job-state.ts';
+import { planSuspect } from '../core/suspects.ts';
+import { closeUnusedBreakers } from '../engine/close-unused-breakers.ts';
 import { RARE_CHORES } from '../engine/housekeeper.ts';
 import type { QueueWorker } from '../engine/queue-worker.ts';
+import { slotsOf } from '../engine/run.ts';
+import { SegmentMerger } from '../engine/segment-merger.ts';
 import { watchOverdue } from '../engine/watch-overdue.ts';
-import { CRON_WORKER, readSuspectLosses, rememberStatement } from '../store/d1/worker-queries.ts';
-import { ORDINARY_LANES, SUSPECT_LANE } from '../store/queries/lanes.ts';
+import { CRON_WORKER, rememberStatement } from '../store/d1/worker-queries.ts';
+import { ORDINARY_LANES } from '../store/queries/lanes.ts';
+import { readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
 import { writeHeartbeat } from '../store/queries/workers.ts';
 import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
@@ -24,9 +28,6 @@ const TIDYING_SHARE = 0.2;
 
 const QUEUES_IN_WAVE = 8;
 const POLL_QUERIES = 2;
-
-/** Jobs that have lost one lease, and are rerun together. After a second loss each runs alone. */
-const SUSPECTS_AT_ONCE = 25;
 
 /** A slice costs several queries, so it is as large as a rate for each second allows. */
 const REPLAY_SLICE_MS = 1000;
@@ -153,33 +154,36 @@ export class ScheduledRun {
       const workers = line.splice(0, count);
       const limits = this.#shareOut(workers);
       const shares = workers
-        .map((worker, index) => ({ worker, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 }))
-        .filter(({ limit }) => limit > 0);
+        .map((worker, index) => ({
+          worker,
+          request: { queue: worker.queue, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 },
+        }))
+        .filter(({ request }) => request.limit > 0);
       if (shares.length === 0) continue;
       const hauls = await this.#wave(shares);
       // What others were promised and did not use may do for one that got no share.
       line.push(...workers.filter((_, index) => limits[index] === 0));
-      for (const [index, { worker, limit }] of shares.entries()) if (hauls[index]?.jobs === limit) line.push(worker);
+      for (const [index, { worker, request }] of shares.entries())
+        if (hauls[index]?.jobs === request.limit) line.push(worker);
     }
   }
 
   /**
-   * Runs jobs that have lost a lease, with nothing beside them. The platform ends a run for all the CPU time that it
-   * has used, so a last chance is only ever the first job of a run.
+   * Runs suspects, with no other job beside them. The platform ends a run for all the CPU time that it has used, so a
+   * suspect that must run alone is only ever the first job of a run.
    */
   async #runSuspects(line: QueueWorker[]): Promise<void> {
     const { store } = this.#invocation.engine.runtime;
     for (let worker = line.shift(); worker && this.#hasRoom(1); worker = line.shift()) {
       const [most = 0] = this.#shareOut([worker]);
-      const losses = most === 0 ? [] : await readSuspectLosses(store, worker.queue, Math.min(most, SUSPECTS_AT_ONCE));
-      const isFirst = this.#jobs === 0;
-      const mayRun = (some: readonly number[]): boolean =>
-        some.every((count) => count <= 1 || (some.length === 1 && (count < LAST_CHANCE || isFirst)));
-      while (!mayRun(losses)) losses.pop();
-      if (losses.length === 0) continue;
-      const accepts: Share['accepts'] = (jobs) => mayRun(jobs.map((job) => job.losses));
-      const [haul] = await this.#wave([{ worker, lanes: [SUSPECT_LANE], limit: losses.length, accepts }]);
-      if (haul?.jobs === losses.length) line.push(worker);
+      const suspect = most === 0 ? null : await readNextSuspect(store, worker.queue);
+      if (!suspect) continue;
+      const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(worker.task), worker.definition.leaseMs);
+      const isAlone = aloneMs !== null;
+      if (isAlone && this.#jobs > 0) continue;
+      const request = requestForSuspects(worker.queue, suspect, Math.min(most, atOnce));
+      const [haul] = await this.#wave([{ worker, request, isAlone }]);
+      if (haul?.jobs && !suspect.isLast) line.push(worker);
     }
   }
 
@@ -202,13 +206,17 @@ export class ScheduledRun {
 
   /** After the jobs, so that those which only waited for the cron are not taken to be overdue. */
   #tidy(): Promise<void> {
-    const { runtime, parts } = this.#invocation.engine;
+    const { engine, settings } = this.#invocation;
+    const { runtime, parts } = engine;
     const { store } = runtime;
-    const steps = parts.upkeep.housekeeper.steps([...parts.workers.values()]);
+    const steps = parts.upkeep.housekeeper.steps();
     return this.#sideBySide([
       this.#beat(),
       this.#fire(),
       watchOverdue(store),
+      closeUnusedBreakers(runtime),
+      // One step writes thousands of rows, which the Free plan's daily allowance has no room for.
+      ...(settings.plan === 'paid' ? [new SegmentMerger(store).step()] : []),
       parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -LAST_CHORES_MS),
       ...steps.map((step) => this.#repeat(step)),
       ...(this.#number % RARELY === 0 ? RARE_CHORES.map((chore) => chore(store)) : []),

@@ -1,8 +1,10 @@
 import type { Result } from '../core/decide-outcome.ts';
+import { BLAME } from '../core/suspects.ts';
 import { Activity } from '../engine/activity.ts';
 import type { QueueWorker } from '../engine/queue-worker.ts';
 import { Run, SHUTDOWN_PATIENCE_MS } from '../engine/run.ts';
-import { type ClaimedJob, newLease } from '../store/queries/claims.ts';
+import { CLAIM_BYTES, type ClaimedJob, type ClaimRequest, newLease } from '../store/queries/claims.ts';
+import { addBlame } from '../store/queries/suspects.ts';
 import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
 import type { SubrequestMeter, Tab } from './subrequest-meter.ts';
@@ -19,13 +21,15 @@ const LEASE_MARGIN_MS = 30_000;
 /** How long a wave stays for the further turns of a rate limit. Each costs only its claim. */
 const TURNS_MS = 20_000;
 
+/** The most payload text that a wave claims, from all its queues. A Worker has 128 MB of memory. */
+const WAVE_BYTES = CLAIM_BYTES / 2;
+
 /** What a wave takes from one queue. */
 export interface Share {
   readonly worker: QueueWorker;
-  readonly lanes: readonly number[];
-  readonly limit: number;
-  /** Whether the jobs that the claim got may run. If not, they are given back. */
-  readonly accepts?: (jobs: readonly ClaimedJob[]) => boolean;
+  readonly request: ClaimRequest;
+  /** Whether it is for one suspect with nothing before or beside it, so that the end of the run would be its doing. */
+  readonly isAlone?: boolean;
 }
 
 /** What came of a share. */
@@ -45,7 +49,7 @@ export function queriesOfWave(queues: number): number {
  * that are kept back from the start. Leases outlast the run, so none is renewed.
  */
 export async function runWave(
-  { engine, queries }: Invocation,
+  { engine, queries, settings }: Invocation,
   subrequests: SubrequestMeter,
   shares: readonly Share[],
   withinMs: number,
@@ -58,11 +62,11 @@ export async function runWave(
   const runs: Run[] = [];
   const ended: { worker: QueueWorker; job: ClaimedJob; result: Result }[] = [];
 
-  async function start({ worker, lanes, limit, accepts }: Share): Promise<Tab[]> {
-    const { task, queue, gate } = worker;
+  async function start({ worker, request, isAlone }: Share): Promise<Tab[]> {
+    const { task, gate } = worker;
     const lease = newLease(store, withinMs - spent() + LEASE_MARGIN_MS);
-    const { jobs } = await gate.claim(lease, { queue, lanes, limit });
-    const accepted = accepts?.(jobs) ?? true;
+    const { jobs } = await gate.claim(lease, { ...request, maxBytes: Math.floor(WAVE_BYTES / shares.length) });
+    if (isAlone && jobs[0]) await addBlame(store, jobs[0], BLAME.alone);
     const batchTab = task.batcher && { calls: 0 };
     running.begin(jobs.length);
     return jobs.map((job) => {
@@ -73,22 +77,22 @@ export async function runWave(
         running.end();
       });
       runs.push(run);
-      if (accepted) run.start(performance.now());
-      else run.release();
+      run.start(performance.now());
       return tab;
     });
   }
 
   async function startInTurns(share: Share): Promise<Tab[]> {
     const { gate } = share.worker;
+    const { limit } = share.request;
     const tabs = await start(share);
-    for (let got = tabs.length; got > 0 && tabs.length < share.limit && !share.accepts; ) {
+    for (let got = tabs.length; got > 0 && tabs.length < limit; ) {
       const { jobAt, breakerOpen } = gate.passage();
       const waitMs = Math.max(0, jobAt - store.now()) + 1;
       if (!gate.paced || breakerOpen || spent() + waitMs > Math.min(TURNS_MS, withinMs / 2)) break;
       await sleep(waitMs);
       if (queries.left <= STARTING_QUERIES) break;
-      const more = await start({ ...share, limit: share.limit - tabs.length });
+      const more = await start({ ...share, request: { ...share.request, limit: limit - tabs.length } });
       tabs.push(...more);
       got = more.length;
     }
@@ -98,7 +102,7 @@ export async function runWave(
   const hauls = await queries.keeping(RECORDING_QUERIES + shares.length, async () => {
     const claims = await Promise.allSettled(shares.map(startInTurns));
     if (!(await running.idle(withinMs - spent()))) {
-      for (const run of runs) run.interrupt('shutdown');
+      for (const run of runs) run.endRound({ lengthMs: settings.limits.time, limit: "the run's time limit" });
       await running.idle(2 * SHUTDOWN_PATIENCE_MS);
     }
     return claims.map((claim): Haul => {
@@ -112,7 +116,15 @@ export async function runWave(
     ended.map(({ worker: { gate, definition }, job, result }) => {
       const { payload, extras } = job;
       gate.observe(job, result);
-      return new Promise((done) => crew.recorder.record({ claimed: job, payload, extras, result, definition, done }));
+      const settlement = {
+        claimed: job,
+        payload,
+        extras,
+        result,
+        definition,
+        isFreeProbe: gate.isFreeProbe(job, result),
+      };
+      return new Promise((done) => crew.recorder.record({ ...settlement, done }));
     }),
   );
   await crew.activity.idle(LEASE_MARGIN_MS);

@@ -8,7 +8,11 @@ export interface BreakerPolicy {
   readonly failures: number;
   readonly cooldownMs: number;
   readonly maxCooldownMs: number;
+  /** For this long after it opens, a probe that fails uses no retry. */
+  readonly holdForMs: number;
 }
+
+export const DEFAULT_HOLD_MS: number = 3 * 86_400_000;
 
 /** A breaker's state, shared by every process. */
 export interface Breaker {
@@ -60,6 +64,16 @@ function healthOfFailure({ code, detail }: Failure): 'well' | 'unwell' | null {
     return UNWELL_STATUS.test(detail) && code !== 'permanent' ? 'unwell' : 'well';
   if (code === 'permanent' || detail === null) return null;
   return detail === FETCH_TIMEOUT || NETWORK.test(detail) || TLS.test(detail) ? 'unwell' : null;
+}
+
+/** Whether a probe's result may be the outage's doing. A permanent failure, or a healthy receiver's refusal, is the job's own. */
+export function mayBeOutage(result: Result): boolean {
+  return result.kind === 'failed' && result.failure.code !== 'permanent' && healthOf(result) !== 'well';
+}
+
+/** Whether the breaker still keeps its jobs' retries. That ends in time, so that jobs which always fail end too. */
+export function keepsRetries({ openedAt }: Breaker, { holdForMs }: BreakerPolicy, now: number): boolean {
+  return openedAt !== null && now - openedAt < holdForMs;
 }
 
 /** The breaker after some sightings. It is the same object if they change nothing. */

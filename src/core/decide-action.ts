@@ -1,9 +1,10 @@
 import { retryPolicyOf } from './decide-outcome.ts';
 import { formatId } from './id.ts';
-import { isReplay, type JobState, LAST_CHANCE, type Move, NO_LEASE, nextState, PRIORITY } from './job-state.ts';
+import { isReplay, type JobState, type Move, NO_LEASE, nextState, PRIORITY } from './job-state.ts';
 import { readPayloadFacts } from './payload-facts.ts';
 import type { QueueDefinition } from './queue-definition.ts';
 import { shownStatus } from './status.ts';
+import { LOSSES_BEFORE_ALONE } from './suspects.ts';
 import { nextStatus, TRANSITIONS } from './transitions.ts';
 
 /** Something an operator asks for. */
@@ -100,7 +101,7 @@ const DONE = {
 
 function scheduleReplay(job: JobState, to: JobState, priority: number, dueAt: number, actor: string): Move {
   // A job known to kill its process gets its one attempt alone, so that it takes no others down.
-  const losses = job.reason === 'crash_loop' ? LAST_CHANCE : 0;
+  const losses = job.reason === 'crash_loop' ? LOSSES_BEFORE_ALONE : 0;
   return { from: job, to: { ...to, priority, dueAt, actor, losses } };
 }
 

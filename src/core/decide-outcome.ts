@@ -5,7 +5,6 @@ import {
   isReplay,
   isStopped,
   type JobState,
-  LAST_CHANCE,
   type Move,
   NO_LEASE,
   nextState,
@@ -15,6 +14,7 @@ import { readPayloadFacts } from './payload-facts.ts';
 import type { QueueDefinition } from './queue-definition.ts';
 import { type RetryPolicy, retryWait, scheduleRetryPolicy } from './retry-policy.ts';
 import type { Outcome } from './status.ts';
+import { isCrashLoop } from './suspects.ts';
 import { nextStatus, type TransitionEvent } from './transitions.ts';
 
 /** When an attempt ran, and what it noted down. */
@@ -26,7 +26,8 @@ export interface Timing {
 
 /** How a claim on a job ended. `answeredAt` is the start of an attempt that got a 2xx reply and did not succeed. */
 export type Result =
-  | { readonly kind: 'succeeded' | 'aborted' | 'lease_lost'; readonly timing: Timing }
+  | { readonly kind: 'succeeded' | 'aborted'; readonly timing: Timing }
+  | { readonly kind: 'lease_lost'; readonly timing: Timing; readonly blame?: number }
   | {
       readonly kind: 'failed';
       readonly timing: Timing;
@@ -37,7 +38,7 @@ export type Result =
   | { readonly kind: 'snoozed'; readonly until: number; readonly state: string | null; readonly answeredAt?: number }
   | { readonly kind: 'held'; readonly failure: Failure }
   | { readonly kind: 'expired'; readonly at: number }
-  | { readonly kind: 'released' };
+  | { readonly kind: 'released'; readonly goesFirst?: boolean };
 
 /** A claim that has ended. */
 export interface Settlement {
@@ -48,6 +49,8 @@ export interface Settlement {
   readonly extras?: string | null;
   readonly result: Result;
   readonly definition: QueueDefinition;
+  /** Whether it is a breaker's probe that has failed, and that uses no retry. */
+  readonly isFreeProbe?: boolean;
 }
 
 type Draft = ReturnType<typeof nextState>;
@@ -72,17 +75,18 @@ export function decideOutcome(job: JobState, settlement: Settlement, random: () 
 }
 
 function decideMove(job: JobState, settlement: Settlement, random: () => number): Move {
-  const { claimed, result } = settlement;
+  const { result } = settlement;
   switch (result.kind) {
     case 'succeeded':
-      return { from: job, to: spendAttempt(leave(job, 'succeed', null), claimed), attempt: record(result, null) };
+      return { from: job, to: spendAttempt(leave(job, 'succeed', null), settlement), attempt: record(result, null) };
     case 'aborted':
-      return { from: job, to: spendAttempt(leave(job, 'giveUp', null), claimed), attempt: record(result, null) };
+      return { from: job, to: spendAttempt(leave(job, 'giveUp', null), settlement), attempt: record(result, null) };
     case 'failed':
       return decideFailure(job, settlement, result, random);
     case 'lease_lost':
-      return decideLoss(job, settlement, record(result, null));
+      return decideLoss(job, settlement, record(result, null), result.blame ?? 0);
     case 'released':
+      return { from: job, to: leave(job, 'putBack', job.dueAt), goesFirst: result.goesFirst };
     case 'held':
       return { from: job, to: leave(job, 'putBack', job.dueAt) };
     case 'snoozed': {
@@ -105,13 +109,21 @@ function decideFailure(
   result: Result & { kind: 'failed' },
   random: () => number,
 ): Move {
-  const { claimed, definition, extras } = settlement;
+  const { claimed, definition, extras, isFreeProbe } = settlement;
   const policy = retryPolicyOf(definition, extras);
   const { failure, timing } = result;
-  const used = retriesUsedAfter(claimed);
+  if (isFreeProbe && isReplay(claimed)) {
+    // The entry goes on waiting in its bulk replay, which counts it under the cause that it had when it joined.
+    return {
+      from: job,
+      to: spendAttempt(leave(job, 'putBack', timing.endedAt), settlement, claimed.actor),
+      attempt: record(result, failure),
+    };
+  }
+  const used = retriesUsedAfter(settlement);
   const permanent = failure.code === 'permanent';
   let to: Draft;
-  if (permanent || isReplay(claimed) || used >= policy.maxRetries) {
+  if (permanent || isReplay(claimed) || (used >= policy.maxRetries && !isFreeProbe)) {
     to = leave(job, 'giveUp', null);
     to.reason = permanent ? 'permanent' : 'exhausted';
   } else {
@@ -120,11 +132,11 @@ function decideFailure(
     to = leave(job, 'retry', timing.endedAt + (askedMs ?? retryWait(policy, used, random)));
   }
   const setback = { at: timing.endedAt, code: failure.code, failure };
-  return withSetback(job, spendAttempt(to, claimed), settlement, setback, record(result, failure));
+  return withSetback(job, spendAttempt(to, settlement), settlement, setback, record(result, failure));
 }
 
-function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecord): Move {
-  const crashLoop = job.losses >= LAST_CHANCE;
+function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecord, blame: number): Move {
+  const crashLoop = isCrashLoop(job, blame);
   const to = crashLoop ? leave(job, 'giveUp', null) : leave(job, 'putBack', job.dueAt);
   to.attempts += 1;
   to.losses += 1;
@@ -145,15 +157,17 @@ function leave(job: JobState, event: TransitionEvent, dueAt: number | null): Dra
   return to;
 }
 
-function retriesUsedAfter(claimed: JobState): number {
-  return claimed.retriesUsed + (claimed.status === 'retrying' && !isReplay(claimed) ? 1 : 0);
+function retriesUsedAfter({ claimed, definition, extras, isFreeProbe }: Settlement): number {
+  if (claimed.status !== 'retrying' || isReplay(claimed) || isFreeProbe) return claimed.retriesUsed;
+  // After a failed probe, a job is retrying even if its policy has no retries.
+  return Math.max(claimed.retriesUsed, Math.min(claimed.retriesUsed + 1, retryPolicyOf(definition, extras).maxRetries));
 }
 
-function spendAttempt(to: Draft, claimed: JobState): Draft {
+function spendAttempt(to: Draft, settlement: Settlement, nextActor: string | null = null): Draft {
   to.attempts += 1;
-  to.retriesUsed = retriesUsedAfter(claimed);
+  to.retriesUsed = retriesUsedAfter(settlement);
   to.losses = 0;
-  to.actor = null;
+  to.actor = nextActor;
   to.snoozeState = null;
   return to;
 }

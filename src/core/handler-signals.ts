@@ -45,8 +45,9 @@ export class HoldQueue extends HandlerError {
 
 /** An attempt, or one of its steps, has had its time. */
 export class TimedOut extends Error {
-  constructor(afterMs: number) {
-    super(`Timed out after ${ms(afterMs)}`);
+  /** `limit` names the limit, if it is not a `timeout`. */
+  constructor(afterMs: number, limit?: string) {
+    super(`Timed out after ${ms(afterMs)}${limit ? `, at the end of ${limit}` : ''}`);
     this.stack = undefined;
   }
 }

@@ -8,9 +8,6 @@ export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkRepl
 /** The `token` of a job that nobody holds. */
 export const NO_LEASE = 0;
 
-/** A job with this many lost leases in a row (one in company, two alone) is a dead letter if it loses another. */
-export const LAST_CHANCE = 3;
-
 /** What the rules need to know about a job. */
 export interface JobState {
   readonly id: number;
@@ -30,7 +27,7 @@ export interface JobState {
   readonly priority: number;
   /** The claim that holds the lease. */
   readonly token: number;
-  /** Leases lost in a row. A job with any is a suspect, and runs apart from other suspects. */
+  /** Leases lost in a row. */
   readonly losses: number;
   /** Who asked for the next attempt, if anyone did. */
   readonly actor: string | null;
@@ -68,6 +65,8 @@ export interface Move {
   readonly maxRetries?: number;
   /** Present when the move makes the job an entry. */
   readonly facts?: PayloadFacts;
+  /** Whether the job is put back at the front of its queue. */
+  readonly goesFirst?: boolean;
   /** The schedule that the job is a run of. */
   readonly schedule?: string;
 }

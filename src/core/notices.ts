@@ -111,11 +111,21 @@ export function breakerNotices(queue: string, before: Breaker, after: Breaker, n
   const about = { page: page(['queues', queue]), queues: [queue] };
   if (before.openedAt === null) {
     const why = after.reason ? [errorLine(after.reason)] : [];
-    const lines = ['Its jobs are held, and use no attempts, until a probe succeeds.', ...why];
+    const lines = ['Its jobs are held, and use no retries, until a probe succeeds.', ...why];
     return [{ ...about, event: 'breaker_opened', title: `The breaker of ${queue} has opened`, lines }];
   }
   const lines = [`It was open for ${ms(now - before.openedAt, { long: true })}. Its jobs are going out again.`];
   return [{ ...about, event: 'breaker_closed', title: `The breaker of ${queue} has closed`, lines }];
+}
+
+export function breakerUnused(queue: string): Notice {
+  return {
+    event: 'breaker_closed',
+    title: `The breaker of ${queue} has closed`,
+    lines: ['No job is left to probe with, so the other side may still be down. New jobs will be sent as usual.'],
+    page: page(['queues', queue]),
+    queues: [queue],
+  };
 }
 
 const BLOCKS = {

@@ -1,4 +1,4 @@
-import type { BreakerPolicy } from './breaker.ts';
+import { type BreakerPolicy, DEFAULT_HOLD_MS } from './breaker.ts';
 import { LIMITS } from './limits.ts';
 import { DEFAULT_SEARCH_KEYS } from './payload-facts.ts';
 import type { QueueSettings } from './queue-options.ts';
@@ -53,6 +53,11 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
 
 function resolveBreaker(settings: NonNullable<QueueSettings['breaker']>): BreakerPolicy | null {
   if (settings === false) return null;
-  const { failures = 10, cooldown = 5000, maxCooldown = 60_000 } = settings === true ? {} : settings;
-  return { failures, cooldownMs: cooldown, maxCooldownMs: Math.max(cooldown, maxCooldown) };
+  const {
+    failures = 10,
+    cooldown = 5000,
+    maxCooldown = 60_000,
+    holdFor = DEFAULT_HOLD_MS,
+  } = settings === true ? {} : settings;
+  return { failures, cooldownMs: cooldown, maxCooldownMs: Math.max(cooldown, maxCooldown), holdForMs: holdFor };
 }

@@ -35,6 +35,8 @@ export interface BreakerOptions<D = Duration> {
   cooldown?: D | undefined;
   /** The longest wait between probes. Default 1m. */
   maxCooldown?: D | undefined;
+  /** For this long after it opens, a probe that fails uses no retry. Default 3d. */
+  holdFor?: D | undefined;
 }
 
 /** Options that are set for a whole instance, and that a queue can override. */
@@ -153,6 +155,7 @@ function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOpt
     failures: z.int().min(10).max(1000).optional(),
     cooldown: durationWithin(duration, '10ms', '1d').optional(),
     maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
+    holdFor: duration.optional(),
   });
   return z.unknown().transform((value, context) => {
     if (typeof value === 'boolean') return value;

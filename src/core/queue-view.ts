@@ -65,10 +65,11 @@ export const queueInfoSchema = z.object({
       recentFailures: z.int().describe('Different jobs that have failed in a row, while it is closed'),
       reason: z.string().nullable().describe('The error that opened it'),
       openedAt: z.date().nullable(),
-      nextProbeAt: z.date().nullable(),
+      nextProbeAt: z.date().nullable().describe('Null while it is closed, or no job is waiting to be its probe'),
       failures: z.int(),
       cooldownMs: z.int(),
       maxCooldownMs: z.int(),
+      holdForMs: z.int(),
     })
     .nullable(),
   workers: z.int().describe('Live processes that serve it'),

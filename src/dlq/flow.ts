@@ -10,6 +10,8 @@ import { readLiveWorkers } from '../store/queries/workers.ts';
 /** Whether a queue's jobs are moving, and if not, why. */
 export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDueAt' | 'held'> {
   readonly gate: Gate | undefined;
+  /** When the first waiting job is due. It is `Infinity` if none is waiting. */
+  readonly firstDueAt: number;
 }
 
 /** The flow of the named queues, or of all. Only a queue that is blocked has its backlog counted. */
@@ -34,6 +36,7 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
       ...queue,
       gate: gates.get(queue.name),
       workers: served.filter((some) => some.has(queue.name)).length,
+      firstDueAt: dueAt,
       oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
     };
   });

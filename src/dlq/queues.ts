@@ -12,7 +12,9 @@ import { readFlows } from './flow.ts';
 /** The named queues, or all of them. */
 export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
   const [flows, [countRows]] = await Promise.all([readFlows(engine, names), engine.runtime.store.scan([COUNT_ROWS])]);
-  return flows.map(({ name, paused, definition, gate, ...flow }) => {
+  const countsByQueue = new Map<string, typeof countRows>();
+  for (const row of countRows) if (!countsByQueue.get(row.queue)?.push(row)) countsByQueue.set(row.queue, [row]);
+  return flows.map(({ name, paused, definition, gate, firstDueAt, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
     const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
     const openState = gate?.probing ? 'probing' : 'open';
@@ -31,10 +33,10 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
         recentFailures: streak.length,
         reason,
         openedAt: openedAt === null ? null : new Date(openedAt),
-        nextProbeAt: openedAt === null ? null : new Date(probeAt),
+        nextProbeAt: openedAt === null || firstDueAt === Infinity ? null : new Date(Math.max(probeAt, firstDueAt)),
       },
       ...flow,
-      counts: toCounts(countRows, name),
+      counts: toCounts(countsByQueue.get(name) ?? []),
     };
   });
 }

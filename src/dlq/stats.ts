@@ -4,6 +4,8 @@ import { ENTRY_STATUSES } from '../core/status.ts';
 import { strict } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
+import { readQueuesWithJobs } from '../store/queries/due-jobs.ts';
+import { readSendingReplays } from '../store/queries/replays.ts';
 import { readRollups, SPANS } from '../store/queries/rollups.ts';
 import type { Store } from '../store/store.ts';
 import { readFlows } from './flow.ts';
@@ -15,7 +17,9 @@ export async function readStats(engine: Engine, queue: string | undefined): Prom
   const [[countRows], last24h, flows] = await Promise.all([
     store.scan([COUNT_ROWS]),
     countLastDay(store, queue),
-    readFlows(engine, queue === undefined ? undefined : [queue]),
+    queue === undefined
+      ? readQueuesWithWork(store).then((names) => readFlows(engine, names))
+      : readFlows(engine, [queue]),
   ]);
   const heldQueues = flows.flatMap(({ held }) => held ?? []);
   const counts = toCounts(countRows, queue);
@@ -26,6 +30,12 @@ export async function readStats(engine: Engine, queue: string | undefined): Prom
     total: ENTRY_STATUSES.reduce((sum, status) => sum + counts[status], 0),
     last24h,
   };
+}
+
+/** Only these can have jobs that are held. */
+async function readQueuesWithWork(store: Store): Promise<string[]> {
+  const [withJobs, replays] = await Promise.all([readQueuesWithJobs(store), readSendingReplays(store)]);
+  return [...new Set([...withJobs, ...replays.flatMap(({ lots }) => lots.map(({ queue }) => queue))])];
 }
 
 /** The entries that first failed in the whole minutes of the last day. */

@@ -1,7 +1,9 @@
-import { type Move, NO_LEASE } from '../core/job-state.ts';
+import { type Move, NO_LEASE, PRIORITY } from '../core/job-state.ts';
 import { Routine } from '../core/routine.ts';
-import { readNextDue, readNextSuspect } from '../store/queries/due-jobs.ts';
+import { isSuspect } from '../core/suspects.ts';
+import { readNextDue, readQueuesWithJobs } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';
+import { readNextSuspect } from '../store/queries/suspects.ts';
 import type { QueueWorker } from './queue-worker.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -10,6 +12,9 @@ export const POLL_MS = 200;
 
 /** The same for empty queues, while hints tell of new jobs. */
 const HINTED_POLL_MS = 500;
+
+/** With more queues than this, most are usually empty, and it is quicker to ask which are not. */
+const FEW_QUEUES = 50;
 
 type Wake = (worker: QueueWorker, what: 'jobs' | 'suspect') => void;
 
@@ -50,7 +55,7 @@ export class Dispatcher {
   async poll(wake: Wake = WAKE): Promise<Polled> {
     const { store, queues } = this.#runtime;
     await queues.publish();
-    const dues = await readNextDue(store, [...this.#workers.keys()]);
+    const dues = await readNextDue(store, await this.#queuesToPoll());
     // An idle queue has no use for its gate.
     const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(
@@ -61,13 +66,14 @@ export class Dispatcher {
     let pollAt = Infinity;
     let gateAt = Infinity;
     let turnAt = Infinity;
-    for (const { queue, paused, ordinary, replay, suspect } of dues) {
+    for (const { queue, paused, ordinary, replay, bulkReplay, suspect } of dues) {
       const worker = this.#workers.get(queue);
       if (!worker || paused) continue;
       const gate = gates.get(queue);
       if (gate) worker.gate.learn(gate);
       const { jobAt, replayAt, breakerOpen } = worker.gate.passage();
       const now = store.now();
+      worker.gate.replayShare.waiting = bulkReplay <= now;
       let suspectAt = jobAt;
       if (breakerOpen && suspect <= now) {
         if ((await readNextSuspect(store, queue))?.isSingleReplay) suspectAt = replayAt;
@@ -96,6 +102,11 @@ export class Dispatcher {
     return { woke, empty: dues.length === 0, nextAt: Math.min(pollAt, gateAt), pollAt, turnAt };
   }
 
+  async #queuesToPoll(): Promise<string[]> {
+    if (this.#workers.size <= FEW_QUEUES) return [...this.#workers.keys()];
+    return (await readQueuesWithJobs(this.#runtime.store)).filter((queue) => this.#workers.has(queue));
+  }
+
   /** Takes note of a job that this process has just scheduled. */
   expect(queue: string, waitMs: number, what: 'jobs' | 'suspect' = 'jobs'): void {
     const worker = this.#workers.get(queue);
@@ -122,9 +133,15 @@ export class Dispatcher {
     let last: Move['to'] = null;
     for (const { to } of moves) {
       if (!to || to.dueAt === null || to.token !== NO_LEASE) continue;
+      if (to.priority === PRIORITY.bulkReplay) this.#expectReplay(to.queue);
       const alreadyWoken = last?.queue === to.queue && last.losses === to.losses && (last.dueAt ?? 0) <= now;
-      if (!alreadyWoken) this.expect(to.queue, to.dueAt - now, to.losses > 0 ? 'suspect' : 'jobs');
+      if (!alreadyWoken) this.expect(to.queue, to.dueAt - now, isSuspect(to) ? 'suspect' : 'jobs');
       last = to;
     }
+  }
+
+  #expectReplay(queue: string): void {
+    const worker = this.#workers.get(queue);
+    if (worker) worker.gate.replayShare.waiting = true;
   }
 }

@@ -4,11 +4,12 @@ import { Activity } from './activity.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Isolation } from './isolation.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
+import { PayloadBudget } from './payload-budget.ts';
 import { Producer } from './producer.ts';
 import { type Crew, QueueWorker } from './queue-worker.ts';
 import { Recorder } from './recorder.ts';
 import { recoverLeases } from './recover-leases.ts';
-import { SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
+import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
 import type { Runtime } from './runtime.ts';
 import { Scheduler } from './scheduler.ts';
 import { ROUND_MS, Upkeep } from './upkeep.ts';
@@ -18,6 +19,9 @@ const OUTCOMES_MS = 20;
 
 /** While an operator waits, this process prepares one chunk of a bulk action as the database works on another. */
 const CHUNKS_AT_ONCE = 2;
+
+/** While jobs run in a bounded round, how often it looks for what else has become due. */
+const LOOK_AGAIN_MS = 100;
 
 /** How long a shutdown waits for the database to take the last outcomes. */
 const LAST_WRITES_MS = 5000;
@@ -55,6 +59,8 @@ export class Engine {
   readonly #upkeep: Upkeep;
   #bulkWasClear = false;
   #stopping = false;
+  /** Set once another process has migrated the database to a schema that this one does not know. */
+  #newerSchema: RepriseError | null = null;
 
   /** Without `background`, nothing runs but in `runDue`. */
   constructor(runtime: Runtime, background: boolean, ration?: Ration) {
@@ -72,9 +78,13 @@ export class Engine {
       ),
       leases: new LeaseKeeper(runtime),
       isolation: new Isolation(),
+      payloads: new PayloadBudget(runtime.heapBytes),
       activity: new Activity(),
     };
-    this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, (moves) => this.moved(moves));
+    this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, {
+      onMoved: (moves) => this.moved(moves),
+      onNewerSchema: (error) => this.#haltFor(error),
+    });
     // An invocation is no worker that lasts, so its host says who serves the queues.
     this.#upkeep.presence.silent = ration !== undefined;
     if (!background) return;
@@ -82,15 +92,18 @@ export class Engine {
     this.scheduler.routine.start();
   }
 
-  /** Whether it is running, and nothing in the background failed at its latest try. */
+  /** Whether it is running, and nothing that jobs depend on failed at its latest try. Tidying and merging are not among those. */
   get healthy(): boolean {
     const routines = [
       this.#dispatcher.routine,
       this.#crew.leases.routine,
       this.scheduler.routine,
-      ...this.#upkeep.routines,
+      this.#upkeep.watch,
+      this.#upkeep.feeder,
     ];
-    return !this.#stopping && ![...routines, ...this.#workers.values()].some(({ failing }) => failing);
+    return (
+      !this.#stopping && !this.#newerSchema && ![...routines, ...this.#workers.values()].some(({ failing }) => failing)
+    );
   }
 
   /** Whether `stop` has been called. */
@@ -110,7 +123,7 @@ export class Engine {
     if (this.#stopping) throw new RepriseError('closed', 'Reprise has been closed.');
     const worker = new QueueWorker(queue, task, this.#crew);
     this.#workers.set(queue, worker);
-    if (!this.#background) return;
+    if (!this.#background || this.#newerSchema) return;
     worker.open();
     this.#dispatcher.routine.start({ keepsAlive: true });
     this.#upkeep.watch.runWithin(0);
@@ -126,7 +139,7 @@ export class Engine {
 
   /** Keeps the process alive for a schedule that it has declared. */
   keepScheduling(): void {
-    if (this.#background && !this.#stopping) this.scheduler.routine.start({ keepsAlive: true });
+    if (this.#background && !this.#stopping && !this.#newerSchema) this.scheduler.routine.start({ keepsAlive: true });
   }
 
   /** Acts on moves that this process has committed. */
@@ -190,46 +203,75 @@ export class Engine {
   async #runDue(withinMs: number): Promise<{ jobAt: number; pacedAt: number }> {
     const deadline = performance.now() + withinMs;
     const left = (): number => (this.#stopping ? 0 : deadline - performance.now());
-    let untidy = true;
+    // A test's round has no bound, and waits for its handlers before it looks again.
+    const isBounded = withinMs < Infinity;
+    const { activity } = this.#crew;
+    let tidyAt = 0;
     for (;;) {
+      if (this.#newerSchema) throw this.#newerSchema;
       // Each time round, as a handler may have added a worker.
       if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
-      if (untidy) {
+      if (performance.now() >= tidyAt) {
         await this.#upkeep.keepWatch();
-        untidy = await this.#upkeep.doChores(0, () => left() > 0);
+        if (this.#newerSchema) throw this.#newerSchema;
+        const untidy = await this.#upkeep.doChores(0, () => left() > 0).catch(this.runtime.events.report);
+        if (untidy) tidyAt = 0;
+        else tidyAt = isBounded ? performance.now() + ROUND_MS : Infinity;
       }
       const tickAt = await this.scheduler.fire();
       const replayAt = await this.#upkeep.feed();
       const { woke, nextAt, turnAt } = await this.#dispatcher.poll();
-      await this.#crew.activity.idle(left());
+      const busy = woke || activity.count > 0 || tidyAt === 0;
+      await activity.idle(isBounded ? Math.min(left(), tidyAt === 0 ? 0 : LOOK_AGAIN_MS) : left());
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
-      if (left() <= 0 || stuck || !(woke || untidy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
+      if (left() <= 0 || stuck || !(busy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
         return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, turnAt) };
     }
   }
 
+  /** Merges the search index for as long as `goOn` allows, unless that is done in the background. It never rejects. */
+  async mergeSearchIndex(goOn: () => boolean): Promise<void> {
+    if (!this.#background) await this.calls.during(() => this.#upkeep.mergeWhile(goOn));
+  }
+
   /** Ends a round of `runDue`. In the background, the workers simply carry on. */
-  async endRound(graceMs: number): Promise<void> {
-    if (!this.#background) await this.#drain(graceMs);
+  async endRound(graceMs: number, round?: Round): Promise<void> {
+    if (!this.#background) await this.#drain(graceMs, round);
   }
 
   /** Lets running jobs finish within the grace, releases the rest, and closes the database last. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    const stopped = [this.#dispatcher.routine.stop(), this.scheduler.routine.stop(), this.#upkeep.stop()];
+    const stopped = this.#stopRoutines();
     await this.#drain(graceMs);
     void this.calls.during(() =>
-      Promise.all([...stopped, this.#crew.leases.routine.stop()]).then(() => this.#upkeep.presence.leave()),
+      Promise.all([stopped, this.#crew.leases.routine.stop()]).then(() => this.#upkeep.presence.leave()),
     );
     await this.calls.idle(LAST_WRITES_MS);
     await this.runtime.store.close();
   }
 
-  async #drain(graceMs: number): Promise<void> {
+  #stopRoutines(): Promise<unknown> {
+    return Promise.all([this.#dispatcher.routine.stop(), this.scheduler.routine.stop(), this.#upkeep.stop()]);
+  }
+
+  /** Starts nothing more. The jobs that are running keep their leases, and their outcomes are recorded. */
+  #haltFor(newerSchema: RepriseError): void {
+    this.#newerSchema = newerSchema;
+    for (const worker of this.#workers.values()) worker.close();
+    void this.calls.during(() => this.#stopRoutines().then(() => this.#upkeep.presence.leave()));
+    // Without a background, the round that found it throws.
+    if (this.#background) this.runtime.events.report(newerSchema);
+  }
+
+  async #drain(graceMs: number, round?: Round): Promise<void> {
     const { activity, leases } = this.#crew;
     for (const worker of this.#workers.values()) worker.close();
     if (await activity.idle(graceMs)) return;
-    for (const run of leases.runs) run.interrupt('shutdown');
+    for (const run of leases.runs) {
+      if (round) run.endRound(round);
+      else run.interrupt('shutdown');
+    }
     await activity.idle(SHUTDOWN_PATIENCE_MS + LAST_WRITES_MS);
   }
 }

@@ -5,6 +5,8 @@ import {
   type Breaker,
   type BreakerPolicy,
   healthOf,
+  keepsRetries,
+  mayBeOutage,
 } from '../core/breaker.ts';
 import type { Result } from '../core/decide-outcome.ts';
 import { type Gate, type Passage, passageAt } from '../core/gate.ts';
@@ -24,6 +26,7 @@ import {
 } from '../store/queries/gates.ts';
 import { notifyStatements } from '../store/queries/notify.ts';
 import type { Activity } from './activity.ts';
+import { ReplayShare } from './replay-share.ts';
 import type { Runtime } from './runtime.ts';
 
 /** After losing the gate this often in a row, a worker leaves it to the others for a moment. */
@@ -37,6 +40,7 @@ interface Admitted {
 
 /** Takes one worker's claims through its queue's rate limit and breaker, and tells the breaker what came of them. */
 export class GateKeeper {
+  readonly replayShare: ReplayShare;
   readonly #runtime: Runtime;
   readonly #queue: string;
   readonly #definition: QueueDefinition;
@@ -45,6 +49,7 @@ export class GateKeeper {
   readonly #onClosed: () => void;
   #gate: Gate = toGate(undefined);
   #probeToken = 0;
+  #probeKeepsRetries = false;
   #wellAt: number | null = null;
   #unwell = new Set<number>();
   #reason: string | undefined;
@@ -59,6 +64,7 @@ export class GateKeeper {
     this.#ungated = !definition.rateLimit && !definition.breaker;
     this.#activity = activity;
     this.#onClosed = onClosed;
+    this.replayShare = new ReplayShare(runtime.random());
   }
 
   /** Takes in the gate as another query has read it. */
@@ -79,7 +85,8 @@ export class GateKeeper {
 
   /** A request for one job by its id is for an operator's single replay. */
   async claim(lease: Lease, request: ClaimRequest): Promise<Admitted> {
-    if (this.#ungated) return { jobs: await claimFreely(this.#runtime.store, lease, request), retryAt: null };
+    if (this.#ungated)
+      return { jobs: await claimFreely(this.#runtime.store, lease, this.#withReplayShare(request)), retryAt: null };
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       const passage = this.passage();
       const claim = await this.#claimOnce(lease, request, passage);
@@ -102,6 +109,13 @@ export class GateKeeper {
     if (unreported === 0 || streak.length + unreported < policy.failures) return true;
     const earlier = this.#wellAt === null ? [...streak, ...(this.#reporting ?? [])] : [];
     return new Set([...earlier, ...this.#unwell]).size < policy.failures;
+  }
+
+  /** Whether the job was a probe, and has failed in a way that uses no retry. */
+  isFreeProbe(job: JobState, result: Result): boolean {
+    return (
+      job.token === this.#probeToken && this.#probeKeepsRetries && job.status !== 'replaying' && mayBeOutage(result)
+    );
   }
 
   observe(job: JobState, result: Result): void {
@@ -137,23 +151,30 @@ export class GateKeeper {
     const { store } = this.#runtime;
     const { allowance, breakerOpen, jobAt } = passage;
     const gate = this.#gate;
-    if (!allowance && !breakerOpen) return claimWhileClosed(store, lease, request);
+    if (!allowance && !breakerOpen) return claimWhileClosed(store, lease, this.#withReplayShare(request));
     const limit = Math.min(request.limit, allowance?.count ?? Infinity);
     if (limit <= 0) return null;
     const toll = { gate, allowance, probe: null, ttlMs: this.#definition.retry.ttlMs };
     if (!breakerOpen || request.onlyId !== undefined)
-      return claimThroughGate(store, lease, { ...request, limit }, toll);
+      return claimThroughGate(store, lease, this.#withReplayShare({ ...request, limit }), toll);
 
     const policy = this.#definition.breaker;
     const onlyId = policy && jobAt <= store.now() ? await findProbe(store, request, gate.breaker.probes) : null;
     if (policy && onlyId !== null) {
       const probe = afterProbeStart(gate.breaker, policy, store.now());
       const claim = await claimThroughGate(store, lease, { ...request, limit: 1, onlyId }, { ...toll, probe });
-      if (claim.jobs.length > 0) this.#probeToken = lease.token;
+      if (claim.jobs.length === 0) return claim;
+      this.#probeToken = lease.token;
+      this.#probeKeepsRetries = keepsRetries(probe, policy, store.now());
       return claim;
     }
     const lanes = request.lanes.filter((lane) => lane === PRIORITY.singleReplay);
     return lanes.length > 0 ? claimThroughGate(store, lease, { ...request, limit, lanes }, toll) : null;
+  }
+
+  #withReplayShare(request: ClaimRequest): ClaimRequest {
+    const replayShare = request.lanes.includes(PRIORITY.bulkReplay) ? this.replayShare.of(request.limit) : 0;
+    return replayShare === 0 ? request : { ...request, replayShare };
   }
 
   async #reportAll(policy: BreakerPolicy): Promise<void> {

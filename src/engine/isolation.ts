@@ -1,74 +1,70 @@
 import { Activity } from './activity.ts';
 
-/** How long the other handlers get to finish before a suspect has its last chance. */
-const SETTLE_DOWN_MS = 2000;
+/** After holding other jobs back, the process leaves them this many times as long before it does so again. */
+const PAUSE_FACTOR = 4;
+const LONGEST_PAUSE_MS = 10_000;
 
-const LONGEST_RESPITE_MS = 10_000;
-
-/** The right to run one suspect. */
-export interface Place {
-  /** Stops all else from starting until `leave`, but for no longer than `forMs` once it has gone quiet. */
-  hush(forMs: number): Promise<void>;
-  leave(): void;
-}
-
-interface Member {
+/** Something that starts jobs. */
+export interface Starter {
   /** Starts whatever it now may. */
   resume(): void;
 }
 
-/**
- * Finds the job that kills its process. A crash loses every lease in the process, so those jobs are all suspects,
- * and the process runs one of them at a time. For a suspect's last chance nothing else starts either, so that a
- * crash then cannot be the doing of a job that has yet to be suspected.
- */
+/** A time in which the process starts no job but one suspect. */
+export interface Hold {
+  /** Resolves once some other job is waiting for it to end. */
+  readonly inTheWay: Promise<void>;
+  end(): void;
+}
+
+/** Lets one suspect at a time run with nothing else starting in this process, so that a crash can be blamed on it. */
 export class Isolation {
   /** The handlers running in this process. */
   readonly handlers: Activity = new Activity();
-  readonly #waiting = new Set<Member>();
-  #place: Place | null = null;
-  #hush: NodeJS.Timeout | null = null;
+  readonly #heldBack = new Set<Starter>();
+  readonly #waitingToHold = new Set<Starter>();
+  /** True during a hold, and during the pause after it. */
+  #taken = false;
+  /** Set during a hold. */
+  #onInTheWay: (() => void) | null = null;
 
-  /** Whether the member must start nothing for now. If so, it is resumed later. */
-  holdsBack(member: Member): boolean {
-    if (this.#hush) this.#waiting.add(member);
-    return this.#hush !== null;
+  /** Whether a job that is ready must not start for now. If so, the starter is resumed later. */
+  holdsBack(starter: Starter): boolean {
+    if (!this.#onInTheWay) return false;
+    this.#heldBack.add(starter);
+    this.#onInTheWay();
+    return true;
   }
 
-  /** Takes the one place for a suspect. If it is taken, the member is resumed when it is free. */
-  enter(member: Member): Place | null {
-    if (this.#place) {
-      this.#waiting.add(member);
+  /** Begins a hold. If it is too soon for another, it gives null, and the starter is resumed when it may try again. */
+  hold(starter: Starter): Hold | null {
+    if (this.#taken) {
+      this.#waitingToHold.add(starter);
+      this.#onInTheWay?.();
       return null;
     }
-    let hushedAt: number | null = null;
-    const vacate = (): void => {
-      if (this.#place !== place) return;
-      this.#place = null;
-      this.#resumeOthers();
-    };
-    const place: Place = {
-      hush: async (forMs) => {
-        hushedAt = performance.now();
-        this.#hush = setTimeout(() => this.#resumeOthers(), SETTLE_DOWN_MS + forMs);
-        await this.handlers.idle(SETTLE_DOWN_MS);
-      },
-      leave: () => {
-        if (hushedAt === null) return vacate();
-        // Many last chances in a row, as in a replay, must leave most of the time to other work.
-        this.#resumeOthers();
-        setTimeout(vacate, Math.min(4 * (performance.now() - hushedAt), LONGEST_RESPITE_MS)).unref();
-      },
-    };
-    this.#place = place;
-    return place;
+    this.#taken = true;
+    const startedAt = performance.now();
+    const inTheWay = new Promise<void>((resolve) => {
+      this.#onInTheWay = resolve;
+    });
+    return { inTheWay, end: () => this.#end(performance.now() - startedAt) };
   }
 
-  #resumeOthers(): void {
-    if (this.#hush) clearTimeout(this.#hush);
-    this.#hush = null;
-    const waiting = [...this.#waiting];
-    this.#waiting.clear();
-    for (const member of waiting) member.resume();
+  #end(heldMs: number): void {
+    this.#onInTheWay = null;
+    const free = (): void => {
+      this.#taken = false;
+      resumeAll(this.#waitingToHold);
+    };
+    if (this.#heldBack.size === 0) free();
+    else setTimeout(free, Math.min(PAUSE_FACTOR * heldMs, LONGEST_PAUSE_MS)).unref();
+    resumeAll(this.#heldBack);
   }
+}
+
+function resumeAll(starters: Set<Starter>): void {
+  const waiting = [...starters];
+  starters.clear();
+  for (const starter of waiting) starter.resume();
 }

@@ -100,7 +100,11 @@ export class LeaseKeeper {
 
   async #watch(claims: readonly Claim[]): Promise<void> {
     const watched = claims.filter((claim) => claim.watched);
-    for (const claim of claims) claim.watched = true;
+    for (const claim of claims) {
+      claim.watched = true;
+      // One long job must not keep the payloads of its whole claim in memory.
+      claim.runs = claim.runs.filter((run) => !run.finished);
+    }
     const held = await readLeased(
       this.#runtime.store,
       watched.map(({ token }) => token),

@@ -6,18 +6,20 @@ import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import { POLL_MS } from './dispatcher.ts';
 import { GateKeeper } from './gate-keeper.ts';
-import type { Isolation, Place } from './isolation.ts';
+import type { Isolation } from './isolation.ts';
 import type { Claim, LeaseKeeper } from './lease-keeper.ts';
+import type { PayloadBudget } from './payload-budget.ts';
 import type { Recorder, Recording } from './recorder.ts';
-import { Run, type Task } from './run.ts';
+import { Run, slotsOf, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
-import { SuspectRunner } from './suspect-runner.ts';
+import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
 
 /** What the workers of one process share. */
 export interface Crew {
   readonly recorder: Recorder;
   readonly leases: LeaseKeeper;
   readonly isolation: Isolation;
+  readonly payloads: PayloadBudget;
   /** Claims in flight, and claimed jobs whose outcome is not yet committed. */
   readonly activity: Activity;
 }
@@ -42,7 +44,12 @@ export class QueueWorker {
   #open = false;
   #unusedSlots: number;
   #unrecorded = 0;
+  /** Claimed jobs whose outcome is not yet committed. */
+  #held = 0;
   #jobsDue = false;
+  #suspectsDue = false;
+  /** While suspects are being claimed they have the free slots and the gate's next turn, or a backlog would take them all. */
+  #startingSuspects = false;
   #suspectAwaitsTurn = false;
   #claiming = false;
   #claimScheduled = false;
@@ -55,15 +62,18 @@ export class QueueWorker {
     this.#task = task;
     this.#crew = crew;
     this.gate = new GateKeeper(task.runtime, queue, task.definition, crew.activity, () => this.wake('jobs'));
-    this.#unusedSlots = task.definition.concurrency * (task.batcher?.size ?? 1);
+    this.#unusedSlots = slotsOf(task);
     this.#sizer = new ClaimSizer(this.#unusedSlots, task.batcher?.size ?? 1);
     this.#buffer = new RunBuffer(() => this.#sizer.reset());
     this.#suspects = new SuspectRunner({
       queue,
       task,
       gate: this.gate,
-      isOpen: () => this.#open,
-      claim: (request, onRecorded) => this.#claimSuspect(request, onRecorded),
+      isolation: crew.isolation,
+      freeSlots: () => (this.#open ? this.#freeSlots : 0),
+      claim: (request) => this.#claimSuspects(request),
+      start: (run) => this.#start(run, performance.now()),
+      wake: (at) => (at === undefined ? this.wake('suspect') : this.wakeAt(at, 'suspect')),
     });
   }
 
@@ -98,7 +108,7 @@ export class QueueWorker {
   /** Tells the worker that there is something to claim. */
   wake(what: 'jobs' | 'suspect'): void {
     if (what === 'jobs') this.#jobsDue = true;
-    else this.#suspects.due = true;
+    else this.#suspectsDue = true;
     this.resume();
   }
 
@@ -112,13 +122,13 @@ export class QueueWorker {
   }
 
   readonly #takeTurn = (): void => {
-    this.#suspects.due ||= this.#suspectAwaitsTurn;
+    this.#suspectsDue ||= this.#suspectAwaitsTurn;
     this.#suspectAwaitsTurn = false;
     this.wake('jobs');
   };
 
   resume(): void {
-    this.#startSuspect();
+    this.#startSuspects();
     this.#startSoon();
     this.#claimMore();
   }
@@ -134,30 +144,43 @@ export class QueueWorker {
   readonly #startNext = (): void => {
     const { isolation, activity } = this.#crew;
     this.#startScheduled = false;
-    this.#startSuspect();
-    if (this.#open && this.#freeSlots > 0 && !isolation.holdsBack(this)) {
+    this.#startSuspects();
+    if (this.#buffer.length > 0 && this.hasFreeSlot && !this.#startingSuspects && !isolation.holdsBack(this)) {
       const now = performance.now();
       const run = this.#buffer.next(now);
-      if (run && this.gate.admits(run.job)) {
-        this.#unusedSlots--;
-        isolation.handlers.begin();
-        run.start(now);
-      } else run?.release();
+      if (run && this.gate.admits(run.job)) this.#start(run, now);
+      else run?.release();
       if (run) this.#startSoon();
     }
     activity.end();
   };
 
-  #startSuspect(): void {
-    const place = this.#suspects.due && this.hasFreeSlot && this.#crew.isolation.enter(this);
-    if (place) void this.#lendSlotToSuspect(place);
+  #start(run: Run, now: number): void {
+    this.#unusedSlots--;
+    this.#crew.isolation.handlers.begin();
+    run.start(now);
+  }
+
+  #startSuspects(): void {
+    if (this.#suspectsDue && !this.#startingSuspects && this.hasFreeSlot) void this.#giveSlotsToSuspects();
+  }
+
+  async #giveSlotsToSuspects(): Promise<void> {
+    this.#crew.activity.begin();
+    this.#suspectsDue = false;
+    this.#startingSuspects = true;
+    await this.#suspects.startMore().catch((error) => this.#fail(error));
+    this.#startingSuspects = false;
+    this.resume();
+    this.#crew.activity.end();
   }
 
   #claimMore(): void {
-    if (!this.#open || !this.#jobsDue || this.#claiming || this.#crew.isolation.holdsBack(this)) return;
-    const { paced } = this.gate;
-    if (paced && this.#suspects.seeking) return;
-    const ahead = paced ? 0 : this.#sizer.ahead;
+    if (!this.#open || !this.#jobsDue || this.#claiming || this.#startingSuspects) return;
+    if (this.#crew.isolation.holdsBack(this)) return;
+    const { payloads } = this.#crew;
+    if (payloads.isFull && this.#held > 0) return;
+    const ahead = this.gate.paced || !payloads.allowsClaimingAhead ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
     // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
@@ -195,11 +218,14 @@ export class QueueWorker {
     const { leaseMs } = this.definition;
     const lease = newLease(store, leaseMs);
     try {
-      const { jobs, retryAt } = await this.gate.claim(lease, request);
+      const { jobs, retryAt } = await this.#crew.payloads.claim((maxBytes) =>
+        this.gate.claim(lease, { ...request, maxBytes }),
+      );
       if (retryAt !== null) this.wakeAt(retryAt, request.lanes === ORDINARY_LANES ? 'jobs' : 'suspect');
       this.failing = false;
       const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
       claim.runs = jobs.map((job) => new Run(job, claim, this.#task, report));
+      this.#held += jobs.length;
       this.#crew.activity.begin(jobs.length);
       if (jobs.length > 0) this.#crew.leases.keep(claim);
       return claim.runs;
@@ -214,7 +240,7 @@ export class QueueWorker {
     this.failing = true;
   }
 
-  readonly #ended = (run: Run, result: Result): void => {
+  readonly #ended = (run: Run, result: Result, done: Recording['done'] = this.#recorded): void => {
     if (run.startedAt === null) this.#jobsDue = true;
     else {
       this.#sizer.observe(performance.now() - run.startedAt);
@@ -223,7 +249,7 @@ export class QueueWorker {
       this.#startSoon();
       this.#claimSoon();
     }
-    this.#record(run, result, this.#recorded);
+    this.#record(run, result, done);
   };
 
   #record({ job }: Run, result: Result, done: Recording['done']): void {
@@ -236,35 +262,31 @@ export class QueueWorker {
       extras: job.extras,
       result,
       definition: this.definition,
+      isFreeProbe: this.gate.isFreeProbe(job, result),
       done,
     });
   }
 
-  readonly #recorded = ({ claimed }: Recording): void => {
+  readonly #recorded = ({ claimed, payload }: Recording): void => {
     this.#unrecorded--;
+    this.#held--;
+    this.#crew.payloads.free(payload);
     this.#crew.leases.forget(claimed.token);
     this.#claimSoon();
     this.#crew.activity.end();
   };
 
-  async #lendSlotToSuspect(place: Place): Promise<void> {
-    this.#crew.activity.begin();
-    this.#unusedSlots--;
-    await this.#suspects.runNext(place).catch((error) => this.#fail(error));
-    this.#unusedSlots++;
-    place.leave();
-    this.resume();
-    this.#crew.activity.end();
-  }
-
-  async #claimSuspect(request: ClaimRequest, onRecorded: () => void): Promise<Run | undefined> {
-    const [run] = await this.#claim(request, (ended, result) =>
-      this.#record(ended, result, (recording) => {
+  async #claimSuspects(request: ClaimRequest): Promise<ClaimedSuspect[]> {
+    const onRecorded = new Map<Run, () => void>();
+    const runs = await this.#claim(request, (run, result) =>
+      this.#ended(run, result, (recording) => {
+        // What this wakes must begin before the activity ends, or a round of work would seem to be over.
+        this.#crew.activity.begin();
         this.#recorded(recording);
-        onRecorded();
+        onRecorded.get(run)?.();
+        setImmediate(() => this.#crew.activity.end());
       }),
     );
-    if (run) this.#claimSoon();
-    return run;
+    return runs.map((run) => ({ run, recorded: new Promise((resolve) => onRecorded.set(run, resolve)) }));
   }
 }

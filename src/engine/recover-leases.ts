@@ -14,8 +14,9 @@ export async function recoverLeases({ store, queues }: Runtime, { recorder, leas
     const endedAt = store.now();
     await Promise.all(
       jobs.map(async (claimed) => {
-        const { queue, payload, extras, claimedAt } = claimed;
-        const result = { kind: 'lease_lost', timing: { startedAt: claimedAt, endedAt, notes: null } } as const;
+        const { queue, payload, extras, claimedAt, blame } = claimed;
+        const timing = { startedAt: claimedAt, endedAt, notes: null };
+        const result = { kind: 'lease_lost', timing, blame: blame ?? 0 } as const;
         const definition = await queues.definitionOf(queue);
         await new Promise((done) => recorder.record({ claimed, payload, extras, result, definition, done }));
       }),

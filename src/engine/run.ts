@@ -27,6 +27,21 @@ export interface Task {
   readonly batcher?: Batcher;
 }
 
+/** How many of a queue's jobs one process runs at once. */
+export function slotsOf({ definition, batcher }: Task): number {
+  return definition.concurrency * (batcher?.size ?? 1);
+}
+
+/** A bounded round of work: a `tick`, or a Worker's run. */
+export interface Round {
+  readonly lengthMs: number;
+  /** Its limit, as an error names it. */
+  readonly limit: string;
+}
+
+/** A job that has run for this part of a round has had its fair time. No round could give it much more. */
+const FAIR_SHARE = 0.75;
+
 /** Why an attempt is cut short. */
 type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
 
@@ -54,6 +69,8 @@ export class Run implements AttemptSource {
   #notebook: Notebook | null = null;
   #interruption: Interruption | null = null;
   #stepAtInterruption: string | null = null;
+  /** The round that ended while the handler was running. */
+  #outlasted: Round | null = null;
   #span: AttemptSpan | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -137,6 +154,18 @@ export class Run implements AttemptSource {
     this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
   }
 
+  /**
+   * Stops the job at the end of a round. If it has had its fair time, it has timed out. If it started late, it uses no
+   * attempt and goes first in the next round, where it gets that time.
+   */
+  endRound(round: Round): void {
+    if (this.startedAt !== null && !this.#interruption) {
+      this.#outlasted = round;
+      if (performance.now() - this.startedAt >= FAIR_SHARE * round.lengthMs) this.interrupt('timeout');
+    }
+    this.interrupt('shutdown');
+  }
+
   #prepare(): Promise<RunningJob> {
     const { schema } = this.#task;
     // Waiting for its turn can outlast a timeout or a shutdown.
@@ -179,11 +208,13 @@ export class Run implements AttemptSource {
 
   #interrupted(): Result {
     const timing = this.#timing();
-    if (this.#interruption === 'shutdown') return { kind: 'released' };
+    if (this.#interruption === 'shutdown') return { kind: 'released', goesFirst: this.#outlasted !== null };
     if (this.#interruption === 'discarded') return { kind: 'aborted', timing };
     if (this.#interruption === 'lease_lost') return { kind: 'lease_lost', timing };
     const { runtime, definition } = this.#task;
-    const thrown = readThrown(new TimedOut(definition.timeoutMs ?? 0));
+    const thrown = readThrown(
+      new TimedOut(this.#outlasted?.lengthMs ?? definition.timeoutMs ?? 0, this.#outlasted?.limit),
+    );
     const failure = runtime.failures.read(this.job.queue, 'timeout', thrown, this.#stepAtInterruption);
     return { kind: 'failed', timing, failure, retryAfterMs: null };
   }

@@ -16,6 +16,8 @@ export interface Runtime {
   readonly publicUrl: string | undefined;
   /** How this process appears in the list of workers. */
   readonly process: { readonly host: string; readonly pid: number };
+  /** The most memory that the JavaScript heap may take. */
+  readonly heapBytes: number;
   /** Waits on the database's clock. */
   sleep(ms: number): Promise<void>;
   /** Gives the jitter. */

@@ -2,10 +2,9 @@ import { readMergeSteps } from '../store/queries/search-segments.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 
-const LOOK_MS = 30_000;
-
 /** Only searches gain by it, so it rests this many times as long as it works. */
 const REST = 4;
+const LONGEST_REST_MS = 1000;
 
 /** Merges the search index's old segments, a step at a time. Any number of processes may do so. */
 export class SegmentMerger {
@@ -16,13 +15,13 @@ export class SegmentMerger {
     this.#store = store;
   }
 
-  /** Gives the wait before the next step. */
-  async step(): Promise<number> {
+  /** Gives the wait before the next step, or null if there is nothing to merge. */
+  async step(): Promise<number | null> {
     const startedAt = performance.now();
     if (this.#steps.length === 0) this.#steps = await readMergeSteps(this.#store);
     const step = this.#steps.shift();
-    if (!step) return LOOK_MS;
+    if (!step) return null;
     await this.#store.write([step]);
-    return Math.min(REST * (performance.now() - startedAt), LOOK_MS);
+    return Math.min(REST * (performance.now() - startedAt), LONGEST_REST_MS);
   }
 }

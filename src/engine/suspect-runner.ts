@@ -1,68 +1,134 @@
-import { LAST_CHANCE } from '../core/job-state.ts';
+import { BLAME, planSuspect, type Suspect } from '../core/suspects.ts';
 import type { ClaimRequest } from '../store/queries/claims.ts';
-import { readNextSuspect, type Suspect } from '../store/queries/due-jobs.ts';
-import { SUSPECT_LANE } from '../store/queries/lanes.ts';
+import { addBlame, clearBlame, readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
+import { LONGEST_TIMER_MS } from './activity.ts';
 import type { GateKeeper } from './gate-keeper.ts';
-import type { Place } from './isolation.ts';
-import type { Run, Task } from './run.ts';
+import type { Hold, Isolation, Starter } from './isolation.ts';
+import { type Run, slotsOf, type Task } from './run.ts';
+
+/** How long the other handlers get to finish before a suspect runs alone. */
+const SETTLE_DOWN_MS = 2000;
+
+/** A suspect that has been claimed. `recorded` resolves when its outcome is committed. */
+export interface ClaimedSuspect {
+  readonly run: Run;
+  readonly recorded: Promise<void>;
+}
 
 /** What a queue's worker does for its suspects. */
 interface Host {
   readonly queue: string;
   readonly task: Task;
   readonly gate: GateKeeper;
-  isOpen(): boolean;
-  /** Claims one job, and calls `onRecorded` once its outcome is committed. */
-  claim(request: ClaimRequest, onRecorded: () => void): Promise<Run | undefined>;
+  readonly isolation: Isolation;
+  /** None once the worker is closed. */
+  freeSlots(): number;
+  claim(request: ClaimRequest): Promise<ClaimedSuspect[]>;
+  start(run: Run): void;
+  /** Tells the worker that there may be a suspect to claim, now or at a gate's next turn. */
+  wake(at?: number): void;
 }
 
-/** Runs one queue's jobs that have lost a lease, one at a time. */
-export class SuspectRunner {
-  /** Whether there may be one to claim. */
-  due = false;
-  /** Whether one is about to be claimed. It takes the gate's next turn, or a backlog would take them all. */
-  seeking = false;
+/** Runs one queue's suspects: in groups while there are many, and in the end alone. */
+export class SuspectRunner implements Starter {
   readonly #host: Host;
+  /** The suspects that count towards the size of the group. */
+  #inGroup = 0;
 
   constructor(host: Host) {
     this.#host = host;
   }
 
-  /** Resolves when the outcome is committed. If the next started sooner, its crash would count against this one. */
-  async runNext(place: Place): Promise<void> {
-    const { queue, task, isOpen } = this.#host;
-    this.due = false;
-    this.seeking = true;
+  resume(): void {
+    this.#host.wake();
+  }
+
+  /** Starts as many suspects as may run now. The worker must start no other job until this resolves. */
+  async startMore(): Promise<void> {
+    const { queue, task, isolation, freeSlots } = this.#host;
+    const next = await readNextSuspect(task.runtime.store, queue);
+    if (!next) return;
+    const suspect = { ...next, isLast: next.isLast && this.#inGroup === 0 };
+    const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(task), task.definition.leaseMs);
+    const room = Math.min(atOnce - this.#inGroup, freeSlots());
+    if (room <= 0) return;
+    if (aloneMs !== null) await this.#startAlone(suspect, aloneMs);
+    else if (!isolation.holdsBack(this)) await this.#startGroup(requestForSuspects(queue, suspect, room));
+  }
+
+  async #startGroup(request: ClaimRequest): Promise<void> {
+    const { isolation, claim, freeSlots } = this.#host;
+    const claimed = await claim(request);
+    for (const suspect of claimed) {
+      if (freeSlots() > 0 && !isolation.holdsBack(this)) this.#start(suspect);
+      else suspect.run.release();
+      // The handler is called before the next job checks its lease, as it may block for longer than that lasts.
+      await undefined;
+    }
+    if (claimed.length > 0) this.#lookForMore();
+  }
+
+  async #startAlone(suspect: Suspect, aloneMs: number): Promise<void> {
+    const { queue, task, gate, isolation, claim, freeSlots, wake } = this.#host;
+    const { store, events } = task.runtime;
+    const { jobAt, replayAt } = gate.passage();
+    const turnAt = suspect.isSingleReplay ? replayAt : jobAt;
+    if (turnAt > store.now()) return wake(turnAt);
+    const hold = isolation.hold(this);
+    if (!hold) return;
+    let claimed: ClaimedSuspect | undefined;
+    let watched: Promise<void> | undefined;
     try {
-      // The quiet comes before the claim: another job's crash must not find a last chance under lease.
-      const suspect = await readNextSuspect(task.runtime.store, queue);
-      const quiet = suspect !== null && suspect.losses >= LAST_CHANCE;
-      if (quiet) await place.hush(task.definition.leaseMs);
-      if (suspect && isOpen()) await this.#run(suspect, quiet, place);
+      // Wait for the other handlers before claiming. If one of them crashed the process, this job would lose a lease.
+      const isAlone = await isolation.handlers.idle(SETTLE_DOWN_MS);
+      if (freeSlots() > 0) [claimed] = await claim(requestForSuspects(queue, suspect, 1));
+      if (!claimed) return;
+      await addBlame(store, claimed.run.job, isAlone ? BLAME.alone : BLAME.besideOlderHandlers);
+      if (freeSlots() <= 0) return;
+      this.#start(claimed);
+      watched = this.#whileAlone(claimed, aloneMs, isAlone ? hold : null).catch(events.report);
     } finally {
-      this.seeking = false;
+      claimed?.run.release();
+      if (watched) void watched.then(hold.end);
+      else hold.end();
     }
   }
 
-  async #run({ id, isSingleReplay }: Suspect, quiet: boolean, place: Place): Promise<void> {
-    const { queue, task, gate, isOpen, claim } = this.#host;
-    let onRecorded = (): void => {};
-    const recorded = new Promise<void>((resolve) => {
-      onRecorded = resolve;
-    });
-    const request = { queue, limit: 1, lanes: [SUSPECT_LANE], onlyId: isSingleReplay ? id : undefined };
-    const run = await claim(request, onRecorded);
-    if (!run) return;
-    this.seeking = false;
-    // Behind an open breaker, the dispatcher says whether the next may go.
-    this.due = !gate.passage().breakerOpen;
-    // Another process may have taken the suspect that was looked at.
-    const needsQuiet = !quiet && run.job.losses >= LAST_CHANCE;
-    // One that runs long lets the next begin. A crash then counts against both, but a last chance is never shared.
-    const patience = quiet ? undefined : setTimeout(place.leave, task.definition.leaseMs);
-    if (isOpen() && !needsQuiet) run.start(performance.now());
-    else run.release();
-    await recorded;
-    clearTimeout(patience);
+  /**
+   * Resolves when other jobs may start again: when the suspect's outcome is committed, or when its time alone is over
+   * and a crash would no longer be blamed on it. Given the `hold`, that time lasts until some other job is waiting.
+   */
+  async #whileAlone({ run, recorded }: ClaimedSuspect, aloneMs: number, hold: Hold | null): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const timeIsUp = new Promise((resolve) => {
+      timer = setTimeout(resolve, Math.min(aloneMs, LONGEST_TIMER_MS)).unref();
+    }).then(() => hold?.inTheWay);
+    const isOver = await Promise.race([recorded.then(() => true), timeIsUp.then(() => false)]);
+    clearTimeout(timer);
+    if (!isOver) await clearBlame(this.#host.task.runtime.store, run.job);
+  }
+
+  /**
+   * A suspect leaves the group when its outcome is committed, since until then a crash would count against it. One that
+   * runs for longer than a lease also leaves, so that it cannot keep the others waiting.
+   */
+  #start({ run, recorded }: ClaimedSuspect): void {
+    let hasLeft = false;
+    const leave = (): void => {
+      if (hasLeft) return;
+      hasLeft = true;
+      clearTimeout(patience);
+      this.#inGroup--;
+      this.#lookForMore();
+    };
+    const patience = setTimeout(leave, this.#host.task.definition.leaseMs).unref();
+    void recorded.then(leave);
+    this.#inGroup++;
+    this.#host.start(run);
+  }
+
+  /** Behind an open breaker, the dispatcher says whether a suspect is the best probe. */
+  #lookForMore(): void {
+    if (!this.#host.gate.passage().breakerOpen) this.#host.wake();
   }
 }

@@ -13,6 +13,7 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
   const clockAtStart = store.now();
   const spent = (): number => Math.max(performance.now() - startedAt, store.now() - clockAtStart);
   const attemptsBefore = engine.attempts;
+  const merging = engine.mergeSearchIndex(() => spent() < budgetMs * STARTING_SHARE);
   try {
     do {
       const { pacedAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
@@ -21,7 +22,10 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
       for (let left = waitMs; left > 0 && !engine.stopping; left -= NAP_MS) await sleep(Math.min(left, NAP_MS));
     } while (!engine.stopping);
   } finally {
-    await engine.endRound(budgetMs - spent());
+    await Promise.all([
+      engine.endRound(budgetMs - spent(), { lengthMs: budgetMs, limit: "the tick's budget" }),
+      merging,
+    ]);
   }
   return { attempts: engine.attempts - attemptsBefore };
 }

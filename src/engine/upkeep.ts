@@ -1,5 +1,7 @@
 import type { Move } from '../core/job-state.ts';
+import { hasCode, type RepriseError } from '../core/reprise-error.ts';
 import { Routine } from '../core/routine.ts';
+import { requireKnownSchema } from '../store/migrate.ts';
 import { applyNextChunk } from './apply-bulk-actions.ts';
 import { feedReplays } from './feed-replays.ts';
 import { Housekeeper } from './housekeeper.ts';
@@ -13,13 +15,20 @@ export const ROUND_MS = 1000;
 /** Between rounds of chores, while this process moves no job. */
 const QUIET_ROUND_MS = 4000;
 const FEED_POLL_MS = 1000;
+const MERGE_POLL_MS = 30_000;
 
 /** A bulk action that its own process has not finished by then is taken up by any other. */
 const ABANDONED_BULK_MS = 5000;
 
+/** What upkeep tells its engine. */
+interface Listener {
+  onMoved(moves: readonly Move[]): void;
+  onNewerSchema(error: RepriseError): void;
+}
+
 /** The work that every process shares. Its routines run apart, so that one that fails or lags stops no other. */
 export class Upkeep {
-  /** Writes the heartbeat, and takes over lapsed leases. */
+  /** Checks the schema, writes the heartbeat, and takes over lapsed leases. */
   readonly watch: Routine;
   readonly feeder: Routine;
   readonly chores: Routine;
@@ -29,34 +38,26 @@ export class Upkeep {
   readonly #runtime: Runtime;
   readonly #crew: Crew;
   readonly #workers: ReadonlyMap<string, QueueWorker>;
-  readonly #onMoved: (moves: readonly Move[]) => void;
+  readonly #listener: Listener;
+  readonly #segments: SegmentMerger;
   #stopping = false;
 
-  constructor(
-    runtime: Runtime,
-    crew: Crew,
-    workers: ReadonlyMap<string, QueueWorker>,
-    onMoved: (moves: readonly Move[]) => void,
-  ) {
+  constructor(runtime: Runtime, crew: Crew, workers: ReadonlyMap<string, QueueWorker>, listener: Listener) {
     this.#runtime = runtime;
     this.#crew = crew;
     this.#workers = workers;
-    this.#onMoved = onMoved;
-    this.housekeeper = new Housekeeper(runtime.store);
+    this.#listener = listener;
+    this.housekeeper = new Housekeeper(runtime);
     this.presence = new Presence(runtime);
     const { report } = runtime.events;
     this.watch = new Routine(() => this.keepWatch().then(() => ROUND_MS), report);
     this.feeder = new Routine(async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()), report);
-    const merger = new SegmentMerger(runtime.store);
-    this.merger = new Routine(() => merger.step(), report);
+    this.#segments = new SegmentMerger(runtime.store);
+    this.merger = new Routine(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
     this.chores = new Routine(
       async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
       report,
     );
-  }
-
-  get routines(): Routine[] {
-    return [this.watch, this.feeder, this.chores, this.merger];
   }
 
   /** Chores let the first jobs go ahead. */
@@ -69,7 +70,7 @@ export class Upkeep {
 
   async stop(): Promise<void> {
     this.#stopping = true;
-    await Promise.all(this.routines.map((routine) => routine.stop()));
+    await Promise.all([this.watch, this.feeder, this.chores, this.merger].map((routine) => routine.stop()));
   }
 
   /** Brings what the database says about this process and its queues up to date. */
@@ -79,15 +80,21 @@ export class Upkeep {
   }
 
   async keepWatch(): Promise<void> {
+    try {
+      await requireKnownSchema(this.#runtime.store);
+    } catch (error) {
+      if (hasCode(error, 'newer_schema')) return this.#listener.onNewerSchema(error);
+      throw error;
+    }
     if (this.#workers.size > 0) await this.publish();
     // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
-    await (this.watch.failing ? this.#runtime.store.ping() : recoverLeases(this.#runtime, this.#crew));
+    if (!this.watch.failing) await recoverLeases(this.#runtime, this.#crew);
   }
 
   /** Takes the bulk replays one step on, and gives the time of the next. */
   async feed(sliceMs?: number): Promise<number> {
     const { moves, nextAt } = await feedReplays(this.#runtime, [...this.#workers.keys()], sliceMs);
-    this.#onMoved(moves);
+    this.#listener.onMoved(moves);
     return nextAt;
   }
 
@@ -101,7 +108,7 @@ export class Upkeep {
       while (goOn()) {
         const moves = await applyNextChunk(this.#runtime, recordedBy, { index, of: shares });
         if (!moves) return true;
-        this.#onMoved(moves);
+        this.#listener.onMoved(moves);
       }
       return false;
     };
@@ -113,6 +120,19 @@ export class Upkeep {
   /** Finishes the bulk actions of at least this age, and tidies a little. Gives whether more is waiting. */
   async doChores(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
     await this.applyBulkActions(this.#runtime.store.now() - bulkAgeMs, goOn);
-    return this.housekeeper.tidy([...this.#workers.values()]);
+    return this.housekeeper.tidy();
+  }
+
+  /** Merges the search index until it is done, or `goOn` says no. A failure is reported, as only searches gain by it. */
+  async mergeWhile(goOn: () => boolean): Promise<void> {
+    try {
+      while (goOn() && !this.#stopping) {
+        const restMs = await this.#segments.step();
+        if (restMs === null) return;
+        if (goOn()) await new Promise((resolve) => setTimeout(resolve, restMs));
+      }
+    } catch (error) {
+      this.#runtime.events.report(error);
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { blockOf, isBreakerOpen } from '../core/block-of.ts';
 import { overdue } from '../core/notices.ts';
-import { countDue, readNextDue } from '../store/queries/due-jobs.ts';
+import { countDue, readNextDue, readQueuesWithJobs } from '../store/queries/due-jobs.ts';
 import { readGates } from '../store/queries/gates.ts';
 import { notifyStatements } from '../store/queries/notify.ts';
 import { overdueStatements, readOverdue } from '../store/queries/overdue.ts';
@@ -12,11 +12,11 @@ import type { Store } from '../store/store.ts';
 /** Tells the channels of each queue whose oldest due job has waited too long: once, until it has caught up. */
 export async function watchOverdue(store: Store): Promise<void> {
   if (!(await store.channels.list()).some(({ events }) => events.includes('overdue'))) return;
-  const [queues, told] = await Promise.all([readQueues(store), readOverdue(store)]);
-  const dues = await readNextDue(
-    store,
-    queues.map(({ name }) => name),
-  );
+  const [withJobs, told] = await Promise.all([readQueuesWithJobs(store), readOverdue(store)]);
+  const [queues, dues] = await Promise.all([
+    readQueues(store, [...new Set([...withJobs, ...told])]),
+    readNextDue(store, withJobs),
+  ]);
   const waits = new Map(dues.map(({ queue, first }) => [queue, store.now() - first]));
   const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], share: number): boolean =>
     overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * share;

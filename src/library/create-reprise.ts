@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
 import { z } from 'zod';
 import { strict, validate } from '../core/validate.ts';
 import { NODE_PLATFORM } from '../destinations/node/node-platform.ts';
@@ -44,6 +45,7 @@ export async function createReprise(options: RepriseOptions = {}): Promise<Repri
     {
       driver: await openDriver({ database, schema }),
       process: { host: hostname(), pid: process.pid },
+      heapBytes: getHeapStatistics().heap_size_limit,
       background,
       maxRetriesVariable: process.env.DLQ_MAX_RETRIES,
       sleep,

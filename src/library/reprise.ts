@@ -142,7 +142,8 @@ export class Reprise {
 
   /**
    * Does one round of everything due, within `budget` (25s), for cron and serverless hosts. Jobs start during the
-   * first three quarters of it; with `background: false`, any still running at its end are aborted and released.
+   * first three quarters of it; with `background: false`, any still running at its end are aborted. One that
+   * has run for three quarters of the budget has timed out, and any other uses no attempt and goes first next time.
    */
   async tick(options: { budget?: Duration | undefined } = {}): Promise<{ attempts: number }> {
     const { budget } = validate(tickOptions, options, 'tick options');

@@ -34,6 +34,8 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
   readonly background: boolean;
   /** The value of `DLQ_MAX_RETRIES`. */
   readonly maxRetriesVariable: string | undefined;
+  /** Default 1 GiB. */
+  readonly heapBytes?: number;
   readonly ration?: Ration;
   /** For a host that has more to read at its start, and reads it all in one query. */
   readonly readInstallationId?: (store: Store) => Promise<string>;
@@ -59,6 +61,7 @@ export async function startEngine(
       installationId: await (host.readInstallationId ?? readInstallationId)(store),
       publicUrl,
       process: host.process,
+      heapBytes: host.heapBytes ?? 2 ** 30,
       sleep: host.sleep,
       random: host.random,
     };

@@ -53,8 +53,8 @@ export interface Dialect {
   readonly position: string;
   /** The column by which a locked row is found again soonest. */
   readonly rowPlace: string;
-  /** Selects `place` and `size` of a queue's first unleased due jobs, lane by lane, for this transaction alone. */
-  dueJobs(queue: string, lanes: readonly number[], now: number, limit: number): Sql;
+  /** Selects `place` and `size` of the first live jobs that are `due`, lane by lane, for this transaction alone. */
+  dueJobs(due: Sql, lanes: readonly number[], limit: number): Sql;
   /** The condition that `column` is one of the `values` selected, met by index lookups. */
   among(column: string, values: Sql): Sql;
   /** Deletes the rows that equal a row of the input in all these columns, of which the first `keyLength` find the row. */

@@ -24,17 +24,14 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   stateAndBlame,
 ];
 
+export const SCHEMA_VERSION: number = MIGRATIONS.length;
+
 const VERSIONS = sql`create table if not exists reprise_migrations (version integer primary key)`;
 
 /** Brings the schema up to date. Any number of processes may do so at once: each migration runs in just one. */
 export async function migrate(store: Store): Promise<void> {
   const current = await readVersion(store);
-  if (current > MIGRATIONS.length) {
-    throw new RepriseError(
-      'newer_schema',
-      `The database has schema version ${current}, and this Reprise knows only up to ${MIGRATIONS.length}. Upgrade Reprise.`,
-    );
-  }
+  if (current > SCHEMA_VERSION) throw newerSchema(current, 'Upgrade Reprise.');
   for (const [index, migration] of MIGRATIONS.entries()) {
     if (index < current) continue;
     const claim = sql`insert into reprise_migrations (version) values (${index + 1}) on conflict do nothing`;
@@ -43,9 +40,27 @@ export async function migrate(store: Store): Promise<void> {
   }
 }
 
+/** Throws if another process has migrated the database to a schema that this one does not know. */
+export async function requireKnownSchema(store: Store): Promise<void> {
+  const current = await readLatestMigration(store);
+  if (current > SCHEMA_VERSION)
+    throw newerSchema(current, 'This process has stopped running jobs and schedules. Upgrade Reprise, and restart it.');
+}
+
+function newerSchema(version: number, advice: string): RepriseError {
+  return new RepriseError(
+    'newer_schema',
+    `The database has schema version ${version}, and this Reprise knows only up to ${SCHEMA_VERSION}. ${advice}`,
+  );
+}
+
 /** It only reads, so a role that may not change the schema can still use one that is up to date. */
 async function readVersion(store: Store): Promise<number> {
   if ((await store.rows({ sql: store.dialect.hasTable('reprise_migrations') })).length === 0) return 0;
+  return readLatestMigration(store);
+}
+
+async function readLatestMigration(store: Store): Promise<number> {
   const [row] = await store.rows<{ version: number | null }>({
     sql: sql`select max(version) as version from reprise_migrations`,
   });

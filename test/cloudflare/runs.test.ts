@@ -175,11 +175,41 @@ describe('a scheduled run on D1', () => {
     expect(await counts('risky')).toMatchObject({ succeeded: 1 });
   });
 
-  it('gives back a job that outlasts the run', async () => {
-    const { url, requests } = await startReceiver(() => {});
-    const { add, run, api } = await deploy({ queues: { slow: { webhook: { url } } }, limits: { time: '1s' } });
-    const [id] = await add('slow', [{}]);
-    while (requests.length === 0) await run();
-    expect((await api.get(`/v1/jobs/${id}`)).json).toMatchObject({ status: 'queued', attempts: 0 });
+  it('times out a job that takes all of the run, and goes on to those behind it', async () => {
+    const { url } = await startReceiver((response, { body }) => body.includes('number') && response.end());
+    const queues = { slow: { webhook: { url }, concurrency: 1, retry: { every: '1d' } } };
+    const { add, run, api, change, counts } = await deploy({ queues });
+    const [id] = await add('slow', [{}, ...numbered(2)]);
+    // On a busy machine, the job may start too late in a short run to have had its time.
+    for (let time = 1000; (await counts('slow')).retrying === 0; time *= 2) {
+      await change({ limits: { time } });
+      await run();
+    }
+    expect((await api.get(`/v1/admin/dlq/${id}`)).json).toMatchObject({ error_code: 'timeout', attempts: 1 });
+    await change({ limits: {} });
+    await run();
+    expect(await counts('slow')).toMatchObject({ succeeded: 2 });
+  });
+
+  it('gives a bulk replay its share of a backlog', async () => {
+    let status = 400;
+    const { url } = await startReceiver((response) => response.writeHead(status).end());
+    const { add, run, api, counts } = await deploy({ queues: { orders: { webhook: { url } } } });
+    await add('orders', numbered(4));
+    await run();
+    status = 200;
+    await add('orders', numbered(500));
+    expect((await api.post('/v1/admin/dlq/replay-matching', { confirm_count: 4 })).status).toBeLessThan(300);
+    for (let count = 0; count < 2; count++) await run();
+    expect(await counts('orders')).toMatchObject({ resolved: 4 });
+  });
+
+  it('uses no retry for a probe that fails', async () => {
+    const { url, requests } = await startReceiver((response) => response.writeHead(503).end());
+    const { add, run, counts } = await deploy({ queues: { orders: { webhook: { url }, retry: { delays: ['1s'] } } } });
+    await add('orders', numbered(12));
+    for (let count = 0; count < 4; count++) await run();
+    expect(requests.length).toBeGreaterThanOrEqual(15);
+    expect(await counts('orders')).toMatchObject({ retrying: 12, pending: 0 });
   });
 });

@@ -85,7 +85,7 @@ describeEachStore('Claims', (store) => {
     const { reprise, worker } = instance;
     const { id, claimed: stale } = await jobIn(instance, 'running');
     await reprise.advance(LEASE_MS);
-    const fresh = await worker.claimOne('running', true);
+    const fresh = await worker.claimOne('running');
     expect(fresh.token).not.toBe(stale.token);
     await worker[late](stale);
     expect(await reprise.job(id)).toMatchObject({ status: 'running', attempts: 1 });
@@ -128,11 +128,13 @@ describeEachStore('Claims', (store) => {
     expect(await instance.dlq.stats()).toMatchObject({ retrying: 1, queued: 0 });
   });
 
-  it('dead-letters a job at its third lost lease while alone', async () => {
+  it('dead-letters a job at its fourth lost lease, if it was alone', async () => {
     const instance = await openInstance(store);
     const { reprise, dlq, worker } = instance;
     const { id } = await jobIn(instance, 'running');
-    for (const _ of range(3)) {
+    await reprise.advance(LEASE_MS);
+    await worker.claimOne('running');
+    for (const _ of range(2)) {
       await reprise.advance(LEASE_MS);
       expect(await worker.claim('running')).toEqual([]);
       await worker.claimOne('running', true);

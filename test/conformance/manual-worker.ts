@@ -1,10 +1,12 @@
 import type { Result } from '../../src/core/decide-outcome.ts';
 import { formatId } from '../../src/core/id.ts';
+import { BLAME } from '../../src/core/suspects.ts';
 import { Recorder } from '../../src/engine/recorder.ts';
 import type { Runtime } from '../../src/engine/runtime.ts';
 import { type ClaimedJob, newLease } from '../../src/store/queries/claims.ts';
 import { claimWhileClosed } from '../../src/store/queries/gates.ts';
 import { ORDINARY_LANES, SUSPECT_LANE } from '../../src/store/queries/lanes.ts';
+import { addBlame } from '../../src/store/queries/suspects.ts';
 
 export const LEASE_MS = 30_000;
 
@@ -22,10 +24,13 @@ export class ManualWorker {
     this.#recorder = new Recorder(runtime, () => {});
   }
 
+  /** Each suspect is claimed as if it ran alone in a process of its own. */
   async claim(queue: string, limit = 1000, suspects = false) {
     const { store } = this.#runtime;
     const lanes = suspects ? [SUSPECT_LANE] : ORDINARY_LANES;
-    return (await claimWhileClosed(store, newLease(store, LEASE_MS), { queue, limit, lanes })).jobs;
+    const { jobs } = await claimWhileClosed(store, newLease(store, LEASE_MS), { queue, limit, lanes });
+    for (const job of suspects ? jobs : []) await addBlame(store, job, BLAME.alone);
+    return jobs;
   }
 
   /** The queue's first due job, which must exist. */

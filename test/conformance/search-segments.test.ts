@@ -74,6 +74,6 @@ describeEachStore('The search index', (store) => {
     const merger = new SegmentMerger(first.engine.runtime.store);
     for (const _ of range(128)) await merger.step();
     expect(await segmentsOf(first)).toEqual([-1, 16]);
-    expect(await merger.step()).toBe(30_000);
+    expect(await merger.step()).toBeNull();
   });
 });

@@ -17,9 +17,9 @@ describeEachAddressableStore('claims', (store) => {
   async function openCountingClaims() {
     const db = await store.create();
     const sizes: number[] = [];
-    const { reprise } = await openIntercepted(db, async ({ kind, run }) => {
+    const { reprise } = await openIntercepted(db, async ({ kinds, run }) => {
       const results = await run();
-      if (kind === 'claim') sizes.push(results.flat().filter((row) => 'payload' in row).length);
+      if (kinds.includes('claim')) sizes.push(results.flat().filter((row) => 'payload' in row).length);
       return results;
     });
     return { reprise, sizes, database: db.database };

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import sql from 'sql-template-tag';
 import { expect, it } from 'vitest';
-import { LAST_CHANCE } from '../../src/core/job-state.ts';
+import { LOSSES_BEFORE_ALONE } from '../../src/core/suspects.ts';
 import type { Reprise } from '../../src/index.ts';
 import { SUSPECT_LANE } from '../../src/store/queries/lanes.ts';
 import { expireLeases } from '../support/expire-leases.ts';
@@ -12,6 +12,7 @@ import {
   openFresh,
   openIntercepted,
   openReprise,
+  untilAborted,
   waitForCounts,
   waitForJob,
 } from '../support/live-reprise.ts';
@@ -21,10 +22,14 @@ import { waitFor } from '../support/wait-for.ts';
 
 /** Exits with 1 on a poison job, and with 0 once no work is left. */
 async function fragileWorker({ reprise, sleep }: ScriptTools) {
-  for (const [name, concurrency] of Object.entries({ wide: 5, narrow: 1 })) {
-    reprise.queue(name).work(({ payload }) => (payload === 'poison' ? process.exit(1) : sleep(Number(payload))), {
-      concurrency,
-    });
+  for (const [name, concurrency] of Object.entries({ wide: 5, narrow: 1, vast: 200 })) {
+    reprise.queue(name).work(
+      async ({ payload }) => {
+        if (payload === 'slow poison') await sleep(2600);
+        return String(payload).endsWith('poison') ? process.exit(1) : sleep(Number(payload));
+      },
+      { concurrency },
+    );
   }
   for (let left = 1; left > 0; await sleep(20)) {
     const { queued, running } = await reprise.dlq.stats();
@@ -39,12 +44,21 @@ async function restartInALoop(reprise: Reprise, database: string, lease: '300ms'
     const { code, stderr } = await runScript({ database, lease }, fragileWorker).ended;
     expect(stderr).toBe('');
     if (code === 0) return crashes;
-    await waitFor(async () => {
-      await expireLeases(reprise);
-      await reprise.tick();
-      expect(await reprise.dlq.stats()).toMatchObject({ running: 0 });
-    });
+    await recoverFromCrash(reprise);
   }
+}
+
+function recoverFromCrash(reprise: Reprise) {
+  return waitFor(async () => {
+    await expireLeases(reprise);
+    await reprise.tick();
+    expect(await reprise.dlq.stats()).toMatchObject({ running: 0 });
+  });
+}
+
+async function blameOf(db: TestDatabase) {
+  const [rows] = await db.driver().run('read', [{ sql: sql`select blame from reprise_live where queue = 'suspect'` }]);
+  return rows[0].blame;
 }
 
 function markAsSuspects(db: TestDatabase, queue: string, losses: number) {
@@ -82,16 +96,63 @@ describeEachAddressableStore('crash loops', (store) => {
     expect((await reprise.dlq.search({ reason: 'crash_loop', queue: 'narrow' })).total).toBe(4);
   }, 120_000);
 
-  it('takes no lease for a last chance until the other handlers have had time to finish', async () => {
+  it('reruns all the jobs of a killed process at once, in every queue', async () => {
+    const { reprise, database } = await openFresh(store, { background: false });
+    for (const name of ['a', 'b']) await reprise.queue(name).addMany(numbers(200));
+    const killed = runScript({ database }, ({ reprise }) => {
+      for (const name of ['a', 'b']) reprise.queue(name).work(() => new Promise(() => {}), { concurrency: 200 });
+    });
+    await waitForCounts(reprise, { running: 400 });
+    await killed.kill('SIGKILL');
+    await recoverFromCrash(reprise);
+
+    // No job ends until all of them are running.
+    const next = await openReprise(database);
+    const allRunning = gate();
+    let started = 0;
+    for (const name of ['a', 'b']) {
+      next.queue(name).work(() => (++started === 400 ? allRunning.open() : allRunning.opened), { concurrency: 200 });
+    }
+    await waitForCounts(reprise, { succeeded: 400 });
+  });
+
+  it('finds one poison job among 200 in a few crashes, and runs at most three innocent ones alone', async () => {
+    const { reprise, database } = await openFresh(store, { background: false });
+    const added = await reprise.queue('vast').addMany(numbers(200).map((index) => (index === 130 ? 'poison' : 50)));
+
+    expect(await restartInALoop(reprise, database, '1h')).toBeLessThanOrEqual(6);
+    expect((await reprise.dlq.search()).events).toMatchObject([{ id: added[130].id, reason: 'crash_loop' }]);
+    const jobs = await Promise.all(added.map(({ id }) => reprise.job(id)));
+    expect(jobs.filter(({ status }) => status === 'succeeded')).toHaveLength(199);
+    expect(jobs.filter(({ status, attempts }) => status === 'succeeded' && attempts > 5).length).toBeLessThanOrEqual(3);
+  });
+
+  it('spares a long innocent job that starts while a slow poison job is running', async () => {
+    const db = await store.create();
+    const reprise = await openReprise(db.database, { background: false });
+    const [poison, innocent] = [
+      await reprise.queue('wide').add('slow poison'),
+      await reprise.queue('narrow').add(1500),
+    ];
+    await markAsSuspects(db, 'wide', 2);
+    await markAsSuspects(db, 'narrow', LOSSES_BEFORE_ALONE);
+
+    await restartInALoop(reprise, db.database, '1h');
+    expect(await reprise.job(innocent.id)).toMatchObject({ status: 'succeeded' });
+    expect(await reprise.dlq.get(poison.id)).toMatchObject({ reason: 'crash_loop' });
+  });
+
+  it('takes no lease for a run alone until the other handlers have had time to finish', async () => {
     const db = await store.create();
     const order: string[] = [];
-    const { reprise } = await openIntercepted(db, async ({ kind, run }) => {
+    const { reprise } = await openIntercepted(db, async ({ kinds, run }) => {
       const results = await run();
-      if (kind === 'claim' && results.flat().some(({ losses }) => losses === LAST_CHANCE)) order.push('leased');
+      if (kinds.includes('claim') && results.flat().some(({ losses }) => losses === LOSSES_BEFORE_ALONE))
+        order.push('leased');
       return results;
     });
     const { id } = await reprise.queue('suspect').add(1);
-    await markAsSuspects(db, 'suspect', LAST_CHANCE);
+    await markAsSuspects(db, 'suspect', LOSSES_BEFORE_ALONE);
     await reprise.queue('other').add(1);
     reprise.queue('other').work(async () => {
       reprise.queue('suspect').work(() => {});
@@ -103,41 +164,39 @@ describeEachAddressableStore('crash loops', (store) => {
     expect(order).toEqual(['other finished', 'leased']);
   });
 
-  it('lets other work go on when a last chance outlasts its lease', async () => {
+  it('stops blaming a suspect that outlasts its time alone, before it lets other work start', async () => {
     const db = await store.create();
     const reprise = await openReprise(db.database, { lease: '500ms' });
     await reprise.queue('suspect').add(1);
-    await markAsSuspects(db, 'suspect', LAST_CHANCE);
+    await markAsSuspects(db, 'suspect', LOSSES_BEFORE_ALONE);
     const started = gate();
     reprise.queue('suspect').work(() => new Promise(started.open));
     await started.opened;
+    await sleep(700);
+    expect(await blameOf(db)).toBe(2);
 
-    reprise.queue('other').work(() => {});
-    await waitForJob(reprise, (await reprise.queue('other').add(1)).id, { status: 'succeeded' });
+    reprise.queue('other').work(async () => ({ blame: await blameOf(db) }));
+    await waitForJob(reprise, (await reprise.queue('other').add(1)).id, { result: { blame: null } });
   });
 
-  it('runs one suspect at a time across queues, within each queue’s concurrency', async () => {
+  it('runs each queue’s suspects a quarter of its concurrency at a time, beside its other jobs and other queues', async () => {
     const db = await store.create();
-    const reprise = await openReprise(db.database);
-    const running: Record<string, number> = { a: 0, b: 0, suspect: 0, ordinary: 0 };
-    const most = { ...running };
+    const reprise = await openReprise(db.database, { lease: '1h' });
+    const started: Record<string, number> = {};
     for (const name of ['a', 'b']) {
-      await reprise.queue(name).addMany(Array(10).fill('suspect'));
-      await markAsSuspects(db, name, 1);
-      await reprise.queue(name).addMany(Array(60).fill('ordinary'));
+      await reprise.queue(name).addMany(Array(30).fill('suspect'));
+      await markAsSuspects(db, name, 2);
+      await reprise.queue(name).addMany(Array(30).fill('ordinary'));
     }
     for (const name of ['a', 'b']) {
-      reprise.queue<string>(name).work(
-        async ({ payload }) => {
-          for (const key of [name, payload]) most[key] = Math.max(most[key], ++running[key]);
-          await sleep(10);
-          for (const key of [name, payload]) running[key]--;
-        },
-        { concurrency: 3 },
-      );
+      reprise.queue<string>(name).work((job) => {
+        started[`${name} ${job.payload}`] = (started[`${name} ${job.payload}`] ?? 0) + 1;
+        return untilAborted(job);
+      });
     }
 
-    await waitForCounts(reprise, { succeeded: 140 });
-    expect(most).toMatchObject({ a: 3, b: 3, suspect: 1 });
+    await waitFor(() =>
+      expect(started).toEqual({ 'a suspect': 5, 'a ordinary': 15, 'b suspect': 5, 'b ordinary': 15 }),
+    );
   });
 });

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { feedReplays } from '../../src/engine/feed-replays.ts';
 import type { Queue, Reprise } from '../../src/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
 import { newLease } from '../../src/store/queries/claims.ts';
@@ -87,8 +88,8 @@ describeEachAddressableStore('fairness', (store) => {
 
   it('makes no query but its claims for the turns of a rate limit', async () => {
     let polls = 0;
-    const { reprise } = await openIntercepted(await store.create(), ({ kind, run }) => {
-      if (kind === 'other') polls++;
+    const { reprise } = await openIntercepted(await store.create(), ({ kinds, run }) => {
+      if (kinds.length === 0) polls++;
       return run();
     });
     const queue = reprise.queue('work', { rateLimit: { max: 50, per: '1s' } });
@@ -124,17 +125,34 @@ describeEachAddressableStore('fairness', (store) => {
     expect(((queries - before) * 1000) / (performance.now() - startedAt)).toBeLessThan(MOST_QUERIES_A_SECOND);
   });
 
-  it('sends a bulk replay behind live work', async () => {
+  it('sends a bulk replay behind live work, but gives it a tenth of the jobs', async () => {
     const { reprise } = await openFresh(store);
     const queue = reprise.queue('work');
     await addDeadLetters(queue, 50);
     await reprise.dlq.replayMatching({ confirmCount: 50, rate: 100_000 });
     await queue.addMany(numbers(50), { priority: 'low' });
+    await feedReplays(reprise[INSIDE].engine.runtime, ['work']);
     const attempts: number[] = [];
     queue.work(({ attempt }) => sleep(2, attempts.push(attempt)), { concurrency: 1 });
 
     await waitForCounts(reprise, { succeeded: 50, resolved: 50 });
-    expect(attempts).toEqual([...Array(50).fill(1), ...Array(50).fill(2)]);
+    const amongLiveWork = attempts.slice(0, attempts.lastIndexOf(1)).filter((attempt) => attempt === 2);
+    expect(amongLiveWork.length).toBeGreaterThanOrEqual(3);
+    expect(amongLiveWork.length).toBeLessThanOrEqual(6);
+  });
+
+  it.each([
+    ['no limit', {}],
+    ['a rate limit and a breaker', { rateLimit: { max: 500, per: '1s' }, breaker: true }],
+  ] as const)('finishes a bulk replay in a queue with %s that never runs out of live work', async (_, options) => {
+    const { reprise } = await openFresh(store);
+    const queue = reprise.queue('work', options);
+    await addDeadLetters(queue, 30);
+    await queue.addMany(Array(200).fill('live'), { priority: 'low' });
+    queue.work(({ payload }) => payload === 'live' && queue.add('live', { priority: 'low' }), { concurrency: 4 });
+    await reprise.dlq.replayMatching({ confirmCount: 30 });
+
+    await waitForCounts(reprise, { resolved: 30 });
   });
 
   it('sends a bulk replay no faster than its rate, and does not make up for a pause', async () => {

@@ -5,9 +5,9 @@ import { describeEachAddressableStore } from '../support/stores.ts';
 describeEachAddressableStore('group commit', (store) => {
   it('shares one transaction among adds that arrive together, and one among their outcomes', async () => {
     const kinds: string[] = [];
-    const { reprise } = await openIntercepted(await store.create(), ({ kind, run }) => {
-      kinds.push(kind);
-      return run();
+    const { reprise } = await openIntercepted(await store.create(), (query) => {
+      kinds.push(...query.kinds);
+      return query.run();
     });
     const queue = reprise.queue('work');
     const added = await Promise.all(numbers(100).map((index) => queue.add(index)));

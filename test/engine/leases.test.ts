@@ -55,9 +55,9 @@ describeEachAddressableStore('leases', (store) => {
     const [db, clock] = [await store.create(), new TestClock()];
     const [started, finish] = [gate(), gate()];
     let renewed = gate();
-    const { reprise } = await openOnClock(db, clock, { lease: 30_000 }, async ({ kind, run }) => {
+    const { reprise } = await openOnClock(db, clock, { lease: 30_000 }, async ({ kinds, run }) => {
       const results = await run();
-      if (kind === 'renewal') renewed.open();
+      if (kinds.includes('renewal')) renewed.open();
       return results;
     });
     const { reprise: rival } = await openOnClock(db, clock, {});
@@ -85,9 +85,9 @@ describeEachAddressableStore('leases', (store) => {
     const reply = gate();
     const { reprise: late } = await openIntercepted(
       db,
-      async ({ kind, run }) => {
+      async ({ kinds, run }) => {
         const rows = await run();
-        if (kind === 'claim') await reply.opened;
+        if (kinds.includes('claim')) await reply.opened;
         return rows;
       },
       { lease: 200 },
@@ -112,7 +112,7 @@ describeEachAddressableStore('leases', (store) => {
     let down = false;
     const { reprise } = await openIntercepted(
       await store.create(),
-      ({ kind, run }) => (down && refusals('renewal') < 10 && refused.push(kind) ? outage() : run()),
+      ({ kinds, run }) => (down && refusals('renewal') < 10 && refused.push(kinds.join()) ? outage() : run()),
       { lease: 200 },
     );
     reprise.queue('work').work(() => {

@@ -18,9 +18,9 @@ describeEachAddressableStore('database outages', (store) => {
     let refusals = 0;
     const { reprise, errors } = await openIntercepted(
       await store.create(),
-      ({ kind, run }) => {
+      ({ kinds, run }) => {
         if (runs === 0 || refusals === 5) return run();
-        if (kind === 'outcome') refusals++;
+        if (kinds.includes('outcome')) refusals++;
         return outage();
       },
       { lease: 500 },
@@ -38,9 +38,9 @@ describeEachAddressableStore('database outages', (store) => {
 
   it('records an outcome once when the reply to its commit is lost', async () => {
     let outcomes = 0;
-    const { reprise } = await openIntercepted(await store.create(), async ({ kind, run }) => {
+    const { reprise } = await openIntercepted(await store.create(), async ({ kinds, run }) => {
       const results = await run();
-      return kind === 'outcome' && ++outcomes === 1 ? outage() : results;
+      return kinds.includes('outcome') && ++outcomes === 1 ? outage() : results;
     });
     const queue = reprise.queue('work', { retry: { delays: ['300ms'] } });
     queue.work(({ attempt }) => (attempt === 1 ? Promise.reject(new Error('down')) : 'done'));
@@ -53,12 +53,12 @@ describeEachAddressableStore('database outages', (store) => {
   it('is not ready while claims fail, reports that once, and recovers', async () => {
     let refusals = 0;
     let down = true;
-    const { reprise, errors } = await openIntercepted(await store.create(), ({ kind, run }) =>
-      down && kind === 'claim' && ++refusals ? outage() : run(),
+    const { reprise, errors } = await openIntercepted(await store.create(), ({ kinds, run }) =>
+      down && kinds.includes('claim') && ++refusals ? outage() : run(),
     );
-    reprise.queue('work').work(() => {});
-    expect(await reprise.isReady()).toBe(true);
     const { id } = await reprise.queue('work').add(1);
+    expect(await reprise.isReady()).toBe(true);
+    reprise.queue('work').work(() => {});
 
     await waitFor(() => expect(refusals).toBeGreaterThanOrEqual(3));
     expect(await reprise.isReady()).toBe(false);
@@ -72,8 +72,8 @@ describeEachAddressableStore('database outages', (store) => {
   it('is ready again when the claim that failed is no longer needed', async () => {
     const stalled = gate();
     let down = false;
-    const { reprise } = await openIntercepted(await store.create(), async ({ kind, run }) => {
-      if (kind !== 'claim') return run();
+    const { reprise } = await openIntercepted(await store.create(), async ({ kinds, run }) => {
+      if (!kinds.includes('claim')) return run();
       if (down) return outage();
       const results = await run();
       down = results.flat().length > 1;

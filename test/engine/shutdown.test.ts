@@ -17,9 +17,9 @@ describeEachAddressableStore('shutdown', (store) => {
     const db = await store.create();
     const [claimed, reply, closing] = [gate(), gate(), gate()];
     const started = new Map<unknown, AbortSignal>();
-    const { reprise, errors } = await openIntercepted(db, async ({ kind, run }) => {
+    const { reprise, errors } = await openIntercepted(db, async ({ kinds, run }) => {
       const results = await run();
-      if (kind === 'claim' && results.flat().some(({ payload }) => payload === '"claimed"')) {
+      if (kinds.includes('claim') && results.flat().some(({ payload }) => payload === '"claimed"')) {
         claimed.open();
         await reply.opened;
       }
@@ -33,13 +33,15 @@ describeEachAddressableStore('shutdown', (store) => {
     });
     const added = await queue.addMany(['short', 'long', 'deaf']);
     await waitFor(() => expect(started.size).toBe(3));
-    added.push(await queue.add('claimed'));
+    // The add shares its transaction with the claim, so its reply is held back too.
+    const adding = queue.add('claimed');
     await claimed.opened;
 
     const closed = reprise.close({ grace: '1s' });
     closing.open();
     started.get('long')?.addEventListener('abort', reply.open);
     await closed;
+    added.push(await adding);
 
     const next = await openReprise(db.database, { background: false });
     const released = { status: 'queued', running: false, attempts: 0, history: [] };
@@ -97,8 +99,8 @@ describeEachAddressableStore('shutdown', (store) => {
 
   it('ends even while the database is down', async () => {
     const refused = gate();
-    const { reprise, errors } = await openIntercepted(await store.create(), ({ kind, run }) => {
-      if (kind !== 'outcome') return run();
+    const { reprise, errors } = await openIntercepted(await store.create(), ({ kinds, run }) => {
+      if (!kinds.includes('outcome')) return run();
       refused.open();
       return outage();
     });

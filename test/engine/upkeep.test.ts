@@ -31,6 +31,7 @@ describeEachAddressableStore('Recovery', (store) => {
     reprise.queue('work').work(() => {});
     await waitForJob(reprise, ids[0], { status: 'succeeded', history: historyOf('lease_lost', 'succeeded') });
     expect(errors).toEqual([expect.any(SyntaxError)]);
+    expect(await reprise.isReady()).toBe(true);
   });
 
   it('is not held up in one queue by a suspect that never returns in another', async () => {

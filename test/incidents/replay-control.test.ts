@@ -72,7 +72,7 @@ describeEachStore('A bulk replay', (store) => {
     const { reprise, dlq, worker, clock, engine, replay } = await openIncident(store, {});
     await reprise.queue('crashes').addMany(range(3));
     for (const loss of range(4)) {
-      await worker.claim('crashes', 3, loss > 0);
+      await worker.claim('crashes', 3, loss > 1);
       clock.skip(LEASE_MS);
       await engine.recoverLeases();
     }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, vi } from 'vitest';
-import { numbers, openFresh, untilAborted } from '../support/live-reprise.ts';
+import { gate, numbers, openFresh, untilAborted } from '../support/live-reprise.ts';
 import { CLEAN_EXIT, runScript } from '../support/script-process.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
 
@@ -32,17 +32,63 @@ describeEachAddressableStore('tick', (store) => {
     expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 100, queued: 1 });
   });
 
-  it('releases a job that outlasts the budget, with no attempt used', async () => {
+  it('times out the jobs that take all of the budget, and runs those behind them in the next tick', async () => {
     const reprise = await open();
-    const handler = vi.fn(untilAborted);
-    reprise.queue('work').work(handler);
-    const { id } = await reprise.queue('work').add(1);
+    const queue = reprise.queue('work', { retry: { every: '1h' } });
+    queue.work((job) => (job.payload === 'hangs' ? untilAborted(job) : undefined));
+    await queue.addMany([...Array(20).fill('hangs'), ...numbers(100)]);
 
+    // On a busy machine, the jobs may start too late in a short round to have had their time.
+    for (let budget = 500; (await reprise.tick({ budget })).attempts === 0; budget *= 2);
+    const { events, total } = await reprise.dlq.search({ status: 'retrying' });
+    expect(total).toBe(20);
+    expect(events[0]).toMatchObject({
+      attempts: 1,
+      errorCode: 'timeout',
+      error: expect.stringMatching(/tick's budget/),
+    });
+    expect(await reprise.tick()).toEqual({ attempts: 100 });
+  });
+
+  it('uses no attempt of a job that started late, and starts it first in the next tick', async () => {
+    const reprise = await open();
+    const queue = reprise.queue('work', { concurrency: 1 });
+    const started: unknown[] = [];
+    let budget = 1000;
+    queue.work((job) => {
+      started.push(job.payload);
+      if (job.payload === 'early') return sleep(budget * 0.3);
+      return started.indexOf('late') === started.length - 1 ? untilAborted(job) : undefined;
+    });
+    const { id } = await queue.add('late', { priority: 'low' });
     // On a busy machine, a short round may end before the job has started.
-    for (let budget = 500; handler.mock.calls.length === 0; budget *= 2)
-      expect(await reprise.tick({ budget })).toEqual({ attempts: 0 });
-    expect(handler.mock.calls.map(([job]) => job.signal.aborted)).toEqual([true]);
+    for (; !started.includes('late'); budget *= 2) {
+      await queue.add('early');
+      await reprise.tick({ budget });
+    }
     expect(await reprise.job(id)).toMatchObject({ status: 'queued', running: false, attempts: 0 });
+
+    await queue.add('urgent', { priority: 'high' });
+    await reprise.tick();
+    expect(started.slice(-3)).toEqual(['late', 'late', 'urgent']);
+  });
+
+  it('goes on with replays and retries while a long job is running', async () => {
+    const reprise = await open();
+    const queue = reprise.queue('work', { retry: { every: '50ms' } });
+    const othersDone = gate();
+    let done = 0;
+    queue.work(({ payload, attempt }) => {
+      if (payload === 'long') return othersDone.opened;
+      if (attempt === 1) throw new Error('Not yet');
+      if (++done === 11) othersDone.open();
+    });
+    for (const index of numbers(10)) await queue.addFailed(index, { message: 'down', permanent: true });
+    await reprise.dlq.replayMatching({ confirmCount: 10, rate: 40 });
+    await queue.addMany(['long', 'flaky']);
+
+    await reprise.tick({ budget: '50s' });
+    expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 1, resolved: 11 });
   });
 
   it('stays to send a bulk replay', async () => {

@@ -83,7 +83,7 @@ async function add(model: Model, { reprise, queue }: Real, { key, delay }: { key
 async function claim(model: Model, { worker, engine, queue, claims }: Real, { limit }: { limit: number }) {
   const { retry } = await engine.runtime.queues.definitionOf(queue);
   for (const suspects of [false, true]) {
-    const due = model.due().filter(({ lossesInARow }) => lossesInARow > 0 === suspects);
+    const due = model.due().filter(({ lossesInARow }) => lossesInARow > 1 === suspects);
     const taken = await worker.claim(queue, limit, suspects);
     expect(taken).toHaveLength(Math.min(limit, due.length));
     for (const claimed of taken) {

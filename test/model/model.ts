@@ -82,7 +82,7 @@ export class Model {
         return this.#giveUp(job, 'expired');
       case 'lose':
         job.outcomes.push('lease_lost');
-        // The first loss is in company, and the third alone is the last.
+        // The model's worker runs each suspect alone, so its fourth loss is the last.
         return ++job.lossesInARow > 3 ? this.#giveUp(job, 'crash_loop') : this.#putBack(job, job.dueAt);
     }
   }

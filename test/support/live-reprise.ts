@@ -12,7 +12,8 @@ import { waitFor } from './wait-for.ts';
 
 /** One list of statements on its way to the database. */
 export interface Query {
-  readonly kind: 'add' | 'claim' | 'renewal' | 'outcome' | 'other';
+  /** What it does. An idle worker's claim shares the transaction of an add, which is then both. */
+  readonly kinds: readonly ('add' | 'claim' | 'renewal' | 'outcome')[];
   /** The values of its input rows. */
   readonly values: readonly unknown[];
   run(): Promise<Row[][]>;
@@ -50,9 +51,11 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
   const driver: Driver = {
     ...real,
     run(mode, statements) {
-      const kind = KINDS.find(([, text]) => statements.some(({ sql }) => sql.sql.includes(text)))?.[0] ?? 'other';
+      const kinds = KINDS.filter(([, text]) => statements.some(({ sql }) => sql.sql.includes(text))).map(
+        ([kind]) => kind,
+      );
       const values = statements.flatMap(({ input = [] }) => input.flatMap((column) => column.values));
-      return intercept({ kind, values, run: () => real.run(mode, statements) });
+      return intercept({ kinds, values, run: () => real.run(mode, statements) });
     },
   };
   const host = {
@@ -64,8 +67,6 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
     process: { host: 'test', pid: process.pid },
   };
   const engine = await startEngine(options, host);
-  // So that each query is of one kind, no claim shares an add's transaction.
-  engine.parts.dispatcher.wakeIfIdle = () => {};
   const reprise = closedAfterTest(new Reprise(engine, NODE_PLATFORM));
   const errors: unknown[] = [];
   reprise.on('error', (error) => errors.push(error));

@@ -69,8 +69,10 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
     maxRetries: retry.max_retries,
     ttlMs: retry.ttl_ms,
   };
-  const opened =
-    breaker?.opened_at && `, since ${relative(breaker.opened_at)}; next probe ${relative(breaker.next_probe_at)}`;
+  const probe = breaker?.next_probe_at
+    ? `next probe ${relative(breaker.next_probe_at)}`
+    : 'no job is waiting to be a probe';
+  const opened = breaker?.opened_at && `, since ${relative(breaker.opened_at)}; ${probe}`;
   await report(flags, queue, () => [
     fieldsOf([
       ['Queue', queue.name],

@@ -1,5 +1,4 @@
-import sql, { raw } from 'sql-template-tag';
-import { SUSPECT_LANE } from '../queries/lanes.ts';
+import sql from 'sql-template-tag';
 import { HEARTBEAT_MS } from '../queries/workers.ts';
 import { type Counted, type Statement, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
@@ -48,17 +47,6 @@ export async function renewCronHeartbeat(store: Store): Promise<void> {
       sql: sql`update reprise_workers set seen_at = ${now} where id = ${CRON_WORKER} and seen_at < ${now - 2 * HEARTBEAT_MS}`,
     },
   ]);
-}
-
-/** How many leases each of a queue's first due suspects has lost, in the order in which they would be claimed. */
-export async function readSuspectLosses(store: Store, queue: string, limit: number): Promise<number[]> {
-  const rows = await store.rows<{ losses: number }>({
-    sql: sql`
-      select losses from reprise_live
-      where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
-      order by due_at, id limit ${limit}`,
-  });
-  return rows.map(({ losses }) => losses);
 }
 
 /** The entries that recorded bulk actions have yet to reach. */

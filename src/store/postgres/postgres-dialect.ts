@@ -12,11 +12,11 @@ export function postgresDialect(schema: string): Dialect {
 
     // An index scan over a list of lanes does not come out in order, so each lane gets a scan of its own. A lane is
     // read, and its rows are locked, only if those before it fell short.
-    dueJobs(queue, lanes, now, limit) {
+    dueJobs(due, lanes, limit) {
       const ofLane = (lane: number) => sql`
         select * from (
           select ctid as place, size from reprise_live
-          where token = 0 and queue = ${queue} and lane = ${lane} and due_at <= ${now}
+          where ${due} and lane = ${lane}
           order by due_at, id limit ${limit} for update skip locked
         ) as lane`;
       return sql`${join(lanes.map(ofLane), ' union all ')} limit ${limit}`;

@@ -11,6 +11,8 @@ interface NextDue {
   readonly ordinary: number;
   /** The ordinary jobs that are an operator's single replays. */
   readonly replay: number;
+  /** Those that a bulk replay has let go. */
+  readonly bulkReplay: number;
   readonly suspect: number;
   /** The earliest of them. */
   readonly first: number;
@@ -18,6 +20,19 @@ interface NextDue {
 
 const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
 const UNLEASED = 'reprise_live where token = 0 and queue = input.queue';
+
+/** The queues in which any job waits, due or not. It takes one index lookup for each, and none for an empty queue. */
+export async function readQueuesWithJobs(store: Store): Promise<string[]> {
+  const rows = await store.rows<{ name: string }>({
+    sql: sql`
+      with recursive found (name) as (
+        select (select queue from reprise_live where token = 0 order by queue limit 1)
+        union all select (select queue from reprise_live where token = 0 and queue > name order by queue limit 1)
+        from found where name is not null
+      ) select name from found where name is not null`,
+  });
+  return rows.map(({ name }) => name);
+}
 
 /** One index lookup for each lane of each queue, whatever the backlog. A queue in which nothing waits is left out. */
 export async function readNextDue(store: Store, queues: readonly string[]): Promise<NextDue[]> {
@@ -35,6 +50,7 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     paused: row.paused === 1,
     ordinary: Math.min(...ORDINARY_LANES.map((lane) => row[lane] ?? Infinity)),
     replay: row[PRIORITY.singleReplay] ?? Infinity,
+    bulkReplay: row[PRIORITY.bulkReplay] ?? Infinity,
     suspect: row[SUSPECT_LANE] ?? Infinity,
     first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
   }));
@@ -54,23 +70,4 @@ export async function countDue(store: Store, queues: readonly string[]): Promise
   };
   const [rows] = await store.scan([count]);
   return new Map(rows.map(({ queue, count }) => [queue, count]));
-}
-
-/** A job that has lost a lease. */
-export interface Suspect {
-  readonly id: number;
-  readonly losses: number;
-  readonly isSingleReplay: boolean;
-}
-
-/** The queue's first due suspect, an operator's single replay before any other. It takes no lease. */
-export async function readNextSuspect(store: Store, queue: string): Promise<Suspect | null> {
-  const [row] = await store.rows<{ id: number; losses: number; replay: number }>({
-    sql: sql`
-      select id, losses, case when priority = ${raw(String(PRIORITY.singleReplay))} then 1 else 0 end as replay
-      from reprise_live
-      where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
-      order by replay desc, due_at, id limit 1`,
-  });
-  return row ? { id: row.id, losses: row.losses, isSingleReplay: row.replay === 1 } : null;
 }

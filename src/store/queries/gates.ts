@@ -5,7 +5,7 @@ import type { Allowance } from '../../core/rate-limit.ts';
 import { unlessConflict } from '../retry-on-conflict.ts';
 import { queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { type ClaimedJob, type ClaimRequest, claimStatements, type Lease, toClaimed } from './claims.ts';
+import { type ClaimedJob, type ClaimRequest, claimStatements, isDueFor, type Lease, toClaimed } from './claims.ts';
 
 interface GateRow {
   queue: string;
@@ -36,6 +36,24 @@ export async function readGates(store: Store, queues: readonly string[]): Promis
   return new Map((await store.rows(gateRows(queues))).map((row) => [row.queue, toGate(row)]));
 }
 
+/** The gates whose breaker is open, and whose queue has no job that waits, runs, or is held by a bulk replay. */
+export async function readGatesWithoutJobs(store: Store): Promise<Map<string, Gate>> {
+  const rows = await store.rows<{ queue: string }>({
+    sql: sql`
+      select queue from reprise_gates g where is_open = 1
+        and (select 1 from reprise_live l where l.token = 0 and l.queue = g.queue limit 1) is null
+        and (select 1 from reprise_live l where l.token <> 0 and l.queue = g.queue limit 1) is null
+        and (
+          select 1 from reprise_entries e
+          where e.held = 1 and e.replay_id in (select id from reprise_replays where sending = 1) and e.queue = g.queue limit 1
+        ) is null`,
+  });
+  return readGates(
+    store,
+    rows.map(({ queue }) => queue),
+  );
+}
+
 /** What a claim takes from its gate. */
 interface Toll {
   /** The gate as it was when the claim was decided. */
@@ -55,14 +73,14 @@ export interface GatedClaim {
 
 /** A claim on a queue that has no rate limit and no breaker, whatever an earlier definition left in its gate. */
 export async function claimFreely(store: Store, lease: Lease, request: ClaimRequest): Promise<ClaimedJob[]> {
-  const [, jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
+  const [, , jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
   return toClaimed(jobs, lease, request);
 }
 
 /** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
 export async function claimWhileClosed(store: Store, lease: Lease, request: ClaimRequest): Promise<GatedClaim> {
   const closed = sql`not exists (select 1 from reprise_gates where queue = ${request.queue} and is_open = 1)`;
-  const [, jobs, [row]] = await store.write([
+  const [, , jobs, [row]] = await store.write([
     ...claimStatements(store, lease, request, closed),
     gateRows([request.queue]),
   ]);
@@ -87,7 +105,7 @@ export async function claimThroughGate(
   const taken = sql`(select count(*) from reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired}))`;
   const turnAt = allowance ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}` : raw('turn_at');
   const probed = probe ? sql`, probe = ${token}, breaker = ${JSON.stringify(probe)}` : raw('');
-  const [, , jobs, , [row]] = await store.write([
+  const [, , , jobs, , [row]] = await store.write([
     {
       sql: sql`update reprise_gates set version = version + 1, holder = ${token} where queue = ${queue} and version = ${gate.version}`,
     },
@@ -133,12 +151,12 @@ export async function writeBreaker(
  * The due job that has made the fewest attempts, and so can best afford to be a probe. Among equals, probes take the
  * two ends of the backlog in turn, so that a run of bad jobs at either cannot hold the breaker open.
  */
-export async function findProbe(store: Store, { queue, lanes }: ClaimRequest, probes: number): Promise<number | null> {
+export async function findProbe(store: Store, request: ClaimRequest, probes: number): Promise<number | null> {
   const fromOneEnd = raw(probes % 2 === 0 ? 'due_at desc, id desc' : 'due_at, id');
   const fewest: Statement<{ id: number }> = {
     sql: sql`
       select id from reprise_live
-      where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${store.now()}
+      where ${isDueFor(request, store.now())} and lane in (${raw(request.lanes.join(', '))})
       order by attempts, ${fromOneEnd} limit 1`,
   };
   const [[job]] = await store.scan([fewest]);

@@ -1,11 +1,15 @@
-import { type JobState, PRIORITY } from '../../core/job-state.ts';
+import { type Move, PRIORITY } from '../../core/job-state.ts';
+import { isSuspect } from '../../core/suspects.ts';
 
 /** The lanes of ordinary claims, in the order they are served. */
 export const ORDINARY_LANES: readonly number[] = Object.values(PRIORITY);
 
-/** Jobs that have lost a lease wait here, and are claimed one at a time. */
+/** Suspects wait here, where ordinary claims do not look. */
 export const SUSPECT_LANE = 9;
 
-export function laneOf(job: JobState): number {
-  return job.losses > 0 ? SUSPECT_LANE : job.priority;
+/** Where a job waits after a move. */
+export function laneOf({ to, goesFirst }: Move & { readonly to: NonNullable<Move['to']> }): number {
+  if (isSuspect(to)) return SUSPECT_LANE;
+  // A bulk replay finds the entries that it has let go by their lane.
+  return goesFirst && to.priority !== PRIORITY.bulkReplay ? Math.min(to.priority, PRIORITY.high) : to.priority;
 }

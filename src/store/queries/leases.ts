@@ -10,6 +10,7 @@ interface AbandonedJob extends JobState {
   readonly payload: string;
   readonly extras: string | null;
   readonly claimedAt: number;
+  readonly blame: number | null;
 }
 
 /** Takes over jobs whose lease has run out, other than those under the `kept` tokens, so as to record the loss. */
@@ -33,7 +34,7 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
     where id in (select id from input) and token <> 0 and lease_until <= ${now}`;
   const [, jobs] = await store.write([
     { sql: take, input: idInput(ids) },
-    heldBy<AbandonedJob>(lease, sql`l.queue, l.token, l.claimed_at as "claimedAt"`),
+    heldBy<AbandonedJob>(lease, sql`l.queue, l.token, l.blame, l.claimed_at as "claimedAt"`),
   ]);
   return jobs.map(completeState);
 }

@@ -12,7 +12,7 @@ const asRead = {
 };
 
 const asDecided = {
-  lane: integer<Change>(({ to }) => laneOf(to)),
+  lane: integer<Change>(laneOf),
   priority: integer<Change>(({ to }) => to.priority),
   due_at: integer<Change>(({ to }) => to.dueAt),
   version: integer<Change>(({ to }) => to.version),
@@ -47,7 +47,7 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
         update reprise_live as l set
           lane = input.lane, priority = input.priority, due_at = input.due_at, version = input.version,
           attempts = input.attempts, losses = input.losses, token = input.token, actor = input.actor,
-          snooze_state = input.snooze_state
+          snooze_state = input.snooze_state, blame = case when input.losses > l.losses then l.blame end
         from input where l.id == input.id and l.token is not distinct from input.old_token and l.version = input.old_version`,
     },
   ];

@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import { DEFAULT_HOLD_MS } from '../../core/breaker.ts';
 import { DEFAULT_OVERDUE_MS, type QueueDefinition } from '../../core/queue-definition.ts';
 import { insertInput, queueInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
@@ -17,15 +18,21 @@ export async function readQueues(store: Store, names?: readonly string[]): Promi
   const all = sql`select name, paused, definition from reprise_queues`;
   const rows = await store.rows<{ name: string; paused: number; definition: string }>(
     names
-      ? { input: queueInput(names), sql: sql`${all} where name in (select queue from input)` }
+      ? { input: queueInput(names), sql: sql`${all} where name in (select queue from input) order by name` }
       : { sql: sql`${all} order by name` },
   );
   return rows.map(({ name, paused, definition }) => ({
     name,
     paused: paused === 1,
-    // Options that were added after a definition was published are missing from it.
-    definition: { rateLimit: null, breaker: null, overdueAfterMs: DEFAULT_OVERDUE_MS, ...JSON.parse(definition) },
+    definition: toDefinition(definition),
   }));
+}
+
+/** Options that were added after a definition was published are missing from it, and get their defaults. */
+function toDefinition(text: string): QueueDefinition {
+  const stored = JSON.parse(text);
+  const breaker = stored.breaker ? { holdForMs: DEFAULT_HOLD_MS, ...stored.breaker } : null;
+  return { rateLimit: null, overdueAfterMs: DEFAULT_OVERDUE_MS, ...stored, breaker };
 }
 
 export function publishQueueStatement(name: string, definition: QueueDefinition, authority: number): Statement {

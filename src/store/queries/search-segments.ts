@@ -10,7 +10,7 @@ const SEGMENT_ENTRIES = 8192;
 const GROUP_SEGMENTS = 16;
 
 /** Hashes are signed 32-bit numbers, and a group is merged in 128 slices of them. */
-const LOWEST_HASH = -(2 ** 31);
+const HASH_LIMIT = 2 ** 31;
 const SLICE_HASHES = 2 ** 25;
 
 const HASHES = raw('reprise_search_hashes');
@@ -35,15 +35,16 @@ export function mergedSegmentOf(segment: number): number {
 
 /** The small writes that merge the oldest group, or none if that is the newest too. Each may be repeated or left out. */
 export async function readMergeSteps(store: Store): Promise<Statement[]> {
-  const end = (order: string): Statement<{ segment: number }> => ({
-    sql: sql`select segment from ${HASHES} where segment >= 0 order by segment ${raw(order)} limit 1`,
+  const end = (order: string): Statement<{ segment: number; hash: number }> => ({
+    sql: sql`select segment, hash from ${HASHES} where segment >= 0 order by segment ${raw(order)}, hash ${raw(order)} limit 1`,
   });
   const [[oldest], [newest]] = await store.read([end('asc'), end('desc')]);
   if (!oldest || !newest || groupOf(oldest.segment) === groupOf(newest.segment)) return [];
   const first = groupOf(oldest.segment) * GROUP_SEGMENTS;
   const segments = raw(Array.from({ length: GROUP_SEGMENTS }, (_, index) => first + index).join(', '));
   const steps: Statement[] = [];
-  for (let from = LOWEST_HASH; from < -LOWEST_HASH; from += SLICE_HASHES) {
+  // It goes on where an earlier process left off, since a round of work may have time for only a few steps.
+  for (let from = Math.floor(oldest.hash / SLICE_HASHES) * SLICE_HASHES; from < HASH_LIMIT; from += SLICE_HASHES) {
     steps.push({
       sql: sql`
         update ${HASHES} set segment = ${mergedSegmentOf(first)}

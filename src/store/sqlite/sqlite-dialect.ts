@@ -7,9 +7,9 @@ export const sqliteDialect: Dialect = {
   clustered: 'without rowid',
   position: 'instr',
   rowPlace: 'id',
-  dueJobs: (queue, lanes, now, limit) => sql`
+  dueJobs: (due, lanes, limit) => sql`
     select id as place, size from reprise_live
-    where token = 0 and queue = ${queue} and lane in (${raw(lanes.join(', '))}) and due_at <= ${now}
+    where ${due} and lane in (${raw(lanes.join(', '))})
     order by lane, due_at, id limit ${limit}`,
   among: (column, values) => sql`${raw(column)} in (${values})`,
   deleteInput: (table, columns) => raw(`delete from ${table} where (${columns}) in (select ${columns} from input)`),
