@@ -1,12 +1,15 @@
 import { Command } from 'commander';
 import { CHECKS } from './check/check.ts';
 import { forEachStore, number, printFigures, printVerdict, row, storeOption, wholeNumber } from './command-line.ts';
+import { runDrills } from './drills/run-drills.ts';
 import { type ChaosOptions, type Report, runChaos } from './run-chaos.ts';
 
 const PROGRESS_SECONDS = 10;
 
 const flags = new Command('npm run chaos --')
-  .description('Puts real Reprise processes through seeded faults, and checks that nothing was lost.')
+  .description(
+    'Puts real Reprise processes through seeded faults, and checks that nothing was lost and that recovery is quick.',
+  )
   .addOption(storeOption)
   .option('--jobs <count>', 'jobs to have acknowledged', wholeNumber(1000), 10_000)
   .option('--workers <count>', 'worker processes', wholeNumber(1), 4)
@@ -48,5 +51,8 @@ await forEachStore(flags.store, async (store, signal) => {
     },
   });
   print(report);
-  return report.violations.length === 0;
+  const drills = await runDrills({ ...flags, store, signal });
+  for (const { drill, tookMs, problems } of drills)
+    printVerdict(`${drill.promise}: ${seconds(tookMs)} of at most ${seconds(drill.boundMs)}`, problems);
+  return report.violations.length === 0 && drills.every(({ problems }) => problems.length === 0);
 });

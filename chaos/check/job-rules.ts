@@ -12,7 +12,7 @@ export interface JobCase {
   readonly explanations: Explanations;
 }
 
-/** A dead letter needs one lost lease in company and three alone. */
+/** No job is a dead letter for fewer lost leases than this. */
 const CRASH_LOOP_LOSSES = 4;
 
 const count = <Item>(items: readonly Item[], wanted: Item): number => items.filter((item) => item === wanted).length;

@@ -166,7 +166,7 @@ describeEachAddressableStore('A failing schedule', (store) => {
     await schedules.run('nightly');
     const { worker } = await another();
     for (let crash = 0; crash < 4; crash++) {
-      await worker.claim('imports', 1, crash > 0);
+      await worker.claim('imports', 1, crash > 1);
       clock.skip('1m');
       await engine.recoverLeases();
     }
