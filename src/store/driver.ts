@@ -34,6 +34,8 @@ export interface Driver {
   runInsideNow?<Result>(transaction: unknown, work: (run: RunNow) => Result): Result;
   /** Tells other processes that a queue has work, sooner than their polling would. A hint may be lost. */
   readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void; isListening(): boolean };
+  /** Gives a little free space back to the file system, and says whether to do so again at once. */
+  reclaimSpace?(): Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -128,6 +128,11 @@ export class Store {
     await this.write([{ sql: sql`select 1` }]);
   }
 
+  /** A step of upkeep that shrinks a SQLite file. Returns whether more is waiting. */
+  async reclaimSpace(): Promise<boolean> {
+    return (await this.#driver.reclaimSpace?.()) ?? false;
+  }
+
   close(): Promise<void> {
     return this.#driver.close();
   }

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { faultOf } from './connection.ts';
 import type { SqliteFile } from './open-database.ts';
-import type { Reply, Request } from './protocol.ts';
+import type { Message, Reply, Request } from './protocol.ts';
 
 /** Something that answers requests. */
 export interface Channel {
@@ -18,17 +18,30 @@ export class DatabaseThread implements Channel {
   readonly #file: SqliteFile;
   readonly #waiting: ((reply: Reply) => void)[] = [];
   #worker: Worker | null = null;
+  #busySince = 0;
+  #earlierBusyMs = 0;
 
   constructor(file: SqliteFile) {
     this.#file = file;
   }
 
-  /** A null asks the thread to close its connection and end. */
-  send(request: Request | null): Promise<Reply> {
+  /** Whether any request is waiting for its reply. */
+  get isBusy(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  /** The total time for which it has been busy. */
+  get busyMs(): number {
+    return this.#earlierBusyMs + (this.isBusy ? performance.now() - this.#busySince : 0);
+  }
+
+  send(message: Message): Promise<Reply> {
     return new Promise((resolve) => {
       this.#worker ??= this.#start();
-      this.#worker.postMessage(request);
-      if (this.#waiting.push(resolve) === 1) this.#worker.ref();
+      this.#worker.postMessage(message);
+      if (this.#waiting.push(resolve) > 1) return;
+      this.#worker.ref();
+      this.#busySince = performance.now();
     });
   }
 
@@ -45,7 +58,9 @@ export class DatabaseThread implements Channel {
     let failure: unknown = new Error('the database thread has stopped');
     worker.on('message', (replies: Reply[]) => {
       for (const reply of replies) this.#waiting.shift()?.(reply);
-      if (this.#waiting.length === 0) worker.unref();
+      if (this.isBusy) return;
+      worker.unref();
+      this.#earlierBusyMs += performance.now() - this.#busySince;
     });
     worker.on('error', (error) => {
       failure = error;

@@ -1,5 +1,6 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import Database from 'better-sqlite3';
+import { askForIncremental, convertIfUnused, isConvertibleAtStartUp } from './auto-vacuum.ts';
 import { LOCK_WAIT_MS } from './connection.ts';
 import { WAL_BYTES } from './wal-guard.ts';
 
@@ -13,7 +14,15 @@ export interface SqliteFile {
 }
 
 /** Opens or creates a Reprise database, and leaves any other file untouched. */
-export function openDatabase({ path, shared }: SqliteFile): Database.Database {
+export function openDatabase(file: SqliteFile): Database.Database {
+  const database = connect(file);
+  if (file.shared || database.memory || !isConvertibleAtStartUp(database)) return database;
+  database.close();
+  convertIfUnused(file.path);
+  return connect(file);
+}
+
+function connect({ path, shared }: SqliteFile): Database.Database {
   if (path !== IN_MEMORY) prepareFile(path);
   const database = new Database(path, { timeout: LOCK_WAIT_MS });
   try {
@@ -21,6 +30,7 @@ export function openDatabase({ path, shared }: SqliteFile): Database.Database {
     if (!shared && tables.length > 0 && !tables.includes('reprise_migrations')) {
       throw notOurs("it holds another program's tables");
     }
+    if (!shared && tables.length === 0) askForIncremental(database);
     useWriteAheadLog(database);
     database.pragma('synchronous = full');
     // On macOS, a plain fsync leaves the data in the drive's cache.

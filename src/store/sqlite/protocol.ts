@@ -25,6 +25,12 @@ export interface Request {
   readonly statements: readonly PackedStatement[];
 }
 
+/** Asks for one step of giving free space back. The reply has one result, with a row if another step could follow. */
+export const RECLAIM = 'reclaim';
+
+/** What a database thread is sent. A null asks it to close its connection and end. */
+export type Message = Request | typeof RECLAIM | null;
+
 /** Rows as the first of them, and the columns in which the others differ from it. */
 export interface PackedRows {
   readonly length: number;

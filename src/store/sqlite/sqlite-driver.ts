@@ -6,8 +6,11 @@ import { inCallersTransaction, requireSameLibrary } from './callers-transaction.
 import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
-import { CONFLICT, packStatement, type SqliteFault, unpackRows } from './protocol.ts';
+import { CONFLICT, packStatement, RECLAIM, type SqliteFault, unpackRows } from './protocol.ts';
 import { sqliteDialect } from './sqlite-dialect.ts';
+
+/** A writer that is busy for more than this share of the time gives space back only once in each round of upkeep. */
+const HIGH_LOAD = 0.4;
 
 /** A driver for a SQLite file, for `:memory:`, or for the file that an application has open. */
 export function sqliteDriver(database: string | SqliteHandle, now: () => number = Date.now): Driver {
@@ -20,6 +23,7 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
   const writer = path === IN_MEMORY ? memoryChannel() : new DatabaseThread({ path, shared });
   const scanner = path === IN_MEMORY ? writer : new DatabaseThread({ path, shared });
   let closed = false;
+  let lastReclaim = { at: performance.now(), busyMs: 0 };
   const requireOpen = (): void => {
     if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
   };
@@ -40,6 +44,16 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
       return reply.results.map(unpackRows);
     },
     runInsideNow: path === IN_MEMORY ? undefined : runInsideNow,
+    async reclaimSpace() {
+      requireOpen();
+      if (!(writer instanceof DatabaseThread)) return false;
+      const load = (writer.busyMs - lastReclaim.busyMs) / (performance.now() - lastReclaim.at);
+      const reply = await writer.send(RECLAIM);
+      lastReclaim = { at: performance.now(), busyMs: writer.busyMs };
+      if ('fault' in reply) throw explain(reply.fault, path);
+      const isInTheWay = writer.isBusy && load > HIGH_LOAD;
+      return reply.results[0]?.length === 1 && !isInTheWay;
+    },
     async close() {
       closed = true;
       // The last connection to close folds the WAL into the file.

@@ -1,41 +1,55 @@
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { mayBeSlow } from '../driver.ts';
 import { Connection, faultOf } from './connection.ts';
-import { openDatabase } from './open-database.ts';
-import type { Reply, Request } from './protocol.ts';
+import { openDatabase, type SqliteFile } from './open-database.ts';
+import { type Message, packRows, RECLAIM, type Reply, type Request } from './protocol.ts';
+import { SpaceReclaimer } from './space-reclaimer.ts';
 import { WalGuard } from './wal-guard.ts';
 
-// The program of a database thread. It answers requests in order, and closes on a null.
+// The program of a database thread. It answers messages in order, and closes on a null.
+
+interface OpenFile {
+  readonly connection: Connection;
+  readonly wal: WalGuard;
+  readonly reclaimer: SpaceReclaimer;
+}
 
 const port = parentPort as MessagePort;
-let connection: Connection | null = null;
-let wal: WalGuard | null = null;
+const file = workerData as SqliteFile;
+let opened: OpenFile | null = null;
 
-function answer(requests: readonly Request[]): Reply[] {
+function open(): OpenFile {
+  const database = openDatabase(file);
+  return {
+    connection: new Connection(database),
+    wal: new WalGuard(database),
+    reclaimer: new SpaceReclaimer(database, file.shared),
+  };
+}
+
+/** Sends the `count` replies that `work` gives, or as many copies of its error. */
+function reply(count: number, work: (opened: OpenFile) => Reply[]): void {
   try {
-    if (!connection) {
-      const database = openDatabase(workerData);
-      connection = new Connection(database);
-      wal = new WalGuard(database);
-    }
-    return connection.answer(requests);
+    opened ??= open();
+    port.postMessage(work(opened));
   } catch (error) {
-    return requests.map(() => ({ fault: faultOf(error) }));
+    port.postMessage(Array<Reply>(count).fill({ fault: faultOf(error) }));
   }
 }
 
-port.on('message', (first: Request | null) => {
+port.on('message', (first: Message) => {
   const requests: Request[] = [];
-  let next: Request | null | undefined = first;
-  while (next) {
+  let next: Message | undefined = first;
+  while (next && next !== RECLAIM) {
     requests.push(next);
     // Each scan gets its own snapshot and its own reply, as the one behind it may be slow.
     next = mayBeSlow(next.mode) ? undefined : receiveMessageOnPort(port)?.message;
   }
-  if (requests.length > 0) port.postMessage(answer(requests));
-  if (requests.some(({ mode }) => mode === 'write')) wal?.check();
+  if (requests.length > 0) reply(requests.length, ({ connection }) => connection.answer(requests));
+  if (next === RECLAIM) reply(1, ({ reclaimer }) => [{ results: [packRows([], reclaimer.step() ? [[]] : [])] }]);
+  if (next === RECLAIM || requests.some(({ mode }) => mode === 'write')) opened?.wal.check();
   if (next === null) {
-    connection?.close();
+    opened?.connection.close();
     port.close();
   }
 });

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
+import { askForIncremental, isConvertible } from '../sqlite/auto-vacuum.ts';
 import { openSource } from './open-source.ts';
 
 /** Writes a consistent copy of a SQLite file that may be in use. The copy appears whole or not at all. */
@@ -14,6 +15,8 @@ export function backUp(from: string, to: string): void {
   const partial = `${to}.${randomUUID().slice(0, 8)}.partial`;
   try {
     closeSync(openSync(partial, 'wx', 0o600));
+    // This changes only the copy, which can then give space back however much it holds.
+    if (isConvertible(source)) askForIncremental(source);
     // One read transaction, so writers carry on. The page-by-page backup API would start over at each of their commits.
     source.prepare('vacuum into ?').run(partial);
     sync(partial, 'r+');
