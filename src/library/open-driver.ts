@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
+import { BUNDLER_ADVICE } from '../store/bundler-advice.ts';
 import type { Driver } from '../store/driver.ts';
 import type { PostgresPool, SqliteHandle } from '../store/handles.ts';
+import { splitHosts } from '../store/postgres/server-urls.ts';
 
 /** Where an instance keeps its data. */
 export interface DatabaseOptions {
@@ -36,7 +38,7 @@ export async function openDriver(
   now?: () => number,
 ): Promise<Driver> {
   if (isPool(database) || (typeof database === 'string' && isPostgresUrl(database))) {
-    const { postgresDriver } = await import('../store/postgres/postgres-driver.ts');
+    const { postgresDriver } = await import('../store/postgres/postgres-driver.ts').catch(explainLoadError);
     const inUrl = typeof database === 'string' ? readUrl(database).searchParams.get('schema') : null;
     return postgresDriver(
       database,
@@ -54,7 +56,7 @@ export async function openDriver(
       `Reprise cannot open a ${scheme}:// URL. Give a postgres:// URL or the path of a SQLite file.`,
     );
   }
-  const { sqliteDriver } = await import('../store/sqlite/sqlite-driver.ts');
+  const { sqliteDriver } = await import('../store/sqlite/sqlite-driver.ts').catch(explainLoadError);
   return sqliteDriver(database, now);
 }
 
@@ -66,7 +68,12 @@ export function secretsOfDatabase(database: DatabaseOptions['database']): string
   return [password, unescape(password), url?.searchParams.get('password') ?? ''];
 }
 
+/** Of a URL with several hosts, the part for the first. */
 function readUrl(database: string): URL {
+  return splitHosts(database).map(readOneHost)[0] as URL;
+}
+
+function readOneHost(database: string): URL {
   // PostgreSQL's URLs may have a user and no host, as for a Unix socket.
   const url = URL.parse(database) ?? URL.parse(database.replace('@/', '@localhost/'));
   // An @ further on means that a character of the password was read as the end of the host.
@@ -79,6 +86,13 @@ function malformedUrl(): RepriseError {
     'cannot_open',
     'The database URL is malformed. Write postgres://user:password@host:port/database, and percent-encode any / ? # or @ in the password.',
   );
+}
+
+/** The databases' packages are CommonJS, which cannot load Node's modules from inside an ESM bundle made by esbuild. */
+function explainLoadError(cause: Error): never {
+  if (!cause.message.startsWith('Dynamic require of')) throw cause;
+  const message = `The database's driver cannot be loaded from this bundle (${cause.message}). ${BUNDLER_ADVICE}`;
+  throw new RepriseError('cannot_open', message, { cause });
 }
 
 function isPool(value: unknown): value is PostgresPool {

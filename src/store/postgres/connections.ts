@@ -2,6 +2,9 @@ import pg from 'pg';
 import { type Mode, mayBeSlow } from '../driver.ts';
 import type { PostgresPool } from '../handles.ts';
 import { ConnectionQueue } from './connection-queue.ts';
+import { findPrimary } from './find-primary.ts';
+import { splitHosts, withExplicitTls } from './server-urls.ts';
+import { TidyClient } from './tidy-client.ts';
 
 const QUICK_CONNECTIONS = 8;
 const SCAN_CONNECTIONS = 4;
@@ -9,17 +12,9 @@ const SCAN_CONNECTIONS = 4;
 const SPARE_CONNECTIONS = 2;
 const CONNECT_TIMEOUT_MS = 5000;
 
-/** `pg` leaves the socket open when it gives up by itself, as for want of a password, and the process cannot exit. */
-class TidyClient extends pg.Client {
-  constructor(config?: pg.ClientConfig) {
-    super(config);
-    this.connection.on('error', () => this.connection.stream.destroy());
-  }
-}
-
 /** Where connections come from: pools of Reprise's own, or the caller's. */
 export class Connections {
-  /** For a connection outside any pool. */
+  /** For a connection outside any pool. Its URL follows the primary. */
   readonly config: pg.ClientConfig;
   readonly #callers: pg.Pool | null;
   readonly #quick: pg.Pool;
@@ -28,14 +23,20 @@ export class Connections {
   readonly #waiting = new Set<Promise<unknown>>();
   readonly #inUse = { quick: new Set<pg.PoolClient>(), slow: new Set<pg.PoolClient>() };
   readonly #queue: ConnectionQueue;
+  /** One for each host of the database URL. */
+  readonly #urls: readonly string[];
+  /** With several hosts, the search for the primary. It is made again after a connection has failed. */
+  #primary: Promise<void> | null = null;
+  #isSearching = false;
 
   /** `onShortage` is called when the server refuses a connection that the pools cannot do without. */
   constructor(source: string | PostgresPool, onShortage: () => void) {
     this.#callers = typeof source === 'string' ? null : (source as pg.Pool);
+    this.#urls = typeof source === 'string' ? splitHosts(source).map((url) => withExplicitTls(url, process.env)) : [];
     // A pool hides its password from a spread.
     const given = this.#callers ? { ...this.#callers.options, password: this.#callers.options.password } : null;
     this.config = {
-      ...(given ?? { connectionString: source as string, fallback_application_name: 'reprise' }),
+      ...(given ?? { connectionString: this.#urls[0], fallback_application_name: 'reprise' }),
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       keepAlive: true,
     };
@@ -53,16 +54,22 @@ export class Connections {
   /** Gives a connection, which must be given back with `release`. */
   take(mode: Mode): Promise<pg.PoolClient> {
     const slow = mayBeSlow(mode);
-    const taking = this.#queue.isActive ? this.#queue.wait(slow) : this.#takeAsUsual(slow);
+    const take = (): Promise<pg.PoolClient> =>
+      this.#queue.isActive ? this.#queue.wait(slow) : this.#takeAsUsual(slow);
+    const taking = this.#urls.length > 1 ? this.#followPrimary().then(take) : take();
     const served = (): void => void this.#waiting.delete(taking);
     this.#waiting.add(taking);
-    taking.then(served, served);
+    taking.then(served, () => {
+      served();
+      this.#doubtPrimary();
+    });
     return taking;
   }
 
   release(client: pg.PoolClient, broken: boolean): void {
     this.#inUse.quick.delete(client);
     this.#inUse.slow.delete(client);
+    if (broken) this.#doubtPrimary();
     client.release(broken);
   }
 
@@ -76,6 +83,27 @@ export class Connections {
     // A pool that is ending never serves those who wait for it.
     await Promise.allSettled(this.#waiting);
     await Promise.all([this.#quick.end(), this.#scans.end()]);
+  }
+
+  #followPrimary(): Promise<void> {
+    this.#primary ??= this.#searchForPrimary();
+    return this.#primary;
+  }
+
+  async #searchForPrimary(): Promise<void> {
+    this.#isSearching = true;
+    try {
+      // The host in use is asked first, so that one broken connection does not move the process to another.
+      const current = this.config.connectionString as string;
+      const url = await findPrimary([current, ...this.#urls.filter((other) => other !== current)], this.config);
+      for (const config of [this.config, this.#quick.options, this.#scans.options]) config.connectionString = url;
+    } finally {
+      this.#isSearching = false;
+    }
+  }
+
+  #doubtPrimary(): void {
+    if (!this.#isSearching) this.#primary = null;
   }
 
   async #takeAsUsual(slow: boolean): Promise<pg.PoolClient> {
@@ -106,8 +134,8 @@ export class Connections {
 
   #openPool(max: number): pg.Pool {
     const pool = new pg.Pool({ Client: TidyClient, ...this.config, min: 0, max, allowExitOnIdle: true });
-    // The pool drops an idle connection that breaks, and that is all there is to do.
-    return pool.on('error', () => {});
+    // The pool itself drops an idle connection that breaks.
+    return pool.on('error', () => this.#doubtPrimary());
   }
 }
 

@@ -1,6 +1,7 @@
 import { readThrown } from '../../core/read-thrown.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, LockTimeout } from '../driver.ts';
+import { explainTlsError } from './explain-tls-error.ts';
 import { CONFLICT } from './translate.ts';
 
 /** The SQLSTATE of an error that the server sent, or null for a fault of the connection. */
@@ -11,6 +12,8 @@ export function sqlStateOf(error: unknown): string | null {
 
 const NO_PRIVILEGE = '42501';
 const LOCK_TIMEOUT = '55P03';
+const DISK_FULL = '53100';
+const INTERNAL_ERROR = 'XX000';
 
 /** Wrong credentials, no such database, or a missing privilege. */
 const REFUSED = /^(28|3D|42501)/;
@@ -25,6 +28,12 @@ export function isConnectionLimit(error: unknown): boolean {
   return state === '53300' || (state === '08P01' && /no more connections allowed/.test((error as Error).message));
 }
 
+function isDiskFull(state: string | null, message: string): boolean {
+  // The code also stands for a lack of shared memory, and a quota has no code of its own.
+  if (state === DISK_FULL) return !message.includes('shared memory');
+  return state === INTERNAL_ERROR && /quota exceeded/i.test(message);
+}
+
 export function explainError(error: unknown): unknown {
   if (error instanceof RepriseError) return error;
   const state = sqlStateOf(error);
@@ -32,6 +41,10 @@ export function explainError(error: unknown): unknown {
   if (state !== null && message.includes(CONFLICT)) return new Conflict('A row has changed');
   if (state === null && /password must be a/.test(message))
     return new RepriseError('cannot_open', 'PostgreSQL asks for a password. Give it in the URL or in PGPASSWORD.');
+  const tlsError = state === null || REFUSED.test(state) ? explainTlsError(message) : undefined;
+  if (tlsError) return tlsError;
+  if (isDiskFull(state, message))
+    return new RepriseError('unavailable', `The database is unavailable: its disk is full (${message}).`);
   if (state !== null && REFUSED.test(state)) {
     const advice =
       state === NO_PRIVILEGE ? ' Give its role a schema to own: CREATE SCHEMA name AUTHORIZATION role.' : '';

@@ -1,8 +1,8 @@
-import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { faultOf } from './connection.ts';
 import type { SqliteFile } from './open-database.ts';
 import type { Message, Reply, Request } from './protocol.ts';
+import { findThreadProgram } from './thread-program.ts';
 
 /** Something that answers requests. */
 export interface Channel {
@@ -15,6 +15,7 @@ export interface Channel {
  * the event loop, and SQLite works while handlers do.
  */
 export class DatabaseThread implements Channel {
+  readonly #program = findThreadProgram();
   readonly #file: SqliteFile;
   readonly #waiting: ((reply: Reply) => void)[] = [];
   #worker: Worker | null = null;
@@ -51,7 +52,7 @@ export class DatabaseThread implements Channel {
 
   #start(): Worker {
     // The host's own flags, such as a loader or --input-type, are no business of this thread.
-    const worker = new Worker(createRequire(import.meta.url).resolve('#sqlite-thread'), {
+    const worker = new Worker(this.#program, {
       workerData: this.#file,
       execArgv: [],
     });

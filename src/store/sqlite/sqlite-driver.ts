@@ -5,9 +5,11 @@ import type { SqliteHandle } from '../handles.ts';
 import { inCallersTransaction, requireSameLibrary } from './callers-transaction.ts';
 import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
+import { isDiskFull } from './is-disk-full.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
 import { CONFLICT, packStatement, RECLAIM, type SqliteFault, unpackRows } from './protocol.ts';
 import { sqliteDialect } from './sqlite-dialect.ts';
+import { findThreadProgram } from './thread-program.ts';
 
 /** A writer that is busy for more than this share of the time gives space back only once in each round of upkeep. */
 const HIGH_LOAD = 0.4;
@@ -65,11 +67,21 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
 
 /** No other thread can see a database in memory, so it runs on this one. */
 function memoryChannel(): Channel {
-  const connection = new Connection(openDatabase({ path: IN_MEMORY, shared: false }));
+  const connection = new Connection(openInMemory());
   return {
     send: (request) => new Promise((done) => setImmediate(() => connection.answer([request]).forEach(done))),
     close: () => new Promise((done) => setImmediate(() => done(connection.close()))),
   };
+}
+
+function openInMemory(): ReturnType<typeof openDatabase> {
+  try {
+    return openDatabase({ path: IN_MEMORY, shared: false });
+  } catch (error) {
+    // In a bundle, which lacks SQLite's native module too, this throws the error that says what to do.
+    findThreadProgram();
+    throw error;
+  }
 }
 
 function explain({ code, message }: SqliteFault, path: string): Error {
@@ -80,6 +92,8 @@ function explain({ code, message }: SqliteFault, path: string): Error {
       `${path} is not a Reprise database: ${message}. Choose another file.`,
     );
   }
+  if (isDiskFull(code, path))
+    return new RepriseError('unavailable', `The database is unavailable: its disk is full (${message}).`);
   if (/^(SQLITE_(CANTOPEN|READONLY|PERM|CORRUPT)|E[A-Z]+$)/.test(code)) {
     const hint = code === 'ENOENT' ? 'its folder does not exist' : message;
     return new RepriseError('cannot_open', `Cannot use the database ${path}: ${hint}.`);

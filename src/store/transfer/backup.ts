@@ -3,6 +3,7 @@ import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync } from '
 import { dirname } from 'node:path';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { askForIncremental, isConvertible } from '../sqlite/auto-vacuum.ts';
+import { isDiskFull } from '../sqlite/is-disk-full.ts';
 import { openSource } from './open-source.ts';
 
 /** Writes a consistent copy of a SQLite file that may be in use. The copy appears whole or not at all. */
@@ -24,11 +25,13 @@ export function backUp(from: string, to: string): void {
     // Windows cannot sync a folder.
     if (process.platform !== 'win32') sync(dirname(to), 'r');
   } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    // Before the partial copy is removed, which frees its space.
+    const reason = isDiskFull(code, to) ? 'its disk is full' : message;
     rmSync(partial, { force: true });
-    const { code, message } = error as NodeJS.ErrnoException;
     throw new RepriseError(
       'cannot_open',
-      `Cannot write ${to}: ${code === 'ENOENT' ? 'its folder does not exist' : message}.`,
+      `Cannot write ${to}: ${code === 'ENOENT' ? 'its folder does not exist' : reason}.`,
     );
   } finally {
     source.close();

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { RepriseError } from '../../core/reprise-error.ts';
+import { isDiskFull } from '../sqlite/is-disk-full.ts';
 
 /** Opens an existing Reprise file, directly and without creating or migrating anything. */
 export function openSource(path: string, { alone }: { alone: boolean }): Database.Database {
@@ -16,12 +17,13 @@ export function openSource(path: string, { alone }: { alone: boolean }): Databas
     database.prepare('select version from reprise_migrations').get();
     return database;
   } catch (error) {
+    const { code = '', message } = error as { code?: string; message: string };
+    const reason = isDiskFull(code, path) ? 'its disk is full' : message;
     database?.close();
-    const { code, message } = error as { code?: string; message: string };
     if (code === 'SQLITE_BUSY')
       throw new RepriseError('cannot_open', `${path} is in use. Stop every process that has it open, and try again.`);
     if (code === 'SQLITE_NOTADB' || code === 'SQLITE_ERROR')
       throw new RepriseError('not_a_reprise_database', `${path} is not a Reprise database.`);
-    throw new RepriseError('cannot_open', `Cannot open ${path}: ${message}.`);
+    throw new RepriseError('cannot_open', `Cannot open ${path}: ${reason}.`);
   }
 }
