@@ -49,6 +49,18 @@ it('finds the text of every value by its path', () => {
   );
 });
 
+it('finds values among line breaks and indents', () => {
+  fc.assert(
+    fc.property(awkwardJson, (root) => {
+      const text = ` ${JSON.stringify({ root, last: null }, null, '\t').replaceAll('\n', '\r\n')}\n`;
+      expect(jsonSourceAt(text, ['last'])).toBe('null');
+      for (const [key, part] of entriesOf(root) ?? [])
+        expect(JSON.stringify(JSON.parse(jsonSourceAt(text, ['root', key]) as string))).toBe(JSON.stringify(part));
+    }),
+    seeded(),
+  );
+});
+
 it('keeps digits and spacing, and takes the last of two equal keys', () => {
   const text = '{ "a": 1, "\\u0061" : [ 9007199254740993 , 1.10 ] }';
   expect(jsonSourceAt(text, ['a'])).toBe('[ 9007199254740993 , 1.10 ]');
