@@ -1,10 +1,18 @@
-import { maskStep } from './cause.ts';
+import { countedStep } from './cause.ts';
 import type { Failure } from './failure.ts';
 import { bump, type Figures, recordDuration } from './figures.ts';
 import { type AttemptRecord, isReplay, type Move } from './job-state.ts';
-import type { AttemptNotes } from './job-view.ts';
 
 export const MINUTE_MS = 60_000;
+
+const STEP_FIGURES = { succeeded: 'succeeded', failed: 'failed', unfinished: 'aborted' } as const;
+
+/** An edited payload is counted apart, as its outcome does not tell how the cause's other entries would do. */
+const REMEDY_FIGURES = {
+  retry: ['retries', 'curedByRetry'],
+  replay: ['replays', 'curedByReplay'],
+  edit: ['edits', 'curedByEdit'],
+} as const;
 
 /** What a series is about: a whole queue, one of its steps or causes, or its entries by their first failure. */
 export type SeriesKind = 'queue' | 'step' | 'cause' | 'entries';
@@ -41,7 +49,7 @@ export class ActivitySheet {
     return [...this.#lines.values()];
   }
 
-  add({ from, to, attempt, setback, earlier }: Move): void {
+  add({ from, to, attempt, setback, earlier, edited }: Move): void {
     const { queue } = from;
     const firstFailedAt = to ? to.firstFailedAt : from.firstFailedAt;
     if (firstFailedAt !== null && (!to || from.firstFailedAt === null))
@@ -52,8 +60,13 @@ export class ActivitySheet {
     if (at === undefined || earlier) return;
     const { figures } = this.#line('queue', queue, '', at);
     if (setback && from.status === 'queued') bump(figures, 'firstFailures');
-    if (setback && to?.status === 'pending' && from.status !== 'pending') bump(figures, 'deadLetters');
-    if (to?.status === 'resolved') bump(figures, 'recovered');
+    const deadLettered = setback && to?.status === 'pending' && from.status !== 'pending';
+    const recovered = to?.status === 'resolved';
+    if (deadLettered) bump(figures, 'deadLetters');
+    if (recovered) bump(figures, 'recovered');
+    // The new outcome takes the place of the job's earlier dead letter, in the minute in which that was counted.
+    if ((deadLettered || recovered) && from.reason !== null && from.lastFailedAt !== null)
+      bump(this.#line('queue', queue, '', from.lastFailedAt).figures, 'deadLettersSuperseded');
     if (!attempt) return;
 
     bump(figures, attempt.outcome);
@@ -62,9 +75,9 @@ export class ActivitySheet {
     this.#addFailure(queue, from.id, attempt);
     if (from.causeId !== null && (attempt.outcome === 'succeeded' || attempt.outcome === 'failed')) {
       const cause = this.#line('cause', queue, from.causeId, at).figures;
-      const replayed = isReplay(from);
-      bump(cause, replayed ? 'replays' : 'retries');
-      if (attempt.outcome === 'succeeded') bump(cause, replayed ? 'curedByReplay' : 'curedByRetry');
+      const [tried, cured] = REMEDY_FIGURES[edited ? 'edit' : isReplay(from) ? 'replay' : 'retry'];
+      bump(cause, tried);
+      if (attempt.outcome === 'succeeded') bump(cause, cured);
     }
   }
 
@@ -77,15 +90,15 @@ export class ActivitySheet {
     else line.seen = { first: line.seen?.first ?? at, last: at, jobId, errorId: this.#ids.errorIdOf(attempt.failure) };
   }
 
-  #addSteps(queue: string, { notes, failure }: AttemptRecord, at: number): void {
-    if (!notes?.startsWith('{"steps"')) {
+  #addSteps(queue: string, { steps, failure }: AttemptRecord, at: number): void {
+    if (!steps?.length) {
       // Work that failed elsewhere names its step and has no timings.
-      if (failure?.step) bump(this.#line('step', queue, maskStep(failure.step), at).figures, 'failed');
+      if (failure?.step) bump(this.#line('step', queue, countedStep(failure.step), at).figures, 'failed');
       return;
     }
-    for (const { name, outcome, durationMs } of (JSON.parse(notes) as AttemptNotes).steps) {
-      const { figures } = this.#line('step', queue, maskStep(name), at);
-      bump(figures, outcome === 'succeeded' ? outcome : 'failed');
+    for (const { name, outcome, durationMs } of steps) {
+      const { figures } = this.#line('step', queue, countedStep(name), at);
+      bump(figures, STEP_FIGURES[outcome]);
       recordDuration(figures, durationMs);
     }
   }

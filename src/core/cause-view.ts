@@ -22,15 +22,25 @@ export const causeInfoSchema = z.object({
     .describe('A recent failure, unless it was removed'),
   retries: z.int().describe('Retries made after a failure with this cause'),
   curedByRetry: z.int(),
-  replays: z.int(),
+  replays: z.int().describe('Replays of a payload that was not edited'),
   curedByReplay: z.int(),
+  edits: z.int().describe('Replays of an edited payload'),
+  curedByEdit: z.int(),
   hint: z.string().describe('What the figures suggest, in plain words'),
 });
 export type CauseInfo = z.output<typeof causeInfoSchema>;
 
 type Evidence = Pick<
   CauseInfo,
-  'step' | 'errorCode' | 'errorDetail' | 'counts' | 'retries' | 'curedByRetry' | 'replays' | 'curedByReplay'
+  | 'step'
+  | 'errorCode'
+  | 'errorDetail'
+  | 'counts'
+  | 'retries'
+  | 'curedByRetry'
+  | 'replays'
+  | 'curedByReplay'
+  | 'curedByEdit'
 >;
 
 /** Fewer retries than this say nothing about a cause. */
@@ -38,6 +48,14 @@ const ENOUGH = 3;
 const RARELY = 0.1;
 
 export function hintFor(evidence: Evidence): string {
+  const hint = hintForUnedited(evidence);
+  const { curedByEdit } = evidence;
+  return curedByEdit > 0
+    ? `${hint} Editing the payload has fixed ${curedByEdit}; the rest may need an edit too.`
+    : hint;
+}
+
+function hintForUnedited(evidence: Evidence): string {
   const { step, errorCode, errorDetail, counts, retries, curedByRetry, replays, curedByReplay } = evidence;
   const where = step === null ? 'the payload and the receiver' : `step \`${step}\``;
   if (curedByReplay > 0) return `Replays have fixed ${curedByReplay} of the ${replays} sent.`;

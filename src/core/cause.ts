@@ -31,6 +31,15 @@ export function maskStep(name: string): string {
   return name.replace(/\b[\da-f]{8}-[\da-f-]{27}\b|\w*\d{3}\w*|\b\d+\b/g, '<n>');
 }
 
+/** A larger number in a step's name is taken for an id or a loop's counter. */
+const HIGHEST_STEP_NUMBER = 30;
+
+/** The name under which Insights counts a step: `step-3` keeps its own, and `charge-10442` is masked. */
+export function countedStep(name: string): string {
+  const numbers = name.match(/\d+/g);
+  return numbers?.some((digits) => Number(digits) > HIGHEST_STEP_NUMBER) ? maskStep(name) : name;
+}
+
 /** Where a failure goes when its step and code have too many causes already. */
 export function restOfGroup(cause: Cause): Cause {
   return identify({ ...cause, pattern: null });

@@ -22,6 +22,7 @@ export interface Timing {
   readonly startedAt: number;
   readonly endedAt: number;
   readonly notes: string | null;
+  readonly steps?: AttemptRecord['steps'];
 }
 
 /** How a claim on a job ended. `answeredAt` is the start of an attempt that got a 2xx reply and did not succeed. */
@@ -70,8 +71,8 @@ export function isExpired(job: JobState, policy: RetryPolicy, now: number): bool
 /** Decides what the end of a claim does to a job. `job` is its current state, which an operator may have changed. */
 export function decideOutcome(job: JobState, settlement: Settlement, random: () => number): Move {
   const move = decideMove(job, settlement, random);
-  const { schedule } = readExtras(settlement.extras ?? null);
-  return schedule === undefined ? move : { ...move, schedule };
+  const { schedule, revision } = readExtras(settlement.extras ?? null);
+  return schedule === undefined && !revision ? move : { ...move, schedule, edited: Boolean(revision) };
 }
 
 function decideMove(job: JobState, settlement: Settlement, random: () => number): Move {
@@ -180,11 +181,12 @@ function withSetback(
   attempt: AttemptRecord | undefined,
 ): Move {
   to.firstFailedAt ??= setback.at;
+  to.lastFailedAt = setback.at;
   const facts = job.status === 'queued' ? readPayloadFacts(payload, definition.searchKeys, extras) : undefined;
   return { from: job, to, attempt, setback, maxRetries: retryPolicyOf(definition, extras).maxRetries, facts };
 }
 
 function record({ kind, timing }: { kind: Outcome; timing: Timing }, failure: Failure | null): AttemptRecord {
   const durationMs = Math.max(0, timing.endedAt - timing.startedAt);
-  return { outcome: kind, startedAt: timing.startedAt, durationMs, failure, notes: timing.notes };
+  return { outcome: kind, startedAt: timing.startedAt, durationMs, failure, notes: timing.notes, steps: timing.steps };
 }

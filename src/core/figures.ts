@@ -6,6 +6,9 @@ const BUCKETS_PER_DOUBLING = 4;
 
 const BUCKET_NAMES = Array.from({ length: 200 }, (_, bucket) => `d${bucket}`);
 
+/** The name under which steps are counted once their queue has too many. */
+export const OTHER_STEPS = '(other steps)';
+
 export function bump(figures: Figures, name: string, by = 1): void {
   figures[name] = (figures[name] ?? 0) + by;
 }

@@ -51,7 +51,7 @@ export const filterSchema = strict({
   eventType: searchValue.optional().describe("The payload's type field"),
   errorCode: z.enum(ERROR_CODES).optional(),
   reason: z.enum(REASONS).optional(),
-  step: nameSchema.optional().describe('The step of the latest failure'),
+  step: nameSchema.optional().describe('The step of the latest failure. It may be masked, as in a cause: charge-<n>'),
   causeId: nameSchema.optional(),
   replayId: nameSchema.optional().describe('The bulk replay that last took the entry'),
   auditId: nameSchema.optional().describe('The audit record of the latest action that took the entry'),

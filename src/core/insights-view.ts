@@ -20,7 +20,8 @@ const measuresSchema = z.object({
   firstFailures: z.int().describe('Jobs that became entries'),
   recovered: z.int().describe('Entries that were resolved'),
   deadLetters: z.int().describe('Times that an entry became pending'),
-  recoveryRate: z.number().nullable().describe('recovered, as a share of recovered and dead letters'),
+  unrecovered: z.int().describe('Those dead letters, less the ones that have since been resolved or failed again'),
+  recoveryRate: z.number().nullable().describe('recovered, as a share of recovered and unrecovered'),
   durationMs: percentiles.nullable().describe('To within about 9%'),
 });
 export type Measures = z.output<typeof measuresSchema>;
@@ -48,8 +49,11 @@ export function measuresOf(figures: Figures): Measures {
     firstFailures = 0,
     recovered = 0,
     deadLetters = 0,
+    deadLettersSuperseded = 0,
   } = figures;
   const attempts = succeeded + failed + aborted + lease_lost;
+  // An imported dead letter was never counted here, but can be resolved here.
+  const unrecovered = Math.max(0, deadLetters - deadLettersSuperseded);
   const [p50 = null, p95, p99] = [0.5, 0.95, 0.99].map((share) => percentile(figures, share));
   return {
     attempts,
@@ -59,7 +63,8 @@ export function measuresOf(figures: Figures): Measures {
     firstFailures,
     recovered,
     deadLetters,
-    recoveryRate: recovered + deadLetters === 0 ? null : recovered / (recovered + deadLetters),
+    unrecovered,
+    recoveryRate: recovered + unrecovered === 0 ? null : recovered / (recovered + unrecovered),
     durationMs: p50 === null ? null : { p50, p95: p95 ?? p50, p99: p99 ?? p50 },
   };
 }

@@ -1,4 +1,5 @@
 import type { Failure } from './failure.ts';
+import type { AttemptNotes } from './job-view.ts';
 import type { PayloadFacts } from './payload-facts.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
 
@@ -18,6 +19,7 @@ export interface JobState {
   readonly attempts: number;
   readonly retriesUsed: number;
   readonly firstFailedAt: number | null;
+  readonly lastFailedAt: number | null;
   readonly reason: Reason | null;
   /** As it is stored. A store decides where a move's new failure goes, as it bounds the number of causes. */
   readonly causeId: string | null;
@@ -43,6 +45,8 @@ export interface AttemptRecord {
   readonly failure: Failure | null;
   /** JSON: the steps, logs, response and result. */
   readonly notes: string | null;
+  /** The steps in `notes`, for an attempt that ran here. */
+  readonly steps?: AttemptNotes['steps'] | undefined;
 }
 
 /** What a move says about an entry's latest failure. */
@@ -68,7 +72,9 @@ export interface Move {
   /** Whether the job is put back at the front of its queue. */
   readonly goesFirst?: boolean;
   /** The schedule that the job is a run of. */
-  readonly schedule?: string;
+  readonly schedule?: string | undefined;
+  /** Whether the attempt had a payload that an operator has edited. */
+  readonly edited?: boolean;
 }
 
 /** A job as it is first stored. */
@@ -81,6 +87,7 @@ export function newJobState(id: number, queue: string, priority: number, dueAt: 
     attempts: 0,
     retriesUsed: 0,
     firstFailedAt: null,
+    lastFailedAt: null,
     reason: null,
     causeId: null,
     replayId: null,
@@ -103,6 +110,7 @@ export function nextState(job: JobState, status: StoredStatus): { -readonly [K i
     attempts: job.attempts,
     retriesUsed: job.retriesUsed,
     firstFailedAt: job.firstFailedAt,
+    lastFailedAt: job.lastFailedAt,
     reason: job.reason,
     causeId: job.causeId,
     replayId: job.replayId,

@@ -73,8 +73,19 @@ export async function listCauses(
       curedByRetry = 0,
       replays = 0,
       curedByReplay = 0,
+      edits = 0,
+      curedByEdit = 0,
     } = ever.find(({ name }) => name === id)?.figures ?? {};
-    const evidence = { step: cause.step, errorCode: cause.code, retries, curedByRetry, replays, curedByReplay };
+    const evidence = {
+      step: cause.step,
+      errorCode: cause.code,
+      retries,
+      curedByRetry,
+      replays,
+      curedByReplay,
+      edits,
+      curedByEdit,
+    };
     const trend = Array.from({ length: TREND_HOURS }, (_, hour) =>
       failuresIn(ownHours, (at) => at === firstHour + hour * SPANS.hour),
     );

@@ -23,6 +23,7 @@ export class Notebook {
   #response: AttemptNotes['response'] | undefined;
   #result: unknown;
   #resultTruncated = false;
+  #interrupted = false;
 
   /** `startedAt` is a `performance.now()`. */
   constructor(redactor: Redactor, startedAt: number) {
@@ -36,10 +37,11 @@ export class Notebook {
     keepLatest(this.#steps, step, LIMITS.steps);
     try {
       const result = await run();
-      step.outcome = 'succeeded';
+      if (step.outcome === 'unfinished') step.outcome = 'succeeded';
       return result;
     } catch (error) {
-      step.outcome = 'failed';
+      // A step that throws after the attempt was aborted is not the reason for it.
+      if (!this.#interrupted) step.outcome = 'failed';
       this.#stepByError ??= new Map();
       const earlier = this.#stepByError.get(error);
       if (!earlier || earlier.number < step.number) this.#stepByError.set(error, step);
@@ -88,11 +90,19 @@ export class Notebook {
     return null;
   }
 
-  currentStep(): string | null {
-    return this.#steps.findLast(({ outcome }) => outcome === 'unfinished')?.name ?? null;
+  /**
+   * Notes that the attempt is aborted, and gives the innermost step that is running. On a timeout the running steps
+   * have failed, even if they ignore the signal and return later.
+   */
+  interrupt(timedOut: boolean): string | null {
+    this.#interrupted = true;
+    const running = this.#steps.filter(({ outcome }) => outcome === 'unfinished');
+    if (timedOut) for (const step of running) step.outcome = 'failed';
+    return running.at(-1)?.name ?? null;
   }
 
-  toText(): string {
+  /** The notes as they are stored, and the steps among them. */
+  read(): { text: string; steps: AttemptNotes['steps'] } {
     const steps = this.#steps.map(({ name, startedAt, endedAt, outcome }) => ({
       name: this.#redactor.clean(name, LIMITS.nameLength),
       durationMs: Math.round((endedAt ?? performance.now()) - startedAt),
@@ -105,7 +115,7 @@ export class Notebook {
       result: this.#result,
       resultTruncated: this.#resultTruncated || undefined,
     };
-    return JSON.stringify(notes);
+    return { text: JSON.stringify(notes), steps };
   }
 
   /** One level of a result with no secret in it, whether as text, as digits or as a key. */

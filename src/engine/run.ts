@@ -140,7 +140,7 @@ export class Run implements AttemptSource {
     if (this.finished || (this.#interruption && why !== 'shutdown')) return;
     if (!this.#interruption) {
       this.#interruption = why;
-      this.#stepAtInterruption = this.#notebook?.currentStep() ?? null;
+      this.#stepAtInterruption = this.notebook.interrupt(why === 'timeout');
       this.#controller ??= new AbortController();
       this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
       this.#onAbort?.(this.signal.reason);
@@ -220,10 +220,12 @@ export class Run implements AttemptSource {
   }
 
   #timing(): Timing {
+    const notes = this.#notebook?.read();
     return {
       startedAt: this.#clockAtStart,
       endedAt: this.#task.runtime.store.now(),
-      notes: this.#notebook?.toText() ?? null,
+      notes: notes?.text ?? null,
+      steps: notes?.steps,
     };
   }
 

@@ -36,6 +36,20 @@ describeEachStore('Edit and replay', (store) => {
     expect((await dlq.audit({ action: 'edit_and_replay', target: id })).total).toBe(2);
   });
 
+  it('does not count as a replay that has fixed the cause', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const queue = reprise.queue('mail', { retry: { maxRetries: 0 } });
+    queue.work(({ payload }) => payload === 'right' || Promise.reject(new Error('Wrong')));
+    const [first, second] = await queue.addMany(['wrong', 'wrong']);
+    await reprise.drain();
+    await dlq.replay(first.id, { payload: 'right' });
+    await dlq.replay(second.id);
+    await reprise.drain();
+    const [cause] = (await dlq.causes()).items;
+    expect(cause).toMatchObject({ replays: 1, curedByReplay: 0, edits: 1, curedByEdit: 1 });
+    expect(cause.hint).toMatch(/^No replay has fixed this yet.* Editing the payload has fixed 1;/);
+  });
+
   it("changes nothing when the payload breaks the queue's schema or size limit", async () => {
     const { reprise, dlq } = await openInstance(store);
     const queue = reprise.queue('mail', { schema: z.object({ to: z.string() }), maxPayloadBytes: 100 });

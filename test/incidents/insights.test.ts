@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { expect, it } from 'vitest';
+import { PermanentError } from '../../src/core/handler-signals.ts';
 import type { Measures } from '../../src/core/insights-view.ts';
 import { renderMetrics } from '../../src/dlq/metrics.ts';
 import { idsOf, openInstance, range } from '../conformance/instance.ts';
@@ -68,6 +70,60 @@ describeEachStore('Insights and metrics', (store) => {
       );
       expect((await dlq.insights({ queue, step })).total).toEqual(measures);
     }
+  });
+
+  it('blame a timeout on the step that was running, though it returns and the next one throws', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const queue = reprise.queue('mail', { timeout: '20ms', retry: { maxRetries: 0 } });
+    queue.work(async ({ step, signal }) => {
+      await step('render', () => signal.aborted || once(signal, 'abort'));
+      await step('send', () => signal.throwIfAborted());
+    });
+    await queue.addMany(range(6));
+    await reprise.drain();
+    expect((await dlq.insights()).steps).toMatchObject([
+      { step: 'render', attempts: 6, failed: 6 },
+      { step: 'send', attempts: 6, failed: 0 },
+    ]);
+    expect((await dlq.search({ step: 'render' })).total).toBe(6);
+  });
+
+  it('keep numbered steps apart, gather those with ids, and name each so that a search finds its entries', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const queue = reprise.queue<string>('mail');
+    queue.work(({ step, payload }) => step(payload, () => Promise.reject(new PermanentError('Down'))));
+    await queue.addMany(['step-1', 'step-3', 'step-3', 'charge-10442', 'charge-10443', 'charge-77']);
+    await reprise.drain();
+    const { steps } = await dlq.insights();
+    expect(steps.map(({ step }) => step)).toEqual(['charge-<n>', 'step-3', 'step-1']);
+    for (const { step, failed } of steps) expect((await dlq.search({ step })).total).toBe(failed);
+  });
+
+  it('count a job once in the recovery rate, by its latest outcome', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const queue = reprise.queue('mail', { retry: { maxRetries: 0 } });
+    let down = true;
+    queue.work(() => down && Promise.reject(new Error('Down')));
+    const totalAfter = async (work: Promise<unknown>, period: '1h' | '6h' = '6h') => {
+      await work;
+      await reprise.advance('5m');
+      return (await dlq.insights({ range: period })).total;
+    };
+    const ids = idsOf(await queue.addMany(range(4)));
+    await reprise.drain();
+    expect(await totalAfter(dlq.replayMany(ids))).toMatchObject({ deadLetters: 8, unrecovered: 4, recoveryRate: 0 });
+    down = false;
+    expect(await totalAfter(dlq.replay(ids[0]))).toMatchObject({ unrecovered: 3, recoveryRate: 0.25 });
+
+    // Resolving older dead letters does not hide a new one.
+    await reprise.advance('2h');
+    const { id } = await queue.addFailed(1, { message: 'Down' });
+    const lastHour = await totalAfter(
+      dlq.replayMatching({ filter: { to: new Date(reprise.clock.now() - 1) }, confirmCount: 3 }),
+      '1h',
+    );
+    expect(lastHour).toMatchObject({ recovered: 3, unrecovered: 1, recoveryRate: 0.75 });
+    expect(await totalAfter(dlq.replay(id))).toMatchObject({ recovered: 5, unrecovered: 0, recoveryRate: 1 });
   });
 
   it('count each batch once when several processes read at the same time', async () => {

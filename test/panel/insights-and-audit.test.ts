@@ -12,18 +12,38 @@ browserTest('Insights gives the rates and the steps that fail most, and narrows 
   const main = page.getByRole('main');
 
   // 16 first attempts fail; the replay then resolves 10, and 2 canaries fail again.
-  await seeText(main, /Attempts\s+28\s.*Error rate\s+64\.3%.*Recovery rate\s+35\.7%/s);
+  await seeText(main, /Attempts\s+28\s.*Error rate\s+64\.3%.*Recovery rate\s+62\.5%/s);
   await waitFor(async () => expect(await main.locator('canvas').count()).toBe(4));
   await seeText(page.getByRole('table', { name: 'Steps' }), /send\s+invoices\s+20\s+10\s+50%.*render/s);
 
   await page.getByRole('link', { name: 'render' }).click();
   await seeText(main, /Only the step render.*Runs\s+28\s.*Error rate\s+28\.6%/s);
   await page.getByRole('button', { name: 'All steps' }).click();
-  await seeText(main, /Recovery rate\s+35\.7%/);
+  await seeText(main, /Recovery rate\s+62\.5%/);
   await page.getByRole('button', { name: '7d' }).click();
   await seeText(main, 'in each 3h');
   await page.getByRole('combobox', { name: 'Queue' }).selectOption('orders');
   await seeText(main, 'Nothing ran in the last 7d');
+});
+
+browserTest('Insights shows a rare failure, leads to its entry, and reaches 100% once that is resolved', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  const queue = reprise.queue<number>('mail', { retry: { maxRetries: 0 } });
+  queue.work(({ step, payload, attempt }) =>
+    step('step-3', () => payload === 0 && attempt === 1 && Promise.reject(new Error('Down'))),
+  );
+  const [{ id }] = await queue.addMany(Array(3000).keys());
+  await reprise.drain();
+  await page.goto('/#/insights');
+  const main = page.getByRole('main');
+  await seeText(main, /Error rate\s+0\.033%.*Recovery rate\s+0%.*step-3/s);
+  await page.getByRole('link', { name: 'See entries' }).click();
+  await seeText(main, id);
+
+  await reprise.dlq.replay(id);
+  await reprise.drain();
+  await page.goto('/#/insights');
+  await seeText(main, /Recovery rate\s+100%/);
 });
 
 browserTest('Audit is filtered through the URL, and recovers from a failed read', async () => {

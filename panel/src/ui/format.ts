@@ -1,4 +1,9 @@
-const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
+const PERCENT = new Intl.NumberFormat('en', {
+  style: 'percent',
+  maximumFractionDigits: 1,
+  maximumSignificantDigits: 2,
+  roundingPriority: 'morePrecision',
+});
 const LIST = new Intl.ListFormat('en-GB');
 const EXACT_TIME = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'long' });
 
@@ -14,9 +19,9 @@ export function formatList(items: readonly string[]): string {
   return LIST.format(items);
 }
 
-/** A share from 0 to 1. */
+/** A share from 0 to 1. Only none reads 0%, and only all reads 100%. */
 export function formatPercent(share: number): string {
-  return PERCENT.format(share);
+  return PERCENT.format(share < 1 ? Math.min(share, 0.999) : share);
 }
 
 /** "250ms", "1.5s", "4m 10s": at most `parts` units. */

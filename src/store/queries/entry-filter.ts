@@ -50,7 +50,7 @@ export function entryConditions(selection: Selection): Conditions {
     equals('event_type', selection.eventType),
     equals('error_code', selection.errorCode),
     equals('reason', selection.reason),
-    equals('step', selection.step),
+    selection.step !== undefined && failedInStep(selection.step),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
     auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
@@ -112,6 +112,13 @@ function lastMovedBy(auditId: number): Sql {
       else (select 0 from reprise_audit a where a.id == t.audit_id and a.outcome = 'done' and (a.at, a.id) > (${done}))
     end) from (${recordsAboutJob(raw('e.id'))}) t
   )`;
+}
+
+/** A name such as `charge-<n>`, as causes and Insights show it, finds all the steps that it stands for. */
+function failedInStep(step: string): Sql {
+  return step.includes('<n>')
+    ? sql`${step} in (e.step, (select c.step from reprise_causes c where c.id == e.cause_id))`
+    : sql`e.step = ${step}`;
 }
 
 function equals(column: string, value: string | number | undefined): Sql | false {

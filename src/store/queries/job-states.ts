@@ -17,8 +17,8 @@ export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null
  */
 export const STATE_COLUMNS: Sql = raw(`
   e.status, nullif(coalesce(l.version, e.version), 0) as version, nullif(coalesce(l.attempts, e.attempts), 0) as attempts,
-  nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.reason,
-  e.cause_id as "causeId", e.replay_id as "replayId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority,
+  nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt",
+  e.reason, e.cause_id as "causeId", e.replay_id as "replayId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority,
   nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`);
 
 /** A job as it is read with `STATE_COLUMNS`. */

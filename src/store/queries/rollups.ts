@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import { type Activity, MINUTE_MS, type SeriesKind } from '../../core/activity-sheet.ts';
-import { addFigures, type Figures } from '../../core/figures.ts';
+import { addFigures, type Figures, OTHER_STEPS } from '../../core/figures.ts';
 import { Conflict } from '../driver.ts';
 import { retryOnConflict } from '../retry-on-conflict.ts';
 import { type Column, idInput, inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
@@ -168,7 +168,7 @@ async function boundSteps(store: Store, lines: readonly Activity[]): Promise<Act
     const names = line.kind === 'step' && steps.get(dayOf(line));
     if (!names) return line;
     if (names.size < MOST_STEPS) names.add(line.name);
-    return names.has(line.name) ? line : { ...line, name: '(other steps)' };
+    return names.has(line.name) ? line : { ...line, name: OTHER_STEPS };
   });
 }
 

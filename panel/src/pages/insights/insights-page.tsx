@@ -1,5 +1,6 @@
 import { ChartLine, X } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { OTHER_STEPS } from '../../../../src/core/figures.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
@@ -91,7 +92,8 @@ function Breakdown({ insights: { steps, queues }, range }: { insights: Insights;
               align: 'end',
               wide: true,
               cell: ({ queue, step, failed }) =>
-                failed > 0 && <a href={href([], { status: 'all', queue, step })}>See entries</a>,
+                failed > 0 &&
+                step !== OTHER_STEPS && <a href={href([], { status: 'all', queue, step })}>See entries</a>,
             },
           ]}
           rows={steps}

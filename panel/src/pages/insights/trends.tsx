@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/counted.ts';
 import type { Tone } from '../../ui/badge.tsx';
 import { Chart, type Series } from '../../ui/chart.tsx';
 import { formatDuration, formatPercent } from '../../ui/format.ts';
@@ -34,7 +34,7 @@ export function Trends({ insights, ofStep }: { insights: Insights; ofStep: boole
           <Stat
             label="Recovery rate"
             value={orDash(total.recovery_rate, formatPercent)}
-            note={`${formatCount(total.recovered)} resolved, ${formatCount(total.dead_letters)} dead letters`}
+            note={`${formatCount(total.recovered)} resolved, ${counted(total.unrecovered, 'dead letter')} unresolved`}
           />
         )}
         <Stat
