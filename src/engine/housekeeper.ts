@@ -36,7 +36,13 @@ export class Housekeeper {
   /** The small steps of one round, which do not depend on each other. Each gives whether more of its kind is waiting. */
   steps(): (() => Promise<boolean>)[] {
     const { store } = this.#runtime;
-    return [() => foldTallies(store), () => foldActivity(store), () => sweepKeys(store), () => this.#pruner.step()];
+    return [
+      () => foldTallies(store),
+      () => foldActivity(store),
+      () => sweepKeys(store),
+      () => this.#pruner.step(),
+      () => store.reclaimSpace(),
+    ];
   }
 
   /** Does one small round, and returns whether more is waiting. If a step fails, it throws once the others are done. */
