@@ -63,7 +63,7 @@ export class Housekeeper {
 
   async #checkQueues(): Promise<void> {
     const now = this.#runtime.store.now();
-    // The clock may have been put back.
+    // The clock may have been set back.
     if (Math.abs(now - this.#checkedAt) < QUEUE_CHECK_MS) return;
     await closeUnusedBreakers(this.#runtime);
     await watchOverdue(this.#runtime.store);

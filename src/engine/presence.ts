@@ -19,7 +19,9 @@ export class Presence {
     if (this.silent) return;
     const { store, process } = this.#runtime;
     const now = store.now();
-    if (queues.length === 0 || (queues.length === this.#queueCount && now - this.#beatAt < HEARTBEAT_MS)) return;
+    // The clock may have been set back.
+    const isDue = Math.abs(now - this.#beatAt) >= HEARTBEAT_MS;
+    if (queues.length === 0 || (queues.length === this.#queueCount && !isDue)) return;
     await writeHeartbeat(store, { id: this.#id, ...process, queues });
     this.#beatAt = now;
     this.#queueCount = queues.length;

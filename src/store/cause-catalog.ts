@@ -66,7 +66,7 @@ export class CauseCatalog {
 
   #fresh(queue: string): Known | undefined {
     const known = this.#queues.get(queue);
-    return known && this.#store.now() - known.readAt < FRESH_MS ? known : undefined;
+    return known && Math.abs(this.#store.now() - known.readAt) < FRESH_MS ? known : undefined;
   }
 
   async #read(queue: string): Promise<Known> {

@@ -9,6 +9,17 @@ import { errorWith, openQueue, openTripped, Upstream } from './flaky-queue.ts';
 const since = new Date(START);
 
 describeEachStore('Held jobs', (store) => {
+  it('are judged by the workers that are alive after the clock has been set back', async () => {
+    const { reprise, dlq, clock, another } = await openInstance(store);
+    const dead = await another();
+    clock.skip('1d');
+    dead.reprise.queue('abandoned').work(() => {});
+    reprise.queue('served').work(() => {});
+    for (const instance of [dead.reprise, reprise]) await instance.drain();
+    clock.setBack('1d');
+    expect((await dlq.workers()).items).toMatchObject([{ queues: ['served'], seenAt: since }]);
+  });
+
   it('wait with their attempts intact in a queue that nobody serves, and are shown until somebody does', async () => {
     const instance = await openInstance(store);
     const { reprise, dlq } = instance;

@@ -4,7 +4,7 @@ import type { Store } from '../store.ts';
 
 export const HEARTBEAT_MS = 5000;
 
-/** A process that has missed this much is taken to be gone. */
+/** A process that has missed this much is taken to be gone. So is one that was last seen on a clock this far ahead. */
 const SILENCE_MS = 3 * HEARTBEAT_MS;
 
 /** Says that a process is alive and what it serves, and clears away those that are not. */
@@ -20,7 +20,7 @@ export async function writeHeartbeat(
         values (${id}, ${host}, ${pid}, ${JSON.stringify(queues)}, ${now}, ${now})
         on conflict (id) do update set queues = excluded.queues, seen_at = excluded.seen_at`,
     },
-    { sql: sql`delete from reprise_workers where seen_at < ${now - 100 * SILENCE_MS}` },
+    { sql: sql`delete from reprise_workers where abs(seen_at - ${now}) > ${100 * SILENCE_MS}` },
   ]);
 }
 
@@ -39,7 +39,7 @@ export async function readLiveWorkers(store: Store): Promise<WorkerInfo[]> {
   }>({
     sql: sql`
       select id, host, pid, queues, started_at as "startedAt", seen_at as "seenAt" from reprise_workers
-      where seen_at > ${store.now() - SILENCE_MS} order by started_at, id`,
+      where abs(seen_at - ${store.now()}) < ${SILENCE_MS} order by started_at, id`,
   });
   return rows.map((row) => ({
     ...row,
