@@ -21,6 +21,7 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
   // A database that takes no heartbeat, as on a full disk, can still be read. The upkeep reports that fault.
   await engine.publish().catch(() => {});
   const queues = await readQueues(store, names);
+  if (queues.length === 0) return [];
   const found = queues.map(({ name }) => name);
   const [gates, dues, workers] = await Promise.all([
     readGates(store, found),

@@ -5,15 +5,13 @@ import { suggest } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/audit.ts';
-import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
+import { readCountsByQueue, toCounts } from '../store/queries/counts.ts';
 import { readQueues, setPausedStatement } from '../store/queries/queues.ts';
 import { readFlows } from './flow.ts';
 
 /** The named queues, or all of them. */
 export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
-  const [flows, [countRows]] = await Promise.all([readFlows(engine, names), engine.runtime.store.scan([COUNT_ROWS])]);
-  const countsByQueue = new Map<string, typeof countRows>();
-  for (const row of countRows) if (!countsByQueue.get(row.queue)?.push(row)) countsByQueue.set(row.queue, [row]);
+  const [flows, counts] = await Promise.all([readFlows(engine, names), readCountsByQueue(engine.runtime.store)]);
   return flows.map(({ name, paused, definition, gate, firstDueAt, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
     const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
@@ -36,7 +34,7 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
         nextProbeAt: openedAt === null || firstDueAt === Infinity ? null : new Date(Math.max(probeAt, firstDueAt)),
       },
       ...flow,
-      counts: toCounts(countsByQueue.get(name) ?? []),
+      counts: counts.get(name) ?? toCounts([]),
     };
   });
 }

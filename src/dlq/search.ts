@@ -6,7 +6,7 @@ import type { Identified } from '../core/job-extras.ts';
 import type { JobDetail, JobSummary } from '../core/job-view.ts';
 import type { List } from '../core/list.ts';
 import { STATUSES } from '../core/status.ts';
-import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
+import { countRows, toCounts } from '../store/queries/counts.ts';
 import type { Selection } from '../store/queries/entry-filter.ts';
 import { type EntryRow, entryRows, entryRowsById, toEntry } from '../store/queries/entry-views.ts';
 import { countEntries, isCountedByScanning, type Range, selectEntries } from '../store/queries/find-entries.ts';
@@ -60,7 +60,7 @@ export async function searchJobs(
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }
-  const counts = toCounts((await store.scan([COUNT_ROWS]))[0], queue);
+  const counts = toCounts((await store.scan([countRows(queue)]))[0]);
   const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);
   // Told how many there are, the database does not read on past the last.
   const [rows] =

@@ -3,7 +3,7 @@ import type { Stats } from '../core/queue-view.ts';
 import { ENTRY_STATUSES } from '../core/status.ts';
 import { strict } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
-import { COUNT_ROWS, toCounts } from '../store/queries/counts.ts';
+import { countRows, toCounts } from '../store/queries/counts.ts';
 import { readQueuesWithJobs } from '../store/queries/due-jobs.ts';
 import { readSendingReplays } from '../store/queries/replays.ts';
 import { readRollups, SPANS } from '../store/queries/rollups.ts';
@@ -14,15 +14,15 @@ export const statsRequestSchema = strict({ queue: nameSchema.optional() });
 
 export async function readStats(engine: Engine, queue: string | undefined): Promise<Stats> {
   const { store } = engine.runtime;
-  const [[countRows], last24h, flows] = await Promise.all([
-    store.scan([COUNT_ROWS]),
+  const [[rows], last24h, flows] = await Promise.all([
+    store.scan([countRows(queue)]),
     countLastDay(store, queue),
     queue === undefined
       ? readQueuesWithWork(store).then((names) => readFlows(engine, names))
       : readFlows(engine, [queue]),
   ]);
   const heldQueues = flows.flatMap(({ held }) => held ?? []);
-  const counts = toCounts(countRows, queue);
+  const counts = toCounts(rows);
   return {
     ...counts,
     held: heldQueues.reduce((sum, { count }) => sum + count, 0),
