@@ -1,3 +1,4 @@
+import type { SessionEnd } from '../core/accounts.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import {
   type CookieKind,
@@ -5,6 +6,7 @@ import {
   deleteExpiredCookiesStatement,
   insertCookieStatement,
   readCookieUser,
+  readSessionEnd,
 } from '../store/queries/cookies.ts';
 import { readUserNamed, toUser, type UserRow, updateUserStatement } from '../store/queries/users.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
@@ -22,6 +24,9 @@ const DAY_MS = 86_400_000;
 
 export const LIFETIMES_MS: Record<CookieKind, number> = { session: 7 * DAY_MS, device: 365 * DAY_MS };
 
+/** How long a cookie is kept after it has expired, so that a user who comes back can be told so. */
+export const KEPT_EXPIRED_MS = 30 * DAY_MS;
+
 /** The secrets that a browser holds. */
 export type Cookies = Partial<Record<CookieKind, string>>;
 
@@ -35,6 +40,11 @@ export interface SignedIn {
 export async function findSession(store: Store, cookies: Cookies): Promise<Caller | null> {
   const user = await userOf(store, 'session', cookies);
   return user ? callerOf(user) : null;
+}
+
+/** Why cookies that `findSession` refused sign nobody in. Undefined if they hold no session at all. */
+export async function findSessionEnd(store: Store, { session }: Cookies): Promise<SessionEnd | undefined> {
+  return session ? readSessionEnd(store, hashSecret(session)) : undefined;
 }
 
 /** An unknown name gets the same work, and the same answers, as a wrong password. */
@@ -84,7 +94,7 @@ export async function openSession(
   await store.write([
     ...first,
     updateUserStatement(user, { lastSignInAt: now }),
-    deleteExpiredCookiesStatement(user.id, now),
+    deleteExpiredCookiesStatement(user.id, now - KEPT_EXPIRED_MS),
     ...(['session', 'device'] as const).flatMap((kind) => [
       deleteCookieStatement(hashSecret(held[kind] ?? '')),
       insertCookieStatement(kind, hashSecret(cookies[kind]), user.id, now + LIFETIMES_MS[kind]),

@@ -50,3 +50,7 @@ export type CreatedToken = z.output<typeof createdTokenSchema>;
 export function foldName(name: string): string {
   return name.normalize('NFKC').trim().toLowerCase();
 }
+
+/** Why a session is over. `revoked` is a sign-out or the user's removal. */
+export const sessionEndSchema = z.enum(['expired', 'password_changed', 'revoked']);
+export type SessionEnd = z.output<typeof sessionEndSchema>;

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import { hashSecret } from '../access/secret.ts';
-import { findSession } from '../access/sessions.ts';
+import { findSession, findSessionEnd } from '../access/sessions.ts';
 import { roleSchema } from '../core/accounts.ts';
 import { LIMITS } from '../core/limits.ts';
 import { exactText } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Role } from '../core/role.ts';
+import { SESSION_ENDINGS } from '../core/session-endings.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readCookies } from './cookies.ts';
 
@@ -43,6 +44,8 @@ export function byAccounts(reprise: Reprise, adminToken: string | undefined): Au
       (token && (await tokenVerifier.verify(token))) ||
       (await findSession(engine.runtime.store, readCookies(reprise, request)));
     if (caller) return caller;
+    const ended = await findSessionEnd(engine.runtime.store, readCookies(reprise, request));
+    if (ended) throw new RepriseError('unauthorized', SESSION_ENDINGS[ended], { details: { accounts: true, ended } });
     const problem = token ? 'The token is not valid.' : 'Sign in, or use a token.';
     throw new RepriseError('unauthorized', `${problem} Send it as "Authorization: Bearer TOKEN".`, {
       details: { accounts: true },

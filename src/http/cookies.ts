@@ -1,5 +1,5 @@
 import { parse, serialize } from 'hono/utils/cookie';
-import { type Cookies, LIFETIMES_MS } from '../access/sessions.ts';
+import { type Cookies, KEPT_EXPIRED_MS, LIFETIMES_MS } from '../access/sessions.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import type { CookieKind } from '../store/queries/cookies.ts';
 
@@ -14,7 +14,8 @@ export function readCookies(reprise: Reprise, request: Request): Cookies {
  */
 export function withCookies(reprise: Reprise, request: Request, response: Response, cookies: Cookies): Response {
   for (const [kind, value] of Object.entries(cookies) as [CookieKind, string][]) {
-    const maxAge = value === '' ? 0 : LIFETIMES_MS[kind] / 1000;
+    // The server decides when a session expires. The browser keeps its cookie longer, to be told that it has.
+    const maxAge = value === '' ? 0 : (LIFETIMES_MS[kind] + (kind === 'session' ? KEPT_EXPIRED_MS : 0)) / 1000;
     const options = { httpOnly: true, sameSite: 'Strict', secure: isHttps(request), maxAge } as const;
     response.headers.append('set-cookie', serialize(nameOf(reprise, kind), value, options));
   }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sessionEndSchema } from '../core/accounts.ts';
 import { RepriseError, type RepriseErrorCode } from '../core/reprise-error.ts';
 import { snakeValue } from './snake-case.ts';
 
@@ -45,6 +46,7 @@ export const errorSchema = z.object({
   status: z.string().optional().describe("With a refused action: the job's current status"),
   matched: z.int().optional().describe('With count_mismatch: how many entries match now'),
   accounts: z.boolean().optional().describe('With unauthorized: whether Reprise signs users in, or its host app does'),
+  ended: sessionEndSchema.optional().describe("With unauthorized: why the cookie's session is over"),
   wait: z.int().optional().describe('With too_many_tries: seconds until the next try'),
 });
 

@@ -22,7 +22,7 @@ describeEachStore('Sessions', (kind) => {
     clock.skip(7 * 24 * HOUR - 1);
     expect([await copy.check(), await second.check()]).toEqual([401, 200]);
     clock.skip(1);
-    expect(await second.check()).toBe(401);
+    expect(await second.get('/v1/session')).toMatchObject({ status: 401, json: { ended: 'expired' } });
     const { items } = await dlq.audit({ actor: 'user:Oncall' });
     expect(items.map(({ action }) => action)).toEqual(['sign_out', 'sign_in', 'sign_in']);
   });
@@ -35,6 +35,7 @@ describeEachStore('Sessions', (kind) => {
       own.send('POST', '/v1/password', { current_password: current, new_password: NEXT });
     expect([(await change('a wrong guess')).status, await elsewhere.check()]).toEqual([403, 200]);
     expect([(await change(PASSWORD)).status, await own.check(), await elsewhere.check()]).toEqual([200, 200, 401]);
+    expect((await elsewhere.get('/v1/session')).json.ended).toBe('password_changed');
     expect((await elsewhere.signIn('oncall')).status).toBe(401);
 
     await reprise.users.update('oncall', { password: PASSWORD });

@@ -52,7 +52,7 @@ test.each([
 ])('the cookies set at %s with %o', async (origin, headers, secure) => {
   const reply = await visitor((await withUser()).handler, headers, origin).signIn('oncall');
   expect(reply.headers.getSetCookie().map((line) => line.replace(/_\w{12}=\w{48}/, ''))).toEqual([
-    `reprise_session; Max-Age=604800; HttpOnly;${secure} SameSite=Strict`,
+    `reprise_session; Max-Age=3196800; HttpOnly;${secure} SameSite=Strict`,
     `reprise_device; Max-Age=31536000; HttpOnly;${secure} SameSite=Strict`,
   ]);
 });

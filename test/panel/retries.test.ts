@@ -138,7 +138,11 @@ browserTest('live updates hold rows under the pointer, keep a selection, and sto
     for (let minute = 0; minute < 3; minute++) await skipToNextPoll(page);
     return page.evaluate('window.asked');
   };
-  await page.evaluate('{ const real = fetch; window.fetch = (...given) => (window.asked++, real(...given)); }');
+  // A pause does not stop the check of the session.
+  await page.evaluate(`{
+    const real = fetch;
+    window.fetch = (url, init) => (url === 'v1/session' || window.asked++, real(url, init));
+  }`);
   await button(page, 'Pause live updates').click();
   expect(await requestsInMinutes()).toBe(0);
   await button(page, 'Resume live updates').click();

@@ -1,4 +1,6 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { createContext, use } from 'react';
+import type { SessionEnd } from '../../../src/core/accounts.ts';
 import { hasRole, type Role } from '../../../src/core/role.ts';
 import { ApiError, call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';
@@ -6,23 +8,56 @@ import { queryClient, SESSION_KEY } from '../api/query-client.ts';
 
 export type Caller = Reply<'GET /session'>;
 
-/** Who is signed in; or, if nobody is, whether Reprise signs users in rather than the app that hosts it. */
-export type Session = { caller: Caller } | { caller: null; accounts: boolean };
+/** Who is signed in; or, if nobody is, whether Reprise signs users in rather than the app that hosts it, and why the last session ended. */
+export type Session = { caller: Caller } | { caller: null; accounts: boolean; ended?: SessionEnd };
 
 export const CallerContext = createContext<Caller | null>(null);
 
-export async function readSession(): Promise<Session> {
+/** How soon an open panel learns of a new role, or of the end of its session. */
+const POLL_MS = 5000;
+
+/** The session, which is read again for as long as somebody is signed in. */
+export function useSession(): UseQueryResult<Session> {
+  return useQuery({
+    queryKey: SESSION_KEY,
+    queryFn: ({ signal }) => followSession(signal),
+    refetchInterval: ({ state }) => Boolean(state.data?.caller) && POLL_MS,
+  });
+}
+
+async function followSession(signal: AbortSignal): Promise<Session> {
+  const before = queryClient.getQueryData<Session>(SESSION_KEY);
+  let session = await readSession(signal);
+  // The request may have left just before this browser changed the password, and so its cookie.
+  if (before?.caller && !session.caller) session = await readSession(signal);
+  if (!before) return session;
+  if (accessOf(before.caller) !== accessOf(session.caller)) forgetReplies();
+  if (session.caller) return session;
+  return { ...session, ended: session.ended ?? (before.caller ? 'revoked' : before.ended) };
+}
+
+async function readSession(signal: AbortSignal): Promise<Session> {
   try {
-    return { caller: await call('GET /session') };
+    return { caller: await call('GET /session', { signal }) };
   } catch (error) {
     if (!(error instanceof ApiError) || error.status !== 401) throw error;
-    return { caller: null, accounts: error.details.accounts === true };
+    return { caller: null, accounts: error.details.accounts === true, ended: error.details.ended };
   }
+}
+
+/** A text that differs whenever what the API would show differs. */
+function accessOf(caller: Caller | null): string {
+  return caller ? `${caller.role}:${caller.name}` : '';
 }
 
 /** Changes who is signed in, and forgets all that was read before. */
 export function setSession(session: Session): void {
+  void queryClient.cancelQueries({ queryKey: SESSION_KEY });
   queryClient.setQueryData(SESSION_KEY, session);
+  forgetReplies();
+}
+
+function forgetReplies(): void {
   queryClient.removeQueries({ queryKey: ['read'] });
 }
 

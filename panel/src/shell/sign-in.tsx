@@ -1,6 +1,8 @@
 import './sign-in.css';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import type { SessionEnd } from '../../../src/core/accounts.ts';
+import { SESSION_ENDINGS } from '../../../src/core/session-endings.ts';
 import { call } from '../api/client.ts';
 import { navigate } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';
@@ -45,9 +47,10 @@ function EntryForm({ submit, enter, children }: EntryFormProps): ReactNode {
   );
 }
 
-export function SignIn(): ReactNode {
+export function SignIn({ ended }: { ended: SessionEnd | undefined }): ReactNode {
   return (
     <Doorway title="Sign in to Reprise">
+      {ended && <Notice tone="warning">{SESSION_ENDINGS[ended]}</Notice>}
       <EntryForm
         submit="Sign in"
         enter={({ name = '', password = '' }) => call('POST /session', { input: { name, password } })}
