@@ -13,6 +13,7 @@ declare module 'vitest' {
     superuserUrl: string | null;
     /** The path of the program, or null. */
     pgbouncer: string | null;
+    nginx: string | null;
     chromium: string | null;
   }
 }
@@ -36,10 +37,12 @@ export default async function setUp({ provide }: TestProject) {
     );
     return null;
   });
-  const pgbouncer = findProgram('pgbouncer');
+  const pgbouncer = findProgram(['pgbouncer']);
   if (!pgbouncer)
     skipped.push('The PgBouncer tests. Install it (Debian, Ubuntu: apt-get install pgbouncer), or put it on PATH.');
-  const chromium = process.env.TEST_CHROMIUM || findProgram(...CHROMIUMS);
+  const nginx = findProgram(['nginx'], '-v');
+  if (!nginx) skipped.push('The test behind a TLS proxy. Install nginx (Debian, Ubuntu: apt-get install nginx-light).');
+  const chromium = process.env.TEST_CHROMIUM || findProgram(CHROMIUMS);
   if (!chromium)
     skipped.push(
       "The panel's browser tests. Install Chromium (Debian: apt-get install chromium), or set TEST_CHROMIUM to its path.",
@@ -56,6 +59,7 @@ export default async function setUp({ provide }: TestProject) {
   provide('superuserUrl', superuserUrl);
   provide('postgresUrl', given ?? superuserUrl);
   provide('pgbouncer', pgbouncer);
+  provide('nginx', nginx);
   provide('chromium', chromium);
   return async () => {
     await cluster?.stop();
@@ -74,9 +78,9 @@ async function configure(cluster: PostgresCluster) {
   await cluster.restart();
 }
 
-function findProgram(...names: string[]) {
-  // Debian puts PgBouncer where only root's PATH leads.
+function findProgram(names: string[], versionFlag = '--version') {
+  // Debian puts PgBouncer and nginx where only root's PATH leads.
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
   const paths = names.flatMap((name) => folders.map((folder) => `${folder}/${name}`));
-  return paths.find((path) => spawnSync(path, ['--version']).status === 0) ?? null;
+  return paths.find((path) => spawnSync(path, [versionFlag]).status === 0) ?? null;
 }
