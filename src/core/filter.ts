@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { cleanText } from './clean-text.ts';
 import { LIMITS } from './limits.ts';
 import { exactText, nameSchema } from './name.ts';
+import { RepriseError } from './reprise-error.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS, STATUSES } from './status.ts';
 import { type Refusals, strict, suggest } from './validate.ts';
 
@@ -13,6 +14,15 @@ const NOT_A_TIME = 'must be an RFC 3339 time, such as 2027-01-31T09:00:00Z (in a
 export const timeSchema = z
   .union([z.iso.datetime({ offset: true, error: NOT_A_TIME }), z.date()], { error: NOT_A_TIME })
   .transform((time) => new Date(time));
+
+/** Refuses a period that ends before it starts, which could only seem to hold nothing. */
+export function checkPeriod({ from, to }: { from?: Date; to?: Date }): void {
+  if (!from || !to || from <= to) return;
+  throw new RepriseError(
+    'invalid_input',
+    `The period ends before it starts: from (${from.toISOString()}) is after to (${to.toISOString()}).`,
+  );
+}
 
 /** One status, a list of them (an array, or text with commas), or `all`. */
 function statusList<Name extends string>(
@@ -30,6 +40,12 @@ function statusList<Name extends string>(
 }
 
 const searchValue = exactText(LIMITS.searchValueLength);
+
+/** As many ids as a page holds: an array, or text with commas. */
+const idList = z
+  .union([z.string().transform((text) => text.split(',').map((id) => id.trim())), z.array(z.string()).readonly()])
+  .refine((ids) => ids.length <= LIMITS.pageSize, `must be at most ${LIMITS.pageSize} ids`)
+  .describe('Only the jobs with these ids, separated by commas');
 
 /** A search's parameters are often copied into a request that has no pages. `takes` says what that request takes. */
 export function noPaging(takes: string): Refusals {
@@ -54,6 +70,7 @@ export const filterSchema = strict({
   step: nameSchema.optional().describe('The step of the latest failure. It may be masked, as in a cause: charge-<n>'),
   causeId: nameSchema.optional(),
   replayId: nameSchema.optional().describe('The bulk replay that last took the entry'),
+  everInReplay: nameSchema.optional().describe('A bulk replay that took the entry, whatever has taken it since'),
   auditId: nameSchema.optional().describe('The audit record of the latest action that took the entry'),
   running: z.boolean().optional().describe('Whether an attempt is in flight'),
   from: timeSchema.optional().describe('Inclusive'),
@@ -74,6 +91,7 @@ export type Page = z.input<typeof pageSchema>;
 
 export const searchSchema = strict({
   ...filterSchema.shape,
+  ids: idList.optional(),
   ...pageShape,
   cursor: z
     .string()
@@ -87,6 +105,7 @@ export const jobSearchSchema = strict({
   q: searchValue.optional().describe("The job's id, or text that its payload contains. It scans"),
   status: statusList(STATUSES).optional().describe('One status, a comma-separated list, or all. Default: all'),
   queue: nameSchema.optional(),
+  ids: idList.optional(),
   ...pageShape,
 });
 export type JobSearch = z.input<typeof jobSearchSchema>;

@@ -13,6 +13,11 @@ export const channelSchema = z.object({
   schedules: z.array(z.string()).describe('Those that name it'),
   queue: z.string().describe('The queue that holds its notifications'),
   workers: z.int().describe('Live processes that send for it'),
+  paused: z.boolean().describe('Whether its queue is paused'),
+  error: z
+    .string()
+    .nullable()
+    .describe('Why its latest attempt to send failed. Null if that succeeded, or none was made'),
 });
 export type Channel = z.output<typeof channelSchema>;
 

@@ -12,13 +12,11 @@ import { type Rollup, readRollups, SPANS } from '../store/queries/rollups.ts';
 import type { Store } from '../store/store.ts';
 import { select } from './select.ts';
 
-const { status, queue, vendor, causeId } = filterSchema.shape;
-
 export const causesRequestSchema = strict({
-  status: status.describe('The statuses to count and rank by. Default: pending, retrying and replaying'),
-  queue,
-  vendor,
-  causeId,
+  ...filterSchema.shape,
+  status: filterSchema.shape.status.describe(
+    'The statuses to count and rank by. Default: pending, retrying and replaying',
+  ),
   ...pageShape,
 });
 export type CausesRequest = z.input<typeof causesRequestSchema>;
@@ -26,7 +24,7 @@ export type CausesRequest = z.input<typeof causesRequestSchema>;
 const TREND_HOURS = 24;
 const DIRECTION_MINUTES = 10;
 
-/** The causes that have entries in the statuses asked for, the one with the most first. It reads only rollups. */
+/** The causes of the entries that a filter matches, the one with the most first. */
 export async function listCauses(
   store: Store,
   { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
@@ -34,7 +32,7 @@ export async function listCauses(
   const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] });
   // A database that takes no writes can still be read. The upkeep reports that fault.
   await restoreCauses(store).catch(() => {});
-  const [rows] = await store.scan([causeCounts({ ...selection, statuses: ENTRY_STATUSES })]);
+  const [rows] = await store.scan([causeCounts(store, { ...selection, statuses: ENTRY_STATUSES })]);
   const counted = new Map<string, Pick<CauseInfo, 'count' | 'counts'>>();
   for (const row of rows) {
     const cause = counted.get(row.causeId) ?? {

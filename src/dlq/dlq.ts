@@ -5,6 +5,7 @@ import type { CauseInfo } from '../core/cause-view.ts';
 import type { Entry, EntryDetail, EntryPage } from '../core/entry-view.ts';
 import type { ImportResult } from '../core/exported-entry.ts';
 import {
+  checkPeriod,
   type Filter,
   filterSchema,
   type JobSearch,
@@ -225,7 +226,9 @@ export class Dlq extends Acting {
 
   /** Searches the audit log, latest first. `target` gives the actions taken on one job. */
   async audit(search: AuditSearch = {}): Promise<List<AuditItem>> {
-    return readAudit(this.store, validate(auditSearchSchema, search, 'search'));
+    const parsed = validate(auditSearchSchema, search, 'search');
+    checkPeriod(parsed);
+    return readAudit(this.store, parsed);
   }
 
   #one(verb: Verb, id: string, edit?: string): Promise<Entry | JobSummary> {

@@ -20,9 +20,9 @@ const SPARSE_MATCHES = 10_000;
 
 export async function searchEntries(
   store: Store,
-  { limit, offset, cursor, ...filter }: z.output<typeof searchSchema>,
+  { limit, offset, cursor, ids, ...filter }: z.output<typeof searchSchema>,
 ): Promise<EntryPage> {
-  const selection = select(filter, READING);
+  const selection = { ...select(filter, READING), ids };
   const [lastFailedAt, id = 0] = cursor?.split('-').map(Number) ?? [];
   const below = lastFailedAt === undefined ? undefined : { lastFailedAt, id };
   // One row more than the page shows whether there is another.
@@ -53,10 +53,10 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
 
 export async function searchJobs(
   store: Store,
-  { status, queue, q, limit, offset }: z.output<typeof jobSearchSchema>,
+  { status, queue, q, ids, limit, offset }: z.output<typeof jobSearchSchema>,
 ): Promise<List<JobSummary>> {
-  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, queue, q };
-  if (q !== undefined) {
+  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, queue, q, ids };
+  if (q !== undefined || ids !== undefined) {
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }

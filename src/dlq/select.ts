@@ -1,4 +1,4 @@
-import type { ParsedFilter } from '../core/filter.ts';
+import { checkPeriod, type ParsedFilter } from '../core/filter.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { ENTRY_STATUSES, type EntryStatus } from '../core/status.ts';
 import type { Selection } from '../store/queries/entry-filter.ts';
@@ -14,6 +14,7 @@ export const READING: Scope = { takes: ENTRY_STATUSES, byDefault: ['pending'] };
 
 /** Spells out a filter's statuses for one kind of call. */
 export function select({ status, ...rest }: ParsedFilter, { takes, byDefault }: Scope): Selection {
+  checkPeriod(rest);
   const statuses = status === 'all' ? takes : (status ?? byDefault);
   if (statuses === null) {
     throw new RepriseError(

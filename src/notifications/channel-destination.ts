@@ -26,7 +26,8 @@ export function channelDestination(
     const now = store.now();
     const waitMs = settings.gather === 0 || jobs.some(({ state }) => state) ? 0 : brake.waitFor(job.payload, now);
     if (waitMs > 0) throw new Snooze(waitMs, { state: 'waited' });
-    const counts = job.payload.event === 'dead_letters' ? await store.rows(causeCounts({ statuses: ['pending'] })) : [];
+    const counts =
+      job.payload.event === 'dead_letters' ? await store.rows(causeCounts(store, { statuses: ['pending'] })) : [];
     const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));
     await sender.send(compose(jobs, pending, publicUrl), job);
     brake.sent(job.payload, now);

@@ -9,8 +9,9 @@ import type { Channel, Notification } from '../core/notification-view.ts';
 import { strict, validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
 import { auditStatement } from '../store/queries/audit.ts';
-import { readNotifications } from '../store/queries/notifications.ts';
+import { readChannelErrors, readNotifications } from '../store/queries/notifications.ts';
 import { letterStatements } from '../store/queries/notify.ts';
+import { readQueues } from '../store/queries/queues.ts';
 import { readSchedules } from '../store/queries/schedules.ts';
 import { readLiveWorkers } from '../store/queries/workers.ts';
 import { requireChannel } from './require-channel.ts';
@@ -28,6 +29,11 @@ export class Notifications extends Acting {
       readSchedules(store),
       readLiveWorkers(store),
     ]);
+    const names = channels.map(({ name }) => name);
+    const [stored, errors] = await Promise.all([
+      readQueues(store, names.map(queueOfChannel)),
+      readChannelErrors(store, names),
+    ]);
     const items = channels.map(({ gatherMs: _, ...channel }) => {
       const queue = queueOfChannel(channel.name);
       return {
@@ -35,6 +41,8 @@ export class Notifications extends Acting {
         schedules: schedules.filter(({ notify }) => notify?.includes(channel.name)).map(({ name }) => name),
         queue,
         workers: workers.filter(({ queues }) => queues.includes(queue)).length,
+        paused: stored.some(({ name, paused }) => name === queue && paused),
+        error: errors.get(channel.name) ?? null,
       };
     });
     return wholeList(items);

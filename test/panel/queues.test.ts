@@ -27,7 +27,7 @@ browserTest('the list shows depth, policy, breaker and workers, and pauses and r
   await page.goto('/#/queues');
   const row = (name: string) => page.getByRole('table', { name: 'Queues' }).getByRole('row', { name });
 
-  await seeText(row('partner'), /Breaker open.*At most 1,000 in 1s/s);
+  await seeText(row('partner'), /Breaker open.*At most 1,000 in 1s.*Opened by: Down/s);
   await seeText(row('orders'), /No worker.*1 retry, after 1m/s);
   await seeText(page.getByRole('main'), /3 jobs are held.*orders.*no worker serves it/s);
   await seeText(page.getByRole('table', { name: 'Workers' }), new RegExp(`${process.pid}\\s+partner`));

@@ -60,7 +60,7 @@ interface Endpoints
   'GET /admin/jobs/{id}': Endpoint<z.output<typeof jobs.jobDetailSchema>>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
 
-  'GET /admin/replays': Endpoint<List<Replay>, Page>;
+  'GET /admin/replays': Endpoint<List<Replay>, Page & { open?: boolean }>;
   'GET /admin/replays/{id}': Endpoint<Replay>;
   'GET /admin/queues': Endpoint<List<QueueInfo>>;
   'GET /admin/queues/{id}': Endpoint<QueueInfo>;

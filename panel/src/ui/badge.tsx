@@ -23,8 +23,16 @@ const STATUSES: Record<Status, readonly [label: string, tone: Tone]> = {
   discarded: ['Discarded', 'neutral'],
 };
 
+interface StatusBadgeProps {
+  status: Status;
+  running?: boolean;
+  /** Whether the job has ceased to exist since it was listed. */
+  removed?: boolean;
+}
+
 /** A job's status, in the same words everywhere. */
-export function StatusBadge({ status, running }: { status: Status; running?: boolean }): ReactNode {
+export function StatusBadge({ status, running, removed }: StatusBadgeProps): ReactNode {
+  if (removed) return <Badge>Removed</Badge>;
   const [label, tone] = status === 'retrying' && running ? (['Retrying now', 'accent'] as const) : STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;
 }

@@ -39,6 +39,10 @@ export async function listChannels(client: Client, flags: CommonFlags): Promise<
     ),
     channels.items.some(({ workers }) => workers === 0) &&
       'With 0 senders, messages wait until a process that declares the channel is running.',
+    ...channels.items.flatMap(({ name, queue, paused, error }) => [
+      paused && safeLine(`${name} is paused: its messages wait until the queue ${queue} is resumed.`),
+      error !== null && safeLine(`${name} is failing: ${error}`),
+    ]),
   ]);
 }
 

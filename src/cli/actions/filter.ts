@@ -28,6 +28,7 @@ const FILTER_NAMES = {
   step: 'step',
   cause: 'cause_id',
   replay: 'replay_id',
+  everInReplay: 'ever_in_replay',
   audit: 'audit_id',
   running: 'running',
   timeField: 'time_field',

@@ -12,14 +12,15 @@ import { type FilterFlags, filterOf, type PageFlags } from './filter.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
 
+/** The filters that choose among causes. Any other counts only some of a cause's entries. */
+const WHOLE_CAUSE_FILTERS = ['status', 'queue', 'integration_id', 'vendor', 'step', 'cause_id'];
+
 /** `reprise dlq causes` */
 export async function listCauses(client: Client, flags: CommonFlags & FilterFlags & PageFlags): Promise<void> {
   const { limit, offset } = flags;
-  const page = await client.get<List<CauseInfo>>('/v1/admin/dlq/causes', {
-    ...(await filterOf(client, flags)),
-    limit,
-    offset,
-  });
+  const filter = await filterOf(client, flags);
+  const page = await client.get<List<CauseInfo>>('/v1/admin/dlq/causes', { ...filter, limit, offset });
+  const isNarrowed = Object.keys(filter).some((name) => !WHOLE_CAUSE_FILTERS.includes(name));
   const replayable = page.items.find(({ counts }) => counts.pending > 0);
   const retrying = page.items.find(({ counts }) => counts.retrying > 0);
   await report(flags, page, () => [
@@ -28,6 +29,7 @@ export async function listCauses(client: Client, flags: CommonFlags & FilterFlag
     pageText(page.items.length, page.total, offset),
     replayable && `Once a cause is fixed: reprise dlq replay --cause ${replayable.id}`,
     retrying && `Retries run by themselves. To bring them forward: reprise dlq retry-waiting --cause ${retrying.id}`,
+    isNarrowed && (replayable ?? retrying) && 'To take only the entries counted here, add the same filters.',
   ]);
 }
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/bulk-actions.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { Verb } from '../../dlq/action-schemas.ts';
-import { addCauseFlags, addFilterFlags, addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
+import { addFilterFlags, addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
 const ANY_STATUS = 'pending (default), retrying, replaying, resolved, discarded, several with commas, or all';
 
@@ -17,7 +17,7 @@ export function addDlqCommands(program: Command): void {
 function addReading(dlq: Command): void {
   const causes = dlq.command('causes').description('group failures by why they failed, the largest first');
   callsApi(
-    addPageFlags(addCauseFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
+    addPageFlags(addFilterFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
     ['dlq causes', 'dlq causes --queue orders --status all'],
     async () => (await import('../actions/list-causes.ts')).listCauses,
   );

@@ -59,19 +59,14 @@ export function addTimeFlags(command: Command): Command {
     .option('--to, --until <time>', 'before this time');
 }
 
-/** Gives a command the filters that causes and entries share. */
-export function addCauseFlags(command: Command, statuses: string): Command {
-  return command
+/** Gives a command a flag for every filter of the search. */
+export function addFilterFlags(command: Command, statuses: string): Command {
+  command
     .optionsGroup('Filter:')
     .option('--status <list>', statuses)
     .option('--queue <name>', 'the queue')
     .option('--vendor <name>', "the queue's vendor; by default its kind of destination")
-    .option('--cause-id, --cause <id>', 'a cause, from "reprise dlq causes"');
-}
-
-/** Gives a command a flag for every filter of the search. */
-export function addFilterFlags(command: Command, statuses: string): Command {
-  addCauseFlags(command, statuses)
+    .option('--cause-id, --cause <id>', 'a cause, from "reprise dlq causes"')
     .option('-q, --search <text>', 'exactly an id, message_id, anonymous_id, user_id or other search key')
     .option('--step <name>', 'the step that failed')
     .option('--error-code <code>', 'delivery_failed, permanent, timeout, expired or crash_loop')
@@ -81,6 +76,7 @@ export function addFilterFlags(command: Command, statuses: string): Command {
     .option('--pipeline-id, --pipeline <id>', 'the pipeline that it came through')
     .option('--integration-id, --integration <id>', 'another name for --queue')
     .option('--replay-id, --replay <id>', 'the bulk replay that last took it')
+    .option('--ever-in-replay <id>', 'a bulk replay that took it, whatever has taken it since')
     .option('--audit-id, --audit <id>', 'the audit record of an action that took it')
     .option('--running', 'only those with an attempt in flight')
     .option('--no-running', 'only those with none');

@@ -42,6 +42,7 @@ export function recordsAboutJob(id: Sql): Sql {
     where block = ${id} / ${BLOCK} and (members >> cast(${id} % ${BLOCK} as integer)) & 1 = 1`;
 }
 
-function recordsNaming(target: Sql): Sql {
+/** Selects the `audit_id` of each record that lists the expression `target` among its own targets. */
+export function recordsNaming(target: Sql): Sql {
   return sql`select audit_id from reprise_audit_targets where target = ${target}`;
 }

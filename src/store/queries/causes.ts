@@ -2,7 +2,15 @@ import sql from 'sql-template-tag';
 import type { Cause } from '../../core/cause.ts';
 import type { EntryStatus } from '../../core/status.ts';
 import { type Column, inputOf, insertInput, integer, type Statement, text, where } from '../statement.ts';
-import { groupConditions, type Selection } from './entry-filter.ts';
+import type { Store } from '../store.ts';
+import {
+  allConditions,
+  entryConditions,
+  entrySource,
+  groupConditions,
+  type Selection,
+  startsFromHits,
+} from './entry-filter.ts';
 
 /** A cause as it is stored. */
 export interface SeenCause extends Cause {
@@ -58,12 +66,19 @@ export function causeRows(ids: readonly string[]): Statement<CauseRow> {
   };
 }
 
-/** The entries of each cause and status, in the selected queues. */
-export function causeCounts(selection: Selection): Statement<{ causeId: string; status: EntryStatus; count: number }> {
-  const conditions = where([...groupConditions(selection), sql`e.cause_id in (select id from reprise_causes)`]);
+/** Counts the selected entries of each cause and status: from the tallies when they can tell, else one by one. */
+export function causeCounts(
+  store: Store,
+  selection: Selection,
+): Statement<{ causeId: string; status: EntryStatus; count: number }> {
+  const oneByOne = startsFromHits(selection) || entryConditions(selection).some(Boolean);
+  const [source, conditions, count] = oneByOne
+    ? [entrySource(store, selection), allConditions(selection), sql`count(*)`]
+    : [sql`reprise_tallies e`, groupConditions(selection), sql`sum(e.change)`];
   return {
     sql: sql`
-      select e.cause_id as "causeId", e.status, sum(e.change) as count from reprise_tallies e ${conditions}
-      group by e.cause_id, e.status having sum(e.change) > 0`,
+      select e.cause_id as "causeId", e.status, ${count} as count from ${source}
+      ${where([...conditions, sql`e.cause_id in (select id from reprise_causes)`])}
+      group by e.cause_id, e.status having ${count} > 0`,
   };
 }

@@ -1,14 +1,16 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { ParsedFilter } from '../../core/filter.ts';
-import { parseId } from '../../core/id.ts';
+import { formatId, parseId } from '../../core/id.ts';
 import { ENTRY_STATUSES, type EntryStatus } from '../../core/status.ts';
 import type { Store } from '../store.ts';
-import { recordsAboutJob } from './audit-targets.ts';
+import { recordsAboutJob, recordsNaming } from './audit-targets.ts';
+import { jobIdList } from './job-id-list.ts';
 import { entriesWithKey } from './search-keys.ts';
 
 /** A filter with its statuses spelt out, and any bound that an action adds. */
 export interface Selection extends Omit<ParsedFilter, 'status'> {
   readonly statuses: readonly EntryStatus[];
+  readonly ids?: readonly string[];
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
   /** Leaves out the entries that this replay has had. */
   readonly notOfReplay?: number;
@@ -45,6 +47,7 @@ export function entryConditions(selection: Selection): Conditions {
   const { running, from, to, asOf, replayId, auditId, notOfReplay, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
+    selection.ids && sql`e.id in (${jobIdList(selection.ids)})`,
     equals('pipeline_id', selection.pipelineId),
     equals('event_name', selection.eventName),
     equals('event_type', selection.eventType),
@@ -52,6 +55,7 @@ export function entryConditions(selection: Selection): Conditions {
     equals('reason', selection.reason),
     selection.step !== undefined && failedInStep(selection.step),
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
+    selection.everInReplay !== undefined && everTakenBy(parseId('replay', selection.everInReplay) ?? 0),
     auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
     // No entry last failed before it first did, so the indexed time bounds both.
@@ -67,9 +71,9 @@ export function entryConditions(selection: Selection): Conditions {
   ];
 }
 
-/** Whether the selection starts from a few ids: those that `q` finds, or those in flight. */
-export function startsFromHits({ q, running }: Selection): boolean {
-  return q !== undefined || running === true;
+/** Whether the selection starts from a few ids: those given, those that `q` finds, or those in flight. */
+export function startsFromHits({ ids, q, running }: Selection): boolean {
+  return ids !== undefined || q !== undefined || running === true;
 }
 
 /** Whether the index of statuses and times would rule nothing out. Reading the table itself is then far quicker. */
@@ -80,9 +84,13 @@ export function spansTable({ statuses, from, to }: Selection): boolean {
 /** The entries `e` to look through: all of them, or only the hits. */
 export function entrySource(store: Store, selection: Selection): Sql {
   if (!startsFromHits(selection)) return sql`reprise_entries e`;
-  const hits = selection.q === undefined ? LEASED_IDS : entryHits(store, selection.q);
   // CROSS JOIN makes SQLite start from the hits, where it would otherwise walk the status index.
-  return sql`(${hits}) hit cross join reprise_entries e`;
+  return sql`(${hitsOf(store, selection)}) hit cross join reprise_entries e`;
+}
+
+function hitsOf(store: Store, { q, ids }: Selection): Sql {
+  if (q !== undefined) return entryHits(store, q);
+  return ids ? sql`select id from reprise_entries where id in (${jobIdList(ids)})` : LEASED_IDS;
 }
 
 /** Selects the ids of the entries that `q` finds. */
@@ -119,6 +127,15 @@ function failedInStep(step: string): Sql {
   return step.includes('<n>')
     ? sql`${step} in (e.step, (select c.step from reprise_causes c where c.id == e.cause_id))`
     : sql`e.step = ${step}`;
+}
+
+/** Whether the replay ever took the entry `e`. An entry names only its latest replay, so the audit log is asked too. */
+function everTakenBy(replayId: number): Sql {
+  // No parameters, for the same reason as above.
+  const requests = recordsNaming(raw(`'${formatId('replay', replayId)}'`));
+  return sql`(e.replay_id = ${raw(String(replayId))} or exists (
+    select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id in (${requests})
+  ))`;
 }
 
 function equals(column: string, value: string | number | undefined): Sql | false {

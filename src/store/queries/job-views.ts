@@ -4,6 +4,7 @@ import type { JobSummary } from '../../core/job-view.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../core/status.ts';
 import { type Counted, type Statement, where } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { jobIdList } from './job-id-list.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
 interface JobRow {
@@ -29,6 +30,7 @@ interface JobSelection {
   readonly statuses: readonly Status[];
   readonly queue?: string;
   readonly q?: string;
+  readonly ids?: readonly string[];
 }
 
 export function jobRows(store: Store, selection: JobSelection, limit: number, offset: number): Statement<JobRow> {
@@ -41,7 +43,7 @@ export function countJobs(store: Store, selection: JobSelection): Statement<Coun
   return { sql: sql`select count(*) as total ${selectedJobs(store, selection)}` };
 }
 
-function selectedJobs(store: Store, { statuses, queue, q }: JobSelection): Sql {
+function selectedJobs(store: Store, { statuses, queue, q, ids }: JobSelection): Sql {
   const wanted = join([...statuses]);
   const id = q === undefined ? null : parseId('job', q);
   const conditions = where([
@@ -49,6 +51,7 @@ function selectedJobs(store: Store, { statuses, queue, q }: JobSelection): Sql {
     // Most jobs have succeeded, and the rest can be found without reading past them.
     !statuses.includes('succeeded') &&
       sql`j.id in (select id from reprise_live union all select id from reprise_entries where status in (${wanted}))`,
+    ids && sql`j.id in (${jobIdList(ids)})`,
     queue !== undefined && sql`j.queue = ${queue}`,
     q !== undefined && (id === null ? sql`${raw(store.dialect.position)}(j.payload, ${q}) > 0` : sql`j.id = ${id}`),
   ]);

@@ -7,6 +7,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { formatList } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
+import { Tooltip } from '../../ui/tooltip.tsx';
 import { ScheduleLinks } from '../schedules/schedule-links.tsx';
 import { SOURCES } from '../schedules/schedule-words.ts';
 import { EVENTS } from './events.ts';
@@ -32,19 +33,7 @@ const COLUMNS: readonly Column<Channel>[] = [
       </>
     ),
   },
-  {
-    name: 'Sender',
-    width: 220,
-    wide: true,
-    cell: ({ workers }) => (
-      <>
-        {workers > 0 ? <Badge tone="success">Live</Badge> : <Badge tone="warning">No sender</Badge>}
-        <div className="muted small">
-          {workers > 0 ? counted(workers, 'process', 'processes') : 'Messages wait for a process that declares it'}
-        </div>
-      </>
-    ),
-  },
+  { name: 'Sender', width: 220, wide: true, cell: Sender },
   {
     name: 'Takes',
     wide: true,
@@ -63,6 +52,33 @@ const COLUMNS: readonly Column<Channel>[] = [
     ),
   },
 ];
+
+/** Everything that keeps a channel's messages from arriving, or that nothing does. */
+function Sender({ workers, paused, error, queue }: Channel): ReactNode {
+  return (
+    <>
+      <div className="row">
+        {paused && <Badge tone="warning">Paused</Badge>}
+        {error !== null && <Badge tone="danger">Failing</Badge>}
+        {workers === 0 && <Badge tone="warning">No sender</Badge>}
+        {!paused && error === null && workers > 0 && <Badge tone="success">Live</Badge>}
+      </div>
+      {error !== null && (
+        <Tooltip tip={error}>
+          <p className="field-error small clamp">{error}</p>
+        </Tooltip>
+      )}
+      {paused && (
+        <p className="muted small">
+          Messages wait until <a href={href(['queues', queue])}>its queue</a> is resumed
+        </p>
+      )}
+      <p className="muted small">
+        {workers > 0 ? counted(workers, 'process', 'processes') : 'Messages wait for a process that declares it'}
+      </p>
+    </>
+  );
+}
 
 const ACTIONS = actionsColumn<Channel>(124, ({ name, queue }) => <TestButton name={name} queue={queue} />, {
   wide: true,

@@ -1,7 +1,9 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { formatCount } from '../../../../src/core/counted.ts';
 import { STATUSES } from '../../../../src/core/status.ts';
+import { call } from '../../api/client.ts';
 import type { Item } from '../../api/endpoints.ts';
+import { type CurrentRow, useCurrentRows } from '../../api/use-current-rows.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
@@ -17,25 +19,40 @@ import { Empty, Loaded } from '../../ui/states.tsx';
 import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 
+const POLL_MS = 2000;
+
 const STATUS_OPTIONS = ['all', ...STATUSES].map((value) => ({ value, label: sentenceCase(value) }));
 
-const COLUMNS: readonly Column<Item<'GET /admin/jobs'>>[] = [
+const COLUMNS: readonly Column<CurrentRow<Item<'GET /admin/jobs'>>>[] = [
   { name: 'Job', wide: true, cell: ({ id }) => <a href={href(['jobs', id])}>{id}</a> },
-  { name: 'Status', width: 190, cell: ({ status, running }) => <StatusBadge status={status} running={running} /> },
+  { name: 'Status', width: 190, cell: (job) => <StatusBadge {...job} /> },
   { name: 'Runs', width: 90, cell: ({ attempts }) => formatCount(attempts) },
   {
     name: 'Next run',
     width: 150,
-    cell: ({ due_at, running }) => (due_at && !running ? <Time due at={due_at} /> : '–'),
+    cell: ({ due_at, running, removed }) => (due_at && !running && !removed ? <Time due at={due_at} /> : '–'),
   },
   { name: 'Added', width: 120, cell: ({ created_at }) => <Time at={created_at} /> },
 ];
 
-/** One queue's jobs, in any status. The list holds still until it is refreshed, as new jobs would push every row down. */
+/**
+ * One queue's jobs, in any status. Each row is kept up to date. New jobs would push every row down, so they are listed
+ * only on a refresh, or while the list is empty.
+ */
 export function JobsCard({ queue }: { queue: string }): ReactNode {
   const [state, setState] = useUrlState();
   const { q, status = 'all' } = state;
-  const query = useRead('GET /admin/jobs', { input: { queue, q, status, ...pageOf(state) } });
+  const [isEmpty, setEmpty] = useState(false);
+  // A search scans the payloads, which is too much work to repeat unasked.
+  const every = isEmpty && !q && POLL_MS;
+  const query = useRead('GET /admin/jobs', { input: { queue, q, status, ...pageOf(state) }, every });
+  if (isEmpty !== (query.data?.total === 0)) setEmpty(!isEmpty);
+  const { rows, error } = useCurrentRows(query.data?.items, {
+    name: 'jobs',
+    read: async (ids, signal) =>
+      (await call('GET /admin/jobs', { input: { ids: ids.join(), limit: ids.length }, signal })).items,
+    every: POLL_MS,
+  });
   const searchBy = useCan('operator') ? 'A job id, or text in its payload' : 'A job id';
   return (
     <Card
@@ -51,12 +68,12 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
         <Segmented label="Status" options={STATUS_OPTIONS} value={status} onChange={(status) => setState({ status })} />
         <SearchBox label="Search jobs" placeholder={searchBy} value={q} onSearch={(q) => setState({ q })} />
       </div>
-      <Loaded query={query}>
-        {(page) => (
+      <Loaded query={{ ...query, error: query.error ?? error }}>
+        {({ total }) => (
           <PagedTable
             label="Jobs"
             columns={COLUMNS}
-            page={page}
+            page={{ items: rows, total }}
             rowKey={({ id }) => id}
             empty={<Empty title={q || status !== 'all' ? 'No jobs match' : 'This queue has no jobs'} />}
           />

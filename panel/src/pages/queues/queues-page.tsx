@@ -8,6 +8,7 @@ import { CodeBlock } from '../../ui/code-block.tsx';
 import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
+import { Tooltip } from '../../ui/tooltip.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { limitInWords, type Queue, retryInWords } from './policy-words.ts';
 import { PauseButton, QueueState } from './queue-state.tsx';
@@ -56,6 +57,11 @@ const COLUMNS: readonly Column<Queue>[] = [
           {rate_limit ? limitInWords(rate_limit) : 'No rate limit'} ·{' '}
           {breaker ? `breaker ${breaker.state}` : 'no breaker'}
         </div>
+        {breaker?.reason && breaker.state !== 'closed' && (
+          <Tooltip tip={breaker.reason}>
+            <p className="field-error small clamp">Opened by: {breaker.reason}</p>
+          </Tooltip>
+        )}
       </>
     ),
   },

@@ -16,7 +16,10 @@ const STATUSES: Record<Replay['status'], readonly [label: string, tone: Tone]> =
 };
 
 export function ReplayBadge({ replay }: { replay: Replay }): ReactNode {
-  const [label, tone] = STATUSES[replay.status];
+  const { status, resolved, failed } = replay;
+  if (status === 'finished' && failed > 0)
+    return resolved === 0 ? <Badge tone="danger">All failed</Badge> : <Badge tone="warning">Some failed</Badge>;
+  const [label, tone] = STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;
 }
 

@@ -80,7 +80,11 @@ function Details({ replay }: { replay: Replay }): ReactNode {
       )}
       {isOpenReplay(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
       <div className="stats">
-        <Stat label="Entries" value={formatCount(replay.total)} href={entries('all')} />
+        <Stat
+          label="Entries"
+          value={formatCount(replay.total)}
+          href={href([], { status: 'all', ever_in_replay: id })}
+        />
         <Stat label="Resolved" tone="success" value={formatCount(replay.resolved)} href={entries('resolved')} />
         <Stat label="Failed again" tone="danger" note="Pending once more" value={formatCount(replay.failed)} />
         <Stat label="Not sent" tone="neutral" note="Halted or cancelled" value={formatCount(replay.returned)} />

@@ -35,7 +35,7 @@ const COLUMNS: readonly Column<Replay>[] = [
   },
   { name: 'Filter', wide: true, cell: ({ filter }) => <FilterSummary filter={filter} /> },
   { name: 'Progress', wide: true, cell: (replay) => <Progress of={replay} /> },
-  { name: 'Status', width: 100, cell: (replay) => <ReplayBadge replay={replay} /> },
+  { name: 'Status', width: 116, cell: (replay) => <ReplayBadge replay={replay} /> },
   { name: 'Canary', width: 130, cell: (replay) => verdictsOf(replay).map((words) => <div key={words}>{words}</div>) },
 ];
 

@@ -3,16 +3,20 @@ import { actOnIds } from '../../actions/act-on-ids.ts';
 import { offered } from '../../actions/offered.ts';
 import type { Entry } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
+import type { CurrentRow } from '../../api/use-current-rows.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
-import { StatusBadge } from '../../ui/badge.tsx';
+import { Badge, StatusBadge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { Selection } from './selection.tsx';
+import type { Pauses } from './use-pauses.ts';
 
-const COLUMNS: readonly Column<Entry>[] = [
+type Row = CurrentRow<Entry> & { pause: ReturnType<Pauses['of']> };
+
+const COLUMNS: readonly Column<Row>[] = [
   {
     name: 'Queue',
     width: 148,
@@ -25,25 +29,25 @@ const COLUMNS: readonly Column<Entry>[] = [
   },
   {
     name: 'Step',
-    width: 84,
+    width: 124,
     cell: ({ step }) =>
       step && (
-        <span className="truncate" title={step}>
+        <span className="entry-step clamp" title={step}>
           {step}
         </span>
       ),
   },
   { name: 'Error', wide: true, cell: ErrorCell },
   {
-    name: 'Attempts',
-    width: 68,
+    name: 'Retries used',
+    width: 88,
     cell: (entry) => (
       <span title="Retries used, of the most allowed">
         {entry.retries_used}/{entry.max_retries}
       </span>
     ),
   },
-  { name: 'Status', width: 140, cell: ({ status, running }) => <StatusBadge status={status} running={running} /> },
+  { name: 'Status', width: 140, cell: StatusCell },
   { name: 'Next retry', width: 92, cell: NextRetry },
   { name: 'Created', width: 72, cell: (entry) => <Time at={entry.first_failed_at} /> },
 ];
@@ -59,21 +63,27 @@ function ErrorCell({ id, error }: Entry): ReactNode {
   );
 }
 
-function NextRetry({ status, running, next_retry_at, replay_id }: Entry): ReactNode {
+function StatusCell({ pause, ...entry }: Row): ReactNode {
+  if (!pause || entry.removed) return <StatusBadge {...entry} />;
+  return <Badge tone="warning">{pause === 'queue' ? 'Queue paused' : 'Replay paused'}</Badge>;
+}
+
+function NextRetry({ status, running, next_retry_at, replay_id, removed }: Row): ReactNode {
+  if (removed) return null;
   if (next_retry_at) return <Time at={next_retry_at} due />;
   return status === 'retrying' && !running && replay_id && <a href={href(['replays', replay_id])}>In a replay</a>;
 }
 
 interface EntryTableProps {
-  entries: readonly Entry[];
+  entries: readonly CurrentRow<Entry>[];
   selection: Selection;
-  onAct: (id: string) => void;
+  pauseOf: Pauses['of'];
   /** Whether these are still the rows of the filter before. */
   stale: boolean;
   empty: ReactNode;
 }
 
-export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTableProps): ReactNode {
+export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryTableProps): ReactNode {
   const canAct = useCan('operator');
   if (entries.length === 0) return empty;
   const ids = entries.map(({ id }) => id);
@@ -95,7 +105,7 @@ export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTab
     <div className="entries" data-steady aria-busy={stale}>
       <Table
         label="Entries"
-        rows={entries}
+        rows={entries.map((entry): Row => ({ ...entry, pause: pauseOf(entry) }))}
         rowKey={({ id }) => id}
         isSelected={({ id }) => selection.ids.has(id)}
         columns={[
@@ -106,7 +116,7 @@ export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTab
             cell: ({ id }) => checkbox(`Select ${id}`, [id]),
           },
           ...COLUMNS,
-          canAct && actionsColumn<Entry>(140, (entry) => <RowActions entry={entry} onAct={onAct} />),
+          canAct && actionsColumn<Row>(140, (entry) => !entry.removed && <RowActions entry={entry} />),
         ]}
       />
     </div>
@@ -115,9 +125,9 @@ export function EntryTable({ entries, selection, onAct, stale, empty }: EntryTab
 
 type RowVerb = 'replay' | 'discard' | 'restore';
 
-function RowActions({ entry, onAct }: { entry: Entry } & Pick<EntryTableProps, 'onAct'>): ReactNode {
+function RowActions({ entry }: { entry: Entry }): ReactNode {
   const can = offered(entry);
-  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [entry.id]).then(() => onAct(entry.id)), {
+  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [entry.id]), {
     inPlace: true,
   });
   const button = (verb: RowVerb, label: string): ReactNode => (

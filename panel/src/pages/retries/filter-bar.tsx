@@ -6,6 +6,7 @@ import { useUrlState } from '../../routing/use-url-state.ts';
 import { Button } from '../../ui/button.tsx';
 import { SearchBox } from '../../ui/search-box.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
+import { CauseName } from './cause-name.tsx';
 import { describeFilter, filterOf } from './filter.ts';
 import { FilterDialog } from './filter-dialog.tsx';
 import { isView, VIEWS } from './views.ts';
@@ -53,7 +54,7 @@ export function FilterBar(): ReactNode {
             >
               <span className="visually-hidden">Remove filter </span>
               <span className="truncate">
-                {label}: <b>{text}</b>
+                {label}: <b>{name === 'cause_id' ? <CauseName id={text} /> : text}</b>
               </span>
               <X />
             </button>

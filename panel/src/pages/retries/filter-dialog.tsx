@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { EventType } from '../../../../src/core/pipeline-options.ts';
 import { ERROR_CODES, REASONS } from '../../../../src/core/status.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
@@ -18,9 +18,19 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [state, setState] = useUrlState();
   const queues = useRead('GET /admin/queues').data?.items ?? [];
 
+  const [backwards, setBackwards] = useState(false);
+
+  /** Drops the spaces around a value, unless they are part of a queue's name. */
+  const trimmed = (value = ''): string => (queues.some(({ name }) => name === value) ? value : value.trim());
+
   function apply(values: Values): void {
-    const times = TIMES.map((name) => [name, fromLocal(values[name], state[name])]);
-    setState({ ...values, ...Object.fromEntries(times), integration_id: undefined });
+    const [from, to] = TIMES.map((name) => fromLocal(values[name], state[name]));
+    if (from && to && Date.parse(from) > Date.parse(to)) {
+      setBackwards(true);
+      return;
+    }
+    const texts = Object.entries(values).map(([name, value]) => [name, trimmed(value)]);
+    setState({ ...Object.fromEntries(texts), from, to, integration_id: undefined });
     onClose();
   }
 
@@ -73,6 +83,7 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
         {choice('running', { true: 'Yes', false: 'No' })}
         {text('cause_id')}
         {text('replay_id')}
+        {text('ever_in_replay')}
         {text('audit_id')}
         {TIMES.map((name) => (
           <Field
@@ -81,6 +92,8 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
             name={name}
             {...TIME_INPUT}
             defaultValue={toLocal(state[name])}
+            error={backwards && name === 'to' ? 'To must not be before From.' : undefined}
+            onChange={() => setBackwards(false)}
           />
         ))}
         {choice('time_field', { '': 'The latest failure', first_failed_at: 'The first failure' })}

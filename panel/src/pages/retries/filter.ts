@@ -20,6 +20,7 @@ export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   step: 'Step',
   cause_id: 'Cause',
   replay_id: 'Replay',
+  ever_in_replay: 'Ever in replay',
   audit_id: 'Audit record',
   running: 'Attempt in flight',
   from: 'From',

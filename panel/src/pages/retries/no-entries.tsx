@@ -7,7 +7,7 @@ import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { Empty } from '../../ui/states.tsx';
-import { filterOf } from './filter.ts';
+import { describeFilter, filterOf } from './filter.ts';
 
 /** Why the table is empty, and what to do next. */
 export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | undefined }): ReactNode {
@@ -22,6 +22,17 @@ export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | un
         <p>
           A job appears here from its first failure. <a href={href(['queues'])}>Queues</a> shows the{' '}
           {counted(jobs, 'job')} so far.
+        </p>
+      </Empty>
+    );
+  }
+  const spaced = describeFilter(rest).find(({ text }) => text !== text.trim());
+  if (spaced) {
+    return (
+      <Empty title="No entries match" icon={SearchX}>
+        <p>
+          The filter {spaced.label} starts or ends with a space, and filters match exactly.{' '}
+          <a href={href([], { ...state, [spaced.name]: spaced.text.trim() })}>Look without the space</a>
         </p>
       </Empty>
     );

@@ -18,12 +18,14 @@ import { lastView } from './last-view.ts';
 import { LiveControls, LiveStatus, usePollInterval } from './live.tsx';
 import { MatchingButtons } from './matching-buttons.tsx';
 import { NoEntries } from './no-entries.tsx';
+import { PausedBanner } from './paused-banner.tsx';
 import { SelectionBar, useSelection } from './selection.tsx';
 import { StatusCards } from './status-cards.tsx';
 import { useEngaged, useSteady } from './steadiness.ts';
 import { TopCauses } from './top-causes.tsx';
 import { UnstartedReplays } from './unstarted-replays.tsx';
 import { useEntries } from './use-entries.ts';
+import { usePauses } from './use-pauses.ts';
 
 export default function RetriesPage(): ReactNode {
   const [state] = useUrlState();
@@ -46,12 +48,13 @@ export default function RetriesPage(): ReactNode {
     held: engaged,
     asked: queue,
   });
+  const pauses = usePauses(queue, every, engaged);
   const { page } = entries;
 
   return (
     <Page
       title="Retries"
-      description={<LiveStatus held={held} error={entries.query.error ?? stats.error} />}
+      description={<LiveStatus held={held} error={entries.error ?? stats.error} />}
       actions={
         <>
           <LiveControls />
@@ -68,11 +71,12 @@ export default function RetriesPage(): ReactNode {
     >
       <SuspendedBanner schedules={suspended?.items.filter((schedule) => !queue || schedule.queue === queue) ?? []} />
       <HeldBanner held={steadyStats?.held_queues ?? []} />
-      <StatusCards stats={stats.data} queue={queue} />
+      <PausedBanner replays={pauses.replays} />
+      <StatusCards stats={stats.data} queue={queue} paused={pauses.waiting} />
       {steadyStats?.total !== 0 && (
         <div className="overview">
           <FailureChart queue={queue} every={every} />
-          <TopCauses queue={queue} vendor={filter.vendor} every={every} held={engaged} onBulk={setBulk} />
+          <TopCauses filter={filter} every={every} held={engaged} onBulk={setBulk} />
         </div>
       )}
       <Card flush>
@@ -83,7 +87,7 @@ export default function RetriesPage(): ReactNode {
               <EntryTable
                 entries={events}
                 selection={selection}
-                onAct={entries.follow}
+                pauseOf={pauses.of}
                 stale={entries.query.isPlaceholderData}
                 empty={<NoEntries stats={stats.data} />}
               />

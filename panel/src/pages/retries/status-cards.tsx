@@ -10,10 +10,12 @@ import { isLastDay, isView, lastDayQuery, VIEWS } from './views.ts';
 interface StatusCardsProps {
   stats: Reply<'GET /admin/dlq/stats'> | undefined;
   queue: string | undefined;
+  /** How many of the entries that are waiting to retry are paused. */
+  paused: number;
 }
 
 /** A card drops every filter but the queue, so that the table lists just what the card counted. */
-export function StatusCards({ stats, queue }: StatusCardsProps): ReactNode {
+export function StatusCards({ stats, queue, paused }: StatusCardsProps): ReactNode {
   const [state] = useUrlState();
   const now = useNow();
   const kept = { queue, limit: state.limit };
@@ -23,6 +25,7 @@ export function StatusCards({ stats, queue }: StatusCardsProps): ReactNode {
         <Stat
           key={value}
           {...look}
+          note={value === 'waiting_to_retry' && paused > 0 ? `${formatCount(paused)} paused` : look.note}
           value={stats ? formatCount(stats[value]) : '–'}
           href={href([], { ...query, ...kept })}
           current={isView(query, state)}

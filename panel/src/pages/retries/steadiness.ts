@@ -30,23 +30,21 @@ export function useEngaged(): boolean {
   return engaged;
 }
 
-interface Steadying<Data> {
+interface Steadying {
   held: boolean;
   /** What was asked for. When it changes, the new reply is shown even while held. */
   asked: unknown;
-  /** What to show while held. Default: what was shown, as it was. */
-  merge?: (shown: Data, fresh: Data) => Data;
 }
 
 /** A query's data, which polling does not replace while `held`. */
 export function useSteady<Data>(
   { data, isFetchedAfterMount }: { data: Data | undefined; isFetchedAfterMount: boolean },
-  { held, asked, merge = (shown) => shown }: Steadying<Data>,
+  { held, asked }: Steadying,
 ): Data | undefined {
   const key = JSON.stringify([asked, refreshes.useValue(), isFetchedAfterMount]);
   const last = useRef({ key, shown: data });
   const { shown: before } = last.current;
-  const shown = held && last.current.key === key && before && data ? merge(before, data) : data;
+  const shown = held && last.current.key === key && before && data ? before : data;
   useEffect(() => {
     last.current = { key, shown };
   });

@@ -1,7 +1,8 @@
-import { CircleCheck } from 'lucide-react';
+import { CircleCheck, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { formatCount } from '../../../../src/core/counted.ts';
-import type { Item } from '../../api/endpoints.ts';
+import { isRefusal } from '../../api/client.ts';
+import type { EntryFilter, Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
@@ -24,18 +25,20 @@ const DIRECTION_TONES: Record<Cause['direction'], Tone> = {
 };
 
 interface TopCausesProps {
-  queue: string | undefined;
-  vendor: string | undefined;
+  filter: EntryFilter;
   every: number | false;
   held: boolean;
   onBulk: (action: BulkAction) => void;
 }
 
-export function TopCauses({ queue, vendor, every, held, onBulk }: TopCausesProps): ReactNode {
+/** The causes of the unresolved entries that the page's filter matches, whichever status the table shows. */
+export function TopCauses({ filter: pageFilter, every, held, onBulk }: TopCausesProps): ReactNode {
   const [limit, setLimit] = useState(FEW);
-  const input = { queue, vendor, limit };
+  const { status: _status, running: _running, ...filter } = pageFilter;
+  const input = { ...filter, limit };
   const query = useRead('GET /admin/dlq/causes', { input, every: every && 2 * every });
   const causes = useSteady(query, { held, asked: input });
+  const isFiltered = Object.keys(filter).length > 0;
   const total = causes?.total ?? 0;
   const more = total > MANY ? `Show ${MANY} of ${formatCount(total)}` : `Show all ${total}`;
   return (
@@ -50,14 +53,18 @@ export function TopCauses({ queue, vendor, every, held, onBulk }: TopCausesProps
         )
       }
     >
-      <Loaded query={{ ...query, data: causes }} quiet>
+      {/* The table says what is wrong with a filter. */}
+      <Loaded query={{ ...query, data: isRefusal(query.error, 'invalid_input') ? { items: [] } : causes }} quiet>
         {({ items }) =>
           items.length === 0 ? (
-            <Empty title="Nothing is failing" icon={CircleCheck} />
+            <Empty
+              title={isFiltered ? 'No failing entries match' : 'Nothing is failing'}
+              icon={isFiltered ? SearchX : CircleCheck}
+            />
           ) : (
             <ol className="causes" data-steady>
               {items.map((cause) => (
-                <CauseRow key={cause.id} cause={cause} onBulk={onBulk} />
+                <CauseRow key={cause.id} cause={cause} filter={filter} onBulk={onBulk} />
               ))}
             </ol>
           )
@@ -67,15 +74,18 @@ export function TopCauses({ queue, vendor, every, held, onBulk }: TopCausesProps
   );
 }
 
-function CauseRow({ cause, onBulk }: { cause: Cause } & Pick<TopCausesProps, 'onBulk'>): ReactNode {
+function CauseRow({ cause, filter, onBulk }: { cause: Cause } & Pick<TopCausesProps, 'filter' | 'onBulk'>): ReactNode {
   const { id, queue, step, pattern, count, counts, hint, direction, trend } = cause;
   const open = (verb: BulkAction['verb'], status: string): void =>
-    onBulk({ verb, filter: { status, queue, cause_id: id }, cause: pattern });
+    onBulk({ verb, filter: { status, ...filter, queue, cause_id: id }, cause: pattern });
   return (
     <li>
       <div className="cause-text">
         <Tooltip tip={cause.sample?.error ?? pattern}>
-          <a className="truncate strong" href={href([], { status: 'pending,retrying,replaying', cause_id: id })}>
+          <a
+            className="truncate strong"
+            href={href([], { status: 'pending,retrying,replaying', ...filter, cause_id: id })}
+          >
             {pattern}
           </a>
         </Tooltip>

@@ -1,0 +1,51 @@
+import { LIMITS } from '../../../../src/core/limits.ts';
+import type { Entry } from '../../api/endpoints.ts';
+import { useRead } from '../../api/use-read.ts';
+import type { Replay } from '../replays/progress.tsx';
+import { useSteady } from './steadiness.ts';
+
+/** A paused bulk replay, and how many entries it has left to send. */
+export type PausedReplay = Pick<Replay, 'id' | 'left'>;
+
+/** What an operator has paused, so that its retries do not run by themselves. */
+export interface Pauses {
+  /** It does not change while held, because it is shown above the table. */
+  replays: PausedReplay[];
+  /** How many of the entries that are waiting to retry are in a paused queue or replay. */
+  waiting: number;
+  /** Which pause keeps a waiting entry back, if any does. */
+  of: (entry: Entry) => 'queue' | 'replay' | undefined;
+}
+
+/** The pauses in one queue, or in all. */
+export function usePauses(queue: string | undefined, every: number | false, held: boolean): Pauses {
+  const isChosen = (name: string): boolean => queue === undefined || name === queue;
+  const allQueues = useRead('GET /admin/queues', { every }).data?.items ?? [];
+  const queues = allQueues.filter(({ name, paused }) => paused && isChosen(name));
+  const isPaused = (name: string): boolean => queues.some((paused) => paused.name === name);
+
+  const open = useRead('GET /admin/replays', { input: { open: true, limit: LIMITS.pageSize }, every });
+  const steady = useSteady(open, { held, asked: queue });
+  const replays = pausedReplays(open.data?.items, isChosen);
+  const inOtherQueues = pausedReplays(open.data?.items, (name) => isChosen(name) && !isPaused(name));
+  return {
+    replays: pausedReplays(steady?.items, isChosen),
+    waiting: sum([...queues.map(({ counts }) => counts.waiting_to_retry), ...inOtherQueues.map(({ left }) => left)]),
+    of(entry) {
+      if (entry.status !== 'retrying' || entry.running) return undefined;
+      if (replays.some(({ id }) => id === entry.replay_id)) return 'replay';
+      return isPaused(entry.queue) ? 'queue' : undefined;
+    },
+  };
+}
+
+function pausedReplays(replays: readonly Replay[] = [], takesQueue: (name: string) => boolean): PausedReplay[] {
+  return replays
+    .filter(({ status }) => status === 'paused')
+    .map(({ id, causes }) => ({ id, left: sum(causes.map(({ queue, left }) => (takesQueue(queue) ? left : 0))) }))
+    .filter(({ left }) => left > 0);
+}
+
+function sum(counts: readonly number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
+}
