@@ -34,8 +34,8 @@ async function incidents(stage: Stage): Promise<void> {
   const { dlq, troubles, say, wait } = stage;
   say('Orders are coming in. The mail key has expired and the CRM is migrating, so their jobs are being retried.', '/');
   const pending = async (queue: string): Promise<number> => (await dlq.stats({ queue })).pending;
-  await until(stage, async () => (await pending('invoices')) >= FIRST_ORDERS);
-  await until(stage, async () => (await pending('crm')) >= FIRST_ORDERS / 2);
+  await until(stage, 'invoices', async () => (await pending('invoices')) >= FIRST_ORDERS);
+  await until(stage, 'crm', async () => (await pending('crm')) >= FIRST_ORDERS / 2);
   troubles.crmMigrating = false;
   say('Their retries have run out. The dead letters are grouped by cause, with the step that failed.', '/');
   say(
@@ -56,11 +56,11 @@ async function outage(stage: Stage): Promise<void> {
   const { dlq, troubles, say, wait } = stage;
   const closed = async (): Promise<boolean> => (await dlq.queue('warehouse')).breaker?.state === 'closed';
   troubles.warehouseDown = true;
-  await until(stage, async () => !(await closed()));
+  await until(stage, 'warehouse', async () => !(await closed()));
   say('The warehouse is down. Its breaker has opened, and holds its jobs without using their retries.', '/queues');
   await wait(10_000);
   troubles.warehouseDown = false;
-  await until(stage, closed);
+  await until(stage, 'warehouse', closed);
   say('The warehouse is back. A probe got through, so the breaker has closed and the held jobs go out.', '/queues');
 }
 
@@ -73,7 +73,7 @@ async function canaryReplay(stage: Stage): Promise<void> {
   // The visitor got there first.
   if (replayId === null) return;
   say(`The mail key is renewed. Replaying ${matched} invoices, with 10 canaries first.`, '/replays');
-  await until(stage, async () => (await dlq.getReplay(replayId)).endedAt !== null);
+  await until(stage, 'invoices', async () => (await dlq.getReplay(replayId)).endedAt !== null, replayId);
   const { causes } = await dlq.getReplay(replayId);
   const verdicts = causes.map(({ step, reason, resolved, total }) =>
     reason ? `${step} was halted, as ${reason}` : `${step} had ${resolved} of ${total} resolved`,
@@ -81,6 +81,25 @@ async function canaryReplay(stage: Stage): Promise<void> {
   say(`The replay has ended: ${verdicts.join('; ')}.`, '/replays');
 }
 
-async function until({ wait }: Stage, holds: () => Promise<boolean>): Promise<void> {
-  while (!(await holds())) await wait(250);
+/** Waits for something that needs a queue, and perhaps a replay, to run. It says so when the visitor has paused either. */
+async function until(stage: Stage, queue: string, holds: () => Promise<boolean>, replayId?: string): Promise<void> {
+  let told: string | undefined;
+  while (!(await holds())) {
+    const paused = await findPaused(stage, queue, replayId);
+    if (paused && paused.what !== told)
+      stage.say(`The story is waiting, because ${paused.what} is paused. Resume it to go on.`, paused.page);
+    told = paused?.what;
+    await stage.wait(250);
+  }
+}
+
+async function findPaused(
+  { dlq }: Stage,
+  queue: string,
+  replayId?: string,
+): Promise<{ what: string; page: string } | null> {
+  if ((await dlq.queue(queue)).paused) return { what: `the queue ${queue}`, page: `/queues/${queue}` };
+  if (replayId && (await dlq.getReplay(replayId)).status === 'paused')
+    return { what: 'the replay', page: `/replays/${replayId}` };
+  return null;
 }

@@ -35,6 +35,20 @@ test('the story has retries, causes with steps, a pipeline, a schedule, a breake
   );
 });
 
+test('the story says that it waits for a paused queue, and goes on when that is resumed', async () => {
+  const demo = await startDemo({ port: '0', speed: 8 });
+  const { post } = apiClient(demo.url, demo.token);
+  await post('/v1/admin/queues/warehouse/pause');
+  const lines: string[] = [];
+  const playing = demo.play((text) => lines.push(text));
+  onTestFinished(async () => void (await Promise.all([demo.stop(), playing])));
+  const notices = () => lines.filter((line) => line.includes('the queue warehouse is paused. Resume it'));
+  await waitFor(() => expect(notices()).toHaveLength(1));
+  await post('/v1/admin/queues/warehouse/resume');
+  await waitFor(() => expect(lines.join('\n')).toContain('Its breaker has opened'));
+  expect(notices()).toHaveLength(1);
+});
+
 test('it prints how to get in, leaves a real installation alone, and cleans up on Ctrl-C', async () => {
   const cwd = folderWithConfig('not: [valid');
   const { output, stop, leftovers } = runDemo(0, cwd, { REPRISE_DATABASE: 'real.db', REPRISE_HOST: 'localhost' });
