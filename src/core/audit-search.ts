@@ -4,9 +4,11 @@ import { pageShape, timeSchema } from './filter.ts';
 import { nameSchema } from './name.ts';
 import { strict } from './validate.ts';
 
-/** What selects audit records. The parameters match exactly, and combine with AND. */
+/** What selects audit records. The parameters combine with AND, and all but `actor` match exactly. */
 export const auditSearchSchema = strict({
-  actor: nameSchema.optional().describe('Such as user:NAME or token:NAME'),
+  actor: nameSchema
+    .optional()
+    .describe('Such as user:NAME or token:NAME. If no actor is exactly this, case is ignored and NAME alone will do'),
   action: nameSchema.optional().describe('Such as discard or replay_matching'),
   outcome: auditItemSchema.shape.outcome.optional(),
   target: nameSchema.optional().describe('A job, replay, queue, user or token that the action named or took in bulk'),

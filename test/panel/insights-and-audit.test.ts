@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { browserTest, startPanel } from '../support/browser.ts';
+import { browserTest, PHONE, startPanel } from '../support/browser.ts';
 import { waitFor } from '../support/wait-for.ts';
 import { seeText } from './see-text.ts';
 import { seedIncident } from './seed-incident.ts';
@@ -62,7 +62,7 @@ browserTest('Audit is filtered through the URL, and recovers from a failed read'
   await page.unrouteAll({ behavior: 'wait' });
 
   await page.getByRole('link', { name: 'user:on-call' }).click();
-  await seeText(main, /Replay matching\s+replay_\d+\s+queue invoices\s+16\s+Done.*1–1 of 1/s);
+  await seeText(main, /Replay matching\s+replay_\d+\s+queue invoices\s+See entries.*\s16\s+Done.*1–1 of 1/s);
   expect(await page.getByLabel('Who').inputValue()).toBe('user:on-call');
   expect(await page.getByRole('link', { name: replayId }).getAttribute('href')).toBe(`#/replays/${replayId}`);
 
@@ -124,3 +124,25 @@ browserTest('a page past the end of a list does not say that the list is empty',
     await seeText(page.getByRole('main'), /Nothing on this page\s*None of [1-9]/);
   }
 });
+
+browserTest(
+  "Audit finds a user by name, names a bulk action's cause, links its entries, and gives a phone the time",
+  async () => {
+    const { page, reprise, fail } = await startPanel('viewer', { ...PHONE, timezoneId: 'UTC' });
+    const [taken, other] = [await fail(), await fail({}, { message: 'Another fault' })];
+    const causeId = (await reprise.dlq.get(taken))?.causeId as string;
+    await reprise.dlq.as('user:Olga').discardMatching({ filter: { causeId }, confirmCount: 1 });
+    await reprise.dlq.as('user:Oleg').discard(other);
+    const [{ at }] = (await reprise.dlq.audit({ actor: 'user:Olga' })).items;
+
+    await page.goto('/#/audit');
+    await page.getByLabel('Who').fill('olga');
+    await page.getByRole('button', { name: 'Filter' }).click();
+    const main = page.getByRole('main');
+    await seeText(main, /Discard matching.*user:Olga.*1–1 of 1/s);
+    await seeText(main, `${at.toISOString().slice(11, 19)} UTC`);
+    await page.getByRole('link', { name: 'See entries' }).click();
+    await seeText(main, taken);
+    expect(await main.innerText()).not.toContain(other);
+  },
+);

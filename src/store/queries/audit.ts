@@ -1,4 +1,4 @@
-import sql from 'sql-template-tag';
+import sql, { join } from 'sql-template-tag';
 import type { ParsedAuditSearch } from '../../core/audit-search.ts';
 import type { AuditItem } from '../../core/audit-view.ts';
 import { cleanText } from '../../core/clean-text.ts';
@@ -7,6 +7,7 @@ import { LIMITS } from '../../core/limits.ts';
 import type { List } from '../../core/list.ts';
 import { type Counted, type Statement, totalOf, where } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { actorsNamed } from './audit-actors.ts';
 import { recordsAbout } from './audit-targets.ts';
 
 /** An operator action, as it is to be recorded. */
@@ -72,8 +73,10 @@ interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
 /** The latest records first. */
 export async function readAudit(store: Store, search: ParsedAuditSearch): Promise<List<AuditItem>> {
   const { actor, action, outcome, target, from, to, limit, offset } = search;
+  const actors = actor === undefined ? undefined : await actorsNamed(store, actor);
+  if (actors?.length === 0) return { items: [], total: 0 };
   const conditions = where([
-    actor !== undefined && sql`actor = ${actor}`,
+    actors && sql`actor in (${join(actors)})`,
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
     target !== undefined && store.dialect.among('id', recordsAbout(store, target)),

@@ -36,7 +36,7 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
   return (
     <form className="audit-filters" aria-label="Filters" onSubmit={onSubmitValues(apply)}>
       <div key={form}>
-        <Field label="Who" placeholder="user:NAME" {...field('actor')} />
+        <Field label="Who" placeholder="A user or a token" {...field('actor')} />
         <Field label="Target" placeholder="An id or a name" {...field('target')} />
         <SelectField label="Action" {...field('action')}>
           {options(actions)}

@@ -7,7 +7,7 @@ import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { sentenceCase } from '../../ui/format.ts';
+import { formatTime, sentenceCase } from '../../ui/format.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
@@ -35,7 +35,16 @@ const COLUMNS: readonly Column<AuditRecord>[] = [
       </a>
     ),
   },
-  { name: 'When', width: 100, cell: ({ at }) => <Time at={at} /> },
+  {
+    name: 'When',
+    width: 200,
+    cell: ({ at }) => (
+      <>
+        <Time at={at} />
+        <div className="muted small">{formatTime(at)}</div>
+      </>
+    ),
+  },
 ];
 
 export default function AuditPage(): ReactNode {
@@ -80,7 +89,8 @@ export default function AuditPage(): ReactNode {
   );
 }
 
-function Details({ record: { action, targets, filter, message } }: { record: AuditRecord }): ReactNode {
+function Details({ record }: { record: AuditRecord }): ReactNode {
+  const { id, action, targets, filter, message } = record;
   // An account is recorded under its id and its name, and a reader needs only the name.
   const shown = /^(user|token)_\d+$/.test(targets[0] ?? '') && targets.length === 2 ? targets.slice(1) : targets;
   const links = (names: readonly string[]): ReactNode => (
@@ -103,8 +113,19 @@ function Details({ record: { action, targets, filter, message } }: { record: Aud
       )}
       {filter && <FilterSummary filter={filter} />}
       {message && <div className="muted small">{message}</div>}
+      {tookEntriesInBulk(record) && (
+        <div className="small">
+          <a href={href([], { status: 'all', audit_id: id })}>See entries</a>{' '}
+          <span className="muted">that no later action has taken</span>
+        </div>
+      )}
     </>
   );
+}
+
+/** Removed entries are gone, so there is nothing to link to. */
+function tookEntriesInBulk({ action, outcome, count }: AuditRecord): boolean {
+  return outcome === 'done' && count > 0 && /^(?:(?:replay|discard|restore)_matching|retry_waiting)$/.test(action);
 }
 
 /** What has no page of its own leads to its other records. */

@@ -1,0 +1,18 @@
+import { expect, it } from 'vitest';
+import { openInstance } from '../conformance/instance.ts';
+import { describeEachStore } from '../support/stores.ts';
+
+describeEachStore('A search of the audit log', (store) => {
+  it('finds an actor exactly, or else by the name alone in any case', async () => {
+    const { reprise, dlq } = await openInstance(store);
+    reprise.queue('mail');
+    const actors = ['token:olga', 'user:Olga', 'user:Olga2', 'user:Ольга', 'user:cron', 'cron'];
+    for (const actor of actors) await dlq.as(actor).discardMatching({ dryRun: true });
+    const found = async (actor: string) => (await dlq.audit({ actor })).items.map((item) => item.actor).sort();
+    for (const name of ['Olga', 'olga']) expect(await found(name)).toEqual(['token:olga', 'user:Olga']);
+    expect(await found('user:olga')).toEqual(['user:Olga']);
+    expect(await found('ОЛЬГА')).toEqual(['user:Ольга']);
+    expect(await found('cron')).toEqual(['cron']);
+    expect(await found('olg')).toEqual([]);
+  });
+});
