@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { channelNameSchema } from './channel-options.ts';
 import { cronSchema, timezoneSchema } from './cron.ts';
+import { isBlank } from './is-blank.ts';
 import { nameSchema, queueNameSchema } from './name.ts';
 import { SCHEDULE_WAITS } from './retry-policy.ts';
 import { strict } from './validate.ts';
@@ -43,6 +44,9 @@ export const scheduleOptionsSchema = strict({
     .describe('The channels to tell. Default, or with null: those that take the event'),
 }) satisfies z.ZodType<ScheduleOptions>;
 
-export const newScheduleSchema = strict({ name: nameSchema, ...scheduleOptionsSchema.shape });
+export const newScheduleSchema = strict({
+  name: nameSchema.refine((name) => name === '' || !isBlank(name), 'must not be only spaces'),
+  ...scheduleOptionsSchema.shape,
+});
 export const scheduleChangeSchema = scheduleOptionsSchema.partial();
 export const recurrenceSchema = scheduleOptionsSchema.pick({ cron: true, timezone: true });

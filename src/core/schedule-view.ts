@@ -15,6 +15,7 @@ const runSchema = z.object({
     .enum(['queued', 'running', 'retrying', 'succeeded', 'failed', 'discarded', 'removed', 'skipped'])
     .describe('failed: its entry is pending'),
   skipped: z.int().describe('How many ticks'),
+  nextRetryAt: z.date().nullable().describe('Null unless it is waiting to retry'),
 });
 export type ScheduleRun = z.output<typeof runSchema>;
 
@@ -27,6 +28,10 @@ export const historyLineSchema = z.object({
     .describe("Null for a skip, before a run's first attempt has ended, or once its job is gone"),
   replayedBy: text,
   startedAt: z.date().nullable(),
+  lateMs: z
+    .int()
+    .nullable()
+    .describe("How long after its tick a run's first attempt began or has waited, if a minute or more"),
   durationMs: z.int().nullable(),
   outcome: z.enum(OUTCOMES).nullable(),
   step: text,
@@ -52,6 +57,9 @@ export const scheduleSchema = z.object({
   retries: z.int(),
   suspendAfter: z.int(),
   notify: z.array(z.string()).readonly().nullable().describe('Null: the channels that take the event'),
+  removedChannels: z
+    .array(z.string())
+    .describe('Those in notify that no longer exist. If all are, notify counts as null'),
   ...cronPreviewSchema.shape,
   nextRunAt: z.date().nullable().describe('Null unless it is active'),
   failures: z.int().describe('Failed runs in a row'),

@@ -54,7 +54,10 @@ export async function termsStatement(
   const { store, queues } = runtime;
   const { queue, notify } = options;
   await requireQueue(runtime, queue);
-  for (const channel of notify ?? []) await requireChannel(store, channel, 'invalid_input');
+  // An operator's edit may keep a channel that has been removed since it was chosen.
+  const kept = options.source === 'api' && from && !from.retired ? from.notify : null;
+  for (const channel of notify ?? [])
+    if (!kept?.includes(channel)) await requireChannel(store, channel, 'invalid_input');
   const payload = encodePayload(value, (await queues.definitionOf(queue)).maxPayloadBytes, 'payload');
   const { schema } = queues.settingsOf(queue);
   if (schema) await applySchema(schema, payload, 'payload');

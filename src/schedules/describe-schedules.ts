@@ -12,12 +12,14 @@ export async function describeSchedules(store: Store, schedules: readonly Schedu
     store,
     schedules.map(({ name }) => name),
   );
+  const channels = schedules.some(({ notify }) => notify?.length) ? await store.channels.list() : [];
   return Promise.all(
     schedules.map(async (schedule) => {
       const { name, status, source, queue, cron, timezone, retries, suspendAfter, notify, failures } = schedule;
       const preview = await previewFrom(schedule, schedule.nextAt);
       return {
         ...{ name, status, source, queue, cron, timezone, retries, suspendAfter, notify, failures },
+        removedChannels: notify?.filter((chosen) => !channels.some((channel) => channel.name === chosen)) ?? [],
         ...preview,
         nextRunAt: preview.nextRuns[0] ?? null,
         unfinishedJobId: schedule.busyIn === null ? null : formatId('job', schedule.holder ?? 0),

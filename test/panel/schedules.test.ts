@@ -1,7 +1,8 @@
 import type { Locator, Page } from 'playwright-core';
 import { expect } from 'vitest';
+import { timezoneSchema } from '../../src/core/cron.ts';
 import { browserTest, expectAccessible, PHONE, startPanel } from '../support/browser.ts';
-import { EXACT_JSON } from '../support/receiver.ts';
+import { EXACT_JSON, startReceiver } from '../support/receiver.ts';
 import { waitFor } from '../support/wait-for.ts';
 import { seeText } from './see-text.ts';
 import { seedSchedules } from './seed-schedules.ts';
@@ -35,6 +36,7 @@ browserTest(
     // A poll may meet the schedule just after it is deleted.
     const { page, reprise } = await startPanel('operator', { refusals: [400, 404, 409] });
     await seedSchedules(reprise);
+    reprise.channel('pager', { webhook: { url: (await startReceiver()).url }, events: [] });
     await page.goto('/#/schedules');
     await press(page, 'New schedule');
     const form = page.getByRole('dialog');
@@ -88,10 +90,11 @@ browserTest(
     await press(page, 'Edit');
     expect(await field('Payload').inputValue()).toBe(EXACT_JSON);
     await reprise.schedules.update('a/b', { suspendAfter: 9 });
-    await reprise.removeChannel('chat');
+    await form.getByRole('checkbox', { name: 'pager' }).check();
+    await reprise.removeChannel('pager');
     await press(section('Retry'), '1');
     await press(form, 'Save');
-    await seeRefusal(form.getByRole('checkbox', { name: 'chat' }), 'There is no channel "chat"');
+    await seeRefusal(form.getByRole('checkbox', { name: 'pager' }), 'There is no channel "pager"');
     await press(form, 'Nobody');
     await press(form, 'Save');
     await seeText(page.getByRole('region', { name: 'Settings' }), /1 retry.*Nobody/s);
@@ -189,4 +192,53 @@ browserTest('a viewer is offered no action on a schedule or a channel, and no pa
     expect([path, await actions.count()]).toEqual([path, 0]);
   }
   expect(await (await page.request.get('/v1/admin/schedules/own')).text()).not.toContain('private');
+});
+
+browserTest('a schedule shows a late run, its next retry and a removed channel, and can still be edited', async () => {
+  const { page, reprise, orders } = await startPanel('operator');
+  orders.work(() => Promise.reject(new Error('Down')));
+  reprise.channel('slack', { slack: { url: (await startReceiver()).url } });
+  const { nextRunAt } = await reprise.schedules.create({
+    name: 'nightly',
+    queue: 'orders',
+    cron: '@daily',
+    notify: ['slack'],
+  });
+  await reprise.removeChannel('slack');
+  reprise.clock.skip(Number(nextRunAt) - reprise.clock.now() + 23 * 3_600_000);
+  await reprise.drain();
+  await page.clock.setFixedTime(reprise.clock.now());
+
+  await page.goto('/#/schedules');
+  const main = page.getByRole('main');
+  await seeText(main, /Next retry in \d/);
+  await page.getByRole('link', { name: 'nightly' }).click();
+  await seeText(main, /The channels that take the event \(slack was removed\).*Next retry in \d.*23h late/s);
+  await press(page, 'Edit');
+  await seeText(page.getByRole('dialog'), 'None of these is declared any more');
+  await page.getByLabel('Cron', { exact: true }).fill('0 3 * * *');
+  await press(page, 'Save');
+  await seeText(main, 'At 03:00 (UTC)');
+});
+
+browserTest('the form refuses a name of only spaces, and offers time zones by their current names', async () => {
+  const { page, reprise } = await startPanel('operator', { refusals: [400] });
+  await reprise.schedule('  ', { queue: 'orders', cron: '@daily' });
+  await page.goto('/#/schedules');
+  await page.getByRole('link', { name: '" "' }).click();
+  await seeText(page.getByRole('main'), 'Execution history');
+
+  await page.goto('/#/schedules');
+  await press(page, 'New schedule');
+  const field = (name: string) => page.getByRole('dialog').getByLabel(name, { exact: true });
+  const zones = await field('Time zone').evaluate(({ list }: HTMLInputElement) =>
+    [...(list?.options ?? [])].map(({ value }) => value),
+  );
+  expect(zones).toEqual(expect.arrayContaining(['Asia/Kolkata', 'Europe/Kyiv', 'Asia/Ho_Chi_Minh']));
+  expect(zones.filter((zone) => !timezoneSchema.safeParse(zone).success)).toEqual([]);
+  await field('Name').fill('   ');
+  await field('Queue').selectOption('orders');
+  await field('Cron').fill('@daily');
+  await press(page, 'Create');
+  await seeRefusal(field('Name'), 'only spaces');
 });

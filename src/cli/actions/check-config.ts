@@ -3,6 +3,7 @@ import type { PipelineDestination } from '../../core/pipeline-options.ts';
 import { defineQueue } from '../../core/queue-definition.ts';
 import { Redactor } from '../../core/redactor.ts';
 import { readDefaultMaxRetries } from '../../core/retry-policy.ts';
+import { describeChannels } from '../../core/schedule-channels.ts';
 import type { ScheduleOptions } from '../../core/schedule-options.ts';
 import { DEFAULT_TERMS } from '../../core/schedule-terms.ts';
 import type { Schedule } from '../../core/schedule-view.ts';
@@ -15,7 +16,7 @@ import { CONFIG_FILE, nameOfDatabase } from '../client/locate-database.ts';
 import { fieldsOf, tableOf } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { absolute, retryText } from '../terminal/phrases.ts';
-import { notifyText, whenText } from '../terminal/schedule-phrases.ts';
+import { whenText } from '../terminal/schedule-phrases.ts';
 import { eventsText } from './channels.ts';
 
 type ShownSchedule = Pick<
@@ -62,7 +63,7 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
       { title: 'Schedule', cell: ({ name }) => name },
       { title: 'Queue', cell: ({ queue }) => queue },
       { title: 'Next tick', cell: ({ next_run_at }) => next_run_at && absolute(next_run_at) },
-      { title: 'Tells', cell: ({ notify }) => notifyText(notify), optional: true },
+      { title: 'Tells', cell: ({ notify }) => describeChannels(notify, []), optional: true },
       { title: 'When', cell: whenText, prose: true },
     ]),
     tableOf(channels, [

@@ -2,6 +2,7 @@ import { counted } from '../../core/counted.ts';
 import { jsonSourceAt } from '../../core/json-source.ts';
 import type { List } from '../../core/list.ts';
 import { scheduleRetryPolicy } from '../../core/retry-policy.ts';
+import { describeChannels } from '../../core/schedule-channels.ts';
 import type { HistoryLine, Schedule } from '../../core/schedule-view.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Client, path } from '../client/client.ts';
@@ -10,7 +11,7 @@ import { fieldsOf, listOf, payloadSection } from '../terminal/layout.ts';
 import { report } from '../terminal/output.ts';
 import { reportReply } from '../terminal/payload-output.ts';
 import { absolute, moment, outcomeText, relative, retryText, span } from '../terminal/phrases.ts';
-import { notifyText, runText, SOURCES, suspensionText, whenText } from '../terminal/schedule-phrases.ts';
+import { runText, SOURCES, suspensionText, whenText } from '../terminal/schedule-phrases.ts';
 import type { PageFlags } from './filter.ts';
 
 /** `reprise schedules list` */
@@ -53,6 +54,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
 /** A schedule's options and state. */
 export function scheduleFacts(schedule: Wire<Schedule>): string {
   const { status, suspend_after: most, failures } = schedule;
+  const retryAt = schedule.recent_runs.find((run) => run.next_retry_at)?.next_retry_at;
   return fieldsOf([
     ['Schedule', schedule.name],
     ['Status', status === 'suspended' ? `suspended ${suspensionText(schedule)}, until it is resumed` : status],
@@ -62,10 +64,11 @@ export function scheduleFacts(schedule: Wire<Schedule>): string {
     ...schedule.next_runs.map((at, index) => [index === 0 ? 'Next run' : 'Then', moment(at)] as const),
     ['Retries', retryText(scheduleRetryPolicy(schedule.retries))],
     ['Suspends', most === 0 ? 'never' : `after ${counted(most, 'failed run')} in a row`],
-    ['Tells', notifyText(schedule.notify)],
+    ['Tells', describeChannels(schedule.notify, schedule.removed_channels)],
     ['Set in', SOURCES[schedule.source]],
     ['Failed in a row', failures > 0 && failures],
     ['Unfinished run', schedule.unfinished_job_id],
+    ['Next retry', retryAt && moment(retryAt)],
     ['Latest runs', schedule.recent_runs.map(runText).join(', ')],
   ]);
 }
@@ -86,9 +89,10 @@ export async function history(client: Client, flags: CommonFlags & PageFlags, na
   ]);
 }
 
-function triggerText({ run, attempt, replayed_by }: Wire<HistoryLine>): string {
+function triggerText({ run, attempt, replayed_by, late_ms }: Wire<HistoryLine>): string {
   if (replayed_by) return `replay by ${replayed_by}`;
   if ((attempt ?? 1) > 1) return 'retry';
+  if (late_ms !== null) return `${run.trigger}, ${span(late_ms)} late`;
   return run.actor ? `${run.trigger} by ${run.actor}` : run.trigger;
 }
 

@@ -10,11 +10,6 @@ export function whenText({ description, timezone }: Pick<Schedule, 'description'
   return `${description} (${timezone})`;
 }
 
-/** Who a schedule tells. */
-export function notifyText(notify: Schedule['notify']): string {
-  return notify === null ? 'the channels that take the event' : notify.join(', ') || 'nobody';
-}
-
 /** Why a schedule is suspended. A run that succeeds by hand clears the count, but not the suspension. */
 export function suspensionText({ failures, suspend_after }: Wire<Schedule>): string {
   return failures > 0 && failures >= suspend_after

@@ -11,6 +11,9 @@ import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
 const RECENT_RUNS = 10;
 
+/** A run that starts sooner than this after its tick is on time. */
+const LATE_MS = 60_000;
+
 /** How a run came about. */
 export type RunOrigin = Pick<ScheduleRun, 'trigger' | 'actor'> & { readonly dueAt: number };
 
@@ -63,11 +66,13 @@ interface RunRow extends Pick<ScheduleRun, 'number' | 'trigger' | 'actor' | 'ski
   /** Null when the job is gone. */
   status: StoredStatus | null;
   token: number | null;
+  nextAttemptAt: number | null;
 }
 
 const RUN_COLUMNS = sql`
   r.schedule, r.number, r.job_id as "jobId", r.started_by as "trigger", r.actor, r.due_at as "dueAt", r.skipped,
-  r.outcome as ended, case when j.id is not null then ${STORED_STATUS} end as status, l.token`;
+  r.outcome as ended, case when j.id is not null then ${STORED_STATUS} end as status, l.token,
+  l.due_at as "nextAttemptAt"`;
 
 const WITH_JOB = sql`left join reprise_jobs j on j.id == r.job_id ${WITH_STATE}`;
 
@@ -81,7 +86,8 @@ const RUN_STATUS: Record<StoredStatus, ScheduleRun['status']> = {
   discarded: 'discarded',
 };
 
-function toRun({ number, jobId, trigger, actor, dueAt, skipped, ended, status, token }: RunRow): ScheduleRun {
+function toRun(row: RunRow): ScheduleRun {
+  const { number, jobId, trigger, actor, dueAt, skipped, ended, status, token, nextAttemptAt } = row;
   const ofJob =
     status === null ? (ended ?? 'removed') : token && status !== 'discarded' ? 'running' : RUN_STATUS[status];
   return {
@@ -92,7 +98,21 @@ function toRun({ number, jobId, trigger, actor, dueAt, skipped, ended, status, t
     dueAt: new Date(dueAt),
     status: jobId === null ? 'skipped' : ofJob,
     skipped,
+    nextRetryAt: ofJob === 'retrying' && nextAttemptAt !== null ? new Date(nextAttemptAt) : null,
   };
+}
+
+interface HistoryRow extends RunRow, Omit<HistoryLine, 'run' | 'startedAt' | 'lateMs'> {
+  startedAt: number | null;
+  claimedAt: number | null;
+}
+
+function lateMsOf(row: HistoryRow, now: number): number | null {
+  const { trigger, attempt, status, token, dueAt, startedAt, claimedAt } = row;
+  const inFirstAttempt = attempt === null && status === 'queued';
+  if (trigger === 'manual' || (attempt !== 1 && !inFirstAttempt)) return null;
+  const lateMs = (startedAt ?? (token ? claimedAt : null) ?? now) - dueAt;
+  return lateMs >= LATE_MS ? lateMs : null;
 }
 
 /** The latest runs of each of the schedules, latest first. */
@@ -118,10 +138,10 @@ export async function readHistory(
   offset: number,
 ): Promise<List<HistoryLine>> {
   const attempts = sql`left join reprise_attempts a on a.job_id == r.job_id`;
-  const page: Statement<RunRow & Omit<HistoryLine, 'run' | 'startedAt'> & { startedAt: number | null }> = {
+  const page: Statement<HistoryRow> = {
     sql: sql`
       select ${RUN_COLUMNS}, a.number as attempt, a.actor as "replayedBy", a.started_at as "startedAt",
-        a.duration_ms as "durationMs", a.outcome, x.step, x.message as error
+        a.duration_ms as "durationMs", a.outcome, x.step, x.message as error, l.claimed_at as "claimedAt"
       from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on x.id == a.error_id
       where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
   };
@@ -132,7 +152,8 @@ export async function readHistory(
   const items = rows.map((row) => {
     const { attempt, replayedBy, startedAt, durationMs, outcome, step, error } = row;
     const started = startedAt === null ? null : new Date(startedAt);
-    return { run: toRun(row), attempt, replayedBy, startedAt: started, durationMs, outcome, step, error };
+    const lateMs = lateMsOf(row, store.now());
+    return { run: toRun(row), attempt, replayedBy, startedAt: started, lateMs, durationMs, outcome, step, error };
   });
   return { items, total: totalOf(counted) };
 }

@@ -30,9 +30,11 @@ export function ChannelsSection({ draft: { notify, queue }, problems, change }: 
     if (data && names.length === 0)
       return 'There are no channels, so nobody is told. Declare one in reprise.yaml or in code.';
     if (notify?.length === 0) return 'Nobody is told when a run fails, or when the schedule is suspended.';
-    if (notify) return 'These hear all about this schedule, whichever events they otherwise take.';
+    const allRemoved = data && !channels.some(({ name }) => notify?.includes(name));
+    if (notify && !allRemoved) return 'These hear all about this schedule, whichever events they otherwise take.';
     const told = usual.length > 0 ? formatList(usual) : 'nobody';
-    return `Each event goes to the channels that take it.${data ? ` A failed run is told to ${told}.` : ''}`;
+    const rule = notify ? 'None of these is declared any more, so each' : 'Each';
+    return `${rule} event goes to the channels that take it.${data ? ` A failed run is told to ${told}.` : ''}`;
   }
 
   return (

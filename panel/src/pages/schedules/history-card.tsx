@@ -12,7 +12,7 @@ import { PagedTable } from '../../ui/paged-table.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
-import { type Run, RunBadge } from './schedule-state.tsx';
+import { RunBadge } from './schedule-state.tsx';
 
 type Line = Item<'GET /admin/schedules/{id}/history'>;
 
@@ -56,12 +56,17 @@ export function HistoryCard({ name }: { name: string }): ReactNode {
   );
 }
 
-function origin({ trigger, actor }: Run): string {
-  return { tick: 'On schedule', catch_up: 'For missed ticks', manual: `By ${actor}` }[trigger];
+function origin({ run: { trigger, actor }, late_ms, started_at }: Line): string {
+  if (trigger === 'manual') return `By ${actor}`;
+  if (trigger === 'catch_up') return 'For missed ticks';
+  if (late_ms !== null) return `${formatDuration(late_ms)} late`;
+  // Once its job is pruned, nothing tells when a run began.
+  return started_at === null ? 'For a tick' : 'On schedule';
 }
 
-function RunCell({ line: { run, attempt, replayed_by } }: { line: Line }): ReactNode {
-  const how = replayed_by ? `Replayed by ${replayed_by}` : (attempt ?? 1) > 1 ? 'Automatic retry' : origin(run);
+function RunCell({ line }: { line: Line }): ReactNode {
+  const { run, attempt, replayed_by } = line;
+  const how = replayed_by ? `Replayed by ${replayed_by}` : (attempt ?? 1) > 1 ? 'Automatic retry' : origin(line);
   return (
     <>
       <div className="row">

@@ -20,8 +20,16 @@ import { HeldBanner } from '../queues/held-banner.tsx';
 import { HistoryCard } from './history-card.tsx';
 import { ScheduleControls } from './schedule-controls.tsx';
 import { ScheduleDialog } from './schedule-dialog.tsx';
-import { ScheduleState } from './schedule-state.tsx';
-import { channelsInWords, formatTick, retriesInWords, type Schedule, SOURCES, whySuspended } from './schedule-words.ts';
+import { NextRetry, ScheduleState } from './schedule-state.tsx';
+import {
+  channelsInWords,
+  formatTick,
+  retriesInWords,
+  type Schedule,
+  SOURCES,
+  visibleName,
+  whySuspended,
+} from './schedule-words.ts';
 import { type ScheduleDetail, useSchedule } from './use-schedule.ts';
 
 export default function SchedulePage({ id }: { id: string }): ReactNode {
@@ -30,7 +38,7 @@ export default function SchedulePage({ id }: { id: string }): ReactNode {
   const canAct = useCan('operator');
   return (
     <Page
-      title={id}
+      title={visibleName(id)}
       back={{ href: '#/schedules', label: 'Schedules' }}
       aside={data && <ScheduleState schedule={data} />}
       description={data && `${data.description} (${data.timezone})`}
@@ -117,7 +125,7 @@ function HeldRun({ queue }: { queue: string }): ReactNode {
 }
 
 function Settings({ schedule }: { schedule: Schedule }): ReactNode {
-  const { name, source, queue, cron, timezone, retries, suspend_after, failures, notify } = schedule;
+  const { name, source, queue, cron, timezone, retries, suspend_after, failures } = schedule;
   return (
     <Card title="Settings" actions={<a href={href(['audit'], { target: name })}>Audit log</a>}>
       <Facts
@@ -136,7 +144,7 @@ function Settings({ schedule }: { schedule: Schedule }): ReactNode {
           [
             'Tells',
             <a key="tells" href="#/notifications">
-              {channelsInWords(notify)}
+              {channelsInWords(schedule)}
             </a>,
           ],
         ]}
@@ -150,7 +158,8 @@ function Settings({ schedule }: { schedule: Schedule }): ReactNode {
   );
 }
 
-function NextRuns({ schedule: { next_runs, timezone, status, unfinished_job_id } }: { schedule: Schedule }): ReactNode {
+function NextRuns({ schedule }: { schedule: Schedule }): ReactNode {
+  const { next_runs, timezone, status, unfinished_job_id } = schedule;
   return (
     <Card title="Next runs">
       {next_runs.length === 0 ? (
@@ -172,6 +181,7 @@ function NextRuns({ schedule: { next_runs, timezone, status, unfinished_job_id }
           No other run starts until <a href={href(['jobs', unfinished_job_id])}>{unfinished_job_id}</a> has finished.
         </p>
       )}
+      <NextRetry schedule={schedule} />
     </Card>
   );
 }

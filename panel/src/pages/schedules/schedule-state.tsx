@@ -3,6 +3,7 @@ import { counted } from '../../../../src/core/counted.ts';
 import { href } from '../../routing/location.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { formatTime, sentenceCase } from '../../ui/format.ts';
+import { Time } from '../../ui/time.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { Schedule } from './schedule-words.ts';
 
@@ -33,8 +34,21 @@ export function RunBadge({ run }: { run: Run }): ReactNode {
   return <Badge tone={RUN_TONES[run.status]}>{runInWords(run)}</Badge>;
 }
 
+/** When the run that is waiting to retry is tried again, if there is one. */
+export function NextRetry({ schedule, small }: { schedule: Schedule; small?: boolean }): ReactNode {
+  const at = schedule.recent_runs.find(({ next_retry_at }) => next_retry_at)?.next_retry_at;
+  return (
+    at && (
+      <div className={small ? 'muted small' : 'muted'}>
+        Next retry <Time due at={at} />
+      </div>
+    )
+  );
+}
+
 /** A bar for each run, oldest first. A failure is taller and a skip is hollow, so colour is not the only sign. */
-export function RecentRuns({ schedule: { name, recent_runs: runs } }: { schedule: Schedule }): ReactNode {
+export function RecentRuns({ schedule }: { schedule: Schedule }): ReactNode {
+  const { name, recent_runs: runs } = schedule;
   const [latest] = runs;
   if (!latest) return <span className="muted">None yet</span>;
   return (
@@ -47,6 +61,7 @@ export function RecentRuns({ schedule: { name, recent_runs: runs } }: { schedule
         ))}
       </a>
       <div className="muted small">Latest: {runInWords(latest).toLowerCase()}</div>
+      <NextRetry small schedule={schedule} />
     </>
   );
 }

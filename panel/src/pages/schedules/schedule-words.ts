@@ -1,7 +1,9 @@
 import { counted } from '../../../../src/core/counted.ts';
+import { isBlank } from '../../../../src/core/is-blank.ts';
 import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
+import { describeChannels } from '../../../../src/core/schedule-channels.ts';
 import type { Item } from '../../api/endpoints.ts';
-import { formatDuration, formatList, formatTime } from '../../ui/format.ts';
+import { formatDuration, formatTime } from '../../ui/format.ts';
 import { retryInWords } from '../queues/policy-words.ts';
 
 export type Schedule = Item<'GET /admin/schedules'>;
@@ -27,9 +29,16 @@ export function whySuspended({ failures, suspend_after }: Schedule): string {
   return failures === 1 ? 'Its latest run failed' : `${counted(failures, 'run')} in a row failed`;
 }
 
-export function channelsInWords(notify: Schedule['notify']): string {
-  if (notify === null) return 'The channels that take the event';
-  return notify.length === 0 ? 'Nobody' : formatList(notify);
+export function channelsInWords({ notify, removed_channels }: Schedule): string {
+  const words = describeChannels(notify, removed_channels);
+  // A channel's name keeps its case.
+  const startsWithName = notify?.some((name) => !removed_channels.includes(name));
+  return startsWithName ? words : words.replace(/^./, (first) => first.toUpperCase());
+}
+
+/** A declared or an older schedule may have a name of only spaces, which would leave nothing to click. */
+export function visibleName(name: string): string {
+  return isBlank(name) ? `"${name}"` : name;
 }
 
 /** A tick as the clocks of the schedule's own zone show it. */

@@ -15,7 +15,7 @@ import { Time } from '../../ui/time.tsx';
 import { ScheduleControls } from './schedule-controls.tsx';
 import { ScheduleDialog } from './schedule-dialog.tsx';
 import { RecentRuns, ScheduleState } from './schedule-state.tsx';
-import { type Schedule, SOURCES, whySuspended } from './schedule-words.ts';
+import { type Schedule, SOURCES, visibleName, whySuspended } from './schedule-words.ts';
 
 const FIRST_SCHEDULE = 'schedules:\n  nightly-import:\n    queue: imports\n    cron: "30 2 * * *"';
 
@@ -26,7 +26,7 @@ const COLUMNS: readonly Column<Schedule>[] = [
     cell: ({ name, queue, source }) => (
       <>
         <a className="strong truncate" title={name} href={href(['schedules', name])}>
-          {name}
+          {visibleName(name)}
         </a>
         <span className="muted small truncate">
           {queue}

@@ -3,12 +3,9 @@ import { useRead } from '../../api/use-read.ts';
 import { Field } from '../../ui/field.tsx';
 import { type DraftProps, problemsOf, zoneOf } from './draft.ts';
 import { formatTick } from './schedule-words.ts';
+import { TIME_ZONES } from './time-zones.ts';
 
 const TYPING_MS = 300;
-
-const ZONES = [
-  ...new Set(['UTC', Intl.DateTimeFormat().resolvedOptions().timeZone, ...Intl.supportedValuesOf('timeZone')]),
-];
 
 /** The cron and its zone, with what the server makes of them. */
 export function WhenSection({ draft, problems, change }: DraftProps): ReactNode {
@@ -48,7 +45,7 @@ export function WhenSection({ draft, problems, change }: DraftProps): ReactNode 
           onChange={({ target }) => change({ timezone: target.value })}
         />
         <datalist id={zones}>
-          {ZONES.map((zone) => (
+          {TIME_ZONES.map((zone) => (
             <option key={zone} value={zone}>
               {zone.includes('_') && zone.replaceAll('_', ' ')}
             </option>

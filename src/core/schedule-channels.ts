@@ -1,0 +1,8 @@
+/** Who a schedule tells, in words that can follow "Tells". Its chosen channels may have been removed. */
+export function describeChannels(notify: readonly string[] | null, removed: readonly string[]): string {
+  const byEvent = 'the channels that take the event';
+  if (notify === null) return byEvent;
+  if (removed.length === 0) return notify.join(', ') || 'nobody';
+  const told = notify.filter((name) => !removed.includes(name)).join(', ') || byEvent;
+  return `${told} (${removed.join(', ')} ${removed.length === 1 ? 'was' : 'were'} removed)`;
+}
