@@ -36,6 +36,7 @@ export type { SourceEvent } from './core/vendor-options.ts';
 export type { WebhookOptions } from './core/webhook-options.ts';
 export type { StepOptions } from './core/workflow-options.ts';
 export type {
+  Condition,
   DryRun,
   MatchingRequest,
   MatchingResult,
@@ -43,6 +44,7 @@ export type {
   RetryWaitingRequest,
   RetryWaitingResult,
   SelectedResult,
+  Target,
 } from './dlq/action-schemas.ts';
 export type { CausesRequest } from './dlq/causes.ts';
 export type { Dlq } from './dlq/dlq.ts';

@@ -18,7 +18,7 @@ const CRON_SILENCE_MS = 900_000;
 /** The requests that one isolate serves share its 128 MB. */
 const uploadBudget = new UploadBudget(8 * 1024 * 1024);
 
-const DONE = ['queued', 'discarded', 'restored', 'removed'];
+const DONE = ['queued', 'discarded', 'restored', 'undone', 'removed'];
 
 /** Answers for the panel or the API. It never rejects. */
 export async function answerRequest(

@@ -51,9 +51,9 @@ export class ActivitySheet {
 
   add({ from, to, attempt, setback, earlier, edited }: Move): void {
     const { queue } = from;
-    const firstFailedAt = to ? to.firstFailedAt : from.firstFailedAt;
-    if (firstFailedAt !== null && (!to || from.firstFailedAt === null))
-      bump(this.#line('entries', queue, '', firstFailedAt).figures, 'count', to ? 1 : -1);
+    const [before, after] = [from.firstFailedAt, to?.firstFailedAt ?? null];
+    if (before === null && after !== null) bump(this.#line('entries', queue, '', after).figures, 'count');
+    if (before !== null && after === null) bump(this.#line('entries', queue, '', before).figures, 'count', -1);
     for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);
     const at = attempt ? endOf(attempt) : setback?.at;
     // History that is brought in from elsewhere makes a cause, but is not this installation's work.

@@ -5,6 +5,7 @@ export const BULK_TAKES = {
   replay: ['pending'],
   discard: ['pending', 'retrying'],
   restore: ['discarded'],
+  undo: ['discarded'],
   remove: ENTRY_STATUSES,
 } as const;
 

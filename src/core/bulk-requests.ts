@@ -9,7 +9,7 @@ interface Confirmation {
   replay_id: string | undefined;
 }
 
-/** What the replies of all four actions by filter have in common. */
+/** What the replies of all the actions by filter have in common. */
 export interface MatchingReply {
   matched: number;
   remaining: number;
@@ -18,7 +18,7 @@ export interface MatchingReply {
 }
 
 /** The ids, in groups that one request can take. */
-export function groupsOfIds(ids: readonly string[]): string[][] {
+export function groupsOfIds<Id>(ids: readonly Id[]): Id[][] {
   const size = LIMITS.selectedIds;
   return Array.from({ length: Math.ceil(ids.length / size) }, (_, group) =>
     ids.slice(group * size, (group + 1) * size),
@@ -33,7 +33,7 @@ export class MatchingRequests {
   remaining = 0;
   /** The replay that the first began, and the others join. */
   replayId: string | undefined;
-  /** For a discard, the audit record of each request that took something. A restore by these undoes it. */
+  /** For a discard, the audit record of each request that took something. An undo takes these as its filter. */
   readonly auditIds: string[] = [];
   #asOf: string | undefined;
 

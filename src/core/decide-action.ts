@@ -6,20 +6,21 @@ import type { QueueDefinition } from './queue-definition.ts';
 import { shownStatus } from './status.ts';
 import { LOSSES_BEFORE_ALONE } from './suspects.ts';
 import { nextStatus, TRANSITIONS } from './transitions.ts';
+import { stateAfterUndo, type UndoRecord, undoPointOf } from './undo-point.ts';
 
 /** Something an operator asks for. */
 export type Action =
-  | { readonly kind: 'replay' | 'editAndReplay' | 'retryNow' | 'discard' | 'restore' | 'remove' }
+  | { readonly kind: 'replay' | 'editAndReplay' | 'retryNow' | 'discard' | 'restore' | 'undo' | 'remove' }
   | { readonly kind: 'replayInBulk'; readonly replayId: number };
 
 /** Why an action was not taken. */
 export interface Refusal {
-  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay';
+  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay' | 'version_mismatch';
   readonly message: string;
 }
 
 /** What an action's rules look at besides the job's state. */
-interface ActionContext {
+interface ActionContext extends Partial<UndoRecord> {
   readonly now: number;
   readonly actor: string;
   readonly paused: boolean;
@@ -31,8 +32,20 @@ interface ActionContext {
 
 /** Decides what an operator's action does to a job, or why it is refused. */
 export function decideAction(job: JobState, action: Action, context: ActionContext): Move | Refusal {
+  const decision = decide(job, action, context);
+  return isRefusal(decision) ? decision : { ...decision, byOperator: true };
+}
+
+/** The refusal of an action that was asked for on the strength of an older version of the entry. */
+export function versionMismatch(job: JobState): Refusal {
+  const predicate = 'has been changed by another action since you saw it, so it was left as it is';
+  return refuse(job, 'version_mismatch', predicate);
+}
+
+function decide(job: JobState, action: Action, context: ActionContext): Move | Refusal {
   const leased = job.token !== NO_LEASE;
   if (action.kind === 'remove') return leased ? leaseHeld(job) : { from: job, to: null };
+  if (action.kind === 'undo') return decideUndo(job, context);
 
   const asked = action.kind === 'editAndReplay' ? 'replay' : action.kind;
   const event = action.kind === 'replay' && job.status === 'retrying' ? 'retryNow' : asked;
@@ -47,11 +60,12 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
       return { from: job, to };
     case 'discard': {
       if (!leased) to.dueAt = null;
-      if (context.payload === null) return { from: job, to };
+      const undoPoint = undoPointOf(job);
+      if (context.payload === null) return { from: job, to, undoPoint };
       to.firstFailedAt = context.now;
       const { definition, payload, extras } = context;
       const { maxRetries } = retryPolicyOf(definition, extras);
-      return { from: job, to, maxRetries, facts: readPayloadFacts(payload, definition.searchKeys, extras) };
+      return { from: job, to, undoPoint, maxRetries, facts: readPayloadFacts(payload, definition.searchKeys, extras) };
     }
     case 'retryNow':
       if (isReplay(job)) return refuse(job, 'held_by_replay', 'is part of a bulk replay, which will send it');
@@ -69,6 +83,14 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
       to.replayId = 'replayId' in action ? action.replayId : null;
       return { from: job, to };
   }
+}
+
+function decideUndo(job: JobState, context: ActionContext): Move | Refusal {
+  const leased = job.token !== NO_LEASE;
+  if (job.status !== 'discarded')
+    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so there is no discard to undo`);
+  // The attempt is being aborted, and how it ends decides what the job goes back to.
+  return leased ? leaseHeld(job) : { from: job, to: stateAfterUndo(job, context) };
 }
 
 /** Lets an entry that a bulk replay holds go out. */

@@ -16,6 +16,7 @@ import { type RetryPolicy, retryWait, scheduleRetryPolicy } from './retry-policy
 import type { Outcome } from './status.ts';
 import { isCrashLoop } from './suspects.ts';
 import { nextStatus, type TransitionEvent } from './transitions.ts';
+import { undoPointOf } from './undo-point.ts';
 
 /** When an attempt ran, and what it noted down. */
 export interface Timing {
@@ -124,16 +125,21 @@ function decideFailure(
   const used = retriesUsedAfter(settlement);
   const permanent = failure.code === 'permanent';
   let to: Draft;
+  let retryAt: number | null = null;
   if (permanent || isReplay(claimed) || (used >= policy.maxRetries && !isFreeProbe)) {
     to = leave(job, 'giveUp', null);
     to.reason = permanent ? 'permanent' : 'exhausted';
   } else {
     const askedMs =
       result.retryAfterMs === null ? null : Math.min(result.retryAfterMs, policy.longestAskedMs ?? Infinity);
-    to = leave(job, 'retry', timing.endedAt + (askedMs ?? retryWait(policy, used, random)));
+    retryAt = timing.endedAt + (askedMs ?? retryWait(policy, used, random));
+    to = leave(job, 'retry', retryAt);
   }
   const setback = { at: timing.endedAt, code: failure.code, failure };
-  return withSetback(job, spendAttempt(to, settlement), settlement, setback, record(result, failure));
+  const move = withSetback(job, spendAttempt(to, settlement), settlement, setback, record(result, failure));
+  if (retryAt === null || to.status !== 'discarded') return move;
+  // It was discarded during the attempt. An undo gives it the retry that it would have had.
+  return { ...move, undoPoint: undoPointOf({ ...to, status: 'retrying', dueAt: retryAt }) };
 }
 
 function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecord, blame: number): Move {

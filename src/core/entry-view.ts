@@ -6,6 +6,7 @@ import { ENTRY_STATUSES, ERROR_CODES, REASONS } from './status.ts';
 export const entrySchema = z.object({
   id: z.string(),
   status: z.enum(ENTRY_STATUSES),
+  version: z.int().describe("Changes with each operator's action on it. An action can be made conditional on it"),
   running: z.boolean().describe('Whether an attempt is in flight'),
   queue: z.string(),
   integrationId: z.string().describe('The same as queue'),

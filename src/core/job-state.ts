@@ -2,6 +2,7 @@ import type { Failure } from './failure.ts';
 import type { AttemptNotes } from './job-view.ts';
 import type { PayloadFacts } from './payload-facts.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
+import type { UndoPoint } from './undo-point.ts';
 
 /** The order in which due jobs are claimed. An operator waits for a single replay; bulk replays go last. */
 export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkReplay: 3 } as const;
@@ -71,6 +72,10 @@ export interface Move {
   readonly facts?: PayloadFacts;
   /** Whether the job is put back at the front of its queue. */
   readonly goesFirst?: boolean;
+  /** Whether an operator asked for the move. That changes the version which the entry shows. */
+  readonly byOperator?: boolean;
+  /** For a move that leaves the job discarded: where an undo takes it. */
+  readonly undoPoint?: UndoPoint;
   /** The schedule that the job is a run of. */
   readonly schedule?: string | undefined;
   /** Whether the attempt had a payload that an operator has edited. */

@@ -12,7 +12,7 @@ export const DEFAULT_SEARCH_KEYS: readonly string[] = [
   'userId',
 ];
 
-/** What an entry can be found by, read from its payload once, at the first failure. */
+/** What an entry can be found by, read from its payload at the first failure and after an edit. */
 export interface PayloadFacts {
   /** The search keys that the payload has, by path. */
   readonly keys: Readonly<Record<string, string>>;

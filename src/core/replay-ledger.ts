@@ -12,6 +12,8 @@ const REPLAY_EVENTS = {
   returned: 'w',
   /** Taken out after it was let go, with no outcome. */
   recalled: 'x',
+  /** Discarded, and then put back by an undo. */
+  rejoined: 'u',
 } as const;
 
 /** The entries of one replay that share a queue and a cause. */
@@ -47,7 +49,10 @@ function isInBulkReplay(job: JobState | null): job is JobState & { replayId: num
 
 /** What a move means to the bulk replay that its job is in, or joins. */
 export function replayEventOf({ from, to, setback }: Move): { replayId: number; event: string } | null {
-  if (!isInBulkReplay(from)) return isInBulkReplay(to) ? { replayId: to.replayId, event: REPLAY_EVENTS.joined } : null;
+  if (!isInBulkReplay(from)) {
+    if (!isInBulkReplay(to)) return null;
+    return { replayId: to.replayId, event: REPLAY_EVENTS[from.status === 'discarded' ? 'rejoined' : 'joined'] };
+  }
   const { replayId } = from;
   const waiting = from.dueAt === null;
   if (isInBulkReplay(to)) {
@@ -97,7 +102,7 @@ export function enterEvents(lots: Lot[], batches: readonly LotEvents[]): void {
     lot.sent += count('sent') - count('heldBack') - count('recalled');
     lot.resolved += count('resolved');
     lot.failed += count('failed');
-    lot.returned += count('returned') + count('recalled');
+    lot.returned += count('returned') + count('recalled') - count('rejoined');
     lot.recent = (lot.recent + events.replace(/[^rf]/g, '')).slice(-WINDOW);
   }
 }

@@ -22,6 +22,7 @@ export type RepriseErrorCode =
   | 'run_unfinished'
   | 'read_only'
   | 'count_mismatch'
+  | 'version_mismatch'
   | 'key_reused'
   | 'not_a_reprise_database'
   | 'newer_schema'
@@ -35,7 +36,7 @@ export type RepriseErrorCode =
 export class RepriseError extends Error {
   override readonly name: string = 'RepriseError';
   readonly code: RepriseErrorCode;
-  /** Facts that go with some codes: the job's current `status`, or the number now `matched`. */
+  /** Facts that go with some codes: the job's current `status`, the number now `matched`, or the input's `issues`. */
   readonly details: Readonly<Record<string, unknown>>;
 
   constructor(

@@ -31,6 +31,9 @@ export const TRANSITIONS = {
   restore: { discarded: 'pending' },
 } as const satisfies Record<string, Row>;
 
+/** The one change that the table cannot hold: an undo takes a `discarded` job back to whichever of these it was in. */
+export const UNDO_TARGETS = ['queued', 'retrying', 'replaying', 'pending'] as const satisfies readonly StoredStatus[];
+
 export type TransitionEvent = keyof typeof TRANSITIONS;
 
 export function nextStatus(event: TransitionEvent, from: StoredStatus): StoredStatus | undefined {

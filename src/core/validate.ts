@@ -69,5 +69,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   if (parsed.success) return parsed.data;
   // Only now with the error map, which would cost every good value an allocation.
   const { issues } = schema.safeParse(value, { error: sayRequired }).error ?? parsed.error;
-  throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(issues)}`);
+  throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(issues)}`, {
+    details: { issues: issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({ path: path.map(String), message })) },
+  });
 }

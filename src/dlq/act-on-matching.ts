@@ -39,6 +39,7 @@ const VERBS: Record<Verb, Scope & { readonly done: string }> = {
   replay: { takes: BULK_TAKES.replay, byDefault: ['pending'], done: 'queued' },
   discard: { takes: BULK_TAKES.discard, byDefault: ['pending'], done: 'discarded' },
   restore: { takes: BULK_TAKES.restore, byDefault: ['discarded'], done: 'restored' },
+  undo: { takes: BULK_TAKES.undo, byDefault: ['discarded'], done: 'undone' },
   remove: { takes: BULK_TAKES.remove, byDefault: null, done: 'removed' },
 };
 

@@ -1,11 +1,12 @@
-import { isRefusal, type Refusal } from '../core/decide-action.ts';
+import { isRefusal, type Refusal, versionMismatch } from '../core/decide-action.ts';
 import type { Entry } from '../core/entry-view.ts';
 import { parseId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/job-state.ts';
 import type { JobSummary } from '../core/job-view.ts';
 import { applySchema, checkSize } from '../core/payload.ts';
+import { readPayloadFacts } from '../core/payload-facts.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { shownStatus } from '../core/status.ts';
+import { isEntryStatus, shownStatus } from '../core/status.ts';
 import { decideActions } from '../engine/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { moveStatements } from '../store/queries/apply-moves.ts';
@@ -16,7 +17,7 @@ import { jobRow, toJobSummary } from '../store/queries/job-views.ts';
 import { editStatements } from '../store/queries/revisions.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
-import type { SelectedResult, Verb } from './action-schemas.ts';
+import type { SelectedResult, Target, Verb } from './action-schemas.ts';
 
 type Outcome = SelectedResult['results'][number];
 
@@ -25,10 +26,10 @@ export function actOnSelected(
   engine: Engine,
   actor: string,
   verb: Verb,
-  ids: readonly string[],
+  targets: readonly Target[],
 ): Promise<SelectedResult> {
   return retryOnConflict(async () => {
-    const { results, moves, statements } = await plan(engine, actor, verb, ids);
+    const { results, moves, statements } = await plan(engine, actor, verb, targets);
     await engine.runtime.store.write(statements);
     engine.moved(moves);
     return { results };
@@ -43,18 +44,22 @@ export function actOnOne(
   engine: Engine,
   actor: string,
   verb: Verb,
-  id: string,
+  target: Exclude<Target, string>,
   edit?: string,
 ): Promise<Entry | JobSummary> {
   return retryOnConflict(async () => {
     const { store } = engine.runtime;
-    const { results, moves, statements } = await plan(engine, actor, edit === undefined ? verb : 'editAndReplay', [id]);
+    const { id } = target;
+    const { results, moves, statements } = await plan(engine, actor, edit === undefined ? verb : 'editAndReplay', [
+      target,
+    ]);
     const number = parseId('job', id) ?? 0;
     if (edit !== undefined && moves[0]) statements.push(...(await checkedEdit(engine, moves[0].from, edit, actor)));
     const [[job], [before], ...rest] = await store.write([
       jobRow(number),
       entryRow(number),
       ...statements,
+      jobRow(number),
       entryRow(number),
     ]);
     engine.moved(moves);
@@ -63,17 +68,19 @@ export function actOnOne(
       const code = (error?.code ?? 'not_found') as Refusal['code'];
       throw new RepriseError(code, error?.message ?? notFound(id), { details: status ? { status } : {} });
     }
-    const entry = (rest.at(-1)?.[0] as typeof before) ?? before;
-    return entry ? toEntry(entry) : toJobSummary(job);
+    const [jobAfter, after] = rest.slice(-2).map(([row]) => row) as [typeof job | undefined, typeof before];
+    const entry = jobAfter ? after : before;
+    return entry ? toEntry(entry) : toJobSummary(jobAfter ?? job);
   });
 }
 
 /** A worker checks the schema again before it runs the job, which covers a process that does not know the schema. */
 async function checkedEdit({ runtime }: Engine, job: JobState, payload: string, actor: string): Promise<Statement[]> {
-  checkSize(payload, (await runtime.queues.definitionOf(job.queue)).maxPayloadBytes, 'payload');
+  const { maxPayloadBytes, searchKeys } = await runtime.queues.definitionOf(job.queue);
+  checkSize(payload, maxPayloadBytes, 'payload');
   const { schema } = runtime.queues.settingsOf(job.queue);
   if (schema) await applySchema(schema, payload, 'payload');
-  return editStatements(runtime.store, job, payload, actor);
+  return editStatements(runtime.store, job, payload, readPayloadFacts(payload, searchKeys), actor);
 }
 
 function notFound(id: string): string {
@@ -84,10 +91,13 @@ async function plan(
   engine: Engine,
   actor: string,
   verb: Verb | 'editAndReplay',
-  given: readonly string[],
+  given: readonly Target[],
 ): Promise<{ results: Outcome[]; moves: Move[]; statements: Statement[] }> {
   const { store } = engine.runtime;
-  const ids = [...new Set(given)];
+  const named = given.map((target) => (typeof target === 'string' ? { id: target } : target));
+  const ids = [...new Set(named.map(({ id }) => id))];
+  const isOutdated = (id: string, job: ReadJob): boolean =>
+    named.some((target) => target.id === id && (target.ifVersion ?? job.shownVersion) !== job.shownVersion);
   const jobs = await readWithoutDeadLeases(
     engine,
     ids.flatMap((id) => parseId('job', id) ?? []),
@@ -96,13 +106,15 @@ async function plan(
   const moves: Move[] = [];
   const results = ids.map((id): Outcome => {
     const job = jobs.get(parseId('job', id) ?? 0);
-    const decision = job && decisions.get(job.id);
+    const decision = job && (isOutdated(id, job) ? versionMismatch(job) : decisions.get(job.id));
     if (!decision) return { id, ok: false, status: null, error: { code: 'not_found', message: notFound(id) } };
     if (isRefusal(decision))
       return { id, ok: false, status: shownStatus(job.status, job.token !== NO_LEASE), error: decision };
     moves.push(decision);
     const unchanged = verb === 'discard' && job.status === 'discarded';
-    return { id, ok: true, status: decision.to?.status ?? null, ...(unchanged && { unchanged }) };
+    const { to } = decision;
+    const version = to && isEntryStatus(to.status) && { version: to.version };
+    return { id, ok: true, status: to?.status ?? null, ...version, ...(unchanged && { unchanged }) };
   });
   const refusal = moves.length === 0 ? results[0]?.error?.message : undefined;
   const targets = results.filter(({ ok }) => ok || refusal).map(({ id }) => id);

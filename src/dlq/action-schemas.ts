@@ -7,7 +7,23 @@ import { strict } from '../core/validate.ts';
 
 // The requests and results of operator actions.
 
-export const idsSchema = z.array(nameSchema).max(LIMITS.selectedIds);
+/** The condition of an action on one job. */
+export const conditionSchema = strict({
+  ifVersion: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("The entry's version as you saw it. If an operator has acted on it since, the action is refused"),
+});
+export type Condition = z.input<typeof conditionSchema>;
+
+const targetSchema = z.union([nameSchema, strict({ id: nameSchema, ...conditionSchema.shape })], {
+  error: "must be a job's id, or an object with its id and the version that you saw",
+});
+/** A job to act on: its id, or its id with a condition. */
+export type Target = z.input<typeof targetSchema>;
+
+export const idsSchema = z.array(targetSchema).max(LIMITS.selectedIds);
 
 /** What an action on selected jobs did to each. */
 export const selectedResultSchema = z.object({
@@ -16,6 +32,7 @@ export const selectedResultSchema = z.object({
       id: z.string(),
       ok: z.boolean(),
       status: z.enum(STATUSES).nullable().describe('Its status now; null if it was removed or never existed'),
+      version: z.int().optional().describe('The version that the action gave its entry'),
       unchanged: z.literal(true).optional().describe('It was discarded already, so an undo should leave it out'),
       error: z.object({ code: z.string(), message: z.string() }).optional(),
     }),
@@ -24,6 +41,7 @@ export const selectedResultSchema = z.object({
 export type SelectedResult = z.output<typeof selectedResultSchema>;
 
 export const replayOptionsSchema = strict({
+  ...conditionSchema.shape,
   payload: z.unknown().optional().describe('A corrected payload to send instead'),
 });
 
@@ -88,13 +106,14 @@ export const matchingResultSchemas = {
   replay: doneSchema.extend({ queued: z.int(), replayId: z.string().nullable().describe('Null when nothing matched') }),
   discard: doneSchema.extend({
     discarded: z.int(),
-    auditId: z.string().describe('As the filter of a restore, it undoes this discard and no other'),
+    auditId: z.string().describe('As the filter of an undo, it selects this discard and no other'),
   }),
   restore: doneSchema.extend({ restored: z.int() }),
+  undo: doneSchema.extend({ undone: z.int() }),
   remove: doneSchema.extend({ removed: z.int() }),
 };
 
-/** The four things that an operator can do to jobs. */
+/** The things that an operator can do to jobs. */
 export type Verb = keyof typeof matchingResultSchemas;
 
 /** What a `…Matching` call gives: a `DryRun` if that was asked for, else its result. */

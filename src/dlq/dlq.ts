@@ -30,6 +30,8 @@ import { actOnMatching } from './act-on-matching.ts';
 import { actOnOne, actOnSelected } from './act-on-selected.ts';
 import { Acting } from './acting.ts';
 import {
+  type Condition,
+  conditionSchema,
   idsSchema,
   importOptionsSchema,
   type MatchingRequest,
@@ -40,6 +42,7 @@ import {
   replayOptionsSchema,
   retryWaitingSchema,
   type SelectedResult,
+  type Target,
   type Verb,
 } from './action-schemas.ts';
 import { type CausesRequest, causesRequestSchema, listCauses } from './causes.ts';
@@ -78,44 +81,54 @@ export class Dlq extends Acting {
    * Gives a `pending` or `discarded` entry one attempt, or makes a waiting retry due now. With `payload`, the entry
    * is edited first, and the original is kept.
    */
-  async replay(id: string, options: { payload?: unknown } = {}): Promise<Entry> {
-    const { payload } = validate(replayOptionsSchema, options, 'options');
+  async replay(id: string, options: Condition & { payload?: unknown } = {}): Promise<Entry> {
+    const { payload, ifVersion } = validate(replayOptionsSchema, options, 'options');
     const edit = payload === undefined ? undefined : encodePayload(payload, LIMITS.largestPayloadBytes, 'payload');
-    return this.#one('replay', id, edit) as Promise<Entry>;
+    return this.#one('replay', id, { ifVersion }, edit) as Promise<Entry>;
   }
 
   /** Stops a job's attempts. It stays visible, and can be restored or replayed. */
-  discard(id: string): Promise<Entry> {
-    return this.#one('discard', id) as Promise<Entry>;
+  discard(id: string, condition: Condition = {}): Promise<Entry> {
+    return this.#one('discard', id, condition) as Promise<Entry>;
   }
 
-  /** Undoes a discard: the entry is `pending`. */
-  restore(id: string): Promise<Entry> {
-    return this.#one('restore', id) as Promise<Entry>;
+  /** Makes a discarded entry `pending`, whatever it was before. */
+  restore(id: string, condition: Condition = {}): Promise<Entry> {
+    return this.#one('restore', id, condition) as Promise<Entry>;
+  }
+
+  /** Puts a discarded job back as it was, with the attempts that it had to come. One that was `queued` has no entry. */
+  undo(id: string, condition: Condition = {}): Promise<Entry | JobSummary> {
+    return this.#one('undo', id, condition);
   }
 
   /** Deletes a job, its payload and its history for good. Gives it as it was. */
-  remove(id: string): Promise<Entry | JobSummary> {
-    return this.#one('remove', id);
+  remove(id: string, condition: Condition = {}): Promise<Entry | JobSummary> {
+    return this.#one('remove', id, condition);
   }
 
   /** `replay` for up to 200 ids, with a result for each. */
-  replayMany(ids: readonly string[]): Promise<SelectedResult> {
+  replayMany(ids: readonly Target[]): Promise<SelectedResult> {
     return this.#many('replay', ids);
   }
 
   /** `discard` for up to 200 ids, with a result for each. */
-  discardMany(ids: readonly string[]): Promise<SelectedResult> {
+  discardMany(ids: readonly Target[]): Promise<SelectedResult> {
     return this.#many('discard', ids);
   }
 
   /** `restore` for up to 200 ids, with a result for each. */
-  restoreMany(ids: readonly string[]): Promise<SelectedResult> {
+  restoreMany(ids: readonly Target[]): Promise<SelectedResult> {
     return this.#many('restore', ids);
   }
 
+  /** `undo` for up to 200 ids, with a result for each. */
+  undoMany(ids: readonly Target[]): Promise<SelectedResult> {
+    return this.#many('undo', ids);
+  }
+
   /** `remove` for up to 200 ids, with a result for each. */
-  removeMany(ids: readonly string[]): Promise<SelectedResult> {
+  removeMany(ids: readonly Target[]): Promise<SelectedResult> {
     return this.#many('remove', ids);
   }
 
@@ -139,6 +152,11 @@ export class Dlq extends Acting {
   /** Restores up to 50,000 matching discarded entries. */
   restoreMatching<const R extends MatchingRequest>(request: R): Promise<MatchingResult<'restore', R>> {
     return this.#matching('restore', request);
+  }
+
+  /** Undoes the discard of up to 50,000 matching entries. The filter `{ auditId }` selects those of one discard. */
+  undoMatching<const R extends MatchingRequest>(request: R): Promise<MatchingResult<'undo', R>> {
+    return this.#matching('undo', request);
   }
 
   /** Deletes up to 50,000 matching entries for good. The filter must name a status. */
@@ -231,15 +249,18 @@ export class Dlq extends Acting {
     return readAudit(this.store, parsed);
   }
 
-  #one(verb: Verb, id: string, edit?: string): Promise<Entry | JobSummary> {
-    return this.#act(verb, () => actOnOne(this.engine, this.actor, verb, validate(nameSchema, id, 'id'), edit));
+  #one(verb: Verb, id: string, condition: Condition, edit?: string): Promise<Entry | JobSummary> {
+    return this.#act(verb, () => {
+      const target = { id: validate(nameSchema, id, 'id'), ...validate(conditionSchema, condition, 'options') };
+      return actOnOne(this.engine, this.actor, verb, target, edit);
+    });
   }
 
   #control(id: string, control: Control): Promise<Replay> {
     return this.perform(() => controlReplay(this.engine, this.actor, validate(nameSchema, id, 'id'), control));
   }
 
-  #many(verb: Verb, ids: readonly string[]): Promise<SelectedResult> {
+  #many(verb: Verb, ids: readonly Target[]): Promise<SelectedResult> {
     return this.#act(verb, () => actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids')));
   }
 

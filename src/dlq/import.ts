@@ -1,10 +1,12 @@
 import type { z } from 'zod';
 import { cleanText } from '../core/clean-text.ts';
+import { withEarlierValues } from '../core/earlier-keys.ts';
 import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
 import { formatId } from '../core/id.ts';
 import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/job-state.ts';
 import { LIMITS } from '../core/limits.ts';
 import { encodePayload, RawJson } from '../core/payload.ts';
+import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/payload-facts.ts';
 import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/audit.ts';
@@ -106,10 +108,19 @@ function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
     setback: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
     maxRetries: entry.maxRetries,
     facts: {
-      keys: Object.fromEntries(entry.searchKeys.map(({ path, value }) => [path, value])),
+      keys: keysOf(entry),
       eventName: label(entry.eventName),
       eventType: label(entry.eventType),
       pipelineId: entry.pipelineId ?? undefined,
     },
   };
+}
+
+/** An export lists only the latest payload's search keys, so the earlier ones are read from the revisions. */
+function keysOf({ searchKeys, revisions }: ImportedEntry): PayloadFacts['keys'] {
+  const keys = Object.fromEntries(searchKeys.map(({ path, value }) => [path, value]));
+  if (revisions.length === 0) return keys;
+  const paths = [...DEFAULT_SEARCH_KEYS, ...Object.keys(keys)];
+  const earlier = revisions.flatMap(({ payloadText }) => Object.values(readPayloadFacts(payloadText, paths).keys));
+  return withEarlierValues(keys, earlier);
 }

@@ -9,7 +9,7 @@ import {
   type Share,
   takeChunkStatement,
 } from '../store/queries/bulk-actions.ts';
-import { readEntryStates } from '../store/queries/job-states.ts';
+import { readEntryStates, readJobStates } from '../store/queries/job-states.ts';
 import { startSendingStatement } from '../store/queries/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import { allowedMoves } from './decide-actions.ts';
@@ -25,15 +25,17 @@ export function applyNextChunk(runtime: Runtime, recordedBy: number, share: Shar
 
 async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
   const { action, actor, auditId, statuses } = chunk.plan;
-  const states = await readEntryStates(
+  const read = action.kind === 'undo' ? readJobStates : readEntryStates;
+  const states = await read(
     runtime.store,
     chunk.items.map(({ id }) => id),
   );
   const jobs = chunk.items.flatMap(({ id, version }) => {
     const job = states.get(id);
     // An entry that somebody has replayed since it matched is pending again if that failed. It moves only once.
-    const replayedSince = action.kind === 'replayInBulk' && job?.version !== version;
-    return job && statuses.includes(job.status as EntryStatus) && !replayedSince ? [job] : [];
+    // One that somebody has discarded again since is no longer this undo's to take.
+    const movedSince = (action.kind === 'replayInBulk' || action.kind === 'undo') && job?.version !== version;
+    return job && statuses.includes(job.status as EntryStatus) && !movedSince ? [job] : [];
   });
   const moves = await allowedMoves(runtime, jobs, action, actor);
   const ids = moves.map(({ from }) => from.id);

@@ -5,7 +5,7 @@ import { readQueues } from '../store/queries/queues.ts';
 import type { Runtime } from './runtime.ts';
 
 /** An entry needs no payload. */
-type Subject = JobState & Partial<Pick<ReadJob, 'payload' | 'extras'>>;
+type Subject = JobState & Partial<Pick<ReadJob, 'payload' | 'extras' | 'undoPoint' | 'keptState'>>;
 
 /** Decides an operator's action for each job, by job id. */
 export async function decideActions(
@@ -23,10 +23,9 @@ export async function decideActions(
       paused: false,
       definition: await queues.definitionOf(job.queue),
     };
-    decisions.set(
-      job.id,
-      decideAction(job, action, { now, actor, paused, definition, payload: job.payload ?? null, extras: job.extras }),
-    );
+    const { payload = null, extras, undoPoint, keptState } = job;
+    const context = { now, actor, paused, definition, payload, extras, undoPoint, keptState };
+    decisions.set(job.id, decideAction(job, action, context));
   }
   return decisions;
 }

@@ -23,6 +23,7 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   run_unfinished: 409,
   read_only: 409,
   count_mismatch: 409,
+  version_mismatch: 409,
   key_reused: 409,
   too_large: 413,
   unsupported_media_type: 415,
@@ -45,6 +46,10 @@ export const errorSchema = z.object({
   error: z.object({ code: z.string(), message: z.string() }),
   status: z.string().optional().describe("With a refused action: the job's current status"),
   matched: z.int().optional().describe('With count_mismatch: how many entries match now'),
+  issues: z
+    .array(z.object({ path: z.array(z.string()), message: z.string() }))
+    .optional()
+    .describe('With invalid_input: the first few problems, each with the path of its field'),
   accounts: z.boolean().optional().describe('With unauthorized: whether Reprise signs users in, or its host app does'),
   ended: sessionEndSchema.optional().describe("With unauthorized: why the cookie's session is over"),
   wait: z.int().optional().describe('With too_many_tries: seconds until the next try'),

@@ -64,7 +64,7 @@ test('what fails after the count is left alone, and a count that has grown is ta
   expect(await counts()).toMatchObject({ pending: 2, discarded: 3 });
 
   hooks.between = (_, pass) => pass();
-  expect(await ok(`${/To undo it: reprise (.*)/.exec(stdout)?.[1]} --yes`)).toBe('Restored 3 entries.\n');
+  expect(await ok(`${/To undo it: reprise (.*)/.exec(stdout)?.[1]} --yes`)).toBe('Undid the discard of 3 entries.\n');
 });
 
 test('an action whose answer is lost does not claim that nothing changed', async () => {
@@ -172,7 +172,7 @@ test('a discard by filter gives the ids that undo it and no earlier one, even if
   let requests = 0;
   hooks.between = async (_, pass) =>
     ++requests > 2 ? badGateway() : Response.json({ ...(await (await pass()).json()), remaining: 1 });
-  expect(await refused('dlq discard --all --yes')).toMatch(/To undo it: reprise dlq restore --audit audit_\d+/);
+  expect(await refused('dlq discard --all --yes')).toMatch(/To undo it: reprise dlq undo --audit audit_\d+/);
 });
 
 test('a secret given to tokens revoke is neither sent nor repeated', async () => {

@@ -27,7 +27,7 @@ function exampleBody(path: string, id: string) {
   if (path.endsWith('/jobs')) return { order: 1 };
   if (path.endsWith('/failures')) return { payload: 1, error: { message: 'No', code: 503, step: 'send' } };
   if (path.endsWith('-matching')) return { filter: { queue: 'orders', status: 'all' }, confirm_count: 1 };
-  return /dlq\/(replay|discard|restore|remove)$/.test(path) ? { ids: [id, 'job_999999'] } : undefined;
+  return /dlq\/(replay|discard|restore|undo|remove)$/.test(path) ? { ids: [id, 'job_999999'] } : undefined;
 }
 
 /** A caller, an id and a body with which the route succeeds. */
@@ -82,7 +82,7 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
     });
     const { id } = await api.orders.add({ message_id: 'm1' });
     await api.reprise.advance('1m');
-    if (path.includes('restore') || path.endsWith('audit')) await api.reprise.dlq.discard(id);
+    if (/restore|undo/.test(path) || path.endsWith('audit')) await api.reprise.dlq.discard(id);
 
     const { requestBody, responses } = (await api.get('/openapi.json')).json.paths[path][method];
     const { caller, body, id: target } = await exampleCall(api, method, path, id);

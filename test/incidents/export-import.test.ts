@@ -25,7 +25,9 @@ async function addRichEntry({ reprise, dlq }: Instance) {
   });
   const { id } = await queue.add(new RawJson('{"type":"track","event":"Paid",\n"user_id":"u1"}'));
   await reprise.advance('1m');
-  await dlq.as('on-call').replay(id, { payload: new RawJson(EXACT_JSON) });
+  await dlq
+    .as('on-call')
+    .replay(id, { payload: new RawJson(EXACT_JSON.replace('{', '{"type":"track","event":"Paid",')) });
   await reprise.drain();
   return { id, deliveryId };
 }
@@ -46,6 +48,7 @@ describeEachStore('Export and import', (store) => {
       running: false,
       nextRetryAt: null,
       replayId: null,
+      version: 0,
     }));
     expect((await exportAll(there)).slice(3)).toEqual(arrived);
     expect(await there.dlq.stats()).toMatchObject({ total: 13, pending: 10, resolved: 1, discarded: 2, queued: 0 });

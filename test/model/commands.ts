@@ -146,7 +146,7 @@ async function failRepeatedly(model: Model, real: Real, { waits }: { waits: numb
   }
 }
 
-const VERBS = ['replay', 'replay', 'replay', 'discard', 'discard', 'restore', 'restore', 'remove'] as const;
+const VERBS = ['replay', 'replay', 'replay', 'discard', 'discard', 'restore', 'restore', 'undo', 'remove'] as const;
 type Acting = { index: number; verb: (typeof VERBS)[number] };
 
 async function actOn(model: Model, { dlq }: Real, job: ModelJob | undefined, verb: Acting['verb']) {
@@ -158,6 +158,22 @@ async function actOn(model: Model, { dlq }: Real, job: ModelJob | undefined, ver
 function act(model: Model, real: Real, { index, verb }: Acting) {
   const jobs = model.where(() => true);
   return actOn(model, real, pick(jobs, index), verb);
+}
+
+/** A discard that is taken back, often of a job that is in flight or has just been replayed. */
+async function discardAndUndo(
+  model: Model,
+  real: Real,
+  { index, replay, ending }: { index: number; replay: boolean; ending: Ending },
+) {
+  const job = pick(
+    model.where(({ status }) => status !== 'succeeded' && status !== 'resolved'),
+    index,
+  );
+  if (replay) await actOn(model, real, job, 'replay');
+  await actOn(model, real, job, 'discard');
+  if (job?.lease) await settle(model, real, { index: 0, ending, stale: false });
+  await actOn(model, real, job, 'undo');
 }
 
 /** A whole attempt, often of a job just replayed, and often with an operator coming between its claim and its end. */
@@ -180,6 +196,7 @@ async function actOnMatching(model: Model, { dlq, queue }: Real, { verb }: Pick<
       replay: { status: ['pending'], done: 'queued' },
       discard: { status: ['pending', 'retrying'], done: 'discarded' },
       restore: { status: ['discarded'], done: 'restored' },
+      undo: { status: ['discarded'], done: 'undone' },
       remove: { status: ['discarded', 'resolved'], done: 'removed' },
     } as const
   )[verb];
@@ -226,6 +243,7 @@ export const commands = [
   ...command(1, { times: fc.integer({ min: 1, max: 4 }) }, crashRepeatedly),
   ...command(1, { waits: fc.subarray([...WAITS, TTL_MS]) }, failRepeatedly),
   ...command(6, { index, verb }, act),
+  ...command(3, { index, replay: fc.boolean(), ending }, discardAndUndo),
   ...command(8, { replay: fc.boolean(), between, ending }, attempt),
   ...command(1, { verb }, actOnMatching),
   ...command(1, {}, feed),

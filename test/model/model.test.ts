@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { TRANSITIONS } from '../../src/core/transitions.ts';
+import { TRANSITIONS, UNDO_TARGETS } from '../../src/core/transitions.ts';
 import { openInstance } from '../conformance/instance.ts';
 import { seeded } from '../support/seeded.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { commands } from './commands.ts';
 import { Model, TTL_MS, WAITS } from './model.ts';
 
-const TABLE = Object.entries(TRANSITIONS).flatMap(([event, row]) =>
-  Object.entries(row).map(([from, to]) => `${event}: ${from} -> ${to}`),
-);
+const TABLE = Object.entries(TRANSITIONS)
+  .flatMap(([event, row]) => Object.entries(row).map(([from, to]) => `${event}: ${from} -> ${to}`))
+  .concat(UNDO_TARGETS.map((to) => `undo: discarded -> ${to}`));
 
 describeEachStore('Random histories', (store) => {
   it('agree with the model, and take exactly the transitions in the table', { timeout: 300_000 }, async () => {

@@ -3,13 +3,12 @@
 export const WAITS = [60_000, 300_000];
 export const TTL_MS = 600_000;
 
-export type Verb = 'replay' | 'discard' | 'restore' | 'remove';
+export type Verb = 'replay' | 'discard' | 'restore' | 'undo' | 'remove';
 export type Ending = 'succeed' | 'fail' | 'failForGood' | 'snooze' | 'release' | 'expire' | 'lose';
 type Status = 'queued' | 'succeeded' | 'retrying' | 'pending' | 'replaying' | 'resolved' | 'discarded';
 
 export interface ModelJob {
   readonly id: string;
-  readonly key: string | undefined;
   status: Status;
   dueAt: number | null;
   /** The attempt in flight. */
@@ -20,12 +19,16 @@ export interface ModelJob {
   lossesInARow: number;
   reason: string | null;
   firstFailedAt: number | null;
+  /** For a discarded job that had attempts to come: what an undo gives back. */
+  undo?: Pick<ModelJob, 'status' | 'dueAt' | 'retriesUsed' | 'lossesInARow'>;
 }
 
 export class Model {
   readonly jobs = new Map<string, ModelJob>();
   /** Each change so far, as "event: from -> to". */
   readonly transitions: Set<string>;
+  /** The job that last took each key. */
+  readonly #takers = new Map<string | undefined, string>();
   now: number;
   paused = false;
 
@@ -39,13 +42,15 @@ export class Model {
   }
 
   holderOf(key: string | undefined) {
-    return this.where((job) => key && job.key === key && (job.status === 'queued' || isOnSchedule(job)))[0];
+    const taker = key && this.#takers.get(key);
+    return this.where((job) => job.id === taker && (job.status === 'queued' || isOnSchedule(job)))[0];
   }
 
   add(id: string, key: string | undefined, delayMs: number) {
     const untried = { lease: null, inBulkReplay: false, retriesUsed: 0, lossesInARow: 0, reason: null };
     const dueAt = this.now + delayMs;
-    this.jobs.set(id, { id, key, status: 'queued', dueAt, outcomes: [], firstFailedAt: null, ...untried });
+    this.#takers.set(key, id);
+    this.jobs.set(id, { id, status: 'queued', dueAt, outcomes: [], firstFailedAt: null, ...untried });
   }
 
   /** The jobs that a worker may take now. */
@@ -92,7 +97,14 @@ export class Model {
     if (!this.#allows(job, verb)) return false;
     if (verb === 'remove') this.jobs.delete(job.id);
     else if (verb === 'restore') this.#move(job, 'restore', 'pending', null);
-    else if (verb === 'discard') {
+    else if (verb === 'undo') {
+      const { status, dueAt, ...counts } = job.undo ?? { status: 'pending', dueAt: null };
+      Object.assign(job, counts, status === 'queued' && { firstFailedAt: null });
+      this.#move(job, 'undo', status, dueAt);
+    } else if (verb === 'discard') {
+      const { status, retriesUsed, lossesInARow } = job;
+      const dueAt = status === 'retrying' && job.inBulkReplay ? null : job.dueAt;
+      if (!isAtRest(job)) job.undo = { status, dueAt, retriesUsed, lossesInARow };
       job.firstFailedAt ??= this.now;
       this.#move(job, 'discard', 'discarded', null);
     } else if (job.status === 'retrying') {
@@ -120,6 +132,8 @@ export class Model {
         return job.status !== 'succeeded' && job.status !== 'resolved';
       case 'restore':
         return job.status === 'discarded';
+      case 'undo':
+        return job.status === 'discarded' && !job.lease;
       case 'remove':
         return !job.lease;
     }
@@ -137,12 +151,15 @@ export class Model {
     const wait = WAITS[job.retriesUsed];
     if (permanent) this.#giveUp(job, 'permanent');
     else if (wait === undefined || wasReplay) this.#giveUp(job, 'exhausted');
-    else if (isAtRest(job)) this.#move(job, 'retry', job.status, null);
-    else this.#move(job, 'retry', 'retrying', this.now + wait);
+    else if (isAtRest(job)) {
+      job.undo &&= { status: 'retrying', dueAt: this.now + wait, retriesUsed: job.retriesUsed, lossesInARow: 0 };
+      this.#move(job, 'retry', job.status, null);
+    } else this.#move(job, 'retry', 'retrying', this.now + wait);
   }
 
   #giveUp(job: ModelJob, reason: string) {
     job.reason = reason;
+    job.undo = undefined;
     job.firstFailedAt ??= this.now;
     this.#move(job, 'giveUp', job.status === 'discarded' ? 'discarded' : 'pending', null);
   }
@@ -155,6 +172,7 @@ export class Model {
     this.transitions.add(`${event}: ${job.status} -> ${status}`);
     job.status = status;
     job.dueAt = dueAt;
+    if (status !== 'discarded') job.undo = undefined;
   }
 }
 

@@ -7,6 +7,7 @@ export const DONE: Record<Verb, (what: string) => string> = {
   replay: (what) => `Replaying ${what}.`,
   discard: (what) => `Discarded ${what}.`,
   restore: (what) => `Restored ${what} to pending.`,
+  undo: (what) => `Undid the discard of ${what}.`,
   remove: (what) => `Removed ${what}.`,
 };
 

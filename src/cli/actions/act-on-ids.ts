@@ -25,8 +25,8 @@ export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, i
   const before = flags.watch ? await readJobs(client, ids) : null;
   const results =
     flags.payload === undefined
-      ? await sendAll(client, verb, ids)
-      : [await editAndReplay(client, ids[0] as string, flags.payload)];
+      ? await sendAll(client, verb, ids, flags)
+      : [await editAndReplay(client, ids[0] as string, flags.payload, flags)];
 
   const taken = results.filter(({ ok }) => ok);
   if (verb === 'replay' && taken.length > 0) {
@@ -48,10 +48,16 @@ export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, i
   process.exitCode = 1;
 }
 
-async function sendAll(client: Client, verb: Verb, ids: readonly string[]): Promise<Result[]> {
+async function sendAll(
+  client: Client,
+  verb: Verb,
+  ids: readonly string[],
+  { ifVersion }: ActionFlags,
+): Promise<Result[]> {
   const results: Result[] = [];
   for (const some of groupsOfIds(ids)) {
-    const reply = await client.post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: some }).catch((error) => {
+    const targets = ifVersion === undefined ? some : some.map((id) => ({ id, if_version: ifVersion }));
+    const reply = await client.post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: targets }).catch((error) => {
       if (results.length === 0 && !leavesDoubt(error)) throw error;
       const done = `${VERBS[verb].did} ${counted(results.filter(({ ok }) => ok).length, 'job')} before ${some[0]}.`;
       const doubt = leavesDoubt(error) ? ` The next ${some.length} may have been taken too: see "reprise audit".` : '';
@@ -62,13 +68,14 @@ async function sendAll(client: Client, verb: Verb, ids: readonly string[]): Prom
   return results;
 }
 
-async function editAndReplay(client: Client, id: string, file: string): Promise<Result> {
+async function editAndReplay(client: Client, id: string, file: string, { ifVersion }: ActionFlags): Promise<Result> {
   const { readDocument } = await import('../input/json-document.ts');
   const payload = await withSource(file, client.signal, readDocument);
-  const { status } = await client.call<Entry>('POST', path`/v1/admin/dlq/${id}/replay`, {
-    body: `{"payload":${payload}}`,
+  const condition = ifVersion === undefined ? '' : `"if_version":${ifVersion},`;
+  const { status, version } = await client.call<Entry>('POST', path`/v1/admin/dlq/${id}/replay`, {
+    body: `{${condition}"payload":${payload}}`,
   });
-  return { id, ok: true, status };
+  return { id, ok: true, status, version };
 }
 
 /** Those of the jobs that exist. */

@@ -101,7 +101,7 @@ function resultOf(verb: Verb, { moved, remaining, replayId, auditIds }: Matching
 }
 
 function undoText({ auditIds }: MatchingRequests): string {
-  return auditIds.map((id) => `\nTo undo it: reprise dlq restore --audit ${id}`).join('');
+  return auditIds.map((id) => `\nTo undo it: reprise dlq undo --audit ${id}`).join('');
 }
 
 function doneText(verb: Verb, { moved, replayId }: MatchingRequests): string {

@@ -73,6 +73,7 @@ function facts(job: Shown): string {
     ['Error', job.error],
     ['Code', [error_code, error_detail].filter(Boolean).join(', ')],
     ['Step', job.step],
+    ['Version', job.version?.toString()],
     ['Cause', job.cause_id],
     ['Attempts', job.attempts + retries],
     ['Created', moment(job.created_at)],

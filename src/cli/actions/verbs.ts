@@ -1,10 +1,11 @@
 import type { CommonFlags } from '../client/with-client.ts';
 import type { FilterFlags } from './filter.ts';
 
-/** The flags of the four actions. Those after `dryRun` are a replay's. */
+/** The flags of the actions. Those after `dryRun` are a replay's. */
 export interface ActionFlags extends CommonFlags, FilterFlags {
   readonly all?: boolean;
   readonly yes?: boolean;
+  readonly ifVersion?: number;
   readonly dryRun?: boolean;
   readonly rate?: number;
   readonly canary?: number;
@@ -17,5 +18,6 @@ export const VERBS = {
   replay: { ask: 'Replay', did: 'Queued a replay of', done: 'queued' },
   discard: { ask: 'Discard', did: 'Discarded', done: 'discarded' },
   restore: { ask: 'Restore', did: 'Restored', done: 'restored' },
+  undo: { ask: 'Undo the discard of', did: 'Undid the discard of', done: 'undone' },
   remove: { ask: 'Delete for good', did: 'Deleted', done: 'removed' },
 } as const;

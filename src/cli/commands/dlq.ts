@@ -46,6 +46,7 @@ function addActions(dlq: Command): void {
       .argument('[ids...]', 'jobs; or leave these out and give a filter')
       .option('--all', 'take every entry, with no filter')
       .option('--dry-run', 'count what the filter matches, and change nothing')
+      .option('--if-version <number>', 'with one id: act only if its version is still this one', parseNumber)
       .option('-y, --yes', 'do not ask');
     callsApi(addFilterFlags(command, statuses), examples, async () => {
       const { act } = await import('../actions/act.ts');
@@ -70,7 +71,11 @@ function addActions(dlq: Command): void {
   ]);
   declare('restore', 'make discarded entries pending again', 'discarded (default)', [
     'dlq restore job_42',
-    'dlq restore --audit audit_57',
+    'dlq restore --queue orders',
+  ]);
+  declare('undo', 'put discarded entries back as they were before the discard', 'discarded (default)', [
+    'dlq undo job_42',
+    'dlq undo --audit audit_57',
   ]);
   declare('remove', 'delete entries, with their payloads and history, for good', 'required: any statuses, or all', [
     'dlq remove job_42',

@@ -3,6 +3,7 @@ import { entrySchema } from '../../core/entry-view.ts';
 import { jobSummarySchema } from '../../core/job-view.ts';
 import { strict } from '../../core/validate.ts';
 import {
+  conditionSchema,
   dryRunSchema,
   idsSchema,
   matchingResultSchemas,
@@ -20,6 +21,7 @@ const TITLES: Record<Verb, string> = {
   replay: 'Replay',
   discard: 'Discard',
   restore: 'Restore',
+  undo: 'Undo the discard of',
   remove: 'Delete for good',
 };
 
@@ -34,8 +36,9 @@ function routesOf(verb: Verb): Route[] {
           path: removes ? '/v1/admin/dlq/{id}' : `/v1/admin/dlq/{id}/${verb}`,
           summary: `${TITLES[verb]} one job`,
           role,
-          response: removes ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
-          run: ({ dlq, param }) => dlq[verb](param('id')),
+          body: conditionSchema,
+          response: removes || verb === 'undo' ? z.union([entrySchema, jobSummarySchema]) : entrySchema,
+          run: ({ dlq, param, body }) => dlq[verb](param('id'), body),
         }),
     route({
       method: 'post',

@@ -7,7 +7,7 @@ import { recordHistory } from './move-history.ts';
 import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
 import { deadLetterStatements, runEndStatements } from './move-notices.ts';
 import { removalStatements } from './move-removals.ts';
-import { replayEventStatement } from './replays.ts';
+import { replayEventStatement, resumeSendingStatements } from './replays.ts';
 import { activityStatements } from './rollups.ts';
 import { TallySheet } from './tallies.ts';
 
@@ -51,5 +51,6 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
     await tallies.statement(store),
     await replayEventStatement(store, moves),
     ...(await activityStatements(store, activity.lines)),
+    ...resumeSendingStatements(moves),
   ];
 }

@@ -1,10 +1,12 @@
 import sql, { type Sql } from 'sql-template-tag';
+import { currentKeys } from '../../core/earlier-keys.ts';
 import type { Entry } from '../../core/entry-view.ts';
 import { formatId } from '../../core/id.ts';
 import { idInput, type Statement } from '../statement.ts';
+import { SHOWN_VERSION } from './job-states.ts';
 
 type Plain = 'status' | 'queue' | 'vendor' | 'pipelineId' | 'eventName' | 'eventType' | 'error' | 'errorCode';
-type AlsoPlain = 'errorDetail' | 'reason' | 'step' | 'causeId' | 'attempts' | 'retriesUsed' | 'maxRetries';
+type AlsoPlain = 'errorDetail' | 'reason' | 'step' | 'causeId' | 'attempts' | 'retriesUsed' | 'maxRetries' | 'version';
 
 export interface EntryRow extends Pick<Entry, Plain | AlsoPlain> {
   id: number;
@@ -20,7 +22,7 @@ export interface EntryRow extends Pick<Entry, Plain | AlsoPlain> {
 export function entryRows(chosen: Sql): Statement<EntryRow> {
   return {
     sql: sql`
-      select e.id, e.status, l.token, e.queue, q.vendor, e.pipeline_id as "pipelineId", e.event_name as "eventName",
+      select e.id, e.status, ${SHOWN_VERSION} as version, l.token, e.queue, q.vendor, e.pipeline_id as "pipelineId", e.event_name as "eventName",
         e.event_type as "eventType", k.keys as "searchKeys", r.message as error, e.error_code as "errorCode",
         r.detail as "errorDetail", e.reason, e.step, e.cause_id as "causeId", e.attempts,
         e.retries_used as "retriesUsed", e.max_retries as "maxRetries", l.due_at as "dueAt", e.replay_id as "replayId",
@@ -61,7 +63,7 @@ export function toEntry({
   lastFailedAt,
   ...plain
 }: EntryRow): Entry {
-  const keys: Record<string, string> = JSON.parse(searchKeys ?? '{}');
+  const keys = currentKeys(JSON.parse(searchKeys ?? '{}'));
   const running = Boolean(token);
   return {
     id: formatId('job', id),

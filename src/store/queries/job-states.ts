@@ -1,5 +1,6 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { type JobState, NO_LEASE, PRIORITY } from '../../core/job-state.ts';
+import type { UndoRecord } from '../../core/undo-point.ts';
 import { idInput } from '../statement.ts';
 import type { Store } from '../store.ts';
 
@@ -10,6 +11,9 @@ export const WITH_STATE: Sql = raw(
 
 /** A job with neither an entry nor a live row has succeeded. */
 export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end)`);
+
+/** The version that the entry `e` shows. Only an operator's action changes it, so retries do not outdate it. */
+export const SHOWN_VERSION: Sql = raw('coalesce(e.acted_version, 0)');
 
 /**
  * A `JobState` but for its id, queue and token, from `l` and `e`. The usual values come as null, which is far cheaper
@@ -37,7 +41,9 @@ export function completeState<Job extends JobState>(row: Sparse<Job>): Job {
   return row as Job;
 }
 
-export interface ReadJob extends JobState {
+export interface ReadJob extends JobState, UndoRecord {
+  /** The version that its entry shows. */
+  readonly shownVersion: number;
   readonly leaseUntil: number | null;
   /** Read, like `extras`, only for a `queued` job, which an action may turn into an entry. */
   readonly payload: string | null;
@@ -48,6 +54,8 @@ export interface ReadJob extends JobState {
 export function readJobStates(store: Store, ids: readonly number[]): Promise<Map<number, ReadJob>> {
   const select = sql`
     select j.id, j.queue, l.token, ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
+      ${SHOWN_VERSION} as "shownVersion", e.undo_point as "undoPoint",
+      case when e.status = 'discarded' then e.snooze_state end as "keptState",
       case when l.id is not null and e.id is null then j.payload end as payload,
       case when l.id is not null and e.id is null then j.extras end as extras
     from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`;

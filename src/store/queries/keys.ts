@@ -19,7 +19,7 @@ export interface QueueKey {
 
 export interface KeyHolder extends QueueKey {
   readonly jobId: number;
-  /** 1 while it still holds the key. Once it has let go, it never holds it again. */
+  /** 1 while it still holds the key. Once it has let go, only the undo of a discard makes it hold it again. */
   readonly held: number;
   readonly digest: string | null;
 }

@@ -1,15 +1,20 @@
 import sql from 'sql-template-tag';
 import type { FailureIds } from '../../core/activity-sheet.ts';
+import type { JobState } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
-import { inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
+import { deleteInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
 import type { Store } from '../store.ts';
 import type { Change } from './apply-moves.ts';
-import { indexKeysStatements } from './search-keys.ts';
+import { forgetKeysStatements, indexKeysStatements } from './search-keys.ts';
 
-/** Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. */
+/**
+ * Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. A job
+ * that is `queued` again loses its entry. An undo point lasts until the job leaves `discarded` or a failure replaces it.
+ */
 export async function entryStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
   const now = store.now();
-  const existing = changes.filter(({ from }) => isEntryStatus(from.status));
+  const existing = changes.filter(({ from, to }) => isEntryStatus(from.status) && to.status !== 'queued');
+  const requeued = changes.filter(({ from, to }) => isEntryStatus(from.status) && to.status === 'queued');
   const created = changes.filter(({ from, to }) => !isEntryStatus(from.status) && isEntryStatus(to.status));
   // A null in the second group leaves an existing entry's value as it is.
   const columns = {
@@ -22,7 +27,9 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
     replay_id: integer<Change>(({ to }) => to.replayId),
     held: integer<Change>(({ to }) => (to.status === 'retrying' && to.dueAt === null ? 1 : 0)),
     changed_at: integer<Change>(() => now),
+    undo_point: text<Change>(({ undoPoint }) => (undoPoint ? JSON.stringify(undoPoint) : null)),
 
+    acted_version: integer<Change>(({ to, byOperator }) => (byOperator ? to.version : null)),
     max_retries: integer<Change>(({ maxRetries }) => maxRetries ?? null),
     last_failed_at: integer<Change>(({ setback }) => setback?.at ?? null),
     error_code: text<Change>(({ setback }) => setback?.code ?? null),
@@ -39,6 +46,9 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
         update reprise_entries as e set
           status = input.status, version = input.version, attempts = input.attempts, retries_used = input.retries_used,
           reason = input.reason, replay_id = input.replay_id, held = input.held, changed_at = input.changed_at,
+          undo_point = case when e.status = input.status and (input.last_failed_at is null or e.undo_point is null)
+            then e.undo_point else input.undo_point end,
+          acted_version = coalesce(input.acted_version, e.acted_version),
           max_retries = coalesce(input.max_retries, e.max_retries),
           last_failed_at = coalesce(input.last_failed_at, e.last_failed_at),
           error_code = coalesce(input.error_code, e.error_code),
@@ -64,5 +74,20 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
       store,
       created.map(({ to, facts }) => ({ id: to.id, keys: facts?.keys ?? {} })),
     )),
+    ...(requeued.length > 0
+      ? await deleteEntryStatements(
+          store,
+          requeued.map(({ from }) => from),
+        )
+      : []),
+  ];
+}
+
+/** Deletes the jobs' entries, each only if it is still as it was read, and their search keys. */
+export async function deleteEntryStatements(store: Store, jobs: readonly JobState[]): Promise<Statement[]> {
+  const entries = inputOf(jobs, { id: integer((job) => job.id), version: integer((job) => job.version) });
+  return [
+    { ...deleteInput(store.dialect, 'reprise_entries', entries), mustMatch: true },
+    ...(await forgetKeysStatements(store, entries)),
   ];
 }

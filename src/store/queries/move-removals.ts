@@ -2,24 +2,21 @@ import sql from 'sql-template-tag';
 import { isChannelQueue } from '../../core/channel-queue.ts';
 import type { Move } from '../../core/job-state.ts';
 import { isEntryStatus } from '../../core/status.ts';
-import { deleteInput, idInput, inputOf, integer, type Statement } from '../statement.ts';
+import { idInput, type Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
-import { forgetKeysStatements } from './search-keys.ts';
+import { deleteEntryStatements } from './move-entries.ts';
 
 /** Deletes all that is stored about the jobs that the moves remove. */
 export async function removalStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
   const jobs = moves.filter(({ to }) => to === null).map(({ from }) => from);
-  const entries = inputOf(
-    jobs.filter(({ status }) => isEntryStatus(status)),
-    { id: integer((job) => job.id), version: integer((job) => job.version) },
-  );
+  const withEntries = jobs.filter(({ status }) => isEntryStatus(status));
+  const entries = idInput(withEntries.map((job) => job.id));
   const input = idInput(jobs.map((job) => job.id));
   const notifications = idInput(jobs.filter(({ queue }) => isChannelQueue(queue)).map((job) => job.id));
   const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
   return [
-    { ...deleteInput(store.dialect, 'reprise_entries', entries), mustMatch: true },
+    ...(await deleteEntryStatements(store, withEntries)),
     { mustMatch: true, input, sql: sql`delete from reprise_jobs where id in (select id from input)` },
-    ...(await forgetKeysStatements(store, entries)),
     {
       input,
       sql: sql`

@@ -51,6 +51,14 @@ export function startSendingStatement(id: number): Statement {
   return { sql: sql`update reprise_replays set sending = 1, ended_at = null, version = version + 1 where id = ${id}` };
 }
 
+/** Starts the replays that an undo gives entries back to. The discard may have ended them. */
+export function resumeSendingStatements(moves: readonly Move[]): Statement[] {
+  const ids = moves
+    .filter(({ from, to }) => from.status === 'discarded' && to?.status === 'retrying')
+    .flatMap(({ from }) => from.replayId ?? []);
+  return [...new Set(ids)].sort((a, b) => a - b).map(startSendingStatement);
+}
+
 /** It is a `Conflict` if the replay has been paused, resumed, cancelled or has ended since it was read. */
 export function controlStatement({ id, control: before }: StoredReplay, control: Control): Statement {
   return {

@@ -2,8 +2,10 @@ import sql from 'sql-template-tag';
 import { readExtras } from '../../core/job-extras.ts';
 import type { JobState } from '../../core/job-state.ts';
 import type { Revision } from '../../core/job-view.ts';
+import type { PayloadFacts } from '../../core/payload-facts.ts';
 import type { Column, Statement } from '../statement.ts';
 import type { Store } from '../store.ts';
+import { replaceKeysStatements } from './search-keys.ts';
 
 export interface RevisionRow extends Omit<Revision, 'replacedAt'> {
   jobId: number;
@@ -29,6 +31,7 @@ export async function editStatements(
   store: Store,
   job: JobState,
   payload: string,
+  { keys, eventName, eventType }: PayloadFacts,
   actor: string,
 ): Promise<Statement[]> {
   const [stored] = await store.rows<{ extras: string | null }>({
@@ -45,5 +48,7 @@ export async function editStatements(
     { sql: keep },
     { sql: replace },
     { sql: sql`update reprise_live set size = ${payload.length} where id = ${job.id}` },
+    { sql: sql`update reprise_entries set event_name = ${eventName}, event_type = ${eventType} where id = ${job.id}` },
+    ...(await replaceKeysStatements(store, { id: job.id, keys })),
   ];
 }

@@ -1,4 +1,5 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
+import { withEarlierValues } from '../../core/earlier-keys.ts';
 import { hashText } from '../../core/hash-text.ts';
 import type { PayloadFacts } from '../../core/payload-facts.ts';
 import { type Column, deleteInput, inputOf, insertInput, integer, type Statement, text } from '../statement.ts';
@@ -27,7 +28,29 @@ export async function indexKeysStatements(store: Store, entries: readonly Keyed[
   ];
 }
 
-/** Deletes the search keys of the entries whose `id` is in the input. They never change, so they can be read ahead. */
+/**
+ * Gives an edited entry its new keys. It is still found by its earlier values.
+ * This belongs in a transaction that checks the entry's version.
+ */
+export async function replaceKeysStatements(store: Store, { id, keys }: Keyed): Promise<Statement[]> {
+  const [row] = await store.rows<{ segment: number; keys: string }>({
+    sql: sql`select segment, keys from reprise_search_keys where id = ${id}`,
+  });
+  if (!row) return [];
+  const stored: Keyed['keys'] = JSON.parse(row.keys);
+  const all = withEarlierValues(keys, Object.values(stored));
+  const indexed = new Set(Object.values(stored).map((value) => hashText(value)));
+  const added = Object.fromEntries(Object.entries(keys).filter(([, value]) => !indexed.has(hashText(value))));
+  return [
+    { sql: sql`update reprise_search_keys set keys = ${JSON.stringify(all)} where id = ${id}` },
+    insertInput(
+      'reprise_search_hashes',
+      hashInput([{ id, keys: added }], () => row.segment),
+    ),
+  ];
+}
+
+/** Deletes the search keys of the entries whose `id` is in the input. They change only with the entry's version. */
 export async function forgetKeysStatements(store: Store, input: readonly Column[]): Promise<Statement[]> {
   const theirs = sql`reprise_search_keys where id in (select id from input)`;
   const rows = await store.rows<{ id: number; segment: number; keys: string }>({
