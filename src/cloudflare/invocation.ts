@@ -14,6 +14,8 @@ import type { WorkerSettings } from './worker-options.ts';
 /** The most that a chunk of a bulk action takes, and what a request may still have to do after it. */
 const CHUNK_QUERIES = 16;
 
+const WORKER_MEMORY_BYTES = 128 * 1024 * 1024;
+
 /** The entries that one query of an export looks at. */
 const EXPORT_WINDOW = 1000;
 
@@ -43,6 +45,7 @@ export async function invoke<Result>(
       driver: publisher.driver,
       background: false,
       process: { host: 'cloudflare', pid: 0 },
+      heapBytes: WORKER_MEMORY_BYTES,
       maxRetriesVariable: Object(env).DLQ_MAX_RETRIES?.toString(),
       sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
       random: Math.random,

@@ -1,7 +1,7 @@
 import { planSuspect } from '../core/suspects.ts';
 import { closeUnusedBreakers } from '../engine/close-unused-breakers.ts';
 import { RARE_CHORES } from '../engine/housekeeper.ts';
-import type { QueueWorker } from '../engine/queue-worker.ts';
+import type { QueueRunner } from '../engine/queue-runner.ts';
 import { slotsOf } from '../engine/run.ts';
 import { SegmentMerger } from '../engine/segment-merger.ts';
 import { watchOverdue } from '../engine/watch-overdue.ts';
@@ -13,7 +13,7 @@ import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
 import { appetiteOf, shareOut } from './share-out.ts';
 import { SubrequestMeter } from './subrequest-meter.ts';
-import { type Haul, queriesOfWave, runWave, type Share } from './wave.ts';
+import { type Haul, queriesOfWave, type Share, Wave } from './wave.ts';
 
 /** What one scheduled run did and used. */
 export interface RunReport {
@@ -47,7 +47,7 @@ export class ScheduledRun {
   readonly #subrequests: SubrequestMeter;
   readonly #number: number;
   readonly #startedAt = performance.now();
-  readonly #seenCalls = new Map<QueueWorker, number>();
+  readonly #seenCalls = new Map<QueueRunner, number>();
   #jobs = 0;
   #replayAt = Infinity;
 
@@ -97,7 +97,7 @@ export class ScheduledRun {
 
   #beat(): Promise<void> {
     const { runtime, parts } = this.#invocation.engine;
-    return writeHeartbeat(runtime.store, { id: CRON_WORKER, ...runtime.process, queues: [...parts.workers.keys()] });
+    return writeHeartbeat(runtime.store, { id: CRON_WORKER, ...runtime.process, queues: [...parts.upkeep.served] });
   }
 
   #fire(): Promise<void> {
@@ -123,8 +123,8 @@ export class ScheduledRun {
   async #work(): Promise<void> {
     const { runtime, parts } = this.#invocation.engine;
     while (this.#hasRoom(POLL_QUERIES)) {
-      const due = { jobs: new Set<QueueWorker>(), suspect: new Set<QueueWorker>() };
-      const { turnAt } = await parts.dispatcher.poll((worker, what) => due[what].add(worker));
+      const due = { jobs: new Set<QueueRunner>(), suspect: new Set<QueueRunner>() };
+      const { turnAt } = await parts.dispatcher.poll(({ runner }, what) => due[what].add(runner));
       const before = this.#jobs;
       // They take turns to go first, so that jobs which kill their runs cannot stop all the others.
       const suspectsFirst = this.#number % 2 === 0;
@@ -142,29 +142,29 @@ export class ScheduledRun {
   }
 
   /** Each run starts at another queue. */
-  #inTurn(workers: ReadonlySet<QueueWorker>): QueueWorker[] {
-    const all = [...workers];
+  #inTurn(runners: ReadonlySet<QueueRunner>): QueueRunner[] {
+    const all = [...runners];
     const first = Math.floor(((this.#number * GOLDEN_RATIO) % 1) * all.length);
     return [...all.slice(first), ...all.slice(0, first)];
   }
 
-  async #runJobs(line: QueueWorker[]): Promise<void> {
+  async #runJobs(line: QueueRunner[]): Promise<void> {
     while (line.length > 0 && this.#hasRoom()) {
       const count = Math.min(QUEUES_IN_WAVE, this.#invocation.queries.left - queriesOfWave(0));
-      const workers = line.splice(0, count);
-      const limits = this.#shareOut(workers);
-      const shares = workers
-        .map((worker, index) => ({
-          worker,
-          request: { queue: worker.queue, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 },
+      const runners = line.splice(0, count);
+      const limits = this.#shareOut(runners);
+      const shares = runners
+        .map((runner, index) => ({
+          runner,
+          request: { queue: runner.queue, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 },
         }))
         .filter(({ request }) => request.limit > 0);
       if (shares.length === 0) continue;
       const hauls = await this.#wave(shares);
       // What others were promised and did not use may do for one that got no share.
-      line.push(...workers.filter((_, index) => limits[index] === 0));
-      for (const [index, { worker, request }] of shares.entries())
-        if (hauls[index]?.jobs === request.limit) line.push(worker);
+      line.push(...runners.filter((_, index) => limits[index] === 0));
+      for (const [index, { runner, request }] of shares.entries())
+        if (hauls[index]?.jobs === request.limit) line.push(runner);
     }
   }
 
@@ -172,34 +172,34 @@ export class ScheduledRun {
    * Runs suspects, with no other job beside them. The platform ends a run for all the CPU time that it has used, so a
    * suspect that must run alone is only ever the first job of a run.
    */
-  async #runSuspects(line: QueueWorker[]): Promise<void> {
+  async #runSuspects(line: QueueRunner[]): Promise<void> {
     const { store } = this.#invocation.engine.runtime;
-    for (let worker = line.shift(); worker && this.#hasRoom(1); worker = line.shift()) {
-      const [most = 0] = this.#shareOut([worker]);
-      const suspect = most === 0 ? null : await readNextSuspect(store, worker.queue);
+    for (let runner = line.shift(); runner && this.#hasRoom(1); runner = line.shift()) {
+      const [most = 0] = this.#shareOut([runner]);
+      const suspect = most === 0 ? null : await readNextSuspect(store, runner.queue);
       if (!suspect) continue;
-      const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(worker.task), worker.definition.leaseMs);
+      const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(runner.task), runner.task.definition.leaseMs);
       const isAlone = aloneMs !== null;
       if (isAlone && this.#jobs > 0) continue;
-      const request = requestForSuspects(worker.queue, suspect, Math.min(most, atOnce));
-      const [haul] = await this.#wave([{ worker, request, isAlone }]);
-      if (haul?.jobs && !suspect.isLast) line.push(worker);
+      const request = requestForSuspects(runner.queue, suspect, Math.min(most, atOnce));
+      const [haul] = await this.#wave([{ runner, request, isAlone }]);
+      if (haul?.jobs && !suspect.isLast) line.push(runner);
     }
   }
 
-  #shareOut(workers: readonly QueueWorker[]): number[] {
+  #shareOut(runners: readonly QueueRunner[]): number[] {
     const { limits } = this.#invocation.settings;
-    const appetites = workers.map((worker) => appetiteOf(worker, this.#seenCalls.get(worker)));
+    const appetites = runners.map((runner) => appetiteOf(runner, this.#seenCalls.get(runner)));
     const room = { jobs: limits.jobs - this.#jobs, subrequests: this.#subrequests.left };
     return shareOut(appetites, room, limits.subrequests);
   }
 
   async #wave(shares: readonly Share[]): Promise<Haul[]> {
-    const hauls = await runWave(this.#invocation, this.#subrequests, shares, this.#timeLeft());
-    for (const [index, { worker }] of shares.entries()) {
+    const hauls = await new Wave(this.#invocation, this.#subrequests, this.#timeLeft()).run(shares);
+    for (const [index, { runner }] of shares.entries()) {
       const { jobs, calls } = hauls[index] as Haul;
       this.#jobs += jobs;
-      if (jobs > 0) this.#seenCalls.set(worker, Math.max(calls, this.#seenCalls.get(worker) ?? 0));
+      if (jobs > 0) this.#seenCalls.set(runner, Math.max(calls, this.#seenCalls.get(runner) ?? 0));
     }
     return hauls;
   }

@@ -1,5 +1,5 @@
 import { MOST_CALLS } from '../destinations/vendors/shipment.ts';
-import type { QueueWorker } from '../engine/queue-worker.ts';
+import type { QueueRunner } from '../engine/queue-runner.ts';
 
 /** What is set aside for a handler's first job in a run, which then shows what its jobs take. */
 const UNKNOWN_CALLS = 5;
@@ -16,8 +16,8 @@ interface Appetite extends Room {
 }
 
 /** `seenCalls` is the most subrequests that one of the queue's jobs has made in this run. */
-export function appetiteOf({ queue, definition, task }: QueueWorker, seenCalls: number | undefined): Appetite {
-  const atOnce = definition.concurrency;
+export function appetiteOf({ queue, task }: QueueRunner, seenCalls: number | undefined): Appetite {
+  const atOnce = task.definition.concurrency;
   if (task.batcher) return { jobs: task.batcher.size, subrequests: MOST_CALLS, atOnce };
   const { webhook, steps } = task.runtime.queues.settingsOf(queue);
   const calls = webhook ? 1 : (steps?.length ?? seenCalls);

@@ -1,9 +1,9 @@
 import type { Result } from '../core/decide-outcome.ts';
 import { BLAME } from '../core/suspects.ts';
 import { Activity } from '../engine/activity.ts';
-import type { QueueWorker } from '../engine/queue-worker.ts';
-import { Run, SHUTDOWN_PATIENCE_MS } from '../engine/run.ts';
-import { CLAIM_BYTES, type ClaimedJob, type ClaimRequest, newLease } from '../store/queries/claims.ts';
+import type { QueueRunner } from '../engine/queue-runner.ts';
+import { type Run, SHUTDOWN_PATIENCE_MS, type Task } from '../engine/run.ts';
+import type { ClaimRequest } from '../store/queries/claims.ts';
 import { addBlame } from '../store/queries/suspects.ts';
 import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
@@ -12,23 +12,23 @@ import type { SubrequestMeter, Tab } from './subrequest-meter.ts';
 /** Writing outcomes takes ids, causes, schedules, channels and breakers, and again after a conflict. */
 const RECORDING_QUERIES = 12;
 
-/** A probe is looked for before its claim, and a scheduled run then takes its turn. */
+/** A probe is looked for before its claim, and a scheduled run checks that no other run of its schedule is unfinished. */
 const STARTING_QUERIES = 3;
 
 /** How long after the end of its run a lease lasts, for the last outcomes to be written. */
 const LEASE_MARGIN_MS = 30_000;
 
-/** How long a wave stays for the further turns of a rate limit. Each costs only its claim. */
-const TURNS_MS = 20_000;
+/** For how long a wave goes on claiming from a queue whose rate limit lets only a few jobs go at a time. */
+const RATE_LIMIT_WAIT_MS = 20_000;
 
-/** The most payload text that a wave claims, from all its queues. A Worker has 128 MB of memory. */
-const WAVE_BYTES = CLAIM_BYTES / 2;
+/** When running jobs are first checked for a discard. Each check costs a query, so each wait is twice the one before. */
+const FIRST_DISCARD_CHECK_MS = 1000;
 
 /** What a wave takes from one queue. */
 export interface Share {
-  readonly worker: QueueWorker;
+  readonly runner: QueueRunner;
   readonly request: ClaimRequest;
-  /** Whether it is for one suspect with nothing before or beside it, so that the end of the run would be its doing. */
+  /** Whether it is for one suspect with no job before or beside it, so that it is blamed if the platform ends the run. */
   readonly isAlone?: boolean;
 }
 
@@ -45,88 +45,96 @@ export function queriesOfWave(queues: number): number {
 }
 
 /**
- * Claims from several queues in one query, runs all those jobs, and writes their outcomes together. The queries for
- * that are kept back from the start. Leases outlast the run, so none is renewed.
+ * Claims from several queues in one query, runs all those jobs, and settles them together, which takes the fewest
+ * queries. The queries for settling are kept back from the start. Leases outlast the run, so none is renewed.
  */
-export async function runWave(
-  { engine, queries, settings }: Invocation,
-  subrequests: SubrequestMeter,
-  shares: readonly Share[],
-  withinMs: number,
-): Promise<Haul[]> {
-  const { store, events, sleep } = engine.runtime;
-  const startedAt = performance.now();
-  const spent = (): number => performance.now() - startedAt;
-  const { crew } = engine.parts;
-  const running = new Activity();
-  const runs: Run[] = [];
-  const ended: { worker: QueueWorker; job: ClaimedJob; result: Result }[] = [];
+export class Wave {
+  readonly #invocation: Invocation;
+  readonly #subrequests: SubrequestMeter;
+  readonly #withinMs: number;
+  readonly #startedAt = performance.now();
+  readonly #running = new Activity();
+  readonly #ended: { runner: QueueRunner; run: Run; result: Result }[] = [];
 
-  async function start({ worker, request, isAlone }: Share): Promise<Tab[]> {
-    const { task, gate } = worker;
-    const lease = newLease(store, withinMs - spent() + LEASE_MARGIN_MS);
-    const { jobs } = await gate.claim(lease, { ...request, maxBytes: Math.floor(WAVE_BYTES / shares.length) });
-    if (isAlone && jobs[0]) await addBlame(store, jobs[0], BLAME.alone);
-    const batchTab = task.batcher && { calls: 0 };
-    running.begin(jobs.length);
-    return jobs.map((job) => {
-      const tab = batchTab ?? { calls: 0 };
-      const run = new Run(job, lease, { ...task, handler: subrequests.excusing(task.handler, tab) }, (_, result) => {
-        task.batcher?.leave(job.id);
-        ended.push({ worker, job, result });
-        running.end();
-      });
-      runs.push(run);
-      run.start(performance.now());
-      return tab;
-    });
+  constructor(invocation: Invocation, subrequests: SubrequestMeter, withinMs: number) {
+    this.#invocation = invocation;
+    this.#subrequests = subrequests;
+    this.#withinMs = withinMs;
   }
 
-  async function startInTurns(share: Share): Promise<Tab[]> {
-    const { gate } = share.worker;
+  async run(shares: readonly Share[]): Promise<Haul[]> {
+    const { engine, queries } = this.#invocation;
+    const tabs = shares.map((): Tab[] => []);
+    await queries.keeping(RECORDING_QUERIES + shares.length, async () => {
+      await Promise.all(shares.map((share, index) => this.#startAll(share, tabs[index] as Tab[]).catch(this.#report)));
+      await this.#awaitHandlers();
+    });
+    for (const { runner, run, result } of this.#ended) runner.settle(run, result);
+    await engine.parts.crew.activity.idle(LEASE_MARGIN_MS);
+    return tabs.map((own) => ({ jobs: own.length, calls: own.reduce((most, { calls }) => Math.max(most, calls), 0) }));
+  }
+
+  get #spentMs(): number {
+    return performance.now() - this.#startedAt;
+  }
+
+  get #leftMs(): number {
+    return this.#withinMs - this.#spentMs;
+  }
+
+  /** Running out of queries loses nothing, and a later run goes on. */
+  readonly #report = (error: unknown): void => {
+    if (!(error instanceof OutOfQueries)) this.#invocation.engine.runtime.events.report(error);
+  };
+
+  /** Claims and starts a share's jobs: at once, or a few at a time under a rate limit. It adds to `tabs` for each job. */
+  async #startAll(share: Share, tabs: Tab[]): Promise<void> {
+    const { engine, queries } = this.#invocation;
+    const { gate } = share.runner;
     const { limit } = share.request;
-    const tabs = await start(share);
-    for (let got = tabs.length; got > 0 && tabs.length < limit; ) {
+    while ((await this.#startSome(share, limit - tabs.length, tabs)) > 0 && tabs.length < limit) {
       const { jobAt, breakerOpen } = gate.passage();
-      const waitMs = Math.max(0, jobAt - store.now()) + 1;
-      if (!gate.paced || breakerOpen || spent() + waitMs > Math.min(TURNS_MS, withinMs / 2)) break;
-      await sleep(waitMs);
-      if (queries.left <= STARTING_QUERIES) break;
-      const more = await start({ ...share, request: { ...share.request, limit: limit - tabs.length } });
-      tabs.push(...more);
-      got = more.length;
+      const waitMs = Math.max(0, jobAt - engine.runtime.store.now()) + 1;
+      if (!gate.paced || breakerOpen || this.#spentMs + waitMs > Math.min(RATE_LIMIT_WAIT_MS, this.#withinMs / 2))
+        return;
+      await engine.runtime.sleep(waitMs);
+      if (queries.left <= STARTING_QUERIES) return;
     }
-    return tabs;
   }
 
-  const hauls = await queries.keeping(RECORDING_QUERIES + shares.length, async () => {
-    const claims = await Promise.allSettled(shares.map(startInTurns));
-    if (!(await running.idle(withinMs - spent()))) {
-      for (const run of runs) run.endRound({ lengthMs: settings.limits.time, limit: "the run's time limit" });
-      await running.idle(2 * SHUTDOWN_PATIENCE_MS);
+  /** Makes one claim, and gives the number of jobs that it got. */
+  async #startSome({ runner, request, isAlone }: Share, limit: number, tabs: Tab[]): Promise<number> {
+    const { task } = runner;
+    const batchTab = task.batcher && { calls: 0 };
+    const taskForJob = (): Task => {
+      const tab = batchTab ?? { calls: 0 };
+      tabs.push(tab);
+      return { ...task, handler: this.#subrequests.excusing(task.handler, tab) };
+    };
+    const onEnded = (run: Run, result: Result): void => {
+      this.#ended.push({ runner, run, result });
+      this.#running.end();
+    };
+    const leaseMs = this.#leftMs + LEASE_MARGIN_MS;
+    const { runs } = await runner.claim({ ...request, limit }, { leaseMs, taskForJob, onEnded });
+    this.#running.begin(runs.length);
+    for (const run of runs) {
+      if (isAlone) await addBlame(task.runtime.store, run.job, BLAME.alone).catch(this.#report);
+      runner.start(run, performance.now());
     }
-    return claims.map((claim): Haul => {
-      if (claim.status === 'rejected' && !(claim.reason instanceof OutOfQueries)) events.report(claim.reason);
-      const tabs = claim.status === 'fulfilled' ? claim.value : [];
-      return { jobs: tabs.length, calls: tabs.reduce((most, { calls }) => Math.max(most, calls), 0) };
-    });
-  });
+    return runs.length;
+  }
 
-  await Promise.all(
-    ended.map(({ worker: { gate, definition }, job, result }) => {
-      const { payload, extras } = job;
-      gate.observe(job, result);
-      const settlement = {
-        claimed: job,
-        payload,
-        extras,
-        result,
-        definition,
-        isFreeProbe: gate.isFreeProbe(job, result),
-      };
-      return new Promise((done) => crew.recorder.record({ ...settlement, done }));
-    }),
-  );
-  await crew.activity.idle(LEASE_MARGIN_MS);
-  return hauls;
+  /** Aborts the jobs that an operator discards meanwhile, and at the end of the run those that are left. */
+  async #awaitHandlers(): Promise<void> {
+    const { engine, settings, queries } = this.#invocation;
+    const { leases } = engine.parts.crew;
+    for (let waitMs = FIRST_DISCARD_CHECK_MS; waitMs < this.#leftMs; waitMs *= 2) {
+      if (await this.#running.idle(waitMs)) return;
+      if (queries.left > 0) await leases.checkOnce().catch(this.#report);
+    }
+    if (await this.#running.idle(this.#leftMs)) return;
+    for (const run of leases.runs) run.endRound({ lengthMs: settings.limits.time, limit: "the run's time limit" });
+    await this.#running.idle(2 * SHUTDOWN_PATIENCE_MS);
+  }
 }

@@ -8,7 +8,7 @@ import type { QueueWorker } from './queue-worker.ts';
 import type { Runtime } from './runtime.ts';
 
 /** How soon work added by another process is noticed. */
-export const POLL_MS = 200;
+const POLL_MS = 200;
 
 /** The same for empty queues, while hints tell of new jobs. */
 const HINTED_POLL_MS = 500;
@@ -70,10 +70,10 @@ export class Dispatcher {
       const worker = this.#workers.get(queue);
       if (!worker || paused) continue;
       const gate = gates.get(queue);
-      if (gate) worker.gate.learn(gate);
-      const { jobAt, replayAt, breakerOpen } = worker.gate.passage();
+      if (gate) worker.runner.gate.learn(gate);
+      const { jobAt, replayAt, breakerOpen } = worker.runner.gate.passage();
       const now = store.now();
-      worker.gate.replayShare.waiting = bulkReplay <= now;
+      worker.runner.gate.replayShare.waiting = bulkReplay <= now;
       let suspectAt = jobAt;
       if (breakerOpen && suspect <= now) {
         if ((await readNextSuspect(store, queue))?.isSingleReplay) suspectAt = replayAt;
@@ -115,7 +115,7 @@ export class Dispatcher {
       return;
     }
     // Behind an open breaker, only a poll can tell whether a suspect is the best probe.
-    if (what === 'suspect' && worker?.gate.passage().breakerOpen) this.routine.runWithin(0);
+    if (what === 'suspect' && worker?.runner.gate.passage().breakerOpen) this.routine.runWithin(0);
     else worker?.wake(what);
     // A worker here that has a slot free will be there first.
     if (!worker?.hasFreeSlot) this.#runtime.store.hints?.send(queue);
@@ -142,6 +142,6 @@ export class Dispatcher {
 
   #expectReplay(queue: string): void {
     const worker = this.#workers.get(queue);
-    if (worker) worker.gate.replayShare.waiting = true;
+    if (worker) worker.runner.gate.replayShare.waiting = true;
   }
 }

@@ -6,7 +6,8 @@ import { Isolation } from './isolation.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
 import { PayloadBudget } from './payload-budget.ts';
 import { Producer } from './producer.ts';
-import { type Crew, QueueWorker } from './queue-worker.ts';
+import type { Crew } from './queue-runner.ts';
+import { QueueWorker } from './queue-worker.ts';
 import { Recorder } from './recorder.ts';
 import { recoverLeases } from './recover-leases.ts';
 import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
@@ -81,12 +82,13 @@ export class Engine {
       payloads: new PayloadBudget(runtime.heapBytes),
       activity: new Activity(),
     };
-    this.#upkeep = new Upkeep(runtime, this.#crew, this.#workers, {
+    this.#upkeep = new Upkeep(runtime, this.#crew, {
       onMoved: (moves) => this.moved(moves),
       onNewerSchema: (error) => this.#haltFor(error),
     });
-    // An invocation is no worker that lasts, so its host says who serves the queues.
-    this.#upkeep.presence.silent = ration !== undefined;
+    // An invocation does not last, so its host writes the heartbeat, and its leases are never renewed.
+    if (ration) this.#upkeep.presence.silent = true;
+    else this.#crew.leases.routine.start();
     if (!background) return;
     this.#upkeep.start();
     this.scheduler.routine.start();
@@ -123,12 +125,10 @@ export class Engine {
     if (this.#stopping) throw new RepriseError('closed', 'Reprise has been closed.');
     const worker = new QueueWorker(queue, task, this.#crew);
     this.#workers.set(queue, worker);
+    this.#upkeep.serve(queue);
     if (!this.#background || this.#newerSchema) return;
     worker.open();
     this.#dispatcher.routine.start({ keepsAlive: true });
-    this.#upkeep.watch.runWithin(0);
-    this.#upkeep.feeder.runWithin(0);
-    this.#upkeep.chores.runWithin(ROUND_MS);
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
 

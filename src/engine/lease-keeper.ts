@@ -31,7 +31,6 @@ export class LeaseKeeper {
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     this.routine = new Routine(() => this.#round(), runtime.events.report);
-    this.routine.start({ afterMs: WATCH_MS });
   }
 
   get tokens(): ReadonlySet<number> {
@@ -53,6 +52,13 @@ export class LeaseKeeper {
   checkNow(): void {
     for (const claim of this.#claims.values()) claim.watched = true;
     this.routine.runWithin(0);
+  }
+
+  /** Interrupts the runs whose job has been discarded, for a host that renews no lease and must ration its queries. */
+  checkOnce(): Promise<void> {
+    const claims = [...this.#claims.values()];
+    for (const claim of claims) claim.watched = true;
+    return this.#watch(claims);
   }
 
   /** The runs of every claim that is not over. */

@@ -1,51 +1,31 @@
 import type { Result } from '../core/decide-outcome.ts';
-import type { QueueDefinition } from '../core/queue-definition.ts';
-import { CLAIM_BYTES, type ClaimRequest, newLease } from '../store/queries/claims.ts';
+import { CLAIM_BYTES, type ClaimRequest } from '../store/queries/claims.ts';
 import { ORDINARY_LANES } from '../store/queries/lanes.ts';
-import type { Activity } from './activity.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
-import { POLL_MS } from './dispatcher.ts';
-import { GateKeeper } from './gate-keeper.ts';
-import type { Isolation } from './isolation.ts';
-import type { Claim, LeaseKeeper } from './lease-keeper.ts';
-import type { PayloadBudget } from './payload-budget.ts';
-import type { Recorder, Recording } from './recorder.ts';
-import { Run, slotsOf, type Task } from './run.ts';
+import { type ClaimTerms, type Crew, QueueRunner } from './queue-runner.ts';
+import { type Run, slotsOf, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
 import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
 
-/** What the workers of one process share. */
-export interface Crew {
-  readonly recorder: Recorder;
-  readonly leases: LeaseKeeper;
-  readonly isolation: Isolation;
-  readonly payloads: PayloadBudget;
-  /** Claims in flight, and claimed jobs whose outcome is not yet committed. */
-  readonly activity: Activity;
-}
+/** A worker keeps a timer for a time that is at most this far off. The dispatcher's polls come sooner than any later one. */
+const LONGEST_TIMER_MS = 400;
 
 /** Outcomes that may wait for the database before claiming pauses. */
 const MOST_UNRECORDED = 3 * MOST_AHEAD;
 
 const RESOLVED = Promise.resolve();
 
-/** Claims one queue's jobs and keeps its slots full. */
+/** Keeps one queue's slots full: it decides when the queue's runner claims, how many jobs, and when each starts. */
 export class QueueWorker {
-  readonly queue: string;
-  readonly definition: QueueDefinition;
+  readonly runner: QueueRunner;
   /** Whether the latest claim threw. */
   failing = false;
-  readonly gate: GateKeeper;
-  readonly #task: Task;
   readonly #crew: Crew;
   readonly #sizer: ClaimSizer;
   readonly #buffer: RunBuffer;
   readonly #suspects: SuspectRunner;
   #open = false;
   #unusedSlots: number;
-  #unrecorded = 0;
-  /** Claimed jobs whose outcome is not yet committed. */
-  #held = 0;
   #jobsDue = false;
   #suspectsDue = false;
   /** While suspects are being claimed they have the free slots and the gate's next turn, or a backlog would take them all. */
@@ -57,18 +37,18 @@ export class QueueWorker {
   #gateTimer: NodeJS.Timeout | undefined;
 
   constructor(queue: string, task: Task, crew: Crew) {
-    this.queue = queue;
-    this.definition = task.definition;
-    this.#task = task;
     this.#crew = crew;
-    this.gate = new GateKeeper(task.runtime, queue, task.definition, crew.activity, () => this.wake('jobs'));
+    this.runner = new QueueRunner(queue, task, crew, {
+      onBreakerClosed: () => this.wake('jobs'),
+      onSettled: () => this.#claimSoon(),
+    });
     this.#unusedSlots = slotsOf(task);
     this.#sizer = new ClaimSizer(this.#unusedSlots, task.batcher?.size ?? 1);
     this.#buffer = new RunBuffer(() => this.#sizer.reset());
     this.#suspects = new SuspectRunner({
       queue,
       task,
-      gate: this.gate,
+      gate: this.runner.gate,
       isolation: crew.isolation,
       freeSlots: () => (this.#open ? this.#freeSlots : 0),
       claim: (request) => this.#claimSuspects(request),
@@ -78,11 +58,7 @@ export class QueueWorker {
   }
 
   get #freeSlots(): number {
-    return this.#unusedSlots - (this.#task.batcher?.emptySlots ?? 0);
-  }
-
-  get task(): Task {
-    return this.#task;
+    return this.#unusedSlots - (this.runner.task.batcher?.emptySlots ?? 0);
   }
 
   /** Whether it has a slot, and knows of no job for it. */
@@ -114,8 +90,8 @@ export class QueueWorker {
 
   /** `wake` at a gate's turn. A later one is left to a later poll. */
   wakeAt(time: number, what: 'jobs' | 'suspect'): void {
-    const waitMs = time - this.#task.runtime.store.now();
-    if (waitMs > 2 * POLL_MS || !this.#open) return;
+    const waitMs = time - this.runner.task.runtime.store.now();
+    if (waitMs > LONGEST_TIMER_MS || !this.#open) return;
     this.#suspectAwaitsTurn ||= what === 'suspect';
     clearTimeout(this.#gateTimer);
     this.#gateTimer = setTimeout(this.#takeTurn, Math.max(1, waitMs)).unref();
@@ -148,17 +124,17 @@ export class QueueWorker {
     if (this.#buffer.length > 0 && this.hasFreeSlot && !this.#startingSuspects && !isolation.holdsBack(this)) {
       const now = performance.now();
       const run = this.#buffer.next(now);
-      if (run && this.gate.admits(run.job)) this.#start(run, now);
-      else run?.release();
-      if (run) this.#startSoon();
+      if (run) {
+        this.#start(run, now);
+        this.#startSoon();
+      }
     }
     activity.end();
   };
 
   #start(run: Run, now: number): void {
-    this.#unusedSlots--;
-    this.#crew.isolation.handlers.begin();
-    run.start(now);
+    this.runner.start(run, now);
+    if (run.startedAt !== null) this.#unusedSlots--;
   }
 
   #startSuspects(): void {
@@ -179,17 +155,18 @@ export class QueueWorker {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#startingSuspects) return;
     if (this.#crew.isolation.holdsBack(this)) return;
     const { payloads } = this.#crew;
-    if (payloads.isFull && this.#held > 0) return;
-    const ahead = this.gate.paced || !payloads.allowsClaimingAhead ? 0 : this.#sizer.ahead;
+    if (payloads.isFull && this.runner.held > 0) return;
+    const ahead = this.runner.gate.paced || !payloads.allowsClaimingAhead ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
     // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
     if (limit === 0) this.failing = false;
-    if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.#unrecorded > MOST_UNRECORDED) return;
+    if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.runner.settling > MOST_UNRECORDED)
+      return;
     this.#claiming = true;
     this.#jobsDue = false;
     void this.#crew.activity.during(async () => {
-      const runs = await this.#claim({ queue: this.queue, limit, lanes: ORDINARY_LANES }, this.#ended);
+      const runs = await this.#claim({ queue: this.runner.queue, limit, lanes: ORDINARY_LANES }, this.#ended);
       this.#claiming = false;
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
@@ -213,22 +190,12 @@ export class QueueWorker {
     });
   }
 
-  async #claim(request: ClaimRequest, report: (run: Run, result: Result) => void): Promise<readonly Run[]> {
-    const { store } = this.#task.runtime;
-    const { leaseMs } = this.definition;
-    const lease = newLease(store, leaseMs);
+  async #claim(request: ClaimRequest, onEnded: ClaimTerms['onEnded']): Promise<readonly Run[]> {
     try {
-      const { jobs, retryAt } = await this.#crew.payloads.claim((maxBytes) =>
-        this.gate.claim(lease, { ...request, maxBytes }),
-      );
+      const { runs, retryAt } = await this.runner.claim(request, { onEnded });
       if (retryAt !== null) this.wakeAt(retryAt, request.lanes === ORDINARY_LANES ? 'jobs' : 'suspect');
       this.failing = false;
-      const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
-      claim.runs = jobs.map((job) => new Run(job, claim, this.#task, report));
-      this.#held += jobs.length;
-      this.#crew.activity.begin(jobs.length);
-      if (jobs.length > 0) this.#crew.leases.keep(claim);
-      return claim.runs;
+      return runs;
     } catch (error) {
       this.#fail(error);
       return [];
@@ -236,55 +203,30 @@ export class QueueWorker {
   }
 
   #fail(error: unknown): void {
-    if (!this.failing) this.#task.runtime.events.report(error);
+    if (!this.failing) this.runner.task.runtime.events.report(error);
     this.failing = true;
   }
 
-  readonly #ended = (run: Run, result: Result, done: Recording['done'] = this.#recorded): void => {
+  readonly #ended = (run: Run, result: Result, onCommitted?: () => void): void => {
     if (run.startedAt === null) this.#jobsDue = true;
     else {
       this.#sizer.observe(performance.now() - run.startedAt);
       this.#unusedSlots++;
-      this.#crew.isolation.handlers.end();
       this.#startSoon();
       this.#claimSoon();
     }
-    this.#record(run, result, done);
-  };
-
-  #record({ job }: Run, result: Result, done: Recording['done']): void {
-    this.#unrecorded++;
-    this.#task.batcher?.leave(job.id);
-    this.gate.observe(job, result);
-    this.#crew.recorder.record({
-      claimed: job,
-      payload: job.payload,
-      extras: job.extras,
-      result,
-      definition: this.definition,
-      isFreeProbe: this.gate.isFreeProbe(job, result),
-      done,
-    });
-  }
-
-  readonly #recorded = ({ claimed, payload }: Recording): void => {
-    this.#unrecorded--;
-    this.#held--;
-    this.#crew.payloads.free(payload);
-    this.#crew.leases.forget(claimed.token);
-    this.#claimSoon();
-    this.#crew.activity.end();
+    this.runner.settle(run, result, onCommitted);
   };
 
   async #claimSuspects(request: ClaimRequest): Promise<ClaimedSuspect[]> {
+    const { activity } = this.#crew;
     const onRecorded = new Map<Run, () => void>();
     const runs = await this.#claim(request, (run, result) =>
-      this.#ended(run, result, (recording) => {
+      this.#ended(run, result, () => {
         // What this wakes must begin before the activity ends, or a round of work would seem to be over.
-        this.#crew.activity.begin();
-        this.#recorded(recording);
+        activity.begin();
         onRecorded.get(run)?.();
-        setImmediate(() => this.#crew.activity.end());
+        setImmediate(() => activity.end());
       }),
     );
     return runs.map((run) => ({ run, recorded: new Promise((resolve) => onRecorded.set(run, resolve)) }));

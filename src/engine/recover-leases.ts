@@ -1,6 +1,6 @@
 import { newLease } from '../store/queries/claims.ts';
 import { claimAbandoned } from '../store/queries/leases.ts';
-import type { Crew } from './queue-worker.ts';
+import type { Crew } from './queue-runner.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Ample time to write down the losses. If this process dies first, another takes over in turn. */

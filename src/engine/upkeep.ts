@@ -6,7 +6,7 @@ import { applyNextChunk } from './apply-bulk-actions.ts';
 import { feedReplays } from './feed-replays.ts';
 import { Housekeeper } from './housekeeper.ts';
 import { Presence } from './presence.ts';
-import type { Crew, QueueWorker } from './queue-worker.ts';
+import type { Crew } from './queue-runner.ts';
 import { recoverLeases } from './recover-leases.ts';
 import type { Runtime } from './runtime.ts';
 import { SegmentMerger } from './segment-merger.ts';
@@ -37,15 +37,15 @@ export class Upkeep {
   readonly housekeeper: Housekeeper;
   readonly #runtime: Runtime;
   readonly #crew: Crew;
-  readonly #workers: ReadonlyMap<string, QueueWorker>;
+  /** The queues that this process serves. */
+  readonly #served: string[] = [];
   readonly #listener: Listener;
   readonly #segments: SegmentMerger;
   #stopping = false;
 
-  constructor(runtime: Runtime, crew: Crew, workers: ReadonlyMap<string, QueueWorker>, listener: Listener) {
+  constructor(runtime: Runtime, crew: Crew, listener: Listener) {
     this.#runtime = runtime;
     this.#crew = crew;
-    this.#workers = workers;
     this.#listener = listener;
     this.housekeeper = new Housekeeper(runtime);
     this.presence = new Presence(runtime);
@@ -68,6 +68,21 @@ export class Upkeep {
     this.merger.start({ afterMs: QUIET_ROUND_MS });
   }
 
+  get served(): readonly string[] {
+    return this.#served;
+  }
+
+  /**
+   * Has this process feed the queue's bulk replays, and be listed among its workers. It needs no handler for that.
+   * Pruning and the recovery of leases need not be asked for, as every process does them for every queue.
+   */
+  serve(queue: string): void {
+    this.#served.push(queue);
+    this.watch.runWithin(0);
+    this.feeder.runWithin(0);
+    this.chores.runWithin(ROUND_MS);
+  }
+
   async stop(): Promise<void> {
     this.#stopping = true;
     await Promise.all([this.watch, this.feeder, this.chores, this.merger].map((routine) => routine.stop()));
@@ -76,7 +91,7 @@ export class Upkeep {
   /** Brings what the database says about this process and its queues up to date. */
   async publish(): Promise<void> {
     await this.#runtime.queues.publish();
-    if (!this.#stopping) await this.presence.beat([...this.#workers.keys()]);
+    if (!this.#stopping) await this.presence.beat(this.#served);
   }
 
   async keepWatch(): Promise<void> {
@@ -86,14 +101,14 @@ export class Upkeep {
       if (hasCode(error, 'newer_schema')) return this.#listener.onNewerSchema(error);
       throw error;
     }
-    if (this.#workers.size > 0) await this.publish();
+    if (this.#served.length > 0) await this.publish();
     // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
     if (!this.watch.failing) await recoverLeases(this.#runtime, this.#crew);
   }
 
   /** Takes the bulk replays one step on, and gives the time of the next. */
   async feed(sliceMs?: number): Promise<number> {
-    const { moves, nextAt } = await feedReplays(this.#runtime, [...this.#workers.keys()], sliceMs);
+    const { moves, nextAt } = await feedReplays(this.#runtime, this.#served, sliceMs);
     this.#listener.onMoved(moves);
     return nextAt;
   }

@@ -191,6 +191,17 @@ describe('a scheduled run on D1', () => {
     expect(await counts('slow')).toMatchObject({ succeeded: 2 });
   });
 
+  it('aborts a running job that an operator discards', async () => {
+    const { url, requests } = await startReceiver(() => {});
+    const { add, trigger, api } = await deploy({ queues: { slow: { webhook: { url }, timeout: '10m' } } });
+    const [id] = await add('slow', [{}]);
+    const running = trigger();
+    await waitFor(() => expect(requests).toHaveLength(1));
+    await api.post(`/v1/admin/dlq/${id}/discard`);
+    expect(await running).toBe('ok');
+    expect((await api.get(`/v1/admin/dlq/${id}`)).json).toMatchObject({ history: [{ outcome: 'aborted' }] });
+  });
+
   it('gives a bulk replay its share of a backlog', async () => {
     let status = 400;
     const { url } = await startReceiver((response) => response.writeHead(status).end());

@@ -4,6 +4,7 @@ import type { Driver } from '../../src/store/driver.ts';
 import { inputOf, insertInput, integer } from '../../src/store/statement.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { type Instance, openInstance, range } from './instance.ts';
+import { addEntries } from './situations.ts';
 
 async function succeed({ reprise }: Instance, queue: string, count: number) {
   await reprise.queue(queue).addMany(range(count));
@@ -74,6 +75,20 @@ describeEachStore('Upkeep', (store) => {
       return rows;
     }
     expect(await rowsBeside(600)).toBeLessThan((await rowsBeside(100)) + 100);
+  });
+
+  it('feeds the replays of a queue that it serves without a handler', async () => {
+    const instance = await openInstance(store);
+    const { reprise, dlq, engine, worker } = instance;
+    await addEntries(instance, 'remote', 2);
+    await dlq.replayMatching({ confirmCount: 2 });
+    await reprise.drain();
+    expect(await worker.claim('remote')).toEqual([]);
+
+    engine.parts.upkeep.serve('remote');
+    await reprise.drain();
+    expect(await worker.claim('remote')).toHaveLength(2);
+    expect(await dlq.queue('remote')).toMatchObject({ workers: 1 });
   });
 
   it('merges the search index during a tick', async () => {
