@@ -90,7 +90,7 @@ const fetchAgents = new Map<string, EnvHttpProxyAgent>();
 export async function fetchThroughProxy(url: string, init: RequestInit, env = process.env): Promise<Response> {
   const proxies = proxiesFor(new URL(url), env);
   if (!proxies) return fetch(url, init);
-  const undici = await import('undici');
+  const undici = await import('undici/index.js');
   const key = JSON.stringify(proxies);
   const dispatcher = fetchAgents.get(key) ?? openProxyAgent(undici, proxies);
   fetchAgents.set(key, dispatcher);

@@ -20,7 +20,8 @@ export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
   let opening: Promise<ConnectionPool> | undefined;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
   const open = (): Promise<ConnectionPool> => {
-    opening ??= import('undici').then((undici) => {
+    // Bun replaces the bare name with a partial undici of its own.
+    opening ??= import('undici/index.js').then((undici) => {
       pool = new ConnectionPool(undici, url, secureContext);
       return pool;
     });
