@@ -67,6 +67,10 @@ browserTest('retries in a paused replay or queue are not said to run by themselv
   await seeText(rowOf(page, waiting), 'Queue paused');
   expect(await page.getByText('Replay paused').count()).toBe(16);
   await expectAccessible(page);
+  await page.goto('/#/queues/invoices');
+  await page.getByRole('region', { name: 'Jobs' }).waitFor();
+  await seeText(page.getByRole('main'), 'the replay is paused');
+  await page.goBack();
 
   await reprise.dlq.resumeReplay(replayId);
   await reprise.dlq.resumeQueue('orders');

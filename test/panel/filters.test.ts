@@ -18,9 +18,15 @@ browserTest('Top causes counts, opens and replays only what the filters match', 
   await causes.getByRole('link', { name: 'It broke' }).click();
   await button(page, 'Remove filter Cause: It broke').waitFor();
   await seeRows(page, [late]);
+  await button(page, 'Discard all matching').click();
+  await seeText(page.getByRole('dialog'), /Cause\s+It broke/);
+  await page.keyboard.press('Escape');
   await button(causes, 'Replay').click();
   await button(page, 'Replay 1 entry').click();
   await expectStatuses(api, { [late]: 'retrying', [early]: 'pending' });
+
+  await page.goto('/#/replays');
+  await seeText(page.locator('.filter-summary'), 'cause_id It broke');
 
   await page.goto('/#/?error_code=timeout');
   await seeText(causes, 'No failing entries match');

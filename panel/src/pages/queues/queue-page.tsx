@@ -9,6 +9,8 @@ import { Card, Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
+import { PausedBanner } from '../retries/paused-banner.tsx';
+import { usePauses } from '../retries/use-pauses.ts';
 import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
@@ -18,6 +20,7 @@ import { WorkersCard } from './workers-card.tsx';
 export default function QueuePage({ id }: { id: string }): ReactNode {
   const query = useRead('GET /admin/queues/{id}', { id, every: 2000 });
   const { data } = query;
+  const { replays } = usePauses(id, 4000, false);
   return (
     <Page
       title={id}
@@ -46,6 +49,7 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
               </Notice>
             )}
             {queue.held && <HeldBanner held={[queue.held]} />}
+            <PausedBanner replays={replays} />
             <Depth queue={queue} />
             <Policy queue={queue} />
             <JobsCard queue={id} />

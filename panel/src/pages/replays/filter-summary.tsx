@@ -1,6 +1,7 @@
 import './replays.css';
 import type { ReactNode } from 'react';
 import { formatTime } from '../../ui/format.ts';
+import { CauseName } from '../retries/cause-name.tsx';
 
 /** The filter that a bulk action was given, by the API's names. */
 export function FilterSummary({ filter }: { filter: Readonly<Record<string, unknown>> }): ReactNode {
@@ -10,9 +11,14 @@ export function FilterSummary({ filter }: { filter: Readonly<Record<string, unkn
       {parts.length === 0 && <li>No filter</li>}
       {parts.map(([name, value]) => (
         <li key={name} title={`${value}`}>
-          <span className="muted">{name}</span> {name === 'from' || name === 'to' ? formatTime(`${value}`) : `${value}`}
+          <span className="muted">{name}</span> <FilterValue name={name} value={`${value}`} />
         </li>
       ))}
     </ul>
   );
+}
+
+function FilterValue({ name, value }: { name: string; value: string }): ReactNode {
+  if (name === 'cause_id') return <CauseName id={value} />;
+  return name === 'from' || name === 'to' ? formatTime(value) : value;
 }

@@ -11,6 +11,7 @@ import { Facts } from '../../ui/facts.tsx';
 import type { Values } from '../../ui/field.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
+import { CauseName } from './cause-name.tsx';
 import { describeFilter } from './filter.ts';
 import { ReplayPace } from './replay-pace.tsx';
 
@@ -82,7 +83,7 @@ export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onCl
           facts={describeFilter(filter).map(({ name, label, text }) => [
             label,
             <span key={name} className="clamp">
-              {(name === 'cause_id' && cause) || text}
+              {name === 'cause_id' ? (cause ?? <CauseName id={text} />) : text}
             </span>,
           ])}
         />
