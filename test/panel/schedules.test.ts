@@ -165,11 +165,11 @@ browserTest(
     await seeText(rowOf('Messages', /is suspended.*chat/), /503.*Failed: will retry/s);
     await seeText(rowOf('Messages', /is suspended.*ops/), 'Sent');
     await expectSound(page);
-    for (const [channel, outcome] of [
-      ['ops', 'Sent.'],
-      ['chat', /will be retried.*503/],
+    for (const [channel, state, outcome] of [
+      ['ops', 'Live', 'Sent.'],
+      ['chat', /Failing.*503/s, /will be retried.*503/],
     ] as const) {
-      await seeText(rowOf('Channels', channel), 'Live');
+      await seeText(rowOf('Channels', channel), state);
       await press(rowOf('Channels', channel), 'Send test');
       await seeText(page.getByRole('dialog'), 'Sending');
       await reprise.drain();
