@@ -15,6 +15,7 @@ declare module 'vitest' {
     pgbouncer: string | null;
     nginx: string | null;
     chromium: string | null;
+    firefox: string | null;
   }
 }
 
@@ -47,6 +48,11 @@ export default async function setUp({ provide }: TestProject) {
     skipped.push(
       "The panel's browser tests. Install Chromium (Debian: apt-get install chromium), or set TEST_CHROMIUM to its path.",
     );
+  const firefox = process.env.TEST_FIREFOX || findProgram(['firefox-esr', 'firefox']);
+  if (!firefox)
+    skipped.push(
+      "The panel's test in Firefox. Install it (Debian: apt-get install firefox-esr), or set TEST_FIREFOX to its path.",
+    );
 
   try {
     if (process.env.CI && skipped.length > 0) throw new Error(`CI may skip nothing.\n${skipped.join('\n')}`);
@@ -61,6 +67,7 @@ export default async function setUp({ provide }: TestProject) {
   provide('pgbouncer', pgbouncer);
   provide('nginx', nginx);
   provide('chromium', chromium);
+  provide('firefox', firefox);
   return async () => {
     await cluster?.stop();
     for (const what of skipped) console.warn(`SKIPPED: ${what}\n`);
