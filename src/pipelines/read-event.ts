@@ -3,8 +3,8 @@ import { parsePayload } from '../core/payload.ts';
 import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
 import { MASK } from '../core/redactor.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { joinObject, type Member, memberValue, splitObject, withMember } from '../core/split-json.ts';
 import { eventTime } from './event-time.ts';
-import { joinObject, type Member, memberValue, splitObject, withMember } from './split-json.ts';
 
 export const WRITE_KEY_FIELDS = ['writeKey', 'write_key'] as const;
 export const SHARED_FIELDS = ['context', 'integrations'] as const;

@@ -2,8 +2,8 @@ import { LIMITS } from '../core/limits.ts';
 import { parsePayload } from '../core/payload.ts';
 import type { EventType } from '../core/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { type Member, memberValue, readString, splitList, splitObject } from '../core/split-json.ts';
 import { type Envelope, SHARED_FIELDS, type Shared, WRITE_KEY_FIELDS } from './read-event.ts';
-import { type Member, memberValue, readString, splitList, splitObject } from './split-json.ts';
 
 const MOST_FIELDS = 10_000;
 
