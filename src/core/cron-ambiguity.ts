@@ -20,6 +20,6 @@ export function ambiguityOf(cron: string): string | null {
   const [number] = weekday.match(WEEKDAY_NUMBER)?.map(Number) ?? [];
   if (number === undefined || !(cron.includes('?') || /[L#]/i.test(weekday))) return null;
   const named = (first: number): string =>
-    weekday.replace(WEEKDAY_NUMBER, (digit) => `${WEEKDAYS[Number(digit) - first]}`);
+    weekday.replace(/L(\d)/gi, '$1L').replace(WEEKDAY_NUMBER, (digit) => `${WEEKDAYS[Number(digit) - first]}`);
   return `${number} is ${FULL_NAMES[number]} in cron and ${FULL_NAMES[number - 1]} in Quartz. Write the weekday by its name: ${named(0)} or ${named(1)}`;
 }

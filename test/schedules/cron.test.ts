@@ -27,6 +27,7 @@ it.each([
 it.each([
   ['0 0 * * 6L', '6 is Saturday in cron and Friday in Quartz. Write the weekday by its name: SATL or FRIL'],
   ['0 0 * * 6l', 'SATl or FRIl'],
+  ['0 0 * * L5', 'FRIL or THUL'],
   ['0 0 * * 2#1', 'TUE#1 or MON#1'],
   ['0 0 * * MON,6#L', 'MON,SAT#L or MON,FRI#L'],
   ['0 0 12 ? * 2-6', 'TUE-SAT or MON-FRI'],
