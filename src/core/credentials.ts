@@ -9,10 +9,15 @@ const CREDENTIAL_NAME = new RegExp(
   'i',
 );
 
-/** Ids are mostly in one case or have hyphens, so a long run of both cases and digits is taken for a generated key. */
+/** A capital or a digit inside a word. Names such as `Orders-EU-2027-Production` have few, and random text has many. */
+const MIXED_PAIR = /[a-z\d][A-Z]|[A-Za-z]\d/g;
+
+/** Ids are mostly in one case, so a long run of base64 that mixes both cases and digits is taken for a generated key. */
 function looksGenerated(value: string): boolean {
-  const runs = value.match(/[A-Za-z\d]{24,}/g) ?? [];
-  return runs.some((run) => /[a-z]/.test(run) && /[A-Z]/.test(run) && /\d/.test(run));
+  const runs = value.match(/[\w+/-]{24,}/g) ?? [];
+  return runs.some(
+    (run) => /[a-z]/.test(run) && /[A-Z]/.test(run) && /\d/.test(run) && (run.match(MIXED_PAIR)?.length ?? 0) >= 3,
+  );
 }
 
 /** Whether the value of a header, a parameter, an option or a variable is a credential, by its name or by its form. */

@@ -99,7 +99,9 @@ function resolveTlsFiles(document: Document, folder: string): void {
 
 /** A relay in front of a vendor may take its credential in the path, and a vendor's replies have no mask of their own. */
 function isInVendorPath(option: string, url: string, value: string): boolean {
-  return option === 'baseUrl' && Boolean(URL.parse(url)?.pathname.includes(value));
+  const path = option === 'baseUrl' ? (URL.parse(url)?.pathname ?? '/') : '/';
+  // The variable may be a part of the path, or the whole URL.
+  return path !== '/' && (path.includes(value) || value.includes(path));
 }
 
 /** Whether the path leads into `schedules.NAME.payload`. */

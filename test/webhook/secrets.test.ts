@@ -45,27 +45,35 @@ test('secrets that a receiver echoes reach neither the database, the logs nor th
 });
 
 test('a value that only may be secret is masked in what its receiver says, and nowhere else', async () => {
-  const ordinary = { query: 'production', header: 'eu-west-1', path: 'order-confirmation-emails', key: 'invoices' };
+  const ordinary = {
+    query: 'production',
+    header: 'eu-west-1',
+    path: 'order-confirmation-emails',
+    key: 'invoices',
+    site: 'Orders-EU-2027-Production',
+  };
   const credentials = {
     named: 'production-and-more',
     bearer: 'opensesame',
     generated: 'x7Kq2Lm9Zp4Rt8Vw1Yb6Nc3Hd',
+    base64url: 'Tq8nVx2-LkP0aZr7_mW4cYh9sJe-1BuD',
   };
   const all = { ...ordinary, ...credentials };
   const receiver = await startReceiver((response) => response.writeHead(500).end(Object.values(all).join()));
   const { reprise, deliver } = await webhookQueue({
-    url: `${receiver.url}/${all.path}?env=${all.query}&api_key=${all.named}&code=${all.generated}`,
+    url: `${receiver.url}/${all.path}/${all.site}/${all.base64url}?env=${all.query}&api_key=${all.named}&code=${all.generated}`,
     headers: { 'X-Region': all.header, 'X-Routing-Key': all.key, Authorization: `Bearer ${all.bearer}` },
   });
   reprise.queue('other').work(() => all);
   const { id } = await reprise.queue('other').add({});
 
-  expect((await deliver()).history[0]?.response?.body).toBe(Array(7).fill('[redacted]').join());
+  expect((await deliver()).history[0]?.response?.body).toBe(Array(9).fill('[redacted]').join());
   expect((await reprise.job(id))?.result).toEqual({
     ...ordinary,
     named: '[redacted]',
     bearer: '[redacted]',
     generated: '[redacted]',
+    base64url: '[redacted]',
   });
 });
 
@@ -102,4 +110,19 @@ test('an ordinary variable of reprise.yaml is masked only for those that are giv
     logs: [{ message: '[production] {"words":"production [redacted] [redacted] [redacted]"}' }],
   });
   expect((await attemptIn('missing')).error).toContain('Cannot start /[redacted]/run');
+});
+
+test("a variable that gives the path of a vendor's relay is masked in what the relay says", async () => {
+  const { url } = await startReceiver((response, { path }) => response.writeHead(500).end(`No route to ${url}${path}`));
+  const folder = folderWithConfig(`
+    queues:
+      whole: { ga4: { measurementId: G-ABC123, apiSecret: the-api-secret, baseUrl: "\${RELAY}" } }
+      part: { ga4: { measurementId: G-ABC123, apiSecret: the-api-secret, baseUrl: "${url}/\${PART}" } }`);
+  const server = await startServe(folder, { RELAY: `${url}/opens-the-relay`, PART: 'also-opens-the-relay' });
+  for (const queue of ['whole', 'part']) {
+    const { id } = (await server.post(`/v1/queues/${queue}/jobs`, { type: 'track', event: 'Paid', userId: 'u' })).json;
+    const read = async () => (await server.get(`/v1/admin/jobs/${id}`)).text;
+    await waitFor(async () => expect(await read()).toContain('No route to'));
+    expect(await read()).not.toContain('opens-the-relay');
+  }
 });
