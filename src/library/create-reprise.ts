@@ -4,6 +4,7 @@ import { getHeapStatistics } from 'node:v8';
 import { z } from 'zod';
 import { strict, validate } from '../core/validate.ts';
 import { NODE_PLATFORM } from '../destinations/node/node-platform.ts';
+import { secretsOfProxies } from '../destinations/node/proxy.ts';
 import {
   type DatabaseOptions,
   databaseSchema,
@@ -41,7 +42,7 @@ export async function createReprise(options: RepriseOptions = {}): Promise<Repri
     ...defaults
   } = validate(optionsSchema, options, 'options');
   const engine = await startEngine(
-    { ...defaults, secrets: [...secrets, ...secretsOfDatabase(database)] },
+    { ...defaults, secrets: [...secrets, ...secretsOfDatabase(database), ...secretsOfProxies(process.env)] },
     {
       driver: await openDriver({ database, schema }),
       process: { host: hostname(), pid: process.pid },

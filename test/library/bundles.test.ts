@@ -54,6 +54,18 @@ it('works from CommonJS', async () => {
   expect(await run(join(project(), 'app.cjs'), 'reprise.db')).toBe('succeeded 200');
 });
 
+it('delivers where the name undici stands for a partial package, as in Bun', async () => {
+  const folder = project();
+  const hook = `export const resolve = (name, context, next) =>
+    next(name === 'undici' ? 'data:text/javascript,export class Client {}' : name, context);`;
+  writeFileSync(join(folder, 'hook.mjs'), hook);
+  writeFileSync(
+    join(folder, 'hooked.mjs'),
+    `import { register } from 'node:module'; register('./hook.mjs', import.meta.url); await import('./app.cjs');`,
+  );
+  expect(await run(join(folder, 'hooked.mjs'), 'reprise.db')).toBe('succeeded 200');
+});
+
 describe('An esbuild bundle', () => {
   it.skipIf(!postgresUrl)('works on PostgreSQL with the default settings', async () => {
     expect(await run(await bundle(), freshSchema().url)).toMatch(/^succeeded/);

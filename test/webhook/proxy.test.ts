@@ -1,6 +1,7 @@
 import dns from 'node:dns';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { proxiesFor } from '../../src/destinations/node/proxy.ts';
+import { createReprise } from '../../src/index.ts';
 import { startInstallation } from '../cli/installation.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { HIDDEN_HOST, hidden, startProxy } from '../support/http-proxy.ts';
@@ -92,6 +93,18 @@ test('the three vendors go through the proxy', async () => {
     expect(await read()).toMatchObject([{ status: 'succeeded' }]);
     expect(proxy.seen.splice(0)).toHaveLength(calls.length);
   }
+});
+
+test("a proxy's error page does not bring its password into the history", async () => {
+  const proxy = await startReceiver((response, { headers }) =>
+    response.writeHead(503).end(`mailto:admin?body=${encodeURIComponent(`${headers['proxy-authorization']}`)}`),
+  );
+  vi.stubEnv('HTTP_PROXY', `shop:proxy%20p%40ssword@127.0.0.1:${proxy.port}`);
+  const reprise = await createReprise({ database: ':memory:', background: false });
+  onTestFinished(() => reprise.close());
+  const { id } = await reprise.queue('orders', { webhook: { url: `http://${HIDDEN_HOST}` } }).add({});
+  await reprise.tick();
+  expect((await reprise.job(id))?.history[0]?.response?.body).toBe('mailto:admin?body=Basic%20[redacted]');
 });
 
 const FAULTS = {

@@ -1,6 +1,9 @@
 import { BlockList, isIP } from 'node:net';
+import type * as Undici from 'undici';
 import type { buildConnector, Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { basicCredentialsOf } from '../../core/webhook-options.ts';
 import { setback } from '../faults.ts';
+import { loadUndici } from './load-undici.ts';
 
 /** As long as undici waits for a connection. */
 const TUNNEL_TIMEOUT_MS = 10_000;
@@ -14,11 +17,10 @@ export interface Proxies {
 
 /** The proxies for a URL, or null if it needs none. undici's agent then matches its name against `noProxy`. */
 export function proxiesFor(url: URL, env: NodeJS.ProcessEnv): Proxies | null {
-  const read = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();
   const proxies = {
-    httpProxy: read('HTTP_PROXY'),
-    httpsProxy: url.protocol === 'https:' ? read('HTTPS_PROXY') : '',
-    noProxy: read('NO_PROXY'),
+    httpProxy: readVariable(env, 'HTTP_PROXY'),
+    httpsProxy: url.protocol === 'https:' ? readVariable(env, 'HTTPS_PROXY') : '',
+    noProxy: readVariable(env, 'NO_PROXY'),
   };
   return (proxies.httpProxy || proxies.httpsProxy) && !isDirect(url, proxies.noProxy) ? proxies : null;
 }
@@ -42,7 +44,7 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
 
 /** A dispatcher that sends each request through its proxy, unless `NO_PROXY` names its host. */
 export function openProxyAgent(
-  undici: typeof import('undici'),
+  undici: typeof Undici,
   proxies: Proxies,
   options: EnvHttpProxyAgent.Options = {},
 ): EnvHttpProxyAgent {
@@ -73,10 +75,27 @@ function namingProxy(options: object): { connect: buildConnector.connector } {
   };
 }
 
-/** As for curl, the scheme may be left out. The error does not quote the value, which may hold a password. */
+/** The passwords of the proxies, and the header values that carry them. A proxy's error page may repeat a request's headers. */
+export function secretsOfProxies(env: NodeJS.ProcessEnv): string[] {
+  return ['HTTP_PROXY', 'HTTPS_PROXY'].flatMap((name) => {
+    const url = parseProxyUrl(readVariable(env, name));
+    return url ? [url.password, unescape(url.password), basicCredentialsOf(url)?.split(' ')[1] ?? ''] : [];
+  });
+}
+
+function readVariable(env: NodeJS.ProcessEnv, name: string): string {
+  return (env[name.toLowerCase()] || env[name] || '').trim();
+}
+
+/** As for curl, the scheme may be left out. */
+function parseProxyUrl(value: string): URL | null {
+  return URL.parse(value.includes('://') ? value : `http://${value}`);
+}
+
+/** The error does not quote the value, which may hold a password. */
 function proxyUrl(name: string, value: string): string {
   if (value === '') return value;
-  const url = URL.parse(value.includes('://') ? value : `http://${value}`);
+  const url = parseProxyUrl(value);
   if (url && /^https?:$/.test(url.protocol) && !/%(?![\da-f]{2})/i.test(url.href)) return url.href;
   throw setback(
     'ENETWORK',
@@ -90,7 +109,7 @@ const fetchAgents = new Map<string, EnvHttpProxyAgent>();
 export async function fetchThroughProxy(url: string, init: RequestInit, env = process.env): Promise<Response> {
   const proxies = proxiesFor(new URL(url), env);
   if (!proxies) return fetch(url, init);
-  const undici = await import('undici/index.js');
+  const undici = await loadUndici();
   const key = JSON.stringify(proxies);
   const dispatcher = fetchAgents.get(key) ?? openProxyAgent(undici, proxies);
   fetchAgents.set(key, dispatcher);

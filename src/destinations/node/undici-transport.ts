@@ -5,6 +5,7 @@ import { setback } from '../faults.ts';
 import { explainNetworkError } from '../network-error.ts';
 import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
 import { ConnectionPool } from './connection-pool.ts';
+import { loadUndici } from './load-undici.ts';
 import { secureContextOf } from './secure-context.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
@@ -20,8 +21,7 @@ export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
   let opening: Promise<ConnectionPool> | undefined;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
   const open = (): Promise<ConnectionPool> => {
-    // Bun replaces the bare name with a partial undici of its own.
-    opening ??= import('undici/index.js').then((undici) => {
+    opening ??= loadUndici().then((undici) => {
       pool = new ConnectionPool(undici, url, secureContext);
       return pool;
     });
