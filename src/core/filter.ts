@@ -72,6 +72,9 @@ export const filterSchema = strict({
   replayId: nameSchema.optional().describe('The bulk replay that last took the entry'),
   everInReplay: nameSchema.optional().describe('A bulk replay that took the entry, whatever has taken it since'),
   auditId: nameSchema.optional().describe('The audit record of the latest action that took the entry'),
+  everInAudit: nameSchema
+    .optional()
+    .describe('The audit record of an action that took the entry, whatever has taken it since'),
   running: z.boolean().optional().describe('Whether an attempt is in flight'),
   from: timeSchema.optional().describe('Inclusive'),
   to: timeSchema.optional().describe('Exclusive'),

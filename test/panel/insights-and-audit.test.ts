@@ -133,13 +133,14 @@ browserTest(
     const causeId = (await reprise.dlq.get(taken))?.causeId as string;
     await reprise.dlq.as('user:Olga').discardMatching({ filter: { causeId }, confirmCount: 1 });
     await reprise.dlq.as('user:Oleg').discard(other);
+    await reprise.dlq.as('user:Oleg').restore(taken);
     const [{ at }] = (await reprise.dlq.audit({ actor: 'user:Olga' })).items;
 
     await page.goto('/#/audit');
     await page.getByLabel('Who').fill('olga');
     await page.getByRole('button', { name: 'Filter' }).click();
     const main = page.getByRole('main');
-    await seeText(main, /Discard matching.*user:Olga.*1–1 of 1/s);
+    await seeText(main, /Discard matching.*It broke.*user:Olga.*1–1 of 1/s);
     await seeText(main, `${at.toISOString().slice(11, 19)} UTC`);
     await page.getByRole('link', { name: 'See entries' }).click();
     await seeText(main, taken);

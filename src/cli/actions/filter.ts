@@ -29,6 +29,7 @@ const FILTER_NAMES = {
   cause: 'cause_id',
   replay: 'replay_id',
   everInReplay: 'ever_in_replay',
+  everInAudit: 'ever_in_audit',
   audit: 'audit_id',
   running: 'running',
   timeField: 'time_field',

@@ -77,6 +77,7 @@ export function addFilterFlags(command: Command, statuses: string): Command {
     .option('--integration-id, --integration <id>', 'another name for --queue')
     .option('--replay-id, --replay <id>', 'the bulk replay that last took it')
     .option('--ever-in-replay <id>', 'a bulk replay that took it, whatever has taken it since')
+    .option('--ever-in-audit <id>', 'the audit record of an action that took it, whatever has taken it since')
     .option('--audit-id, --audit <id>', 'the audit record of an action that took it')
     .option('--running', 'only those with an attempt in flight')
     .option('--no-running', 'only those with none');

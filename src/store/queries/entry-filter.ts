@@ -57,6 +57,7 @@ export function entryConditions(selection: Selection): Conditions {
     replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
     selection.everInReplay !== undefined && everTakenBy(parseId('replay', selection.everInReplay) ?? 0),
     auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
+    selection.everInAudit !== undefined && everMovedBy(parseId('audit', selection.everInAudit) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
     // No entry last failed before it first did, so the indexed time bounds both.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
@@ -136,6 +137,13 @@ function everTakenBy(replayId: number): Sql {
   return sql`(e.replay_id = ${raw(String(replayId))} or exists (
     select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id in (${requests})
   ))`;
+}
+
+/** Whether the action took the entry `e`, even if another has taken it since. */
+function everMovedBy(auditId: number): Sql {
+  const id = raw(String(auditId));
+  return sql`exists (select 1 from reprise_audit where id = ${id} and outcome = 'done')
+    and exists (select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id = ${id})`;
 }
 
 function equals(column: string, value: string | number | undefined): Sql | false {

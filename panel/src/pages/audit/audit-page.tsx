@@ -114,10 +114,9 @@ function Details({ record }: { record: AuditRecord }): ReactNode {
       {filter && <FilterSummary filter={filter} />}
       {message && <div className="muted small">{message}</div>}
       {tookEntriesInBulk(record) && (
-        <div className="small">
-          <a href={href([], { status: 'all', audit_id: id })}>See entries</a>{' '}
-          <span className="muted">that no later action has taken</span>
-        </div>
+        <a className="small" href={href([], { status: 'all', ever_in_audit: id })}>
+          See entries
+        </a>
       )}
     </>
   );

@@ -84,6 +84,7 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
         {text('cause_id')}
         {text('replay_id')}
         {text('ever_in_replay')}
+        {text('ever_in_audit')}
         {text('audit_id')}
         {TIMES.map((name) => (
           <Field

@@ -22,6 +22,7 @@ export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   replay_id: 'Replay',
   ever_in_replay: 'Ever in replay',
   audit_id: 'Audit record',
+  ever_in_audit: 'Ever in audit record',
   running: 'Attempt in flight',
   from: 'From',
   to: 'To',

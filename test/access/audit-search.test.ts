@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { openInstance } from '../conformance/instance.ts';
+import { addEntries } from '../conformance/situations.ts';
 import { describeEachStore } from '../support/stores.ts';
 
 describeEachStore('A search of the audit log', (store) => {
@@ -14,5 +15,17 @@ describeEachStore('A search of the audit log', (store) => {
     expect(await found('ОЛЬГА')).toEqual(['user:Ольга']);
     expect(await found('cron')).toEqual(['cron']);
     expect(await found('olg')).toEqual([]);
+  });
+
+  it('leads from a bulk action to all its entries, whatever has taken them since', async () => {
+    const instance = await openInstance(store);
+    const { dlq } = instance;
+    const [first] = await addEntries(instance, 'mail', 3);
+    await addEntries(instance, 'sms', 2);
+    const { auditId } = await dlq.discardMatching({ filter: { queue: 'mail' }, confirmCount: 3 });
+    await dlq.restore(first);
+    const total = async (filter: object) => (await dlq.search({ status: 'all', ...filter })).total;
+    expect([await total({ auditId }), await total({ everInAudit: auditId })]).toEqual([2, 3]);
+    expect(await total({ everInAudit: 'no such record' })).toBe(0);
   });
 });
