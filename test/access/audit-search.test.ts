@@ -7,10 +7,11 @@ describeEachStore('A search of the audit log', (store) => {
   it('finds an actor exactly, or else by the name alone in any case', async () => {
     const { reprise, dlq } = await openInstance(store);
     reprise.queue('mail');
-    const actors = ['token:olga', 'user:Olga', 'user:Olga2', 'user:Ольга', 'user:cron', 'cron'];
+    const actors = ['token:olga', 'user:Olga', 'user:Olga2', 'user:olga@laptop', 'user:Ольга', 'user:cron', 'cron'];
     for (const actor of actors) await dlq.as(actor).discardMatching({ dryRun: true });
     const found = async (actor: string) => (await dlq.audit({ actor })).items.map((item) => item.actor).sort();
-    for (const name of ['Olga', 'olga']) expect(await found(name)).toEqual(['token:olga', 'user:Olga']);
+    for (const name of ['Olga', 'olga'])
+      expect(await found(name)).toEqual(['token:olga', 'user:Olga', 'user:olga@laptop']);
     expect(await found('user:olga')).toEqual(['user:Olga']);
     expect(await found('ОЛЬГА')).toEqual(['user:Ольга']);
     expect(await found('cron')).toEqual(['cron']);

@@ -9,10 +9,16 @@ const ALL_ACTORS = sql`
     select (select min(a.actor) from reprise_audit a where a.actor > actors.actor) from actors where actor is not null
   ) select actor from actors where actor is not null`;
 
-/** The actor of exactly this name or, if there is none, those that have it in another case or after their kind. */
+/** The actor of exactly this name or, if there is none, those that have it in another case, or with a prefix or host. */
 export async function actorsNamed(store: Store, name: string): Promise<string[]> {
   const actors = (await store.rows<{ actor: string }>({ sql: ALL_ACTORS })).map(({ actor }) => actor);
   if (actors.includes(name)) return [name];
   const wanted = name.toLowerCase();
-  return actors.filter((actor) => [wanted, `user:${wanted}`, `token:${wanted}`].includes(actor.toLowerCase()));
+  return actors.filter((actor) => namesOf(actor.toLowerCase()).includes(wanted));
+}
+
+/** The CLI at a database acts as `user:NAME@HOST`. */
+function namesOf(actor: string): string[] {
+  const name = actor.replace(/^(?:user|token):/, '');
+  return [actor, name, name.replace(/@[^@]*$/, '')];
 }

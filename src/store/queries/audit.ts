@@ -1,11 +1,11 @@
-import sql, { join } from 'sql-template-tag';
+import sql from 'sql-template-tag';
 import type { ParsedAuditSearch } from '../../core/audit-search.ts';
 import type { AuditItem } from '../../core/audit-view.ts';
 import { cleanText } from '../../core/clean-text.ts';
 import { formatId } from '../../core/id.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { List } from '../../core/list.ts';
-import { type Counted, type Statement, totalOf, where } from '../statement.ts';
+import { type Counted, nameInput, type Statement, totalOf, where } from '../statement.ts';
 import type { Store } from '../store.ts';
 import { actorsNamed } from './audit-actors.ts';
 import { recordsAbout } from './audit-targets.ts';
@@ -75,8 +75,10 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
   const { actor, action, outcome, target, from, to, limit, offset } = search;
   const actors = actor === undefined ? undefined : await actorsNamed(store, actor);
   if (actors?.length === 0) return { items: [], total: 0 };
+  // The index gives one actor's records in order.
+  const input = actors && actors.length > 1 ? nameInput(actors) : undefined;
   const conditions = where([
-    actors && sql`actor in (${join(actors)})`,
+    actors && (input ? sql`actor in (select name from input)` : sql`actor = ${actors[0]}`),
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
     target !== undefined && store.dialect.among('id', recordsAbout(store, target)),
@@ -84,11 +86,12 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
     to && sql`at < ${to.getTime()}`,
   ]);
   const page: Statement<AuditRow> = {
+    input,
     sql: sql`
       select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit ${conditions}
       order by at desc, id desc limit ${limit} offset ${offset}`,
   };
-  const count: Statement<Counted> = { sql: sql`select count(*) as total from reprise_audit ${conditions}` };
+  const count: Statement<Counted> = { input, sql: sql`select count(*) as total from reprise_audit ${conditions}` };
   const [rows, counted] = await store.scan([page, count]);
   const items = rows.map((row) => ({
     ...row,
