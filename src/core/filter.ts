@@ -83,6 +83,10 @@ export const filterSchema = strict({
 export type Filter = z.input<typeof filterSchema>;
 export type ParsedFilter = z.output<typeof filterSchema>;
 
+export const exportFilterSchema = strict({ ...filterSchema.shape, ids: idList.optional() });
+/** What an export takes: a filter, which may also name entries by id. */
+export type ExportFilter = z.input<typeof exportFilterSchema>;
+
 export const pageShape = {
   limit: z.int().min(1).max(LIMITS.pageSize).default(50),
   offset: z.int().min(0).default(0),

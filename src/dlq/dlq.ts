@@ -6,8 +6,8 @@ import type { Entry, EntryDetail, EntryPage } from '../core/entry-view.ts';
 import type { ImportResult } from '../core/exported-entry.ts';
 import {
   checkPeriod,
-  type Filter,
-  filterSchema,
+  type ExportFilter,
+  exportFilterSchema,
   type JobSearch,
   jobSearchSchema,
   type Search,
@@ -200,8 +200,8 @@ export class Dlq extends Acting {
   }
 
   /** Every matching entry with its payloads and history, to be read with `for await`. */
-  export(filter: Filter = {}): Promise<Export> {
-    return this.perform(() => exportEntries(this.engine, this.actor, validate(filterSchema, filter, 'filter')));
+  export(filter: ExportFilter = {}): Promise<Export> {
+    return this.perform(() => exportEntries(this.engine, this.actor, validate(exportFilterSchema, filter, 'filter')));
   }
 
   /** Stores up to 5,000 exported entries, all or none, and skips those that are here already. It sends nothing. */

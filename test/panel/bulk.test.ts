@@ -68,7 +68,7 @@ browserTest(
     await button(page, 'Discard 5 entries').click();
     await page.getByText('Discarded 5 entries.').waitFor();
     await button(page, 'Undo').click();
-    await page.getByText('Restored 5 entries to pending.').waitFor();
+    await page.getByText('Undid the discard of 5 entries.').waitFor();
     await button(page, 'Replay all matching').click();
     await button(page, 'Replay 5 entries').click();
     await page.getByText('Replaying 5 entries.').waitFor();
@@ -105,6 +105,7 @@ browserTest('Retry waiting takes 50 at a time, and Export downloads what matches
   const { page, orders, fail } = await startPanel('operator');
   await Promise.all(Array.from({ length: 52 }, () => orders.addFailed({}, { message: 'Down' })));
   const id = await fail();
+  orders.work(() => {});
   await page.goto('/');
   await button(page, 'Retry waiting').click();
   await page.getByText('Retrying 50 entries now. Still waiting: 2.').waitFor();

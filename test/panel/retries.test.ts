@@ -28,6 +28,7 @@ browserTest('the first page shows stored text as text, is accessible, and takes 
 
   await page.getByLabel(`Select ${id}`).check();
   await expectAccessible(page);
+  await page.getByLabel(`Select ${id}`).uncheck();
   await page.keyboard.press('Tab');
   await page.keyboard.press('Tab');
   await seeText(page.getByRole('tooltip'), HTML);

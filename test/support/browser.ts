@@ -27,13 +27,21 @@ const OFFLINE = ['--disable-quic', '--disable-background-networking', '--disable
 export interface PageOptions extends BrowserContextOptions {
   /** HTTP statuses that the test provokes. Chromium logs each refused request as an error. */
   refusals?: number[];
+  /**
+   * The time that the page sees between one click and the next. By default it is a second, as a test clicks faster than
+   * anyone reads, and the panel would take two clicks on one spot for a double click.
+   */
+  clickGapMs?: number;
 }
 
 /**
  * A blank page with no cookies, on which `goto` is relative to `url`. The test fails if the page throws, logs an
  * error, breaks the content security policy, opens an alert, or asks anything of another origin.
  */
-export async function openPage(url: string, { refusals = [], ...options }: PageOptions = {}): Promise<Page> {
+export async function openPage(
+  url: string,
+  { refusals = [], clickGapMs = 1000, ...options }: PageOptions = {},
+): Promise<Page> {
   browser ??= chromium.launch({
     executablePath: executablePath as string,
     args: ['--disable-gpu', ...OFFLINE],
@@ -74,6 +82,14 @@ export async function openPage(url: string, { refusals = [], ...options }: PageO
       console.error(`Policy violation: ${event.violatedDirective} ${event.blockedURI} in ${event.sourceFile}`),
     );
   });
+  await context.addInitScript((gapMs) => {
+    let now = 0;
+    const stamp = (event: Event) => {
+      Object.defineProperty(event, 'timeStamp', { value: now });
+      if (event.type === 'click') now += gapMs;
+    };
+    for (const type of ['mousedown', 'click']) addEventListener(type, stamp, { capture: true });
+  }, clickGapMs);
   return context.newPage();
 }
 

@@ -5,26 +5,48 @@ import { call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';
 import { toast } from '../ui/toasts.tsx';
 import { DONE, undoAction } from './outcome.ts';
+import { tellRetried } from './tell-retried.ts';
 
-/** Acts on any number of jobs, and tells the user what came of it, even if a later request fails. */
-export async function actOnIds(verb: Verb, ids: readonly string[]): Promise<void> {
-  const results: Reply<'POST /admin/dlq/discard'>['results'] = [];
+/** A job, and the version of it that the user saw. */
+interface Target {
+  id: string;
+  if_version?: number;
+}
+
+type Result = Reply<'POST /admin/dlq/discard'>['results'][number];
+
+/**
+ * Acts on any number of jobs, and tells the user what came of it, even if a later request fails. `queue` is the one
+ * that they are all in, if that is known.
+ */
+export async function actOnIds(verb: Verb, targets: readonly Target[], queue?: string): Promise<void> {
+  const results: Result[] = [];
   try {
-    for (const some of groupsOfIds(ids))
+    for (const some of groupsOfIds(targets))
       results.push(...(await call(`POST /admin/dlq/${verb}`, { input: { ids: some } })).results);
   } finally {
-    const moved = results.filter(({ ok, unchanged }) => ok && !unchanged).map(({ id }) => id);
-    const left = results.filter(({ ok, unchanged }) => !ok || unchanged);
-    if (moved.length > 0) {
-      toast(DONE[verb](ids.length === 1 ? String(ids[0]) : countEntries(moved.length)), {
-        action: verb === 'discard' ? undoAction(() => actOnIds('restore', moved)) : undefined,
+    const moved = results.filter(({ ok, unchanged }) => ok && !unchanged);
+    const what = targets.length === 1 ? String(targets[0]?.id) : countEntries(moved.length);
+    if (verb === 'replay' && moved.some(({ status }) => status === 'retrying')) await tellRetried(what, queue);
+    else if (moved.length > 0) {
+      const discarded = moved.map(({ id, version }) => ({ id, if_version: version }));
+      toast(DONE[verb](what), {
+        action: verb === 'discard' ? undoAction(() => actOnIds('undo', discarded)) : undefined,
       });
     }
-    if (left[0]) {
-      const why = left[0].error?.message ?? `${left[0].id} was discarded already.`;
-      toast(left.length === 1 ? why : `${countEntries(left.length)} were left as they are. The first: ${why}`, {
-        tone: 'danger',
-      });
-    }
+    tellLeft(verb, targets, results);
   }
+}
+
+function tellLeft(verb: Verb, targets: readonly Target[], results: readonly Result[]): void {
+  const left = results.filter(({ ok, unchanged }) => !ok || unchanged);
+  if (!left[0]) return;
+  const why = left[0].error?.message ?? `${left[0].id} was discarded already.`;
+  // An attempt that the discard is aborting soon ends, and the undo can then be tried again.
+  const inFlight = new Set(left.filter(({ error }) => error?.code === 'lease_held').map(({ id }) => id));
+  const again = verb === 'undo' ? targets.filter(({ id }) => inFlight.has(id)) : [];
+  toast(left.length === 1 ? why : `${countEntries(left.length)} were left as they are. The first: ${why}`, {
+    tone: 'danger',
+    action: again.length > 0 ? undoAction(() => actOnIds('undo', again)) : undefined,
+  });
 }

@@ -17,10 +17,12 @@ export class MatchingRun extends MatchingRequests {
   inDoubt = false;
   /** Whether `remaining` is from before such a request. */
   needsDryRun = false;
-  readonly #verb: MatchingVerb;
+  /** How many of a discard's entries have been put back. */
+  #undone = 0;
+  readonly #verb: MatchingVerb | 'undo';
   readonly #filter: EntryFilter;
 
-  constructor(verb: MatchingVerb, filter: EntryFilter) {
+  constructor(verb: MatchingVerb | 'undo', filter: EntryFilter) {
     super();
     this.#verb = verb;
     this.#filter = filter;
@@ -62,14 +64,24 @@ export class MatchingRun extends MatchingRequests {
   }
 
   async #undo(): Promise<void> {
-    let [restored, left] = [0, 0];
+    let inFlight = 0;
     for (const auditId of this.auditIds) {
-      const restore = new MatchingRun('restore', { audit_id: auditId });
-      await restore.dryRun();
-      await restore.confirm();
-      restored += restore.moved;
-      left += restore.remaining;
+      const undo = new MatchingRun('undo', { audit_id: auditId });
+      await undo.dryRun();
+      await undo.confirm().finally(() => {
+        this.#undone += undo.moved;
+      });
+      inFlight += undo.remaining;
     }
-    toast(DONE.restore(countEntries(restored)), { tone: restored === 0 || left > 0 ? 'danger' : 'success' });
+    const changed = this.moved - this.#undone - inFlight;
+    const sentences = [
+      this.#undone > 0 ? DONE.undo(countEntries(this.#undone)) : 'Nothing was undone.',
+      changed > 0 && `${countEntries(changed)} had changed since the discard.`,
+      inFlight > 0 && `${countEntries(inFlight)} had an attempt in flight. Try again when it has ended.`,
+    ];
+    toast(sentences.filter(Boolean).join(' '), {
+      tone: this.#undone === this.moved ? 'success' : 'danger',
+      action: inFlight > 0 ? undoAction(() => this.#undo()) : undefined,
+    });
   }
 }

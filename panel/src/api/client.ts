@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { errorSchema } from '../../../src/http/respond.ts';
 import { queryString } from '../routing/location.ts';
+import { describeIssues } from './describe-issues.ts';
 import type { EndpointName, Input, Reply } from './endpoints.ts';
 
 type Refusal = z.output<typeof errorSchema>;
@@ -12,7 +13,7 @@ export class ApiError extends Error {
   readonly details: Omit<Refusal, 'error'>;
 
   constructor(status: number, { error, ...details }: Refusal) {
-    super(error.message);
+    super(details.issues ? describeIssues(details.issues) : error.message);
     this.status = status;
     this.code = error.code;
     this.details = details;

@@ -5,7 +5,7 @@ import type { AuditSearch } from '../../../src/core/audit-search.ts';
 import type { AuditItem } from '../../../src/core/audit-view.ts';
 import type { CauseInfo } from '../../../src/core/cause-view.ts';
 import type * as entries from '../../../src/core/entry-view.ts';
-import type { Filter, JobSearch, Search } from '../../../src/core/filter.ts';
+import type { ExportFilter, Filter, JobSearch, Search } from '../../../src/core/filter.ts';
 import type { Insights, InsightsRequest } from '../../../src/core/insights-view.ts';
 import type * as jobs from '../../../src/core/job-view.ts';
 import type { List } from '../../../src/core/list.ts';
@@ -33,7 +33,10 @@ type Matching<Verb extends actions.Verb, Request = actions.MatchingRequest> = En
 
 /** The part of the public API that the panel uses, below `/v1`. */
 interface Endpoints
-  extends Record<`POST /admin/dlq/${actions.Verb}`, Endpoint<actions.SelectedResult, { ids: string[] }>>,
+  extends Record<
+      `POST /admin/dlq/${actions.Verb}`,
+      Endpoint<actions.SelectedResult, { ids: readonly actions.Target[] }>
+    >,
     Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
     Record<`POST /admin/schedules/{id}/${'pause' | 'resume'}`, Endpoint<Schedule>>,
     Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<QueueInfo>> {
@@ -46,14 +49,15 @@ interface Endpoints
   'GET /admin/dlq': Endpoint<entries.EntryPage, Search>;
   'GET /admin/dlq/stats': Endpoint<Stats, { queue?: string }>;
   'GET /admin/dlq/causes': Endpoint<List<CauseInfo>, CausesRequest>;
-  'GET /admin/dlq/export': Endpoint<string, Filter & { format: 'ndjson' | 'csv' }>;
+  'GET /admin/dlq/export': Endpoint<string, ExportFilter & { format: 'ndjson' | 'csv' }>;
   'GET /admin/dlq/{id}': Endpoint<z.output<typeof entries.entryDetailSchema>>;
   'POST /admin/dlq/{id}/replay': Endpoint<entries.Entry>;
-  'DELETE /admin/dlq/{id}': Endpoint<entries.Entry | jobs.JobSummary>;
+  'DELETE /admin/dlq/{id}': Endpoint<entries.Entry | jobs.JobSummary, actions.Condition>;
   'POST /admin/dlq/retry-waiting': Endpoint<actions.RetryWaitingResult, actions.RetryWaitingRequest>;
   'POST /admin/dlq/replay-matching': Matching<'replay', actions.ReplayMatchingRequest>;
   'POST /admin/dlq/discard-matching': Matching<'discard'>;
   'POST /admin/dlq/restore-matching': Matching<'restore'>;
+  'POST /admin/dlq/undo-matching': Matching<'undo'>;
 
   'GET /jobs/{id}': Endpoint<jobs.JobSummary>;
   'GET /admin/jobs': Endpoint<List<jobs.JobSummary>, JobSearch>;

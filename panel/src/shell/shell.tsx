@@ -9,6 +9,7 @@ import { Button } from '../ui/button.tsx';
 import { Modal } from '../ui/dialog.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty, Loading } from '../ui/states.tsx';
+import { ToastList } from '../ui/toasts.tsx';
 import { CrashBoundary } from './crash-boundary.tsx';
 import { useCaller } from './session.ts';
 import { Brand, SideMenu } from './side-menu.tsx';
@@ -41,7 +42,9 @@ export function Shell(): ReactNode {
       </aside>
       {drawerOpen && (
         <Modal className="drawer" aria-label="Menu" closedby="any" onClose={() => setDrawerOpen(false)}>
-          <SideMenu onChoose={() => setDrawerOpen(false)} />
+          <SideMenu onChoose={() => setDrawerOpen(false)}>
+            <ToastList />
+          </SideMenu>
         </Modal>
       )}
       <main ref={main} tabIndex={-1}>

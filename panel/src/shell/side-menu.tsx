@@ -29,7 +29,7 @@ export function Brand(): ReactNode {
   );
 }
 
-export function SideMenu({ onChoose }: { onChoose?: () => void }): ReactNode {
+export function SideMenu({ onChoose, children }: { onChoose?: () => void; children?: ReactNode }): ReactNode {
   const caller = useCaller();
   const { path } = usePlace();
   const listed = PAGES.flatMap(({ path, menu, role = 'viewer' }) =>
@@ -47,6 +47,7 @@ export function SideMenu({ onChoose }: { onChoose?: () => void }): ReactNode {
           </a>
         ))}
       </nav>
+      {children}
       <Segmented label="Theme" options={THEMES} value={useTheme()} onChange={setTheme} />
       <Account />
     </div>

@@ -1,5 +1,13 @@
 import { X } from 'lucide-react';
-import { type ComponentProps, type ReactNode, useId, useLayoutEffect, useRef } from 'react';
+import {
+  type ComponentProps,
+  type ReactNode,
+  type SyntheticEvent,
+  useId,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from 'react';
 import { useAction } from '../api/use-action.ts';
 import { Button } from './button.tsx';
 import { onSubmitValues, type Values } from './field.tsx';
@@ -31,20 +39,60 @@ interface DialogProps {
   disabled?: boolean;
   /** While it is set, the dialog cannot be closed. */
   busy?: boolean;
+  /** Whether it holds an edit. Escape and Dismiss then ask before they close it. */
+  unsaved?: boolean;
   error?: Error | null;
 }
 
 /** A modal form. Render it to open it. */
-export function Dialog(props: DialogProps): ReactNode {
-  const { title, onClose, children, submit, onSubmit, danger, wide, disabled, busy, error } = props;
+export function Dialog({ unsaved, ...props }: DialogProps): ReactNode {
+  const [asking, setAsking] = useState(false);
+  const keepEditing = (): void => setAsking(false);
+  return (
+    <>
+      {/* First, so that it closes first, and the form can then give the focus back to the page. */}
+      {asking && (
+        <ModalForm
+          danger
+          title="Close without saving?"
+          cancel="Keep editing"
+          submit="Close without saving"
+          onSubmit={props.onClose}
+          onClose={keepEditing}
+          onDismiss={keepEditing}
+        >
+          <p>Your changes will be lost.</p>
+        </ModalForm>
+      )}
+      <ModalForm {...props} onDismiss={unsaved ? () => setAsking(true) : undefined} />
+    </>
+  );
+}
+
+interface ModalFormProps extends DialogProps {
+  cancel?: string;
+  /** Called for Escape and Dismiss, in place of closing. */
+  onDismiss?: () => void;
+}
+
+function ModalForm(props: ModalFormProps): ReactNode {
+  const { title, onClose, onDismiss, children, submit, onSubmit, danger, wide, disabled, busy, error } = props;
+  const { cancel = submit ? 'Cancel' : 'Close' } = props;
   const titleId = useId();
+  function onEscape(event: SyntheticEvent): void {
+    if (!busy && !onDismiss) return;
+    event.preventDefault();
+    if (!busy) onDismiss?.();
+  }
   return (
     <Modal
       className="dialog"
       data-wide={wide || undefined}
       aria-labelledby={titleId}
       onClose={onClose}
-      onCancel={(event) => busy && event.preventDefault()}
+      onCancel={onEscape}
+      // A browser does not let a page refuse two cancels in a row, so the key itself is stopped too.
+      onKeyDown={(event) => event.key === 'Escape' && !event.nativeEvent.isComposing && onEscape(event)}
     >
       <form onSubmit={onSubmitValues((values) => busy || disabled || onSubmit?.(values))}>
         <h2 id={titleId}>{title}</h2>
@@ -54,7 +102,7 @@ export function Dialog(props: DialogProps): ReactNode {
         </div>
         <div className="dialog-foot">
           <Button onClick={onClose} disabled={busy}>
-            {submit ? 'Cancel' : 'Close'}
+            {cancel}
           </Button>
           {submit && (
             <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={busy} disabled={disabled}>
@@ -68,7 +116,7 @@ export function Dialog(props: DialogProps): ReactNode {
           icon={X}
           aria-label="Dismiss"
           disabled={busy}
-          onClick={onClose}
+          onClick={onDismiss ?? onClose}
         />
       </form>
     </Modal>

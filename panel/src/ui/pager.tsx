@@ -29,12 +29,14 @@ export function Pager({ total }: { total: number }): ReactNode {
       <Button
         icon={ChevronLeft}
         aria-label="Previous page"
+        data-repeatable
         disabled={offset === 0}
         onClick={() => goTo(offset - limit)}
       />
       <Button
         icon={ChevronRight}
         aria-label="Next page"
+        data-repeatable
         disabled={offset + limit >= total}
         onClick={() => goTo(offset + limit)}
       />

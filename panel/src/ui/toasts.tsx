@@ -9,7 +9,7 @@ export interface ToastAction {
 }
 
 interface ToastOptions {
-  tone?: 'success' | 'danger';
+  tone?: 'success' | 'warning' | 'danger';
   action?: ToastAction;
 }
 
@@ -24,11 +24,11 @@ const MOST = 4;
 const toasts = createSignal<readonly Toast[]>([]);
 let lastId = 0;
 
-/** Tells the user how something went. A failure, or a toast with an action, stays until dismissed or pushed out. */
+/** Tells the user how something went. A warning, a failure or a toast with an action stays until dismissed or pushed out. */
 export function toast(message: string, options: ToastOptions = {}): void {
   const id = ++lastId;
   toasts.set([...toasts.get(), { id, message, ...options }].slice(-MOST));
-  if (!options.action && options.tone !== 'danger') setTimeout(() => dismiss(id), SHOWN_MS);
+  if (!options.action && (options.tone ?? 'success') === 'success') setTimeout(() => dismiss(id), SHOWN_MS);
 }
 
 function dismiss(id: number): void {
@@ -38,11 +38,16 @@ function dismiss(id: number): void {
 export function Toasts(): ReactNode {
   // One user's undo must not be left for the next.
   useEffect(() => () => toasts.set([]), []);
+  return <ToastList />;
+}
+
+/** The menu has a list of its own, as everything outside a modal is covered and cannot be clicked. */
+export function ToastList(): ReactNode {
   return (
     <section className="toasts" aria-label="Notifications" aria-live="polite">
       {toasts.useValue().map(({ id, message, tone = 'success', action }) => (
         <div key={id} className="toast" data-tone={tone}>
-          {tone === 'danger' ? <CircleAlert /> : <CircleCheck />}
+          {tone === 'success' ? <CircleCheck /> : <CircleAlert />}
           <p className="grow">{message}</p>
           {action && (
             <Button

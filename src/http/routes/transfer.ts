@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { importResultSchema } from '../../core/exported-entry.ts';
-import { filterSchema, noPaging } from '../../core/filter.ts';
+import { exportFilterSchema, noPaging } from '../../core/filter.ts';
 import { strict } from '../../core/validate.ts';
 import { importOptionsSchema } from '../../dlq/action-schemas.ts';
 import { importEntries } from '../../dlq/import.ts';
@@ -17,7 +17,7 @@ export const transferRoutes: readonly Route[] = [
     summary: 'Stream every matching entry as NDJSON, which is complete and can be imported, or as CSV',
     role: 'operator',
     query: strict(
-      { ...filterSchema.shape, format: z.enum(['ndjson', 'csv']).default('ndjson') },
+      { ...exportFilterSchema.shape, format: z.enum(['ndjson', 'csv']).default('ndjson') },
       noPaging('An export takes every match'),
     ),
     response: z.string(),

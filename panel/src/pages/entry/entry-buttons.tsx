@@ -12,7 +12,7 @@ import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { lastView } from '../retries/last-view.ts';
 import { EditDialog } from './edit-dialog.tsx';
-import type { Job } from './use-job.ts';
+import { type Job, versionOf } from './use-job.ts';
 
 export function EntryButtons({ job }: { job: Job }): ReactNode {
   const { id } = job;
@@ -20,7 +20,10 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
   const canRemove = useCan('admin') && can.remove;
   const [dialog, setDialog] = useState<'edit' | 'remove' | null>(null);
   const close = (): void => setDialog(null);
-  const { mutate, isPending } = useAction((verb: 'replay' | 'discard' | 'restore') => actOnIds(verb, [id]));
+  const condition = { if_version: versionOf(job) };
+  const { mutate, isPending } = useAction((verb: 'replay' | 'discard' | 'restore') =>
+    actOnIds(verb, [{ id, ...condition }], job.queue),
+  );
 
   function onRemoved(): void {
     toast(DONE.remove(id));
@@ -51,7 +54,12 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
       )}
       {dialog === 'edit' && <EditDialog job={job} onClose={close} />}
       {dialog === 'remove' && (
-        <RemoveDialog what={id} act={() => call('DELETE /admin/dlq/{id}', { id })} onDone={onRemoved} onClose={close} />
+        <RemoveDialog
+          what={id}
+          act={() => call('DELETE /admin/dlq/{id}', { id, input: condition })}
+          onDone={onRemoved}
+          onClose={close}
+        />
       )}
     </>
   );

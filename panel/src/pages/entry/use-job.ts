@@ -7,6 +7,11 @@ import { useRead } from '../../api/use-read.ts';
 
 export type Job = Reply<'GET /admin/jobs/{id}'> | Reply<'GET /admin/dlq/{id}'>;
 
+/** The version to make an action conditional on. A job with no entry has the version of one that nobody has acted on. */
+export function versionOf(job: Job): number {
+  return 'version' in job ? job.version : 0;
+}
+
 const [MOVING_MS, RESTING_MS] = [1500, 8000];
 
 /** A job with its history. That can be large, so only its summary is polled, and the rest is read when that changes. */

@@ -24,7 +24,7 @@ export interface BulkAction {
 
 const EFFECTS: Record<MatchingVerb, string> = {
   replay: 'Each gets one attempt, behind live work. One that fails is pending again.',
-  discard: 'They get no more attempts. They stay visible, and you can undo this, which makes them pending.',
+  discard: 'They get no more attempts. They stay visible, and you can undo this, which puts them back as they were.',
   restore: 'They become pending again. Nothing is sent.',
 };
 

@@ -1,4 +1,4 @@
-import type { MouseEvent, ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { actOnIds } from '../../actions/act-on-ids.ts';
 import { offered } from '../../actions/offered.ts';
 import type { Entry } from '../../api/endpoints.ts';
@@ -127,7 +127,8 @@ type RowVerb = 'replay' | 'discard' | 'restore';
 
 function RowActions({ entry }: { entry: Entry }): ReactNode {
   const can = offered(entry);
-  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [entry.id]), {
+  const target = { id: entry.id, if_version: entry.version };
+  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [target], entry.queue), {
     inPlace: true,
   });
   const button = (verb: RowVerb, label: string): ReactNode => (
@@ -137,8 +138,7 @@ function RowActions({ entry }: { entry: Entry }): ReactNode {
       variant={verb === 'replay' ? 'plain' : 'ghost'}
       aria-label={`${label} ${entry.id}`}
       busy={isPending}
-      // The second click of a double click could land on the button that has taken this one's place.
-      onClick={({ detail }: MouseEvent) => detail < 2 && mutate(verb)}
+      onClick={() => mutate(verb)}
     >
       {label}
     </Button>

@@ -3,31 +3,29 @@ import { type ReactNode, useState } from 'react';
 import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { LIMITS } from '../../../../src/core/limits.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
-import { call, urlOf } from '../../api/client.ts';
+import { tellRetried } from '../../actions/tell-retried.ts';
+import { call } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
 import { Button } from '../../ui/button.tsx';
-import { Dialog } from '../../ui/dialog.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 import { toast } from '../../ui/toasts.tsx';
 import type { BulkAction } from './bulk-dialog.tsx';
+import { ExportDialog } from './export-dialog.tsx';
 import { narrowFor } from './filter.ts';
-
-const FORMATS = [
-  ['ndjson', 'Complete, with payloads and history. It can be imported again.'],
-  ['csv', 'One line for each entry, for a spreadsheet.'],
-] as const;
 
 interface MatchingButtonsProps {
   filter: EntryFilter;
   /** How many entries the filter matches. */
   total: number | undefined;
+  /** The ticked entries. If there are any, Export takes only those. */
+  selected: ReadonlySet<string>;
   waiting: number | undefined;
   onBulk: (action: BulkAction) => void;
 }
 
 /** The actions on everything that the page's filter matches. */
-export function MatchingButtons({ filter, total = 0, waiting = 0, onBulk }: MatchingButtonsProps): ReactNode {
+export function MatchingButtons({ filter, total = 0, selected, waiting = 0, onBulk }: MatchingButtonsProps): ReactNode {
   const [exporting, setExporting] = useState(false);
   const retryWaiting = useAction(
     () =>
@@ -36,11 +34,13 @@ export function MatchingButtons({ filter, total = 0, waiting = 0, onBulk }: Matc
       }),
     {
       onDone: ({ queued, remaining }) =>
-        toast(
-          queued === 0
-            ? 'No matching entry is waiting for a retry of its own.'
-            : `Retrying ${countEntries(queued)} now. Still waiting: ${formatCount(remaining)}.`,
-        ),
+        queued === 0
+          ? toast('No matching entry is waiting for a retry of its own.')
+          : tellRetried(
+              countEntries(queued),
+              filter.queue ?? filter.integration_id,
+              ` Still waiting: ${formatCount(remaining)}.`,
+            ),
     },
   );
   function bulkButton(verb: MatchingVerb): ReactNode {
@@ -57,7 +57,7 @@ export function MatchingButtons({ filter, total = 0, waiting = 0, onBulk }: Matc
   }
   return (
     <>
-      <Button icon={Download} disabled={total === 0} onClick={() => setExporting(true)}>
+      <Button icon={Download} disabled={total === 0 && selected.size === 0} onClick={() => setExporting(true)}>
         Export
       </Button>
       <Button
@@ -72,16 +72,7 @@ export function MatchingButtons({ filter, total = 0, waiting = 0, onBulk }: Matc
       {bulkButton(filter.status === 'discarded' ? 'restore' : 'discard')}
       {bulkButton('replay')}
       {exporting && (
-        <Dialog title={`Export ${countEntries(total)}`} onClose={() => setExporting(false)}>
-          {FORMATS.map(([format, about]) => (
-            <div key={format} className="row">
-              <p className="grow">{about}</p>
-              <a className="button" download href={urlOf('GET /admin/dlq/export', { input: { ...filter, format } })}>
-                <Download /> {format.toUpperCase()}
-              </a>
-            </div>
-          ))}
-        </Dialog>
+        <ExportDialog filter={filter} total={total} selected={selected} onClose={() => setExporting(false)} />
       )}
     </>
   );

@@ -62,6 +62,7 @@ export default function RetriesPage(): ReactNode {
             <MatchingButtons
               filter={filter}
               total={entries.query.data?.total}
+              selected={selection.ids}
               waiting={stats.data?.waiting_to_retry}
               onBulk={setBulk}
             />

@@ -38,9 +38,6 @@ const FIELD_OF_CODE: Record<string, keyof Draft> = {
   too_large: 'payload',
 };
 
-/** The start of one issue in "Invalid request body: cron: …; notify.0: …". */
-const ISSUE = new RegExp(`(?:^Invalid [a-z ]+:|;) (${Object.keys(BLANK).join('|')})(?:\\.\\d+)?: `);
-
 export function draftOf(schedule: ScheduleDetail | undefined): Draft {
   if (!schedule) return BLANK;
   const { name, queue, cron, timezone, retries, notify, payloadText: payload = '{}' } = schedule;
@@ -75,10 +72,9 @@ export function problemsOf(error: Error | null): Problems {
   const { code, message } = error;
   const field = message.startsWith('There is no channel') ? 'notify' : FIELD_OF_CODE[code];
   if (field) return { [field]: message };
-  const [, ...parts] = code === 'invalid_input' ? message.split(ISSUE) : [];
   return Object.fromEntries(
-    parts.flatMap((text, index) =>
-      index % 2 ? [[parts[index - 1], text.replace(/^./, (first) => first.toUpperCase())]] : [],
-    ),
+    (error.details.issues ?? [])
+      .filter(({ path: [name = ''] }) => Object.hasOwn(BLANK, name))
+      .map(({ path: [name], message }) => [name, message.replace(/^./, (first) => first.toUpperCase())]),
   );
 }

@@ -7,6 +7,7 @@ import { href, navigate } from '../../routing/location.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, SelectField, TextAreaField } from '../../ui/field.tsx';
 import { toast } from '../../ui/toasts.tsx';
+import { keepLineEnds } from '../entry/keep-line-ends.ts';
 import { ChannelsSection } from './channels-section.tsx';
 import { bodyOf, type Draft, type DraftProps, draftOf, type Problems, problemsOf } from './draft.ts';
 import { RetrySection } from './retry-section.tsx';
@@ -43,12 +44,14 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetai
   const problems: Problems = Object.fromEntries(refused.filter(([field]) => draft[field] === save.variables?.[field]));
   const change = (changes: Partial<Draft>): void => setDraft((now) => ({ ...now, ...changes }));
   const parts = { draft, problems, change };
+  const unsaved = JSON.stringify(draft) !== JSON.stringify(before);
   return (
     <Dialog
       wide
+      unsaved={unsaved}
       title={schedule ? `Edit ${schedule.name}` : 'New schedule'}
       submit={schedule ? 'Save' : 'Create'}
-      disabled={schedule && JSON.stringify(draft) === JSON.stringify(before)}
+      disabled={schedule && !unsaved}
       busy={save.isPending}
       error={refused.length === 0 ? save.error : null}
       onSubmit={() => save.mutate(draft)}
@@ -77,7 +80,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetai
         hint="JSON. Each run gets it exactly as you write it."
         value={draft.payload}
         error={problems.payload}
-        onChange={({ target }) => change({ payload: target.value })}
+        onChange={({ target }) => change({ payload: keepLineEnds(before.payload, target.value) })}
       />
       <RetrySection {...parts} />
       <ChannelsSection {...parts} />

@@ -1,0 +1,45 @@
+import { Download } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { groupsOfIds } from '../../../../src/core/bulk-requests.ts';
+import { countEntries } from '../../../../src/core/counted.ts';
+import { urlOf } from '../../api/client.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
+import { Dialog } from '../../ui/dialog.tsx';
+
+const FORMATS = [
+  ['ndjson', 'Complete, with payloads and history. It can be imported again.'],
+  ['csv', 'One line for each entry, for a spreadsheet.'],
+] as const;
+
+interface ExportDialogProps {
+  filter: EntryFilter;
+  total: number;
+  selected: ReadonlySet<string>;
+  onClose: () => void;
+}
+
+/** Downloads the ticked entries, or with none ticked, all that match. A large selection comes in several files. */
+export function ExportDialog({ filter, total, selected, onClose }: ExportDialogProps): ReactNode {
+  const ticked = selected.size > 0;
+  // A ticked entry may have left the filter since.
+  const parts = ticked ? groupsOfIds([...selected]).map((ids) => ({ ids, status: 'all' })) : [filter];
+  const what = ticked ? `the selection: ${countEntries(selected.size)}` : countEntries(total);
+  return (
+    <Dialog title={`Export ${what}`} onClose={onClose}>
+      {FORMATS.flatMap(([format, about]) =>
+        parts.map((part, index) => {
+          const url = urlOf('GET /admin/dlq/export', { input: { ...part, format } });
+          return (
+            <div key={url} className="row">
+              <p className="grow">{index === 0 && about}</p>
+              <a className="button" download href={url}>
+                <Download /> {format.toUpperCase()}
+                {parts.length > 1 && `, part ${index + 1} of ${parts.length}`}
+              </a>
+            </div>
+          );
+        }),
+      )}
+    </Dialog>
+  );
+}
