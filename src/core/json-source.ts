@@ -2,7 +2,10 @@ import { memberValue, splitList, splitObject } from './split-json.ts';
 
 /** The exact text of the value at `path` in valid JSON. As in `JSON.parse`, the last of two equal keys counts. */
 export function jsonSourceAt(text: string, path: readonly string[]): string | undefined {
-  return path.reduce<string | undefined>((source, name) => source && childSource(source, name), text.trim());
+  return path.reduce<string | undefined>(
+    (source, name) => (source ? childSource(source, name) : undefined),
+    text.trim(),
+  );
 }
 
 function childSource(source: string, name: string): string | undefined {
