@@ -175,6 +175,19 @@ test('a discard by filter gives the ids that undo it and no earlier one, even if
   expect(await refused('dlq discard --all --yes')).toMatch(/To undo it: reprise dlq undo --audit audit_\d+/);
 });
 
+test('the undo that a discard prints makes retries wait again, and a version keeps an old action off', async () => {
+  const { ok, json, refused, reprise, orders } = await startInstallation();
+  const { id } = await orders.addFailed({}, { message: 'Down' });
+  const before = await reprise.job(id);
+  const { version } = await json(`dlq show ${id}`);
+  const printed = await ok('dlq discard --status retrying --yes');
+  await ok(`${/To undo it: reprise (.*)/.exec(printed)?.[1]} --yes`);
+  expect(await reprise.job(id)).toEqual(before);
+
+  expect(await refused(`dlq discard ${id} --if-version ${version}`)).toContain('The discard failed');
+  await ok(`dlq discard ${id} --if-version ${/Version\s+(\d+)/.exec(await ok(`dlq show ${id}`))?.[1]}`);
+});
+
 test('a secret given to tokens revoke is neither sent nor repeated', async () => {
   const { refused, reprise, hooks } = await startInstallation();
   const { token } = await reprise.tokens.create({ name: 'laptop', role: 'viewer' });

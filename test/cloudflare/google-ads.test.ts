@@ -54,7 +54,9 @@ it('takes a too-new click to success and others to expiry, then replays and remo
 
   account.reasons.delete('click-2');
   const replayed = await api.post('/v1/admin/dlq/replay', { ids: [second.id] });
-  expect(replayed.json.results).toEqual([{ id: second.id, ok: true, status: 'replaying' }]);
+  expect(replayed.json.results).toEqual([
+    { id: second.id, ok: true, status: 'replaying', version: expect.any(Number) },
+  ]);
   expect((await api.post('/v1/admin/dlq/remove', { ids: [third.id] })).json.results[0].ok).toBe(true);
   await run();
   await run(31 * MINUTE);

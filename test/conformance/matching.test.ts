@@ -62,8 +62,8 @@ describeEachStore('Acting on everything that matches', (store) => {
     const [earlier, byId] = idsOf((await dlq.search()).events);
     await dlq.discard(earlier);
     expect((await dlq.discardMany([earlier, byId])).results).toEqual([
-      { id: earlier, ok: true, status: 'discarded', unchanged: true },
-      { id: byId, ok: true, status: 'discarded' },
+      { id: earlier, ok: true, status: 'discarded', version: 3, unchanged: true },
+      { id: byId, ok: true, status: 'discarded', version: 2 },
     ]);
     const { auditId } = await dlq.discardMatching({ confirmCount: 2 });
     expect(await dlq.search({ status: 'all', auditId: 'nonsense' })).toMatchObject({ total: 0 });
