@@ -1,4 +1,4 @@
-import { planSuspect } from '../core/suspects.ts';
+import { groupSizeOf, LOSSES_BEFORE_ALONE, runsAlone } from '../core/suspects.ts';
 import { closeUnusedBreakers } from '../engine/close-unused-breakers.ts';
 import { RARE_CHORES } from '../engine/housekeeper.ts';
 import type { QueueRunner } from '../engine/queue-runner.ts';
@@ -7,7 +7,7 @@ import { SegmentMerger } from '../engine/segment-merger.ts';
 import { watchOverdue } from '../engine/watch-overdue.ts';
 import { CRON_WORKER, rememberStatement } from '../store/d1/worker-queries.ts';
 import { ORDINARY_LANES } from '../store/queries/lanes.ts';
-import { readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
+import { countSuspects, readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
 import { writeHeartbeat } from '../store/queries/workers.ts';
 import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
@@ -174,16 +174,20 @@ export class ScheduledRun {
    */
   async #runSuspects(line: QueueRunner[]): Promise<void> {
     const { store } = this.#invocation.engine.runtime;
-    for (let runner = line.shift(); runner && this.#hasRoom(1); runner = line.shift()) {
+    for (let runner = line.shift(); runner && this.#hasRoom(2); runner = line.shift()) {
       const [most = 0] = this.#shareOut([runner]);
       const suspect = most === 0 ? null : await readNextSuspect(store, runner.queue);
       if (!suspect) continue;
-      const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(runner.task), runner.task.definition.leaseMs);
-      const isAlone = aloneMs !== null;
+      // No other queue's suspects run beside these, so only the queue's own are counted.
+      const peers =
+        suspect.losses < LOSSES_BEFORE_ALONE
+          ? slotsOf(runner.task)
+          : await countSuspects(store, [runner.queue], suspect.losses);
+      const isAlone = runsAlone(suspect, peers);
       if (isAlone && this.#jobs > 0) continue;
-      const request = requestForSuspects(runner.queue, suspect, Math.min(most, atOnce));
+      const request = requestForSuspects(runner.queue, suspect, isAlone ? 1 : Math.min(most, groupSizeOf(peers)));
       const [haul] = await this.#wave([{ runner, request, isAlone }]);
-      if (haul?.jobs && !suspect.isLast) line.push(runner);
+      if (haul?.jobs === request.limit) line.push(runner);
     }
   }
 

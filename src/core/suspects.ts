@@ -6,11 +6,17 @@ import { isReplay, type JobState } from './job-state.ts';
 
 const SUSPECT_LOSSES = 2;
 
-/** No job runs alone before it has lost this many leases in a row. */
+/** From this many lost leases on, suspects are narrowed down across queues, and may run alone. */
 export const LOSSES_BEFORE_ALONE = 3;
 
-/** Each lost lease divides the size of a suspect's group by this. */
-const NARROWING = 4;
+/** Suspects run in about this many groups, one after another. */
+const GROUPS = 4;
+
+/** So few suspects are not split into groups again, as each further split costs a crash. */
+const FEW_SUSPECTS = 5;
+
+/** How long the other handlers get to finish, the first time that a suspect is to run alone. */
+const SETTLE_DOWN_MS = 2000;
 
 /**
  * What a run adds to its job's blame. If older handlers were still running when it started, one of them may cause the
@@ -25,31 +31,40 @@ export interface Suspect {
   readonly isSingleReplay: boolean;
   /** Whether it is a replay of a dead letter that is known to kill its process. */
   readonly isKnownToCrash: boolean;
-  /** Whether no other suspect of its queue is due. */
-  readonly isLast: boolean;
 }
 
-/** How a suspect is to be run. */
-export interface SuspectPlan {
-  /** How many of the queue's suspects may run at once in one process. */
-  readonly atOnce: number;
-  /** If it runs alone: for how long the process starts nothing else. */
-  readonly aloneMs: number | null;
+/** The times of a suspect's run alone. */
+export interface TimeAlone {
+  /** How long the other handlers get to finish first. */
+  readonly settleMs: number;
+  /** For how long the process then starts nothing else, and a crash is blamed on the suspect. */
+  readonly aloneMs: number;
+  /** The same, if older handlers are still running. */
+  readonly besideOthersMs: number;
 }
 
 export function isSuspect({ losses }: JobState): boolean {
   return losses >= SUSPECT_LOSSES;
 }
 
-/** `slots` is how many of the queue's jobs one process runs at once. */
-export function planSuspect({ losses, isKnownToCrash, isLast }: Suspect, slots: number, leaseMs: number): SuspectPlan {
-  const groupAfter = (count: number): number => slots / NARROWING ** (count - 1);
-  let aloneFrom = LOSSES_BEFORE_ALONE;
-  while (groupAfter(aloneFrom) >= 2) aloneFrom++;
-  const alone = losses >= (isLast || isKnownToCrash ? LOSSES_BEFORE_ALONE : aloneFrom);
-  if (!alone) return { atOnce: Math.ceil(groupAfter(losses)), aloneMs: null };
-  // A job that crashes late, after other jobs have been let in, is not blamed. It gets twice as long the next time.
-  return { atOnce: 1, aloneMs: leaseMs * 2 ** Math.max(0, losses - aloneFrom) };
+/** How many of so many jobs run in one group. */
+export function groupSizeOf(jobs: number): number {
+  return Math.ceil(jobs / GROUPS);
+}
+
+/** `peers` is the number of suspects that have lost as many leases as this one, itself included. */
+export function runsAlone({ losses, isKnownToCrash }: Suspect, peers: number): boolean {
+  return losses >= LOSSES_BEFORE_ALONE && (isKnownToCrash || peers <= FEW_SUSPECTS);
+}
+
+/**
+ * Each time doubles with each further loss. So a job that crashes late is blamed in the end. And if an older handler
+ * crashes after a fixed time, that moment cannot fall into an innocent suspect's time twice in a row.
+ */
+export function timeAloneOf({ losses }: Suspect, leaseMs: number): TimeAlone {
+  const factor = 2 ** Math.max(0, losses - LOSSES_BEFORE_ALONE);
+  const settleMs = SETTLE_DOWN_MS * factor;
+  return { settleMs, aloneMs: leaseMs * factor, besideOthersMs: settleMs };
 }
 
 /** Whether the lease that a job has just lost makes it a dead letter. */

@@ -81,6 +81,7 @@ export class Engine {
       isolation: new Isolation(),
       payloads: new PayloadBudget(runtime.heapBytes),
       activity: new Activity(),
+      onReplayClaimed: () => this.#upkeep.feeder.runWithin(0),
     };
     this.#upkeep = new Upkeep(runtime, this.#crew, {
       onMoved: (moves) => this.moved(moves),
@@ -223,6 +224,8 @@ export class Engine {
       const { woke, nextAt, turnAt } = await this.#dispatcher.poll();
       const busy = woke || activity.count > 0 || tidyAt === 0;
       await activity.idle(isBounded ? Math.min(left(), tidyAt === 0 ? 0 : LOOK_AGAIN_MS) : left());
+      // A suspect is due but may not run yet, so looking again at once would find the same.
+      if (this.#crew.isolation.isPausing) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
       if (left() <= 0 || stuck || !(busy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
         return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, turnAt) };

@@ -1,7 +1,6 @@
+import { groupSizeOf } from '../core/suspects.ts';
 import { Activity } from './activity.ts';
 
-/** After holding other jobs back, the process leaves them this many times as long before it does so again. */
-const PAUSE_FACTOR = 4;
 const LONGEST_PAUSE_MS = 10_000;
 
 /** Something that starts jobs. */
@@ -14,7 +13,29 @@ export interface Starter {
 export interface Hold {
   /** Resolves once some other job is waiting for it to end. */
   readonly inTheWay: Promise<void>;
-  end(): void;
+  /** If other jobs were held back, the next hold waits `pauseFactor` times as long as this one lasted. */
+  end(pauseFactor: number): void;
+}
+
+/** The places in a group of suspects that run at the same time. */
+export class SuspectGroup {
+  /** The most jobs that it has had to split up. It does not shrink as they finish, or the last would run one by one. */
+  jobs = 0;
+  #taken = 0;
+  readonly #waiting = new Set<Starter>();
+
+  /** Takes up to so many places, and gives their number. If none is free, the starter is resumed when one is. */
+  take(wanted: number, starter: Starter): number {
+    const count = Math.max(0, Math.min(wanted, groupSizeOf(this.jobs) - this.#taken));
+    this.#taken += count;
+    if (count === 0) this.#waiting.add(starter);
+    return count;
+  }
+
+  free(count: number): void {
+    this.#taken -= count;
+    if (count > 0) resumeAll(this.#waiting);
+  }
 }
 
 /** Lets one suspect at a time run with nothing else starting in this process, so that a crash can be blamed on it. */
@@ -23,10 +44,23 @@ export class Isolation {
   readonly handlers: Activity = new Activity();
   readonly #heldBack = new Set<Starter>();
   readonly #waitingToHold = new Set<Starter>();
+  readonly #groups = new Map<number, SuspectGroup>();
   /** True during a hold, and during the pause after it. */
   #taken = false;
   /** Set during a hold. */
   #onInTheWay: (() => void) | null = null;
+
+  /** Whether it is leaving time to other jobs before the next suspect may run alone. */
+  get isPausing(): boolean {
+    return this.#taken && !this.#onInTheWay;
+  }
+
+  /** The group that all the queues of this process share for their suspects with so many lost leases. */
+  groupFor(losses: number): SuspectGroup {
+    const group = this.#groups.get(losses) ?? new SuspectGroup();
+    this.#groups.set(losses, group);
+    return group;
+  }
 
   /** Whether a job that is ready must not start for now. If so, the starter is resumed later. */
   holdsBack(starter: Starter): boolean {
@@ -48,17 +82,17 @@ export class Isolation {
     const inTheWay = new Promise<void>((resolve) => {
       this.#onInTheWay = resolve;
     });
-    return { inTheWay, end: () => this.#end(performance.now() - startedAt) };
+    return { inTheWay, end: (pauseFactor) => this.#end(pauseFactor * (performance.now() - startedAt)) };
   }
 
-  #end(heldMs: number): void {
+  #end(pauseMs: number): void {
     this.#onInTheWay = null;
     const free = (): void => {
       this.#taken = false;
       resumeAll(this.#waitingToHold);
     };
     if (this.#heldBack.size === 0) free();
-    else setTimeout(free, Math.min(PAUSE_FACTOR * heldMs, LONGEST_PAUSE_MS)).unref();
+    else setTimeout(free, Math.min(pauseMs, LONGEST_PAUSE_MS)).unref();
     resumeAll(this.#heldBack);
   }
 }

@@ -3,46 +3,50 @@ import { CLAIM_BYTES } from '../store/queries/claims.ts';
 /** Parsed payloads, and the copies that a driver makes, take several times the size of their text. */
 const SHARE_OF_HEAP = 1 / 8;
 
-/** Bounds the payload text that all the workers of a process hold, from a job's claim until its outcome is committed. */
+/** Every queue may hold this much, so that large payloads in other queues never slow one whose payloads are small. */
+const OWN_BYTES = 256 * 1024;
+
+/**
+ * Bounds the payload text that all the queues of a process hold, from a job's claim until its outcome is committed. No
+ * queue may hold more than is left for the others, so queues that all want more end up with equal parts. Each method is
+ * given the bytes that the asking queue holds.
+ */
 export class PayloadBudget {
-  readonly #limit: number;
-  #held = 0;
+  #free: number;
   #reserved = 0;
   #claimsInFlight = 0;
 
   constructor(heapBytes: number) {
-    this.#limit = heapBytes * SHARE_OF_HEAP;
+    this.#free = heapBytes * SHARE_OF_HEAP;
   }
 
-  /** While it is, a worker claims only if it holds no job at all, so that no queue stands still. */
-  get isFull(): boolean {
-    return this.#held >= this.#limit;
+  allowsClaiming(queueBytes: number): boolean {
+    return queueBytes < Math.max(OWN_BYTES, this.#free);
   }
 
-  /** Half of the budget is kept for jobs that can start at once. */
-  get allowsClaimingAhead(): boolean {
-    return this.#held < this.#limit / 2;
+  /** Half of a queue's part is kept for jobs that can start at once. */
+  allowsClaimingAhead(queueBytes: number): boolean {
+    return this.allowsClaiming(2 * queueBytes);
   }
 
-  /** Makes a claim with a part of the bytes that are left, and counts the jobs that it gets. */
-  async claim<Claimed extends { readonly jobs: readonly { readonly payload: string }[] }>(
-    claimWithin: (maxBytes: number) => Promise<Claimed>,
-  ): Promise<Claimed> {
-    const left = Math.max(0, this.#limit - this.#held - this.#reserved);
-    const maxBytes = Math.min(Math.floor(left / (2 * ++this.#claimsInFlight)), CLAIM_BYTES);
+  /** Makes a claim with a part of the bytes that are left. The caller then calls `hold` for the jobs that it got. */
+  async reserveFor<Claimed>(queueBytes: number, claimWithin: (maxBytes: number) => Promise<Claimed>): Promise<Claimed> {
+    const part = (this.#free - this.#reserved - queueBytes) / (2 * ++this.#claimsInFlight);
+    const maxBytes = Math.min(Math.floor(Math.max(0, part, OWN_BYTES - queueBytes)), CLAIM_BYTES);
     this.#reserved += maxBytes;
     try {
-      const claimed = await claimWithin(maxBytes);
-      for (const { payload } of claimed.jobs) this.#held += payload.length;
-      return claimed;
+      return await claimWithin(maxBytes);
     } finally {
       this.#reserved -= maxBytes;
       this.#claimsInFlight--;
     }
   }
 
-  /** Takes note that a claimed job's outcome is committed. */
-  free(payload: string): void {
-    this.#held -= payload.length;
+  hold(bytes: number): void {
+    this.#free -= bytes;
+  }
+
+  release(bytes: number): void {
+    this.#free += bytes;
   }
 }

@@ -1,4 +1,5 @@
 import type { Result } from '../core/decide-outcome.ts';
+import { PRIORITY } from '../core/job-state.ts';
 import { type ClaimRequest, newLease } from '../store/queries/claims.ts';
 import type { Activity } from './activity.ts';
 import { GateKeeper } from './gate-keeper.ts';
@@ -16,6 +17,8 @@ export interface Crew {
   readonly payloads: PayloadBudget;
   /** Claims in flight, and claimed jobs whose outcome is not yet committed. */
   readonly activity: Activity;
+  /** Tells the feeder that entries of a bulk replay have been taken up, so that it may let the next ones go. */
+  onReplayClaimed(): void;
 }
 
 /** What the caller of `claim` decides. */
@@ -43,9 +46,9 @@ export class QueueRunner {
   readonly queue: string;
   readonly task: Task;
   readonly gate: GateKeeper;
-  /** Claimed jobs whose outcome is not yet committed. */
-  held = 0;
-  /** Those of them that have ended, and wait only for the database. */
+  /** The size of the payloads of the claimed jobs whose outcome is not yet committed. */
+  heldBytes = 0;
+  /** The jobs that have ended, and wait only for the database. */
   settling = 0;
   readonly #crew: Crew;
   readonly #listener: Listener;
@@ -68,7 +71,9 @@ export class QueueRunner {
   ): Promise<{ runs: readonly Run[]; retryAt: number | null }> {
     const { payloads, leases, isolation, activity } = this.#crew;
     const lease = newLease(this.task.runtime.store, leaseMs);
-    const { jobs, retryAt } = await payloads.claim((maxBytes) => this.gate.claim(lease, { ...request, maxBytes }));
+    const { jobs, retryAt } = await payloads.reserveFor(this.heldBytes, (maxBytes) =>
+      this.gate.claim(lease, { ...request, maxBytes }),
+    );
     const report = (run: Run, result: Result): void => {
       if (run.startedAt !== null) isolation.handlers.end();
       this.task.batcher?.leave(run.job.id);
@@ -76,7 +81,11 @@ export class QueueRunner {
     };
     const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
     claim.runs = jobs.map((job) => new Run(job, claim, taskForJob?.() ?? this.task, report));
-    this.held += jobs.length;
+    const bytes = jobs.reduce((sum, { payload }) => sum + payload.length, 0);
+    this.heldBytes += bytes;
+    payloads.hold(bytes);
+    // The jobs come in the order of their priority, in which bulk replays are last.
+    if (jobs.at(-1)?.priority === PRIORITY.bulkReplay) this.#crew.onReplayClaimed();
     activity.begin(jobs.length);
     if (jobs.length > 0) leases.keep(claim);
     return { runs: claim.runs, retryAt };
@@ -112,8 +121,8 @@ export class QueueRunner {
 
   readonly #committed = ({ claimed, payload }: Recording): void => {
     this.settling--;
-    this.held--;
-    this.#crew.payloads.free(payload);
+    this.heldBytes -= payload.length;
+    this.#crew.payloads.release(payload.length);
     this.#crew.leases.forget(claimed.token);
     this.#listener.onSettled();
     this.#crew.activity.end();

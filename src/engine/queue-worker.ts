@@ -155,8 +155,9 @@ export class QueueWorker {
     if (!this.#open || !this.#jobsDue || this.#claiming || this.#startingSuspects) return;
     if (this.#crew.isolation.holdsBack(this)) return;
     const { payloads } = this.#crew;
-    if (payloads.isFull && this.runner.held > 0) return;
-    const ahead = this.runner.gate.paced || !payloads.allowsClaimingAhead ? 0 : this.#sizer.ahead;
+    const { gate, heldBytes } = this.runner;
+    if (!payloads.allowsClaiming(heldBytes)) return;
+    const ahead = gate.paced || !payloads.allowsClaimingAhead(heldBytes) ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
     // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.

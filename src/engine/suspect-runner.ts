@@ -1,13 +1,14 @@
-import { BLAME, planSuspect, type Suspect } from '../core/suspects.ts';
+import { BLAME, LOSSES_BEFORE_ALONE, runsAlone, type Suspect, timeAloneOf } from '../core/suspects.ts';
 import type { ClaimRequest } from '../store/queries/claims.ts';
-import { addBlame, clearBlame, readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
+import { readQueuesWithJobs } from '../store/queries/due-jobs.ts';
+import { addBlame, clearBlame, countSuspects, readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
 import { LONGEST_TIMER_MS } from './activity.ts';
 import type { GateKeeper } from './gate-keeper.ts';
-import type { Hold, Isolation, Starter } from './isolation.ts';
+import { type Hold, type Isolation, type Starter, SuspectGroup } from './isolation.ts';
 import { type Run, slotsOf, type Task } from './run.ts';
 
-/** How long the other handlers get to finish before a suspect runs alone. */
-const SETTLE_DOWN_MS = 2000;
+/** A replay may send thousands of jobs that are known to crash, each alone, so it leaves most of the time to other work. */
+const PAUSE_FACTORS = { recovery: 1, replay: 4 };
 
 /** A suspect that has been claimed. `recorded` resolves when its outcome is committed. */
 export interface ClaimedSuspect {
@@ -32,11 +33,14 @@ interface Host {
 /** Runs one queue's suspects: in groups while there are many, and in the end alone. */
 export class SuspectRunner implements Starter {
   readonly #host: Host;
-  /** The suspects that count towards the size of the group. */
-  #inGroup = 0;
+  /** The group for its suspects that have lost only two leases. It shares this with no other queue. */
+  readonly #ownGroup = new SuspectGroup();
+  /** Its suspects that have started, and have neither ended nor run for a whole lease. */
+  #running = 0;
 
   constructor(host: Host) {
     this.#host = host;
+    this.#ownGroup.jobs = slotsOf(host.task);
   }
 
   resume(): void {
@@ -45,30 +49,36 @@ export class SuspectRunner implements Starter {
 
   /** Starts as many suspects as may run now. The worker must start no other job until this resolves. */
   async startMore(): Promise<void> {
-    const { queue, task, isolation, freeSlots } = this.#host;
-    const next = await readNextSuspect(task.runtime.store, queue);
-    if (!next) return;
-    const suspect = { ...next, isLast: next.isLast && this.#inGroup === 0 };
-    const { atOnce, aloneMs } = planSuspect(suspect, slotsOf(task), task.definition.leaseMs);
-    const room = Math.min(atOnce - this.#inGroup, freeSlots());
-    if (room <= 0) return;
-    if (aloneMs !== null) await this.#startAlone(suspect, aloneMs);
-    else if (!isolation.holdsBack(this)) await this.#startGroup(requestForSuspects(queue, suspect, room));
+    const { queue, task, isolation } = this.#host;
+    const { store } = task.runtime;
+    const suspect = await readNextSuspect(store, queue);
+    if (!suspect) return;
+    if (suspect.losses < LOSSES_BEFORE_ALONE) return this.#startInGroup(suspect, this.#ownGroup);
+    const group = isolation.groupFor(suspect.losses);
+    if (!suspect.isKnownToCrash)
+      group.jobs = Math.max(group.jobs, await countSuspects(store, await readQueuesWithJobs(store), suspect.losses));
+    if (!runsAlone(suspect, group.jobs)) await this.#startInGroup(suspect, group);
+    else if (this.#running === 0) await this.#startAlone(suspect);
   }
 
-  async #startGroup(request: ClaimRequest): Promise<void> {
-    const { isolation, claim, freeSlots } = this.#host;
-    const claimed = await claim(request);
-    for (const suspect of claimed) {
-      if (freeSlots() > 0 && !isolation.holdsBack(this)) this.#start(suspect);
-      else suspect.run.release();
+  async #startInGroup(suspect: Suspect, group: SuspectGroup): Promise<void> {
+    const { queue, isolation, claim, freeSlots } = this.#host;
+    if (freeSlots() <= 0 || isolation.holdsBack(this)) return;
+    let unused = group.take(freeSlots(), this);
+    const claimed = unused > 0 ? await claim(requestForSuspects(queue, suspect, unused)) : [];
+    for (const each of claimed) {
+      if (freeSlots() > 0 && !isolation.holdsBack(this)) {
+        unused--;
+        this.#start(each, group);
+      } else each.run.release();
       // The handler is called before the next job checks its lease, as it may block for longer than that lasts.
       await undefined;
     }
+    group.free(unused);
     if (claimed.length > 0) this.#lookForMore();
   }
 
-  async #startAlone(suspect: Suspect, aloneMs: number): Promise<void> {
+  async #startAlone(suspect: Suspect): Promise<void> {
     const { queue, task, gate, isolation, claim, freeSlots, wake } = this.#host;
     const { store, events } = task.runtime;
     const { jobAt, replayAt } = gate.passage();
@@ -76,21 +86,26 @@ export class SuspectRunner implements Starter {
     if (turnAt > store.now()) return wake(turnAt);
     const hold = isolation.hold(this);
     if (!hold) return;
+    const { settleMs, aloneMs, besideOthersMs } = timeAloneOf(suspect, task.definition.leaseMs);
+    const endHold = (): void => hold.end(PAUSE_FACTORS[suspect.isKnownToCrash ? 'replay' : 'recovery']);
     let claimed: ClaimedSuspect | undefined;
     let watched: Promise<void> | undefined;
     try {
       // Wait for the other handlers before claiming. If one of them crashed the process, this job would lose a lease.
-      const isAlone = await isolation.handlers.idle(SETTLE_DOWN_MS);
+      const isAlone = await isolation.handlers.idle(settleMs);
       if (freeSlots() > 0) [claimed] = await claim(requestForSuspects(queue, suspect, 1));
       if (!claimed) return;
       await addBlame(store, claimed.run.job, isAlone ? BLAME.alone : BLAME.besideOlderHandlers);
       if (freeSlots() <= 0) return;
       this.#start(claimed);
-      watched = this.#whileAlone(claimed, aloneMs, isAlone ? hold : null).catch(events.report);
+      const alone = isAlone
+        ? this.#whileAlone(claimed, aloneMs, hold)
+        : this.#whileAlone(claimed, besideOthersMs, null);
+      watched = alone.catch(events.report);
     } finally {
       claimed?.run.release();
-      if (watched) void watched.then(hold.end);
-      else hold.end();
+      if (watched) void watched.then(endHold);
+      else endHold();
     }
   }
 
@@ -112,18 +127,19 @@ export class SuspectRunner implements Starter {
    * A suspect leaves the group when its outcome is committed, since until then a crash would count against it. One that
    * runs for longer than a lease also leaves, so that it cannot keep the others waiting.
    */
-  #start({ run, recorded }: ClaimedSuspect): void {
+  #start({ run, recorded }: ClaimedSuspect, group?: SuspectGroup): void {
     let hasLeft = false;
     const leave = (): void => {
       if (hasLeft) return;
       hasLeft = true;
       clearTimeout(patience);
-      this.#inGroup--;
+      this.#running--;
+      group?.free(1);
       this.#lookForMore();
     };
     const patience = setTimeout(leave, this.#host.task.definition.leaseMs).unref();
     void recorded.then(leave);
-    this.#inGroup++;
+    this.#running++;
     this.#host.start(run);
   }
 

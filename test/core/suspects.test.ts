@@ -1,27 +1,31 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { planSuspect } from '../../src/core/suspects.ts';
+import { groupSizeOf, runsAlone, timeAloneOf } from '../../src/core/suspects.ts';
 import { seeded } from '../support/seeded.ts';
 
-const LEASE_MS = 30_000;
+const suspectAfter = (losses: number) => ({ id: 1, losses, isSingleReplay: false, isKnownToCrash: false });
 
-it('narrows any group of suspects down to one in a few crashes, and in a few rounds after each', () => {
+it('narrows any number of suspects down to a few in a few crashes, and in four groups after each', () => {
   fc.assert(
-    fc.property(fc.integer({ min: 1, max: 100_000 }), (slots) => {
-      const suspect = { id: 1, isSingleReplay: false, isKnownToCrash: false, isLast: false };
-      let [losses, suspects] = [2, slots];
-      for (; ; losses++) {
-        const { atOnce, aloneMs } = planSuspect({ ...suspect, losses }, slots, LEASE_MS);
-        expect(Math.ceil(suspects / atOnce)).toBeLessThanOrEqual(8);
-        suspects = atOnce;
-        if (aloneMs !== null) break;
+    fc.property(fc.integer({ min: 1, max: 100_000 }), (jobs) => {
+      let [losses, peers] = [2, jobs];
+      for (; !runsAlone(suspectAfter(losses), peers); losses++) {
+        expect(Math.ceil(peers / groupSizeOf(peers))).toBeLessThanOrEqual(4);
+        peers = groupSizeOf(peers);
       }
       expect(losses).toBeGreaterThanOrEqual(3);
-      expect(losses).toBeLessThanOrEqual(3 + Math.log(slots) / Math.log(4));
-      const timesAlone = [0, 1, 2].map(
-        (more) => planSuspect({ ...suspect, losses: losses + more }, slots, LEASE_MS).aloneMs,
-      );
-      expect(timesAlone).toEqual([LEASE_MS, 2 * LEASE_MS, 4 * LEASE_MS]);
+      expect(losses).toBeLessThanOrEqual(3 + Math.log(jobs) / Math.log(4));
+    }),
+    seeded(),
+  );
+});
+
+it('never has one moment in a suspect’s time beside older handlers twice in a row', () => {
+  fc.assert(
+    fc.property(fc.integer({ min: 3, max: 20 }), fc.integer({ min: 100, max: 600_000 }), (losses, leaseMs) => {
+      const [first, next] = [losses, losses + 1].map((count) => timeAloneOf(suspectAfter(count), leaseMs));
+      expect(first.settleMs + first.besideOthersMs).toBeLessThanOrEqual(next.settleMs);
+      expect(next.aloneMs).toBe(2 * first.aloneMs);
     }),
     seeded(),
   );

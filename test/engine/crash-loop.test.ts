@@ -116,7 +116,7 @@ describeEachAddressableStore('crash loops', (store) => {
     await waitForCounts(reprise, { succeeded: 400 });
   });
 
-  it('finds one poison job among 200 in a few crashes, and runs at most three innocent ones alone', async () => {
+  it('finds one poison job among 200 in a few crashes, and runs at most four innocent ones alone', async () => {
     const { reprise, database } = await openFresh(store, { background: false });
     const added = await reprise.queue('vast').addMany(numbers(200).map((index) => (index === 130 ? 'poison' : 50)));
 
@@ -124,7 +124,7 @@ describeEachAddressableStore('crash loops', (store) => {
     expect((await reprise.dlq.search()).events).toMatchObject([{ id: added[130].id, reason: 'crash_loop' }]);
     const jobs = await Promise.all(added.map(({ id }) => reprise.job(id)));
     expect(jobs.filter(({ status }) => status === 'succeeded')).toHaveLength(199);
-    expect(jobs.filter(({ status, attempts }) => status === 'succeeded' && attempts > 5).length).toBeLessThanOrEqual(3);
+    expect(jobs.filter(({ status, attempts }) => status === 'succeeded' && attempts > 5).length).toBeLessThanOrEqual(4);
   });
 
   it('spares a long innocent job that starts while a slow poison job is running', async () => {
@@ -177,6 +177,29 @@ describeEachAddressableStore('crash loops', (store) => {
 
     reprise.queue('other').work(async () => ({ blame: await blameOf(db) }));
     await waitForJob(reprise, (await reprise.queue('other').add(1)).id, { result: { blame: null } });
+  });
+
+  it('narrows down across queues after a third lost lease, and does not run them all alone', async () => {
+    const db = await store.create();
+    const reprise = await openReprise(db.database, { lease: '1h' });
+    const names = numbers(10).map((index) => `queue-${index}`);
+    for (const name of names) {
+      await reprise.queue(name).addMany(numbers(4));
+      await markAsSuspects(db, name, LOSSES_BEFORE_ALONE);
+    }
+    const groupIsFull = gate();
+    let [running, most] = [0, 0];
+    for (const name of names) {
+      reprise.queue(name).work(async () => {
+        most = Math.max(most, ++running);
+        if (running === 10) groupIsFull.open();
+        await groupIsFull.opened;
+        running--;
+      });
+    }
+
+    await waitForCounts(reprise, { succeeded: 40 });
+    expect(most).toBe(10);
   });
 
   it('runs each queue’s suspects a quarter of its concurrency at a time, beside its other jobs and other queues', async () => {

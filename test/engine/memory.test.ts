@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { numbers, openFresh } from '../support/live-reprise.ts';
+import { numbers, openFresh, waitForCounts } from '../support/live-reprise.ts';
 import { CLEAN_EXIT, runScript, type ScriptTools } from '../support/script-process.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
 
@@ -20,6 +20,21 @@ async function drainAll({ reprise, sleep }: ScriptTools) {
 }
 
 describeEachAddressableStore('Large payloads in many queues', (store) => {
+  it('leave a queue with small payloads its whole concurrency', async () => {
+    const { reprise, database } = await openFresh(store, { background: false });
+    await reprise.queue('large').addMany(Array(60).fill('x'.repeat(500_000)));
+    await reprise.queue('small').addMany(numbers(50));
+
+    vi.stubEnv('NODE_OPTIONS', '--max-old-space-size=96');
+    runScript({ database }, async ({ reprise, sleep }) => {
+      reprise.queue('large').work(() => new Promise(() => {}), { concurrency: 100 });
+      await sleep(1000);
+      reprise.queue('small').work(() => new Promise(() => {}), { concurrency: 50 });
+    });
+    await waitForCounts(reprise, { running: 50 }, 'small');
+    expect((await reprise.dlq.stats({ queue: 'large' })).queued).toBeGreaterThan(0);
+  });
+
   it.each([1, 20])(
     'are drained at a concurrency of %i by a process whose heap could not hold them',
     async (concurrency) => {
