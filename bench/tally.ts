@@ -1,5 +1,5 @@
 /** A count that one caller at a time can wait for. */
-export class Tally {
+export class CountDelta {
   #count = 0;
   #waiter: { goal: number; resolve(instant: number): void } | undefined;
   #lastInstant = 0;

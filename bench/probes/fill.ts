@@ -5,7 +5,7 @@ import pg from 'pg';
 import { type Job, PermanentError, type Reprise, RetryAfter } from 'reprise-queue';
 import { generateEvent } from '../generate-events.ts';
 import { QUEUE } from '../systems/connection.ts';
-import { Tally } from '../tally.ts';
+import { CountDelta } from '../tally.ts';
 import { open } from './open.ts';
 
 type Fate = 'permanent' | 'exhausted' | 'waiting' | 'resolved' | 'discarded';
@@ -74,7 +74,7 @@ async function settle(database: string): Promise<void> {
 }
 
 async function fail(reprise: Reprise, count: number, fateOf: (index: number) => Fate): Promise<void> {
-  const settled = new Tally();
+  const settled = new CountDelta();
   for (const outcome of ['pending', 'resolved'] as const) reprise.on(outcome, () => settled.add());
   reprise.on('retrying', ({ error }) => error?.startsWith('Later') && settled.add());
   const senders = new Map([...new Set(TURNS)].map((name) => [name, declare(reprise, name)]));

@@ -10,7 +10,7 @@ import { formatFigure } from '../format-table.ts';
 import { generateEvent } from '../generate-events.ts';
 import type { Row } from '../surveys/rows.ts';
 import { QUEUE } from '../systems/connection.ts';
-import { Tally } from '../tally.ts';
+import { CountDelta } from '../tally.ts';
 import { open } from './open.ts';
 
 const INTERVAL_MS = 5;
@@ -67,7 +67,7 @@ function startLiveWork(reprise: Reprise): Sampler {
   const queue = reprise.queue<{ sentAt?: number }>(QUEUE);
   const event = generateEvent(0);
   let latencies: number[] = [];
-  let starts = new Tally();
+  let starts = new CountDelta();
   queue.work(({ payload: { sentAt } }) => {
     if (sentAt === undefined) return;
     latencies.push(performance.now() - sentAt);
@@ -76,7 +76,7 @@ function startLiveWork(reprise: Reprise): Sampler {
 
   return async (action) => {
     latencies = [];
-    starts = new Tally();
+    starts = new CountDelta();
     let endedAt = Number.POSITIVE_INFINITY;
     const adds: Promise<unknown>[] = [];
     const addSteadily = async (): Promise<void> => {

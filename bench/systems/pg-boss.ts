@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { type Job, type JobResult, PgBoss } from 'pg-boss';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { Tally } from '../tally.ts';
+import { CountDelta } from '../tally.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 import { pollUntilNone } from './poll-until-none.ts';
@@ -42,7 +42,7 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
     // No ANALYZE first, unlike for Graphile Worker: statistics halve the rate at which pg-boss records failures.
     async prepareWorker(task) {
       const handler = peerHandler(task, cleanup);
-      const handled = new Tally();
+      const handled = new CountDelta();
       const run = async ({ id, data, retryCount }: Job<AnalyticsEvent>): Promise<JobResult> => {
         try {
           await handler(data, retryCount + 1);

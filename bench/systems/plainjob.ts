@@ -1,6 +1,6 @@
 import Database from 'better-sqlite3';
 import { better, defineQueue, defineWorker, JobStatus, type Logger } from 'plainjob';
-import { Tally } from '../tally.ts';
+import { CountDelta } from '../tally.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 
@@ -18,7 +18,7 @@ export const connect: Connect = async (file) => {
 
     async prepareWorker(task) {
       const handler = peerHandler(task, cleanup);
-      const outcomes = new Tally();
+      const outcomes = new CountDelta();
       const worker = defineWorker(QUEUE, (job) => handler(JSON.parse(job.data), 1), {
         queue,
         logger,

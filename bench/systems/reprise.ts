@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { createReprise } from 'reprise-queue';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { Tally } from '../tally.ts';
+import { CountDelta } from '../tally.ts';
 import { type Connect, DELIVERY_CONCURRENCY, QUEUE } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
@@ -22,7 +22,7 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
     async prepareWorker(task) {
       // Reprise loads its HTTP client with its first webhook. No peer has that loading on its clock either.
       if ('url' in task) createRequire(import.meta.resolve('reprise-queue'))('undici');
-      const outcomes = new Tally();
+      const outcomes = new CountDelta();
       for (const outcome of ['succeeded', 'resolved', 'pending'] as const) reprise.on(outcome, () => outcomes.add());
       return {
         async start() {

@@ -1,4 +1,4 @@
-import { auditStatement } from '../store/queries/audit.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 

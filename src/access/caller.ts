@@ -1,4 +1,4 @@
-import type { Role } from '../core/role.ts';
+import type { Role } from '../core/access/role.ts';
 
 /** Whoever sent a request. An `external` caller is a user whom the host app's `authorize` named. */
 export interface Caller {

@@ -1,7 +1,7 @@
 import { LONGEST_MS } from '../core/duration.ts';
-import { writeRationedAudit } from '../store/queries/audit.ts';
-import { forgetTriesStatement } from '../store/queries/password-tries.ts';
-import { toUser, type UserRow } from '../store/queries/users.ts';
+import { writeAuditWithinQuota } from '../store/queries/access/audit.ts';
+import { forgetTriesStatement } from '../store/queries/access/password-tries.ts';
+import { toUser, type UserRow } from '../store/queries/access/users.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 
@@ -21,7 +21,7 @@ export function auditFailedSignIn(store: Store, user: UserRow | undefined): Prom
     targets: user ? [toUser(user).id, user.name] : [],
     message: user ? 'The password is wrong.' : "The name is no user's.",
   } as const;
-  return writeRationedAudit(store, record, {
+  return writeAuditWithinQuota(store, record, {
     bucket: user ? bucketOf(user) : NOBODYS_BUCKET,
     most: MOST_RECORDS,
     endsAt: store.now() + LONGEST_MS,
@@ -30,7 +30,7 @@ export function auditFailedSignIn(store: Store, user: UserRow | undefined): Prom
 }
 
 /** After a sign-in, failures are recorded again. */
-export function renewRationsStatement(user: UserRow): Statement {
+export function resetQuotasStatement(user: UserRow): Statement {
   return forgetTriesStatement([bucketOf(user), NOBODYS_BUCKET]);
 }
 

@@ -1,4 +1,4 @@
-import type { SessionEnd } from '../core/accounts.ts';
+import type { SessionEnd } from '../core/access/accounts.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import {
   type CookieKind,
@@ -7,14 +7,14 @@ import {
   insertCookieStatement,
   readCookieUser,
   readSessionEnd,
-} from '../store/queries/cookies.ts';
-import { readUserNamed, toUser, type UserRow, updateUserStatement } from '../store/queries/users.ts';
+} from '../store/queries/access/cookies.ts';
+import { readUserNamed, toUser, type UserRow, updateUserStatement } from '../store/queries/access/users.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { auditAccount } from './audit-account.ts';
 import { actorOf, type Caller } from './caller.ts';
-import { auditFailedSignIn, renewRationsStatement } from './failed-sign-ins.ts';
+import { auditFailedSignIn, resetQuotasStatement } from './failed-sign-ins.ts';
 import { hashPassword, verifyPassword } from './password.ts';
 import { hashSecret, newSecret } from './secret.ts';
 import { takeTry } from './throttle.ts';
@@ -99,7 +99,7 @@ export async function openSession(
       deleteCookieStatement(hashSecret(held[kind] ?? '')),
       insertCookieStatement(kind, hashSecret(cookies[kind]), user.id, now + LIFETIMES_MS[kind]),
     ]),
-    renewRationsStatement(user),
+    resetQuotasStatement(user),
     await auditOwn(store, user, action),
   ]);
   return { caller: callerOf(user), cookies };

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import type { setupSchema } from '../core/accounts.ts';
+import type { setupSchema } from '../core/access/accounts.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { readSetupCode, useSetupCodeStatement, writeSetupCode } from '../store/queries/setup-code.ts';
-import { LOCK_USERS } from '../store/queries/users.ts';
+import { readSetupCode, useSetupCodeStatement, writeSetupCode } from '../store/queries/access/setup-code.ts';
+import { LOCK_USERS } from '../store/queries/access/users.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Store } from '../store/store.ts';
 import { hashSecret, newSecret } from './secret.ts';

@@ -1,6 +1,6 @@
-import { foldName } from '../core/accounts.ts';
+import { foldName } from '../core/access/accounts.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { countTry, forgetTriesStatement, uncountTryStatement } from '../store/queries/password-tries.ts';
+import { countTry, forgetTriesStatement, uncountTryStatement } from '../store/queries/access/password-tries.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { hashSecret } from './secret.ts';

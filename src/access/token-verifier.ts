@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Runtime } from '../engine/runtime.ts';
-import { readTokenByHash, writeTokenUse } from '../store/queries/tokens.ts';
+import { readTokenByHash, writeTokenUse } from '../store/queries/access/tokens.ts';
 import type { Caller } from './caller.ts';
 import { hashSecret } from './secret.ts';
 

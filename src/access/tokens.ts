@@ -1,4 +1,4 @@
-import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/accounts.ts';
+import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/access/accounts.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -12,7 +12,7 @@ import {
   readToken,
   readTokens,
   toToken,
-} from '../store/queries/tokens.ts';
+} from '../store/queries/access/tokens.ts';
 import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';

@@ -1,7 +1,7 @@
-import type { NewUser } from '../core/accounts.ts';
-import { endSessionsStatement } from '../store/queries/cookies.ts';
-import { DELETE_SETUP_CODE } from '../store/queries/setup-code.ts';
-import { insertUserStatement, type UserRow } from '../store/queries/users.ts';
+import type { NewUser } from '../core/access/accounts.ts';
+import { endSessionsStatement } from '../store/queries/access/cookies.ts';
+import { DELETE_SETUP_CODE } from '../store/queries/access/setup-code.ts';
+import { insertUserStatement, type UserRow } from '../store/queries/access/users.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { hashPassword } from './password.ts';

@@ -1,4 +1,4 @@
-import { type NewUser, newUserSchema, type User, type UserChange, userChangeSchema } from '../core/accounts.ts';
+import { type NewUser, newUserSchema, type User, type UserChange, userChangeSchema } from '../core/access/accounts.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -12,7 +12,7 @@ import {
   toUser,
   type UserRow,
   updateUserStatement,
-} from '../store/queries/users.ts';
+} from '../store/queries/access/users.ts';
 import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import { auditAccount } from './audit-account.ts';

@@ -1,7 +1,7 @@
-import { readThrown } from '../core/read-thrown.ts';
+import type { TlsOptions } from '../core/destinations/tls-options.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import type { TlsOptions } from '../core/tls-options.ts';
-import { setback } from '../destinations/faults.ts';
+import { retryableError } from '../destinations/faults.ts';
 import { BODY_MS, KEPT_LENGTH, type Transport } from '../destinations/transport.ts';
 
 /** Posts with the runtime's own `fetch`. */
@@ -26,7 +26,7 @@ export function fetchTransport(url: URL, tls?: TlsOptions): Transport {
 
 /** A Worker's network errors have no code, and the breaker needs one. */
 function throwNetworkError(error: unknown): never {
-  throw setback('ENETWORK', `The receiver did not answer: ${readThrown(error).message}`);
+  throw retryableError('ENETWORK', `The receiver did not answer: ${readThrown(error).message}`);
 }
 
 async function readStart({ body }: Response): Promise<string> {

@@ -1,7 +1,7 @@
-export type { Destination } from '../core/destination.ts';
-export { HoldQueue, PermanentError, RetryAfter, Snooze } from '../core/handler-signals.ts';
-export type { Job } from '../core/job.ts';
-export { RawJson } from '../core/payload.ts';
+export type { Destination } from '../core/destinations/destination.ts';
+export { HoldQueue, PermanentError, RetryAfter, Snooze } from '../core/jobs/handler-signals.ts';
+export type { Job } from '../core/jobs/job.ts';
+export { RawJson } from '../core/jobs/payload.ts';
 export { RepriseError } from '../core/reprise-error.ts';
 export type { D1Binding } from '../store/d1/d1-driver.ts';
 export type { AssetsBinding } from './assets-panel.ts';

@@ -49,7 +49,7 @@ export async function invoke<Result>(
       maxRetriesVariable: Object(env).DLQ_MAX_RETRIES?.toString(),
       sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
       random: Math.random,
-      ration: {
+      queryBudget: {
         allowsChunk: () => queries.left >= CHUNK_QUERIES,
         async refusalOfExport(total) {
           const entries = await countAllEntries(engine.runtime.store);

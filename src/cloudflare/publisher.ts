@@ -1,12 +1,12 @@
 import { hashSecret } from '../access/secret.ts';
-import { queueOfChannel } from '../core/channel-queue.ts';
-import type { ScheduleOptions } from '../core/schedule-options.ts';
+import { queueOfChannel } from '../core/notifications/channel-queue.ts';
+import type { ScheduleOptions } from '../core/schedules/schedule-options.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { termsStatement } from '../schedules/define-schedule.ts';
 import { rememberStatement } from '../store/d1/worker-queries.ts';
 import type { Driver } from '../store/driver.ts';
-import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
-import { deleteScheduleStatements, readSchedules } from '../store/queries/schedules.ts';
+import { recordTimeStatement } from '../store/queries/schedules/schedule-clock.ts';
+import { deleteScheduleStatements, readSchedules } from '../store/queries/schedules/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 

@@ -1,19 +1,19 @@
-import { groupSizeOf, LOSSES_BEFORE_ALONE, runsAlone } from '../core/suspects.ts';
-import { closeUnusedBreakers } from '../engine/close-unused-breakers.ts';
+import { groupSizeOf, LOSSES_BEFORE_ALONE, runsAlone } from '../core/jobs/suspects.ts';
+import { SegmentMerger } from '../engine/dlq/segment-merger.ts';
+import { closeUnusedBreakers } from '../engine/flow/close-unused-breakers.ts';
+import { watchOverdue } from '../engine/flow/watch-overdue.ts';
 import { RARE_CHORES } from '../engine/housekeeper.ts';
-import type { QueueRunner } from '../engine/queue-runner.ts';
-import { slotsOf } from '../engine/run.ts';
-import { SegmentMerger } from '../engine/segment-merger.ts';
-import { watchOverdue } from '../engine/watch-overdue.ts';
+import type { QueueRunner } from '../engine/jobs/queue-runner.ts';
+import { slotsOf } from '../engine/jobs/run.ts';
 import { CRON_WORKER, rememberStatement } from '../store/d1/worker-queries.ts';
-import { ORDINARY_LANES } from '../store/queries/lanes.ts';
-import { countSuspects, readNextSuspect, requestForSuspects } from '../store/queries/suspects.ts';
-import { writeHeartbeat } from '../store/queries/workers.ts';
+import { ORDINARY_LANES } from '../store/queries/jobs/lanes.ts';
+import { countSuspects, readNextSuspect, requestForSuspects } from '../store/queries/jobs/suspects.ts';
+import { writeHeartbeat } from '../store/queries/queues/workers.ts';
+import { divideLimits, expectedCostOf } from './divide-limits.ts';
 import type { Invocation } from './invocation.ts';
+import { JobPass, type QueueClaim, type QueueResult, queriesOfPass } from './job-pass.ts';
 import { OutOfQueries } from './query-meter.ts';
-import { appetiteOf, shareOut } from './share-out.ts';
 import { SubrequestMeter } from './subrequest-meter.ts';
-import { type Haul, queriesOfWave, type Share, Wave } from './wave.ts';
 
 /** What one scheduled run did and used. */
 export interface RunReport {
@@ -26,7 +26,7 @@ export interface RunReport {
 const PREPARING_SHARE = 0.26;
 const TIDYING_SHARE = 0.2;
 
-const QUEUES_IN_WAVE = 8;
+const QUEUES_IN_PASS = 8;
 const POLL_QUERIES = 2;
 
 /** A slice costs several queries, so it is as large as a rate for each second allows. */
@@ -117,14 +117,14 @@ export class ScheduledRun {
   #hasRoom(queriesFirst = 0): boolean {
     const { queries, settings } = this.#invocation;
     const hasWork = this.#jobs < settings.limits.jobs && this.#subrequests.left > 0;
-    return hasWork && this.#timeLeft(0.5) > 0 && queries.left >= queriesFirst + queriesOfWave(1);
+    return hasWork && this.#timeLeft(0.5) > 0 && queries.left >= queriesFirst + queriesOfPass(1);
   }
 
   async #work(): Promise<void> {
     const { runtime, parts } = this.#invocation.engine;
     while (this.#hasRoom(POLL_QUERIES)) {
       const due = { jobs: new Set<QueueRunner>(), suspect: new Set<QueueRunner>() };
-      const { turnAt } = await parts.dispatcher.poll(({ runner }, what) => due[what].add(runner));
+      const { nextAllowedAt } = await parts.dispatcher.poll(({ runner }, what) => due[what].add(runner));
       const before = this.#jobs;
       // They take turns to go first, so that jobs which kill their runs cannot stop all the others.
       const suspectsFirst = this.#number % 2 === 0;
@@ -134,10 +134,10 @@ export class ScheduledRun {
 
       const replaying = this.#replayAt < Infinity;
       if (this.#jobs > before && !replaying) continue;
-      const waitMs = Math.min(turnAt, this.#replayAt) - runtime.store.now();
+      const waitMs = Math.min(nextAllowedAt, this.#replayAt) - runtime.store.now();
       if (waitMs >= this.#timeLeft(0.5) || !this.#hasRoom(POLL_QUERIES)) return;
       if (waitMs > 0) await runtime.sleep(waitMs);
-      if (replaying) await this.#invocation.queries.keeping(POLL_QUERIES + queriesOfWave(1), () => this.#feed());
+      if (replaying) await this.#invocation.queries.keeping(POLL_QUERIES + queriesOfPass(1), () => this.#feed());
     }
   }
 
@@ -150,9 +150,9 @@ export class ScheduledRun {
 
   async #runJobs(line: QueueRunner[]): Promise<void> {
     while (line.length > 0 && this.#hasRoom()) {
-      const count = Math.min(QUEUES_IN_WAVE, this.#invocation.queries.left - queriesOfWave(0));
+      const count = Math.min(QUEUES_IN_PASS, this.#invocation.queries.left - queriesOfPass(0));
       const runners = line.splice(0, count);
-      const limits = this.#shareOut(runners);
+      const limits = this.#divideLimits(runners);
       const shares = runners
         .map((runner, index) => ({
           runner,
@@ -160,11 +160,11 @@ export class ScheduledRun {
         }))
         .filter(({ request }) => request.limit > 0);
       if (shares.length === 0) continue;
-      const hauls = await this.#wave(shares);
+      const queueResults = await this.#pass(shares);
       // What others were promised and did not use may do for one that got no share.
       line.push(...runners.filter((_, index) => limits[index] === 0));
       for (const [index, { runner, request }] of shares.entries())
-        if (hauls[index]?.jobs === request.limit) line.push(runner);
+        if (queueResults[index]?.jobs === request.limit) line.push(runner);
     }
   }
 
@@ -175,7 +175,7 @@ export class ScheduledRun {
   async #runSuspects(line: QueueRunner[]): Promise<void> {
     const { store } = this.#invocation.engine.runtime;
     for (let runner = line.shift(); runner && this.#hasRoom(2); runner = line.shift()) {
-      const [most = 0] = this.#shareOut([runner]);
+      const [most = 0] = this.#divideLimits([runner]);
       const suspect = most === 0 ? null : await readNextSuspect(store, runner.queue);
       if (!suspect) continue;
       // No other queue's suspects run beside these, so only the queue's own are counted.
@@ -186,26 +186,26 @@ export class ScheduledRun {
       const isAlone = runsAlone(suspect, peers);
       if (isAlone && this.#jobs > 0) continue;
       const request = requestForSuspects(runner.queue, suspect, isAlone ? 1 : Math.min(most, groupSizeOf(peers)));
-      const [haul] = await this.#wave([{ runner, request, isAlone }]);
-      if (haul?.jobs === request.limit) line.push(runner);
+      const [queueResult] = await this.#pass([{ runner, request, isAlone }]);
+      if (queueResult?.jobs === request.limit) line.push(runner);
     }
   }
 
-  #shareOut(runners: readonly QueueRunner[]): number[] {
+  #divideLimits(runners: readonly QueueRunner[]): number[] {
     const { limits } = this.#invocation.settings;
-    const appetites = runners.map((runner) => appetiteOf(runner, this.#seenCalls.get(runner)));
+    const costs = runners.map((runner) => expectedCostOf(runner, this.#seenCalls.get(runner)));
     const room = { jobs: limits.jobs - this.#jobs, subrequests: this.#subrequests.left };
-    return shareOut(appetites, room, limits.subrequests);
+    return divideLimits(costs, room, limits.subrequests);
   }
 
-  async #wave(shares: readonly Share[]): Promise<Haul[]> {
-    const hauls = await new Wave(this.#invocation, this.#subrequests, this.#timeLeft()).run(shares);
+  async #pass(shares: readonly QueueClaim[]): Promise<QueueResult[]> {
+    const queueResults = await new JobPass(this.#invocation, this.#subrequests, this.#timeLeft()).run(shares);
     for (const [index, { runner }] of shares.entries()) {
-      const { jobs, calls } = hauls[index] as Haul;
+      const { jobs, calls } = queueResults[index] as QueueResult;
       this.#jobs += jobs;
       if (jobs > 0) this.#seenCalls.set(runner, Math.max(calls, this.#seenCalls.get(runner) ?? 0));
     }
-    return hauls;
+    return queueResults;
   }
 
   /** After the jobs, so that those which only waited for the cron are not taken to be overdue. */

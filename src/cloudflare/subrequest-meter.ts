@@ -1,11 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Snooze } from '../core/handler-signals.ts';
-import type { Handler } from '../core/job.ts';
-import { readThrown } from '../core/read-thrown.ts';
+import { Snooze } from '../core/jobs/handler-signals.ts';
+import type { Handler } from '../core/jobs/job.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
 import { OutOfQueries } from './query-meter.ts';
 
 /** The calls of one attempt, or of a queue's batches. */
-export interface Tab {
+export interface SubrequestUsage {
   calls: number;
   refused?: boolean;
   /** Whether any job has come to an end of its own. */
@@ -16,7 +16,7 @@ export interface Tab {
 const CONNECTIONS = 6;
 const CONNECTION_PATIENCE_MS = 10_000;
 
-const current = new AsyncLocalStorage<{ meter: SubrequestMeter; tab: Tab }>();
+const current = new AsyncLocalStorage<{ meter: SubrequestMeter; usage: SubrequestUsage }>();
 let meteredFetch: typeof fetch | undefined;
 
 /**
@@ -35,7 +35,7 @@ export class SubrequestMeter {
     const send = globalThis.fetch;
     meteredFetch = (input, init) => {
       const context = current.getStore();
-      return context ? context.meter.#call(context.tab, () => send(input, init)) : send(input, init);
+      return context ? context.meter.#call(context.usage, () => send(input, init)) : send(input, init);
     };
     globalThis.fetch = meteredFetch;
   }
@@ -45,42 +45,42 @@ export class SubrequestMeter {
   }
 
   /** Does `work` with its calls put on `tab`. */
-  charge<Result>(tab: Tab, work: () => Result): Result {
-    return current.run({ meter: this, tab }, work);
+  charge<Result>(usage: SubrequestUsage, work: () => Result): Result {
+    return current.run({ meter: this, usage }, work);
   }
 
   /** A handler that uses no attempt when it fails for lack of a call or a query, whatever it makes of the error. */
-  excusing(handler: Handler, tab: Tab): Handler {
+  excusing(handler: Handler, usage: SubrequestUsage): Handler {
     return async (job) => {
       try {
-        const result = await this.charge(tab, () => handler(job));
-        tab.gotOn = true;
+        const result = await this.charge(usage, () => handler(job));
+        usage.gotOn = true;
         return result;
       } catch (error) {
         if (error instanceof OutOfQueries) throw new Snooze(1);
-        if (!tab.refused || error instanceof Snooze) {
-          tab.gotOn = true;
+        if (!usage.refused || error instanceof Snooze) {
+          usage.gotOn = true;
           throw error;
         }
         await othersFirst();
         // What has had every call of a run and got nowhere would fare no better in the next.
-        throw tab.gotOn || tab.calls < this.limit ? new Snooze(1) : error;
+        throw usage.gotOn || usage.calls < this.limit ? new Snooze(1) : error;
       }
     };
   }
 
-  async #call(tab: Tab, send: () => Promise<Response>): Promise<Response> {
-    if (!(await this.#connect())) return refuse(tab, 'No connection of this run came free');
+  async #call(usage: SubrequestUsage, send: () => Promise<Response>): Promise<Response> {
+    if (!(await this.#connect())) return refuse(usage, 'No connection of this run came free');
     try {
-      if (this.left <= 0) return await refuse(tab, `This run has made its ${this.limit} subrequests`);
+      if (this.left <= 0) return await refuse(usage, `This run has made its ${this.limit} subrequests`);
       this.used++;
-      tab.calls++;
+      usage.calls++;
       return await send();
     } catch (error) {
       // The platform also counts what cannot be seen from here, such as a redirect that is followed.
       if (readThrown(error).message.includes('Too many subrequests')) {
         this.used = this.limit;
-        tab.refused = true;
+        usage.refused = true;
       }
       throw error;
     } finally {
@@ -107,9 +107,9 @@ export class SubrequestMeter {
   }
 }
 
-async function refuse(tab: Tab, message: string): Promise<never> {
+async function refuse(usage: SubrequestUsage, message: string): Promise<never> {
   await othersFirst();
-  tab.refused = true;
+  usage.refused = true;
   throw new Error(message);
 }
 

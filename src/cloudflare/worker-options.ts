@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Duration, duration, durationWithin } from '../core/duration.ts';
 import { nameSchema } from '../core/name.ts';
-import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
+import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedules/schedule-options.ts';
 import { functionSchema, strict, validate } from '../core/validate.ts';
 import type { Reprise } from '../library/reprise.ts';
 import { type InstanceOptions, instanceOptionsShape } from '../library/start-engine.ts';

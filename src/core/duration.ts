@@ -1,6 +1,6 @@
 import ms from 'ms';
 import { z } from 'zod';
-import { cleanText } from './clean-text.ts';
+import { cleanText } from './text/clean-text.ts';
 
 /** A length of time: a string with a unit (`250ms`, `90s`, `5m`, `1h`, `7d`), or milliseconds. */
 export type Duration = string | number;

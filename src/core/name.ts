@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './channel-queue.ts';
 import { LIMITS } from './limits.ts';
+import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './notifications/channel-queue.ts';
 
 /** One line of text that is stored or compared exactly as given, so it is refused where an error would be cleaned. */
 export function exactText(maxLength: number): z.ZodString {

@@ -1,8 +1,8 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { cleanText } from './clean-text.ts';
 import { RepriseError } from './reprise-error.ts';
+import { cleanText } from './text/clean-text.ts';
 
 /** How many of a validator's issues an error names. */
 export const MOST_ISSUES = 5;

@@ -1,9 +1,9 @@
-import type { Job } from '../core/job.ts';
+import type { Mask } from '../core/access/redactor.ts';
+import type { StepOptions } from '../core/destinations/workflow-options.ts';
+import type { Job } from '../core/jobs/job.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { Mask } from '../core/redactor.ts';
-import type { StepOptions } from '../core/workflow-options.ts';
 import { errorLineOf } from './error-line.ts';
-import { refusal, setback } from './faults.ts';
+import { permanentError, retryableError } from './faults.ts';
 import type { Platform } from './platform.ts';
 import { maskError } from './receiver-mask.ts';
 
@@ -39,7 +39,7 @@ export function commandStep(
     const errorLine = errorLineOf(stderr) ?? errorLineOf(stdout);
     const message = `The command ${ending}${errorLine ? `: ${shortened(errorLine.trim())}` : ''}`;
     const code = exit.signal ?? `EXIT_${exit.code}`;
-    throw permanentExitCodes.includes(exit.code ?? 0) ? refusal(code, message) : setback(code, message);
+    throw permanentExitCodes.includes(exit.code ?? 0) ? permanentError(code, message) : retryableError(code, message);
   };
 }
 

@@ -1,6 +1,6 @@
-import type { Destination } from '../core/destination.ts';
-import type { QueueSettings } from '../core/queue-options.ts';
-import type { Redactor } from '../core/redactor.ts';
+import type { Redactor } from '../core/access/redactor.ts';
+import type { Destination } from '../core/destinations/destination.ts';
+import type { QueueSettings } from '../core/queues/queue-options.ts';
 import type { Platform } from './platform.ts';
 import { ga4Destination } from './vendors/ga4/ga4.ts';
 import { googleAdsDestination } from './vendors/google-ads/google-ads.ts';

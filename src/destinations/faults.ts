@@ -1,4 +1,4 @@
-import { HoldQueue, PermanentError, RetryAfter } from '../core/handler-signals.ts';
+import { HoldQueue, PermanentError, RetryAfter } from '../core/jobs/handler-signals.ts';
 
 /** The code of a failure that asks for fewer calls, whatever HTTP status it came with. The breaker counts it. */
 export const THROTTLED = 429;
@@ -10,19 +10,19 @@ export const UNAVAILABLE = 503;
 export const TOO_LARGE = 413;
 
 /** A job that would fail the same way on every retry. */
-export function refusal(code: string | number, message: string): Error {
+export function permanentError(code: string | number, message: string): Error {
   return withoutStack(new PermanentError(message, { code }));
 }
 
 /** A failure that is retried, after `waitMs` if the other side named a wait. */
-export function setback(code: string | number, message: string, waitMs: number | null = null): Error {
+export function retryableError(code: string | number, message: string, waitMs: number | null = null): Error {
   return withoutStack(
     waitMs === null ? Object.assign(new Error(message), { code }) : new RetryAfter(waitMs, { code, message }),
   );
 }
 
 /** A fault in the credentials or the set-up, which no job gets past. */
-export function hold(code: string | number, message: string): Error {
+export function holdError(code: string | number, message: string): Error {
   return withoutStack(new HoldQueue(message, { code }));
 }
 

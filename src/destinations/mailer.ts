@@ -1,4 +1,4 @@
-import type { EmailOptions } from '../core/channel-options.ts';
+import type { EmailOptions } from '../core/notifications/channel-options.ts';
 
 /** A mail in plain text. */
 interface Mail {

@@ -1,8 +1,8 @@
-import { readThrown } from '../core/read-thrown.ts';
-import type { Mask, Redactor } from '../core/redactor.ts';
-import { secretsOfWebhook, type WebhookOptions } from '../core/webhook-options.ts';
-import type { StepOptions } from '../core/workflow-options.ts';
-import { setback } from './faults.ts';
+import type { Mask, Redactor } from '../core/access/redactor.ts';
+import { secretsOfWebhook, type WebhookOptions } from '../core/destinations/webhook-options.ts';
+import type { StepOptions } from '../core/destinations/workflow-options.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
+import { retryableError } from './faults.ts';
 
 /** For the replies of the server at a URL, and the errors of calling it. It may repeat anything that it was sent. */
 export function maskOfReceiver(options: WebhookOptions, redactor: Redactor): Mask {
@@ -22,5 +22,5 @@ export function maskOfCommands(steps: readonly StepOptions[], redactor: Redactor
 export function maskError(error: unknown, mask: Mask): unknown {
   const { message, detail } = readThrown(error);
   const masked = mask(message);
-  return masked === message ? error : setback(detail ?? 'ENETWORK', masked);
+  return masked === message ? error : retryableError(detail ?? 'ENETWORK', masked);
 }

@@ -1,6 +1,6 @@
-import type { Abortable } from '../core/abortable.ts';
+import type { TlsOptions } from '../core/destinations/tls-options.ts';
+import type { Abortable } from '../core/jobs/abortable.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { TlsOptions } from '../core/tls-options.ts';
 
 /** How much of a body is read: enough for the part that is kept, and to recognise a secret that straddles its end. */
 export const KEPT_LENGTH: number = 8 * LIMITS.responseLength;

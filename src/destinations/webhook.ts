@@ -1,12 +1,17 @@
 import { createHmac } from 'node:crypto';
-import type { Abortable } from '../core/abortable.ts';
-import type { Destination } from '../core/destination.ts';
-import type { Job } from '../core/job.ts';
-import type { Mask, Redactor } from '../core/redactor.ts';
-import { basicCredentialsOf, secretsOfWebhook, signingKeyOf, type WebhookOptions } from '../core/webhook-options.ts';
-import { RunningJob } from '../engine/running-job.ts';
-import { currentTraceparent } from '../engine/tracing.ts';
-import { refusal, setback } from './faults.ts';
+import type { Mask, Redactor } from '../core/access/redactor.ts';
+import type { Destination } from '../core/destinations/destination.ts';
+import {
+  basicCredentialsOf,
+  secretsOfWebhook,
+  signingKeyOf,
+  type WebhookOptions,
+} from '../core/destinations/webhook-options.ts';
+import type { Abortable } from '../core/jobs/abortable.ts';
+import type { Job } from '../core/jobs/job.ts';
+import { RunningJob } from '../engine/jobs/running-job.ts';
+import { currentTraceparent } from '../engine/jobs/tracing.ts';
+import { permanentError, retryableError } from './faults.ts';
 import { maskError, maskOfReceiver } from './receiver-mask.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
@@ -93,6 +98,6 @@ function faultOf(reply: HttpReply, permanentStatuses: readonly number[], mask: M
   const { status } = reply;
   const location = status < 400 ? reply.header('location') : undefined;
   const message = `The receiver answered HTTP ${status}${location ? `, a redirect to ${mask(location)}, which is not followed` : ''}`;
-  if (permanentStatuses.includes(status)) return refusal(status, message);
-  return setback(status, message, readRetryAfter(reply.header('retry-after'), Date.now()));
+  if (permanentStatuses.includes(status)) return permanentError(status, message);
+  return retryableError(status, message, readRetryAfter(reply.header('retry-after'), Date.now()));
 }

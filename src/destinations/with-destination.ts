@@ -1,7 +1,7 @@
+import type { Redactor } from '../core/access/redactor.ts';
 import { duration } from '../core/duration.ts';
-import { type QueueSettings, retrySchema } from '../core/queue-options.ts';
-import type { Redactor } from '../core/redactor.ts';
-import { overDefaultRetry } from '../core/retry-policy.ts';
+import { overDefaultRetry } from '../core/jobs/retry-policy.ts';
+import { type QueueSettings, retrySchema } from '../core/queues/queue-options.ts';
 import { validate } from '../core/validate.ts';
 import { destinationOf } from './destination-of.ts';
 import type { Platform } from './platform.ts';

@@ -1,22 +1,22 @@
 import type { z } from 'zod';
-import { BULK_TAKES, DEFAULT_RATE } from '../core/bulk-actions.ts';
-import type { Action } from '../core/decide-action.ts';
+import { BULK_TAKES, DEFAULT_RATE } from '../core/dlq/bulk-actions.ts';
+import type { Action } from '../core/dlq/decide-action.ts';
 import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
+import { requireReplay } from '../replays/replays.ts';
 import { Conflict } from '../store/driver.ts';
-import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/audit.ts';
-import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/bulk-actions.ts';
-import type { Selection } from '../store/queries/entry-filter.ts';
-import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
-import { createReplayStatement } from '../store/queries/replays.ts';
+import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/access/audit.ts';
+import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/dlq/bulk-actions.ts';
+import type { Selection } from '../store/queries/dlq/entry-filter.ts';
+import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
+import { createReplayStatement } from '../store/queries/replays/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import { type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
-import { requireReplay } from './replays.ts';
 import { type Scope, select } from './select.ts';
 
 type Request = z.output<typeof replayMatchingSchema>;
@@ -129,7 +129,7 @@ async function act(
         actionId,
         { action, actor: audited.actor, auditId, statuses: selection.statuses },
         items,
-        engine.ration ? RATIONED_CHUNK : CHUNK,
+        engine.queryBudget ? RATIONED_CHUNK : CHUNK,
       ),
       ...statements,
       await auditStatement(store, { ...audited, id: auditId, outcome: 'done', count: items.length, targets }),

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { filterSchema, noPaging, timeSchema } from '../core/filter.ts';
+import { filterSchema, noPaging, timeSchema } from '../core/dlq/filter.ts';
+import { STATUSES } from '../core/jobs/status.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
-import { STATUSES } from '../core/status.ts';
 import { strict } from '../core/validate.ts';
 
 // The requests and results of operator actions.

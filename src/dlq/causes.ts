@@ -1,14 +1,14 @@
 import type { z } from 'zod';
-import type { Cause } from '../core/cause.ts';
-import { type CauseInfo, directionOf, hintFor } from '../core/cause-view.ts';
-import { filterSchema, pageShape } from '../core/filter.ts';
+import type { Cause } from '../core/dlq/cause.ts';
+import { type CauseInfo, directionOf, hintFor } from '../core/dlq/cause-view.ts';
+import { filterSchema, pageShape } from '../core/dlq/filter.ts';
 import { formatId } from '../core/id.ts';
+import { ENTRY_STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
-import { ENTRY_STATUSES } from '../core/status.ts';
 import { strict } from '../core/validate.ts';
-import { restoreCauses } from '../store/queries/cause-upkeep.ts';
-import { type CauseRow, causeCounts, causeRows } from '../store/queries/causes.ts';
-import { type Rollup, readRollups, SPANS } from '../store/queries/rollups.ts';
+import { restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
+import { type CauseRow, causeCounts, causeRows } from '../store/queries/dlq/causes.ts';
+import { type Rollup, readRollups, SPANS } from '../store/queries/stats/rollups.ts';
 import type { Store } from '../store/store.ts';
 import { select } from './select.ts';
 

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { type AuditSearch, auditSearchSchema } from '../core/audit-search.ts';
-import type { AuditItem } from '../core/audit-view.ts';
-import type { CauseInfo } from '../core/cause-view.ts';
-import type { Entry, EntryDetail, EntryPage } from '../core/entry-view.ts';
-import type { ImportResult } from '../core/exported-entry.ts';
+import { type AuditSearch, auditSearchSchema } from '../core/access/audit-search.ts';
+import type { AuditItem } from '../core/access/audit-view.ts';
+import type { CauseInfo } from '../core/dlq/cause-view.ts';
+import type { Entry, EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
+import type { ImportResult } from '../core/dlq/exported-entry.ts';
 import {
   checkPeriod,
   type ExportFilter,
@@ -12,20 +12,30 @@ import {
   jobSearchSchema,
   type Search,
   searchSchema,
-} from '../core/filter.ts';
-import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/insights-view.ts';
-import type { JobSummary } from '../core/job-view.ts';
+} from '../core/dlq/filter.ts';
+import type { JobSummary } from '../core/jobs/job-view.ts';
+import { encodePayload } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
-import { encodePayload } from '../core/payload.ts';
-import type { QueueInfo, Stats, WorkerInfo } from '../core/queue-view.ts';
-import type { Replay } from '../core/replay-view.ts';
+import type { QueueInfo, Stats, WorkerInfo } from '../core/queues/queue-view.ts';
+import type { Replay } from '../core/replays/replay-view.ts';
+import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
 import { validate } from '../core/validate.ts';
-import { readAudit } from '../store/queries/audit.ts';
-import { forgetCauses } from '../store/queries/cause-upkeep.ts';
-import type { Control } from '../store/queries/replays.ts';
-import { readLiveWorkers } from '../store/queries/workers.ts';
+import { describeQueue, describeQueues, setQueuePaused } from '../queues/queues.ts';
+import {
+  controlReplay,
+  findReplay,
+  listReplays,
+  type ReplaysRequest,
+  replaysRequestSchema,
+} from '../replays/replays.ts';
+import { readInsights } from '../stats/insights.ts';
+import { readStats, statsRequestSchema } from '../stats/stats.ts';
+import { readAudit } from '../store/queries/access/audit.ts';
+import { forgetCauses } from '../store/queries/dlq/cause-upkeep.ts';
+import { readLiveWorkers } from '../store/queries/queues/workers.ts';
+import type { Control } from '../store/queries/replays/replays.ts';
 import { actOnMatching } from './act-on-matching.ts';
 import { actOnOne, actOnSelected } from './act-on-selected.ts';
 import { Acting } from './acting.ts';
@@ -48,12 +58,8 @@ import {
 import { type CausesRequest, causesRequestSchema, listCauses } from './causes.ts';
 import { type Export, exportEntries } from './export.ts';
 import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
-import { readInsights } from './insights.ts';
-import { describeQueue, describeQueues, setQueuePaused } from './queues.ts';
-import { controlReplay, findReplay, listReplays, type ReplaysRequest, replaysRequestSchema } from './replays.ts';
 import { retryWaiting } from './retry-waiting.ts';
 import { findEntry, searchEntries, searchJobs } from './search.ts';
-import { readStats, statsRequestSchema } from './stats.ts';
 
 /** Everything that an operator can see and do. Each action is audited in the transaction that performs it. */
 export class Dlq extends Acting {

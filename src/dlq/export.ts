@@ -1,12 +1,12 @@
-import type { ExportedEntry } from '../core/exported-entry.ts';
-import type { ParsedFilter } from '../core/filter.ts';
-import { originOf } from '../core/job-extras.ts';
+import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
+import type { ParsedFilter } from '../core/dlq/filter.ts';
+import { originOf } from '../core/jobs/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
-import { writeAudit } from '../store/queries/audit.ts';
-import { snoozeStateRows } from '../store/queries/entry-views.ts';
-import { selectedIdPages } from '../store/queries/export-entries.ts';
-import { countEntries } from '../store/queries/find-entries.ts';
+import { writeAudit } from '../store/queries/access/audit.ts';
+import { snoozeStateRows } from '../store/queries/dlq/entry-views.ts';
+import { selectedIdPages } from '../store/queries/dlq/export-entries.ts';
+import { countEntries } from '../store/queries/dlq/find-entries.ts';
 import { totalOf } from '../store/statement.ts';
 import { findEntries } from './search.ts';
 import { READING, select } from './select.ts';
@@ -18,14 +18,14 @@ export interface Export extends AsyncIterable<ExportedEntry> {
 }
 
 export async function exportEntries(
-  { runtime: { store, installationId }, ration }: Engine,
+  { runtime: { store, installationId }, queryBudget }: Engine,
   actor: string,
   filter: ParsedFilter,
 ): Promise<Export> {
   const selection = select(filter, READING);
   const [counted] = await store.scan([countEntries(store, selection)]);
   const total = totalOf(counted);
-  const message = (await ration?.refusalOfExport(total)) ?? undefined;
+  const message = (await queryBudget?.refusalOfExport(total)) ?? undefined;
   await writeAudit(store, {
     actor,
     action: 'export',

@@ -1,17 +1,17 @@
 import type { z } from 'zod';
-import { cleanText } from '../core/clean-text.ts';
-import { withEarlierValues } from '../core/earlier-keys.ts';
-import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/exported-entry.ts';
+import { withEarlierValues } from '../core/dlq/earlier-keys.ts';
+import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/dlq/exported-entry.ts';
 import { formatId } from '../core/id.ts';
-import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/job-state.ts';
+import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/jobs/job-state.ts';
+import { encodePayload, RawJson } from '../core/jobs/payload.ts';
+import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/jobs/payload-facts.ts';
 import { LIMITS } from '../core/limits.ts';
-import { encodePayload, RawJson } from '../core/payload.ts';
-import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/payload-facts.ts';
+import { cleanText } from '../core/text/clean-text.ts';
 import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';
-import { auditStatement } from '../store/queries/audit.ts';
-import { arrivalStatements, readKnownOrigins } from '../store/queries/import-entries.ts';
-import { AUTHORITY } from '../store/queries/queues.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
+import { arrivalStatements, readKnownOrigins } from '../store/queries/dlq/import-entries.ts';
+import { AUTHORITY } from '../store/queries/queues/queues.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { importOptionsSchema } from './action-schemas.ts';
 
@@ -105,7 +105,7 @@ function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
     from,
     to,
     earlier,
-    setback: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
+    lastFailure: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
     maxRetries: entry.maxRetries,
     facts: {
       keys: keysOf(entry),

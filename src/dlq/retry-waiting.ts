@@ -1,12 +1,12 @@
-import type { ParsedFilter } from '../core/filter.ts';
+import type { ParsedFilter } from '../core/dlq/filter.ts';
 import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
-import { allowedMoves } from '../engine/decide-actions.ts';
+import { allowedMoves } from '../engine/dlq/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
-import { applyMoves } from '../store/queries/apply-moves.ts';
-import { auditStatement } from '../store/queries/audit.ts';
-import { countEntries, oldestEntries } from '../store/queries/find-entries.ts';
-import { readEntryStates } from '../store/queries/job-states.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
+import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
+import { applyMoves } from '../store/queries/jobs/apply-moves.ts';
+import { readEntryStates } from '../store/queries/jobs/job-states.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import { totalOf } from '../store/statement.ts';
 import type { RetryWaitingResult } from './action-schemas.ts';

@@ -1,7 +1,7 @@
-import { checkPeriod, type ParsedFilter } from '../core/filter.ts';
+import { checkPeriod, type ParsedFilter } from '../core/dlq/filter.ts';
+import { ENTRY_STATUSES, type EntryStatus } from '../core/jobs/status.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { ENTRY_STATUSES, type EntryStatus } from '../core/status.ts';
-import type { Selection } from '../store/queries/entry-filter.ts';
+import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 
 /** The statuses that a call can take, and those it takes when the filter names none. */
 export interface Scope {

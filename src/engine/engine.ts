@@ -1,19 +1,19 @@
-import { isStopped, type Move, NO_LEASE } from '../core/job-state.ts';
+import { isStopped, type Move, NO_LEASE } from '../core/jobs/job-state.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { Activity } from './activity.ts';
-import { Dispatcher } from './dispatcher.ts';
-import { Isolation } from './isolation.ts';
-import { LeaseKeeper } from './lease-keeper.ts';
-import { PayloadBudget } from './payload-budget.ts';
-import { Producer } from './producer.ts';
-import type { Crew } from './queue-runner.ts';
-import { QueueWorker } from './queue-worker.ts';
-import { Recorder } from './recorder.ts';
-import { recoverLeases } from './recover-leases.ts';
-import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './run.ts';
+import { Dispatcher } from './jobs/dispatcher.ts';
+import { Isolation } from './jobs/isolation.ts';
+import { LeaseKeeper } from './jobs/lease-keeper.ts';
+import { PayloadBudget } from './jobs/payload-budget.ts';
+import { Producer } from './jobs/producer.ts';
+import type { WorkerServices } from './jobs/queue-runner.ts';
+import { QueueWorker } from './jobs/queue-worker.ts';
+import { Recorder } from './jobs/recorder.ts';
+import { recoverLeases } from './jobs/recover-leases.ts';
+import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './jobs/run.ts';
 import type { Runtime } from './runtime.ts';
-import { Scheduler } from './scheduler.ts';
+import { Scheduler } from './schedules/scheduler.ts';
 import { ROUND_MS, Upkeep } from './upkeep.ts';
+import { WaitGroup } from './wait-group.ts';
 
 /** How soon a replay takes note of its entries' outcomes. */
 const OUTCOMES_MS = 20;
@@ -28,7 +28,7 @@ const LOOK_AGAIN_MS = 100;
 const LAST_WRITES_MS = 5000;
 
 /** Given where an instance lasts for one invocation, which may make only so many queries. */
-export interface Ration {
+export interface QueryBudget {
   /** Whether enough are left for one more chunk of a bulk action, and for the reply after it. */
   allowsChunk(): boolean;
   /** Why an export of so many entries would break off, or null if it would not. */
@@ -38,7 +38,7 @@ export interface Ration {
 /** What a host needs that decides for itself when to claim, to record and to tidy. */
 export interface Parts {
   readonly workers: ReadonlyMap<string, QueueWorker>;
-  readonly crew: Crew;
+  readonly services: WorkerServices;
   readonly dispatcher: Dispatcher;
   readonly upkeep: Upkeep;
 }
@@ -49,13 +49,13 @@ export class Engine {
   readonly producer: Producer;
   readonly scheduler: Scheduler;
   /** The calls of the public interface that are in progress. */
-  readonly calls: Activity = new Activity();
-  readonly ration: Ration | undefined;
+  readonly calls: WaitGroup = new WaitGroup();
+  readonly queryBudget: QueryBudget | undefined;
   /** Attempts that this process has recorded. */
   attempts = 0;
   readonly #background: boolean;
   readonly #workers = new Map<string, QueueWorker>();
-  readonly #crew: Crew;
+  readonly #services: WorkerServices;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
   #bulkWasClear = false;
@@ -64,48 +64,50 @@ export class Engine {
   #newerSchema: RepriseError | null = null;
 
   /** Without `background`, nothing runs but in `runDue`. */
-  constructor(runtime: Runtime, background: boolean, ration?: Ration) {
-    this.ration = ration;
+  constructor(runtime: Runtime, background: boolean, queryBudget?: QueryBudget) {
+    this.queryBudget = queryBudget;
     this.runtime = runtime;
     this.#background = background;
     this.#dispatcher = new Dispatcher(runtime, this.#workers);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
     this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
-    this.#crew = {
+    this.#services = {
       recorder: new Recorder(
         runtime,
         (moves) => this.moved(moves),
-        () => this.#crew.isolation.handlers.count > 0,
+        () => this.#services.isolation.handlers.count > 0,
       ),
       leases: new LeaseKeeper(runtime),
       isolation: new Isolation(),
       payloads: new PayloadBudget(runtime.heapBytes),
-      activity: new Activity(),
+      inFlight: new WaitGroup(),
       onReplayClaimed: () => this.#upkeep.feeder.runWithin(0),
     };
-    this.#upkeep = new Upkeep(runtime, this.#crew, {
+    this.#upkeep = new Upkeep(runtime, this.#services, {
       onMoved: (moves) => this.moved(moves),
       onNewerSchema: (error) => this.#haltFor(error),
     });
     // An invocation does not last, so its host writes the heartbeat, and its leases are never renewed.
-    if (ration) this.#upkeep.presence.silent = true;
-    else this.#crew.leases.routine.start();
+    if (queryBudget) this.#upkeep.heartbeat.silent = true;
+    else this.#services.leases.periodicTask.start();
     if (!background) return;
     this.#upkeep.start();
-    this.scheduler.routine.start();
+    this.scheduler.periodicTask.start();
   }
 
   /** Whether it is running, and nothing that jobs depend on failed at its latest try. Tidying and merging are not among those. */
   get healthy(): boolean {
-    const routines = [
-      this.#dispatcher.routine,
-      this.#crew.leases.routine,
-      this.scheduler.routine,
+    const periodicTasks = [
+      this.#dispatcher.periodicTask,
+      this.#services.leases.periodicTask,
+      this.scheduler.periodicTask,
       this.#upkeep.watch,
       this.#upkeep.feeder,
     ];
     return (
-      !this.#stopping && !this.#newerSchema && ![...routines, ...this.#workers.values()].some(({ failing }) => failing)
+      !this.#stopping &&
+      !this.#newerSchema &&
+      ![...periodicTasks, ...this.#workers.values()].some(({ failing }) => failing)
     );
   }
 
@@ -115,7 +117,7 @@ export class Engine {
   }
 
   get parts(): Parts {
-    return { workers: this.#workers, crew: this.#crew, dispatcher: this.#dispatcher, upkeep: this.#upkeep };
+    return { workers: this.#workers, services: this.#services, dispatcher: this.#dispatcher, upkeep: this.#upkeep };
   }
 
   hasWorker(queue: string): boolean {
@@ -124,12 +126,12 @@ export class Engine {
 
   addWorker(queue: string, task: Task): void {
     if (this.#stopping) throw new RepriseError('closed', 'Reprise has been closed.');
-    const worker = new QueueWorker(queue, task, this.#crew);
+    const worker = new QueueWorker(queue, task, this.#services);
     this.#workers.set(queue, worker);
     this.#upkeep.serve(queue);
     if (!this.#background || this.#newerSchema) return;
     worker.open();
-    this.#dispatcher.routine.start({ keepsAlive: true });
+    this.#dispatcher.periodicTask.start({ keepsAlive: true });
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
 
@@ -140,7 +142,8 @@ export class Engine {
 
   /** Keeps the process alive for a schedule that it has declared. */
   keepScheduling(): void {
-    if (this.#background && !this.#stopping && !this.#newerSchema) this.scheduler.routine.start({ keepsAlive: true });
+    if (this.#background && !this.#stopping && !this.#newerSchema)
+      this.scheduler.periodicTask.start({ keepsAlive: true });
   }
 
   /** Acts on moves that this process has committed. */
@@ -155,7 +158,7 @@ export class Engine {
     }
     this.#dispatcher.expectMoved(moves);
     if (moves.length > 0) this.#upkeep.chores.runWithin(ROUND_MS);
-    if (stoppedInFlight) this.#crew.leases.checkNow();
+    if (stoppedInFlight) this.#services.leases.checkNow();
     if (replayMayGoOn) this.#upkeep.feeder.runWithin(OUTCOMES_MS);
   }
 
@@ -166,13 +169,13 @@ export class Engine {
 
   /** Looks for work now, as after a queue is resumed. */
   lookAgain(): void {
-    this.#dispatcher.routine.runWithin(0);
+    this.#dispatcher.periodicTask.runWithin(0);
     this.#upkeep.feeder.runWithin(0);
-    this.scheduler.routine.runWithin(0);
+    this.scheduler.periodicTask.runWithin(0);
   }
 
   recoverLeases(): Promise<void> {
-    return recoverLeases(this.runtime, this.#crew);
+    return recoverLeases(this.runtime, this.#services);
   }
 
   /**
@@ -182,8 +185,8 @@ export class Engine {
   async applyBulkActions(): Promise<void> {
     const finished = await this.#upkeep.applyBulkActions(
       undefined,
-      () => this.ration?.allowsChunk() ?? true,
-      this.ration ? 1 : CHUNKS_AT_ONCE,
+      () => this.queryBudget?.allowsChunk() ?? true,
+      this.queryBudget ? 1 : CHUNKS_AT_ONCE,
     );
     this.#bulkWasClear ||= finished;
     if (this.#bulkWasClear) return;
@@ -206,7 +209,7 @@ export class Engine {
     const left = (): number => (this.#stopping ? 0 : deadline - performance.now());
     // A test's round has no bound, and waits for its handlers before it looks again.
     const isBounded = withinMs < Infinity;
-    const { activity } = this.#crew;
+    const { inFlight } = this.#services;
     let tidyAt = 0;
     for (;;) {
       if (this.#newerSchema) throw this.#newerSchema;
@@ -221,14 +224,14 @@ export class Engine {
       }
       const tickAt = await this.scheduler.fire();
       const replayAt = await this.#upkeep.feed();
-      const { woke, nextAt, turnAt } = await this.#dispatcher.poll();
-      const busy = woke || activity.count > 0 || tidyAt === 0;
-      await activity.idle(isBounded ? Math.min(left(), tidyAt === 0 ? 0 : LOOK_AGAIN_MS) : left());
+      const { woke, nextAt, nextAllowedAt } = await this.#dispatcher.poll();
+      const busy = woke || inFlight.count > 0 || tidyAt === 0;
+      await inFlight.idle(isBounded ? Math.min(left(), tidyAt === 0 ? 0 : LOOK_AGAIN_MS) : left());
       // A suspect is due but may not run yet, so looking again at once would find the same.
-      if (this.#crew.isolation.isPausing) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+      if (this.#services.isolation.isPausing) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
       const stuck = [...this.#workers.values()].some(({ failing }) => failing);
       if (left() <= 0 || stuck || !(busy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
-        return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, turnAt) };
+        return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, nextAllowedAt) };
     }
   }
 
@@ -245,36 +248,36 @@ export class Engine {
   /** Lets running jobs finish within the grace, releases the rest, and closes the database last. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    const stopped = this.#stopRoutines();
+    const stopped = this.#stopTasks();
     await this.#drain(graceMs);
     void this.calls.during(() =>
-      Promise.all([stopped, this.#crew.leases.routine.stop()]).then(() => this.#upkeep.presence.leave()),
+      Promise.all([stopped, this.#services.leases.periodicTask.stop()]).then(() => this.#upkeep.heartbeat.leave()),
     );
     await this.calls.idle(LAST_WRITES_MS);
     await this.runtime.store.close();
   }
 
-  #stopRoutines(): Promise<unknown> {
-    return Promise.all([this.#dispatcher.routine.stop(), this.scheduler.routine.stop(), this.#upkeep.stop()]);
+  #stopTasks(): Promise<unknown> {
+    return Promise.all([this.#dispatcher.periodicTask.stop(), this.scheduler.periodicTask.stop(), this.#upkeep.stop()]);
   }
 
   /** Starts nothing more. The jobs that are running keep their leases, and their outcomes are recorded. */
   #haltFor(newerSchema: RepriseError): void {
     this.#newerSchema = newerSchema;
     for (const worker of this.#workers.values()) worker.close();
-    void this.calls.during(() => this.#stopRoutines().then(() => this.#upkeep.presence.leave()));
+    void this.calls.during(() => this.#stopTasks().then(() => this.#upkeep.heartbeat.leave()));
     // Without a background, the round that found it throws.
     if (this.#background) this.runtime.events.report(newerSchema);
   }
 
   async #drain(graceMs: number, round?: Round): Promise<void> {
-    const { activity, leases } = this.#crew;
+    const { inFlight, leases } = this.#services;
     for (const worker of this.#workers.values()) worker.close();
-    if (await activity.idle(graceMs)) return;
+    if (await inFlight.idle(graceMs)) return;
     for (const run of leases.runs) {
       if (round) run.endRound(round);
       else run.interrupt('shutdown');
     }
-    await activity.idle(SHUTDOWN_PATIENCE_MS + LAST_WRITES_MS);
+    await inFlight.idle(SHUTDOWN_PATIENCE_MS + LAST_WRITES_MS);
   }
 }

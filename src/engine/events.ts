@@ -1,8 +1,8 @@
+import type { Redactor } from '../core/access/redactor.ts';
 import { formatId } from '../core/id.ts';
-import type { JobState, Move } from '../core/job-state.ts';
-import { readThrown } from '../core/read-thrown.ts';
-import type { Redactor } from '../core/redactor.ts';
-import type { ErrorCode, Reason } from '../core/status.ts';
+import type { JobState, Move } from '../core/jobs/job-state.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
+import type { ErrorCode, Reason } from '../core/jobs/status.ts';
 
 /** What has just been committed about a job. */
 export interface JobEvent {
@@ -93,22 +93,22 @@ export class Events {
 
   /** Tells of a move that has been committed. */
   announce(move: Move): void {
-    const { to, attempt, setback } = move;
+    const { to, attempt, lastFailure } = move;
     if (!to) return;
     if (attempt?.outcome === 'lease_lost') this.#tell('leaseLost', move, to);
     if (to.status === 'succeeded' || to.status === 'resolved') this.#tell(to.status, move, to);
-    if (setback && (to.status === 'retrying' || to.status === 'pending')) this.#tell(to.status, move, to);
+    if (lastFailure && (to.status === 'retrying' || to.status === 'pending')) this.#tell(to.status, move, to);
   }
 
-  #tell(name: keyof RepriseEvents, { setback }: Move, job: JobState): void {
+  #tell(name: keyof RepriseEvents, { lastFailure }: Move, job: JobState): void {
     const listeners = this.#listeners.get(name);
     if (!listeners?.length) return;
     const event: JobEvent = {
       id: formatId('job', job.id),
       queue: job.queue,
       attempts: job.attempts,
-      error: setback?.failure?.message ?? null,
-      errorCode: setback?.code ?? null,
+      error: lastFailure?.failure?.message ?? null,
+      errorCode: lastFailure?.code ?? null,
       reason: job.status === 'pending' ? job.reason : null,
       nextRetryAt: job.dueAt === null ? null : new Date(job.dueAt),
     };

@@ -1,14 +1,14 @@
 import { hasCode } from '../core/reprise-error.ts';
-import { forgetCauses, restoreCauses } from '../store/queries/cause-upkeep.ts';
-import { sweepKeys } from '../store/queries/keys.ts';
-import { pruneBulkActions } from '../store/queries/prune.ts';
-import { foldActivity, pruneRollups } from '../store/queries/rollups.ts';
-import { foldTallies } from '../store/queries/tallies.ts';
+import { forgetCauses, restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
+import { sweepKeys } from '../store/queries/jobs/keys.ts';
+import { pruneBulkActions } from '../store/queries/jobs/prune.ts';
+import { foldCountDeltas } from '../store/queries/stats/count-deltas.ts';
+import { foldActivity, pruneRollups } from '../store/queries/stats/rollups.ts';
 import type { Store } from '../store/store.ts';
-import { closeUnusedBreakers } from './close-unused-breakers.ts';
-import { Pruner } from './pruner.ts';
+import { closeUnusedBreakers } from './flow/close-unused-breakers.ts';
+import { watchOverdue } from './flow/watch-overdue.ts';
+import { Pruner } from './jobs/pruner.ts';
 import type { Runtime } from './runtime.ts';
-import { watchOverdue } from './watch-overdue.ts';
 
 const RARELY_MS = 600_000;
 const QUEUE_CHECK_MS = 5000;
@@ -37,7 +37,7 @@ export class Housekeeper {
   steps(): (() => Promise<boolean>)[] {
     const { store } = this.#runtime;
     return [
-      () => foldTallies(store),
+      () => foldCountDeltas(store),
       () => foldActivity(store),
       () => sweepKeys(store),
       () => this.#pruner.step(),

@@ -1,8 +1,8 @@
-import type { FailureReader } from '../core/failure-reader.ts';
-import type { Redactor } from '../core/redactor.ts';
+import type { Redactor } from '../core/access/redactor.ts';
+import type { FailureReader } from '../core/jobs/failure-reader.ts';
 import type { Store } from '../store/store.ts';
 import type { Events } from './events.ts';
-import type { QueueRegistry } from './queue-registry.ts';
+import type { QueueRegistry } from './queues/queue-registry.ts';
 
 /** What every part of one Reprise instance shares. */
 export interface Runtime {

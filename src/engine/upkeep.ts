@@ -1,15 +1,15 @@
-import type { Move } from '../core/job-state.ts';
+import type { Move } from '../core/jobs/job-state.ts';
+import { PeriodicTask } from '../core/periodic-task.ts';
 import { hasCode, type RepriseError } from '../core/reprise-error.ts';
-import { Routine } from '../core/routine.ts';
 import { requireKnownSchema } from '../store/migrate.ts';
-import { applyNextChunk } from './apply-bulk-actions.ts';
-import { feedReplays } from './feed-replays.ts';
+import { applyNextChunk } from './dlq/apply-bulk-actions.ts';
+import { SegmentMerger } from './dlq/segment-merger.ts';
 import { Housekeeper } from './housekeeper.ts';
-import { Presence } from './presence.ts';
-import type { Crew } from './queue-runner.ts';
-import { recoverLeases } from './recover-leases.ts';
+import type { WorkerServices } from './jobs/queue-runner.ts';
+import { recoverLeases } from './jobs/recover-leases.ts';
+import { Heartbeat } from './queues/heartbeat.ts';
+import { feedReplays } from './replays/feed-replays.ts';
 import type { Runtime } from './runtime.ts';
-import { SegmentMerger } from './segment-merger.ts';
 
 export const ROUND_MS = 1000;
 /** Between rounds of chores, while this process moves no job. */
@@ -29,32 +29,35 @@ interface Listener {
 /** The work that every process shares. Its routines run apart, so that one that fails or lags stops no other. */
 export class Upkeep {
   /** Checks the schema, writes the heartbeat, and takes over lapsed leases. */
-  readonly watch: Routine;
-  readonly feeder: Routine;
-  readonly chores: Routine;
-  readonly merger: Routine;
-  readonly presence: Presence;
+  readonly watch: PeriodicTask;
+  readonly feeder: PeriodicTask;
+  readonly chores: PeriodicTask;
+  readonly merger: PeriodicTask;
+  readonly heartbeat: Heartbeat;
   readonly housekeeper: Housekeeper;
   readonly #runtime: Runtime;
-  readonly #crew: Crew;
+  readonly #services: WorkerServices;
   /** The queues that this process serves. */
   readonly #served: string[] = [];
   readonly #listener: Listener;
   readonly #segments: SegmentMerger;
   #stopping = false;
 
-  constructor(runtime: Runtime, crew: Crew, listener: Listener) {
+  constructor(runtime: Runtime, services: WorkerServices, listener: Listener) {
     this.#runtime = runtime;
-    this.#crew = crew;
+    this.#services = services;
     this.#listener = listener;
     this.housekeeper = new Housekeeper(runtime);
-    this.presence = new Presence(runtime);
+    this.heartbeat = new Heartbeat(runtime);
     const { report } = runtime.events;
-    this.watch = new Routine(() => this.keepWatch().then(() => ROUND_MS), report);
-    this.feeder = new Routine(async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()), report);
+    this.watch = new PeriodicTask(() => this.keepWatch().then(() => ROUND_MS), report);
+    this.feeder = new PeriodicTask(
+      async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()),
+      report,
+    );
     this.#segments = new SegmentMerger(runtime.store);
-    this.merger = new Routine(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
-    this.chores = new Routine(
+    this.merger = new PeriodicTask(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
+    this.chores = new PeriodicTask(
       async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
       report,
     );
@@ -85,13 +88,13 @@ export class Upkeep {
 
   async stop(): Promise<void> {
     this.#stopping = true;
-    await Promise.all([this.watch, this.feeder, this.chores, this.merger].map((routine) => routine.stop()));
+    await Promise.all([this.watch, this.feeder, this.chores, this.merger].map((periodicTask) => periodicTask.stop()));
   }
 
   /** Brings what the database says about this process and its queues up to date. */
   async publish(): Promise<void> {
     await this.#runtime.queues.publish();
-    if (!this.#stopping) await this.presence.beat(this.#served);
+    if (!this.#stopping) await this.heartbeat.beat(this.#served);
   }
 
   async keepWatch(): Promise<void> {
@@ -103,7 +106,7 @@ export class Upkeep {
     }
     if (this.#served.length > 0) await this.publish();
     // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
-    if (!this.watch.failing) await recoverLeases(this.#runtime, this.#crew);
+    if (!this.watch.failing) await recoverLeases(this.#runtime, this.#services);
   }
 
   /** Takes the bulk replays one step on, and gives the time of the next. */

@@ -2,12 +2,12 @@ import { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import { hashSecret } from '../access/secret.ts';
 import { findSession, findSessionEnd } from '../access/sessions.ts';
-import { roleSchema } from '../core/accounts.ts';
+import { roleSchema } from '../core/access/accounts.ts';
+import type { Role } from '../core/access/role.ts';
+import { SESSION_ENDINGS } from '../core/access/session-endings.ts';
 import { LIMITS } from '../core/limits.ts';
 import { exactText } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import type { Role } from '../core/role.ts';
-import { SESSION_ENDINGS } from '../core/session-endings.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readCookies } from './cookies.ts';
 

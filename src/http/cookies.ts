@@ -1,7 +1,7 @@
 import { parse, serialize } from 'hono/utils/cookie';
 import { type Cookies, KEPT_EXPIRED_MS, LIFETIMES_MS } from '../access/sessions.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
-import type { CookieKind } from '../store/queries/cookies.ts';
+import type { CookieKind } from '../store/queries/access/cookies.ts';
 
 export function readCookies(reprise: Reprise, request: Request): Cookies {
   const all = parse(request.headers.get('cookie') ?? '');

@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { ExportedEntry } from '../core/exported-entry.ts';
+import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
 import { snakeValue } from './snake-case.ts';
 
 /** One way to write an export. */

@@ -1,6 +1,6 @@
-import { JsonDepthGauge } from '../core/json-depth.ts';
-import { tooLarge } from '../core/payload.ts';
+import { tooLarge } from '../core/jobs/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { JsonDepthGauge } from '../core/text/json-depth.ts';
 
 /** Room for a byte-order mark and a carriage return, which are not kept. Adding a payload measures it exactly. */
 const SPARE_BYTES = 4;

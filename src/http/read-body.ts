@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { jsonSourceAt } from '../core/json-source.ts';
+import { parseJson, RawJson } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
-import { parseJson, RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { jsonSourceAt } from '../core/text/json-source.ts';
 import { validate } from '../core/validate.ts';
 import { JsonText } from './json-text.ts';
 import { type Incoming, readChunks, SUBJECT } from './read-chunks.ts';

@@ -1,6 +1,6 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { tooLarge } from '../core/payload.ts';
+import { tooLarge } from '../core/jobs/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Upload } from './upload.ts';
 

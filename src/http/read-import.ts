@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type ImportedEntry, importedEntrySchema } from '../core/exported-entry.ts';
-import { jsonSourceAt } from '../core/json-source.ts';
+import { type ImportedEntry, importedEntrySchema } from '../core/dlq/exported-entry.ts';
+import { parseJson, type RawJson } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
-import { parseJson, type RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { jsonSourceAt } from '../core/text/json-source.ts';
 import { validate } from '../core/validate.ts';
 import { checkPayloads } from '../dlq/import.ts';
 import { PAYLOAD_KEY } from './export-formats.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { sessionEndSchema } from '../core/accounts.ts';
+import { sessionEndSchema } from '../core/access/accounts.ts';
 import { RepriseError, type RepriseErrorCode } from '../core/reprise-error.ts';
 import { snakeValue } from './snake-case.ts';
 

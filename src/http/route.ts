@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
-import type { Role } from '../core/role.ts';
+import type { Role } from '../core/access/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';

@@ -1,9 +1,9 @@
 import { actorOf, type Caller } from '../access/caller.ts';
+import { hasRole } from '../core/access/role.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { hasRole } from '../core/role.ts';
 import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
-import { writeAudit } from '../store/queries/audit.ts';
+import { writeAudit } from '../store/queries/access/audit.ts';
 import { hideContents } from './hide-contents.ts';
 import { readOptions } from './read-body.ts';
 import type { Incoming } from './read-chunks.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { pageShape } from '../core/filter.ts';
+import { pageShape } from '../core/dlq/filter.ts';
 import { type List, listOf } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
 import { type Call, type Route, route } from './route.ts';

@@ -1,15 +1,15 @@
-import { type ChannelSettings, routeOf } from '../core/channel-options.ts';
-import { queueOfChannel } from '../core/channel-queue.ts';
-import type { Destination } from '../core/destination.ts';
-import { noticeSchema } from '../core/notice.ts';
-import type { QueueSettings } from '../core/queue-options.ts';
+import type { Destination } from '../core/destinations/destination.ts';
+import { type ChannelSettings, routeOf } from '../core/notifications/channel-options.ts';
+import { queueOfChannel } from '../core/notifications/channel-queue.ts';
+import { noticeSchema } from '../core/notifications/notice.ts';
+import type { QueueSettings } from '../core/queues/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Platform } from '../destinations/platform.ts';
 import { withDestination } from '../destinations/with-destination.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Engine } from '../engine/engine.ts';
 import { channelDestination } from '../notifications/channel-destination.ts';
-import { AUTHORITY } from '../store/queries/queues.ts';
+import { AUTHORITY } from '../store/queries/queues/queues.ts';
 import { Queue } from './queue.ts';
 
 /** Puts an instance's queues and channels to work, and closes their destinations. */

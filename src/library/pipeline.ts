@@ -1,6 +1,6 @@
+import { encodePayload, RawJson } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
-import { encodePayload, RawJson } from '../core/payload.ts';
-import type { EventType } from '../core/pipeline-options.ts';
+import type { EventType } from '../core/pipelines/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { SendResult } from '../pipelines/fan-out.ts';
 import type { Intake } from '../pipelines/intake.ts';

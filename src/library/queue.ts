@@ -1,3 +1,5 @@
+import { batchSizeSchema } from '../core/destinations/destination.ts';
+import { duration } from '../core/duration.ts';
 import {
   type AddManyOptions,
   type AddOptions,
@@ -5,21 +7,19 @@ import {
   addManyOptionsSchema,
   addOptionsSchema,
   keySchema,
-} from '../core/add-options.ts';
-import { batchSizeSchema } from '../core/destination.ts';
-import { duration } from '../core/duration.ts';
-import type { BatchHandler, Handler } from '../core/job.ts';
+} from '../core/jobs/add-options.ts';
+import type { BatchHandler, Handler } from '../core/jobs/job.ts';
+import type { RawJson } from '../core/jobs/payload.ts';
 import { overlay } from '../core/overlay.ts';
-import type { RawJson } from '../core/payload.ts';
-import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queue-options.ts';
+import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queues/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
-import type { AddResult } from '../engine/additions.ts';
-import { Batcher } from '../engine/batcher.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Task } from '../engine/run.ts';
-import { AUTHORITY } from '../store/queries/queues.ts';
+import type { AddResult } from '../engine/jobs/additions.ts';
+import { Batcher } from '../engine/jobs/batcher.ts';
+import type { Task } from '../engine/jobs/run.ts';
+import { AUTHORITY } from '../store/queries/queues/queues.ts';
 
 const workOptionsSchema = strict(workOptionsShape(duration));
 const batchOptionsSchema = strict({ ...workOptionsShape(duration), size: batchSizeSchema.default(100) });

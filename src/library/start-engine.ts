@@ -1,13 +1,13 @@
 import { z } from 'zod';
+import { Redactor } from '../core/access/redactor.ts';
+import { httpUrlSchema } from '../core/destinations/webhook-options.ts';
 import { duration } from '../core/duration.ts';
-import { FailureReader } from '../core/failure-reader.ts';
-import { type QueueDefaults, queueDefaultsShape } from '../core/queue-options.ts';
-import { Redactor } from '../core/redactor.ts';
-import { readDefaultMaxRetries } from '../core/retry-policy.ts';
-import { httpUrlSchema } from '../core/webhook-options.ts';
-import { Engine, type Ration } from '../engine/engine.ts';
+import { FailureReader } from '../core/jobs/failure-reader.ts';
+import { readDefaultMaxRetries } from '../core/jobs/retry-policy.ts';
+import { type QueueDefaults, queueDefaultsShape } from '../core/queues/queue-options.ts';
+import { Engine, type QueryBudget } from '../engine/engine.ts';
 import { Events } from '../engine/events.ts';
-import { QueueRegistry } from '../engine/queue-registry.ts';
+import { QueueRegistry } from '../engine/queues/queue-registry.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import type { Driver } from '../store/driver.ts';
 import { migrate } from '../store/migrate.ts';
@@ -36,7 +36,7 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
   readonly maxRetriesVariable: string | undefined;
   /** Default 1 GiB. */
   readonly heapBytes?: number;
-  readonly ration?: Ration;
+  readonly queryBudget?: QueryBudget;
   /** For a host that has more to read at its start, and reads it all in one query. */
   readonly readInstallationId?: (store: Store) => Promise<string>;
 }
@@ -65,7 +65,7 @@ export async function startEngine(
       sleep: host.sleep,
       random: host.random,
     };
-    return new Engine(runtime, host.background, host.ration);
+    return new Engine(runtime, host.background, host.queryBudget);
   } catch (error) {
     await store.close();
     throw error;

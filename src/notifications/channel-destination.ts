@@ -1,12 +1,12 @@
-import { type ChannelSettings, credentialsOfChannel, routeOf } from '../core/channel-options.ts';
-import type { Destination } from '../core/destination.ts';
-import { Snooze } from '../core/handler-signals.ts';
-import type { Job } from '../core/job.ts';
-import type { Notice } from '../core/notice.ts';
+import type { Destination } from '../core/destinations/destination.ts';
+import { Snooze } from '../core/jobs/handler-signals.ts';
+import type { Job } from '../core/jobs/job.ts';
+import { type ChannelSettings, credentialsOfChannel, routeOf } from '../core/notifications/channel-options.ts';
+import type { Notice } from '../core/notifications/notice.ts';
 import type { Platform } from '../destinations/platform.ts';
 import type { Runtime } from '../engine/runtime.ts';
-import { causeCounts } from '../store/queries/causes.ts';
-import { Brake } from './brake.ts';
+import { causeCounts } from '../store/queries/dlq/causes.ts';
+import { AlertThrottle } from './alert-throttle.ts';
 import { compose, groupJobs } from './compose.ts';
 import { openChannel } from './open-channel.ts';
 
@@ -18,19 +18,19 @@ export function channelDestination(
   platform: Platform,
 ): Destination<Notice> {
   const sender = openChannel(settings, platform, redactor);
-  const brake = new Brake();
+  const throttle = new AlertThrottle();
 
   async function send(jobs: readonly Job<Notice>[]): Promise<void> {
     const [job] = jobs as [Job<Notice>];
     job.signal.throwIfAborted();
     const now = store.now();
-    const waitMs = settings.gather === 0 || jobs.some(({ state }) => state) ? 0 : brake.waitFor(job.payload, now);
+    const waitMs = settings.gather === 0 || jobs.some(({ state }) => state) ? 0 : throttle.waitFor(job.payload, now);
     if (waitMs > 0) throw new Snooze(waitMs, { state: 'waited' });
     const counts =
       job.payload.event === 'dead_letters' ? await store.rows(causeCounts(store, { statuses: ['pending'] })) : [];
     const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));
     await sender.send(compose(jobs, pending, publicUrl), job);
-    brake.sent(job.payload, now);
+    throttle.sent(job.payload, now);
   }
 
   return {

@@ -1,7 +1,7 @@
-import { counted } from '../core/counted.ts';
-import { hashText } from '../core/hash-text.ts';
-import type { Job } from '../core/job.ts';
-import { isGathered, type Notice } from '../core/notice.ts';
+import type { Job } from '../core/jobs/job.ts';
+import { isGathered, type Notice } from '../core/notifications/notice.ts';
+import { counted } from '../core/text/counted.ts';
+import { hashText } from '../core/text/hash-text.ts';
 
 /** Notices of another kind go out one by one, unless more than this come at once. */
 const MOST_APART = 5;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { Mask } from '../core/redactor.ts';
-import { refusal, setback } from '../destinations/faults.ts';
+import type { Mask } from '../core/access/redactor.ts';
+import { permanentError, retryableError } from '../destinations/faults.ts';
 import type { Mailer } from '../destinations/mailer.ts';
 import { maskError } from '../destinations/receiver-mask.ts';
 import type { Message } from './compose.ts';
@@ -23,12 +23,12 @@ export function mailSender(mailer: Mailer, mask: Mask): (message: Message) => Pr
     }
     const named = `The mail server refused ${refused.map(({ address, reply }) => `${address} (${mask(reply)})`).join(', ')}`;
     // A server that refuses everyone is more likely to be set up wrongly, which may be fixed before the retries end.
-    if (accepted === 0 && !onlyTo) throw setback('EENVELOPE', named);
+    if (accepted === 0 && !onlyTo) throw retryableError('EENVELOPE', named);
     missing.set(
       id,
       refused.map(({ address }) => address),
     );
-    const fail = refused.every(({ status }) => status >= 500) ? refusal : setback;
+    const fail = refused.every(({ status }) => status >= 500) ? permanentError : retryableError;
     throw fail('EENVELOPE', `${named}. It accepted the other recipients`);
   };
 }

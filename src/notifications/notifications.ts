@@ -1,19 +1,19 @@
 import type { z } from 'zod';
-import { queueOfChannel } from '../core/channel-queue.ts';
-import { pageShape } from '../core/filter.ts';
+import { pageShape } from '../core/dlq/filter.ts';
 import { formatId } from '../core/id.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
-import { testNotice } from '../core/notices.ts';
-import type { Channel, Notification } from '../core/notification-view.ts';
+import { queueOfChannel } from '../core/notifications/channel-queue.ts';
+import { testNotice } from '../core/notifications/notices.ts';
+import type { Channel, Notification } from '../core/notifications/notification-view.ts';
 import { strict, validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
-import { auditStatement } from '../store/queries/audit.ts';
-import { readChannelErrors, readNotifications } from '../store/queries/notifications.ts';
-import { letterStatements } from '../store/queries/notify.ts';
-import { readQueues } from '../store/queries/queues.ts';
-import { readSchedules } from '../store/queries/schedules.ts';
-import { readLiveWorkers } from '../store/queries/workers.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
+import { readChannelErrors, readNotifications } from '../store/queries/notifications/notifications.ts';
+import { channelNoticeStatements } from '../store/queries/notifications/notify.ts';
+import { readQueues } from '../store/queries/queues/queues.ts';
+import { readLiveWorkers } from '../store/queries/queues/workers.ts';
+import { readSchedules } from '../store/queries/schedules/schedules.ts';
 import { requireChannel } from './require-channel.ts';
 
 export const notificationSearchSchema = strict({ channel: nameSchema.optional(), ...pageShape });
@@ -60,7 +60,7 @@ export class Notifications extends Acting {
       const channel = await requireChannel(store, validate(nameSchema, name, 'channel name'), 'not_found');
       const id = await store.jobIds.take();
       await store.write([
-        ...(await letterStatements(store, [{ id, channel, notice: testNotice(name, actor) }])),
+        ...(await channelNoticeStatements(store, [{ id, channel, notice: testNotice(name, actor) }])),
         await auditStatement(store, { actor, action: 'test_channel', outcome: 'done', count: 0, targets: [name] }),
       ]);
       this.engine.expect(queueOfChannel(name));

@@ -1,8 +1,8 @@
-import type { ChannelSettings } from '../core/channel-options.ts';
-import type { Job } from '../core/job.ts';
-import type { Redactor } from '../core/redactor.ts';
+import type { Redactor } from '../core/access/redactor.ts';
+import type { WebhookOptions } from '../core/destinations/webhook-options.ts';
+import type { Job } from '../core/jobs/job.ts';
+import type { ChannelSettings } from '../core/notifications/channel-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import type { WebhookOptions } from '../core/webhook-options.ts';
 import type { Platform } from '../destinations/platform.ts';
 import { maskOfReceiver } from '../destinations/receiver-mask.ts';
 import { Webhook } from '../destinations/webhook.ts';

@@ -1,6 +1,6 @@
 import { RepriseError } from '../core/reprise-error.ts';
 import { suggest } from '../core/validate.ts';
-import type { ListedChannel } from '../store/channel-directory.ts';
+import type { ListedChannel } from '../store/queries/notifications/channel-directory.ts';
 import type { Store } from '../store/store.ts';
 
 /** The channel, if any process has declared it. Otherwise it throws an error with this code. */

@@ -1,17 +1,17 @@
 import { createHash } from 'node:crypto';
 import { formatId } from '../core/id.ts';
-import type { JobExtras } from '../core/job-extras.ts';
-import { PRIORITY } from '../core/job-state.ts';
+import type { JobExtras } from '../core/jobs/job-extras.ts';
+import { PRIORITY } from '../core/jobs/job-state.ts';
+import { applySchema, checkSize } from '../core/jobs/payload.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
 import { LIMITS } from '../core/limits.ts';
-import { applySchema, checkSize } from '../core/payload.ts';
-import { ownQueueOf, type PipelineDestination } from '../core/pipeline-options.ts';
-import type { QueueDefinition } from '../core/queue-definition.ts';
-import { readThrown } from '../core/read-thrown.ts';
-import type { Prepared } from '../engine/additions.ts';
+import { ownQueueOf, type PipelineDestination } from '../core/pipelines/pipeline-options.ts';
+import type { QueueDefinition } from '../core/queues/queue-definition.ts';
 import type { Engine } from '../engine/engine.ts';
-import { currentTraceparent } from '../engine/tracing.ts';
-import type { Added } from '../store/queries/add-jobs.ts';
-import type { HeldKey } from '../store/queries/keys.ts';
+import type { Prepared } from '../engine/jobs/additions.ts';
+import { currentTraceparent } from '../engine/jobs/tracing.ts';
+import type { Added } from '../store/queries/jobs/add-jobs.ts';
+import type { HeldKey } from '../store/queries/jobs/keys.ts';
 import type { Flaw, ReadEvent } from './read-event.ts';
 import { takes } from './routing.ts';
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Destination } from '../core/destination.ts';
-import { PermanentError } from '../core/handler-signals.ts';
-import type { Job } from '../core/job.ts';
+import type { Destination } from '../core/destinations/destination.ts';
+import { PermanentError } from '../core/jobs/handler-signals.ts';
+import type { Job } from '../core/jobs/job.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { PipelineSettings } from '../core/pipeline-options.ts';
-import type { QueueOptions } from '../core/queue-options.ts';
+import type { PipelineSettings } from '../core/pipelines/pipeline-options.ts';
+import type { QueueOptions } from '../core/queues/queue-options.ts';
 import { hasCode, RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { fanOut, type SendResult } from './fan-out.ts';

@@ -1,5 +1,5 @@
 import { hashSecret } from '../access/secret.ts';
-import { findPipelineProblems, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipeline-options.ts';
+import { findPipelineProblems, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipelines/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { describeIssues, validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';

@@ -1,9 +1,9 @@
-import { cleanText } from '../core/clean-text.ts';
-import { parsePayload } from '../core/payload.ts';
-import { EVENT_TYPES, type EventType } from '../core/pipeline-options.ts';
-import { MASK } from '../core/redactor.ts';
+import { MASK } from '../core/access/redactor.ts';
+import { parsePayload } from '../core/jobs/payload.ts';
+import { EVENT_TYPES, type EventType } from '../core/pipelines/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { joinObject, type Member, memberValue, splitObject, withMember } from '../core/split-json.ts';
+import { cleanText } from '../core/text/clean-text.ts';
+import { joinObject, type Member, memberValue, splitObject, withMember } from '../core/text/split-json.ts';
 import { eventTime } from './event-time.ts';
 
 export const WRITE_KEY_FIELDS = ['writeKey', 'write_key'] as const;

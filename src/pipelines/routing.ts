@@ -1,4 +1,4 @@
-import type { EventType, PipelineDestination } from '../core/pipeline-options.ts';
+import type { EventType, PipelineDestination } from '../core/pipelines/pipeline-options.ts';
 import { isObject, type ReadEvent } from './read-event.ts';
 
 /** Whether a destination takes a valid event: its own lists must match, and the sender must not have turned it off. */

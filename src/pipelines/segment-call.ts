@@ -1,8 +1,8 @@
+import { parsePayload } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
-import { parsePayload } from '../core/payload.ts';
-import type { EventType } from '../core/pipeline-options.ts';
+import type { EventType } from '../core/pipelines/pipeline-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { type Member, memberValue, readString, splitList, splitObject } from '../core/split-json.ts';
+import { type Member, memberValue, readString, splitList, splitObject } from '../core/text/split-json.ts';
 import { type Envelope, SHARED_FIELDS, type Shared, WRITE_KEY_FIELDS } from './read-event.ts';
 
 const MOST_FIELDS = 10_000;

@@ -1,16 +1,20 @@
+import { applySchema, encodePayload } from '../core/jobs/payload.ts';
 import { overlay } from '../core/overlay.ts';
-import { applySchema, encodePayload } from '../core/payload.ts';
-import type { ScheduleOptions } from '../core/schedule-options.ts';
-import { type ScheduleState, withTerms } from '../core/schedule-state.ts';
-import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
-import { requireQueue } from '../dlq/queues.ts';
+import type { ScheduleOptions } from '../core/schedules/schedule-options.ts';
+import { type ScheduleState, withTerms } from '../core/schedules/schedule-state.ts';
+import { DEFAULT_TERMS } from '../core/schedules/schedule-terms.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { requireChannel } from '../notifications/require-channel.ts';
-import { auditStatement } from '../store/queries/audit.ts';
-import { AUTHORITY } from '../store/queries/queues.ts';
-import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
-import { deleteScheduleStatements, readSchedules, saveScheduleStatement } from '../store/queries/schedules.ts';
+import { requireQueue } from '../queues/queues.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
+import { AUTHORITY } from '../store/queries/queues/queues.ts';
+import { recordTimeStatement } from '../store/queries/schedules/schedule-clock.ts';
+import {
+  deleteScheduleStatements,
+  readSchedules,
+  saveScheduleStatement,
+} from '../store/queries/schedules/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 

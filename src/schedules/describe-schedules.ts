@@ -1,8 +1,8 @@
-import { nextTick, type Recurrence, ticksFrom } from '../core/cron.ts';
 import { formatId } from '../core/id.ts';
-import type { ScheduleState } from '../core/schedule-state.ts';
-import type { CronPreview, Schedule } from '../core/schedule-view.ts';
-import { readRecentRuns } from '../store/queries/runs.ts';
+import { nextTick, type Recurrence, ticksFrom } from '../core/schedules/cron.ts';
+import type { ScheduleState } from '../core/schedules/schedule-state.ts';
+import type { CronPreview, Schedule } from '../core/schedules/schedule-view.ts';
+import { readRecentRuns } from '../store/queries/schedules/runs.ts';
 import type { Store } from '../store/store.ts';
 
 const NEXT_RUNS = 3;

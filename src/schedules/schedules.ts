@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { type Page, pageSchema } from '../core/filter.ts';
+import { type Page, pageSchema } from '../core/dlq/filter.ts';
 import { formatId } from '../core/id.ts';
+import { RawJson } from '../core/jobs/payload.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { overlay } from '../core/overlay.ts';
-import { RawJson } from '../core/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import {
   newScheduleSchema,
@@ -12,22 +12,22 @@ import {
   type ScheduleChange,
   type ScheduleOptions,
   scheduleChangeSchema,
-} from '../core/schedule-options.ts';
-import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/schedule-state.ts';
-import { DEFAULT_TERMS } from '../core/schedule-terms.ts';
-import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedule-view.ts';
+} from '../core/schedules/schedule-options.ts';
+import { paused, resumed, SCHEDULE_STATUSES, type ScheduleState } from '../core/schedules/schedule-state.ts';
+import { DEFAULT_TERMS } from '../core/schedules/schedule-terms.ts';
+import type { CronPreview, HistoryLine, Schedule, ScheduleDetail } from '../core/schedules/schedule-view.ts';
 import { strict, suggest, validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
-import { startRun } from '../engine/scheduler.ts';
-import { auditStatement } from '../store/queries/audit.ts';
-import { deleteRunsStatement, readHistory } from '../store/queries/runs.ts';
-import { recordTimeStatement } from '../store/queries/schedule-clock.ts';
+import { startRun } from '../engine/schedules/scheduler.ts';
+import { auditStatement } from '../store/queries/access/audit.ts';
+import { deleteRunsStatement, readHistory } from '../store/queries/schedules/runs.ts';
+import { recordTimeStatement } from '../store/queries/schedules/schedule-clock.ts';
 import {
   deleteScheduleStatements,
   readSchedulePayloads,
   readSchedules,
   saveScheduleStatement,
-} from '../store/queries/schedules.ts';
+} from '../store/queries/schedules/schedules.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import { termsStatement } from './define-schedule.ts';

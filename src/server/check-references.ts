@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import type { ChannelSettings } from '../core/channel-options.ts';
-import { findPipelineProblems, type PipelineSettings } from '../core/pipeline-options.ts';
-import type { ScheduleOptions } from '../core/schedule-options.ts';
+import type { ChannelSettings } from '../core/notifications/channel-options.ts';
+import { findPipelineProblems, type PipelineSettings } from '../core/pipelines/pipeline-options.ts';
+import type { ScheduleOptions } from '../core/schedules/schedule-options.ts';
 import { suggest } from '../core/validate.ts';
 
 interface Sections {

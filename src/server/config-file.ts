@@ -13,9 +13,9 @@ import {
   visit,
 } from 'yaml';
 import type { z } from 'zod';
-import { isCredential, type Secrets } from '../core/credentials.ts';
+import { isCredential, type Secrets } from '../core/access/credentials.ts';
+import { TLS_FILE_OPTIONS } from '../core/destinations/tls-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { TLS_FILE_OPTIONS } from '../core/tls-options.ts';
 import { describeIssue, sayRequired } from '../core/validate.ts';
 import { substituteVariables } from './variables.ts';
 import { findYamlProblems, type Problem, problemAt } from './yaml-problems.ts';

@@ -1,8 +1,8 @@
-import { Routine } from '../core/routine.ts';
+import { PeriodicTask } from '../core/periodic-task.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { declareSchedule } from '../schedules/define-schedule.ts';
-import { correctSeenTimesStatements } from '../store/queries/schedule-clock.ts';
-import { retireUnseenSchedules, vouchForSchedulesStatement } from '../store/queries/schedules.ts';
+import { correctSeenTimesStatements } from '../store/queries/schedules/schedule-clock.ts';
+import { retireUnseenSchedules, schedulesHeartbeatStatement } from '../store/queries/schedules/schedules.ts';
 import type { Settings } from './settings.ts';
 
 const ROUND_MS = 5000;
@@ -15,19 +15,19 @@ export async function declareFile(reprise: Reprise, settings: Settings): Promise
   const { engine, declarations } = reprise[INSIDE];
   for (const [name, options] of settings.channels) declarations.channel(name, options, 'file');
   for (const [name, options] of settings.schedules) await declareSchedule(engine, name, options, 'file');
-  await vouchForFile(reprise, settings, { takeOver: true });
+  await writeFileHeartbeat(reprise, settings, { takeOver: true });
 }
 
 /** Servers may have different files, as during a deploy. Each keeps its own declarations alive, and clears the dead. */
-export function keepVouching(reprise: Reprise, settings: Settings): Routine {
-  const round = (): Promise<number> => vouchForFile(reprise, settings).then(() => ROUND_MS);
-  const routine = new Routine(round, reprise[INSIDE].engine.runtime.events.report);
-  routine.start({ afterMs: ROUND_MS });
-  return routine;
+export function startFileHeartbeat(reprise: Reprise, settings: Settings): PeriodicTask {
+  const round = (): Promise<number> => writeFileHeartbeat(reprise, settings).then(() => ROUND_MS);
+  const periodicTask = new PeriodicTask(round, reprise[INSIDE].engine.runtime.events.report);
+  periodicTask.start({ afterMs: ROUND_MS });
+  return periodicTask;
 }
 
 /** Says that this server's file is still in use, and clears what only the files of stopped servers had. */
-export async function vouchForFile(
+export async function writeFileHeartbeat(
   reprise: Reprise,
   { file, channels }: Settings,
   { takeOver = false } = {},
@@ -38,8 +38,8 @@ export async function vouchForFile(
   // A takeover clears what other files have too. A server that is still running brings its own back.
   const unseenSince = takeOver ? undefined : store.now() - UNSEEN_MS;
   await store.write([
-    vouchForSchedulesStatement([...scheduler.fromFile], store.now()),
-    store.channels.vouchStatement(),
+    schedulesHeartbeatStatement([...scheduler.fromFile], store.now()),
+    store.channels.heartbeatStatement(),
   ]);
   // After the clock has been set back, what a stopped server had would otherwise stay until the clock caught up.
   await store.write(correctSeenTimesStatements(store.now(), store.now() + UNSEEN_MS));

@@ -1,8 +1,8 @@
 import { type Logger, pino, stdTimeFunctions } from 'pino';
-import { counted } from '../core/counted.ts';
+import type { Redactor } from '../core/access/redactor.ts';
+import { readThrown } from '../core/jobs/read-thrown.ts';
 import { LIMITS } from '../core/limits.ts';
-import { readThrown } from '../core/read-thrown.ts';
-import type { Redactor } from '../core/redactor.ts';
+import { counted } from '../core/text/counted.ts';
 import type { JobEvent } from '../engine/events.ts';
 import type { Api } from '../http/create-api.ts';
 import { snakeValue } from '../http/snake-case.ts';

@@ -1,20 +1,28 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { type ChannelSettings, channelNameSchema, channelOptionsSchema } from '../core/channel-options.ts';
+import { httpUrlSchema } from '../core/destinations/webhook-options.ts';
 import { writtenDuration } from '../core/duration.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
-import { type PipelineSettings, pipelineNameSchema, pipelineOptionsSchema } from '../core/pipeline-options.ts';
+import {
+  type ChannelSettings,
+  channelNameSchema,
+  channelOptionsSchema,
+} from '../core/notifications/channel-options.ts';
+import {
+  type PipelineSettings,
+  pipelineNameSchema,
+  pipelineOptionsSchema,
+} from '../core/pipelines/pipeline-options.ts';
 import {
   type QueueDefaults,
   type QueueSettings,
   queueDefaultsShape,
   queueOptionsSchema,
-} from '../core/queue-options.ts';
+} from '../core/queues/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedule-options.ts';
+import { type ScheduleOptions, scheduleOptionsSchema } from '../core/schedules/schedule-options.ts';
 import { strict, validate } from '../core/validate.ts';
-import { httpUrlSchema } from '../core/webhook-options.ts';
 import { schemaNameSchema } from '../library/open-driver.ts';
 import { checkReferences } from './check-references.ts';
 import { readConfigFile } from './config-file.ts';

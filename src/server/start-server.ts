@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
 import { issueSetupCode } from '../access/setup.ts';
 import { createFirstToken } from '../access/tokens.ts';
-import { hasDestination } from '../core/queue-options.ts';
-import type { Routine } from '../core/routine.ts';
+import type { PeriodicTask } from '../core/periodic-task.ts';
+import { hasDestination } from '../core/queues/queue-options.ts';
 import type { Api } from '../http/create-api.ts';
 import { apiOf, createHandler } from '../http/create-handler.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
-import { readSetupCode } from '../store/queries/setup-code.ts';
-import { declareFile, keepVouching } from './declare-file.ts';
+import { readSetupCode } from '../store/queries/access/setup-code.ts';
+import { declareFile, startFileHeartbeat } from './declare-file.ts';
 import { notServing, onlyHealthChecks } from './health-api.ts';
 import { type Listener, listen, reachableUrl } from './listen.ts';
 import { createLog, logEvents, logRequests } from './log.ts';
@@ -53,7 +53,7 @@ export async function startServer(settings: Settings): Promise<Server> {
   let listener: Listener | undefined;
   let health: Listener | undefined;
   let reprise: Reprise | undefined;
-  let vouching: Routine | undefined;
+  let vouching: PeriodicTask | undefined;
   const stop = async (): Promise<void> => {
     // Not awaited, as a database that is away must not hold up the stop.
     void vouching?.stop();
@@ -88,7 +88,7 @@ export async function startServer(settings: Settings): Promise<Server> {
     }
     for (const [name, options] of settings.pipelines) reprise.pipeline(name, options);
     await declareFile(reprise, settings);
-    vouching = keepVouching(reprise, settings);
+    vouching = startFileHeartbeat(reprise, settings);
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);

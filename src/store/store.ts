@@ -1,17 +1,17 @@
 import sql from 'sql-template-tag';
-import type { Failure } from '../core/failure.ts';
+import type { Failure } from '../core/jobs/failure.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { CauseCatalog } from './cause-catalog.ts';
-import { ChannelDirectory } from './channel-directory.ts';
 import type { Dialect, Driver, Mode, RunNow } from './driver.ts';
 import { IdAllocator } from './id-allocator.ts';
+import { CauseCatalog } from './queries/dlq/cause-catalog.ts';
+import { ChannelDirectory } from './queries/notifications/channel-directory.ts';
 import { inputLength, type Row, type Statement } from './statement.ts';
 
 type Results<List extends readonly Statement[]> = {
   -readonly [K in keyof List]: List[K] extends Statement<infer Result> ? Result[] : never;
 };
 
-interface Passenger {
+interface JoinedWrite {
   readonly statements: readonly Statement[];
   readonly resolve: (results: unknown) => void;
 }
@@ -30,8 +30,8 @@ export class Store {
   /** The row that this process keeps each failure in. */
   readonly failureIds: WeakMap<Failure, number> = new WeakMap();
   readonly #driver: Driver;
-  /** While `writeTakingAlong` gathers them: the writes that will share its transaction. */
-  #passengers: Passenger[] | null = null;
+  /** While `writeSharingTransaction` gathers them: the writes that will share its transaction. */
+  #joinedWrites: JoinedWrite[] | null = null;
 
   constructor(driver: Driver) {
     this.#driver = driver;
@@ -44,31 +44,31 @@ export class Store {
   }
 
   write<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    const passengers = this.#passengers;
-    if (!passengers) return this.#run('write', statements);
-    return new Promise((resolve) => passengers.push({ statements, resolve: resolve as Passenger['resolve'] }));
+    const joinedWrites = this.#joinedWrites;
+    if (!joinedWrites) return this.#run('write', statements);
+    return new Promise((resolve) => joinedWrites.push({ statements, resolve: resolve as JoinedWrite['resolve'] }));
   }
 
   /**
    * A write whose transaction also takes those that `begin` starts before it returns, which saves each a round trip
    * and a sync. If it is rolled back, each runs by itself, as any may have been the cause.
    */
-  async writeTakingAlong(statements: readonly Statement[], begin: () => void): Promise<void> {
-    const passengers: Passenger[] = [];
-    this.#passengers = passengers;
+  async writeSharingTransaction(statements: readonly Statement[], begin: () => void): Promise<void> {
+    const joinedWrites: JoinedWrite[] = [];
+    this.#joinedWrites = joinedWrites;
     try {
       begin();
     } finally {
-      this.#passengers = null;
+      this.#joinedWrites = null;
     }
     try {
-      const results = await this.write([...statements, ...passengers.flatMap((passenger) => passenger.statements)]);
-      for (const { statements: own, resolve } of passengers.toReversed()) resolve(results.splice(-own.length));
+      const results = await this.write([...statements, ...joinedWrites.flatMap((joined) => joined.statements)]);
+      for (const { statements: own, resolve } of joinedWrites.toReversed()) resolve(results.splice(-own.length));
     } catch (error) {
       // When the database is away, it may have committed.
-      const isFinal = error instanceof RepriseError || passengers.length === 0;
+      const isFinal = error instanceof RepriseError || joinedWrites.length === 0;
       const alone = isFinal ? Promise.reject(error) : this.write(statements);
-      for (const { statements: own, resolve } of passengers) resolve(isFinal ? alone : this.write(own));
+      for (const { statements: own, resolve } of joinedWrites) resolve(isFinal ? alone : this.write(own));
       await alone;
     }
   }

@@ -1,8 +1,8 @@
 import { raw } from 'sql-template-tag';
 import { expect, it } from 'vitest';
 import type { AuditSearch } from '../../src/index.ts';
-import { auditStatement } from '../../src/store/queries/audit.ts';
-import { auditJobsStatement } from '../../src/store/queries/audit-targets.ts';
+import { auditStatement } from '../../src/store/queries/access/audit.ts';
+import { auditJobsStatement } from '../../src/store/queries/access/audit-targets.ts';
 import { MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 

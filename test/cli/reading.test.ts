@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { filterSchema } from '../../src/core/filter.ts';
+import { filterSchema } from '../../src/core/dlq/filter.ts';
 import { snakeValue } from '../../src/http/snake-case.ts';
 import { RawJson } from '../../src/index.ts';
 import { startInstallation } from './installation.ts';

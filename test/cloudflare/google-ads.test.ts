@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../conformance/instance.ts';
+import { order } from '../destinations/vendors/vendor-queue.ts';
 import { apiClient } from '../support/api-client.ts';
 import { startGoogleAds } from '../support/vendors/google-ads.ts';
-import { order } from '../vendors/vendor-queue.ts';
 import { useWorkerd, WRITE_KEY } from './deploy.ts';
 
 const deploy = useWorkerd();

@@ -1,12 +1,12 @@
-import type { Result } from '../../src/core/decide-outcome.ts';
 import { formatId } from '../../src/core/id.ts';
-import { BLAME } from '../../src/core/suspects.ts';
-import { Recorder } from '../../src/engine/recorder.ts';
+import type { Result } from '../../src/core/jobs/decide-outcome.ts';
+import { BLAME } from '../../src/core/jobs/suspects.ts';
+import { Recorder } from '../../src/engine/jobs/recorder.ts';
 import type { Runtime } from '../../src/engine/runtime.ts';
-import { type ClaimedJob, newLease } from '../../src/store/queries/claims.ts';
-import { claimWhileClosed } from '../../src/store/queries/gates.ts';
-import { ORDINARY_LANES, SUSPECT_LANE } from '../../src/store/queries/lanes.ts';
-import { addBlame } from '../../src/store/queries/suspects.ts';
+import { claimWhileClosed } from '../../src/store/queries/flow/gates.ts';
+import { type ClaimedJob, newLease } from '../../src/store/queries/jobs/claims.ts';
+import { ORDINARY_LANES, SUSPECT_LANE } from '../../src/store/queries/jobs/lanes.ts';
+import { addBlame } from '../../src/store/queries/jobs/suspects.ts';
 
 export const LEASE_MS = 30_000;
 

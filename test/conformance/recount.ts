@@ -1,4 +1,4 @@
-import { STATUSES } from '../../src/core/status.ts';
+import { STATUSES } from '../../src/core/jobs/status.ts';
 import type { JobSummary } from '../../src/index.ts';
 
 /** The counts that the stats should give for these jobs. */

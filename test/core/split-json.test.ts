@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { joinObject, splitList, splitObject } from '../../src/core/split-json.ts';
+import { joinObject, splitList, splitObject } from '../../src/core/text/split-json.ts';
 
 const awkward = fc.string({ unit: fc.constantFrom(...'"\\,:{}[] a') });
 const value = fc.oneof(fc.jsonValue(), awkward, fc.dictionary(awkward, fc.array(awkward)));

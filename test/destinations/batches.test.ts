@@ -3,7 +3,7 @@ import { type BatchHandler, PermanentError, RetryAfter, Snooze } from '../../src
 import { idsOf, MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
-import { newClock, openQueue, summaries } from '../vendors/vendor-queue.ts';
+import { newClock, openQueue, summaries } from './vendors/vendor-queue.ts';
 
 async function openBatches(handler: BatchHandler, options = {}) {
   const opened = await openQueue({ retry: { every: '1m' } }, { clock: newClock() });

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { type Destination, HoldQueue, type Job, type QueueOptions, Snooze } from '../../src/index.ts';
 import { HOUR, MINUTE, range, refusal, START } from '../conformance/instance.ts';
-import { newClock, openQueue, summaries } from '../vendors/vendor-queue.ts';
+import { newClock, openQueue, summaries } from './vendors/vendor-queue.ts';
 
 /** A destination as a class, whose methods need their `this`. */
 class Crm {

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { expect, it } from 'vitest';
 
 const ROOT = resolve(import.meta.dirname, '../..');
@@ -45,5 +45,5 @@ it('lets the panel take code only from the core, and nothing but types from the 
         .filter(({ target }) => !target.startsWith(PANEL)),
     );
   expect(taken).not.toEqual([]);
-  expect(taken.filter(({ target }) => dirname(target) !== join(SOURCE, 'core'))).toEqual([]);
+  expect(taken.filter(({ target }) => !target.startsWith(join(SOURCE, 'core', sep)))).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { newLease } from '../../src/store/queries/claims.ts';
-import { claimFreely } from '../../src/store/queries/gates.ts';
-import { ORDINARY_LANES } from '../../src/store/queries/lanes.ts';
+import { claimFreely } from '../../src/store/queries/flow/gates.ts';
+import { newLease } from '../../src/store/queries/jobs/claims.ts';
+import { ORDINARY_LANES } from '../../src/store/queries/jobs/lanes.ts';
 import { HOUR, range, START } from '../conformance/instance.ts';
 import { addEntries } from '../conformance/situations.ts';
 import { gate } from '../support/live-reprise.ts';

@@ -14,7 +14,7 @@ describeEachStore('After a lost probe', (store) => {
       return finish.opened;
     });
     // It is frozen, so it must not renew its lease when the clock jumps.
-    await prober.engine.parts.crew.leases.routine.stop();
+    await prober.engine.parts.services.leases.periodicTask.stop();
     await queue.addMany(range(5));
     clock.skip('5s');
     const draining = prober.reprise.drain();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { allowanceAt } from '../../src/core/rate-limit.ts';
+import { allowanceAt } from '../../src/core/flow/rate-limit.ts';
 import { openInstance, range } from '../conformance/instance.ts';
 import { addEntries } from '../conformance/situations.ts';
 import { seeded } from '../support/seeded.ts';
@@ -15,12 +15,12 @@ describe('An allowance', () => {
     fc.assert(
       fc.property(fc.integer({ min: 1, max: 120 }), fc.integer({ min: 1, max: 2000 }), claims, (max, perMs, steps) => {
         const starts: number[] = [];
-        let [now, turnAt] = [10_000, 0];
+        let [now, nextAllowedAt] = [10_000, 0];
         for (const [gapMs, wanted] of steps) {
           now += gapMs;
-          const { count, from, intervalMs } = allowanceAt({ max, perMs }, turnAt, now);
+          const { count, from, intervalMs } = allowanceAt({ max, perMs }, nextAllowedAt, now);
           const taken = Math.min(count, wanted);
-          if (taken > 0) turnAt = from + taken * intervalMs;
+          if (taken > 0) nextAllowedAt = from + taken * intervalMs;
           starts.push(...Array(taken).fill(now));
         }
         expect(starts.findIndex((at, index) => starts[index + max] < at + perMs)).toBe(-1);

@@ -2,7 +2,7 @@ import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createFirstToken } from '../../src/access/tokens.ts';
-import { STATUSES } from '../../src/core/status.ts';
+import { STATUSES } from '../../src/core/jobs/status.ts';
 import { type Job, RawJson } from '../../src/index.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
 import { createTestReprise, TestClock } from '../../src/testing/index.ts';

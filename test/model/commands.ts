@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { isExpired } from '../../src/core/decide-outcome.ts';
-import { feedReplays } from '../../src/engine/feed-replays.ts';
-import type { ClaimedJob } from '../../src/store/queries/claims.ts';
-import { foldTallies } from '../../src/store/queries/tallies.ts';
+import { isExpired } from '../../src/core/jobs/decide-outcome.ts';
+import { feedReplays } from '../../src/engine/replays/feed-replays.ts';
+import type { ClaimedJob } from '../../src/store/queries/jobs/claims.ts';
+import { foldCountDeltas } from '../../src/store/queries/stats/count-deltas.ts';
 import type { Instance } from '../conformance/instance.ts';
 import { LEASE_MS, publicId } from '../conformance/manual-worker.ts';
 import { recount } from '../conformance/recount.ts';
@@ -126,7 +126,7 @@ async function passTime(model: Model, { clock, engine }: Real, { ms }: { ms: num
   clock.skip(ms);
   model.now += ms;
   await engine.recoverLeases();
-  await foldTallies(engine.runtime.store);
+  await foldCountDeltas(engine.runtime.store);
   for (const job of model.where(({ lease }) => lease && lease.until <= model.now)) model.end(job, 'lose');
 }
 

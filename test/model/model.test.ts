@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { TRANSITIONS, UNDO_TARGETS } from '../../src/core/transitions.ts';
+import { TRANSITIONS, UNDO_TARGETS } from '../../src/core/jobs/transitions.ts';
 import { openInstance } from '../conformance/instance.ts';
 import { seeded } from '../support/seeded.ts';
 import { describeEachStore } from '../support/stores.ts';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { keepLineEnds } from '../../panel/src/pages/entry/keep-line-ends.ts';
-import { RawJson } from '../../src/core/payload.ts';
+import { RawJson } from '../../src/core/jobs/payload.ts';
 import { browserTest, expectAccessible, PHONE, startPanel } from '../support/browser.ts';
 import { button, expectStatuses, seeRows } from './retries-page.ts';
 import { seeText } from './see-text.ts';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { RawJson } from '../../src/core/payload.ts';
+import { RawJson } from '../../src/core/jobs/payload.ts';
 import { browserTest, expectAccessible, startPanel } from '../support/browser.ts';
 import { button, expectStatuses } from './retries-page.ts';
 import { seeText } from './see-text.ts';

@@ -1,6 +1,6 @@
 import type { Locator, Page } from 'playwright-core';
 import { expect } from 'vitest';
-import { timezoneSchema } from '../../src/core/cron.ts';
+import { timezoneSchema } from '../../src/core/schedules/cron.ts';
 import { browserTest, expectAccessible, PHONE, startPanel } from '../support/browser.ts';
 import { EXACT_JSON, startReceiver } from '../support/receiver.ts';
 import { waitFor } from '../support/wait-for.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { KEY_WAIT_MS } from '../../src/engine/key-waiters.ts';
+import { KEY_WAIT_MS } from '../../src/engine/jobs/key-waiters.ts';
 import { INSIDE } from '../../src/library/reprise.ts';
-import { sweepKeys } from '../../src/store/queries/keys.ts';
+import { sweepKeys } from '../../src/store/queries/jobs/keys.ts';
 import { Store } from '../../src/store/store.ts';
 import { numbers, openFresh, openIntercepted, openReprise, waitForCounts } from '../support/live-reprise.ts';
 import { connect, freshSchema, postgresUrl, superuserUrl } from '../support/postgres.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
-import { newLease } from '../../src/store/queries/claims.ts';
-import { readNextDue } from '../../src/store/queries/due-jobs.ts';
-import { claimAbandoned, readLeased, renewLeases } from '../../src/store/queries/leases.ts';
+import { newLease } from '../../src/store/queries/jobs/claims.ts';
+import { readNextDue } from '../../src/store/queries/jobs/due-jobs.ts';
+import { claimAbandoned, readLeased, renewLeases } from '../../src/store/queries/jobs/leases.ts';
 import { HOUR, type Instance, MINUTE, openInstance, range } from '../conformance/instance.ts';
 import { connect, freshDatabase, query, superuserUrl } from '../support/postgres.ts';
 import { waitFor } from '../support/wait-for.ts';

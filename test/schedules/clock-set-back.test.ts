@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import sql from 'sql-template-tag';
 import { expect, it } from 'vitest';
-import { declareFile, vouchForFile } from '../../src/server/declare-file.ts';
+import { declareFile, writeFileHeartbeat } from '../../src/server/declare-file.ts';
 import { readSettings } from '../../src/server/settings.ts';
 import { HOUR, type Instance, MINUTE, openInstance } from '../conformance/instance.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -118,7 +118,7 @@ schedules: { a: { queue: imports, cron: "@hourly" } }`),
     );
     app.clock.setBack(DAY);
     const totals = async () => {
-      await vouchForFile(app.reprise, empty);
+      await writeFileHeartbeat(app.reprise, empty);
       return [(await app.reprise.schedules.list()).total, (await app.reprise.notifications.channels()).total];
     };
     expect(await totals()).toEqual([1, 1]);

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import { expect, it } from 'vitest';
-import { cronSchema } from '../../src/core/cron.ts';
+import { cronSchema } from '../../src/core/schedules/cron.ts';
 import { previewCron } from '../../src/schedules/describe-schedules.ts';
 import { openInstance, START } from '../conformance/instance.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { declareFile, vouchForFile } from '../../src/server/declare-file.ts';
+import { declareFile, writeFileHeartbeat } from '../../src/server/declare-file.ts';
 import { readSettings } from '../../src/server/settings.ts';
 import { type Instance, openInstance } from '../conformance/instance.ts';
 import { SMTP_PASSWORD, startMailServer } from '../support/mail-server.ts';
@@ -94,12 +94,12 @@ schedules: { a: { queue: imports, cron: "@hourly" }, b: { queue: imports, cron: 
     const server = await boot(app, FULL);
     await server.schedules.pause('b');
     const newer = await boot(app, '{}');
-    await vouchForFile(server, settingsOf(FULL));
-    await vouchForFile(newer, settingsOf('{}'));
+    await writeFileHeartbeat(server, settingsOf(FULL));
+    await writeFileHeartbeat(newer, settingsOf('{}'));
     await server.advance('1h');
     expect([await namesIn(app), (await app.dlq.jobs()).total]).toEqual([['a', 'b', 'ops'], 1]);
     expect((await server.schedules.get('b')).status).toBe('paused');
-    await vouchForFile(newer, settingsOf('{}'));
+    await writeFileHeartbeat(newer, settingsOf('{}'));
     expect(await namesIn(app)).toEqual([]);
   });
 });

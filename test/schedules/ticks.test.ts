@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
-import { nextTick, ticksFrom } from '../../src/core/cron.ts';
+import { nextTick, ticksFrom } from '../../src/core/schedules/cron.ts';
 import { type Instance, MINUTE, openInstance, range, refusal, START } from '../conformance/instance.ts';
 import { seeded } from '../support/seeded.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';

@@ -1,7 +1,7 @@
 import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import type { Role } from '../../src/core/role.ts';
+import type { Role } from '../../src/core/access/role.ts';
 import { type StartedApi, startApi } from './start-api.ts';
 import { PASSWORD } from './visitor.ts';
 

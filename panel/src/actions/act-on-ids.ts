@@ -1,5 +1,5 @@
-import { groupsOfIds } from '../../../src/core/bulk-requests.ts';
-import { countEntries } from '../../../src/core/counted.ts';
+import { groupsOfIds } from '../../../src/core/dlq/bulk-requests.ts';
+import { countEntries } from '../../../src/core/text/counted.ts';
 import type { Verb } from '../../../src/dlq/action-schemas.ts';
 import { call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';

@@ -1,5 +1,5 @@
-import { MatchingRequests } from '../../../src/core/bulk-requests.ts';
-import { countEntries } from '../../../src/core/counted.ts';
+import { MatchingRequests } from '../../../src/core/dlq/bulk-requests.ts';
+import { countEntries } from '../../../src/core/text/counted.ts';
 import type { DryRun } from '../../../src/dlq/action-schemas.ts';
 import type { Wire } from '../../../src/http/wire.ts';
 import { ApiError, call } from '../api/client.ts';

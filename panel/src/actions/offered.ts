@@ -1,5 +1,5 @@
-import type { Status } from '../../../src/core/status.ts';
-import { nextStatus } from '../../../src/core/transitions.ts';
+import type { Status } from '../../../src/core/jobs/status.ts';
+import { nextStatus } from '../../../src/core/jobs/transitions.ts';
 
 /** As much of a job as decides what can be done to it. */
 export interface Actionable {

@@ -1,4 +1,4 @@
-import type { Held } from '../../../src/core/queue-view.ts';
+import type { Held } from '../../../src/core/queues/queue-view.ts';
 import { call } from '../api/client.ts';
 import { toast } from '../ui/toasts.tsx';
 

@@ -1,6 +1,6 @@
 import * as icons from 'lucide-react';
 import type { ComponentType } from 'react';
-import type { Role } from '../../../src/core/role.ts';
+import type { Role } from '../../../src/core/access/role.ts';
 
 /** A page's module has its component as the default export. `id` is what stands for `:id` in its path. */
 export interface PageRoute {

@@ -1,7 +1,7 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { createContext, use } from 'react';
-import type { SessionEnd } from '../../../src/core/accounts.ts';
-import { hasRole, type Role } from '../../../src/core/role.ts';
+import type { SessionEnd } from '../../../src/core/access/accounts.ts';
+import { hasRole, type Role } from '../../../src/core/access/role.ts';
 import { ApiError, call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';
 import { queryClient, SESSION_KEY } from '../api/query-client.ts';

@@ -2,7 +2,7 @@ import './shell.css';
 import { useQuery } from '@tanstack/react-query';
 import { Menu } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import { hasRole } from '../../../src/core/role.ts';
+import { hasRole } from '../../../src/core/access/role.ts';
 import { PAGES, type PageRoute } from '../pages/index.ts';
 import { matchPath, navigate, usePlace } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';

@@ -1,6 +1,6 @@
 import { KeyRound, LogOut, Monitor, Moon, Sun } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { hasRole } from '../../../src/core/role.ts';
+import { hasRole } from '../../../src/core/access/role.ts';
 import { call } from '../api/client.ts';
 import { useAction } from '../api/use-action.ts';
 import { PAGES } from '../pages/index.ts';

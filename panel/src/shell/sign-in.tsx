@@ -1,8 +1,8 @@
 import './sign-in.css';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { SessionEnd } from '../../../src/core/accounts.ts';
-import { SESSION_ENDINGS } from '../../../src/core/session-endings.ts';
+import type { SessionEnd } from '../../../src/core/access/accounts.ts';
+import { SESSION_ENDINGS } from '../../../src/core/access/session-endings.ts';
 import { call } from '../api/client.ts';
 import { navigate } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Outcome, Status } from '../../../src/core/status.ts';
+import type { Outcome, Status } from '../../../src/core/jobs/status.ts';
 
 /** The colours that carry meaning. Any element takes one as `data-tone`, which sets `--tone` and `--tone-soft`. */
 export type Tone = 'neutral' | 'accent' | 'success' | 'warning' | 'danger';

@@ -2,7 +2,7 @@ import 'uplot/dist/uPlot.min.css';
 import './chart.css';
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
 import uPlot from 'uplot';
-import { formatCount } from '../../../src/core/counted.ts';
+import { formatCount } from '../../../src/core/text/counted.ts';
 import { useIsDark } from '../shell/theme.ts';
 import type { Tone } from './badge.tsx';
 import { formatTime } from './format.ts';

@@ -1,6 +1,6 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { formatCount } from '../../../src/core/counted.ts';
+import { formatCount } from '../../../src/core/text/counted.ts';
 import { pageOf, useUrlState } from '../routing/use-url-state.ts';
 import { Button } from './button.tsx';
 

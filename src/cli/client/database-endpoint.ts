@@ -5,7 +5,7 @@ import { createReprise } from '../../library/create-reprise.ts';
 import { isPostgresUrl, openDriver } from '../../library/open-driver.ts';
 import { INSIDE, type Reprise } from '../../library/reprise.ts';
 import { readSettings, type Settings } from '../../server/settings.ts';
-import { AUTHORITY } from '../../store/queries/queues.ts';
+import { AUTHORITY } from '../../store/queries/queues/queues.ts';
 import { Store } from '../../store/store.ts';
 import { Failure, misuse, toFailure } from '../failure.ts';
 import { note } from '../terminal/output.ts';

@@ -1,8 +1,8 @@
 import { Argument, type Command, Option } from 'commander';
-import { ROLES } from '../../core/role.ts';
+import { ROLES } from '../../core/access/role.ts';
 import { addPageFlags, addTimeFlags, callsApi } from './shared-flags.ts';
 
-const load = (): Promise<typeof import('../actions/accounts.ts')> => import('../actions/accounts.ts');
+const load = (): Promise<typeof import('../actions/access/accounts.ts')> => import('../actions/access/accounts.ts');
 
 function roleFlag(): Option {
   return new Option('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory();
@@ -23,7 +23,7 @@ export function addAccessCommands(program: Command): void {
   callsApi(
     addPageFlags(addTimeFlags(audit)),
     ['audit --since 2h --outcome done', 'audit --target job_42'],
-    async () => (await import('../actions/audit.ts')).audit,
+    async () => (await import('../actions/access/audit.ts')).audit,
   );
 }
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/bulk-actions.ts';
+import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/dlq/bulk-actions.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { Verb } from '../../dlq/action-schemas.ts';
 import { addFilterFlags, addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
@@ -19,13 +19,13 @@ function addReading(dlq: Command): void {
   callsApi(
     addPageFlags(addFilterFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
     ['dlq causes', 'dlq causes --queue orders --status all'],
-    async () => (await import('../actions/list-causes.ts')).listCauses,
+    async () => (await import('../actions/dlq/list-causes.ts')).listCauses,
   );
   const list = dlq.command('list').description('list entries, the latest failure first');
   callsApi(
     addPageFlags(addFilterFlags(list, ANY_STATUS)).option('--cursor <cursor>', 'go on from a page that --json gave'),
     ['dlq list --queue orders --since 2h', 'dlq list --status all --search user-1234'],
-    async () => (await import('../actions/list-entries.ts')).listEntries,
+    async () => (await import('../actions/dlq/list-entries.ts')).listEntries,
   );
   callsApi(
     dlq
@@ -34,7 +34,7 @@ function addReading(dlq: Command): void {
       .argument('<id>', "a job's id, or a search key such as a message_id")
       .option('--payload', 'print only the payload, byte for byte'),
     ['dlq show job_42', 'dlq show job_42 --payload > order.json'],
-    async () => (await import('../actions/show-entry.ts')).show,
+    async () => (await import('../actions/dlq/show-entry.ts')).show,
   );
 }
 
@@ -49,7 +49,7 @@ function addActions(dlq: Command): void {
       .option('--if-version <number>', 'with one id: act only if its version is still this one', parseNumber)
       .option('-y, --yes', 'do not ask');
     callsApi(addFilterFlags(command, statuses), examples, async () => {
-      const { act } = await import('../actions/act.ts');
+      const { act } = await import('../actions/dlq/act.ts');
       return (client, flags, ids) => act(client, flags, verb, ids);
     });
     return command;
@@ -87,7 +87,7 @@ function addActions(dlq: Command): void {
   callsApi(
     addFilterFlags(retryWaiting, 'retrying'),
     ['dlq retry-waiting --queue orders'],
-    async () => (await import('../actions/retry-waiting.ts')).retryWaiting,
+    async () => (await import('../actions/dlq/retry-waiting.ts')).retryWaiting,
   );
 }
 
@@ -101,7 +101,7 @@ function addTransfer(dlq: Command): void {
   callsApi(
     addFilterFlags(exporting, ANY_STATUS),
     ['dlq export --status all --output entries.ndjson', 'dlq export --queue orders --since 1d --output orders.csv'],
-    async () => (await import('../actions/export-entries.ts')).exportEntries,
+    async () => (await import('../actions/dlq/export-entries.ts')).exportEntries,
   );
   callsApi(
     dlq
@@ -110,6 +110,6 @@ function addTransfer(dlq: Command): void {
       .argument('[file]', 'the export (default: standard input)')
       .option('--dry-run', 'check and count, and store nothing'),
     ['dlq import entries.ndjson --dry-run', 'gunzip -c entries.ndjson.gz | reprise dlq import'],
-    async () => (await import('../actions/import-entries.ts')).importEntries,
+    async () => (await import('../actions/dlq/import-entries.ts')).importEntries,
   );
 }

@@ -9,7 +9,7 @@ export function addJobCommands(program: Command): void {
       .description('show what is waiting, failing, held and suspended')
       .option('--queue <name>', 'only this queue'),
     ['status', 'status --url https://reprise.example.com --json'],
-    async () => (await import('../actions/status.ts')).status,
+    async () => (await import('../actions/stats/status.ts')).status,
   );
   callsApi(
     program
@@ -30,6 +30,6 @@ export function addJobCommands(program: Command): void {
       'add orders --file orders.ndjson',
       './fetch-orders | reprise add orders --delay 10m',
     ],
-    async () => (await import('../actions/add.ts')).add,
+    async () => (await import('../actions/jobs/add.ts')).add,
   );
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
-const load = (): Promise<typeof import('../actions/channels.ts')> => import('../actions/channels.ts');
+const load = (): Promise<typeof import('../actions/notifications/channels.ts')> =>
+  import('../actions/notifications/channels.ts');
 
 /** `reprise channels …` and `reprise notifications` */
 export function addNotificationCommands(program: Command): void {
@@ -28,6 +29,6 @@ export function addNotificationCommands(program: Command): void {
         .option('--channel <name>', 'only this channel'),
     ),
     ['notifications', 'notifications --channel ops'],
-    async () => (await import('../actions/notifications.ts')).listNotifications,
+    async () => (await import('../actions/notifications/notifications.ts')).listNotifications,
   );
 }

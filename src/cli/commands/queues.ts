@@ -17,7 +17,7 @@ export function addQueueCommands(program: Command): void {
     callsApi(
       named ? command.argument('<queue>', 'the queue') : command,
       [`queues ${name}${named ? ' orders' : ''}`],
-      async () => (await import('../actions/queues.ts'))[name],
+      async () => (await import('../actions/queues/queues.ts'))[name],
     );
   }
 }

@@ -12,7 +12,7 @@ const CONTROLS = {
   cancel: 'end a replay, and make its unsent entries pending again',
 };
 
-const load = (): Promise<typeof import('../actions/replays.ts')> => import('../actions/replays.ts');
+const load = (): Promise<typeof import('../actions/replays/replays.ts')> => import('../actions/replays/replays.ts');
 
 /** `reprise replays …` */
 export function addReplayCommands(program: Command): void {

@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
 import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
 
-const read = (): Promise<typeof import('../actions/read-schedules.ts')> => import('../actions/read-schedules.ts');
-const change = (): Promise<typeof import('../actions/change-schedules.ts')> => import('../actions/change-schedules.ts');
+const read = (): Promise<typeof import('../actions/schedules/read-schedules.ts')> =>
+  import('../actions/schedules/read-schedules.ts');
+const change = (): Promise<typeof import('../actions/schedules/change-schedules.ts')> =>
+  import('../actions/schedules/change-schedules.ts');
 
 const CONTROLS = {
   pause: "stop a schedule's ticks",

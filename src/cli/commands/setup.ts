@@ -6,7 +6,7 @@ export function addSetupCommands(program: Command): void {
   const init = addDatabaseFlags(program.command('init'))
     .description('write a starter reprise.yaml, and create the database')
     .option('--json', 'print JSON')
-    .action(async (flags) => (await import('../actions/init.ts')).init(flags));
+    .action(async (flags) => (await import('../actions/setup/init.ts')).init(flags));
   addExamples(init, ['init', 'init --database postgres://reprise@localhost/shop']);
 
   addDatabaseFlags(program.command('serve'))
@@ -17,7 +17,7 @@ export function addSetupCommands(program: Command): void {
     .option('--no-workers', 'serve the API, and run no jobs')
     .option('--no-http', 'run jobs, and serve neither the API nor the panel')
     .option('--health-port <number>', 'a port for /healthz and /readyz alone, as with --no-http (REPRISE_HEALTH_PORT)')
-    .action(async (flags) => (await import('../actions/serve.ts')).serve(flags));
+    .action(async (flags) => (await import('../actions/setup/serve.ts')).serve(flags));
 
   const check = program
     .command('config')
@@ -27,7 +27,7 @@ export function addSetupCommands(program: Command): void {
     .argument('[file]', 'the configuration file (default: reprise.yaml)')
     .option('--config <file>', 'the same as the argument')
     .option('--json', 'print JSON')
-    .action(async (file, flags) => (await import('../actions/check-config.ts')).checkConfig(flags, file));
+    .action(async (file, flags) => (await import('../actions/setup/check-config.ts')).checkConfig(flags, file));
   addExamples(check, ['config check', 'config check deploy/reprise.yaml']);
 
   const db = program.command('db').description('copy or back up a database');
@@ -36,12 +36,12 @@ export function addSetupCommands(program: Command): void {
     .requiredOption('--from <file>', 'the SQLite file')
     .requiredOption('--to <url>', 'a postgres:// URL; PGPASSWORD can hold its password')
     .option('--schema <name>', 'the PostgreSQL schema (default: reprise)')
-    .action(async (flags) => (await import('../actions/db.ts')).copy(flags));
+    .action(async (flags) => (await import('../actions/setup/db.ts')).copy(flags));
   db.command('backup')
     .description('write a consistent copy of a SQLite file, which may be in use')
     .addOption(new Option('--from <file>', 'the SQLite file').env('REPRISE_DATABASE').default('reprise.db'))
     .requiredOption('--to <file>', 'the copy, which must not exist yet')
-    .action(async (flags) => (await import('../actions/db.ts')).backup(flags));
+    .action(async (flags) => (await import('../actions/setup/db.ts')).backup(flags));
 
   program
     .command('demo')

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
-import { isJson } from '../../core/is-json.ts';
-import { JsonDepthGauge } from '../../core/json-depth.ts';
+import { tooLarge } from '../../core/jobs/payload.ts';
 import { LIMITS } from '../../core/limits.ts';
-import { tooLarge } from '../../core/payload.ts';
+import { isJson } from '../../core/text/is-json.ts';
+import { JsonDepthGauge } from '../../core/text/json-depth.ts';
 import { Failure } from '../failure.ts';
 import { linesOf } from './lines.ts';
 import type { Source } from './source.ts';

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import { getBorderCharacters, table } from 'table';
-import { formatCount } from '../../core/counted.ts';
+import { formatCount } from '../../core/text/counted.ts';
 import { pageText } from './phrases.ts';
 import { safeLine, safeLines } from './safe-text.ts';
 

@@ -1,4 +1,4 @@
-import { jsonSourceAt } from '../../core/json-source.ts';
+import { jsonSourceAt } from '../../core/text/json-source.ts';
 import type { Wire } from '../../http/wire.ts';
 import { type Paragraph, print, writeExact } from './output.ts';
 import { safeLines } from './safe-text.ts';

@@ -1,7 +1,7 @@
-import { counted, formatCount } from '../../core/counted.ts';
-import type { Held } from '../../core/queue-view.ts';
-import type { RetryPolicy } from '../../core/retry-policy.ts';
-import type { Status } from '../../core/status.ts';
+import type { RetryPolicy } from '../../core/jobs/retry-policy.ts';
+import type { Status } from '../../core/jobs/status.ts';
+import type { Held } from '../../core/queues/queue-view.ts';
+import { counted, formatCount } from '../../core/text/counted.ts';
 
 /** Other systems mean other things by these words, so each comes with its meaning. */
 export const STATUS_LABELS: Record<Status, string> = {

@@ -1,5 +1,5 @@
-import { counted } from '../../core/counted.ts';
-import type { Schedule, ScheduleRun } from '../../core/schedule-view.ts';
+import type { Schedule, ScheduleRun } from '../../core/schedules/schedule-view.ts';
+import { counted } from '../../core/text/counted.ts';
 import type { Wire } from '../../http/wire.ts';
 
 /** Where a schedule or a channel is set. */

@@ -1,8 +1,8 @@
 import { BlockList, isIP } from 'node:net';
 import type * as Undici from 'undici';
 import type { buildConnector, Dispatcher, EnvHttpProxyAgent } from 'undici';
-import { basicCredentialsOf } from '../../core/webhook-options.ts';
-import { setback } from '../faults.ts';
+import { basicCredentialsOf } from '../../core/destinations/webhook-options.ts';
+import { retryableError } from '../faults.ts';
 import { loadUndici } from './load-undici.ts';
 
 /** As long as undici waits for a connection. */
@@ -97,7 +97,7 @@ function proxyUrl(name: string, value: string): string {
   if (value === '') return value;
   const url = parseProxyUrl(value);
   if (url && /^https?:$/.test(url.protocol) && !/%(?![\da-f]{2})/i.test(url.href)) return url.href;
-  throw setback(
+  throw retryableError(
     'ENETWORK',
     `${name} is not the URL of a proxy, such as http://proxy.example:3128. Percent-encode any password`,
   );

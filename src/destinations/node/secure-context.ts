@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type SecureContext } from 'node:tls';
+import type { TlsOptions } from '../../core/destinations/tls-options.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
-import type { TlsOptions } from '../../core/tls-options.ts';
 
 const PROBLEMS: Record<string, string> = {
   ERR_OSSL_X509_KEY_VALUES_MISMATCH: 'the key does not belong to the certificate',

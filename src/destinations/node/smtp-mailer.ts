@@ -1,5 +1,5 @@
-import type { EmailOptions } from '../../core/channel-options.ts';
-import { setback } from '../faults.ts';
+import type { EmailOptions } from '../../core/notifications/channel-options.ts';
+import { retryableError } from '../faults.ts';
 import type { Mailer, RefusedRecipient } from '../mailer.ts';
 import { explainNetworkError } from '../network-error.ts';
 import { secureContextOf } from './secure-context.ts';
@@ -46,7 +46,7 @@ export function smtpMailer({ url, from, to, tls }: EmailOptions): Mailer {
       const { command, rejectedErrors } = error as SmtpError;
       if (command === 'RCPT TO' && rejectedErrors) return { accepted: 0, refused: rejectedErrors.map(toRefused) };
       const { code, reason } = explainNetworkError(error, { hasTlsOptions: true });
-      throw setback(code, `Could not send through the mail server: ${reason}`);
+      throw retryableError(code, `Could not send through the mail server: ${reason}`);
     }
   };
 }

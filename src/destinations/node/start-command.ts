@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
-import { setback } from '../faults.ts';
+import { retryableError } from '../faults.ts';
 import type { Command } from '../platform.ts';
 import { killIfOrphaned, tellWatchdog } from './kill-commands.ts';
 import { openPipes } from './open-pipes.ts';
@@ -58,5 +58,5 @@ function cannotStart(
     ENOTDIR: notFound,
     EACCES: 'it may not be run. Try chmod +x',
   };
-  return setback(code, `Cannot start ${program}: ${known[code] ?? message}`);
+  return retryableError(code, `Cannot start ${program}: ${known[code] ?? message}`);
 }

@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
-import type { Abortable } from '../../core/abortable.ts';
-import type { TlsOptions } from '../../core/tls-options.ts';
-import { setback } from '../faults.ts';
+import type { TlsOptions } from '../../core/destinations/tls-options.ts';
+import type { Abortable } from '../../core/jobs/abortable.ts';
+import { retryableError } from '../faults.ts';
 import { explainNetworkError } from '../network-error.ts';
 import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
 import { ConnectionPool } from './connection-pool.ts';
@@ -38,7 +38,7 @@ export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
           hasTlsOptions: true,
           encrypted: url.protocol === 'https:',
         });
-        throw setback(code, `Could not deliver to the receiver: ${reason}`);
+        throw retryableError(code, `Could not deliver to the receiver: ${reason}`);
       }
     },
     prepare: () => void open(),

@@ -1,5 +1,5 @@
-import { Redactor } from '../../core/redactor.ts';
-import { hold, setback } from '../faults.ts';
+import { Redactor } from '../../core/access/redactor.ts';
+import { holdError, retryableError } from '../faults.ts';
 import { explainNetworkError } from '../network-error.ts';
 import type { Fetch } from '../platform.ts';
 import { readRetryAfter } from '../retry-after.ts';
@@ -56,16 +56,18 @@ export async function callVendor(
     };
   } catch (error) {
     const { code, reason } = explainNetworkError(error);
-    throw setback(code, `${vendor} did not answer: ${redactor.redact(reason)}`);
+    throw retryableError(code, `${vendor} did not answer: ${redactor.redact(reason)}`);
   }
 }
 
 /** The failure for a reply that the vendor's own error codes do not explain. `said` is its message, if it has one. */
 export function faultOfStatus(vendor: string, { status, ok, retryAfterMs }: VendorReply, said?: string): Error {
   const message = `${vendor} answered HTTP ${status}${said ? `: ${said}` : ''}`;
-  if (ok) return setback('UNEXPECTED_REPLY', `${message}, but not with the reply that its API documents`);
-  if (status < 400) return hold(status, `${message}, a redirect, which is not followed`);
-  return [401, 403, 404, 405].includes(status) ? hold(status, message) : setback(status, message, retryAfterMs);
+  if (ok) return retryableError('UNEXPECTED_REPLY', `${message}, but not with the reply that its API documents`);
+  if (status < 400) return holdError(status, `${message}, a redirect, which is not followed`);
+  return [401, 403, 404, 405].includes(status)
+    ? holdError(status, message)
+    : retryableError(status, message, retryAfterMs);
 }
 
 /** Each string is masked once it is parsed, as JSON has many ways to write a secret. */

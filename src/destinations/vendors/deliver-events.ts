@@ -1,12 +1,12 @@
 import type { z } from 'zod';
-import type { BatchHandler } from '../../core/job.ts';
-import type { RetryOptions } from '../../core/queue-options.ts';
+import type { VendorOptions } from '../../core/destinations/vendor-options.ts';
+import type { BatchHandler } from '../../core/jobs/job.ts';
+import type { RetryOptions } from '../../core/queues/queue-options.ts';
 import { describeIssues } from '../../core/validate.ts';
-import type { VendorOptions } from '../../core/vendor-options.ts';
-import { refusal } from '../faults.ts';
+import { permanentError } from '../faults.ts';
 import type { Fetch } from '../platform.ts';
 import { EventReader } from './event-reader.ts';
-import { groupRows, partOf, type Row, Shipment } from './shipment.ts';
+import { groupRows, partOf, type Row, VendorBatch } from './vendor-batch.ts';
 
 /** Within the age limits of Meta and GA4, for an event that was fresh. */
 export const TWO_DAYS_OF_RETRIES: RetryOptions = { delays: ['1m', '5m', '15m', '1h'], maxRetries: 50 };
@@ -24,7 +24,7 @@ export interface Vendor<Mapped, Item> {
   /** Throws for a well-formed event that must not be sent, or not yet. */
   readonly check?: (item: Item, event: EventReader, now: number) => void;
   /** Settles every row. */
-  readonly send: (rows: readonly Row<Item>[], shipment: Shipment) => Promise<void>;
+  readonly send: (rows: readonly Row<Item>[], vendorBatch: VendorBatch) => Promise<void>;
 }
 
 /** A batch's handler that maps and checks each event, and sends those that the vendor can take. */
@@ -38,11 +38,12 @@ export function deliverEvents<Mapped, Item>(
   function prepare(event: EventReader, now: number): Item {
     if (!map && !vendor.types.includes(event.type)) {
       const takes = `${vendor.name} takes only ${vendor.types.join(' and ')} events`;
-      throw refusal('UNSUPPORTED_EVENT', `${takes}, and this is of the type ${event.type}. Route it elsewhere`);
+      throw permanentError('UNSUPPORTED_EVENT', `${takes}, and this is of the type ${event.type}. Route it elsewhere`);
     }
     const mapped = vendor.map(event);
     const { data, error } = vendor.schema.safeParse(map ? afterUserMap(map(mapped, event.source), event) : mapped);
-    if (error) throw refusal('INVALID_EVENT', `${vendor.name} cannot take this event: ${describeIssues(error.issues)}`);
+    if (error)
+      throw permanentError('INVALID_EVENT', `${vendor.name} cannot take this event: ${describeIssues(error.issues)}`);
     vendor.check?.(data, event, now);
     return data;
   }
@@ -56,8 +57,10 @@ export function deliverEvents<Mapped, Item>(
           rows.push({ job, item: prepare(new EventReader(job), batch.now()), settle, fail });
         }),
     );
-    const shipment = new Shipment(vendor.name, batch, fetch);
-    void shipment.each(groupRows(rows, partOf), (part) => vendor.send(part, shipment)).finally(() => shipment.close());
+    const vendorBatch = new VendorBatch(vendor.name, batch, fetch);
+    void vendorBatch
+      .each(groupRows(rows, partOf), (part) => vendor.send(part, vendorBatch))
+      .finally(() => vendorBatch.close());
     return outcomes;
   };
 }

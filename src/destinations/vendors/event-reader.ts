@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Job } from '../../core/job.ts';
-import { jsonSourceAt } from '../../core/json-source.ts';
-import type { SourceEvent } from '../../core/vendor-options.ts';
-import { refusal } from '../faults.ts';
+import type { SourceEvent } from '../../core/destinations/vendor-options.ts';
+import type { Job } from '../../core/jobs/job.ts';
+import { jsonSourceAt } from '../../core/text/json-source.ts';
+import { permanentError } from '../faults.ts';
 
 /** What a person has agreed to. Undefined where the event does not say. */
 interface Consent {
@@ -19,7 +19,8 @@ export class EventReader {
   readonly #job: Job;
 
   constructor(job: Job) {
-    if (!isRecord(job.payload)) throw refusal('INVALID_EVENT', 'The payload is not an event: it must be a JSON object');
+    if (!isRecord(job.payload))
+      throw permanentError('INVALID_EVENT', 'The payload is not an event: it must be a JSON object');
     this.source = job.payload;
     this.#job = job;
   }
@@ -50,7 +51,7 @@ export class EventReader {
     if (written === undefined) return arrival;
     const zoned = written.replace(/(T.*[+-]\d\d)(\d\d)$/, '$1:$2');
     if (!isoTime.safeParse(zoned).success)
-      throw refusal('INVALID_EVENT', 'The timestamp is not an ISO 8601 time, such as 2027-01-02T09:30:00Z');
+      throw permanentError('INVALID_EVENT', 'The timestamp is not an ISO 8601 time, such as 2027-01-02T09:30:00Z');
     // Without a zone it would be read in the host's.
     return Math.min(Date.parse(/T[\d:.]+$/.test(zoned) ? `${zoned}Z` : zoned), arrival);
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { refusal } from '../faults.ts';
+import { permanentError } from '../faults.ts';
 
 export const amountSchema: z.ZodNumber = z.number('must be a number');
 
@@ -9,7 +9,7 @@ const MARGIN_MS = 60_000;
 /** Throws for an event that is past a vendor's age limit. */
 export function checkAge(vendor: string, ageMs: number, mostDays: number): void {
   if (ageMs > mostDays * 86_400_000 - MARGIN_MS)
-    throw refusal('EVENT_TOO_OLD', `${vendor} takes no event that is more than ${mostDays} days old`);
+    throw permanentError('EVENT_TOO_OLD', `${vendor} takes no event that is more than ${mostDays} days old`);
 }
 
 /** The fields that have a value. */

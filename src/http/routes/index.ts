@@ -1,19 +1,19 @@
 import { z } from 'zod';
 import { jsonText } from '../respond.ts';
 import { type Route, route } from '../route.ts';
-import { accountRoutes } from './accounts.ts';
-import { actionRoutes } from './actions.ts';
-import { addingRoutes } from './adding.ts';
-import { eventRoutes } from './events.ts';
+import { accountRoutes } from './access/accounts.ts';
+import { sessionRoutes } from './access/session.ts';
+import { actionRoutes } from './dlq/actions.ts';
+import { readingRoutes } from './dlq/reading.ts';
+import { transferRoutes } from './dlq/transfer.ts';
 import { healthRoutes } from './health.ts';
-import { notificationRoutes } from './notifications.ts';
-import { observingRoutes } from './observing.ts';
-import { queueRoutes } from './queues.ts';
-import { readingRoutes } from './reading.ts';
-import { replayRoutes } from './replays.ts';
-import { scheduleRoutes } from './schedules.ts';
-import { sessionRoutes } from './session.ts';
-import { transferRoutes } from './transfer.ts';
+import { addingRoutes } from './jobs/adding.ts';
+import { notificationRoutes } from './notifications/notifications.ts';
+import { eventRoutes } from './pipelines/events.ts';
+import { queueRoutes } from './queues/queues.ts';
+import { replayRoutes } from './replays/replays.ts';
+import { scheduleRoutes } from './schedules/schedules.ts';
+import { observingRoutes } from './stats/observing.ts';
 
 let document: Promise<string> | undefined;
 

@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import { HEARTBEAT_MS } from '../queries/workers.ts';
+import { HEARTBEAT_MS } from '../queries/queues/workers.ts';
 import { type Counted, type Statement, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 

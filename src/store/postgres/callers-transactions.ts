@@ -2,7 +2,7 @@ import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict } from '../driver.ts';
 import type { Row } from '../statement.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
-import { type PostgresClient, sendAll } from './pipeline.ts';
+import { type PostgresClient, sendAll } from './send-all.ts';
 import { plain, type Query } from './translate.ts';
 
 const NO_TRANSACTION = '25P01';

@@ -1,5 +1,5 @@
 import { RepriseError } from '../../core/reprise-error.ts';
-import { type PostgresClient, sendAll } from './pipeline.ts';
+import { type PostgresClient, sendAll } from './send-all.ts';
 import { plain } from './translate.ts';
 
 const OLDEST_VERSION = 15;

@@ -1,4 +1,4 @@
-import { readThrown } from '../../core/read-thrown.ts';
+import { readThrown } from '../../core/jobs/read-thrown.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, LockTimeout } from '../driver.ts';
 import { explainTlsError } from './explain-tls-error.ts';

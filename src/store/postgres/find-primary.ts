@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { readThrown } from '../../core/read-thrown.ts';
+import { readThrown } from '../../core/jobs/read-thrown.ts';
 import { hasCode, RepriseError } from '../../core/reprise-error.ts';
 import { explainError, isConnectionLimit } from './explain-error.ts';
 import { TidyClient } from './tidy-client.ts';

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { Routine } from '../../core/routine.ts';
+import { PeriodicTask } from '../../core/periodic-task.ts';
 import { checkServer } from './check-server.ts';
 
 const PING_MS = 10_000;
@@ -12,7 +12,7 @@ export class HintListener {
   readonly #config: pg.ClientConfig;
   readonly #channel: string;
   readonly #onHint: (payload: string) => void;
-  readonly #routine = new Routine(
+  readonly #periodicTask = new PeriodicTask(
     () => this.#round(),
     () => {},
   );
@@ -24,11 +24,11 @@ export class HintListener {
     this.#config = config;
     this.#channel = channel;
     this.#onHint = onHint;
-    this.#routine.start();
+    this.#periodicTask.start();
   }
 
   async close(): Promise<void> {
-    const stopped = this.#routine.stop();
+    const stopped = this.#periodicTask.stop();
     this.#drop();
     await stopped;
   }
@@ -58,7 +58,7 @@ export class HintListener {
     const client = new pg.Client({ ...this.#config, query_timeout: PING_TIMEOUT_MS });
     this.#client = client;
     client.on('notification', ({ payload }) => this.#onHint(payload ?? ''));
-    client.on('error', () => this.#client === client && this.#routine.runWithin(0));
+    client.on('error', () => this.#client === client && this.#periodicTask.runWithin(0));
     await client.connect();
     if (!(await checkServer(client)).isDirect) this.#drop();
     return this.#client;

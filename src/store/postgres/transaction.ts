@@ -5,8 +5,8 @@ import { checkServer } from './check-server.ts';
 import type { Connections } from './connections.ts';
 import type { DatabaseClock } from './database-clock.ts';
 import { sqlStateOf } from './explain-error.ts';
-import { sendAll } from './pipeline.ts';
 import { allowPreparing } from './prepared.ts';
+import { sendAll } from './send-all.ts';
 import { announceTimeout } from './stalled-writers.ts';
 import { plain, type Query } from './translate.ts';
 

@@ -3,7 +3,7 @@ import sql, { raw } from 'sql-template-tag';
 import { RepriseError } from '../../core/reprise-error.ts';
 import { migrate } from '../migrate.ts';
 import { COPY_MARK } from '../queries/installation.ts';
-import { readLiveWorkers } from '../queries/workers.ts';
+import { readLiveWorkers } from '../queries/queues/workers.ts';
 import { sqliteDriver } from '../sqlite/sqlite-driver.ts';
 import { type Column, insertInput, type Statement, type Value } from '../statement.ts';
 import { Store } from '../store.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Role } from '../../../../src/core/role.ts';
+import type { Role } from '../../../../src/core/access/role.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 import { actionsColumn, type Column } from '../../ui/table.tsx';

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import { ROLES, type Role } from '../../../../src/core/role.ts';
+import { ROLES, type Role } from '../../../../src/core/access/role.ts';
 import { SelectField } from '../../ui/field.tsx';
 import { sentenceCase } from '../../ui/format.ts';
 

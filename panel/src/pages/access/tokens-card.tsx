@@ -1,6 +1,6 @@
 import { KeyRound, Plus } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Role } from '../../../../src/core/role.ts';
+import type { Role } from '../../../../src/core/access/role.ts';
 import { call } from '../../api/client.ts';
 import type { Item, Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';

@@ -1,6 +1,6 @@
 import { Plus, Users } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Role } from '../../../../src/core/role.ts';
+import type { Role } from '../../../../src/core/access/role.ts';
 import { call } from '../../api/client.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { queryClient, SESSION_KEY } from '../../api/query-client.ts';

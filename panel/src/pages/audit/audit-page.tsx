@@ -1,6 +1,6 @@
 import { ScrollText } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import type { Input, Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';

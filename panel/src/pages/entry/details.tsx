@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Reason } from '../../../../src/core/status.ts';
+import type { Reason } from '../../../../src/core/jobs/status.ts';
 import type { Entry } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
 import { type Fact, Facts } from '../../ui/facts.tsx';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { countEntries, formatCount } from '../../../../src/core/counted.ts';
+import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';

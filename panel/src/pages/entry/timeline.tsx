@@ -1,6 +1,6 @@
 import { Clock } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import { Badge, OUTCOMES, type Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';

@@ -1,6 +1,6 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
-import { isEntryStatus } from '../../../../src/core/status.ts';
+import { isEntryStatus } from '../../../../src/core/jobs/status.ts';
 import { call, callForText } from '../../api/client.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';

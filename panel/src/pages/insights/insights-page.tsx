@@ -1,6 +1,6 @@
 import { ChartLine, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { OTHER_STEPS } from '../../../../src/core/figures.ts';
+import { OTHER_STEPS } from '../../../../src/core/stats/figures.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';

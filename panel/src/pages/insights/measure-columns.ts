@@ -1,4 +1,4 @@
-import { formatCount } from '../../../../src/core/counted.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { formatDuration, formatPercent } from '../../ui/format.ts';
 import type { Column } from '../../ui/table.tsx';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import type { Tone } from '../../ui/badge.tsx';
 import { Chart, type Series } from '../../ui/chart.tsx';
 import { formatDuration, formatPercent } from '../../ui/format.ts';

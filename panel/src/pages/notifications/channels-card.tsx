@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted } from '../../../../src/core/text/counted.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';

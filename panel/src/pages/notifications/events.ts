@@ -1,4 +1,4 @@
-import type { NoticeEvent } from '../../../../src/core/notice.ts';
+import type { NoticeEvent } from '../../../../src/core/notifications/notice.ts';
 
 /** What each event means. */
 export const EVENTS: Record<NoticeEvent, string> = {

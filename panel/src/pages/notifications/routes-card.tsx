@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { NoticeEvent } from '../../../../src/core/notice.ts';
+import type { NoticeEvent } from '../../../../src/core/notifications/notice.ts';
 import { Card } from '../../ui/page.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 import type { Channel } from './channels-card.tsx';

@@ -1,6 +1,6 @@
 import { Send } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { blockOf } from '../../../../src/core/block-of.ts';
+import { holdReasonOf } from '../../../../src/core/flow/hold-reason.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';
@@ -75,7 +75,7 @@ function Outcome({ job: { status, history }, queue }: { job: Job; queue: string 
 
 function Waiting({ queue }: { queue: string }): ReactNode {
   const { data } = useRead('GET /admin/queues/{id}', { id: queue, every: 2000 });
-  const block = data && blockOf({ ...data, breakerOpen: Boolean(data.breaker?.opened_at) });
+  const block = data && holdReasonOf({ ...data, breakerOpen: Boolean(data.breaker?.opened_at) });
   if (!block) return <Notice>Sending…</Notice>;
   return (
     <Notice tone="warning">

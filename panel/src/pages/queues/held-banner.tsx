@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { href } from '../../routing/location.ts';
 import { formatDuration } from '../../ui/format.ts';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
-import { STATUSES } from '../../../../src/core/status.ts';
+import { STATUSES } from '../../../../src/core/jobs/status.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import { call } from '../../api/client.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { type CurrentRow, useCurrentRows } from '../../api/use-current-rows.ts';

@@ -1,4 +1,4 @@
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { formatDuration, formatList } from '../../ui/format.ts';
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Facts } from '../../ui/facts.tsx';

@@ -1,7 +1,7 @@
 import './replays.css';
 import type { ReactNode } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
-import { inFlight, isOpenReplay, type ReplayProgress } from '../../../../src/core/replay-progress.ts';
+import { inFlight, isOpenReplay, type ReplayProgress } from '../../../../src/core/replays/replay-progress.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 

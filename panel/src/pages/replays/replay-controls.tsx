@@ -1,7 +1,7 @@
 import { Pause, Play, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { countEntries } from '../../../../src/core/counted.ts';
-import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
+import { isOpenReplay } from '../../../../src/core/replays/replay-progress.ts';
+import { countEntries } from '../../../../src/core/text/counted.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
-import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
+import { isOpenReplay } from '../../../../src/core/replays/replay-progress.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { Badge } from '../../ui/badge.tsx';

@@ -1,6 +1,6 @@
 import { History } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { isOpenReplay } from '../../../../src/core/replay-progress.ts';
+import { isOpenReplay } from '../../../../src/core/replays/replay-progress.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';

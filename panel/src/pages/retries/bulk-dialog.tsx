@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useId, useReducer, useState } from 'react';
-import { countEntries, formatCount } from '../../../../src/core/counted.ts';
+import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import { MatchingRun, type MatchingVerb } from '../../actions/matching-run.ts';
 import { isRefusal } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';

@@ -1,7 +1,7 @@
 import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { groupsOfIds } from '../../../../src/core/bulk-requests.ts';
-import { countEntries } from '../../../../src/core/counted.ts';
+import { groupsOfIds } from '../../../../src/core/dlq/bulk-requests.ts';
+import { countEntries } from '../../../../src/core/text/counted.ts';
 import { urlOf } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { Dialog } from '../../ui/dialog.tsx';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
-import type { EventType } from '../../../../src/core/pipeline-options.ts';
-import { ERROR_CODES, REASONS } from '../../../../src/core/status.ts';
+import { ERROR_CODES, REASONS } from '../../../../src/core/jobs/status.ts';
+import type { EventType } from '../../../../src/core/pipelines/pipeline-options.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';

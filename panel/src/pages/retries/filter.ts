@@ -1,5 +1,5 @@
-import { BULK_TAKES } from '../../../../src/core/bulk-actions.ts';
-import { ENTRY_STATUSES } from '../../../../src/core/status.ts';
+import { BULK_TAKES } from '../../../../src/core/dlq/bulk-actions.ts';
+import { ENTRY_STATUSES } from '../../../../src/core/jobs/status.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import type { UrlState } from '../../routing/use-url-state.ts';

@@ -1,7 +1,7 @@
 import { Download, FastForward, RotateCcw } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { countEntries, formatCount } from '../../../../src/core/counted.ts';
 import { LIMITS } from '../../../../src/core/limits.ts';
+import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
 import { tellRetried } from '../../actions/tell-retried.ts';
 import { call } from '../../api/client.ts';

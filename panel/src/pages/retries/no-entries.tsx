@@ -1,6 +1,6 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { countEntries } from '../../../../src/core/counted.ts';
+import { countEntries } from '../../../../src/core/text/counted.ts';
 import { href } from '../../routing/location.ts';
 import { Notice } from '../../ui/notice.tsx';
 import type { PausedReplay } from './use-pauses.ts';

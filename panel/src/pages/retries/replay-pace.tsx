@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import { DEFAULT_CANARY, DEFAULT_RATE } from '../../../../src/core/bulk-actions.ts';
+import { DEFAULT_CANARY, DEFAULT_RATE } from '../../../../src/core/dlq/bulk-actions.ts';
 import { LIMITS } from '../../../../src/core/limits.ts';
 import { useRead } from '../../api/use-read.ts';
 import { Field } from '../../ui/field.tsx';

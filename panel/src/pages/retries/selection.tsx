@@ -1,6 +1,6 @@
 import { X } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
-import { countEntries, formatCount } from '../../../../src/core/counted.ts';
+import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import { actOnIds } from '../../actions/act-on-ids.ts';
 import { RemoveDialog } from '../../actions/remove-dialog.tsx';
 import type { EntryFilter } from '../../api/endpoints.ts';

@@ -1,6 +1,6 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { formatCount } from '../../../../src/core/counted.ts';
+import { formatCount } from '../../../../src/core/text/counted.ts';
 import { isRefusal } from '../../api/client.ts';
 import type { EntryFilter, Item } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';

@@ -1,4 +1,4 @@
-import { DEFAULT_TERMS } from '../../../../src/core/schedule-terms.ts';
+import { DEFAULT_TERMS } from '../../../../src/core/schedules/schedule-terms.ts';
 import { ApiError } from '../../api/client.ts';
 import { jsonProblem } from '../entry/json-problem.ts';
 import type { ScheduleDetail } from './use-schedule.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
+import { SCHEDULE_WAITS } from '../../../../src/core/jobs/retry-policy.ts';
 import { Field } from '../../ui/field.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import type { DraftProps } from './draft.ts';

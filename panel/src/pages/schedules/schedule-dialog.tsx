@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import { isChannelQueue } from '../../../../src/core/channel-queue.ts';
+import { isChannelQueue } from '../../../../src/core/notifications/channel-queue.ts';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';

@@ -1,7 +1,7 @@
 import './schedules.css';
 import { Pencil, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { call } from '../../api/client.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href, navigate } from '../../routing/location.ts';

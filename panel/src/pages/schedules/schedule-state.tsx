@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../../../src/core/counted.ts';
+import { counted } from '../../../../src/core/text/counted.ts';
 import { href } from '../../routing/location.ts';
 import { Badge, type Tone } from '../../ui/badge.tsx';
 import { formatTime, sentenceCase } from '../../ui/format.ts';

@@ -1,7 +1,7 @@
-import { counted } from '../../../../src/core/counted.ts';
-import { isBlank } from '../../../../src/core/is-blank.ts';
-import { SCHEDULE_WAITS } from '../../../../src/core/retry-policy.ts';
-import { describeChannels } from '../../../../src/core/schedule-channels.ts';
+import { SCHEDULE_WAITS } from '../../../../src/core/jobs/retry-policy.ts';
+import { describeChannels } from '../../../../src/core/schedules/schedule-channels.ts';
+import { counted } from '../../../../src/core/text/counted.ts';
+import { isBlank } from '../../../../src/core/text/is-blank.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { formatDuration, formatTime } from '../../ui/format.ts';
 import { retryInWords } from '../queues/policy-words.ts';

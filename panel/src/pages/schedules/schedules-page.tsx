@@ -1,7 +1,7 @@
 import './schedules.css';
 import { CalendarClock, Plus } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';

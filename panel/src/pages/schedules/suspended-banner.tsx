@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted, formatCount } from '../../../../src/core/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { Notice } from '../../ui/notice.tsx';
 import { ScheduleLinks } from './schedule-links.tsx';
 import type { Schedule } from './schedule-words.ts';

@@ -1,5 +1,5 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
-import { jsonSourceAt } from '../../../../src/core/json-source.ts';
+import { jsonSourceAt } from '../../../../src/core/text/json-source.ts';
 import { callForText } from '../../api/client.ts';
 import type { Schedule } from './schedule-words.ts';
 

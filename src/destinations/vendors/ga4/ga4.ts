@@ -1,11 +1,11 @@
-import type { Destination } from '../../../core/destination.ts';
-import type { Ga4Event, Ga4Options } from '../../../core/ga4-options.ts';
-import { refusal } from '../../faults.ts';
+import type { Destination } from '../../../core/destinations/destination.ts';
+import type { Ga4Event, Ga4Options } from '../../../core/destinations/ga4-options.ts';
+import { permanentError } from '../../faults.ts';
 import type { Fetch } from '../../platform.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
 import { checkAge } from '../mapped-fields.ts';
-import { groupRows, MOST_CALLS, type Row, type Shipment, settleAll } from '../shipment.ts';
+import { groupRows, MOST_CALLS, type Row, settleAll, type VendorBatch } from '../vendor-batch.ts';
 import { toMeasurement } from './measurement.ts';
 import { measurementSchema } from './measurement-rules.ts';
 
@@ -18,14 +18,14 @@ export function ga4Destination(options: Ga4Options, fetch?: Fetch): Destination 
   const url = `${baseUrl}/mp/collect?${new URLSearchParams({ measurement_id: measurementId, api_secret: apiSecret })}`;
   const secrets = [apiSecret];
 
-  async function send(rows: readonly Row<Ga4Event>[], shipment: Shipment): Promise<void> {
+  async function send(rows: readonly Row<Ga4Event>[], vendorBatch: VendorBatch): Promise<void> {
     const events = rows.map(({ item: { name, params, timestamp_micros } }) => ({ name, params, timestamp_micros }));
     const body = { ...requestOf(rows[0] as Row<Ga4Event>), events };
     if (new TextEncoder().encode(JSON.stringify(body)).length >= MOST_BYTES) {
-      const tooLarge = refusal('INVALID_EVENT', 'GA4 cannot take this event: it is over 130 kB');
-      return shipment.halve(rows, tooLarge, (half) => send(half, shipment));
+      const tooLarge = permanentError('INVALID_EVENT', 'GA4 cannot take this event: it is over 130 kB');
+      return vendorBatch.halve(rows, tooLarge, (half) => send(half, vendorBatch));
     }
-    const reply = await shipment.call(rows, { url, body, secrets });
+    const reply = await vendorBatch.call(rows, { url, body, secrets });
     if (!reply.ok) throw faultOfStatus('GA4', reply);
     settleAll(rows, undefined);
   }
@@ -45,10 +45,10 @@ export function ga4Destination(options: Ga4Options, fetch?: Fetch): Destination 
         schema: measurementSchema,
         // GA4 would take an older one, and move it to another day.
         check: (item, _event, now) => checkAge('GA4', now - item.timestamp_micros / 1000, 3),
-        send: (rows, shipment) =>
-          shipment.each(
+        send: (rows, vendorBatch) =>
+          vendorBatch.each(
             groupRows(rows, (row) => JSON.stringify(requestOf(row))),
-            (ofOnePerson) => send(ofOnePerson, shipment),
+            (ofOnePerson) => send(ofOnePerson, vendorBatch),
           ),
       },
       options,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type Ga4Event, ga4EventNameSchema, ga4NameSchema } from '../../../core/ga4-options.ts';
+import { type Ga4Event, ga4EventNameSchema, ga4NameSchema } from '../../../core/destinations/ga4-options.ts';
+import { currencySchema } from '../../../core/destinations/vendor-options.ts';
 import { strict } from '../../../core/validate.ts';
-import { currencySchema } from '../../../core/vendor-options.ts';
 import { amountSchema, present } from '../mapped-fields.ts';
 
 export const MOST_PARAMS = 25;

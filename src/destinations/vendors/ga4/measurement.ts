@@ -1,5 +1,5 @@
-import { cleanText } from '../../../core/clean-text.ts';
-import { type Ga4Event, type Ga4Options, ga4NameSchema } from '../../../core/ga4-options.ts';
+import { type Ga4Event, type Ga4Options, ga4NameSchema } from '../../../core/destinations/ga4-options.ts';
+import { cleanText } from '../../../core/text/clean-text.ts';
 import { type EventReader, isRecord, wordsOfConsent } from '../event-reader.ts';
 import { present } from '../mapped-fields.ts';
 import { MOST_PARAMS, PAGE_LENGTHS, VALUE_LENGTH } from './measurement-rules.ts';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import { kindOfReason, type ReasonKind } from '../../../core/google-ads-reasons.ts';
-import { setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
+import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import { kindOfReason, type ReasonKind } from '../../../core/destinations/google-ads-reasons.ts';
+import { retryableError, THROTTLED, UNAVAILABLE } from '../../faults.ts';
 import { readRetryAfter } from '../../retry-after.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import type { Row, Shipment } from '../shipment.ts';
+import type { Row, VendorBatch } from '../vendor-batch.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
 import { isSetUp, judgeRefusal } from './judge-reason.ts';
@@ -47,12 +47,12 @@ type Rows = readonly Row<Conversion>[];
 export class ClickUpload {
   readonly #options: GoogleAdsOptions<number>;
   readonly #client: GoogleClient;
-  readonly #shipment: Shipment;
+  readonly #vendorBatch: VendorBatch;
 
-  constructor(options: GoogleAdsOptions<number>, client: GoogleClient, shipment: Shipment) {
+  constructor(options: GoogleAdsOptions<number>, client: GoogleClient, vendorBatch: VendorBatch) {
     this.#options = options;
     this.#client = client;
-    this.#shipment = shipment;
+    this.#vendorBatch = vendorBatch;
   }
 
   readonly deliver = async (rows: Rows): Promise<void> => {
@@ -63,8 +63,12 @@ export class ClickUpload {
     for (const problem of problems) this.#throwIfOfAll(problem, reply, rows);
     const general = problems.find(({ index }) => index === undefined);
     if (reply.status === 400 && problems[0])
-      return this.#shipment.halve(rows, this.#judge(general ?? problems[0], rows[0] as Row<Conversion>), this.deliver);
-    if (!reply.ok || !answer) throw faultOfStatus(this.#shipment.vendor, reply, failure?.message);
+      return this.#vendorBatch.halve(
+        rows,
+        this.#judge(general ?? problems[0], rows[0] as Row<Conversion>),
+        this.deliver,
+      );
+    if (!reply.ok || !answer) throw faultOfStatus(this.#vendorBatch.vendor, reply, failure?.message);
 
     const byIndex = new Map<number | undefined, Problem>();
     for (const problem of problems)
@@ -80,16 +84,16 @@ export class ClickUpload {
           reply.status,
           JSON.stringify(problem ? { reason: problem.reason, message: problem.message } : result),
         );
-      if (!problem) row.settle(recorded ? undefined : faultOfStatus(this.#shipment.vendor, reply));
+      if (!problem) row.settle(recorded ? undefined : faultOfStatus(this.#vendorBatch.vendor, reply));
       else if (problem.kind === 'repeated' && rows.length > 1) again.push([row]);
       else row.settle(this.#judge(problem, row));
     }
-    await this.#shipment.split(again, this.deliver);
+    await this.#vendorBatch.split(again, this.deliver);
   };
 
   #upload(rows: Rows): Promise<VendorReply> {
     const { baseUrl = BASE_URL, apiVersion = VERSION, customerId, loginCustomerId, developerToken } = this.#options;
-    return this.#client.call(this.#shipment, rows, {
+    return this.#client.call(this.#vendorBatch, rows, {
       url: `${baseUrl}/${apiVersion}/customers/${customerId}:uploadClickConversions`,
       headers: {
         ...(loginCustomerId && { 'login-customer-id': loginCustomerId }),
@@ -108,8 +112,8 @@ export class ClickUpload {
     if (reply.ok) return;
     const said = `Google Ads answered ${reason}: ${message}`;
     const waitMs = readRetryAfter(retryDelay?.replace(/(\.\d+)?s$/, ''), 0) ?? reply.retryAfterMs;
-    if (kind === 'quota') throw setback(THROTTLED, said, waitMs);
-    if (kind === 'transient') throw setback(UNAVAILABLE, said, waitMs);
+    if (kind === 'quota') throw retryableError(THROTTLED, said, waitMs);
+    if (kind === 'transient') throw retryableError(UNAVAILABLE, said, waitMs);
   }
 
   #judge(problem: Problem, { item }: Row<Conversion>): unknown {

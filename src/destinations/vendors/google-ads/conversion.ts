@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { GoogleAdsConversion, GoogleAdsOptions } from '../../../core/google-ads-options.ts';
+import type { GoogleAdsConversion, GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import { currencySchema, numericIdSchema } from '../../../core/destinations/vendor-options.ts';
 import { strict } from '../../../core/validate.ts';
-import { currencySchema, numericIdSchema } from '../../../core/vendor-options.ts';
 import type { EventReader } from '../event-reader.ts';
 import { asEmail, asPhoneDigits, hashIdentifier } from '../hash-identifier.ts';
 import { amountSchema } from '../mapped-fields.ts';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import { kindOfReason } from '../../../core/google-ads-reasons.ts';
-import { HoldQueue, Snooze } from '../../../core/handler-signals.ts';
-import { setback, UNAVAILABLE } from '../../faults.ts';
+import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import { kindOfReason } from '../../../core/destinations/google-ads-reasons.ts';
+import { HoldQueue, Snooze } from '../../../core/jobs/handler-signals.ts';
+import { retryableError, UNAVAILABLE } from '../../faults.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import { groupRows, partOf, progressOf, type Row, type Shipment, settleAll } from '../shipment.ts';
+import { groupRows, partOf, progressOf, type Row, settleAll, type VendorBatch } from '../vendor-batch.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
 import { readIngestError, type Violation } from './ingest-error.ts';
@@ -38,15 +38,15 @@ type DataManagerOptions = GoogleAdsOptions<number> & { readonly retryEvery?: num
 export class DataManager {
   readonly #options: DataManagerOptions;
   readonly #client: GoogleClient;
-  readonly #shipment: Shipment;
+  readonly #vendorBatch: VendorBatch;
   readonly #notFound: NotFoundHistory;
   readonly #baseUrl: string;
   readonly #confirmAfterMs: number;
 
-  constructor(options: DataManagerOptions, client: GoogleClient, shipment: Shipment, notFound: NotFoundHistory) {
+  constructor(options: DataManagerOptions, client: GoogleClient, vendorBatch: VendorBatch, notFound: NotFoundHistory) {
     this.#options = options;
     this.#client = client;
-    this.#shipment = shipment;
+    this.#vendorBatch = vendorBatch;
     this.#notFound = notFound;
     this.#baseUrl = options.baseUrl ?? BASE_URL;
     this.#confirmAfterMs = options.confirmAfter ?? CONFIRM_AFTER_MS;
@@ -64,8 +64,8 @@ export class DataManager {
     const alike = groupRows(unsent, ({ job, item }) =>
       [item.conversionActionId, job.attempt > 1, item.adUserData === false].join(),
     );
-    await this.#shipment.each(alike, this.#ingest);
-    await this.#shipment.each(
+    await this.#vendorBatch.each(alike, this.#ingest);
+    await this.#vendorBatch.each(
       groupRows(waiting, (row) => receiptOf(row).requestId),
       this.#confirm,
     );
@@ -82,11 +82,11 @@ export class DataManager {
       productDestinationId: action,
     };
     const body = { destinations: [destination], encoding: 'HEX', events: rows.map(({ item }) => toEvent(item)) };
-    const reply = await this.#client.call(this.#shipment, rows, { url: `${this.#baseUrl}/v1/events:ingest`, body });
+    const reply = await this.#client.call(this.#vendorBatch, rows, { url: `${this.#baseUrl}/v1/events:ingest`, body });
     const accepted = reply.ok ? acceptedSchema.safeParse(reply.json).data : undefined;
     if (!accepted) return this.#sortOut(rows, reply, afterNotFound);
     this.#notFound.noteAccepted(action);
-    const sent = { requestId: accepted.requestId, sentAt: this.#shipment.now(), size: rows.length };
+    const sent = { requestId: accepted.requestId, sentAt: this.#vendorBatch.now(), size: rows.length };
     for (const [index, row] of rows.entries())
       row.settle(new Snooze(this.#confirmAfterMs, { state: { ...sent, index } satisfies Receipt }));
   };
@@ -94,14 +94,14 @@ export class DataManager {
   /** Nothing of a refused request was processed, so the rows that are not to blame go again. */
   async #sortOut(rows: Rows, reply: VendorReply, afterNotFound: boolean): Promise<void> {
     const error = readIngestError(reply.json);
-    if (!error || reply.status !== 400) throw faultOfStatus(this.#shipment.vendor, reply, error?.message);
+    if (!error || reply.status !== 400) throw faultOfStatus(this.#vendorBatch.vendor, reply, error?.message);
     const judge = (violation: Violation): unknown =>
       judgeRefusal(violation, (rows[0] as Row<Conversion>).item, this.#options);
     const ofAll = error.violations.find(
       (violation) => concernsAll(violation) || (afterNotFound && isAmbiguous(violation)),
     );
     if (ofAll?.kind === 'transient')
-      throw setback(UNAVAILABLE, `Google Ads answered ${ofAll.reason}: ${ofAll.message}`);
+      throw retryableError(UNAVAILABLE, `Google Ads answered ${ofAll.reason}: ${ofAll.message}`);
     if (ofAll) throw judge(ofAll);
 
     const innocent = new Set(rows);
@@ -114,10 +114,10 @@ export class DataManager {
       if (isAmbiguous(violation)) notFound.set(row, violation);
       else row.settle(judge(violation));
     }
-    if (innocent.size === rows.length) return this.#shipment.halve(rows, judge(error.violations[0]), this.#ingest);
+    if (innocent.size === rows.length) return this.#vendorBatch.halve(rows, judge(error.violations[0]), this.#ingest);
 
     for (const row of notFound.keys()) this.#notFound.noteRefused(row);
-    await this.#shipment.each([[...innocent]], (others) => this.#ingest(others, notFound.size > 0));
+    await this.#vendorBatch.each([[...innocent]], (others) => this.#ingest(others, notFound.size > 0));
     for (const [row, violation] of notFound)
       row.settle(judge(this.#notFound.isCausedByClick(row) ? { ...violation, kind: 'newClick' } : violation));
   }
@@ -125,13 +125,16 @@ export class DataManager {
   readonly #confirm = async (rows: Rows): Promise<void> => {
     const { requestId, sentAt, size } = receiptOf(rows[0] as Row<Conversion>);
     const url = `${this.#baseUrl}/v1/requestStatus:retrieve?${new URLSearchParams({ requestId })}`;
-    const reply = await this.#client.call(this.#shipment, rows, { url });
+    const reply = await this.#client.call(this.#vendorBatch, rows, { url });
     const said = readIngestError(reply.json)?.message;
     if (reply.status === 400 || reply.status === 404)
-      return settleAll(rows, setback('UNCONFIRMED', 'Google Ads has no status for the request, so it is sent again'));
-    if (!reply.ok) throw faultOfStatus(this.#shipment.vendor, reply, said);
+      return settleAll(
+        rows,
+        retryableError('UNCONFIRMED', 'Google Ads has no status for the request, so it is sent again'),
+      );
+    if (!reply.ok) throw faultOfStatus(this.#vendorBatch.vendor, reply, said);
     const statusOf = readRequestStatus(reply.json, size);
-    if (!statusOf) throw setback('UNCONFIRMED', 'Google Ads has not confirmed the request in 24 hours');
+    if (!statusOf) throw retryableError('UNCONFIRMED', 'Google Ads has not confirmed the request in 24 hours');
     const mixed: Row<Conversion>[] = [];
     for (const row of rows) {
       const status = statusOf(receiptOf(row).index);
@@ -142,18 +145,18 @@ export class DataManager {
     }
     // Google keeps one conversion for each transaction id, so those that it did record are not counted twice.
     const parts = groupRows(mixed, (row) => Math.floor((receiptOf(row).index * PARTS) / size));
-    await this.#shipment.split(parts, this.#ingest);
+    await this.#vendorBatch.split(parts, this.#ingest);
   };
 
   /** The wait for Google's answer is part of the wait between two sendings. */
   #restOfWait(sentAt: number): number | null {
     const { retryEvery } = this.#options;
-    return retryEvery === undefined ? null : Math.max(0, sentAt + retryEvery - this.#shipment.now());
+    return retryEvery === undefined ? null : Math.max(0, sentAt + retryEvery - this.#vendorBatch.now());
   }
 
   /** Trouble in finding out says nothing of the conversion, so the job keeps its receipt and asks again. */
   #putOff({ sentAt }: Receipt, thrown: unknown): unknown {
-    const waitedMs = this.#shipment.now() - sentAt;
+    const waitedMs = this.#vendorBatch.now() - sentAt;
     if (thrown instanceof Snooze || thrown instanceof HoldQueue || waitedMs >= PATIENCE_MS) return thrown;
     return new Snooze(Math.min(Math.max(waitedMs, this.#confirmAfterMs) / 3, LONGEST_POLL_MS));
   }

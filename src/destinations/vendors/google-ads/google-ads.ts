@@ -1,8 +1,8 @@
-import type { Destination } from '../../../core/destination.ts';
-import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import { Snooze } from '../../../core/handler-signals.ts';
-import type { RetrySettings } from '../../../core/queue-options.ts';
-import { overDefaultRetry } from '../../../core/retry-policy.ts';
+import type { Destination } from '../../../core/destinations/destination.ts';
+import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import { Snooze } from '../../../core/jobs/handler-signals.ts';
+import { overDefaultRetry } from '../../../core/jobs/retry-policy.ts';
+import type { RetrySettings } from '../../../core/queues/queue-options.ts';
 import type { Fetch } from '../../platform.ts';
 import { deliverEvents } from '../deliver-events.ts';
 import { ClickUpload } from './click-upload.ts';
@@ -40,7 +40,7 @@ export function googleAdsDestination(
         map: (event) => toConversion(event, options),
         schema: options.sendEmailAndPhone === false ? clickOnlySchema : conversionSchema,
         check: (_item, event, now) => gather(event.arrival, gatherMs, now),
-        send: (rows, shipment) => new Api(apiOptions, client, shipment, notFound).deliver(rows),
+        send: (rows, vendorBatch) => new Api(apiOptions, client, vendorBatch, notFound).deliver(rows),
       },
       options,
       fetch,

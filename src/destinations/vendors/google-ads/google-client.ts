@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import { hold } from '../../faults.ts';
+import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import { holdError } from '../../faults.ts';
 import { faultOfStatus, type VendorReply, type VendorRequest } from '../call-vendor.ts';
-import type { Row, Shipment } from '../shipment.ts';
+import type { Row, VendorBatch } from '../vendor-batch.ts';
 
 const TOKEN_URL = 'https://oauth2.googleapis.com/token';
 const RENEW_EARLY_MS = 300_000;
@@ -22,27 +22,27 @@ export class GoogleClient {
   }
 
   async call(
-    shipment: Shipment,
+    vendorBatch: VendorBatch,
     rows: readonly Row<unknown>[],
     request: Omit<VendorRequest, 'secrets'>,
   ): Promise<VendorReply> {
     const callWith = (token: string): Promise<VendorReply> =>
-      shipment.call(rows, {
+      vendorBatch.call(rows, {
         ...request,
         headers: { ...request.headers, authorization: `Bearer ${token}` },
         secrets: [...this.secrets, token],
       });
     const kept = this.#token;
-    if (kept && shipment.now() < kept.renewAt) {
+    if (kept && vendorBatch.now() < kept.renewAt) {
       const reply = await callWith(kept.value);
       // A token can be revoked before its time.
       if (reply.status !== 401) return reply;
       if (this.#token === kept) this.#token = undefined;
     }
-    return callWith(await this.#refresh(shipment));
+    return callWith(await this.#refresh(vendorBatch));
   }
 
-  async #refresh(shipment: Shipment): Promise<string> {
+  async #refresh(vendorBatch: VendorBatch): Promise<string> {
     const { clientId, clientSecret, refreshToken, tokenUrl = TOKEN_URL } = this.#options;
     const body = new URLSearchParams({
       grant_type: 'refresh_token',
@@ -51,17 +51,20 @@ export class GoogleClient {
       refresh_token: refreshToken,
     });
     // For no rows, as the reply holds the token.
-    const reply = await shipment.call([], { url: tokenUrl, body, secrets: this.secrets });
+    const reply = await vendorBatch.call([], { url: tokenUrl, body, secrets: this.secrets });
     const grant = reply.ok ? grantSchema.safeParse(reply.json).data : undefined;
     if (grant) {
       const lifeMs = grant.expires_in * 1000;
-      const renewAt = shipment.now() + Math.max(lifeMs / 2, lifeMs - RENEW_EARLY_MS);
+      const renewAt = vendorBatch.now() + Math.max(lifeMs / 2, lifeMs - RENEW_EARLY_MS);
       this.#token = { value: grant.access_token, renewAt };
       return grant.access_token;
     }
     const denial = denialSchema.safeParse(reply.json).data;
     const said = denial && (denial.error_description ?? denial.error);
     if (!denial || ![400, 401].includes(reply.status)) throw faultOfStatus("Google's token service", reply, said);
-    throw hold(denial.error, `Google refused the credentials (${said}). Check clientId, clientSecret and refreshToken`);
+    throw holdError(
+      denial.error,
+      `Google refused the credentials (${said}). Check clientId, clientSecret and refreshToken`,
+    );
   }
 }

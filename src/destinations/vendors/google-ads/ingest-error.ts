@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { kindOfReason, type ReasonKind } from '../../../core/google-ads-reasons.ts';
+import { kindOfReason, type ReasonKind } from '../../../core/destinations/google-ads-reasons.ts';
 import type { Problem } from './judge-reason.ts';
 
 const violationSchema = z.object({

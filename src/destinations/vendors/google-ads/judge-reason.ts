@@ -1,6 +1,6 @@
-import type { GoogleAdsOptions } from '../../../core/google-ads-options.ts';
-import type { ReasonKind } from '../../../core/google-ads-reasons.ts';
-import { hold, refusal, setback, THROTTLED } from '../../faults.ts';
+import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
+import type { ReasonKind } from '../../../core/destinations/google-ads-reasons.ts';
+import { holdError, permanentError, retryableError, THROTTLED } from '../../faults.ts';
 import type { Conversion } from './conversion.ts';
 
 /** Why either API did not record a conversion. */
@@ -27,15 +27,15 @@ export function judgeRefusal(problem: Problem, conversion: Conversion, options: 
   const { kind, reason } = problem;
   // An action for some events only must not hold up the others.
   const holds = kind === 'actionSetUp' ? isMainAction(conversion.conversionActionId, options) : isSetUp(kind);
-  return holds ? hold(reason, describe(problem)) : judgeReason(problem);
+  return holds ? holdError(reason, describe(problem)) : judgeReason(problem);
 }
 
 /** The outcome of a conversion where the queue is not to be held. `waitMs` replaces the policy's wait before a retry. */
 export function judgeReason(problem: Problem, waitMs: number | null = null): unknown {
   const { kind, reason } = problem;
   if (kind === 'duplicate') return { duplicate: true };
-  if (kind === 'invalid') return refusal(reason, describe(problem));
-  return setback(kind === 'quota' ? THROTTLED : reason, describe(problem), waitMs);
+  if (kind === 'invalid') return permanentError(reason, describe(problem));
+  return retryableError(kind === 'quota' ? THROTTLED : reason, describe(problem), waitMs);
 }
 
 function describe({ kind, reason, message }: Problem): string {

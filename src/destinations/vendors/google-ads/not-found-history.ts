@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Row } from '../shipment.ts';
+import type { Row } from '../vendor-batch.ts';
 import type { Conversion } from './conversion.ts';
 
 /**

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { kindOfReason } from '../../../core/google-ads-reasons.ts';
+import { kindOfReason } from '../../../core/destinations/google-ads-reasons.ts';
 
 const errorCountSchema = z.object({
   recordCount: z.coerce.number().default(0),

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import type { Destination } from '../../../core/destination.ts';
-import type { MetaEvent, MetaOptions } from '../../../core/meta-options.ts';
-import { hold, refusal, setback, THROTTLED, UNAVAILABLE } from '../../faults.ts';
+import type { Destination } from '../../../core/destinations/destination.ts';
+import type { MetaEvent, MetaOptions } from '../../../core/destinations/meta-options.ts';
+import { holdError, permanentError, retryableError, THROTTLED, UNAVAILABLE } from '../../faults.ts';
 import type { Fetch } from '../../platform.ts';
 import { faultOfStatus } from '../call-vendor.ts';
 import { deliverEvents, TWO_DAYS_OF_RETRIES } from '../deliver-events.ts';
 import type { EventReader } from '../event-reader.ts';
 import { checkAge } from '../mapped-fields.ts';
-import { type Row, type Shipment, settleAll } from '../shipment.ts';
+import { type Row, settleAll, type VendorBatch } from '../vendor-batch.ts';
 import { serverEventSchema, toServerEvent } from './server-event.ts';
 import { withExactIds } from './user-data.ts';
 
@@ -40,17 +40,17 @@ export function metaDestination(options: MetaOptions, fetch?: Fetch): Destinatio
   function check(item: MetaEvent, event: EventReader, now: number): void {
     // The API has no field that says so, and whatever it is sent it matches to a person.
     if (event.consent(options.consentCategory).adUserData === false)
-      throw refusal(
+      throw permanentError(
         'DENIED_CONSENT',
         'The person has refused the use of their data for advertising, so Meta gets none',
       );
     checkAge('Meta', now - item.event_time * 1000, item.action_source === 'physical_store' ? 62 : 7);
   }
 
-  async function send(rows: readonly Row<MetaEvent>[], shipment: Shipment): Promise<void> {
+  async function send(rows: readonly Row<MetaEvent>[], vendorBatch: VendorBatch): Promise<void> {
     // In the body, the token stays out of proxies' logs.
     const body = { data: rows.map(({ item }) => item), access_token: accessToken, test_event_code: testEventCode };
-    const reply = await shipment.call(rows, { url: `${baseUrl}/${apiVersion}/${pixelId}/events`, body, secrets });
+    const reply = await vendorBatch.call(rows, { url: `${baseUrl}/${apiVersion}/${pixelId}/events`, body, secrets });
     if (reply.ok && receiptSchema.safeParse(reply.json).data?.events_received === rows.length)
       return settleAll(rows, undefined);
     const error = errorSchema.safeParse(reply.json).data?.error;
@@ -58,11 +58,12 @@ export function metaDestination(options: MetaOptions, fetch?: Fetch): Destinatio
     const code = [error.code, error.error_subcode ?? []].flat().join('/');
     const said = [error.error_user_title ?? error.message, error.error_user_msg ?? []].flat().join(': ');
     const message = `Meta answered error ${code}: ${said}`;
-    if (THROTTLING.test(String(error.code))) throw setback(THROTTLED, message, reply.retryAfterMs);
-    if (error.is_transient || PASSING.test(String(error.code))) throw setback(UNAVAILABLE, message, reply.retryAfterMs);
-    if (SET_UP.test(code)) throw hold(code, `${message}. Check accessToken, pixelId and apiVersion`);
+    if (THROTTLING.test(String(error.code))) throw retryableError(THROTTLED, message, reply.retryAfterMs);
+    if (error.is_transient || PASSING.test(String(error.code)))
+      throw retryableError(UNAVAILABLE, message, reply.retryAfterMs);
+    if (SET_UP.test(code)) throw holdError(code, `${message}. Check accessToken, pixelId and apiVersion`);
     if (error.code !== INVALID_PARAMETER) throw faultOfStatus('Meta', reply, `error ${code}: ${said}`);
-    await shipment.halve(rows, refusal(code, message), (half) => send(half, shipment));
+    await vendorBatch.halve(rows, permanentError(code, message), (half) => send(half, vendorBatch));
   }
 
   const map = (event: EventReader): MetaEvent => toServerEvent(event, options);

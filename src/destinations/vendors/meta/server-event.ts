@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { ACTION_SOURCES, type MetaEvent, type MetaOptions } from '../../../core/meta-options.ts';
-import { currencySchema } from '../../../core/vendor-options.ts';
+import { ACTION_SOURCES, type MetaEvent, type MetaOptions } from '../../../core/destinations/meta-options.ts';
+import { currencySchema } from '../../../core/destinations/vendor-options.ts';
 import type { EventReader } from '../event-reader.ts';
 import { amountSchema, present } from '../mapped-fields.ts';
 import { toUserData, userDataSchema } from './user-data.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { MetaEvent } from '../../../core/meta-options.ts';
+import type { MetaEvent } from '../../../core/destinations/meta-options.ts';
 import { type EventReader, isRecord } from '../event-reader.ts';
 import { hashIdentifier } from '../hash-identifier.ts';
 import { present } from '../mapped-fields.ts';

@@ -1,0 +1,94 @@
+import type { CreatedToken, Token, User } from '../../../core/access/accounts.ts';
+import type { List } from '../../../core/list.ts';
+import type { Wire } from '../../../http/wire.ts';
+import { type Client, path } from '../../client/client.ts';
+import type { CommonFlags } from '../../client/with-client.ts';
+import { misuse } from '../../failure.ts';
+import { type Column, listOf } from '../../terminal/layout.ts';
+import { note, report } from '../../terminal/output.ts';
+import { relative } from '../../terminal/phrases.ts';
+import { readPassword } from '../../terminal/prompts.ts';
+
+type Flags = CommonFlags & { readonly role?: string };
+
+const COLUMNS: Column<Wire<User | Token>>[] = [
+  { title: 'ID', cell: ({ id }) => id },
+  { title: 'Name', cell: ({ name }) => name },
+  { title: 'Role', cell: ({ role }) => role },
+  { title: 'Created', cell: ({ created_at }) => relative(created_at), optional: true },
+];
+
+/** `reprise users list` */
+export async function listUsers(client: Client, flags: Flags): Promise<void> {
+  const users = await client.get<List<User>>('/v1/admin/users');
+  await report(flags, users, () => [
+    listOf(users, { none: 'There are no users. Add one: reprise users add NAME --role admin' }, [
+      ...COLUMNS,
+      { title: 'Signed in', cell: (user) => relative(user.last_sign_in_at) ?? 'never' },
+    ]),
+  ]);
+}
+
+/** `reprise users add` */
+export async function addUser(client: Client, flags: Flags, name: string): Promise<void> {
+  const user = await client.post<User>('/v1/admin/users', {
+    name,
+    role: flags.role,
+    password: await readPassword(name, client.signal),
+  });
+  await report(flags, user, () => [`Added ${user.name}, with the role ${user.role}, at ${client.name}.`]);
+}
+
+/** `reprise users password` */
+export async function setPassword(client: Client, flags: Flags, name: string): Promise<void> {
+  // Nobody should type a password twice to learn that the name was wrong.
+  const known = await client.get<User>(path`/v1/admin/users/${name}`);
+  const user = await change(client, known.id, { password: await readPassword(known.name, client.signal) });
+  await report(flags, user, () => [`${user.name} has a new password, and is signed out everywhere.`]);
+}
+
+/** `reprise users role` */
+export async function setRole(client: Client, flags: Flags, name: string, role: string): Promise<void> {
+  const user = await change(client, name, { role });
+  await report(flags, user, () => [`${user.name} now has the role ${user.role}.`]);
+}
+
+/** `reprise users remove` */
+export async function removeUser(client: Client, flags: Flags, name: string): Promise<void> {
+  const user = await client.call<User>('DELETE', path`/v1/admin/users/${name}`);
+  await report(flags, user, () => [`Removed ${user.name}.`]);
+}
+
+function change(client: Client, name: string, changes: object): Promise<Wire<User>> {
+  return client.call<User>('PATCH', path`/v1/admin/users/${name}`, { body: JSON.stringify(changes) });
+}
+
+/** `reprise tokens list` */
+export async function listTokens(client: Client, flags: Flags): Promise<void> {
+  const tokens = await client.get<List<Token>>('/v1/admin/tokens');
+  await report(flags, tokens, () => [
+    listOf(tokens, { none: 'There are no tokens. Make one: reprise tokens create NAME --role operator' }, [
+      ...COLUMNS,
+      { title: 'Used', cell: (token) => relative(token.last_used_at) ?? 'never' },
+    ]),
+  ]);
+}
+
+/** `reprise tokens create`. Only the token goes to standard output, for a script to capture. */
+export async function createToken(client: Client, flags: Flags, name: string): Promise<void> {
+  const created = await client.post<CreatedToken>('/v1/admin/tokens', { name, role: flags.role });
+  if (!flags.json)
+    note(
+      `Made the token ${created.name}, with the role ${created.role}, at ${client.name}.\nIt is shown only this once:`,
+    );
+  await report(flags, created, () => [created.token]);
+}
+
+/** `reprise tokens revoke` */
+export async function revokeToken(client: Client, flags: Flags, name: string): Promise<void> {
+  // The name goes into a URL, which proxies log. A short one is a name that happens to start as a secret does.
+  if (/rpt_[\w-]{20}/.test(name))
+    throw misuse('That is a secret token, so it was not sent. Use the id from "reprise tokens list".');
+  const token = await client.call<Token>('DELETE', path`/v1/admin/tokens/${name}`);
+  await report(flags, token, () => [`Revoked ${token.name}.`]);
+}

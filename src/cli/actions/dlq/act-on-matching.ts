@@ -1,0 +1,116 @@
+import { DEFAULT_CANARY } from '../../../core/dlq/bulk-actions.ts';
+import { type MatchingReply, MatchingRequests } from '../../../core/dlq/bulk-requests.ts';
+import { countEntries, formatCount } from '../../../core/text/counted.ts';
+import type { DryRun, Verb } from '../../../dlq/action-schemas.ts';
+import type { Wire } from '../../../http/wire.ts';
+import type { Client } from '../../client/client.ts';
+import { Failure, leavesDoubt, toFailure, withProgress } from '../../failure.ts';
+import { note, type Paragraph, print, report } from '../../terminal/output.ts';
+import { canaryText, filterText } from '../../terminal/phrases.ts';
+import { progressBar } from '../../terminal/progress-bar.ts';
+import { confirm, isInteractive } from '../../terminal/prompts.ts';
+import { describeEnd, followReplay, warnIfReplayHeld } from '../replays/replays.ts';
+import { type ActionFlags, VERBS } from './verbs.ts';
+
+/** How often a count may turn out to have grown before the command gives up. */
+const MOST_RECOUNTS = 5;
+
+/** Counts what a filter matches, asks, and acts on all of it, in as many requests as that takes. */
+export async function actOnMatching(client: Client, flags: ActionFlags, verb: Verb, filter: object): Promise<void> {
+  const request = { filter, ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY }) };
+  const dryRun = await client.post<DryRun>(`/v1/admin/dlq/${verb}-matching`, { ...request, dry_run: true });
+  const { matched } = dryRun;
+  const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
+  const advice = matched === 0 && verb === 'replay' && !flags.json && (await adviceOnRetrying(client, filter));
+  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, advice];
+  if (flags.dryRun) return report(flags, dryRun, unchanged);
+
+  const tally = new MatchingRequests();
+  tally.startFrom(dryRun);
+  if (matched === 0) return report(flags, resultOf(verb, tally), unchanged);
+  note(`${found}\nat ${client.name}.`);
+  await confirm(questionOf(verb, matched, flags), flags, client.signal);
+  await workThrough(client, flags, verb, { request, dryRun }, tally).catch((error) => {
+    throw withProgress(error, progressText(verb, tally, leavesDoubt(error)) + undoText(tally), resultOf(verb, tally));
+  });
+
+  const { replayId } = tally;
+  const summary = `${doneText(verb, tally)}.`;
+  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undoText(tally)]);
+  if (!flags.json) await print(summary);
+  const held = await warnIfReplayHeld(client, replayId);
+  if (!(flags.watch ?? (isInteractive() && !held)))
+    return report(flags, resultOf(verb, tally), () => [`To follow it: reprise replays watch ${replayId}`]);
+  const replay = await followReplay(client, replayId);
+  await report(flags, { ...resultOf(verb, tally), replay }, () => describeEnd(replay));
+}
+
+/** A replay takes only dead letters, so early in an outage it finds nothing although much is failing. */
+async function adviceOnRetrying(client: Client, filter: object): Promise<Paragraph> {
+  const waiting = { ...filter, status: 'retrying', running: false, limit: 1 };
+  const { total } = await client.get<{ total: number }>('/v1/admin/dlq', waiting);
+  return (
+    total > 0 &&
+    `A replay takes only pending entries. Still waiting to retry: ${formatCount(total)}.\n` +
+      'To try those now: reprise dlq retry-waiting, which takes --queue, --cause and the like.'
+  );
+}
+
+async function workThrough(
+  client: Client,
+  flags: ActionFlags,
+  verb: Verb,
+  { request, dryRun }: { request: object; dryRun: Wire<DryRun> },
+  tally: MatchingRequests,
+): Promise<void> {
+  const bar = progressBar(`entries ${VERBS[verb].done}`, { steady: false });
+  const showProgress = (): void => {
+    if (process.stderr.isTTY || dryRun.matched > dryRun.max_per_request)
+      bar.update(tally.moved, tally.moved + tally.remaining);
+  };
+  const send = (confirmation: object): Promise<MatchingReply> =>
+    client.post<MatchingReply>(`/v1/admin/dlq/${verb}-matching`, { ...request, ...confirmation });
+  for (let recounts = 0; ; recounts++) {
+    try {
+      showProgress();
+      await tally.sendAll(send, showProgress).finally(bar.stop);
+      break;
+    } catch (error) {
+      if (toFailure(error).code !== 'count_mismatch' || recounts === MOST_RECOUNTS) throw error;
+    }
+    note(`The count has changed: the filter now matches ${countEntries(tally.remaining)}.`);
+    await confirm(questionOf(verb, tally.remaining, flags), flags, client.signal);
+  }
+  if (tally.remaining > 0)
+    throw new Failure(
+      'lease_held',
+      `${countEntries(tally.remaining)} could not be taken, as when an attempt is running.`,
+    );
+}
+
+function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate }: ActionFlags): string {
+  const pace = rate === undefined ? '' : `, at up to ${rate} a second`;
+  const manner = verb === 'replay' ? `, with ${canaryText(canary)}${pace}` : '';
+  return `${VERBS[verb].ask} ${countEntries(matched)}${manner}?`;
+}
+
+function resultOf(verb: Verb, { moved, remaining, replayId, auditIds }: MatchingRequests): Record<string, unknown> {
+  const replay = verb === 'replay' && { replay_id: replayId ?? null };
+  const discard = verb === 'discard' && { audit_ids: auditIds };
+  return { matched: moved + remaining, [VERBS[verb].done]: moved, remaining, ...replay, ...discard };
+}
+
+function undoText({ auditIds }: MatchingRequests): string {
+  return auditIds.map((id) => `\nTo undo it: reprise dlq undo --audit ${id}`).join('');
+}
+
+function doneText(verb: Verb, { moved, replayId }: MatchingRequests): string {
+  return `${VERBS[verb].did} ${countEntries(moved)}${replayId ? ` as ${replayId}` : ''}`;
+}
+
+function progressText(verb: Verb, tally: MatchingRequests, inDoubt: boolean): string {
+  const doubt = 'The last request may have been carried out all the same: see "reprise audit".';
+  if (tally.moved === 0) return inDoubt ? doubt : 'Nothing was changed.';
+  const advice = inDoubt ? doubt : 'Run this again for those.';
+  return `${doneText(verb, tally)}, and ${formatCount(tally.remaining)} remain. ${advice}`;
+}

@@ -1,0 +1,78 @@
+import type { ImportResult } from '../../../core/dlq/exported-entry.ts';
+import { countEntries, formatCount } from '../../../core/text/counted.ts';
+import type { Client } from '../../client/client.ts';
+import type { CommonFlags } from '../../client/with-client.ts';
+import { leavesDoubt, misuse, withProgress } from '../../failure.ts';
+import { linesOf, NDJSON, type Part, partsOf } from '../../input/lines.ts';
+import { type Source, withSource } from '../../input/source.ts';
+import { report } from '../../terminal/output.ts';
+import { progressBar } from '../../terminal/progress-bar.ts';
+
+/** `reprise dlq import` */
+export async function importEntries(
+  client: Client,
+  flags: CommonFlags & { dryRun?: boolean },
+  file = '-',
+): Promise<void> {
+  if (file === '-' && process.stdin.isTTY) throw misuse('Name the file to import, or pipe it in.');
+  const result = await withSource(file, client.signal, async (source) => {
+    // Each part is stored whole or not at all. Checking them all first makes that true of a file with a wrong line.
+    const checked = await check(client, source).catch((error) => {
+      throw withProgress(error, 'Nothing was imported.', { imported: 0 });
+    });
+    return flags.dryRun ? checked.result : store(client, source, checked.lines);
+  });
+  const { imported, duplicates } = result;
+  const skipped =
+    duplicates > 0
+      ? `, leaving out ${formatCount(duplicates)} that ${duplicates === 1 ? 'is' : 'are'} here already`
+      : '';
+  await report(flags, flags.dryRun ? { ...result, dry_run: true } : result, () => [
+    `${flags.dryRun ? 'Would import' : 'Imported'} ${countEntries(imported)}${skipped}.`,
+  ]);
+}
+
+async function check(client: Client, source: Source): Promise<{ result: ImportResult; lines: number }> {
+  const result = { imported: 0, duplicates: 0 };
+  let lines = 0;
+  for await (const part of partsOf(linesOf(source))) {
+    if (lines === 0 && !part.body.trimStart().startsWith('{'))
+      throw misuse(
+        `Line ${part.first} of ${source.name} is not an entry. Only an NDJSON export can be imported, not CSV or a JSON array.`,
+      );
+    await send(client, part, result, true);
+    lines = part.last;
+  }
+  if (lines === 0)
+    throw misuse(`There is nothing in ${source.name}, as after an export that failed or matched nothing.`);
+  return { result, lines };
+}
+
+async function store(client: Client, source: Source, lines: number): Promise<ImportResult> {
+  const result = { imported: 0, duplicates: 0 };
+  const bar = progressBar('lines');
+  let through = 0;
+  try {
+    for await (const part of partsOf(linesOf(source))) {
+      await send(client, part, result, false);
+      through = part.last;
+      if (process.stderr.isTTY) bar.update(through, lines);
+    }
+    return result;
+  } catch (error) {
+    const progress = `Imported ${countEntries(result.imported)}${through > 0 ? `, up to line ${through}` : ''}${leavesDoubt(error) ? ', and perhaps the next part' : ''}.`;
+    throw withProgress(error, `${progress} Run this again for the rest: no entry is stored twice.`, result);
+  } finally {
+    bar.stop();
+  }
+}
+
+async function send(client: Client, { first, body }: Part, sum: ImportResult, dryRun: boolean): Promise<void> {
+  const { imported, duplicates } = await client.call<ImportResult>('POST', '/v1/admin/dlq/import', {
+    query: { first_line: first, dry_run: dryRun },
+    headers: NDJSON,
+    body,
+  });
+  sum.imported += imported;
+  sum.duplicates += duplicates;
+}

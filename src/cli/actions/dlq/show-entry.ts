@@ -1,0 +1,113 @@
+import type { EntryDetail, EntryPage } from '../../../core/dlq/entry-view.ts';
+import { parseId } from '../../../core/id.ts';
+import type { Attempt, JobDetail, Revision } from '../../../core/jobs/job-view.ts';
+import { formatCount } from '../../../core/text/counted.ts';
+import { jsonSourceAt } from '../../../core/text/json-source.ts';
+import type { Wire } from '../../../http/wire.ts';
+import { type Client, path } from '../../client/client.ts';
+import type { CommonFlags } from '../../client/with-client.ts';
+import { Failure, toFailure } from '../../failure.ts';
+import { fieldsOf, payloadSection, section, tableOf } from '../../terminal/layout.ts';
+import { type Paragraph, writeExact } from '../../terminal/output.ts';
+import { reportReply } from '../../terminal/payload-output.ts';
+import { absolute, moment, outcomeText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+
+/** An entry, or a job that has never failed. */
+type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
+
+const REASONS = {
+  exhausted: 'exhausted: its retries ran out',
+  permanent: 'permanent: refused for good, so it was not retried',
+  expired: 'expired: its time to live ran out',
+  crash_loop: 'crash_loop: it kept killing its worker',
+};
+
+/** `reprise dlq show` */
+export async function show(client: Client, flags: CommonFlags & { payload?: boolean }, given: string): Promise<void> {
+  const id = parseId('job', given) === null ? await idOfSearchKey(client, given) : given;
+  if (flags.payload) {
+    const payload = await client.text('GET', path`/v1/admin/jobs/${id}/payload`);
+    await writeExact(process.stdout.isTTY ? `${payload}\n` : payload);
+    return;
+  }
+  const text = await client.text('GET', path`/v1/admin/dlq/${id}`).catch((error) => {
+    if (toFailure(error).code !== 'not_found') throw error;
+    return client.text('GET', path`/v1/admin/jobs/${id}`);
+  });
+  await reportReply<JobDetail>(flags, text, (job) => describe(job, jsonSourceAt(text, ['payload'])));
+}
+
+function describe(job: Shown, payload: string | undefined): Paragraph[] {
+  const latest = job.history.findLast(({ outcome }) => outcome !== 'succeeded') ?? job.history.at(-1);
+  return [
+    facts(job),
+    payloadSection(payload),
+    ...job.revisions.map(describeRevision),
+    history(job.history),
+    ...(latest ? notesOf(latest) : []),
+    resultSection(job),
+  ];
+}
+
+function resultSection({ result, result_truncated }: Shown): Paragraph {
+  if (result === null || result === undefined) return false;
+  if (result_truncated) return section('Result (cut: it was too large to keep)', String(result));
+  return section('Result', JSON.stringify(result));
+}
+
+async function idOfSearchKey(client: Client, q: string): Promise<string> {
+  const { events, total } = await client.get<EntryPage>('/v1/admin/dlq', { q, status: 'all', limit: 1 });
+  if (events[0] && total === 1) return events[0].id;
+  if (total === 0) throw new Failure('not_found', `No entry has the id or search key "${q}". An id looks like job_42.`);
+  const advice = 'List them with "reprise dlq list --status all --search", and give an id.';
+  throw new Failure('ambiguous', `${formatCount(total)} entries have the search key "${q}". ${advice}`);
+}
+
+function facts(job: Shown): string {
+  const { error_code, error_detail, max_retries } = job;
+  const retries = max_retries === undefined ? '' : ` (${job.retries_used} of ${max_retries} retries used)`;
+  return fieldsOf([
+    ['Job', `${job.id} in ${job.queue}`],
+    ['Status', STATUS_LABELS[job.status] + (job.running && job.status !== 'running' ? ' (an attempt is running)' : '')],
+    ['Reason', job.status === 'pending' && job.reason && REASONS[job.reason]],
+    ['Error', job.error],
+    ['Code', [error_code, error_detail].filter(Boolean).join(', ')],
+    ['Step', job.step],
+    ['Version', job.version?.toString()],
+    ['Cause', job.cause_id],
+    ['Attempts', job.attempts + retries],
+    ['Created', moment(job.created_at)],
+    ['First failed', moment(job.first_failed_at)],
+    ['Last failed', moment(job.last_failed_at)],
+    ['Next attempt', moment(job.next_retry_at ?? job.due_at)],
+    ['Replay', job.replay_id],
+    ['Pipeline', job.pipeline_id],
+    ['Event', [job.event_type, job.event_name].filter(Boolean).join(': ')],
+    ...(job.search_keys ?? []).map(({ path, value }) => [path, value] as const),
+  ]);
+}
+
+function describeRevision({ revision, payload_text, replaced_by, replaced_at }: Wire<Revision>): string {
+  const name = revision === 0 ? 'Original payload' : `Revision ${revision}`;
+  return section(`${name}, replaced by ${replaced_by} at ${absolute(replaced_at)}`, payload_text ?? '');
+}
+
+function history(attempts: readonly Wire<Attempt>[]): string {
+  return tableOf(attempts, [
+    { title: '#', cell: ({ number }) => number },
+    { title: 'Started', cell: ({ started_at }) => absolute(started_at) },
+    { title: 'Trigger', cell: ({ trigger }) => trigger },
+    { title: 'Took', cell: ({ duration_ms }) => span(duration_ms), optional: true },
+    { title: 'By', cell: ({ actor }) => actor, optional: true },
+    { title: 'Outcome', cell: outcomeText, prose: true },
+  ]);
+}
+
+function notesOf({ number, response, logs, stack }: Wire<Attempt>): Paragraph[] {
+  const log = logs.map(({ offset_ms, message }) => `+${span(offset_ms)} ${message}`).join('\n');
+  return [
+    response && section(`Response to attempt ${number}: ${response.status}`, response.body || '(empty)'),
+    log && section(`Log of attempt ${number}`, log),
+    stack && section(`Stack of attempt ${number}`, stack),
+  ];
+}

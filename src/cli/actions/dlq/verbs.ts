@@ -1,0 +1,23 @@
+import type { CommonFlags } from '../../client/with-client.ts';
+import type { FilterFlags } from './filter.ts';
+
+/** The flags of the actions. Those after `dryRun` are a replay's. */
+export interface ActionFlags extends CommonFlags, FilterFlags {
+  readonly all?: boolean;
+  readonly yes?: boolean;
+  readonly ifVersion?: number;
+  readonly dryRun?: boolean;
+  readonly rate?: number;
+  readonly canary?: number;
+  readonly payload?: string;
+  readonly watch?: boolean;
+}
+
+/** The words for each action, and the name of its count in the API's result. */
+export const VERBS = {
+  replay: { ask: 'Replay', did: 'Queued a replay of', done: 'queued' },
+  discard: { ask: 'Discard', did: 'Discarded', done: 'discarded' },
+  restore: { ask: 'Restore', did: 'Restored', done: 'restored' },
+  undo: { ask: 'Undo the discard of', did: 'Undid the discard of', done: 'undone' },
+  remove: { ask: 'Delete for good', did: 'Deleted', done: 'removed' },
+} as const;

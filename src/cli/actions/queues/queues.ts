@@ -1,0 +1,120 @@
+import type { Status } from '../../../core/jobs/status.ts';
+import type { List } from '../../../core/list.ts';
+import type { QueueInfo, WorkerInfo } from '../../../core/queues/queue-view.ts';
+import { counted } from '../../../core/text/counted.ts';
+import type { Wire } from '../../../http/wire.ts';
+import { type Client, path } from '../../client/client.ts';
+import type { CommonFlags } from '../../client/with-client.ts';
+import { fieldsOf, listOf, tableOf } from '../../terminal/layout.ts';
+import { report } from '../../terminal/output.ts';
+import { HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+import { blockOfQueue, heldText } from '../flow/warn-if-held.ts';
+
+const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
+
+function stateOf(queue: Wire<QueueInfo>): string {
+  const block = blockOfQueue(queue);
+  return block ? STATES[block] : 'Working';
+}
+
+/** `reprise queues list` */
+export async function list(client: Client, flags: CommonFlags): Promise<void> {
+  const queues = await client.get<List<QueueInfo>>('/v1/admin/queues');
+  await report(flags, queues, () =>
+    queues.total === 0
+      ? ['There are no queues. Declare one in reprise.yaml or in code.']
+      : [
+          tableOf(queues.items, [
+            { title: 'Queue', cell: ({ name }) => name },
+            { title: 'State', cell: stateOf },
+            { title: 'Pending', cell: ({ counts }) => counts.pending },
+            { title: 'Retrying', cell: ({ counts }) => counts.retrying },
+            { title: 'Queued', cell: ({ counts }) => counts.queued },
+            { title: 'Held', cell: ({ held }) => held?.count ?? 0, optional: true },
+            { title: 'Workers', cell: ({ workers }) => workers, optional: true },
+            { title: 'Kind', cell: ({ kind }) => kind, optional: true },
+          ]),
+          `${STATUS_LABELS.pending}. ${STATUS_LABELS.retrying}. Held: due, but cannot start.`,
+          breakerNotes(queues.items),
+        ],
+  );
+}
+
+/** A line for each of the queues whose breaker is open, with the error that opened it. */
+export function breakerNotes(queues: readonly Wire<QueueInfo>[]): string {
+  return fieldsOf(
+    queues.map(({ name, breaker }) => [
+      'Breaker',
+      breaker?.opened_at &&
+        `Opened in ${name} ${relative(breaker.opened_at)}${breaker.reason ? `, by: ${breaker.reason}` : ''}`,
+    ]),
+  );
+}
+
+/** How many jobs are in each status, those that need a person first. */
+export function countsTable(counts: Record<Status, number>): string {
+  return tableOf(Object.keys(STATUS_LABELS) as Status[], [
+    { title: 'Status', cell: (status) => STATUS_LABELS[status] },
+    { title: 'Jobs', cell: (status) => counts[status] },
+  ]);
+}
+
+/** `reprise queues show` */
+export async function show(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.get<QueueInfo>(path`/v1/admin/queues/${name}`);
+  const { retry, rate_limit: limit, breaker, held } = queue;
+  const { waits } = retry;
+  const policy = {
+    waits: Array.isArray(waits) ? waits : { baseMs: waits.base_ms, factor: waits.factor, maxMs: waits.max_ms },
+    maxRetries: retry.max_retries,
+    ttlMs: retry.ttl_ms,
+  };
+  const probe = breaker?.next_probe_at
+    ? `next probe ${relative(breaker.next_probe_at)}`
+    : 'no job is waiting to be a probe';
+  const opened = breaker?.opened_at && `, since ${relative(breaker.opened_at)}; ${probe}`;
+  await report(flags, queue, () => [
+    fieldsOf([
+      ['Queue', queue.name],
+      ['State', stateOf(queue)],
+      ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
+      ['Oldest due', moment(queue.oldest_due_at)],
+      ['Kind', queue.kind],
+      ['Vendor', queue.vendor !== queue.kind && queue.vendor],
+      ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
+      ['Retries', retryText(policy)],
+      ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
+      ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],
+      ['Breaker', breaker ? breaker.state + (opened ?? '') : 'off'],
+      ['Opened by', opened && breaker.reason],
+    ]),
+    countsTable(queue.counts),
+  ]);
+}
+
+/** `reprise queues pause` */
+export async function pause(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/pause`);
+  await report(flags, queue, () => [`Paused ${queue.name}. Running jobs finish, and the rest wait.`]);
+}
+
+/** `reprise queues resume` */
+export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
+  const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
+  const block = blockOfQueue(queue);
+  await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${heldText(block, queue)}` : ''}.`]);
+}
+
+/** `reprise queues workers` */
+export async function workers(client: Client, flags: CommonFlags): Promise<void> {
+  const live = await client.get<List<WorkerInfo>>('/v1/admin/workers');
+  await report(flags, live, () => [
+    listOf(live, { none: 'No worker is up.' }, [
+      { title: 'Host', cell: ({ host }) => host },
+      { title: 'PID', cell: ({ pid }) => String(pid) },
+      { title: 'Started', cell: ({ started_at }) => relative(started_at), optional: true },
+      { title: 'Seen', cell: ({ seen_at }) => relative(seen_at) },
+      { title: 'Queues', cell: ({ queues }) => queues.join(', '), prose: true },
+    ]),
+  ]);
+}

@@ -1,0 +1,98 @@
+import { cleanText } from '../text/clean-text.ts';
+
+/** What stands where a secret stood. */
+export const MASK = '[redacted]';
+
+/** Shorter values are too likely to be ordinary words or numbers. */
+const SHORTEST_SECRET = 6;
+
+/** Credentials that give themselves away by their form. The first group is the part that stays. */
+const TELLTALES = new RegExp(
+  [
+    /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/,
+    /(\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{8,}/,
+    /([?&][\w-]{0,30}(?:token|secret|password|key|signature|sig)=)[^\s&"'<>]+/,
+    /(\b(?:whsec|rpt)_)[\w+/=-]{16,}/,
+  ]
+    .map((pattern) => pattern.source)
+    .join('|'),
+  'gi',
+);
+
+/** Keeps secrets out of everything that is stored or logged. */
+export class Redactor {
+  /** Longest first, so that a secret inside another cannot leave the rest of it showing. */
+  #secrets: readonly string[] = [];
+  #variables: readonly string[] = [];
+
+  /** Rises when a secret is added, after which text that was cleaned before may not be clean. */
+  get secretCount(): number {
+    return this.#secrets.length;
+  }
+
+  /** Masks these values in all text. */
+  add(secrets: readonly string[]): void {
+    this.#secrets = longestFirst([...this.#secrets, ...formsOf(secrets)]);
+  }
+
+  /** Notes the values that a configuration file took from the environment, for `forReceiver`. Any may be a secret. */
+  addVariables(values: readonly string[]): void {
+    this.#variables = [...this.#variables, ...values];
+  }
+
+  /**
+   * Masks the text that comes from one receiver or command. Beyond what `redact` masks, it masks the `possible` secrets,
+   * and the variables that occur in `given`, which is the text of the options that the receiver gets.
+   */
+  forReceiver(possible: readonly string[], given: readonly string[]): Mask {
+    const variables = this.#variables.filter((value) => given.some((text) => text.includes(value.trim())));
+    const own = formsOf([...possible, ...variables]);
+    let shared: readonly string[] | undefined;
+    let all: readonly string[] = [];
+    return (text) => {
+      // In one pass with the credentials, as masking a word inside one of those would leave the rest of it showing.
+      if (shared !== this.#secrets) {
+        shared = this.#secrets;
+        all = longestFirst([...shared, ...own]);
+      }
+      return mask(text, all);
+    };
+  }
+
+  redact(text: string): string {
+    return mask(text, this.#secrets);
+  }
+
+  /** Redacts before it cuts, so that the cut cannot leave half a secret unrecognised. */
+  clean(text: string, maxLength: number): string {
+    return text === '' ? text : cleanText(this.redact(text), maxLength);
+  }
+}
+
+/** Gives a text with its secrets masked. */
+export type Mask = (text: string) => string;
+
+function mask(text: string, secrets: readonly string[]): string {
+  if (text.length < SHORTEST_SECRET) return text;
+  let masked = text;
+  for (const secret of secrets) masked = masked.replaceAll(secret, MASK);
+  return masked.replace(TELLTALES, `$1$2$3$4${MASK}`);
+}
+
+/** The ways in which these secrets may be written. */
+function formsOf(secrets: readonly string[]): string[] {
+  return (
+    secrets
+      // One that was read from a file ends in a line break, which an error or its user may have trimmed.
+      .flatMap((secret) => [secret, ...secret.split('\n').map((line) => line.trim())])
+      .filter((secret) => secret.length >= SHORTEST_SECRET)
+      .flatMap((secret) => {
+        const inJson = JSON.stringify(secret).slice(1, -1);
+        return [secret, inJson, inJson.replaceAll('/', '\\/'), encodeURIComponent(cleanText(secret, secret.length))];
+      })
+  );
+}
+
+function longestFirst(secrets: readonly string[]): string[] {
+  return [...new Set(secrets)].sort((a, b) => b.length - a.length);
+}

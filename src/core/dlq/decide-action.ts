@@ -1,0 +1,136 @@
+import { formatId } from '../id.ts';
+import { retryPolicyOf } from '../jobs/decide-outcome.ts';
+import { isReplay, type JobState, type Move, NO_LEASE, nextState, PRIORITY } from '../jobs/job-state.ts';
+import { readPayloadFacts } from '../jobs/payload-facts.ts';
+import { shownStatus } from '../jobs/status.ts';
+import { LOSSES_BEFORE_ALONE } from '../jobs/suspects.ts';
+import { nextStatus, TRANSITIONS } from '../jobs/transitions.ts';
+import type { QueueDefinition } from '../queues/queue-definition.ts';
+import { stateAfterUndo, type UndoRecord, undoPointOf } from './undo-point.ts';
+
+/** Something an operator asks for. */
+export type Action =
+  | { readonly kind: 'replay' | 'editAndReplay' | 'retryNow' | 'discard' | 'restore' | 'undo' | 'remove' }
+  | { readonly kind: 'replayInBulk'; readonly replayId: number };
+
+/** Why an action was not taken. */
+export interface Refusal {
+  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay' | 'version_mismatch';
+  readonly message: string;
+}
+
+/** What an action's rules look at besides the job's state. */
+interface ActionContext extends Partial<UndoRecord> {
+  readonly now: number;
+  readonly actor: string;
+  readonly paused: boolean;
+  readonly definition: QueueDefinition;
+  /** Given for a job that is not an entry yet, as a discard makes it one. */
+  readonly payload: string | null;
+  readonly extras?: string | null;
+}
+
+/** Decides what an operator's action does to a job, or why it is refused. */
+export function decideAction(job: JobState, action: Action, context: ActionContext): Move | Refusal {
+  const decision = decide(job, action, context);
+  return isRefusal(decision) ? decision : { ...decision, byOperator: true };
+}
+
+/** The refusal of an action that was asked for on the strength of an older version of the entry. */
+export function versionMismatch(job: JobState): Refusal {
+  const predicate = 'has been changed by another action since you saw it, so it was left as it is';
+  return refuse(job, 'version_mismatch', predicate);
+}
+
+function decide(job: JobState, action: Action, context: ActionContext): Move | Refusal {
+  const leased = job.token !== NO_LEASE;
+  if (action.kind === 'remove') return leased ? leaseHeld(job) : { from: job, to: null };
+  if (action.kind === 'undo') return decideUndo(job, context);
+
+  const asked = action.kind === 'editAndReplay' ? 'replay' : action.kind;
+  const event = action.kind === 'replay' && job.status === 'retrying' ? 'retryNow' : asked;
+  const status = nextStatus(event, job.status);
+  if (status === undefined) {
+    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so it cannot be ${DONE[action.kind]}`);
+  }
+  const to = nextState(job, status);
+
+  switch (event) {
+    case 'restore':
+      return { from: job, to };
+    case 'discard': {
+      if (!leased) to.dueAt = null;
+      const undoPoint = undoPointOf(job);
+      if (context.payload === null) return { from: job, to, undoPoint };
+      to.firstFailedAt = context.now;
+      const { definition, payload, extras } = context;
+      const { maxRetries } = retryPolicyOf(definition, extras);
+      return { from: job, to, undoPoint, maxRetries, facts: readPayloadFacts(payload, definition.searchKeys, extras) };
+    }
+    case 'retryNow':
+      if (isReplay(job)) return refuse(job, 'held_by_replay', 'is part of a bulk replay, which will send it');
+      if (leased) return leaseHeld(job);
+      to.dueAt = Math.min(job.dueAt ?? context.now, context.now);
+      to.actor = context.actor;
+      return { from: job, to };
+    case 'replay':
+      if (leased) return leaseHeld(job);
+      if (context.paused) return refuse(job, 'queue_paused', `is in the paused queue "${job.queue}". Resume it first`);
+      to.replayId = null;
+      return scheduleReplay(job, to, PRIORITY.singleReplay, context.now, context.actor);
+    case 'replayInBulk':
+      if (leased) return leaseHeld(job);
+      to.replayId = 'replayId' in action ? action.replayId : null;
+      return { from: job, to };
+  }
+}
+
+function decideUndo(job: JobState, context: ActionContext): Move | Refusal {
+  const leased = job.token !== NO_LEASE;
+  if (job.status !== 'discarded')
+    return refuse(job, 'wrong_status', `is ${shownStatus(job.status, leased)}, so there is no discard to undo`);
+  // The attempt is being aborted, and how it ends decides what the job goes back to.
+  return leased ? leaseHeld(job) : { from: job, to: stateAfterUndo(job, context) };
+}
+
+/** Lets an entry that a bulk replay holds go out. */
+export function admitToReplay(job: JobState, now: number, actor: string): Move {
+  return scheduleReplay(job, nextState(job, job.status), PRIORITY.bulkReplay, now, actor);
+}
+
+/** Makes an entry that was let go wait in its bulk replay again. */
+export function holdInReplay(job: JobState): Move {
+  return { from: job, to: { ...nextState(job, job.status), dueAt: null } };
+}
+
+/** Takes an entry out of its bulk replay unsent. */
+export function withdrawFromReplay(job: JobState): Move {
+  return { from: job, to: { ...nextState(job, TRANSITIONS.giveUp.retrying), dueAt: null } };
+}
+
+export function isRefusal(decision: Move | Refusal): decision is Refusal {
+  return 'code' in decision;
+}
+
+const DONE = {
+  replay: 'replayed',
+  editAndReplay: 'edited',
+  replayInBulk: 'replayed',
+  retryNow: 'retried',
+  discard: 'discarded',
+  restore: 'restored',
+} as const;
+
+function scheduleReplay(job: JobState, to: JobState, priority: number, dueAt: number, actor: string): Move {
+  // A job known to kill its process gets its one attempt alone, so that it takes no others down.
+  const losses = job.reason === 'crash_loop' ? LOSSES_BEFORE_ALONE : 0;
+  return { from: job, to: { ...to, priority, dueAt, actor, losses } };
+}
+
+function leaseHeld(job: JobState): Refusal {
+  return refuse(job, 'lease_held', 'has an attempt in flight. Try again when it has ended');
+}
+
+function refuse(job: JobState, code: Refusal['code'], predicate: string): Refusal {
+  return { code, message: `${formatId('job', job.id)} ${predicate}.` };
+}

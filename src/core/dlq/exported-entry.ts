@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { attemptSchema } from '../jobs/job-view.ts';
+import { ENTRY_STATUSES, ERROR_CODES, REASONS } from '../jobs/status.ts';
+import { LIMITS } from '../limits.ts';
+import { exactText, nameSchema } from '../name.ts';
+import type { EntryDetail } from './entry-view.ts';
+import { timeSchema } from './filter.ts';
+
+/** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
+export interface ExportedEntry extends EntryDetail {
+  origin: string;
+  /** What the last `Snooze` passed on, as JSON. Most entries have none. */
+  snoozeState?: string;
+}
+
+const count = z.int().min(0).max(1_000_000_000);
+const text = z.string().nullable();
+const time = timeSchema.refine((date) => date.getTime() >= 0, 'must not be before 1970');
+
+/** What an import reads of an exported entry. The other fields follow from these, and are ignored. */
+export const importedEntrySchema = z.object({
+  origin: z
+    .string({ error: 'is missing. Only an NDJSON export can be imported' })
+    .regex(/^msg_\w{1,100}$/, 'is not one that an export gives'),
+  queue: nameSchema,
+  status: z.enum(ENTRY_STATUSES),
+  reason: z.enum(REASONS).nullable(),
+  errorCode: z.enum(ERROR_CODES).nullable(),
+  pipelineId: nameSchema.nullish(),
+  eventName: text,
+  eventType: text,
+  searchKeys: z.array(z.object({ path: nameSchema, value: z.string().max(LIMITS.searchValueLength) })).max(20),
+  retriesUsed: count,
+  maxRetries: count,
+  createdAt: time,
+  firstFailedAt: time,
+  lastFailedAt: time,
+  payloadText: z.string(),
+  snoozeState: z.string().optional(),
+  revisions: z.array(
+    z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
+  ),
+  history: z.array(
+    attemptSchema.omit({ number: true, trigger: true, revision: true }).extend({
+      actor: exactText(LIMITS.keyLength).nullable(),
+      startedAt: time,
+      resultTruncated: z.boolean().optional(),
+      durationMs: z
+        .int()
+        .min(0)
+        .max(2 ** 42),
+    }),
+  ),
+});
+export type ImportedEntry = z.output<typeof importedEntrySchema>;
+
+/** What an import did, or with a dry run would do. */
+export const importResultSchema = z.object({
+  imported: z.int(),
+  duplicates: z.int().describe('Entries that are here already, which are left as they are'),
+});
+export type ImportResult = z.output<typeof importResultSchema>;

@@ -1,0 +1,35 @@
+import { isReplay, type JobState, nextState } from '../jobs/job-state.ts';
+import type { UNDO_TARGETS } from '../jobs/transitions.ts';
+
+/** What a discard keeps of a job that had attempts to come, so that an undo can give them back. */
+export interface UndoPoint extends Pick<JobState, 'dueAt' | 'priority' | 'retriesUsed' | 'losses' | 'actor'> {
+  readonly status: Exclude<(typeof UNDO_TARGETS)[number], 'pending'>;
+  /** Whether it was part-way through an attempt. Its entry keeps the state itself. */
+  readonly snoozed: boolean;
+}
+
+/** What is stored about a discarded entry for its undo. */
+export interface UndoRecord {
+  /** An `UndoPoint` as JSON. Without one, an undo makes the entry `pending`. */
+  readonly undoPoint: string | null;
+  /** JSON left by its last `Snooze`. */
+  readonly keptState: string | null;
+}
+
+/** Gives nothing for a job with no attempt to come. */
+export function undoPointOf(job: JobState): UndoPoint | undefined {
+  const { status, priority, retriesUsed, losses, actor } = job;
+  if (status !== 'queued' && status !== 'retrying' && status !== 'replaying') return undefined;
+  // An entry of a bulk replay waits for that replay to let it go again, so that its rate and its pause still hold.
+  const dueAt = status === 'retrying' && isReplay(job) ? null : job.dueAt;
+  return { status, dueAt, priority, retriesUsed, losses, actor, snoozed: job.snoozeState !== null };
+}
+
+/** The state that an undo gives a discarded job. An attempt that the discard aborted costs it no retry. */
+export function stateAfterUndo(job: JobState, { undoPoint, keptState = null }: Partial<UndoRecord>): JobState {
+  if (!undoPoint) return nextState(job, 'pending');
+  const { snoozed, ...point }: UndoPoint = JSON.parse(undoPoint);
+  const to = { ...nextState(job, point.status), ...point, snoozeState: snoozed ? keptState : null };
+  // A job that never failed stops being an entry, so its live row must carry the state.
+  return point.status === 'queued' ? { ...to, firstFailedAt: null, snoozeState: keptState } : to;
+}

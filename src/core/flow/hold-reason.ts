@@ -1,0 +1,21 @@
+import type { QueueDefinition } from '../queues/queue-definition.ts';
+import type { Held } from '../queues/queue-view.ts';
+import type { Gate } from './gate.ts';
+
+interface QueueState {
+  readonly paused: boolean;
+  readonly workers: number;
+  readonly breakerOpen: boolean;
+}
+
+/** Why nothing in a queue can start, if that is so. */
+export function holdReasonOf({ paused, workers, breakerOpen }: QueueState): Held['reason'] | null {
+  if (paused) return 'paused';
+  if (workers === 0) return 'no_worker';
+  return breakerOpen ? 'breaker' : null;
+}
+
+/** A breaker that has been turned off may have been left open. */
+export function isBreakerOpen({ breaker }: QueueDefinition, gate: Gate | undefined): boolean {
+  return Boolean(breaker && gate && gate.breaker.openedAt !== null);
+}

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { type Duration, type DurationSchema, duration } from '../duration.ts';
+import { LIMITS } from '../limits.ts';
+import { exactText } from '../name.ts';
+import { functionSchema, strict } from '../validate.ts';
+import { TRACEPARENT } from './job-extras.ts';
+
+/** How a job is added. */
+export interface AddOptions<D = Duration> {
+  /** How long to wait before the first attempt. */
+  delay?: D | undefined;
+  priority?: 'high' | 'normal' | 'low' | undefined;
+  /** While a job with this key is queued, running or retrying, adding again returns that job. */
+  key?: string | undefined;
+  /** Holds the key this long, whatever becomes of its job. */
+  keyFor?: D | undefined;
+  /** Makes the whole call safe to repeat for 24 hours. The same key with other payloads is refused. */
+  idempotencyKey?: string | undefined;
+  /** The W3C trace context that each attempt's span links to. Default: the active OpenTelemetry span's. */
+  traceparent?: string | undefined;
+  /** Your `pg` client, inside a transaction: the job commits or rolls back with it. For `addSync`, your database. */
+  transaction?: object | undefined;
+}
+
+export type AddSettings = AddOptions<number>;
+
+/** How several jobs are added. */
+export interface AddManyOptions<Payload> extends Omit<AddOptions, 'key'> {
+  /** Gives each payload's key. */
+  key?: ((payload: Payload) => string | undefined) | undefined;
+}
+
+export const keySchema: z.ZodString = exactText(LIMITS.keyLength);
+
+export function addOptionsShape(durationSchema: DurationSchema): {
+  delay: z.ZodOptional<DurationSchema>;
+  priority: z.ZodOptional<z.ZodType<'high' | 'normal' | 'low', 'high' | 'normal' | 'low'>>;
+  key: z.ZodOptional<z.ZodString>;
+  keyFor: z.ZodOptional<DurationSchema>;
+} {
+  return {
+    delay: durationSchema.optional().describe('How long to wait before the first attempt, such as 10s'),
+    priority: z.enum(['high', 'normal', 'low']).optional(),
+    key: keySchema.optional().describe('While a job with this key is unfinished, adding again returns that job'),
+    keyFor: durationSchema.optional().describe('Holds the key this long, whatever becomes of its job'),
+  };
+}
+
+const fullShape = {
+  ...addOptionsShape(duration),
+  idempotencyKey: keySchema.optional(),
+  traceparent: z.string().regex(TRACEPARENT, 'must be a W3C traceparent').optional(),
+  transaction: z
+    .custom<object>((value) => typeof value === 'object' && value !== null, 'must be a database client')
+    .optional(),
+};
+
+function checkKeys(
+  options: { key?: unknown; keyFor?: number; idempotencyKey?: string },
+  context: z.RefinementCtx,
+): void {
+  const given = [options.key, options.idempotencyKey].filter((key) => key !== undefined).length;
+  if (given === 2) context.addIssue('give a key or an idempotency key, not both');
+  if (given === 0 && options.keyFor !== undefined) context.addIssue('a time to hold the key needs a key');
+}
+
+export const addOptionsSchema: z.ZodType<AddSettings> = strict(fullShape).superRefine(checkKeys);
+
+export const addManyOptionsSchema: z.ZodType<Omit<AddSettings, 'key'>> = strict({
+  ...fullShape,
+  key: functionSchema("must be a function that gives each payload's key").optional(),
+}).superRefine(checkKeys);
+
+export const addFailedOptionsSchema: z.ZodType<AddSettings> = strict({
+  ...fullShape,
+  delay: z.never().optional(),
+}).superRefine(checkKeys);

@@ -1,0 +1,63 @@
+import { type BreakerPolicy, DEFAULT_HOLD_MS } from '../flow/breaker.ts';
+import type { RateLimit } from '../flow/rate-limit.ts';
+import { DEFAULT_SEARCH_KEYS } from '../jobs/payload-facts.ts';
+import { type RetryPolicy, resolveRetryPolicy } from '../jobs/retry-policy.ts';
+import { LIMITS } from '../limits.ts';
+import type { QueueSettings } from './queue-options.ts';
+
+/** A queue's options with every default filled in and no secrets. Workers publish it to the database. */
+export interface QueueDefinition {
+  /** The kind of destination, or `function`. */
+  readonly kind: string;
+  readonly vendor: string | null;
+  readonly retry: RetryPolicy;
+  readonly rateLimit: RateLimit | null;
+  readonly breaker: BreakerPolicy | null;
+  readonly concurrency: number;
+  readonly timeoutMs: number | null;
+  readonly leaseMs: number;
+  readonly retentionMs: number;
+  readonly resolvedRetentionMs: number | null;
+  readonly maxPayloadBytes: number;
+  readonly searchKeys: readonly string[];
+  /** 0 is never. */
+  readonly overdueAfterMs: number;
+}
+
+/** The kind of a queue that runs steps. Its steps call different things, so it has the defaults of a function. */
+export const WORKFLOW = 'workflow';
+
+export const DESTINATION_TIMEOUT_MS = 30_000;
+export const DEFAULT_OVERDUE_MS = 900_000;
+
+/** `settings` has its destination made, as `withDestination` gives it. */
+export function defineQueue(settings: QueueSettings, defaultMaxRetries: number): QueueDefinition {
+  const kind = settings.destination?.kind;
+  const destination = kind === undefined || kind === WORKFLOW ? null : kind;
+  return {
+    kind: kind ?? 'function',
+    vendor: settings.vendor ?? destination,
+    retry: resolveRetryPolicy(settings.retry ?? {}, defaultMaxRetries),
+    rateLimit: settings.rateLimit ? { max: settings.rateLimit.max, perMs: settings.rateLimit.per } : null,
+    breaker: resolveBreaker(settings.breaker ?? destination !== null),
+    concurrency: settings.concurrency ?? 20,
+    timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),
+    leaseMs: settings.lease ?? 30_000,
+    retentionMs: settings.retention ?? 7 * 86_400_000,
+    resolvedRetentionMs: settings.resolvedRetention ?? null,
+    maxPayloadBytes: settings.maxPayloadBytes ?? LIMITS.defaultPayloadBytes,
+    searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
+    overdueAfterMs: settings.overdueAfter ?? DEFAULT_OVERDUE_MS,
+  };
+}
+
+function resolveBreaker(settings: NonNullable<QueueSettings['breaker']>): BreakerPolicy | null {
+  if (settings === false) return null;
+  const {
+    failures = 10,
+    cooldown = 5000,
+    maxCooldown = 60_000,
+    holdFor = DEFAULT_HOLD_MS,
+  } = settings === true ? {} : settings;
+  return { failures, cooldownMs: cooldown, maxCooldownMs: Math.max(cooldown, maxCooldown), holdForMs: holdFor };
+}

@@ -1,0 +1,190 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import { concurrencySchema, type Destination, destinationSchema } from '../destinations/destination.ts';
+import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
+import { type GoogleAdsOptions, googleAdsSchema } from '../destinations/google-ads-options.ts';
+import { type MetaOptions, metaSchema } from '../destinations/meta-options.ts';
+import { type WebhookOptions, webhookSchema } from '../destinations/webhook-options.ts';
+import { type StepOptions, stepsSchema } from '../destinations/workflow-options.ts';
+import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
+import { LIMITS } from '../limits.ts';
+import { nameSchema } from '../name.ts';
+import { strict } from '../validate.ts';
+
+/** When a failed job is tried again. Give at most one of `delays`, `every` and `exponential`. */
+export interface RetryOptions<D = Duration> {
+  /** The wait before each retry; the last one repeats. Default: 1m, 5m, 15m, 1h. */
+  delays?: readonly D[] | undefined;
+  /** The same wait before every retry. */
+  every?: D | undefined;
+  /** A wait that starts at `base` (1s) and grows by `factor` (2) up to `max` (1h). */
+  exponential?: { base?: D | undefined; factor?: number | undefined; max?: D | undefined } | undefined;
+  /** Default: the number of `delays`, else `DLQ_MAX_RETRIES`, else 4. */
+  maxRetries?: number | undefined;
+  /** No retry runs later than this after the first failure. */
+  ttl?: D | undefined;
+  /** How far a wait may stray, from 0 to 1. Default 0.1: ±10%. */
+  jitter?: number | undefined;
+}
+
+/** When a breaker opens, and how often it then probes. */
+export interface BreakerOptions<D = Duration> {
+  /** Different jobs that must fail in a row. At least, and by default, 10. */
+  failures?: number | undefined;
+  /** The wait before the first probe, which doubles with each one. Default 5s. */
+  cooldown?: D | undefined;
+  /** The longest wait between probes. Default 1m. */
+  maxCooldown?: D | undefined;
+  /** For this long after it opens, a probe that fails uses no retry. Default 3d. */
+  holdFor?: D | undefined;
+}
+
+/** Options that are set for a whole instance, and that a queue can override. */
+export interface QueueDefaults<D = Duration> {
+  /** How long a job stays claimed after its worker goes silent. Default 30s. */
+  lease?: D | undefined;
+  /** How long a job that never failed is kept after it succeeds. Default 7d. */
+  retention?: D | undefined;
+  /** How long a resolved entry is kept. Default: for ever. */
+  resolvedRetention?: D | undefined;
+  /** Default 1 MiB. */
+  maxPayloadBytes?: number | undefined;
+}
+
+/** How a worker runs a queue's jobs. */
+export interface WorkOptions<D = Duration> {
+  /** Calls of the handler at once, in this process. Default: 20, or 2 for batches. */
+  concurrency?: number | undefined;
+  /** Aborts `job.signal` and fails the attempt. Default: 30s for a destination, none for a function. */
+  timeout?: D | undefined;
+}
+
+/** A queue's options, the same in code and in reprise.yaml. */
+export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
+  retry?: RetryOptions<D> | undefined;
+  /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
+  rateLimit?: { max: number; per: D } | undefined;
+  /** Holds the queue while the other side is unwell. Default: on for a destination, off for a function. */
+  breaker?: boolean | BreakerOptions<D> | undefined;
+  /** Delivers each job by HTTP POST. */
+  webhook?: WebhookOptions | undefined;
+  /** Runs each job through commands and webhooks, in order. */
+  steps?: readonly StepOptions<D>[] | undefined;
+  /** Sends each event to Google Ads as an offline conversion. */
+  googleAds?: GoogleAdsOptions<D> | undefined;
+  /** Sends each event through Meta's Conversions API. */
+  meta?: MetaOptions | undefined;
+  /** Sends each event through GA4's Measurement Protocol. */
+  ga4?: Ga4Options | undefined;
+  /** Delivers each job to a destination of your own. In code only. */
+  destination?: Destination<Output> | undefined;
+  /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
+  overdueAfter?: D | undefined;
+  /** A label to search by. Default: the kind of destination. */
+  vendor?: string | undefined;
+  /** Dotted payload paths to find entries by. Default: the message, anonymous and user ids. */
+  searchKeys?: readonly string[] | undefined;
+  /** A Standard Schema validator, applied when a job is added and before it runs. In code only. */
+  schema?: StandardSchemaV1<Input, Output> | undefined;
+}
+
+/** Options once parsed: every duration is in milliseconds. */
+export type RetrySettings = RetryOptions<number>;
+export type QueueSettings = QueueOptions<unknown, unknown, number>;
+
+/** The options that each say how a queue's jobs are run. */
+const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination'] as const;
+
+/** Whether the options say how the queue's jobs are run. */
+export function hasDestination(settings: QueueSettings): boolean {
+  return waysGiven(settings).length > 0;
+}
+
+function waysGiven(settings: QueueSettings): string[] {
+  return WAYS_TO_RUN.filter((way) => settings[way]);
+}
+
+type ShapeOf<Options> = { [K in keyof Required<Options>]: z.ZodOptional<z.ZodType<NonNullable<Options[K]>>> };
+
+export function queueDefaultsShape(duration: DurationSchema): ShapeOf<QueueDefaults<number>> {
+  return {
+    lease: durationWithin(duration, '100ms', '1d').optional(),
+    retention: duration.optional(),
+    resolvedRetention: duration.optional(),
+    maxPayloadBytes: z.int().min(1).max(LIMITS.largestPayloadBytes).optional(),
+  };
+}
+
+export function workOptionsShape(duration: DurationSchema): ShapeOf<WorkOptions<number>> {
+  return {
+    concurrency: concurrencySchema.optional(),
+    timeout: durationWithin(duration, '1ms', '24d').optional(),
+  };
+}
+
+/** The one schema of a queue's options. `duration` says whether bare milliseconds are accepted. */
+export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSettings> {
+  return strict({
+    ...queueDefaultsShape(duration),
+    ...workOptionsShape(duration),
+    retry: retrySchema(duration).optional(),
+    rateLimit: strict({
+      max: z.int().min(1).max(1_000_000_000),
+      per: durationWithin(duration, '1ms', '31d'),
+    }).optional(),
+    breaker: breakerSchema(duration).optional(),
+    webhook: webhookSchema.optional(),
+    steps: stepsSchema(duration).optional(),
+    googleAds: googleAdsSchema(duration).optional(),
+    meta: metaSchema.optional(),
+    ga4: ga4Schema.optional(),
+    destination: destinationSchema.optional(),
+    overdueAfter: duration.optional(),
+    vendor: nameSchema.optional(),
+    searchKeys: z.array(nameSchema).max(20).optional(),
+    schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
+  }).superRefine((settings, context) => {
+    const ways = waysGiven(settings);
+    if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
+  });
+}
+
+/** Not a union, whose errors would not say which option is wrong. */
+function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOptions<number>> {
+  const options = strict({
+    failures: z.int().min(10).max(1000).optional(),
+    cooldown: durationWithin(duration, '10ms', '1d').optional(),
+    maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
+    holdFor: duration.optional(),
+  });
+  return z.unknown().transform((value, context) => {
+    if (typeof value === 'boolean') return value;
+    const parsed = options.safeParse(value);
+    if (typeof value !== 'object' || value === null) context.addIssue('must be true, false or a set of options');
+    else for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+    return parsed.data ?? z.NEVER;
+  });
+}
+
+export function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {
+  return strict({
+    delays: z.array(duration).max(1000).optional(),
+    every: duration.optional(),
+    exponential: strict({
+      base: durationWithin(duration, '1ms', '3650d').optional(),
+      factor: z.number().min(1).optional(),
+      max: duration.optional(),
+    }).optional(),
+    maxRetries: z.int().min(0).max(999_999).optional(),
+    ttl: duration.optional(),
+    jitter: z.number().min(0).max(1).optional(),
+  })
+    .refine(
+      (retry) => [retry.delays, retry.every, retry.exponential].filter((kind) => kind !== undefined).length <= 1,
+      'give only one of delays, every and exponential',
+    )
+    .refine(
+      (retry) => retry.delays?.length !== 0 || !retry.maxRetries,
+      'delays needs a wait when maxRetries is above 0',
+    );
+}

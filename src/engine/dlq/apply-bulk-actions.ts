@@ -1,0 +1,51 @@
+import type { Move } from '../../core/jobs/job-state.ts';
+import type { EntryStatus } from '../../core/jobs/status.ts';
+import { auditJobsStatement } from '../../store/queries/access/audit-targets.ts';
+import {
+  type BulkChunk,
+  countMovedStatement,
+  type Partition,
+  readNextChunk,
+  takeChunkStatement,
+} from '../../store/queries/dlq/bulk-actions.ts';
+import { moveStatements } from '../../store/queries/jobs/apply-moves.ts';
+import { readEntryStates, readJobStates } from '../../store/queries/jobs/job-states.ts';
+import { startSendingStatement } from '../../store/queries/replays/replays.ts';
+import { retryOnConflict } from '../../store/retry-on-conflict.ts';
+import type { Runtime } from '../runtime.ts';
+import { allowedMoves } from './decide-actions.ts';
+
+/** Applies the next chunk of the bulk actions recorded up to a time. Gives its moves, or null when none is left. */
+export function applyNextChunk(runtime: Runtime, recordedBy: number, partition: Partition): Promise<Move[] | null> {
+  return retryOnConflict(async () => {
+    const chunk = await readNextChunk(runtime.store, recordedBy, partition);
+    return chunk && applyChunk(runtime, chunk);
+  });
+}
+
+async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
+  const { action, actor, auditId, statuses } = chunk.plan;
+  const read = action.kind === 'undo' ? readJobStates : readEntryStates;
+  const states = await read(
+    runtime.store,
+    chunk.items.map(({ id }) => id),
+  );
+  const jobs = chunk.items.flatMap(({ id, version }) => {
+    const job = states.get(id);
+    // An entry that somebody has replayed since it matched is pending again if that failed. It moves only once.
+    // One that somebody has discarded again since is no longer this undo's to take.
+    const movedSince = (action.kind === 'replayInBulk' || action.kind === 'undo') && job?.version !== version;
+    return job && statuses.includes(job.status as EntryStatus) && !movedSince ? [job] : [];
+  });
+  const moves = await allowedMoves(runtime, jobs, action, actor);
+  const ids = moves.map(({ from }) => from.id);
+  await runtime.store.write([
+    takeChunkStatement(chunk),
+    ...(await moveStatements(runtime.store, moves)),
+    ...(auditId ? [auditJobsStatement(auditId, ids)] : []),
+    // The rows that every chunk updates come last, so that chunks wait for each other only to commit.
+    countMovedStatement(chunk, moves.length),
+    ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),
+  ]);
+  return moves;
+}

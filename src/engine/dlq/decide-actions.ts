@@ -1,0 +1,42 @@
+import { type Action, decideAction, isRefusal, type Refusal } from '../../core/dlq/decide-action.ts';
+import type { JobState, Move } from '../../core/jobs/job-state.ts';
+import type { ReadJob } from '../../store/queries/jobs/job-states.ts';
+import { readQueues } from '../../store/queries/queues/queues.ts';
+import type { Runtime } from '../runtime.ts';
+
+/** An entry needs no payload. */
+type Subject = JobState & Partial<Pick<ReadJob, 'payload' | 'extras' | 'undoPoint' | 'keptState'>>;
+
+/** Decides an operator's action for each job, by job id. */
+export async function decideActions(
+  { store, queues }: Runtime,
+  jobs: readonly Subject[],
+  action: Action,
+  actor: string,
+): Promise<Map<number, Move | Refusal>> {
+  const names = [...new Set(jobs.map(({ queue }) => queue))];
+  const stored = new Map((await readQueues(store, names)).map((queue) => [queue.name, queue]));
+  const now = store.now();
+  const decisions = new Map<number, Move | Refusal>();
+  for (const job of jobs) {
+    const { paused, definition } = stored.get(job.queue) ?? {
+      paused: false,
+      definition: await queues.definitionOf(job.queue),
+    };
+    const { payload = null, extras, undoPoint, keptState } = job;
+    const context = { now, actor, paused, definition, payload, extras, undoPoint, keptState };
+    decisions.set(job.id, decideAction(job, action, context));
+  }
+  return decisions;
+}
+
+/** The moves of an action on those of the jobs that allow it. */
+export async function allowedMoves(
+  runtime: Runtime,
+  jobs: readonly Subject[],
+  action: Action,
+  actor: string,
+): Promise<Move[]> {
+  const decisions = await decideActions(runtime, jobs, action, actor);
+  return [...decisions.values()].filter((decision): decision is Move => !isRefusal(decision));
+}

@@ -1,0 +1,38 @@
+import { holdReasonOf, isBreakerOpen } from '../../core/flow/hold-reason.ts';
+import { overdue } from '../../core/notifications/notices.ts';
+import { readGates } from '../../store/queries/flow/gates.ts';
+import { overdueStatements, readOverdue } from '../../store/queries/flow/overdue.ts';
+import { countDue, readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
+import { notifyStatements } from '../../store/queries/notifications/notify.ts';
+import { readQueues } from '../../store/queries/queues/queues.ts';
+import { readLiveWorkers } from '../../store/queries/queues/workers.ts';
+import { unlessConflict } from '../../store/retry-on-conflict.ts';
+import type { Store } from '../../store/store.ts';
+
+/** Tells the channels of each queue whose oldest due job has waited too long: once, until it has caught up. */
+export async function watchOverdue(store: Store): Promise<void> {
+  if (!(await store.channels.list()).some(({ events }) => events.includes('overdue'))) return;
+  const [withJobs, told] = await Promise.all([readQueuesWithJobs(store), readOverdue(store)]);
+  const [queues, dues] = await Promise.all([
+    readQueues(store, [...new Set([...withJobs, ...told])]),
+    readNextDue(store, withJobs),
+  ]);
+  const waits = new Map(dues.map(({ queue, first }) => [queue, store.now() - first]));
+  const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], share: number): boolean =>
+    overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * share;
+  // A queue that hovers around its limit is not told of again and again.
+  const caughtUp = queues.filter((queue) => told.has(queue.name) && !isLate(queue, 0.5)).map(({ name }) => name);
+  const late = queues.filter((queue) => !told.has(queue.name) && isLate(queue, 1));
+  const names = late.map(({ name }) => name);
+
+  const [counts, gates] = await Promise.all([countDue(store, names), readGates(store, names)]);
+  const workers = late.length > 0 ? await readLiveWorkers(store) : [];
+  const notices = late.map(({ name, paused, definition }) => {
+    const served = workers.filter((worker) => worker.queues.includes(name)).length;
+    const block = holdReasonOf({ paused, workers: served, breakerOpen: isBreakerOpen(definition, gates.get(name)) });
+    return overdue(name, counts.get(name) ?? 0, waits.get(name) ?? 0, block ?? 'backlog');
+  });
+  await unlessConflict(
+    store.write([...overdueStatements(store, names, caughtUp), ...(await notifyStatements(store, notices))]),
+  );
+}

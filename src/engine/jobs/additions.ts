@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import { formatId } from '../../core/id.ts';
+import type { AddSettings } from '../../core/jobs/add-options.ts';
+import type { JobExtras } from '../../core/jobs/job-extras.ts';
+import { PRIORITY } from '../../core/jobs/job-state.ts';
+import { encodePayload, RawJson } from '../../core/jobs/payload.ts';
+import { readReportedError } from '../../core/jobs/reported-error.ts';
+import { LIMITS } from '../../core/limits.ts';
+import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
+import { RepriseError } from '../../core/reprise-error.ts';
+import type { Added, Addition } from '../../store/queries/jobs/add-jobs.ts';
+import type { HeldKey } from '../../store/queries/jobs/keys.ts';
+import { currentTraceparent } from './tracing.ts';
+
+// Carries a call's values and options to the store's additions, and what became of those back again.
+
+/** What adding a job gives back. */
+export interface AddResult {
+  readonly id: string;
+  /** Whether a job with this key was there already. If so, `id` is that job's and nothing was added. */
+  readonly duplicate: boolean;
+}
+
+/** Why a job enters as an attempt that has failed, and the queue that decides what follows. */
+export interface Failed {
+  readonly error: unknown;
+  readonly definition: QueueDefinition;
+}
+
+/** An addition whose payloads have been checked. With `failed`, it has one payload. */
+export interface Prepared extends Omit<Addition, 'fail'> {
+  readonly failed?: Failed;
+}
+
+const IDEMPOTENCY_MS = 86_400_000;
+
+export function encodeAll(values: readonly unknown[]): string[] {
+  if (values.length > LIMITS.jobsPerAdd) {
+    throw new RepriseError(
+      'too_large',
+      `One call adds at most ${LIMITS.jobsPerAdd} jobs, and this has ${values.length}.`,
+    );
+  }
+  return values.map((value, index) => encodePayload(value, LIMITS.largestPayloadBytes, labelOf(values, index)));
+}
+
+export function labelOf(values: readonly unknown[], index: number): string {
+  const value = values[index];
+  if (value instanceof RawJson && value.label) return value.label;
+  return values.length === 1 ? 'payload' : `payload at index ${index}`;
+}
+
+export function toAdditions(
+  queue: string,
+  payloads: readonly string[],
+  settings: AddSettings,
+  keys: readonly (string | undefined)[] | undefined,
+  failed?: Failed,
+): Prepared[] {
+  const { traceparent = currentTraceparent() } = settings;
+  const priority = PRIORITY[settings.priority ?? 'normal'];
+  const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
+  const addition = (some: readonly string[], key: HeldKey | null): Prepared => ({
+    queue,
+    payloads: some,
+    priority,
+    delayMs: settings.delay ?? 0,
+    key,
+    extras,
+    failed,
+  });
+  if (keys) {
+    return payloads.map((payload, index) => {
+      const key = keys[index];
+      return addition(
+        [payload],
+        key === undefined ? null : { name: `key:${key}`, holdMs: settings.keyFor ?? 0, digest: null },
+      );
+    });
+  }
+  if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
+  const hash = createHash('sha256').update(failed ? describeFailure(failed.error) : 'jobs');
+  for (const payload of payloads) hash.update('\0').update(payload);
+  const name = `request:${settings.idempotencyKey}`;
+  return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
+}
+
+export function toResults(additions: readonly Addition[], added: readonly Added[]): AddResult[] {
+  const results: AddResult[] = [];
+  for (let index = 0; index < additions.length; index++) {
+    const { payloads, key } = additions[index] as Addition;
+    const { firstId, duplicate, digest } = added[index] as Added;
+    if (key && digest !== key.digest) {
+      throw new RepriseError(
+        'key_reused',
+        'This idempotency key was already used with other content. Nothing was added.',
+      );
+    }
+    for (let offset = 0; offset < payloads.length; offset++)
+      results.push({ id: formatId('job', firstId + offset), duplicate });
+  }
+  return results;
+}
+
+/** Without the stack, which may differ when the same failure is reported again. */
+function describeFailure(error: unknown): string {
+  const { thrown, step, permanent } = readReportedError(error);
+  return JSON.stringify([thrown.message, thrown.detail, step, permanent]);
+}

@@ -1,0 +1,90 @@
+import { RepriseError } from '../../core/reprise-error.ts';
+
+/** One batch is prepared here while the database works on the other. */
+const BATCHES_IN_FLIGHT = 2;
+
+/** How items are committed. Items carry their own callbacks, as a promise for each would cost more than its row. */
+interface Committer<Item> {
+  commit(batch: readonly Item[]): Promise<void>;
+  fail(batch: readonly Item[], error: unknown): void;
+  weightOf(item: Item): number;
+  readonly maxWeight: number;
+  /** For items that nobody waits for: in a steady stream, a batch gathers for up to `ms`, while `goesOn` says so. */
+  readonly gather?: { readonly ms: number; goesOn(waiting: number): boolean };
+}
+
+/** Gathers the items that arrive together into one transaction. A lone item waits for no timer. */
+export class GroupCommit<Item> {
+  readonly #committer: Committer<Item>;
+  readonly #waiting: Item[] = [];
+  #inFlight = 0;
+  #scheduled = false;
+  /** Until when the next batch may gather. */
+  #gatherUntil = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(committer: Committer<Item>) {
+    this.#committer = committer;
+  }
+
+  submit(item: Item): void {
+    this.#waiting.push(item);
+    this.#schedule();
+  }
+
+  /** Removes the items that are not yet in a batch. */
+  takeWaiting(): Item[] {
+    return this.#waiting.splice(0);
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || this.#inFlight >= BATCHES_IN_FLIGHT || this.#waiting.length === 0) return;
+    if (this.#gatherUntil > 0 && this.#committer.gather?.goesOn(this.#waiting.length)) {
+      this.#timer ??= setTimeout(this.#stopGathering, Math.max(0, this.#gatherUntil - performance.now()));
+      return;
+    }
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#scheduled = true;
+    setImmediate(this.#flush);
+  }
+
+  readonly #stopGathering = (): void => {
+    this.#gatherUntil = 0;
+    this.#timer = undefined;
+    this.#schedule();
+  };
+
+  readonly #flush = async (): Promise<void> => {
+    this.#scheduled = false;
+    this.#inFlight++;
+    const batch = this.#takeBatch();
+    const { gather } = this.#committer;
+    // Small transactions back to back would take a core from the work itself.
+    this.#gatherUntil = gather && batch.length > 1 ? performance.now() + gather.ms : 0;
+    this.#schedule();
+    await this.#run(batch);
+    this.#inFlight--;
+    this.#schedule();
+  };
+
+  #takeBatch(): Item[] {
+    let weight = 0;
+    const end = this.#waiting.findIndex((item, index) => {
+      weight += this.#committer.weightOf(item);
+      return index > 0 && weight > this.#committer.maxWeight;
+    });
+    return this.#waiting.splice(0, end === -1 ? this.#waiting.length : end);
+  }
+
+  async #run(batch: readonly Item[]): Promise<void> {
+    try {
+      await this.#committer.commit(batch);
+    } catch (error) {
+      // A RepriseError is about the database as a whole. Any other may be one item's doing, which halving finds.
+      if (batch.length === 1 || error instanceof RepriseError) return this.#committer.fail(batch, error);
+      await this.#run(batch.slice(0, batch.length >> 1));
+      await this.#run(batch.slice(batch.length >> 1));
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import { isStopped } from '../../core/jobs/job-state.ts';
+import { PeriodicTask } from '../../core/periodic-task.ts';
+import { readLeased, renewLeases } from '../../store/queries/jobs/leases.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Run } from './run.ts';
+
+const WATCH_MS = 250;
+
+/** A renewal that has had no answer for this long counts as one that has failed. */
+const SILENCE_MS = 1000;
+
+/** The jobs of one claim, under one lease. */
+export interface Claim {
+  readonly token: number;
+  readonly leaseMs: number;
+  /** When the lease ends, on the database's clock. */
+  until: number;
+  runs: readonly Run[];
+  /** How many of them have no outcome committed yet. */
+  open: number;
+  /** Most claims are over before they have been through one round, and are never looked up. */
+  watched: boolean;
+}
+
+/** Renews this process's leases, and interrupts a run whose lease is gone or whose job has been discarded. */
+export class LeaseKeeper {
+  readonly #runtime: Runtime;
+  readonly #claims = new Map<number, Claim>();
+  readonly periodicTask: PeriodicTask;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.periodicTask = new PeriodicTask(() => this.#round(), runtime.events.report);
+  }
+
+  get tokens(): ReadonlySet<number> {
+    return new Set(this.#claims.keys());
+  }
+
+  keep(claim: Claim): void {
+    this.#claims.set(claim.token, claim);
+    this.periodicTask.runWithin(Math.min(WATCH_MS, (claim.until - this.#runtime.store.now()) / 4));
+  }
+
+  /** Takes note that one of a claim's outcomes is committed. */
+  forget(token: number): void {
+    const claim = this.#claims.get(token);
+    if (claim && --claim.open === 0) this.#claims.delete(token);
+  }
+
+  /** Looks at every lease now, as after a discard in this process. */
+  checkNow(): void {
+    for (const claim of this.#claims.values()) claim.watched = true;
+    this.periodicTask.runWithin(0);
+  }
+
+  /** Interrupts the runs whose job has been discarded, for a host that renews no lease and must ration its queries. */
+  checkOnce(): Promise<void> {
+    const claims = [...this.#claims.values()];
+    for (const claim of claims) claim.watched = true;
+    return this.#watch(claims);
+  }
+
+  /** The runs of every claim that is not over. */
+  get runs(): Run[] {
+    return [...this.#claims.values()].flatMap((claim) => claim.runs);
+  }
+
+  async #round(): Promise<number> {
+    const claims = [...this.#claims.values()];
+    const waitMs = claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
+    // Another process may still reach the database, and will take over what cannot be renewed.
+    const giveUpLapsed = (): void => {
+      const now = this.#runtime.store.now();
+      for (const { until, runs } of this.#claims.values())
+        if (until <= now) for (const run of runs) run.interrupt('lease_lost');
+    };
+    const silence = setInterval(giveUpLapsed, SILENCE_MS).unref();
+    try {
+      await this.#renew(claims);
+      await this.#watch(claims);
+    } catch (error) {
+      giveUpLapsed();
+      // A routine's usual pause after a fault is longer than a short lease.
+      this.periodicTask.runWithin(waitMs);
+      throw error;
+    } finally {
+      clearInterval(silence);
+    }
+    return waitMs;
+  }
+
+  async #renew(claims: readonly Claim[]): Promise<void> {
+    const { store } = this.#runtime;
+    const now = store.now();
+    const due = claims.filter(({ until, leaseMs }) => until - now < leaseMs * 0.7);
+    await renewLeases(
+      store,
+      due.map(({ token, leaseMs }) => ({ token, until: now + leaseMs })),
+    );
+    for (const claim of due) {
+      claim.until = now + claim.leaseMs;
+      claim.watched = true;
+    }
+  }
+
+  async #watch(claims: readonly Claim[]): Promise<void> {
+    const watched = claims.filter((claim) => claim.watched);
+    for (const claim of claims) {
+      claim.watched = true;
+      // One long job must not keep the payloads of its whole claim in memory.
+      claim.runs = claim.runs.filter((run) => !run.finished);
+    }
+    const held = await readLeased(
+      this.#runtime.store,
+      watched.map(({ token }) => token),
+    );
+    const heldById = new Map(held.map((job) => [job.id, job]));
+    for (const { token, runs } of watched) {
+      for (const run of runs) {
+        const job = heldById.get(run.job.id);
+        if (job?.token !== token) run.interrupt('lease_lost');
+        else if (isStopped(job.status)) run.interrupt('discarded');
+      }
+    }
+  }
+}

@@ -1,0 +1,191 @@
+import type { AddSettings } from '../../core/jobs/add-options.ts';
+import { decideOutcome } from '../../core/jobs/decide-outcome.ts';
+import type { JobState, Move } from '../../core/jobs/job-state.ts';
+import { applySchema, applySchemaNow, checkSize } from '../../core/jobs/payload.ts';
+import { readReportedError } from '../../core/jobs/reported-error.ts';
+import { hasCode } from '../../core/reprise-error.ts';
+import { LockTimeout } from '../../store/driver.ts';
+import { type Added, type Addition, addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
+import type { Runtime } from '../runtime.ts';
+import type { WaitGroup } from '../wait-group.ts';
+import { type AddResult, encodeAll, type Failed, labelOf, type Prepared, toAdditions, toResults } from './additions.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import { GroupCommit } from './group-commit.ts';
+import { KeyWaiters } from './key-waiters.ts';
+
+interface Call {
+  readonly additions: readonly Addition[];
+  readonly resolve: (added: Added[]) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+const BATCH_BYTES = 4 * 1024 * 1024;
+const ROW_BYTES = 400;
+
+/** Checks payloads and stores them. Calls that arrive together share a transaction, and each is all or nothing. */
+export class Producer {
+  readonly #runtime: Runtime;
+  readonly #dispatcher: Dispatcher;
+  readonly #calls: WaitGroup;
+  readonly #commits = this.#groupCommit();
+  /** Apart, as a key that a caller's open transaction has locked rolls its whole batch back. */
+  readonly #keyedCommits = this.#groupCommit();
+  /** For the calls of such a batch whose keys are free. Among new calls, they could be rolled back again and again. */
+  readonly #repeatedCommits = this.#groupCommit();
+  readonly #keyWaiters: KeyWaiters<Call>;
+
+  constructor(runtime: Runtime, dispatcher: Dispatcher, calls: WaitGroup) {
+    this.#runtime = runtime;
+    this.#dispatcher = dispatcher;
+    this.#calls = calls;
+    this.#keyWaiters = new KeyWaiters(runtime.store, (call) => this.#repeatedCommits.submit(call));
+  }
+
+  /** `keys` has one key for each payload. With `failed`, the one payload enters as an attempt that has failed. */
+  async add(
+    queue: string,
+    values: readonly unknown[],
+    settings: AddSettings,
+    { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: unknown } },
+  ): Promise<AddResult[]> {
+    // Before any wait, so that a caller who changes the value afterwards does not change the job.
+    const payloads = encodeAll(values);
+    this.#calls.begin();
+    try {
+      const { store, queues } = this.#runtime;
+      const { transaction } = settings;
+      // A store that cannot join says so now: on SQLite, the next step would wait for the caller's own lock.
+      if (transaction) await store.writeInside(transaction, []);
+      const definition = await queues.definitionOf(queue);
+      const { schema } = queues.settingsOf(queue);
+      for (let index = 0; index < payloads.length; index++) {
+        const payload = payloads[index] as string;
+        checkSize(payload, definition.maxPayloadBytes, labelOf(values, index));
+        // Work that has failed is kept whatever its shape, which may be why it failed.
+        if (schema && !failed) await applySchema(schema, payload, labelOf(values, index));
+      }
+
+      const additions = toAdditions(queue, payloads, settings, keys, failed && { error: failed.error, definition });
+      return toResults(additions, await this.addPrepared(additions, transaction));
+    } finally {
+      this.#calls.end();
+    }
+  }
+
+  /** Stores additions that have been checked, for any queues, all or none. The caller counts itself in `calls`. */
+  addPrepared(prepared: readonly Prepared[], transaction?: object): Promise<Added[]> {
+    return prepared.some(hasFailed) ? this.#storeFailed(prepared, transaction) : this.#store(prepared, transaction);
+  }
+
+  /** Adds one job on the caller's own SQLite connection, inside their transaction. */
+  addNow(queue: string, value: unknown, settings: AddSettings): AddResult {
+    const { store, queues, events } = this.#runtime;
+    const [payload] = encodeAll([value]) as [string];
+    checkSize(payload, queues.lastKnownDefinitionOf(queue).maxPayloadBytes, 'payload');
+    const { schema } = queues.settingsOf(queue);
+    if (schema) applySchemaNow(schema, payload, 'payload');
+    const additions = toAdditions(queue, [payload], settings, settings.key === undefined ? undefined : [settings.key]);
+    const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
+    // This goes on only after the caller's synchronous transaction has ended.
+    this.#calls
+      .during(() => queues.definitionOf(queue))
+      .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
+    return result as AddResult;
+  }
+
+  #store(additions: readonly Addition[], transaction: object | undefined): Promise<Added[]> {
+    if (additions.length === 0) return Promise.resolve([]);
+    if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
+    return new Promise((resolve, reject) => {
+      const call = { additions, resolve, reject };
+      if (!additions.some(hasKey)) this.#commits.submit(call);
+      else if (!this.#keyWaiters.joinIfLocked(call)) this.#keyedCommits.submit(call);
+    });
+  }
+
+  async #storeFailed(prepared: readonly Prepared[], transaction: object | undefined): Promise<Added[]> {
+    const moves = new Map<number, Move>();
+    const additions = prepared.map((addition, index): Addition => {
+      const { failed } = addition;
+      if (!failed) return addition;
+      const fail = (claimed: JobState): Move => {
+        const move = this.#decideFailed(claimed, addition, failed, transaction !== undefined);
+        moves.set(index, move);
+        return move;
+      };
+      return { ...addition, fail };
+    });
+    const added = await this.#store(additions, transaction);
+    for (const [index, move] of moves) {
+      if (transaction || added[index]?.duplicate) continue;
+      this.#runtime.events.announce(move);
+      this.#dispatcher.expectMoved([move]);
+    }
+    return added;
+  }
+
+  #decideFailed(
+    claimed: JobState,
+    { payloads, extras }: Addition,
+    failed: Failed,
+    inCallersTransaction: boolean,
+  ): Move {
+    const { store, failures, random } = this.#runtime;
+    const { thrown, step, permanent, retryAfterMs } = readReportedError(failed.error);
+    const shared = failures.read(claimed.queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
+    // Workers update a shared failure's row, so the caller's transaction must not hold its lock.
+    const failure = inCallersTransaction ? { ...shared } : shared;
+    const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
+    const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
+    const { definition } = failed;
+    return decideOutcome(claimed, { claimed, payload: payloads[0] as string, extras, result, definition }, random);
+  }
+
+  #groupCommit(): GroupCommit<Call> {
+    const commits: GroupCommit<Call> = new GroupCommit({
+      commit: (calls) => this.#commit(calls),
+      fail: (calls, error) => {
+        if (error instanceof LockTimeout && commits !== this.#commits) return this.#keyWaiters.check(calls, error);
+        // While the database is away, those behind would only wait their turn to fail, and fill memory.
+        const doomed = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
+        for (const { reject } of doomed) reject(error);
+      },
+      weightOf: bytesOf,
+      maxWeight: BATCH_BYTES,
+    });
+    return commits;
+  }
+
+  async #commit(calls: readonly Call[]): Promise<void> {
+    const additions: Addition[] = [];
+    for (const call of calls) for (const addition of call.additions) additions.push(addition);
+    const soonest = new Map<string, number>();
+    for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
+    // An idle worker's claim shares the transaction, unless a locked key may roll that back.
+    const claimAlong = (): void => {
+      if (additions.some(hasKey)) return;
+      for (const [queue, delayMs] of soonest) if (delayMs === 0) this.#dispatcher.wakeIfIdle(queue);
+    };
+    const added = await addJobs(this.#runtime.store, additions, { begin: claimAlong });
+    for (const [queue, delayMs] of soonest) this.#dispatcher.expect(queue, delayMs);
+    let start = 0;
+    for (const call of calls) {
+      call.resolve(added.slice(start, start + call.additions.length));
+      start += call.additions.length;
+    }
+  }
+}
+
+function hasFailed({ failed }: Prepared): boolean {
+  return failed !== undefined;
+}
+
+function hasKey({ key }: Addition): boolean {
+  return key !== null;
+}
+
+function bytesOf({ additions }: Call): number {
+  let bytes = 0;
+  for (const { payloads } of additions) for (const payload of payloads) bytes += payload.length + ROW_BYTES;
+  return bytes;
+}

@@ -1,0 +1,82 @@
+import { decideOutcome, type Settlement } from '../../core/jobs/decide-outcome.ts';
+import type { Move } from '../../core/jobs/job-state.ts';
+import { hasCode } from '../../core/reprise-error.ts';
+import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
+import { readJobStates } from '../../store/queries/jobs/job-states.ts';
+import { retryOnConflict } from '../../store/retry-on-conflict.ts';
+import type { Runtime } from '../runtime.ts';
+import { GroupCommit } from './group-commit.ts';
+
+const BATCH_SIZE = 2000;
+const GATHER_MS = 20;
+const LONGEST_PAUSE_MS = 1000;
+
+/** A settlement on its way to the database. */
+export interface Recording extends Settlement {
+  /** Called when it is committed, or has proved impossible to write. Its lease then runs out, as after a crash. */
+  done(recording: Recording): void;
+}
+
+/** Writes down how claims ended, many to a transaction. It outlasts an outage, so no handler is rerun for one. */
+export class Recorder {
+  readonly #runtime: Runtime;
+  readonly #onMoved: (moves: readonly Move[]) => void;
+  readonly #moreToCome: () => boolean;
+  readonly #commits = new GroupCommit<Recording>({
+    commit: (batch) => this.#commit(batch).then(() => finish(batch)),
+    fail: (batch, error) => {
+      this.#runtime.events.report(error);
+      finish(batch);
+    },
+    weightOf: () => 1,
+    maxWeight: BATCH_SIZE,
+    gather: { ms: GATHER_MS, goesOn: (waiting) => waiting < BATCH_SIZE / 2 && this.#moreToCome() },
+  });
+
+  constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void, moreToCome = (): boolean => false) {
+    this.#moreToCome = moreToCome;
+    this.#runtime = runtime;
+    this.#onMoved = onMoved;
+  }
+
+  record(recording: Recording): void {
+    this.#commits.submit(recording);
+  }
+
+  async #commit(batch: readonly Settlement[]): Promise<void> {
+    for (let tries = 0; ; tries++) {
+      try {
+        // If only the reply to an earlier try was lost, this one finds that the leases are gone and writes nothing.
+        this.#onMoved(await retryOnConflict((isRepeat) => this.#apply(batch, isRepeat)));
+        return;
+      } catch (error) {
+        // A refusal passes too: a password is changed, or a restored server lets clients in last.
+        if (!hasCode(error, 'unavailable') && !hasCode(error, 'cannot_open')) throw error;
+        if (tries === 0) this.#runtime.events.report(error);
+        await new Promise((resolve) => setTimeout(resolve, Math.min(50 * 2 ** tries, LONGEST_PAUSE_MS)));
+      }
+    }
+  }
+
+  /** At first it takes each job to be as it was claimed, which spares a read and is nearly always so. */
+  async #apply(batch: readonly Settlement[], reread: boolean): Promise<Move[]> {
+    const { store, random } = this.#runtime;
+    const current = reread
+      ? await readJobStates(
+          store,
+          batch.map(({ claimed }) => claimed.id),
+        )
+      : null;
+    const moves: Move[] = [];
+    for (const settlement of batch) {
+      const job = current ? current.get(settlement.claimed.id) : settlement.claimed;
+      if (job?.token === settlement.claimed.token) moves.push(decideOutcome(job, settlement, random));
+    }
+    await applyMoves(store, moves);
+    return moves;
+  }
+}
+
+function finish(batch: readonly Recording[]): void {
+  for (const recording of batch) recording.done(recording);
+}

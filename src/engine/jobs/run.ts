@@ -1,0 +1,252 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { isExpired, type Result, type Timing } from '../../core/jobs/decide-outcome.ts';
+import { HoldQueue, PermanentError, RetryAfter, Snooze, TimedOut } from '../../core/jobs/handler-signals.ts';
+import type { Handler } from '../../core/jobs/job.ts';
+import { readExtras } from '../../core/jobs/job-extras.ts';
+import { applySchema } from '../../core/jobs/payload.ts';
+import { isInstance, readThrown } from '../../core/jobs/read-thrown.ts';
+import type { ErrorCode } from '../../core/jobs/status.ts';
+import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
+import { hasCode } from '../../core/reprise-error.ts';
+import type { ClaimedJob, Lease } from '../../store/queries/jobs/claims.ts';
+import type { Runtime } from '../runtime.ts';
+import { becomeCurrentRun } from '../schedules/become-current-run.ts';
+import { LONGEST_TIMER_MS } from '../wait-group.ts';
+import { AttemptLog } from './attempt-log.ts';
+import type { Batcher } from './batcher.ts';
+import { type AttemptSource, RunningJob } from './running-job.ts';
+import { type AttemptSpan, activeTracer, startAttemptSpan } from './tracing.ts';
+
+/** How one queue's jobs are run. */
+export interface Task {
+  readonly runtime: Runtime;
+  readonly definition: QueueDefinition;
+  readonly handler: Handler;
+  readonly schema: StandardSchemaV1 | undefined;
+  /** Given when `handler` is its `join`. */
+  readonly batcher?: Batcher;
+}
+
+/** How many of a queue's jobs one process runs at once. */
+export function slotsOf({ definition, batcher }: Task): number {
+  return definition.concurrency * (batcher?.size ?? 1);
+}
+
+/** A bounded round of work: a `tick`, or a Worker's run. */
+export interface Round {
+  readonly lengthMs: number;
+  /** Its limit, as an error names it. */
+  readonly limit: string;
+}
+
+/** A job that has run for this part of a round has had its fair time. No round could give it much more. */
+const FAIR_SHARE = 0.75;
+
+/** Why an attempt is cut short. */
+type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
+
+const ABORT_REASONS: Record<Interruption, string> = {
+  timeout: 'The attempt timed out',
+  discarded: 'An operator discarded the job',
+  lease_lost: 'The lease on the job was lost',
+  shutdown: 'Reprise is shutting down',
+};
+
+/** How long a handler gets to return after a shutdown has aborted it. */
+export const SHUTDOWN_PATIENCE_MS = 250;
+
+/** One claimed job, from its claim to its result. It reports exactly one result, whatever the handler does. */
+export class Run implements AttemptSource {
+  readonly job: ClaimedJob;
+  /** When the handler was called, as a `performance.now()`. */
+  startedAt: number | null = null;
+  readonly #lease: Lease;
+  readonly #task: Task;
+  #report: ((run: Run, result: Result) => void) | null;
+  #clockAtStart = 0;
+  #controller: AbortController | null = null;
+  #onAbort: ((reason: unknown) => void) | null = null;
+  #attemptLog: AttemptLog | null = null;
+  #interruption: Interruption | null = null;
+  #stepAtInterruption: string | null = null;
+  /** The round that ended while the handler was running. */
+  #outlasted: Round | null = null;
+  #span: AttemptSpan | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(job: ClaimedJob, lease: Lease, task: Task, report: (run: Run, result: Result) => void) {
+    this.job = job;
+    this.#lease = lease;
+    this.#task = task;
+    this.#report = report;
+  }
+
+  get finished(): boolean {
+    return this.#report === null;
+  }
+
+  get installationId(): string {
+    return this.#task.runtime.installationId;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  get attemptLog(): AttemptLog {
+    this.#attemptLog ??= new AttemptLog(this.#task.runtime.redactor, this.startedAt ?? 0);
+    return this.#attemptLog;
+  }
+
+  onAbort(listener: ((reason: unknown) => void) | null): void {
+    this.#onAbort = listener;
+    if (this.#interruption) listener?.(this.signal.reason);
+  }
+
+  start(startedAt: number): void {
+    const { runtime, definition, handler } = this.#task;
+    this.startedAt = startedAt;
+    this.#clockAtStart = runtime.store.now();
+    // A blocked event loop or a slow reply can outlast the lease, and another process may have the job by now.
+    if (this.#clockAtStart >= this.#lease.until) {
+      this.#finish({ kind: 'released' });
+      return;
+    }
+    const { schedule } = readExtras(this.job.extras);
+    if (schedule === undefined && isExpired(this.job, definition.retry, this.#clockAtStart)) {
+      this.#finish({ kind: 'expired', at: this.#clockAtStart });
+      return;
+    }
+    if (definition.timeoutMs !== null) this.#timer = setTimeout(() => this.interrupt('timeout'), definition.timeoutMs);
+    const prepared =
+      schedule === undefined
+        ? this.#prepare()
+        : becomeCurrentRun(runtime, schedule, this.job.id).then(() => this.#prepare());
+    // Called by the promise, the handler has none of Reprise's frames below it. Each would make its errors
+    // slower to create and to read, and longer to store.
+    prepared.then(this.#startSpan()?.handler ?? handler).then(
+      (value) => this.#finish(this.#returned(value)),
+      (thrown) => this.#finish(this.#threw(thrown)),
+    );
+  }
+
+  /** Gives the job back untouched, if it has not started. */
+  release(): void {
+    if (this.startedAt === null) this.#finish({ kind: 'released' });
+  }
+
+  /** Aborts the signal. The job keeps its lease while the handler winds down, so that it does not run twice at once. */
+  interrupt(why: Interruption): void {
+    this.release();
+    if (this.finished || (this.#interruption && why !== 'shutdown')) return;
+    if (!this.#interruption) {
+      this.#interruption = why;
+      this.#stepAtInterruption = this.attemptLog.interrupt(why === 'timeout');
+      this.#controller ??= new AbortController();
+      this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
+      this.#onAbort?.(this.signal.reason);
+    }
+    // A discarded job may yet succeed, so it keeps all the time that it had.
+    if (why === 'discarded' && this.#task.definition.timeoutMs === null) return;
+    const { timeoutMs, leaseMs } = this.#task.definition;
+    const patienceMs =
+      why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
+  }
+
+  /**
+   * Stops the job at the end of a round. If it has had its fair time, it has timed out. If it started late, it uses no
+   * attempt and goes first in the next round, where it gets that time.
+   */
+  endRound(round: Round): void {
+    if (this.startedAt !== null && !this.#interruption) {
+      this.#outlasted = round;
+      if (performance.now() - this.startedAt >= FAIR_SHARE * round.lengthMs) this.interrupt('timeout');
+    }
+    this.interrupt('shutdown');
+  }
+
+  #prepare(): Promise<RunningJob> {
+    const { schema } = this.#task;
+    // Waiting for its turn can outlast a timeout or a shutdown.
+    if (this.#interruption) return Promise.reject(this.signal.reason);
+    if (!schema) return Promise.resolve(new RunningJob(this, null));
+    return applySchema(schema, this.job.payload, 'payload').then(
+      (value) => new RunningJob(this, { value }),
+      asPermanent,
+    );
+  }
+
+  #startSpan(): AttemptSpan | undefined {
+    const tracer = activeTracer();
+    if (!tracer) return undefined;
+    const { traceparent } = readExtras(this.job.extras);
+    this.#span = startAttemptSpan(tracer, this.#task.handler, new RunningJob(this, null), traceparent);
+    return this.#span;
+  }
+
+  #returned(value: unknown): Result {
+    if (this.#interruption === 'timeout') return this.#interrupted();
+    if (value !== undefined) this.attemptLog.recordResult(value);
+    return { kind: 'succeeded', timing: this.#timing() };
+  }
+
+  #threw(thrown: unknown): Result {
+    if (this.#interruption) return this.#interrupted();
+    const timing = this.#timing();
+    const answeredAt = this.#attemptLog?.answered ? timing.startedAt : undefined;
+    if (isInstance(thrown, Snooze))
+      return { kind: 'snoozed', until: timing.endedAt + thrown.waitMs, state: thrown.stateText, answeredAt };
+    const step = this.#attemptLog?.stepThatThrew(thrown) ?? null;
+    const failure = this.#task.runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
+    // A single replay passes an open breaker, so holding it would only run it again.
+    if (isInstance(thrown, HoldQueue) && this.#task.definition.breaker && this.job.status !== 'replaying')
+      return { kind: 'held', failure };
+    const retryAfterMs = isInstance(thrown, RetryAfter) ? thrown.waitMs : null;
+    return { kind: 'failed', timing, failure, retryAfterMs, answeredAt };
+  }
+
+  #interrupted(): Result {
+    const timing = this.#timing();
+    if (this.#interruption === 'shutdown') return { kind: 'released', goesFirst: this.#outlasted !== null };
+    if (this.#interruption === 'discarded') return { kind: 'aborted', timing };
+    if (this.#interruption === 'lease_lost') return { kind: 'lease_lost', timing };
+    const { runtime, definition } = this.#task;
+    const thrown = readThrown(
+      new TimedOut(this.#outlasted?.lengthMs ?? definition.timeoutMs ?? 0, this.#outlasted?.limit),
+    );
+    const failure = runtime.failures.read(this.job.queue, 'timeout', thrown, this.#stepAtInterruption);
+    return { kind: 'failed', timing, failure, retryAfterMs: null };
+  }
+
+  #timing(): Timing {
+    const notes = this.#attemptLog?.read();
+    return {
+      startedAt: this.#clockAtStart,
+      endedAt: this.#task.runtime.store.now(),
+      notes: notes?.text ?? null,
+      steps: notes?.steps,
+    };
+  }
+
+  #finish(result: Result): void {
+    const report = this.#report;
+    this.#report = null;
+    if (this.#timer) clearTimeout(this.#timer);
+    if (!report) return;
+    this.#span?.end(result);
+    report(this, result);
+  }
+}
+
+function codeOf(thrown: unknown): ErrorCode {
+  if (isInstance(thrown, PermanentError)) return 'permanent';
+  return isInstance(thrown, TimedOut) ? 'timeout' : 'delivery_failed';
+}
+
+/** A payload that fails its schema will fail it on every retry. */
+function asPermanent(error: unknown): never {
+  throw hasCode(error, 'invalid_payload') ? new PermanentError(error.message, { code: error.code }) : error;
+}

@@ -1,0 +1,34 @@
+import { deleteWorker, HEARTBEAT_MS, writeHeartbeat } from '../../store/queries/queues/workers.ts';
+import type { Runtime } from '../runtime.ts';
+
+/** Keeps this process in the list of live workers, for as long as it serves any queue. */
+export class Heartbeat {
+  /** While set, it writes no heartbeat. */
+  silent = false;
+  readonly #runtime: Runtime;
+  readonly #id = `worker_${crypto.randomUUID().slice(-12)}`;
+  #beatAt = -Infinity;
+  #queueCount = 0;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** Writes a heartbeat if one is due, or if the process has taken on another queue. */
+  async beat(queues: string[]): Promise<void> {
+    if (this.silent) return;
+    const { store, process } = this.#runtime;
+    const now = store.now();
+    // The clock may have been set back.
+    const isDue = Math.abs(now - this.#beatAt) >= HEARTBEAT_MS;
+    if (queues.length === 0 || (queues.length === this.#queueCount && !isDue)) return;
+    await writeHeartbeat(store, { id: this.#id, ...process, queues });
+    this.#beatAt = now;
+    this.#queueCount = queues.length;
+  }
+
+  /** If the database is away, the missing heartbeats will say the same. */
+  async leave(): Promise<void> {
+    if (this.#queueCount > 0) await deleteWorker(this.#runtime.store, this.#id).catch(() => {});
+  }
+}

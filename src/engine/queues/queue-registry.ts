@@ -1,0 +1,114 @@
+import { overlay } from '../../core/overlay.ts';
+import { defineQueue, type QueueDefinition } from '../../core/queues/queue-definition.ts';
+import type { QueueDefaults, QueueSettings } from '../../core/queues/queue-options.ts';
+import {
+  AUTHORITY,
+  createGatesStatement,
+  publishQueueStatement,
+  readQueues,
+} from '../../store/queries/queues/queues.ts';
+import type { Store } from '../../store/store.ts';
+
+/** How long another process's definition is taken on trust. */
+const CACHE_MS = 1000;
+
+interface Declaration {
+  readonly settings: QueueSettings;
+  readonly definition: QueueDefinition;
+  readonly authority: number;
+}
+
+/** This process's queues, and through the database those of every other. A worker's definition wins. */
+export class QueueRegistry {
+  readonly #store: Store;
+  readonly #defaults: QueueDefaults<number>;
+  readonly #defaultMaxRetries: number;
+  readonly #declared = new Map<string, Declaration>();
+  readonly #unpublished = new Set<string>();
+  readonly #cache = new Map<string, { until: number; definition: Promise<QueueDefinition> }>();
+  readonly #loaded = new Map<string, QueueDefinition>();
+  #publishing: Promise<void> | null = null;
+
+  constructor(store: Store, defaults: QueueDefaults<number>, defaultMaxRetries: number) {
+    this.#store = store;
+    this.#defaults = defaults;
+    this.#defaultMaxRetries = defaultMaxRetries;
+  }
+
+  /** Takes note of a queue, unless this process has said something weightier about it. */
+  declare(name: string, settings: QueueSettings, authority: number): QueueDefinition {
+    const earlier = this.#declared.get(name);
+    if (earlier && (earlier.authority > authority || authority === AUTHORITY.mentioned)) return earlier.definition;
+    const definition = this.#define(settings);
+    this.#declared.set(name, { settings, definition, authority });
+    this.#unpublished.add(name);
+    this.#cache.delete(name);
+    this.#loaded.delete(name);
+    return definition;
+  }
+
+  /** The options that this process was given for the queue. */
+  settingsOf(name: string): QueueSettings {
+    return this.#declared.get(name)?.settings ?? {};
+  }
+
+  /** Writes to the database whatever has been declared since the last call. */
+  async publish(): Promise<void> {
+    while (this.#unpublished.size > 0 || this.#publishing) {
+      this.#publishing ??= this.#write().finally(() => {
+        this.#publishing = null;
+      });
+      await this.#publishing;
+    }
+  }
+
+  /** Whether this process or any other has declared the queue. */
+  async exists(name: string): Promise<boolean> {
+    return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
+  }
+
+  /** For a caller that cannot wait. */
+  lastKnownDefinitionOf(name: string): QueueDefinition {
+    return this.#loaded.get(name) ?? this.#declared.get(name)?.definition ?? this.#define({});
+  }
+
+  definitionOf(name: string): Promise<QueueDefinition> {
+    const cached = this.#cache.get(name);
+    if (cached && cached.until > performance.now()) return cached.definition;
+    const worked = this.#declared.get(name)?.authority === AUTHORITY.worker;
+    const definition = this.#load(name);
+    this.#cache.set(name, { until: worked ? Infinity : performance.now() + CACHE_MS, definition });
+    definition.then(
+      (loaded) => this.#loaded.set(name, loaded),
+      () => this.#cache.delete(name),
+    );
+    return definition;
+  }
+
+  async #load(name: string): Promise<QueueDefinition> {
+    await this.publish();
+    const declared = this.#declared.get(name);
+    if (declared?.authority === AUTHORITY.worker) return declared.definition;
+    const [stored] = await readQueues(this.#store, [name]);
+    return stored?.definition ?? this.#define({});
+  }
+
+  async #write(): Promise<void> {
+    // In the order of their names, so that two processes cannot wait for each other's rows.
+    const written = [...this.#declared]
+      .filter(([name]) => this.#unpublished.has(name))
+      .sort(([a], [b]) => (a < b ? -1 : 1));
+    await this.#store.write([
+      ...written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
+      createGatesStatement(written.map(([name]) => name)),
+    ]);
+    // A channel is declared with its queue, and other processes must know of it before this one adds any job.
+    await this.#store.channels.publish();
+    for (const [name, declaration] of written)
+      if (this.#declared.get(name) === declaration) this.#unpublished.delete(name);
+  }
+
+  #define(settings: QueueSettings): QueueDefinition {
+    return defineQueue(overlay<QueueSettings>(this.#defaults, settings), this.#defaultMaxRetries);
+  }
+}

@@ -1,0 +1,148 @@
+import { admitToReplay, holdInReplay, withdrawFromReplay } from '../../core/dlq/decide-action.ts';
+import { formatId } from '../../core/id.ts';
+import { type JobState, type Move, NO_LEASE } from '../../core/jobs/job-state.ts';
+import { type CauseProgress, inFlightIn, judge, shareCanaries, waitingIn } from '../../core/replays/replay-ledger.ts';
+import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
+import { readEntryStates } from '../../store/queries/jobs/job-states.ts';
+import { readHeld, readReadyQueues, readUnclaimed } from '../../store/queries/replays/replay-entries.ts';
+import {
+  readSendingReplays,
+  type StoredReplay,
+  saveReplay,
+  stillRunningStatement,
+} from '../../store/queries/replays/replays.ts';
+import { unlessConflict } from '../../store/retry-on-conflict.ts';
+import type { Store } from '../../store/store.ts';
+import type { Runtime } from '../runtime.ts';
+import { replayNoticeStatements } from './replay-notices.ts';
+
+/** A replay's entries go out in slices of this much time. */
+const SLICE_MS = 50;
+const LARGEST_SLICE = 1000;
+const RETURN_CHUNK = 500;
+
+/** A slice this late still keeps the beat. Any later and the time is lost, not made up in a burst. */
+const SLACK_MS = 10;
+
+/** What a round of feeding did, and when a replay next has something for this process to do. */
+interface Fed {
+  readonly moves: readonly Move[];
+  readonly nextAt: number;
+}
+
+/** Takes each bulk replay one step on: judges its causes, returns what is stopped, and lets the next slice go. */
+export async function feedReplays(
+  runtime: Runtime,
+  served: readonly string[],
+  sliceMs: number = SLICE_MS,
+): Promise<Fed> {
+  const fed: Fed[] = [];
+  for (const replay of await readSendingReplays(runtime.store)) fed.push(await feed(runtime, replay, served, sliceMs));
+  return { moves: fed.flatMap(({ moves }) => moves), nextAt: Math.min(...fed.map(({ nextAt }) => nextAt)) };
+}
+
+/**
+ * Takes back one chunk of what has not started: into the replay while it is paused, and out of it after a halt or a
+ * cancel. Gives whether there was any.
+ */
+export async function returnUnsent(store: Store, { id, control, progressByCause }: StoredReplay): Promise<boolean> {
+  for (const progress of progressByCause) {
+    const stopped = control === 'cancelled' || progress.verdict === 'halted';
+    if (stopped ? waitingIn(progress) + inFlightIn(progress) === 0 : control !== 'paused' || inFlightIn(progress) === 0)
+      continue;
+    const ids = [
+      ...(await readUnclaimed(store, id, progress, RETURN_CHUNK)),
+      ...(stopped ? await readHeld(store, id, progress, RETURN_CHUNK) : []),
+    ];
+    const jobs = await readInReplay(store, id, ids);
+    // A snoozed entry is part-way through its attempt, and would lose its state.
+    const moves = stopped
+      ? jobs.map(withdrawFromReplay)
+      : jobs.filter((job) => job.snoozeState === null && (job.dueAt ?? Infinity) <= store.now()).map(holdInReplay);
+    // If another process has just returned these, more may be behind them.
+    if (moves.length === 0 && (!stopped || ids.length === 0)) continue;
+    await unlessConflict(applyMoves(store, moves));
+    return true;
+  }
+  return false;
+}
+
+async function feed(
+  { store, events }: Runtime,
+  replay: StoredReplay,
+  served: readonly string[],
+  sliceMs: number,
+): Promise<Fed> {
+  const { id, progressByCause, canary, filling } = replay;
+  const now = store.now();
+  const before = JSON.stringify(progressByCause);
+  const haltedBefore = new Set(progressByCause.filter(({ verdict }) => verdict === 'halted'));
+  // Canaries are shared out over all the causes, so they wait until every entry has joined.
+  const mayGoOn = canary === 0 || !filling;
+  if (canary > 0 && mayGoOn) shareCanaries(progressByCause, canary);
+  for (const progress of progressByCause) judge(progress);
+
+  const turn = replay.control === 'running' && mayGoOn;
+  const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];
+  const beat = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
+  const nextAt = ids.length === 0 ? replay.nextAt : beat + Math.ceil((ids.length * 1000) / replay.rate);
+  const ended = !filling && progressByCause.every((progress) => waitingIn(progress) + inFlightIn(progress) === 0);
+  const halted = progressByCause.filter((progress) => progress.verdict === 'halted' && !haltedBefore.has(progress));
+  const replayId = formatId('replay', id);
+  if (ids.length > 0 || ended || replay.eventIds.length > 0 || JSON.stringify(progressByCause) !== before) {
+    const alongside = await replayNoticeStatements(store, replay, halted, ended);
+    // Saving is also how a process wins the turn to send.
+    if (!(await saveReplay(store, replay, { nextAt, ended, alongside }))) return { moves: [], nextAt };
+  }
+  for (const { causeId, queue, reason } of halted) {
+    events.emit('replayHalted', { replayId, queue, causeId, reason: reason ?? '' });
+  }
+  if (ended) events.emit('replayEnded', { replayId });
+
+  const jobs = (await readInReplay(store, id, ids)).filter(({ dueAt }) => dueAt === null);
+  const moves = jobs.map((job) => admitToReplay(job, now, replay.actor));
+  const sent = moves.length > 0 && (await unlessConflict(applyMoves(store, moves, [stillRunningStatement(id)])));
+  if (await returnUnsent(store, replay)) return { moves: sent ? moves : [], nextAt: now };
+  const hasMore =
+    turn &&
+    nextAt > now &&
+    progressByCause.some((progress) => served.includes(progress.queue) && waitingIn(progress) > 0);
+  return { moves: sent ? moves : [], nextAt: hasMore ? nextAt : Infinity };
+}
+
+/** The next entries to let go: canaries if any are due, else the oldest of the causes that have passed. */
+async function chooseSlice(
+  store: Store,
+  { id, progressByCause, canary, rate }: StoredReplay,
+  served: readonly string[],
+  sliceMs: number,
+): Promise<number[]> {
+  const size = Math.min(Math.max(1, Math.floor((rate * sliceMs) / 1000)), LARGEST_SLICE);
+  const waiting = progressByCause.filter((progress) => waitingIn(progress) > 0 && served.includes(progress.queue));
+  const ready = await readReadyQueues(store, id, [...new Set(waiting.map(({ queue }) => queue))]);
+
+  const canaries: number[] = [];
+  for (const progress of waiting.filter(({ queue }) => ready.includes(queue))) {
+    const wanted = Math.min(canariesDue(progress), size - canaries.length);
+    if (wanted > 0) canaries.push(...(await readHeld(store, id, progress, wanted)));
+  }
+  if (canaries.length > 0) return canaries;
+  const mayGo = (progress: CauseProgress): boolean => canary === 0 || progress.verdict === 'passed';
+  for (const queue of ready) {
+    const own = waiting.filter((progress) => progress.queue === queue);
+    // While a cause waits for its verdict, the others go one at a time.
+    const part = own.every(mayGo) ? { queue } : own.find(mayGo);
+    if (part) return readHeld(store, id, part, size);
+  }
+  return [];
+}
+
+function canariesDue({ verdict, canaries, sent }: CauseProgress): number {
+  return verdict === 'undecided' ? (canaries ?? 0) - sent : 0;
+}
+
+/** Those of the jobs that are still in the replay and not running. */
+async function readInReplay(store: Store, replayId: number, ids: readonly number[]): Promise<JobState[]> {
+  const jobs = [...(await readEntryStates(store, ids)).values()];
+  return jobs.filter((job) => job.status === 'retrying' && job.replayId === replayId && job.token === NO_LEASE);
+}

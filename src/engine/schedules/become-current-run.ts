@@ -1,0 +1,23 @@
+import { Snooze } from '../../core/jobs/handler-signals.ts';
+import { readSchedules, saveScheduleStatement } from '../../store/queries/schedules/schedules.ts';
+import { retryOnConflict } from '../../store/retry-on-conflict.ts';
+import type { Runtime } from '../runtime.ts';
+
+/** A replay that ends cuts the next one's wait short. */
+const WAIT_MS = 2000;
+
+/**
+ * Lets an attempt of a scheduled run start, or snoozes it while another run of its schedule is unfinished. So a replay
+ * of an old run, however it was asked for, never overlaps another.
+ */
+export async function becomeCurrentRun({ store, events }: Runtime, name: string, jobId: number): Promise<void> {
+  const taken = await retryOnConflict(async () => {
+    const [schedule] = await readSchedules(store, [name]);
+    if (!schedule) return true;
+    if (schedule.busyIn !== null && schedule.holder !== jobId) return false;
+    // Also when it is the holder: another run may have found it finished, just before it was replayed.
+    await store.write([saveScheduleStatement({ ...schedule, holder: jobId })]);
+    return true;
+  }).catch(events.report);
+  if (!taken) throw new Snooze(WAIT_MS);
+}

@@ -1,0 +1,110 @@
+import type { JobExtras } from '../../core/jobs/job-extras.ts';
+import { PRIORITY } from '../../core/jobs/job-state.ts';
+import { PeriodicTask } from '../../core/periodic-task.ts';
+import { nextTick } from '../../core/schedules/cron.ts';
+import { type ScheduleState, withRun, withSkip } from '../../core/schedules/schedule-state.ts';
+import { newJobStatements } from '../../store/queries/jobs/add-jobs.ts';
+import { notifyStatements } from '../../store/queries/notifications/notify.ts';
+import { type RunOrigin, runStatements } from '../../store/queries/schedules/runs.ts';
+import { recordTimeStatement } from '../../store/queries/schedules/schedule-clock.ts';
+import {
+  readDueSchedules,
+  readSchedulePayloads,
+  saveScheduleStatement,
+} from '../../store/queries/schedules/schedules.ts';
+import { unlessConflict } from '../../store/retry-on-conflict.ts';
+import type { Statement } from '../../store/statement.ts';
+import type { Store } from '../../store/store.ts';
+import type { Runtime } from '../runtime.ts';
+import { correctSchedules } from './correct-schedules.ts';
+
+/** How soon another process's change to a schedule is noticed. */
+const POLL_MS = 1000;
+
+/** Schedules whose ticks share one transaction. */
+const TICKS_AT_ONCE = 50;
+
+/** How often the time is recorded between ticks, so that the size of a step back of the clock is known. */
+const RECORD_TIME_MS = 300_000;
+
+/** After a shorter step back of the clock, the schedules just wait. Processes never read exactly the same time. */
+const IGNORED_STEP_MS = 60_000;
+
+/** Adds each schedule's job at its tick. Every process does, and of those that race for a tick, one wins. */
+export class Scheduler {
+  readonly periodicTask: PeriodicTask;
+  /** The schedules of this process's file. No other process fires them, so one that no file declares any more stops. */
+  readonly fromFile: Set<string> = new Set();
+  readonly #store: Store;
+  readonly #onAdded: (queue: string) => void;
+
+  constructor({ store, events }: Runtime, onAdded: (queue: string) => void) {
+    this.#store = store;
+    this.#onAdded = onAdded;
+    this.periodicTask = new PeriodicTask(
+      async () => Math.min(POLL_MS, (await this.fire()) - store.now()),
+      events.report,
+    );
+  }
+
+  /** Fires the schedules that are due, and gives the time at which to look again. */
+  async fire(): Promise<number> {
+    const store = this.#store;
+    const { schedules: due, nextAt, recorded } = await readDueSchedules(store, [...this.fromFile], TICKS_AT_ONCE);
+    if (due.length === 0 && nextAt === Infinity) return nextAt;
+    const now = store.now();
+    if (recorded === null || recorded - now > IGNORED_STEP_MS) {
+      await correctSchedules(store, recorded);
+      return now;
+    }
+    // On PostgreSQL, the read itself may have told this process that the clock was set back.
+    if (due.some((schedule) => (schedule.nextAt ?? now) > now)) return now;
+    if (due.length === 0) {
+      if (now - recorded >= RECORD_TIME_MS) await store.write([recordTimeStatement(now)]);
+      return nextAt;
+    }
+    const payloads = await readSchedulePayloads(
+      store,
+      due.map(({ name }) => name),
+    );
+    const statements: Statement[] = [];
+    for (const schedule of due) statements.push(...(await tickStatements(store, schedule, payloads)));
+    statements.push(recordTimeStatement(store.now()));
+    if (await unlessConflict(store.write(statements))) for (const { queue } of due) this.#onAdded(queue);
+    return store.now();
+  }
+}
+
+async function tickStatements(store: Store, from: ScheduleState, payloads: Map<string, string>): Promise<Statement[]> {
+  const now = store.now();
+  const dueAt = from.nextAt ?? now;
+  const ticked = { ...from, nextAt: nextTick(from, Math.max(now, dueAt)) };
+  const trigger = nextTick(from, dueAt) === ticked.nextAt ? 'tick' : 'catch_up';
+  const origin: RunOrigin = { trigger, actor: null, dueAt };
+  if (from.busyIn === null) return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
+  const { to, notices } = withSkip(ticked);
+  return [
+    saveScheduleStatement(to),
+    ...runStatements(to, origin),
+    ...(await notifyStatements(store, notices, to.notify)),
+  ];
+}
+
+/** Adds a schedule's next run. The write is a `Conflict` if the schedule has changed, as when another run has begun. */
+export async function startRun(
+  store: Store,
+  from: ScheduleState,
+  payload: string,
+  origin: RunOrigin,
+): Promise<{ jobId: number; statements: Statement[] }> {
+  const jobId = await store.jobIds.take();
+  const to = withRun(from, jobId);
+  const extras = JSON.stringify({ schedule: to.name, retries: to.retries } satisfies JobExtras);
+  const job = { queue: to.queue, payloads: [payload], priority: PRIORITY.normal, delayMs: 0, key: null, extras };
+  const statements = [
+    saveScheduleStatement(to),
+    ...runStatements(to, origin),
+    ...(await newJobStatements(store, job, jobId)),
+  ];
+  return { jobId, statements };
+}

@@ -1,0 +1,60 @@
+import type { Gate } from '../core/flow/gate.ts';
+import { holdReasonOf, isBreakerOpen } from '../core/flow/hold-reason.ts';
+import type { Held, QueueInfo } from '../core/queues/queue-view.ts';
+import type { Engine } from '../engine/engine.ts';
+import { readGates } from '../store/queries/flow/gates.ts';
+import { countDue, readNextDue } from '../store/queries/jobs/due-jobs.ts';
+import { readQueues, type StoredQueue } from '../store/queries/queues/queues.ts';
+import { readLiveWorkers } from '../store/queries/queues/workers.ts';
+
+/** Whether a queue's jobs are moving, and if not, why. */
+export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDueAt' | 'held'> {
+  readonly gate: Gate | undefined;
+  /** When the first waiting job is due. It is `Infinity` if none is waiting. */
+  readonly firstDueAt: number;
+}
+
+/** The flow of the named queues, or of all. Only a queue that is blocked has its backlog counted. */
+export async function readFlows(engine: Engine, names?: readonly string[]): Promise<Flow[]> {
+  const { store } = engine.runtime;
+  await engine.runtime.queues.publish();
+  // A database that takes no heartbeat, as on a full disk, can still be read. The upkeep reports that fault.
+  await engine.publish().catch(() => {});
+  const queues = await readQueues(store, names);
+  if (queues.length === 0) return [];
+  const found = queues.map(({ name }) => name);
+  const [gates, dues, workers] = await Promise.all([
+    readGates(store, found),
+    readNextDue(store, found),
+    readLiveWorkers(store),
+  ]);
+  const firstDue = new Map(dues.map(({ queue, first }) => [queue, first]));
+  const served = workers.map((worker) => new Set(worker.queues));
+
+  const flows = queues.map((queue) => {
+    const dueAt = firstDue.get(queue.name) ?? Infinity;
+    return {
+      ...queue,
+      gate: gates.get(queue.name),
+      workers: served.filter((some) => some.has(queue.name)).length,
+      firstDueAt: dueAt,
+      oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
+    };
+  });
+  const counts = await countDue(
+    store,
+    flows.filter(holdReasonOfFlow).map(({ name }) => name),
+  );
+  return flows.map((flow) => {
+    const [reason, count] = [holdReasonOfFlow(flow), counts.get(flow.name)];
+    return { ...flow, held: reason && count ? { queue: flow.name, reason, count, since: flow.oldestDueAt } : null };
+  });
+}
+
+function holdReasonOfFlow({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {
+  return holdReasonOf({
+    paused,
+    workers,
+    breakerOpen: isBreakerOpen(definition, gate),
+  });
+}

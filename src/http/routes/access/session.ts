@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { type Cookies, changePassword, type SignedIn, signIn, signOut } from '../../../access/sessions.ts';
+import { setUp } from '../../../access/setup.ts';
+import { passwordChangeSchema, roleSchema, setupSchema, signInSchema } from '../../../core/access/accounts.ts';
+import { RepriseError } from '../../../core/reprise-error.ts';
+import { INSIDE } from '../../../library/reprise.ts';
+import type { Store } from '../../../store/store.ts';
+import { readCookies, withCookies } from '../../cookies.ts';
+import { respond } from '../../respond.ts';
+import { type Call, type Route, route } from '../../route.ts';
+
+const callerSchema = z.object({
+  kind: z.enum(['user', 'token', 'external']).describe('External is a user of the app that hosts Reprise'),
+  name: z.string(),
+  role: roleSchema,
+});
+
+export const sessionRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/session',
+    summary: 'Who you are, and your role',
+    role: 'any',
+    response: callerSchema,
+    run: async ({ caller }) => caller,
+  }),
+  route({
+    method: 'post',
+    path: '/v1/session',
+    summary: 'Sign in',
+    role: 'open',
+    needsAccounts: true,
+    body: signInSchema,
+    response: callerSchema,
+    run: (call) => answer(call, (store, held) => signIn(store, call.body.name, call.body.password, held)),
+  }),
+  route({
+    method: 'delete',
+    path: '/v1/session',
+    summary: 'Sign out',
+    role: 'any',
+    needsAccounts: true,
+    response: callerSchema,
+    run: (call) =>
+      answer(asUser(call), async (store, held) => {
+        await signOut(store, held);
+        return { caller: call.caller, cookies: { session: '' } };
+      }),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/password',
+    summary: 'Change your own password, which ends your other sessions',
+    role: 'any',
+    needsAccounts: true,
+    body: passwordChangeSchema,
+    response: callerSchema,
+    run: (call) =>
+      answer(asUser(call), (store, held) =>
+        changePassword(store, call.body.currentPassword, call.body.newPassword, held),
+      ),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/setup',
+    summary: 'Make the first admin with the code that the server printed, and sign in',
+    role: 'open',
+    needsAccounts: true,
+    body: setupSchema,
+    response: callerSchema,
+    run: (call) => answer(call, (store) => setUp(store, call.body)),
+  }),
+];
+
+function asUser(call: Call): Call {
+  if (call.caller.kind === 'user') return call;
+  throw new RepriseError('invalid_input', 'A token has no session or password. An admin can revoke it.');
+}
+
+/** Answers with the caller, and gives the browser its cookies. */
+async function answer(
+  { reprise, request }: Call,
+  act: (store: Store, held: Cookies) => Promise<SignedIn>,
+): Promise<Response> {
+  const { calls, runtime } = reprise[INSIDE].engine;
+  const { caller, cookies } = await calls.during(() => act(runtime.store, readCookies(reprise, request)));
+  return withCookies(reprise, request, respond(caller), cookies);
+}

@@ -1,0 +1,44 @@
+import { queueInfoSchema, workerInfoSchema } from '../../../core/queues/queue-view.ts';
+import { type Route, route } from '../../route.ts';
+import { wholeListRoute } from '../../whole-list-route.ts';
+
+export const queueRoutes: readonly Route[] = [
+  wholeListRoute({
+    path: '/v1/admin/workers',
+    summary: 'The live processes that run jobs',
+    role: 'viewer',
+    item: workerInfoSchema,
+    list: ({ dlq }) => dlq.workers(),
+  }),
+  wholeListRoute({
+    path: '/v1/admin/queues',
+    summary: 'Every queue, with its policy and counts',
+    role: 'viewer',
+    item: queueInfoSchema,
+    list: ({ dlq }) => dlq.queues(),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/queues/{queue}',
+    summary: 'One queue',
+    role: 'viewer',
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.queue(param('queue')),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/queues/{queue}/pause',
+    summary: "Stop every process from starting a queue's jobs",
+    role: 'operator',
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.pauseQueue(param('queue')),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/queues/{queue}/resume',
+    summary: 'Undo a pause',
+    role: 'operator',
+    response: queueInfoSchema,
+    run: ({ dlq, param }) => dlq.resumeQueue(param('queue')),
+  }),
+];

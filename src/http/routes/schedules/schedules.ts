@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { pageSchema } from '../../../core/dlq/filter.ts';
+import { LIMITS } from '../../../core/limits.ts';
+import { listOf } from '../../../core/list.ts';
+import { newScheduleSchema, recurrenceSchema, scheduleChangeSchema } from '../../../core/schedules/schedule-options.ts';
+import {
+  cronPreviewSchema,
+  historyLineSchema,
+  scheduleDetailSchema,
+  scheduleSchema,
+} from '../../../core/schedules/schedule-view.ts';
+import { type Schedules, scheduleSearchSchema } from '../../../schedules/schedules.ts';
+import { readWithPayload } from '../../read-body.ts';
+import { type Call, type Route, route } from '../../route.ts';
+import { camelValue, snakeSchema } from '../../snake-case.ts';
+import { wholeListRoute } from '../../whole-list-route.ts';
+
+const ONE = '/v1/admin/schedules/{name}';
+
+const CONTROLS = {
+  pause: "Stop a schedule's ticks",
+  resume: 'Undo a pause or a suspension',
+} as const;
+
+function schedulesOf({ reprise, actor }: Call): Schedules {
+  return reprise.schedules.as(actor);
+}
+
+/** The routes read their own body, as a schedule's payload must keep its bytes. */
+async function readSchedule<Schema extends z.ZodType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
+  const { fields, payload } = await readWithPayload(call, snakeSchema(schema), LIMITS.defaultPayloadBytes);
+  return { ...(camelValue(fields) as object), payload } as z.output<Schema>;
+}
+
+export const scheduleRoutes: readonly Route[] = [
+  wholeListRoute({
+    path: '/v1/admin/schedules',
+    summary: 'Every schedule, with its next and its latest runs',
+    role: 'viewer',
+    search: scheduleSearchSchema,
+    item: scheduleSchema,
+    list: ({ reprise, query }) => reprise.schedules.list({ status: query.status }),
+  }),
+  route({
+    method: 'post',
+    path: '/v1/admin/schedules',
+    summary: 'Create a schedule',
+    role: 'operator',
+    status: 201,
+    rawBody: { 'application/json': snakeSchema(newScheduleSchema) },
+    response: scheduleDetailSchema,
+    run: async (call) => schedulesOf(call).create(await readSchedule(call, newScheduleSchema)),
+  }),
+  route({
+    method: 'get',
+    path: ONE,
+    summary: 'One schedule, with its payload',
+    role: 'viewer',
+    response: scheduleDetailSchema,
+    run: ({ reprise, param }) => reprise.schedules.get(param('name')),
+  }),
+  route({
+    method: 'patch',
+    path: ONE,
+    summary: 'Change the options that are given',
+    role: 'operator',
+    rawBody: { 'application/json': snakeSchema(scheduleChangeSchema) },
+    response: scheduleDetailSchema,
+    run: async (call) => schedulesOf(call).update(call.param('name'), await readSchedule(call, scheduleChangeSchema)),
+  }),
+  route({
+    method: 'delete',
+    path: ONE,
+    summary: 'Delete a schedule',
+    role: 'operator',
+    response: scheduleDetailSchema,
+    run: (call) => schedulesOf(call).remove(call.param('name')),
+  }),
+  route({
+    method: 'get',
+    path: `${ONE}/history`,
+    summary: "A line for each attempt of a schedule's runs, the latest run first",
+    role: 'viewer',
+    query: pageSchema,
+    response: listOf(historyLineSchema),
+    run: ({ reprise, param, query }) => reprise.schedules.history(param('name'), query),
+  }),
+  ...(Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]).map((verb) =>
+    route({
+      method: 'post',
+      path: `${ONE}/${verb}`,
+      summary: CONTROLS[verb],
+      role: 'operator',
+      response: scheduleDetailSchema,
+      run: (call) => schedulesOf(call)[verb](call.param('name')),
+    }),
+  ),
+  route({
+    method: 'post',
+    path: `${ONE}/run`,
+    summary: 'Add a run now, unless one is unfinished',
+    role: 'operator',
+    response: scheduleDetailSchema.extend({ jobId: z.string() }),
+    run: (call) => schedulesOf(call).run(call.param('name')),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/cron',
+    summary: 'A cron in plain words, with its next ticks',
+    role: 'viewer',
+    query: recurrenceSchema,
+    response: cronPreviewSchema,
+    run: ({ reprise, query }) => reprise.schedules.preview(query),
+  }),
+];

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { causeInfoSchema } from '../../../core/dlq/cause-view.ts';
+import { listOf } from '../../../core/list.ts';
+import { insightsRequestSchema, insightsSchema } from '../../../core/stats/insights-view.ts';
+import { causesRequestSchema } from '../../../dlq/causes.ts';
+import { INSIDE } from '../../../library/reprise.ts';
+import { type Route, route } from '../../route.ts';
+
+export const observingRoutes: readonly Route[] = [
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/causes',
+    summary: 'Why entries failed, grouped, with the cause that has the most first',
+    role: 'viewer',
+    query: causesRequestSchema,
+    response: listOf(causeInfoSchema),
+    run: ({ dlq, query }) => dlq.causes(query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/insights',
+    summary: 'Throughput, error and recovery rates and durations over time, by queue and step',
+    role: 'viewer',
+    query: insightsRequestSchema,
+    response: insightsSchema,
+    run: ({ dlq, query }) => dlq.insights(query),
+  }),
+  route({
+    method: 'get',
+    path: '/metrics',
+    summary: "The whole installation's metrics, in Prometheus's text format",
+    role: 'viewer',
+    response: z.string(),
+    async run({ reprise }) {
+      const { renderMetrics } = await import('../../../stats/metrics.ts');
+      const { text, contentType } = await renderMetrics(reprise[INSIDE].engine);
+      return new Response(text, { headers: { 'content-type': contentType, 'cache-control': 'no-store' } });
+    },
+  }),
+];

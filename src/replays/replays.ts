@@ -1,0 +1,158 @@
+import { z } from 'zod';
+import { pageShape } from '../core/dlq/filter.ts';
+import { formatId, parseId } from '../core/id.ts';
+import type { List } from '../core/list.ts';
+import { type CauseProgress, inFlightIn, judge, waitingIn } from '../core/replays/replay-ledger.ts';
+import { isOpenReplay, type ReplayProgress } from '../core/replays/replay-progress.ts';
+import type { Replay } from '../core/replays/replay-view.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { strict } from '../core/validate.ts';
+import { patternOf } from '../dlq/causes.ts';
+import type { Engine } from '../engine/engine.ts';
+import { returnUnsent } from '../engine/replays/feed-replays.ts';
+import { auditStatement, writeAudit } from '../store/queries/access/audit.ts';
+import { causeRows } from '../store/queries/dlq/causes.ts';
+import {
+  type Control,
+  controlStatement,
+  readReplay,
+  readReplayPage,
+  readSendingReplays,
+  type StoredReplay,
+} from '../store/queries/replays/replays.ts';
+import { retryOnConflict } from '../store/retry-on-conflict.ts';
+import type { Store } from '../store/store.ts';
+
+export const replaysRequestSchema = strict({
+  open: z.boolean().optional().describe('With true, only those that are running or paused'),
+  ...pageShape,
+});
+export type ReplaysRequest = z.input<typeof replaysRequestSchema>;
+
+const ACTIONS: Record<Control, string> = {
+  paused: 'pause_replay',
+  running: 'resume_replay',
+  cancelled: 'cancel_replay',
+};
+
+export async function requireReplay(store: Store, publicId: string): Promise<StoredReplay> {
+  const replay = await readReplay(store, parseId('replay', publicId) ?? 0);
+  if (!replay) throw new RepriseError('not_found', `There is no replay "${publicId}".`);
+  return replay;
+}
+
+export async function findReplay(store: Store, publicId: string): Promise<Replay> {
+  return (await describe(store, [await requireReplay(store, publicId)]))[0] as Replay;
+}
+
+export async function listReplays(
+  store: Store,
+  { open, limit, offset }: z.output<typeof replaysRequestSchema>,
+): Promise<List<Replay>> {
+  const [replays, total] = await (open ? readOpenPage : readReplayPage)(store, limit, offset);
+  return { items: await describe(store, replays), total };
+}
+
+async function readOpenPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
+  const open = (await readSendingReplays(store))
+    .filter((replay) => isOpenReplay({ status: statusOf(replay) }))
+    .sort((a, b) => b.createdAt - a.createdAt || b.id - a.id);
+  return [open.slice(offset, offset + limit), open.length];
+}
+
+/** Pauses, resumes or cancels a replay. What no worker has started is taken back by the time it resolves. */
+export async function controlReplay(
+  engine: Engine,
+  actor: string,
+  publicId: string,
+  control: Control,
+): Promise<Replay> {
+  const { store } = engine.runtime;
+  await retryOnConflict(async () => {
+    const replay = await requireReplay(store, publicId);
+    const status = statusOf(replay);
+    const audited = {
+      actor,
+      action: ACTIONS[control],
+      targets: [publicId],
+      count: sum(replay.progressByCause, waitingIn),
+    };
+    if (!isOpenReplay({ status })) {
+      const message = `${publicId} is ${status} already.`;
+      await writeAudit(store, { ...audited, outcome: 'refused', message });
+      throw new RepriseError('wrong_status', message, { details: { status } });
+    }
+    await store.write([
+      controlStatement(replay, control),
+      await auditStatement(store, { ...audited, outcome: 'done' }),
+    ]);
+  });
+  if (control !== 'running') while (await returnUnsent(store, await requireReplay(store, publicId)));
+  engine.lookAgain();
+  return findReplay(store, publicId);
+}
+
+function hasWorkLeft({ progressByCause, filling }: StoredReplay): boolean {
+  return filling === 1 || progressByCause.some((progress) => waitingIn(progress) + inFlightIn(progress) > 0);
+}
+
+function statusOf(replay: StoredReplay): Replay['status'] {
+  const { control, progressByCause } = replay;
+  if (hasWorkLeft(replay) || control === 'cancelled') return control;
+  return progressByCause.some(({ verdict }) => verdict === 'halted') ? 'halted' : 'finished';
+}
+
+async function describe(store: Store, replays: readonly StoredReplay[]): Promise<Replay[]> {
+  const causeIds = new Set(
+    replays.flatMap(({ progressByCause }) => progressByCause.flatMap(({ causeId }) => causeId ?? [])),
+  );
+  const causes = new Map((await store.rows(causeRows([...causeIds]))).map((cause) => [cause.id, cause]));
+  return replays.map((replay) => {
+    const { actor, rate, canary, progressByCause, endedAt } = replay;
+    // The last outcomes settle the verdicts, a moment before a feeder stores them.
+    if (!hasWorkLeft(replay)) progressByCause.forEach(judge);
+    return {
+      id: formatId('replay', replay.id),
+      status: statusOf(replay),
+      actor,
+      filter: { ...replay.filter },
+      rate,
+      canary,
+      createdAt: new Date(replay.createdAt),
+      endedAt: endedAt === null ? null : new Date(endedAt),
+      ...progressOf(progressByCause),
+      causes: progressByCause
+        .toSorted((a, b) => b.total - a.total)
+        .map((progress) => {
+          const cause = causes.get(progress.causeId ?? '');
+          return {
+            causeId: progress.causeId,
+            queue: progress.queue,
+            step: cause?.step ?? null,
+            pattern: cause ? patternOf(cause) : null,
+            canaries: progress.canaries ?? 0,
+            verdict: canary === 0 ? null : progress.verdict,
+            reason: progress.reason,
+            ...progressOf([progress]),
+          };
+        }),
+    };
+  });
+}
+
+function progressOf(progressByCause: readonly CauseProgress[]): ReplayProgress {
+  const of = (name: 'total' | 'sent' | 'resolved' | 'failed' | 'returned'): number =>
+    sum(progressByCause, (progress) => progress[name]);
+  return {
+    total: of('total'),
+    sent: of('sent'),
+    resolved: of('resolved'),
+    failed: of('failed'),
+    left: sum(progressByCause, waitingIn),
+    returned: of('returned'),
+  };
+}
+
+function sum(progressByCause: readonly CauseProgress[], count: (progress: CauseProgress) => number): number {
+  return progressByCause.reduce((total, progress) => total + count(progress), 0);
+}

@@ -1,0 +1,52 @@
+import { ENTRY_STATUSES } from '../core/jobs/status.ts';
+import { nameSchema } from '../core/name.ts';
+import type { Stats } from '../core/queues/queue-view.ts';
+import { strict } from '../core/validate.ts';
+import type { Engine } from '../engine/engine.ts';
+import { readFlows } from '../flow/flow.ts';
+import { readQueuesWithJobs } from '../store/queries/jobs/due-jobs.ts';
+import { readSendingReplays } from '../store/queries/replays/replays.ts';
+import { countRows, toCounts } from '../store/queries/stats/counts.ts';
+import { readRollups, SPANS } from '../store/queries/stats/rollups.ts';
+import type { Store } from '../store/store.ts';
+
+export const statsRequestSchema = strict({ queue: nameSchema.optional() });
+
+export async function readStats(engine: Engine, queue: string | undefined): Promise<Stats> {
+  const { store } = engine.runtime;
+  const [[rows], last24h, flows] = await Promise.all([
+    store.scan([countRows(queue)]),
+    countLastDay(store, queue),
+    queue === undefined
+      ? readQueuesWithWork(store).then((names) => readFlows(engine, names))
+      : readFlows(engine, [queue]),
+  ]);
+  const heldQueues = flows.flatMap(({ held }) => held ?? []);
+  const counts = toCounts(rows);
+  return {
+    ...counts,
+    held: heldQueues.reduce((sum, { count }) => sum + count, 0),
+    heldQueues,
+    total: ENTRY_STATUSES.reduce((sum, status) => sum + counts[status], 0),
+    last24h,
+  };
+}
+
+/** Only these can have jobs that are held. */
+async function readQueuesWithWork(store: Store): Promise<string[]> {
+  const [withJobs, replays] = await Promise.all([readQueuesWithJobs(store), readSendingReplays(store)]);
+  return [
+    ...new Set([...withJobs, ...replays.flatMap(({ progressByCause }) => progressByCause.map(({ queue }) => queue))]),
+  ];
+}
+
+/** The entries that first failed in the whole minutes of the last day. */
+async function countLastDay(store: Store, queue: string | undefined): Promise<number> {
+  const from = store.now() - SPANS.day;
+  const firstHour = Math.ceil(from / SPANS.hour) * SPANS.hour;
+  const rollups = await readRollups(store, [
+    { kind: 'entries', queue, span: SPANS.minute, from, to: firstHour },
+    { kind: 'entries', queue, span: SPANS.hour, from: firstHour },
+  ]);
+  return rollups.flat().reduce((sum, { figures }) => sum + (figures.count ?? 0), 0);
+}

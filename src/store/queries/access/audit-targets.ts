@@ -1,0 +1,48 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import { parseId } from '../../../core/id.ts';
+import { inputOf, insertInput, integer, type Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+// A record's own targets are indexed by a trigger. A bulk action's record does not list its jobs, whose ids mostly
+// lie close together, so those are kept as one bit each, in blocks.
+
+/** Stored data depends on it. */
+const BLOCK_JOBS = 48;
+const BLOCK = raw(String(BLOCK_JOBS));
+
+/** Lets a bulk action's record be found from each of these jobs. */
+export function auditJobsStatement(auditId: number, jobIds: readonly number[]): Statement {
+  const blocks = new Map<number, number>();
+  for (const id of jobIds) {
+    const block = Math.floor(id / BLOCK_JOBS);
+    blocks.set(block, (blocks.get(block) ?? 0) + 2 ** (id % BLOCK_JOBS));
+  }
+  const input = inputOf([...blocks], {
+    block: integer(([block]) => block),
+    audit_id: integer(() => auditId),
+    members: integer(([, members]) => members),
+  });
+  return insertInput('reprise_audit_blocks', input);
+}
+
+/** Selects the `audit_id` of each record that is about a target. */
+export function recordsAbout(store: Store, target: string): Sql {
+  const jobId = parseId('job', target);
+  return jobId === null
+    ? recordsNaming(sql`${target}`)
+    : recordsAboutJob(sql`cast(${jobId} as ${raw(store.dialect.integer)})`);
+}
+
+/** The same for the job whose id is the expression `id`. */
+export function recordsAboutJob(id: Sql): Sql {
+  // As a subquery, the name is made once, and not again for each row of a table small enough to be read whole.
+  return sql`
+    ${recordsNaming(sql`(select 'job_' || ${id})`)}
+    union all select audit_id from reprise_audit_blocks
+    where block = ${id} / ${BLOCK} and (members >> cast(${id} % ${BLOCK} as integer)) & 1 = 1`;
+}
+
+/** Selects the `audit_id` of each record that lists the expression `target` among its own targets. */
+export function recordsNaming(target: Sql): Sql {
+  return sql`select audit_id from reprise_audit_targets where target = ${target}`;
+}

@@ -1,0 +1,104 @@
+import sql from 'sql-template-tag';
+import type { ParsedAuditSearch } from '../../../core/access/audit-search.ts';
+import type { AuditItem } from '../../../core/access/audit-view.ts';
+import { formatId } from '../../../core/id.ts';
+import { LIMITS } from '../../../core/limits.ts';
+import type { List } from '../../../core/list.ts';
+import { cleanText } from '../../../core/text/clean-text.ts';
+import { type Counted, nameInput, type Statement, totalOf, where } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { actorsNamed } from './audit-actors.ts';
+import { recordsAbout } from './audit-targets.ts';
+
+/** An operator action, as it is to be recorded. */
+export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outcome' | 'count'> {
+  /** From `store.otherIds`, for an action that needs the record's id beforehand. */
+  readonly id?: number;
+  readonly filter?: object;
+  readonly targets?: readonly string[];
+  readonly message?: string;
+}
+
+/** The statement that records an action. It belongs in the transaction that performs the action. */
+export async function auditStatement(store: Store, record: AuditRecord): Promise<Statement> {
+  const { actor, action, outcome, count, filter, targets = [], message } = record;
+  const id = record.id ?? (await store.otherIds.take());
+  const said = message === undefined ? null : cleanText(message, LIMITS.messageLength);
+  return {
+    sql: sql`
+      insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message)
+      values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
+        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${said})`,
+  };
+}
+
+/** Records a call that changed nothing. */
+export async function writeAudit(store: Store, record: AuditRecord): Promise<void> {
+  await store.write([await auditStatement(store, record)]);
+}
+
+/** How many records of one kind may be written. They are counted beside the tries at passwords. */
+interface AuditQuota {
+  readonly bucket: string;
+  readonly most: number;
+  readonly endsAt: number;
+  /** Added to the message of the last record. */
+  readonly lastWords: string;
+}
+
+/** Records a call, unless its ration is used up. It is one write either way, so its time does not tell which. */
+export async function writeAuditWithinQuota(
+  store: Store,
+  { actor, action, outcome, count, targets, message }: Required<Omit<AuditRecord, 'id' | 'filter'>>,
+  { bucket, most, endsAt, lastWords }: AuditQuota,
+): Promise<void> {
+  const take = sql`
+    insert into reprise_password_tries as t (bucket, tries, ends_at) values (${bucket}, 1, ${endsAt})
+    on conflict (bucket) do update set tries = t.tries + 1, ends_at = excluded.ends_at`;
+  const record = sql`
+    insert into reprise_audit (id, at, actor, action, outcome, count, targets, message)
+    select ${await store.otherIds.take()}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
+      ${JSON.stringify(targets)}, case when tries = ${most} then ${message + lastWords} else ${message} end
+    from reprise_password_tries where bucket = ${bucket} and tries <= ${most}`;
+  await store.write([{ sql: take }, { sql: record }]);
+}
+
+interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
+  id: number;
+  at: number;
+  filter: string | null;
+  targets: string;
+}
+
+/** The latest records first. */
+export async function readAudit(store: Store, search: ParsedAuditSearch): Promise<List<AuditItem>> {
+  const { actor, action, outcome, target, from, to, limit, offset } = search;
+  const actors = actor === undefined ? undefined : await actorsNamed(store, actor);
+  if (actors?.length === 0) return { items: [], total: 0 };
+  // The index gives one actor's records in order.
+  const input = actors && actors.length > 1 ? nameInput(actors) : undefined;
+  const conditions = where([
+    actors && (input ? sql`actor in (select name from input)` : sql`actor = ${actors[0]}`),
+    action !== undefined && sql`action = ${action}`,
+    outcome !== undefined && sql`outcome = ${outcome}`,
+    target !== undefined && store.dialect.among('id', recordsAbout(store, target)),
+    from && sql`at >= ${from.getTime()}`,
+    to && sql`at < ${to.getTime()}`,
+  ]);
+  const page: Statement<AuditRow> = {
+    input,
+    sql: sql`
+      select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit ${conditions}
+      order by at desc, id desc limit ${limit} offset ${offset}`,
+  };
+  const count: Statement<Counted> = { input, sql: sql`select count(*) as total from reprise_audit ${conditions}` };
+  const [rows, counted] = await store.scan([page, count]);
+  const items = rows.map((row) => ({
+    ...row,
+    id: formatId('audit', row.id),
+    at: new Date(row.at),
+    filter: JSON.parse(row.filter ?? 'null'),
+    targets: JSON.parse(row.targets),
+  }));
+  return { items, total: totalOf(counted) };
+}

@@ -1,0 +1,91 @@
+import { type Cause, MOST_CAUSES, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
+import type { Store } from '../../store.ts';
+import { causesOfQueue, insertCausesStatement } from './causes.ts';
+
+/** How long this process trusts its list of a queue's causes. */
+const FRESH_MS = 60_000;
+
+interface Known {
+  readonly readAt: number;
+  readonly ids: Set<string>;
+  /** How many causes each step and code have, by the id of the cause that takes their overflow. */
+  readonly groups: Map<string, number>;
+}
+
+/**
+ * Gives each failure a stored cause, and keeps the number of causes bounded. Processes that find new causes at the
+ * same moment do not see each other's, so each of them can pass a bound once.
+ */
+export class CauseCatalog {
+  readonly #store: Store;
+  readonly #queues = new Map<string, Known>();
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** The id to record for each cause, where that is not its own. Every one is in the database by then. */
+  async place(causes: readonly Cause[]): Promise<ReadonlyMap<string, string>> {
+    const unknown = causes.filter(({ id, queue }) => !this.#fresh(queue)?.ids.has(id));
+    if (unknown.length === 0) return new Map();
+    const placing = this.#turn.then(() => this.#place(unknown));
+    this.#turn = placing.catch(() => this.reset());
+    return placing;
+  }
+
+  /** Drops what it remembers, as after causes are deleted. */
+  reset(): void {
+    this.#queues.clear();
+  }
+
+  async #place(causes: readonly Cause[]): Promise<Map<string, string>> {
+    const places = new Map<string, string>();
+    const added: Cause[] = [];
+    const reread = new Map<string, Known>();
+    for (const cause of causes) {
+      let known = reread.get(cause.queue) ?? this.#fresh(cause.queue);
+      // Before it adds one, it looks at what other processes have added.
+      if (!known || (!reread.has(cause.queue) && !known.ids.has(placeFor(cause, known).id))) {
+        known = await this.#read(cause.queue);
+        reread.set(cause.queue, known);
+      }
+      const place = placeFor(cause, known);
+      if (place.id !== cause.id) places.set(cause.id, place.id);
+      if (known.ids.has(place.id)) continue;
+      note(known, place);
+      added.push(place);
+    }
+    const now = this.#store.now();
+    await this.#store.write([
+      insertCausesStatement(added.map((cause) => ({ ...cause, firstSeenAt: now, lastSeenAt: now }))),
+    ]);
+    for (const [queue, known] of reread) this.#queues.set(queue, known);
+    return places;
+  }
+
+  #fresh(queue: string): Known | undefined {
+    const known = this.#queues.get(queue);
+    return known && Math.abs(this.#store.now() - known.readAt) < FRESH_MS ? known : undefined;
+  }
+
+  async #read(queue: string): Promise<Known> {
+    const known: Known = { readAt: this.#store.now(), ids: new Set(), groups: new Map() };
+    for (const cause of await this.#store.rows(causesOfQueue(queue))) note(known, cause);
+    return known;
+  }
+}
+
+function placeFor(cause: Cause, { ids, groups }: Known): Cause {
+  if (ids.has(cause.id)) return cause;
+  const rest = restOfGroup(cause);
+  const queueIsFull = ids.size >= MOST_CAUSES.inQueue;
+  if (!queueIsFull) return (groups.get(rest.id) ?? 0) < MOST_CAUSES.inGroup ? cause : rest;
+  return ids.has(rest.id) ? rest : restOfQueue(cause);
+}
+
+function note({ ids, groups }: Known, cause: Cause): void {
+  const { id } = restOfGroup(cause);
+  ids.add(cause.id);
+  groups.set(id, (groups.get(id) ?? 0) + 1);
+}

@@ -1,0 +1,74 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import { causeOf, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
+import type { Failure } from '../../../core/jobs/failure.ts';
+import type { Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { foldAllActivity } from '../stats/rollups.ts';
+import { causeIdInput, insertCausesStatement, type SeenCause } from './causes.ts';
+
+/** A cause that has been quiet for this long, and has no entry but resolved ones, gives up its place. */
+const FORGET_MS = 7 * 86_400_000;
+
+const inUse = (statuses: string): Sql =>
+  raw(
+    `select cause_id from reprise_tallies where cause_id is not null ${statuses} group by cause_id having sum(change) > 0`,
+  );
+
+const WITH_ENTRIES = inUse('');
+const WITH_OPEN_ENTRIES = inUse(`and status <> 'resolved'`);
+
+/** Deletes the causes that no longer explain anything, with their figures: the quiet, and those whose jobs are gone. */
+export async function forgetCauses(store: Store): Promise<void> {
+  // A cause is judged by when and where it was last seen.
+  await foldAllActivity(store);
+  const [idle] = await store.scan([
+    {
+      sql: sql`
+        select id from reprise_causes c
+        where (last_seen_at < ${store.now() - FORGET_MS} and id not in (${WITH_OPEN_ENTRIES}))
+          or (sample_error_id is not null and id not in (${WITH_ENTRIES})
+            and not exists (select 1 from reprise_errors r where r.id == c.sample_error_id))`,
+    } as Statement<{ id: string }>,
+  ]);
+  if (idle.length === 0) return;
+  const input = causeIdInput(idle.map(({ id }) => id));
+  await store.write([
+    { input, sql: sql`delete from reprise_causes where id in (select id from input)` },
+    {
+      input,
+      sql: sql`delete from reprise_rollups where span = 0 and kind = 'cause' and at = 0 and name in (select id from input)`,
+    },
+  ]);
+  store.causes.reset();
+}
+
+type Witness = Omit<SeenCause, 'pattern' | 'code'> & Pick<Failure, 'code' | 'message'>;
+
+/**
+ * Describes the causes that open entries have and the table lacks: those of an older schema, and one that was
+ * forgotten while another process still remembered it.
+ */
+export async function restoreCauses(store: Store): Promise<void> {
+  const lacking: Statement<{ id: string }> = {
+    sql: sql`select cause_id as id from (${WITH_OPEN_ENTRIES}) as used where cause_id not in (select id from reprise_causes)`,
+  };
+  const [missing] = await store.scan([lacking]);
+  const latest: Statement<Witness> = {
+    input: causeIdInput(missing.map(({ id }) => id)),
+    sql: sql`
+      select c.cause_id as id, e.queue, r.step, r.code, r.detail, r.message, c.first_at as "firstSeenAt",
+        c.last_at as "lastSeenAt", e.id as "sampleId", r.id as "sampleErrorId"
+      from (
+        select cause_id, max(id) as id, min(first_failed_at) as first_at, max(last_failed_at) as last_at
+        from reprise_entries where cause_id in (select id from input) group by cause_id
+      ) as c join reprise_entries e on e.id == c.id join reprise_errors r on r.id == e.error_id`,
+  };
+  const [witnesses] = await store.scan([latest]);
+  await store.write([insertCausesStatement(witnesses.map(describe))]);
+}
+
+function describe({ message, ...seen }: Witness): SeenCause {
+  const own = causeOf(seen.queue, seen.step, seen.code, seen.detail, message);
+  const cause = [restOfGroup(own), restOfQueue(own)].find(({ id }) => id === seen.id) ?? own;
+  return { ...seen, ...cause, id: seen.id };
+}

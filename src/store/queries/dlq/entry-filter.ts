@@ -1,0 +1,151 @@
+import sql, { join, raw, type Sql } from 'sql-template-tag';
+import type { ParsedFilter } from '../../../core/dlq/filter.ts';
+import { formatId, parseId } from '../../../core/id.ts';
+import { ENTRY_STATUSES, type EntryStatus } from '../../../core/jobs/status.ts';
+import type { Store } from '../../store.ts';
+import { recordsAboutJob, recordsNaming } from '../access/audit-targets.ts';
+import { jobIdList } from './job-id-list.ts';
+import { entriesWithKey } from './search-keys.ts';
+
+/** A filter with its statuses spelt out, and any bound that an action adds. */
+export interface Selection extends Omit<ParsedFilter, 'status'> {
+  readonly statuses: readonly EntryStatus[];
+  readonly ids?: readonly string[];
+  readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
+  /** Leaves out the entries that this replay has had. */
+  readonly notOfReplay?: number;
+  /** Only entries that nothing has moved after this time. */
+  readonly unchangedSince?: number;
+  /** Only entries that, at this time, still wait for a retry of their own schedule. */
+  readonly waitingAt?: number;
+}
+
+type Conditions = (Sql | false | undefined)[];
+
+const LEASED_IDS = sql`select id from reprise_live where token <> 0`;
+
+/** The conditions on status, queue and cause, which apply to tallies as well as to entries. Either is named `e`. */
+export function groupConditions(selection: Selection): Conditions {
+  return [statusCondition(selection), ...queueAndCauseConditions(selection)];
+}
+
+function statusCondition({ statuses }: Selection): Sql {
+  return sql`e.status in (${join([...statuses])})`;
+}
+
+function queueAndCauseConditions({ queue, integrationId, vendor, causeId }: Selection): Conditions {
+  return [
+    equals('queue', queue),
+    equals('queue', integrationId),
+    equals('cause_id', causeId),
+    vendor !== undefined && sql`e.queue in (select name from reprise_queues where vendor = ${vendor})`,
+  ];
+}
+
+/** The conditions that only an entry `e` can answer, other than `q`. */
+export function entryConditions(selection: Selection): Conditions {
+  const { running, from, to, asOf, replayId, auditId, notOfReplay, unchangedSince, waitingAt } = selection;
+  const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
+  return [
+    selection.ids && sql`e.id in (${jobIdList(selection.ids)})`,
+    equals('pipeline_id', selection.pipelineId),
+    equals('event_name', selection.eventName),
+    equals('event_type', selection.eventType),
+    equals('error_code', selection.errorCode),
+    equals('reason', selection.reason),
+    selection.step !== undefined && failedInStep(selection.step),
+    replayId !== undefined && equals('replay_id', parseId('replay', replayId) ?? 0),
+    selection.everInReplay !== undefined && everTakenBy(parseId('replay', selection.everInReplay) ?? 0),
+    auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
+    selection.everInAudit !== undefined && everMovedBy(parseId('audit', selection.everInAudit) ?? 0),
+    running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
+    // No entry last failed before it first did, so the indexed time bounds both.
+    from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
+    to && sql`${time} < ${to.getTime()}`,
+    asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
+    notOfReplay !== undefined && sql`e.replay_id is distinct from ${notOfReplay}`,
+    unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
+    // By the key alone: given more conditions and stale statistics, PostgreSQL reads every waiting job for each entry.
+    waitingAt !== undefined &&
+      sql`e.replay_id is null
+        and (select case when token = 0 then due_at end from reprise_live where id == e.id) > ${waitingAt}`,
+  ];
+}
+
+/** Whether the selection starts from a few ids: those given, those that `q` finds, or those in flight. */
+export function startsFromHits({ ids, q, running }: Selection): boolean {
+  return ids !== undefined || q !== undefined || running === true;
+}
+
+/** Whether the index of statuses and times would rule nothing out. Reading the table itself is then far quicker. */
+export function spansTable({ statuses, from, to }: Selection): boolean {
+  return !from && !to && ENTRY_STATUSES.every((status) => statuses.includes(status));
+}
+
+/** The entries `e` to look through: all of them, or only the hits. */
+export function entrySource(store: Store, selection: Selection): Sql {
+  if (!startsFromHits(selection)) return sql`reprise_entries e`;
+  // CROSS JOIN makes SQLite start from the hits, where it would otherwise walk the status index.
+  return sql`(${hitsOf(store, selection)}) hit cross join reprise_entries e`;
+}
+
+function hitsOf(store: Store, { q, ids }: Selection): Sql {
+  if (q !== undefined) return entryHits(store, q);
+  return ids ? sql`select id from reprise_entries where id in (${jobIdList(ids)})` : LEASED_IDS;
+}
+
+/** Selects the ids of the entries that `q` finds. */
+export function entryHits(store: Store, q: string): Sql {
+  return sql`${entriesWithKey(store, q)} union select id from reprise_entries where id = ${parseId('job', q) ?? 0}`;
+}
+
+/** All that an entry from `entrySource` must meet. */
+export function allConditions(selection: Selection): Conditions {
+  return [
+    startsFromHits(selection) && sql`e.id == hit.id`,
+    !spansTable(selection) && statusCondition(selection),
+    ...queueAndCauseConditions(selection),
+    ...entryConditions(selection),
+  ];
+}
+
+/** Whether the action took the entry `e`, and no other has since. */
+function lastMovedBy(auditId: number): Sql {
+  // As parameters, beside every other filter and for each status, it would pass D1's limit of 100.
+  const id = raw(String(auditId));
+  const done = sql`select at, id from reprise_audit where id = ${id} and outcome = 'done'`;
+  // Most entries have no other record, and then the log itself is not read.
+  return sql`exists (${done}) and 1 = (
+    select min(case
+      when t.audit_id = ${id} then 1
+      else (select 0 from reprise_audit a where a.id == t.audit_id and a.outcome = 'done' and (a.at, a.id) > (${done}))
+    end) from (${recordsAboutJob(raw('e.id'))}) t
+  )`;
+}
+
+/** A name such as `charge-<n>`, as causes and Insights show it, finds all the steps that it stands for. */
+function failedInStep(step: string): Sql {
+  return step.includes('<n>')
+    ? sql`${step} in (e.step, (select c.step from reprise_causes c where c.id == e.cause_id))`
+    : sql`e.step = ${step}`;
+}
+
+/** Whether the replay ever took the entry `e`. An entry names only its latest replay, so the audit log is asked too. */
+function everTakenBy(replayId: number): Sql {
+  // No parameters, for the same reason as above.
+  const requests = recordsNaming(raw(`'${formatId('replay', replayId)}'`));
+  return sql`(e.replay_id = ${raw(String(replayId))} or exists (
+    select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id in (${requests})
+  ))`;
+}
+
+/** Whether the action took the entry `e`, even if another has taken it since. */
+function everMovedBy(auditId: number): Sql {
+  const id = raw(String(auditId));
+  return sql`exists (select 1 from reprise_audit where id = ${id} and outcome = 'done')
+    and exists (select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id = ${id})`;
+}
+
+function equals(column: string, value: string | number | undefined): Sql | false {
+  return value !== undefined && sql`${raw(`e.${column}`)} = ${value}`;
+}

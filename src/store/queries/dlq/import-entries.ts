@@ -1,0 +1,80 @@
+import sql from 'sql-template-tag';
+import type { ImportedEntry } from '../../../core/dlq/exported-entry.ts';
+import { type Identified, type JobExtras, originOf } from '../../../core/jobs/job-extras.ts';
+import type { Move } from '../../../core/jobs/job-state.ts';
+import { idInput, inputOf, insertInput, insertNew, integer, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { moveStatements } from '../jobs/apply-moves.ts';
+import { CountDeltas } from '../stats/count-deltas.ts';
+
+/** An entry on its way in, with the move that gives it its status and history. */
+export interface Arrival {
+  readonly id: number;
+  readonly entry: ImportedEntry;
+  readonly move: Move;
+}
+
+/** Those of the origins that name a job here: one that was imported, or one that this installation exported. */
+export async function readKnownOrigins(
+  store: Store,
+  installationId: string,
+  origins: readonly string[],
+): Promise<Set<string>> {
+  const imported: Statement<{ origin: string }> = {
+    input: [{ name: 'origin', type: 'text', values: origins }],
+    sql: sql`select origin from reprise_imports where origin in (select origin from input)`,
+  };
+  const own: Statement<Identified> = {
+    input: idInput(origins.map((origin) => Number(/_(\d{1,15})$/.exec(origin)?.[1] ?? 0))),
+    sql: sql`select id, created_at as "createdAt", extras from reprise_jobs where id in (select id from input)`,
+  };
+  const [imports, jobs] = await store.read([imported, own]);
+  return new Set([...imports.map(({ origin }) => origin), ...jobs.map((job) => originOf(installationId, job))]);
+}
+
+/** Stores the entries. It is a `Conflict` if another import has brought one of them in meanwhile. */
+export async function arrivalStatements(store: Store, arrivals: readonly Arrival[]): Promise<Statement[]> {
+  const tallies = new CountDeltas();
+  for (const { entry } of arrivals) tallies.add(entry.queue, 'queued', null, 1);
+  const revisions = arrivals.flatMap(({ id, entry }) =>
+    entry.revisions.map((earlier, revision) => ({ id, revision, ...earlier })),
+  );
+  return [
+    insertNew(
+      'reprise_imports',
+      inputOf(arrivals, { job_id: integer(({ id }) => id), origin: text(({ entry }) => entry.origin) }),
+    ),
+    insertInput(
+      'reprise_jobs',
+      inputOf(arrivals, {
+        id: integer(({ id }) => id),
+        queue: text(({ entry }) => entry.queue),
+        created_at: integer(({ entry }) => entry.createdAt.getTime()),
+        payload: text(({ entry }) => entry.payloadText),
+        extras: text(({ entry }) =>
+          JSON.stringify({
+            origin: entry.origin,
+            revision: entry.revisions.length,
+            pipeline: entry.pipelineId ?? undefined,
+          } satisfies JobExtras),
+        ),
+      }),
+    ),
+    insertInput(
+      'reprise_revisions',
+      inputOf(revisions, {
+        job_id: integer(({ id }) => id),
+        revision: integer(({ revision }) => revision),
+        payload: text(({ payloadText }) => payloadText),
+        replaced_at: integer(({ replacedAt }) => replacedAt.getTime()),
+        replaced_by: text(({ replacedBy }) => replacedBy),
+        attempts: integer(({ attempts }) => attempts),
+      }),
+    ),
+    await tallies.statement(store),
+    ...(await moveStatements(
+      store,
+      arrivals.map(({ move }) => move),
+    )),
+  ];
+}

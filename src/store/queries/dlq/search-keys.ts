@@ -1,0 +1,99 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import { withEarlierValues } from '../../../core/dlq/earlier-keys.ts';
+import type { PayloadFacts } from '../../../core/jobs/payload-facts.ts';
+import { hashText } from '../../../core/text/hash-text.ts';
+import { type Column, deleteInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { mergedSegmentOf, nextSegment, SEGMENTS_IN_USE } from './search-segments.ts';
+
+interface Keyed {
+  readonly id: number;
+  readonly keys: PayloadFacts['keys'];
+}
+
+/** Stores and indexes the search keys of new entries. */
+export async function indexKeysStatements(store: Store, entries: readonly Keyed[]): Promise<Statement[]> {
+  const segment = await nextSegment(store, entries.length);
+  const keys = inputOf(entries, {
+    id: integer(({ id }) => id),
+    segment: integer(() => segment),
+    keys: text((entry) => JSON.stringify(entry.keys)),
+  });
+  return [
+    insertInput('reprise_search_keys', keys),
+    insertInput(
+      'reprise_search_hashes',
+      hashInput(entries, () => segment),
+    ),
+  ];
+}
+
+/**
+ * Gives an edited entry its new keys. It is still found by its earlier values.
+ * This belongs in a transaction that checks the entry's version.
+ */
+export async function replaceKeysStatements(store: Store, { id, keys }: Keyed): Promise<Statement[]> {
+  const [row] = await store.rows<{ segment: number; keys: string }>({
+    sql: sql`select segment, keys from reprise_search_keys where id = ${id}`,
+  });
+  if (!row) return [];
+  const stored: Keyed['keys'] = JSON.parse(row.keys);
+  const all = withEarlierValues(keys, Object.values(stored));
+  const indexed = new Set(Object.values(stored).map((value) => hashText(value)));
+  const added = Object.fromEntries(Object.entries(keys).filter(([, value]) => !indexed.has(hashText(value))));
+  return [
+    { sql: sql`update reprise_search_keys set keys = ${JSON.stringify(all)} where id = ${id}` },
+    insertInput(
+      'reprise_search_hashes',
+      hashInput([{ id, keys: added }], () => row.segment),
+    ),
+  ];
+}
+
+/** Deletes the search keys of the entries whose `id` is in the input. They change only with the entry's version. */
+export async function forgetKeysStatements(store: Store, input: readonly Column[]): Promise<Statement[]> {
+  const theirs = sql`reprise_search_keys where id in (select id from input)`;
+  const rows = await store.rows<{ id: number; segment: number; keys: string }>({
+    input,
+    sql: sql`select id, segment, keys from ${theirs}`,
+  });
+  const entries = rows.map((row) => ({ ...row, keys: JSON.parse(row.keys) }));
+  const forgetIn = (segmentOf: (entry: { segment: number }) => number): Statement =>
+    deleteInput(store.dialect, 'reprise_search_hashes', hashInput(entries, segmentOf));
+  // In this order, a key that is being merged is found in one place or the other.
+  return [
+    { input, sql: sql`delete from ${theirs}` },
+    forgetIn(({ segment }) => segment),
+    forgetIn(({ segment }) => mergedSegmentOf(segment)),
+  ];
+}
+
+function hashInput<Entry extends Keyed>(entries: readonly Entry[], segmentOf: (entry: Entry) => number): Column[] {
+  const hashes: number[] = [];
+  const ids: number[] = [];
+  const segments: number[] = [];
+  for (const entry of entries) {
+    const { id, keys } = entry;
+    const start = hashes.length;
+    for (const path in keys) {
+      const hash = hashText(keys[path] as string);
+      if (hashes.includes(hash, start)) continue;
+      hashes.push(hash);
+      ids.push(id);
+      segments.push(segmentOf(entry));
+    }
+  }
+  return [
+    { name: 'hash', type: 'integer', values: hashes },
+    { name: 'job_id', type: 'integer', values: ids },
+    { name: 'segment', type: 'integer', values: segments },
+  ];
+}
+
+/** Selects the ids of the entries that have a search key with exactly this value. Their own copies settle collisions. */
+export function entriesWithKey(store: Store, value: string): Sql {
+  return sql`
+    select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on k.id == h.job_id
+    where ${store.dialect.among('h.segment', SEGMENTS_IN_USE)} and h.hash = ${hashText(value)}
+      and ${raw(store.dialect.position)}(k.keys, ${`:${JSON.stringify(value)}`}) > 0`;
+}

@@ -1,0 +1,177 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import { type Breaker, HEALTHY } from '../../../core/flow/breaker.ts';
+import type { Gate } from '../../../core/flow/gate.ts';
+import type { Allowance } from '../../../core/flow/rate-limit.ts';
+import { unlessConflict } from '../../retry-on-conflict.ts';
+import { queueInput, type Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import {
+  type ClaimedJob,
+  type ClaimRequest,
+  claimStatements,
+  isDueFor,
+  type Lease,
+  toClaimed,
+} from '../jobs/claims.ts';
+
+interface GateRow {
+  queue: string;
+  version: number;
+  holder: number;
+  nextAllowedAt: number;
+  probing: number;
+  breaker: string | null;
+}
+
+function gateRows(queues: readonly string[]): Statement<GateRow> {
+  return {
+    input: queueInput(queues),
+    sql: sql`
+      select g.queue, g.version, g.holder, g.turn_at as "nextAllowedAt", g.breaker,
+        case when g.is_open = 1 and exists (select 1 from reprise_live l where l.token == g.probe and l.token <> 0)
+          then 1 else 0 end as probing
+      from input join reprise_gates g on g.queue == input.queue`,
+  };
+}
+
+export function toGate(row: GateRow | undefined): Gate {
+  const breaker = row?.breaker ? JSON.parse(row.breaker) : HEALTHY;
+  return { version: row?.version ?? 0, nextAllowedAt: row?.nextAllowedAt ?? 0, probing: row?.probing === 1, breaker };
+}
+
+export async function readGates(store: Store, queues: readonly string[]): Promise<Map<string, Gate>> {
+  return new Map((await store.rows(gateRows(queues))).map((row) => [row.queue, toGate(row)]));
+}
+
+/** The gates whose breaker is open, and whose queue has no job that waits, runs, or is held by a bulk replay. */
+export async function readGatesWithoutJobs(store: Store): Promise<Map<string, Gate>> {
+  const rows = await store.rows<{ queue: string }>({
+    sql: sql`
+      select queue from reprise_gates g where is_open = 1
+        and (select 1 from reprise_live l where l.token = 0 and l.queue = g.queue limit 1) is null
+        and (select 1 from reprise_live l where l.token <> 0 and l.queue = g.queue limit 1) is null
+        and (
+          select 1 from reprise_entries e
+          where e.held = 1 and e.replay_id in (select id from reprise_replays where sending = 1) and e.queue = g.queue limit 1
+        ) is null`,
+  });
+  return readGates(
+    store,
+    rows.map(({ queue }) => queue),
+  );
+}
+
+/** What a claim takes from its gate. */
+interface GateCharge {
+  /** The gate as it was when the claim was decided. */
+  readonly gate: Gate;
+  readonly allowance: Allowance | null;
+  /** The breaker to store if the claim, a probe, gets its job. */
+  readonly probe: Breaker | null;
+  readonly ttlMs: number | null;
+}
+
+/** The jobs that a claim got, and the gate as it left it. `outdated` means that it was decided on an older gate. */
+export interface GatedClaim {
+  readonly jobs: ClaimedJob[];
+  readonly gate: Gate;
+  readonly outdated: boolean;
+}
+
+/** A claim on a queue that has no rate limit and no breaker, whatever an earlier definition left in its gate. */
+export async function claimFreely(store: Store, lease: Lease, request: ClaimRequest): Promise<ClaimedJob[]> {
+  const [, , jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
+  return toClaimed(jobs, lease, request);
+}
+
+/** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
+export async function claimWhileClosed(store: Store, lease: Lease, request: ClaimRequest): Promise<GatedClaim> {
+  const closed = sql`not exists (select 1 from reprise_gates where queue = ${request.queue} and is_open = 1)`;
+  const [, , jobs, [row]] = await store.write([
+    ...claimStatements(store, lease, request, closed),
+    gateRows([request.queue]),
+  ]);
+  const gate = toGate(row);
+  return { jobs: toClaimed(jobs, lease, request), gate, outdated: jobs.length === 0 && gate.breaker.openedAt !== null };
+}
+
+/** Claims and pays for it in one transaction. Losing the gate to another process is common, so it is no error. */
+export async function claimThroughGate(
+  store: Store,
+  lease: Lease,
+  request: ClaimRequest,
+  { gate, allowance, probe, ttlMs }: GateCharge,
+): Promise<GatedClaim> {
+  const { queue } = request;
+  const { token } = lease;
+  const ours = sql`queue = ${queue} and holder = ${token}`;
+  // A retry that has expired will call nobody, so it takes no turn.
+  const expired = sql`
+    select 1 from reprise_entries e where e.id == l.id and e.status = 'retrying' and e.replay_id is null
+      and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
+  const taken = sql`(select count(*) from reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired}))`;
+  const nextAllowedAt = allowance
+    ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}`
+    : raw('turn_at');
+  const probed = probe ? sql`, probe = ${token}, breaker = ${JSON.stringify(probe)}` : raw('');
+  const [, , , jobs, , [row]] = await store.write([
+    {
+      sql: sql`update reprise_gates set version = version + 1, holder = ${token} where queue = ${queue} and version = ${gate.version}`,
+    },
+    ...claimStatements(store, lease, request, sql`exists (select 1 from reprise_gates where ${ours})`),
+    { sql: sql`update reprise_gates set turn_at = ${nextAllowedAt} ${probed} where ${ours} and ${taken} > 0` },
+    gateRows([queue]),
+  ]);
+  return {
+    jobs: toClaimed(jobs, lease, request),
+    gate: toGate(row),
+    outdated: row !== undefined && row.holder !== token,
+  };
+}
+
+/** Stores a breaker, with what goes `alongside`, unless the gate has changed since it was read. Gives the gate as it now is. */
+export async function writeBreaker(
+  store: Store,
+  queue: string,
+  { version }: Gate,
+  breaker: Breaker,
+  alongside: readonly Statement[],
+): Promise<{ gate: Gate; written: boolean }> {
+  const unchanged = sql`queue = ${queue} and version = ${version}`;
+  const write = sql`
+    update reprise_gates
+    set version = version + 1, is_open = ${breaker.openedAt === null ? 0 : 1}, breaker = ${JSON.stringify(breaker)}
+    where ${unchanged} returning version`;
+  // A lost race is common, and a conflict is an error in the database's log, so it is one only where more must be kept back.
+  const guard = { mustMatch: true, sql: sql`update reprise_gates set version = version where ${unchanged}` };
+  const writing = store.write([
+    ...(alongside.length > 0 ? [guard] : []),
+    ...alongside,
+    { sql: write },
+    gateRows([queue]),
+  ]);
+  if (!(await unlessConflict(writing)))
+    return { gate: toGate((await store.rows(gateRows([queue])))[0]), written: false };
+  const [changed = [], rows = []] = (await writing).slice(-2);
+  return { gate: toGate(rows[0] as GateRow | undefined), written: changed.length > 0 };
+}
+
+/**
+ * The due job that has made the fewest attempts, and so can best afford to be a probe. Among equals, probes take the
+ * two ends of the backlog in turn, so that a run of bad jobs at either cannot hold the breaker open.
+ */
+export async function findProbe(store: Store, request: ClaimRequest, probes: number): Promise<number | null> {
+  const fromOneEnd = raw(probes % 2 === 0 ? 'due_at desc, id desc' : 'due_at, id');
+  const fewest: Statement<{ id: number }> = {
+    sql: sql`
+      select id from reprise_live
+      where ${isDueFor(request, store.now())} and lane in (${raw(request.lanes.join(', '))})
+      order by attempts, ${fromOneEnd} limit 1`,
+  };
+  const [[job]] = await store.scan([fewest]);
+  return job?.id ?? null;
+}
+
+function real(value: number): Sql {
+  return sql`cast(${value} as double precision)`;
+}

@@ -1,0 +1,163 @@
+import { type JobState, type Move, newJobState } from '../../../core/jobs/job-state.ts';
+import { retryOnConflict } from '../../retry-on-conflict.ts';
+import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { CountDeltas } from '../stats/count-deltas.ts';
+import { moveStatements } from './apply-moves.ts';
+import { type HeldKey, type KeyHolder, keyHolderRows, keyIdentity, takeKeysStatements } from './keys.ts';
+
+/** Jobs that are added together, under consecutive ids and at most one key. */
+export interface Addition {
+  readonly queue: string;
+  readonly payloads: readonly string[];
+  readonly priority: number;
+  readonly delayMs: number;
+  readonly key: HeldKey | null;
+  /** `JobExtras` as JSON. */
+  readonly extras: string | null;
+  /** For work that has already failed elsewhere: the move that records its first attempt. */
+  readonly fail?: (job: JobState) => Move;
+}
+
+/** What became of an addition. */
+export interface Added {
+  readonly firstId: number;
+  readonly duplicate: boolean;
+  /** The digest stored with the key. */
+  readonly digest: string | null;
+}
+
+interface NewJob {
+  readonly id: number;
+  readonly payload: string;
+  readonly addition: Addition;
+}
+
+/** How additions are written: in the caller's `transaction`, or in one that takes along the writes of `begin`. */
+interface Way {
+  readonly transaction?: unknown;
+  readonly begin?: () => void;
+}
+
+/**
+ * Stores the additions in one transaction, but for those whose key is held. If another open transaction has locked one
+ * of the keys, a caller's transaction waits for it, and Reprise's own fails with `LockTimeout`.
+ */
+export function addJobs(
+  store: Store,
+  additions: readonly Addition[],
+  { transaction, begin = () => {} }: Way,
+): Promise<Added[]> {
+  return retryOnConflict(async () => {
+    const holders = await readHolders(store, additions, transaction);
+    const { results, keyStatements, jobStatements, tallies, failures } = plan(
+      store,
+      additions,
+      holders,
+      await store.jobIds.take(countOf(additions)),
+    );
+    const keyLocks = transaction || keyStatements.length === 0 ? undefined : store.dialect.keyLocks;
+    const statements = [
+      ...(keyLocks?.withoutWaiting(keyStatements) ?? keyStatements),
+      ...jobStatements,
+      await tallies.statement(store),
+    ];
+    if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
+    await (transaction
+      ? store.writeInside(transaction, statements, additions[0]?.queue)
+      : store.writeSharingTransaction(statements, begin));
+    return results;
+  });
+}
+
+/** `addJobs` in the caller's synchronous transaction. Its first write takes the one write lock, so nothing can conflict. */
+export function addJobsNow(store: Store, additions: readonly Addition[], transaction: unknown): Added[] {
+  return store.insideNow(transaction, (run) => {
+    const firstId = store.jobIds.takeNow(run, countOf(additions));
+    const holders = run(keyHolderRows(store, additions));
+    const { results, keyStatements, jobStatements, tallies } = plan(store, additions, holders, firstId);
+    const tallyStatement = tallies.statementFrom(store.otherIds.takeNow(run, tallies.tallies.length));
+    for (const statement of [...keyStatements, ...jobStatements, tallyStatement]) run(statement);
+    return results;
+  });
+}
+
+/** The statements that store an addition with no key, under ids from `firstId`, as part of another write. */
+export async function newJobStatements(store: Store, addition: Addition, firstId: number): Promise<Statement[]> {
+  const { jobStatements, tallies } = plan(store, [addition], [], firstId);
+  return [...jobStatements, await tallies.statement(store)];
+}
+
+async function readHolders(store: Store, additions: readonly Addition[], transaction: unknown): Promise<KeyHolder[]> {
+  if (!additions.some(({ key }) => key)) return [];
+  const keys = keyHolderRows(store, additions);
+  return (await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys])))[0];
+}
+
+function countOf(additions: readonly Addition[]): number {
+  return additions.reduce((sum, { payloads }) => sum + payloads.length, 0);
+}
+
+interface Plan {
+  readonly results: Added[];
+  readonly keyStatements: Statement[];
+  readonly jobStatements: Statement[];
+  readonly tallies: CountDeltas;
+  readonly failures: Move[];
+}
+
+function plan(store: Store, additions: readonly Addition[], earlier: readonly KeyHolder[], firstJobId: number): Plan {
+  const holders = new Map(earlier.map((holder) => [keyIdentity(holder.queue, holder.name), holder]));
+  const tallies = new CountDeltas();
+  const jobs: NewJob[] = [];
+  const keys: { queue: string; key: HeldKey; jobId: number }[] = [];
+  const failures: Move[] = [];
+  const results = additions.map((addition): Added => {
+    const { queue, key, payloads, priority, fail } = addition;
+    const firstId = firstJobId + jobs.length;
+    if (key) {
+      const holder = holders.get(keyIdentity(queue, key.name));
+      if (holder?.held) return { firstId: holder.jobId, duplicate: true, digest: holder.digest };
+      holders.set(keyIdentity(queue, key.name), { queue, name: key.name, jobId: firstId, digest: key.digest, held: 1 });
+      keys.push({ queue, key, jobId: firstId });
+    }
+    for (const payload of payloads) jobs.push({ id: firstJobId + jobs.length, payload, addition });
+    tallies.add(queue, 'queued', null, payloads.length);
+    if (fail) failures.push(fail(newJobState(firstId, queue, priority, null)));
+    return { firstId, duplicate: false, digest: key?.digest ?? null };
+  });
+  return {
+    results,
+    keyStatements: takeKeysStatements(store, keys, earlier),
+    jobStatements: insertJobs(jobs, store.now()),
+    tallies,
+    failures,
+  };
+}
+
+function insertJobs(jobs: readonly NewJob[], now: number): Statement[] {
+  const waiting = jobs.filter(({ addition }) => !addition.fail);
+  const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
+  const priority = integer<NewJob>((job) => job.addition.priority);
+  return [
+    insertInput(
+      'reprise_jobs',
+      inputOf(jobs, {
+        ...identity,
+        created_at: integer(() => now),
+        payload: text((job) => job.payload),
+        extras: text((job) => job.addition.extras),
+      }),
+    ),
+    insertInput(
+      'reprise_live',
+      inputOf(waiting, {
+        ...identity,
+        lane: priority,
+        priority,
+        due_at: integer((job) => now + job.addition.delayMs),
+        size: integer((job) => job.payload.length),
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,56 @@
+import type { Move } from '../../../core/jobs/job-state.ts';
+import { RollupDeltas } from '../../../core/stats/rollup-deltas.ts';
+import type { Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { replayEventStatement, resumeSendingStatements } from '../replays/replays.ts';
+import { CountDeltas } from '../stats/count-deltas.ts';
+import { activityStatements } from '../stats/rollups.ts';
+import { entryStatements } from './move-entries.ts';
+import { recordHistory } from './move-history.ts';
+import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
+import { deadLetterStatements, runEndStatements } from './move-notices.ts';
+import { removalStatements } from './move-removals.ts';
+
+/** A move that keeps its job. */
+export type Change = Move & { readonly to: NonNullable<Move['to']> };
+
+/**
+ * Applies moves, and the statements that go `alongside` them, in one transaction. If any job is no longer in the
+ * state that its move was decided on, nothing is written and it rejects with `Conflict`.
+ */
+export async function applyMoves(
+  store: Store,
+  moves: readonly Move[],
+  alongside: readonly Statement[] = [],
+): Promise<void> {
+  await store.write([...alongside, ...(await moveStatements(store, moves))]);
+}
+
+export async function moveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
+  const changes = moves.filter((move): move is Change => move.to !== null);
+  const { statements: history, ids } = await recordHistory(store, changes);
+  const tallies = new CountDeltas();
+  const activity = new RollupDeltas(ids);
+  for (const move of moves) {
+    const { from, to, lastFailure } = move;
+    activity.add(move);
+    const causeId = lastFailure?.failure ? ids.causeIdOf(lastFailure.failure) : from.causeId;
+    if (from.status === to?.status && from.causeId === causeId) continue;
+    tallies.add(from.queue, from.status, from.causeId, -1);
+    if (to) tallies.add(from.queue, to.status, causeId, 1);
+  }
+  // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
+  return [
+    ...liveUpdateStatements(store.dialect, moves),
+    ...(await entryStatements(store, changes, ids)),
+    liveInsertStatement(changes),
+    ...history,
+    ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
+    ...(await runEndStatements(store, changes)),
+    ...(await deadLetterStatements(store, changes, ids)),
+    await tallies.statement(store),
+    await replayEventStatement(store, moves),
+    ...(await activityStatements(store, activity.lines)),
+    ...resumeSendingStatements(moves),
+  ];
+}

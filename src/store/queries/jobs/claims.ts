@@ -1,0 +1,110 @@
+import sql, { empty, raw, type Sql } from 'sql-template-tag';
+import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
+import { LIMITS } from '../../../core/limits.ts';
+import { SCHEMA_VERSION } from '../../migrate.ts';
+import type { Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { completeState, type Sparse, STATE_COLUMNS } from './job-states.ts';
+
+/** The most payload text that one claim takes. */
+export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
+
+/** A claim's hold on its jobs. The token is unique to the claim, and every later write is checked against it. */
+export interface Lease {
+  readonly token: number;
+  readonly until: number;
+}
+
+/** Which due jobs a claim asks for. */
+export interface ClaimRequest {
+  readonly queue: string;
+  readonly lanes: readonly number[];
+  readonly limit: number;
+  /** This job and no other. */
+  readonly onlyId?: number;
+  /** Only jobs that have lost at most so many leases in a row. */
+  readonly mostLosses?: number;
+  /** The most payload text to take, though it takes one job of any size. Default: `CLAIM_BYTES`. */
+  readonly maxBytes?: number;
+  /** How many of the jobs are taken from bulk replays before any live work. */
+  readonly replayShare?: number;
+}
+
+/** A process that does not know the schema must not run jobs. */
+const SCHEMA_IS_KNOWN = raw(`not exists (select 1 from reprise_migrations where version > ${SCHEMA_VERSION})`);
+
+/** A statement with no rows of input is not sent. */
+const NO_STATEMENT: Statement = { sql: empty, input: [] };
+
+export interface ClaimedJob extends JobState {
+  readonly payload: string;
+  readonly createdAt: number;
+  /** JSON left by the last `Snooze` of an earlier attempt. */
+  readonly earlierState: string | null;
+  readonly extras: string | null;
+}
+
+export function newLease(store: Store, leaseMs: number): Lease {
+  return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
+}
+
+/** The condition on a live row that the request may take it, whatever its lane. */
+export function isDueFor({ queue, mostLosses }: ClaimRequest, now: number): Sql {
+  const fewLosses = mostLosses === undefined ? empty : sql`and losses <= ${mostLosses}`;
+  return sql`token = 0 and queue = ${queue} and due_at <= ${now} ${fewLosses}`;
+}
+
+/** If `allowed` holds and the queue is not paused, these take the replays' share, take the first due jobs, and read them all. */
+export function claimStatements(
+  store: Store,
+  lease: Lease,
+  request: ClaimRequest,
+  allowed: Sql,
+): [Statement, Statement, Statement<Sparse<ClaimedJob>>] {
+  const { queue, lanes, limit, onlyId, maxBytes = CLAIM_BYTES, replayShare = 0 } = request;
+  const { dialect } = store;
+  const now = store.now();
+  const take = sql`update reprise_live set token = ${lease.token}, claimed_at = ${now}, lease_until = ${lease.until}`;
+  const open = sql`${allowed} and ${SCHEMA_IS_KNOWN} and not exists (select 1 from reprise_queues where name = ${queue} and paused = 1)`;
+  const fitting = sql`
+    select place from due limit (select coalesce(nullif(cast(${maxBytes} as integer) / max(size), 0), 1) from due)`;
+  const takeDue = (from: readonly number[], count: number, places: Sql): Statement => ({
+    sql: sql`
+      with due as materialized (${dialect.dueJobs(isDueFor(request, now), from, count)})
+      ${take} where ${dialect.among(dialect.rowPlace, places)} and ${open}`,
+  });
+  const columns = sql`null as queue, null as token, j.created_at as "createdAt", e.snooze_state as "earlierState"`;
+  const read = heldBy<ClaimedJob>(lease, columns);
+  if (onlyId !== undefined)
+    return [
+      NO_STATEMENT,
+      { sql: sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}` },
+      read,
+    ];
+  if (replayShare === 0) return [NO_STATEMENT, takeDue(lanes, limit, fitting), read];
+  const taken = sql`select count(*) from reprise_live where token = ${lease.token} and token <> 0`;
+  const rest = sql`select place from (${fitting}) as fitting limit cast(${limit} as integer) - (${taken})`;
+  return [takeDue([PRIORITY.bulkReplay], replayShare, fitting), takeDue(lanes, limit, rest), read];
+}
+
+/** The jobs that a claim has read, in the order that they are to run. */
+export function toClaimed(rows: Sparse<ClaimedJob>[], { token }: Lease, { queue }: ClaimRequest): ClaimedJob[] {
+  return rows
+    .map((row) => {
+      row.queue = queue;
+      row.token = token;
+      return completeState(row);
+    })
+    .sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);
+}
+
+/** The state and payload of the jobs under a lease. One that has never moved has no entry to look for. */
+export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Sparse<Job>> {
+  return {
+    sql: sql`
+      select l.id, ${STATE_COLUMNS}, j.payload, j.extras, ${extraColumns}
+      from (select *, case when version > 0 then id end as entry_id from reprise_live) l
+        join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.entry_id
+      where l.token = ${token} and l.token <> 0`,
+  };
+}

@@ -1,0 +1,73 @@
+import sql, { raw } from 'sql-template-tag';
+import { PRIORITY } from '../../../core/jobs/job-state.ts';
+import { queueInput, type Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
+
+/** When a queue next has something due. Each is `Infinity` when there is nothing of the kind. */
+interface NextDue {
+  readonly queue: string;
+  readonly paused: boolean;
+  readonly ordinary: number;
+  /** The ordinary jobs that are an operator's single replays. */
+  readonly replay: number;
+  /** Those that a bulk replay has let go. */
+  readonly bulkReplay: number;
+  readonly suspect: number;
+  /** The earliest of them. */
+  readonly first: number;
+}
+
+const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
+const UNLEASED = 'reprise_live where token = 0 and queue = input.queue';
+
+/** The queues in which any job waits, due or not. It takes one index lookup for each, and none for an empty queue. */
+export async function readQueuesWithJobs(store: Store): Promise<string[]> {
+  const rows = await store.rows<{ name: string }>({
+    sql: sql`
+      with recursive found (name) as (
+        select (select queue from reprise_live where token = 0 order by queue limit 1)
+        union all select (select queue from reprise_live where token = 0 and queue > name order by queue limit 1)
+        from found where name is not null
+      ) select name from found where name is not null`,
+  });
+  return rows.map(({ name }) => name);
+}
+
+/** One index lookup for each lane of each queue, whatever the backlog. A queue in which nothing waits is left out. */
+export async function readNextDue(store: Store, queues: readonly string[]): Promise<NextDue[]> {
+  const firsts = ALL_LANES.map(
+    (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
+  );
+  const rows = await store.rows<{ queue: string; paused: number | null } & Record<number, number | null>>({
+    input: queueInput(queues),
+    sql: sql`
+      select input.queue, (select paused from reprise_queues where name = input.queue) as paused, ${raw(firsts.join(', '))}
+      from input where (select 1 from ${raw(UNLEASED)} limit 1) is not null`,
+  });
+  return rows.map((row) => ({
+    queue: row.queue,
+    paused: row.paused === 1,
+    ordinary: Math.min(...ORDINARY_LANES.map((lane) => row[lane] ?? Infinity)),
+    replay: row[PRIORITY.singleReplay] ?? Infinity,
+    bulkReplay: row[PRIORITY.bulkReplay] ?? Infinity,
+    suspect: row[SUSPECT_LANE] ?? Infinity,
+    first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
+  }));
+}
+
+/** How many jobs of each queue are due and not running, with the entries that bulk replays hold for it. */
+export async function countDue(store: Store, queues: readonly string[]): Promise<Map<string, number>> {
+  const count: Statement<{ queue: string; count: number }> = {
+    input: queueInput(queues),
+    sql: sql`
+      select input.queue,
+        (select count(*) from ${raw(UNLEASED)} and lane in (${raw(ALL_LANES.join(', '))}) and due_at <= ${store.now()})
+        + (select count(*) from reprise_entries e
+           where e.held = 1 and e.replay_id in (select id from reprise_replays where sending = 1) and e.queue = input.queue
+          ) as count
+      from input`,
+  };
+  const [rows] = await store.scan([count]);
+  return new Map(rows.map(({ queue, count }) => [queue, count]));
+}

@@ -1,0 +1,105 @@
+import sql from 'sql-template-tag';
+import type { Identified } from '../../../core/jobs/job-extras.ts';
+import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../../core/jobs/job-view.ts';
+import { LIMITS } from '../../../core/limits.ts';
+import { idInput, type Statement } from '../../statement.ts';
+import { type RevisionRow, revisionRows, toRevision } from '../dlq/revisions.ts';
+
+interface PayloadRow extends Identified {
+  payload: string;
+}
+
+interface AttemptRow extends Omit<Attempt, 'trigger' | 'startedAt' | 'revision' | keyof AttemptNotes> {
+  jobId: number;
+  startedAt: number;
+  notes: string | null;
+}
+
+/** A job's payloads and history, as its own detail and its entry's both have them. */
+export type Content = Omit<JobDetail, keyof JobSummary>;
+
+/** Reads what `toContents` needs. */
+export function contentRows(
+  ids: readonly number[],
+): [Statement<PayloadRow>, Statement<AttemptRow>, Statement<RevisionRow>] {
+  const input = idInput(ids);
+  return [
+    {
+      input,
+      sql: sql`select id, created_at as "createdAt", extras, payload from reprise_jobs where id in (select id from input)`,
+    },
+    {
+      input,
+      sql: sql`
+        select a.job_id as "jobId", a.number, a.actor, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome,
+          r.step, r.message as error, r.code as "errorCode", r.detail as "errorDetail", r.stack, a.notes
+        from reprise_attempts a left join reprise_errors r on r.id == a.error_id
+        where a.job_id in (select id from input) order by a.job_id, a.number`,
+    },
+    revisionRows(input),
+  ];
+}
+
+export function toContents(
+  jobs: readonly PayloadRow[],
+  attempts: readonly AttemptRow[],
+  revisions: readonly RevisionRow[],
+): Map<number, { job: Identified; content: Content }> {
+  const contents = new Map<number, { job: Identified; content: Content }>();
+  for (const job of jobs) {
+    const content = {
+      payload: JSON.parse(job.payload),
+      payloadText: job.payload,
+      revisions: [],
+      result: null,
+      resultTruncated: false,
+      history: [],
+    };
+    contents.set(job.id, { job, content });
+  }
+  for (const row of revisions) contents.get(row.jobId)?.content.revisions.push(toRevision(row));
+  for (const row of attempts) {
+    const content = contents.get(row.jobId)?.content;
+    if (!content) continue;
+    const attempt = toAttempt(row, content.revisions.filter((earlier) => earlier.attempts < row.number).length);
+    content.history.push(attempt);
+    if (attempt.outcome !== 'succeeded') continue;
+    content.result = attempt.result;
+    content.resultTruncated = attempt.resultTruncated;
+  }
+  return contents;
+}
+
+function toAttempt(row: AttemptRow, revision: number): Attempt {
+  const { number, actor, durationMs, outcome, step, error, errorCode, errorDetail, stack } = row;
+  const automatic = number === 1 ? 'first' : 'automatic';
+  const {
+    steps = [],
+    logs = [],
+    response = null,
+    result = null,
+    // Version 0.1.0 stored no mark. With its quotes, a string this long cannot have been kept whole.
+    resultTruncated = typeof result === 'string' && result.length + 2 > LIMITS.resultBytes,
+  }: Partial<AttemptNotes> = JSON.parse(row.notes ?? '{}');
+  const trigger = actor === null ? automatic : 'replay';
+  const startedAt = new Date(row.startedAt);
+  return {
+    number,
+    trigger,
+    actor,
+    revision,
+    startedAt,
+    durationMs,
+    outcome,
+    step,
+    error,
+    errorCode,
+    errorDetail,
+    stack,
+    steps,
+    logs,
+    response,
+    result,
+    resultTruncated,
+  };
+}

@@ -1,0 +1,84 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
+import type { UndoRecord } from '../../../core/dlq/undo-point.ts';
+import { type JobState, NO_LEASE, PRIORITY } from '../../../core/jobs/job-state.ts';
+import { idInput } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+/** Joins what is known of the job `j`: its live row `l` and its entry `e`. */
+export const WITH_STATE: Sql = raw(
+  'left join reprise_live l on l.id == j.id left join reprise_entries e on e.id == j.id',
+);
+
+/** A job with neither an entry nor a live row has succeeded. */
+export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end)`);
+
+/** The version that the entry `e` shows. Only an operator's action changes it, so retries do not outdate it. */
+export const SHOWN_VERSION: Sql = raw('coalesce(e.acted_version, 0)');
+
+/**
+ * A `JobState` but for its id, queue and token, from `l` and `e`. The usual values come as null, which is far cheaper
+ * to send and to read. A job that has succeeded shows no attempts here: nothing is decided by them.
+ */
+export const STATE_COLUMNS: Sql = raw(`
+  e.status, nullif(coalesce(l.version, e.version), 0) as version, nullif(coalesce(l.attempts, e.attempts), 0) as attempts,
+  nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt",
+  e.reason, e.cause_id as "causeId", e.replay_id as "replayId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority,
+  nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`);
+
+/** A job as it is read with `STATE_COLUMNS`. */
+export type Sparse<Job> = { -readonly [Field in keyof Job]: Job[Field] | null };
+
+/** Puts the usual values into a row. */
+export function completeState<Job extends JobState>(row: Sparse<Job>): Job {
+  const state: Sparse<JobState> = row;
+  state.status ??= state.dueAt === null ? 'succeeded' : 'queued';
+  state.version ??= 0;
+  state.attempts ??= 0;
+  state.retriesUsed ??= 0;
+  state.priority ??= PRIORITY.normal;
+  state.token ??= NO_LEASE;
+  state.losses ??= 0;
+  return row as Job;
+}
+
+export interface ReadJob extends JobState, UndoRecord {
+  /** The version that its entry shows. */
+  readonly shownVersion: number;
+  readonly leaseUntil: number | null;
+  /** Read, like `extras`, only for a `queued` job, which an action may turn into an entry. */
+  readonly payload: string | null;
+  readonly extras: string | null;
+}
+
+/** The current state of those of the jobs that exist. */
+export function readJobStates(store: Store, ids: readonly number[]): Promise<Map<number, ReadJob>> {
+  const select = sql`
+    select j.id, j.queue, l.token, ${STATE_COLUMNS}, l.lease_until as "leaseUntil",
+      ${SHOWN_VERSION} as "shownVersion", e.undo_point as "undoPoint",
+      case when e.status = 'discarded' then e.snooze_state end as "keptState",
+      case when l.id is not null and e.id is null then j.payload end as payload,
+      case when l.id is not null and e.id is null then j.extras end as extras
+    from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`;
+  return readStates(store, ids, select);
+}
+
+/** The same for those of the jobs that are entries, which is quicker. */
+export function readEntryStates(store: Store, ids: readonly number[]): Promise<Map<number, JobState>> {
+  const select = sql`
+    select e.id, e.queue, l.token, ${STATE_COLUMNS}
+    from input join reprise_entries e on e.id == input.id left join reprise_live l on l.id == e.id`;
+  return readStates(store, ids, select);
+}
+
+async function readStates<Job extends JobState>(
+  store: Store,
+  ids: readonly number[],
+  select: Sql,
+): Promise<Map<number, Job>> {
+  const states = new Map<number, Job>();
+  for (const row of await store.rows<Sparse<Job>>({ input: idInput(ids), sql: select })) {
+    const job = completeState(row);
+    states.set(job.id, job);
+  }
+  return states;
+}

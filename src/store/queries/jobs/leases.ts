@@ -1,0 +1,61 @@
+import sql from 'sql-template-tag';
+import type { JobState } from '../../../core/jobs/job-state.ts';
+import type { StoredStatus } from '../../../core/jobs/status.ts';
+import { idInput, inputOf, integer } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { CLAIM_BYTES, heldBy, type Lease } from './claims.ts';
+import { completeState, STORED_STATUS } from './job-states.ts';
+
+interface AbandonedJob extends JobState {
+  readonly payload: string;
+  readonly extras: string | null;
+  readonly claimedAt: number;
+  readonly blame: number | null;
+}
+
+/** Takes over jobs whose lease has run out, other than those under the `kept` tokens, so as to record the loss. */
+export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlySet<number>): Promise<AbandonedJob[]> {
+  const now = store.now();
+  const expired = await store.rows<{ id: number; token: number; size: number }>({
+    sql: sql`select id, token, size from reprise_live where token <> 0 and lease_until <= ${now}`,
+  });
+  let bytes = 0;
+  const ids = expired
+    .filter(({ token }) => !kept.has(token))
+    .slice(0, 1000)
+    .filter(({ size }) => {
+      bytes += size;
+      return bytes <= CLAIM_BYTES;
+    })
+    .map(({ id }) => id);
+  if (ids.length === 0) return [];
+  const take = sql`
+    update reprise_live set token = ${lease.token}, lease_until = ${lease.until}
+    where id in (select id from input) and token <> 0 and lease_until <= ${now}`;
+  const [, jobs] = await store.write([
+    { sql: take, input: idInput(ids) },
+    heldBy<AbandonedJob>(lease, sql`l.queue, l.token, l.blame, l.claimed_at as "claimedAt"`),
+  ]);
+  return jobs.map(completeState);
+}
+
+export async function renewLeases(store: Store, leases: readonly Lease[]): Promise<void> {
+  const input = inputOf(leases, { token: integer((lease) => lease.token), until: integer((lease) => lease.until) });
+  const renew = sql`
+    update reprise_live as l set lease_until = input.until from input where l.token == input.token and l.token <> 0`;
+  await store.write([{ sql: renew, input }]);
+}
+
+/** The jobs that the tokens still hold, with the status that an operator may have changed. */
+export function readLeased(
+  store: Store,
+  tokens: readonly number[],
+): Promise<{ id: number; token: number; status: StoredStatus }[]> {
+  return store.rows({
+    input: idInput(tokens),
+    sql: sql`
+      select l.id, l.token, ${STORED_STATUS} as status
+      from reprise_live l left join reprise_entries e on e.id == l.id
+      where l.token in (select id from input) and l.token <> 0`,
+  });
+}

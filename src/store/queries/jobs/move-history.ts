@@ -1,0 +1,89 @@
+import type { Failure } from '../../../core/jobs/failure.ts';
+import type { AttemptRecord } from '../../../core/jobs/job-state.ts';
+import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
+import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import type { Change } from './apply-moves.ts';
+
+/** One row of history. */
+interface Line {
+  readonly jobId: number;
+  readonly number: number;
+  readonly actor: string | null;
+  readonly attempt: AttemptRecord;
+}
+
+/** The statements that append the moves' attempts, errors and plain successes, and the ids that their failures got. */
+export async function recordHistory(
+  store: Store,
+  changes: readonly Change[],
+): Promise<{ statements: Statement[]; ids: FailureIds }> {
+  const lines: Line[] = [];
+  for (const { from, to, attempt, earlier } of changes) {
+    for (const [index, past] of earlier?.entries() ?? []) lines.push({ jobId: to.id, number: index + 1, ...past });
+    if (attempt) lines.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
+  }
+  const uses = new Map<Failure, number>();
+  for (const { attempt } of lines) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+  const ids = await identify(store, [...uses.keys()]);
+
+  // In the order of their ids, so that two batches cannot wait for each other's rows.
+  const errors = inputOf(
+    [...uses].sort(([a], [b]) => ids.errorIdOf(a) - ids.errorIdOf(b)),
+    {
+      id: integer(([failure]) => ids.errorIdOf(failure)),
+      refs: integer(([, count]) => count),
+      code: text(([failure]) => failure.code),
+      detail: text(([failure]) => failure.detail),
+      step: text(([failure]) => failure.step),
+      message: text(([failure]) => failure.message),
+      stack: text(([failure]) => failure.stack),
+    },
+  );
+  const attempts = inputOf(lines, {
+    job_id: integer(({ jobId }) => jobId),
+    number: integer(({ number }) => number),
+    started_at: integer(({ attempt }) => attempt.startedAt),
+    duration_ms: integer(({ attempt }) => attempt.durationMs),
+    outcome: text(({ attempt }) => attempt.outcome),
+    actor: text(({ actor }) => actor),
+    error_id: integer(({ attempt }) => attempt.failure && ids.errorIdOf(attempt.failure)),
+    notes: text(({ attempt }) => attempt.notes),
+  });
+  const statements = [
+    insertInput('reprise_errors', errors, 'on conflict (id) do update set refs = reprise_errors.refs + excluded.refs'),
+    insertInput('reprise_attempts', attempts),
+    successStatement(store, changes),
+  ];
+  return { statements, ids };
+}
+
+async function identify(store: Store, failures: readonly Failure[]): Promise<FailureIds> {
+  const { failureIds } = store;
+  const unseen = failures.filter((failure) => !failureIds.has(failure));
+  let nextId = await store.otherIds.take(unseen.length);
+  // Another batch may have met the same failure while this one waited for ids.
+  for (const failure of unseen) if (!failureIds.has(failure)) failureIds.set(failure, nextId++);
+  const places = await store.causes.place(failures.map(({ cause }) => cause));
+  return {
+    errorIdOf: (failure) => failureIds.get(failure) ?? 0,
+    causeIdOf: ({ cause }) => places.get(cause.id) ?? cause.id,
+  };
+}
+
+function successStatement(store: Store, changes: readonly Change[]): Statement {
+  const byQueue = new Map<string, number[]>();
+  for (const { to } of changes) {
+    if (to.status !== 'succeeded') continue;
+    const ids = byQueue.get(to.queue);
+    if (ids) ids.push(to.id);
+    else byQueue.set(to.queue, [to.id]);
+  }
+  const input = inputOf([...byQueue], {
+    queue: text(([queue]) => queue),
+    at: integer(() => store.now()),
+    first_id: integer(([, ids]) => ids[0] ?? null),
+    ids: text(([, ids]) => JSON.stringify(ids)),
+  });
+  return insertInput('reprise_successes', input);
+}

@@ -1,0 +1,87 @@
+import sql from 'sql-template-tag';
+import type { ChannelRoute } from '../../../core/notifications/channel-options.ts';
+import { inputOf, insertInput, integer, nameInput, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+/** How soon a channel that another process has declared is noticed. */
+const CACHE_MS = 1000;
+
+export interface ListedChannel extends ChannelRoute {
+  readonly source: 'file' | 'code';
+}
+
+/** This process's channels, and through the database those of every other. */
+export class ChannelDirectory {
+  readonly #store: Store;
+  readonly #declared = new Map<string, ListedChannel>();
+  readonly #unpublished = new Set<ListedChannel>();
+  #cache: { until: number; channels: Promise<ListedChannel[]> } | null = null;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  declare(channel: ListedChannel): void {
+    this.#declared.set(channel.name, channel);
+    this.#unpublished.add(channel);
+    this.#cache = null;
+  }
+
+  /** Writes to the database whatever has been declared since the last call. */
+  async publish(): Promise<void> {
+    const channels = [...this.#unpublished];
+    await this.#store.write([saveStatement(channels, 0)]);
+    for (const channel of channels) this.#unpublished.delete(channel);
+  }
+
+  /** Every channel, by name. Unless `fresh`, the list may be a second old. */
+  list({ fresh = false } = {}): Promise<ListedChannel[]> {
+    if (!fresh && this.#cache && this.#cache.until > performance.now()) return this.#cache.channels;
+    const channels = this.#load();
+    this.#cache = { until: performance.now() + CACHE_MS, channels };
+    channels.catch(() => {
+      this.#cache = null;
+    });
+    return channels;
+  }
+
+  /** Says that this process's file still has its channels, which also brings back any that another has removed. */
+  heartbeatStatement(): Statement {
+    return saveStatement(
+      [...this.#declared.values()].filter(({ source }) => source === 'file'),
+      this.#store.now(),
+    );
+  }
+
+  /** Forgets the channels that `gone` picks, unless a process has vouched for them since a time. */
+  async remove(gone: (channel: ListedChannel) => boolean, unseenSince = Number.MAX_SAFE_INTEGER): Promise<void> {
+    const names = (await this.list({ fresh: true })).filter(gone).map(({ name }) => name);
+    const remove = sql`delete from reprise_channels where name in (select name from input) and seen_at < ${unseenSince}`;
+    await this.#store.write([{ input: nameInput(names), sql: remove }]);
+    this.#cache = null;
+  }
+
+  async #load(): Promise<ListedChannel[]> {
+    await this.publish();
+    const rows = await this.#store.rows<{ source: ListedChannel['source']; route: string }>({
+      sql: sql`select source, route from reprise_channels order by name`,
+    });
+    return rows.map(({ source, route }) => ({ ...JSON.parse(route), source }));
+  }
+}
+
+function saveStatement(channels: readonly ListedChannel[], seenAt: number): Statement {
+  // In the order of their names, so that two processes cannot wait for each other's rows.
+  const input = inputOf(
+    channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+    {
+      name: text(({ name }) => name),
+      source: text(({ source }) => source),
+      route: text(({ source: _, ...route }) => JSON.stringify(route)),
+      seen_at: integer(() => seenAt),
+    },
+  );
+  const replace =
+    'on conflict (name) do update set source = excluded.source, route = excluded.route, seen_at = excluded.seen_at';
+  return insertInput('reprise_channels', input, replace);
+}

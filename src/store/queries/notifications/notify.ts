@@ -1,0 +1,106 @@
+import sql, { raw } from 'sql-template-tag';
+import { PRIORITY } from '../../../core/jobs/job-state.ts';
+import type { ChannelRoute } from '../../../core/notifications/channel-options.ts';
+import { isChannelQueue, queueOfChannel } from '../../../core/notifications/channel-queue.ts';
+import { isGathered, type Notice } from '../../../core/notifications/notice.ts';
+import { inputOf, integer, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+/** Failed runs are left out, as their schedule may have told other channels, or none. */
+const CAUSES_WITH_DEAD_LETTERS = raw(`
+  select cause_id from (
+    select cause_id, change from reprise_tallies where status = 'pending'
+    union all
+    select (select e.cause_id from reprise_entries e where e.id == r.job_id and e.status = 'pending'), -1
+    from reprise_runs r where r.outcome = 'failed'
+  ) as pending where cause_id is not null group by cause_id having sum(change) > 0`);
+
+/** A notice for one channel. */
+interface ChannelNotice {
+  readonly id: number;
+  readonly notice: Notice;
+  readonly channel: ChannelRoute;
+}
+
+/**
+ * The statements that add a job for each notice and each of its channels: those `named`, or else those that take its
+ * event. They belong in the transaction that makes the notices true. A channel's own troubles are told to nobody.
+ */
+export async function notifyStatements(
+  store: Store,
+  notices: readonly Notice[],
+  named: readonly string[] | null = null,
+): Promise<Statement[]> {
+  const news = notices.filter(({ queues }) => !queues.every(isChannelQueue));
+  if (news.length === 0) return [];
+  const channels = await store.channels.list();
+  // If the named channels have all been removed, others are better told than none.
+  const chosen = named?.length === 0 || channels.some(({ name }) => named?.includes(name)) ? named : null;
+  const pairs = news.flatMap((notice) =>
+    channels
+      .filter((channel) => (chosen ? chosen.includes(channel.name) : takes(channel, notice)))
+      .map((channel) => ({ notice, channel })),
+  );
+  if (pairs.length === 0) return [];
+  const firstId = await store.jobIds.take(pairs.length);
+  return channelNoticeStatements(
+    store,
+    pairs.map((pair, index) => ({ ...pair, id: firstId + index })),
+  );
+}
+
+function takes({ events, queues }: ChannelRoute, notice: Notice): boolean {
+  return (
+    events.some((event) => event === notice.event) && (queues?.some((queue) => notice.queues.includes(queue)) ?? true)
+  );
+}
+
+/** News of a cause's dead letters is added only if it has none yet, so these go before the moves' own tallies. */
+export async function channelNoticeStatements(store: Store, letters: readonly ChannelNotice[]): Promise<Statement[]> {
+  const now = store.now();
+  let nextTallyId = await store.otherIds.take(letters.length);
+  const identity = { id: integer<ChannelNotice>(({ id }) => id) };
+  const jobs = inputOf(letters, {
+    ...identity,
+    queue: text(({ channel }) => queueOfChannel(channel.name)),
+    payload: text(({ notice }) => JSON.stringify(notice)),
+    cause_id: text(({ notice }) => (notice.event === 'dead_letters' ? (notice.causeId ?? null) : null)),
+  });
+  const added = raw('from input join reprise_jobs j on j.id == input.id');
+  const normal = raw(String(PRIORITY.normal));
+  return [
+    {
+      input: jobs,
+      sql: sql`
+        insert into reprise_jobs (id, queue, payload, created_at)
+        select id, queue, payload, ${now} from input
+        where cause_id is null or cause_id not in (${CAUSES_WITH_DEAD_LETTERS})`,
+    },
+    {
+      input: inputOf(letters, { ...identity, due_at: integer((letter) => dueAt(letter, now)) }),
+      sql: sql`
+        insert into reprise_live (id, queue, lane, priority, due_at, size)
+        select j.id, j.queue, ${normal}, ${normal}, input.due_at, length(j.payload) ${added}`,
+    },
+    {
+      input: inputOf(letters, { ...identity, tally_id: integer(() => nextTallyId++) }),
+      sql: sql`insert into reprise_tallies (id, queue, status, change) select input.tally_id, j.queue, 'queued', 1 ${added}`,
+    },
+    {
+      input: inputOf(letters, {
+        ...identity,
+        channel: text(({ channel }) => channel.name),
+        event: text(({ notice }) => notice.event),
+        title: text(({ notice }) => notice.title),
+      }),
+      sql: sql`
+        insert into reprise_notifications (job_id, channel, event, title, at)
+        select j.id, input.channel, input.event, input.title, j.created_at ${added}`,
+    },
+  ];
+}
+
+/** Every process picks the same moments, so what gathers falls due together and goes out as one message. */
+function dueAt({ notice, channel: { gatherMs } }: ChannelNotice, now: number): number {
+  return isGathered(notice.event) && gatherMs > 0 ? Math.ceil(now / gatherMs + 0.2) * gatherMs : now;
+}

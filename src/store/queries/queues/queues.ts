@@ -1,0 +1,56 @@
+import sql from 'sql-template-tag';
+import { DEFAULT_HOLD_MS } from '../../../core/flow/breaker.ts';
+import { DEFAULT_OVERDUE_MS, type QueueDefinition } from '../../../core/queues/queue-definition.ts';
+import { insertInput, queueInput, type Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+/** Whose word a definition is. One is replaced only by another of at least its authority. */
+export const AUTHORITY = { mentioned: 0, configured: 1, worker: 2 } as const;
+
+export interface StoredQueue {
+  readonly name: string;
+  readonly paused: boolean;
+  readonly definition: QueueDefinition;
+}
+
+/** The named queues, or all of them. */
+export async function readQueues(store: Store, names?: readonly string[]): Promise<StoredQueue[]> {
+  const all = sql`select name, paused, definition from reprise_queues`;
+  const rows = await store.rows<{ name: string; paused: number; definition: string }>(
+    names
+      ? { input: queueInput(names), sql: sql`${all} where name in (select queue from input) order by name` }
+      : { sql: sql`${all} order by name` },
+  );
+  return rows.map(({ name, paused, definition }) => ({
+    name,
+    paused: paused === 1,
+    definition: toDefinition(definition),
+  }));
+}
+
+/** Options that were added after a definition was published are missing from it, and get their defaults. */
+function toDefinition(text: string): QueueDefinition {
+  const stored = JSON.parse(text);
+  const breaker = stored.breaker ? { holdForMs: DEFAULT_HOLD_MS, ...stored.breaker } : null;
+  return { rateLimit: null, overdueAfterMs: DEFAULT_OVERDUE_MS, ...stored, breaker };
+}
+
+export function publishQueueStatement(name: string, definition: QueueDefinition, authority: number): Statement {
+  return {
+    sql: sql`
+      insert into reprise_queues as q (name, vendor, definition, authority)
+      values (${name}, ${definition.vendor}, ${JSON.stringify(definition)}, ${authority})
+      on conflict (name) do update
+        set vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority
+        where excluded.authority >= q.authority`,
+  };
+}
+
+/** Gives the queues their row of flow control. */
+export function createGatesStatement(names: readonly string[]): Statement {
+  return insertInput('reprise_gates', queueInput(names), 'on conflict do nothing');
+}
+
+export function setPausedStatement(name: string, paused: boolean): Statement {
+  return { sql: sql`update reprise_queues set paused = ${paused ? 1 : 0} where name = ${name}` };
+}

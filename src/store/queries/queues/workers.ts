@@ -1,0 +1,50 @@
+import sql from 'sql-template-tag';
+import type { WorkerInfo } from '../../../core/queues/queue-view.ts';
+import type { Store } from '../../store.ts';
+
+export const HEARTBEAT_MS = 5000;
+
+/** A process that has missed this much is taken to be gone. So is one that was last seen on a clock this far ahead. */
+const SILENCE_MS = 3 * HEARTBEAT_MS;
+
+/** Says that a process is alive and what it serves, and clears away those that are not. */
+export async function writeHeartbeat(
+  store: Store,
+  { id, host, pid, queues }: Omit<WorkerInfo, 'startedAt' | 'seenAt'>,
+): Promise<void> {
+  const now = store.now();
+  await store.write([
+    {
+      sql: sql`
+        insert into reprise_workers (id, host, pid, queues, started_at, seen_at)
+        values (${id}, ${host}, ${pid}, ${JSON.stringify(queues)}, ${now}, ${now})
+        on conflict (id) do update set queues = excluded.queues, seen_at = excluded.seen_at`,
+    },
+    { sql: sql`delete from reprise_workers where abs(seen_at - ${now}) > ${100 * SILENCE_MS}` },
+  ]);
+}
+
+export async function deleteWorker(store: Store, id: string): Promise<void> {
+  await store.write([{ sql: sql`delete from reprise_workers where id = ${id}` }]);
+}
+
+export async function readLiveWorkers(store: Store): Promise<WorkerInfo[]> {
+  const rows = await store.rows<{
+    id: string;
+    host: string;
+    pid: number;
+    queues: string;
+    startedAt: number;
+    seenAt: number;
+  }>({
+    sql: sql`
+      select id, host, pid, queues, started_at as "startedAt", seen_at as "seenAt" from reprise_workers
+      where abs(seen_at - ${store.now()}) < ${SILENCE_MS} order by started_at, id`,
+  });
+  return rows.map((row) => ({
+    ...row,
+    queues: JSON.parse(row.queues),
+    startedAt: new Date(row.startedAt),
+    seenAt: new Date(row.seenAt),
+  }));
+}

@@ -1,0 +1,61 @@
+import sql, { empty, raw, type Sql } from 'sql-template-tag';
+import { PRIORITY } from '../../../core/jobs/job-state.ts';
+import type { CauseProgress } from '../../../core/replays/replay-ledger.ts';
+import { queueInput } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { SUSPECT_LANE } from '../jobs/lanes.ts';
+
+/** An entry that is known to kill its worker waits among the suspects. */
+const LET_GO = raw(
+  `reprise_live l where l.token = 0 and l.lane in (${PRIORITY.bulkReplay}, ${SUSPECT_LANE}) and l.priority = ${PRIORITY.bulkReplay}`,
+);
+
+/**
+ * Those of the queues that can take more of a replay's entries, the one with the oldest first. A queue that is
+ * paused, or has not yet taken up the entries it was last given, cannot: they would pile up and go out in a burst.
+ */
+export async function readReadyQueues(store: Store, replayId: number, queues: readonly string[]): Promise<string[]> {
+  const ready = await store.rows<{ queue: string; oldest: number | null }>({
+    input: queueInput(queues),
+    sql: sql`
+      select queue, (
+        select last_failed_at from reprise_entries e where e.held = 1 and e.replay_id = ${replayId} and e.queue = input.queue
+        order by last_failed_at limit 1
+      ) as oldest from input
+      where not exists (select 1 from reprise_queues where name = input.queue and paused = 1)
+        and (select 1 from ${LET_GO} and l.queue = input.queue and l.due_at <= ${store.now()} limit 1) is null`,
+  });
+  return ready
+    .filter(({ oldest }) => oldest !== null)
+    .sort((a, b) => (a.oldest ?? 0) - (b.oldest ?? 0))
+    .map(({ queue }) => queue);
+}
+
+/** One queue's entries in a replay, or just those of one cause. */
+export type Part = Pick<CauseProgress, 'queue'> & Partial<Pick<CauseProgress, 'causeId'>>;
+
+/** The oldest entries that the replay still holds. */
+export async function readHeld(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
+  const entries = await store.rows<{ id: number }>({
+    sql: sql`
+      select id from reprise_entries e where e.held = 1 and e.replay_id = ${replayId} and e.queue = ${part.queue} ${ofCause(part)}
+      order by last_failed_at, id limit ${limit}`,
+  });
+  return entries.map(({ id }) => id);
+}
+
+/** Entries that the replay has let go, and that no worker has taken yet. */
+export async function readUnclaimed(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
+  const entries = await store.rows<{ id: number }>({
+    sql: sql`
+      select l.id from ${LET_GO} and l.queue = ${part.queue}
+        and exists (select 1 from reprise_entries e where e.id == l.id and e.replay_id = ${replayId} ${ofCause(part)})
+      limit ${limit}`,
+  });
+  return entries.map(({ id }) => id);
+}
+
+function ofCause({ causeId }: Part): Sql {
+  if (causeId === undefined) return empty;
+  return causeId === null ? sql`and e.cause_id is null` : sql`and e.cause_id = ${causeId}`;
+}

@@ -1,0 +1,181 @@
+import sql, { type Sql } from 'sql-template-tag';
+import type { Move } from '../../../core/jobs/job-state.ts';
+import {
+  type CauseEvents,
+  type CauseProgress,
+  enterEvents,
+  replayEventOf,
+} from '../../../core/replays/replay-ledger.ts';
+import { unlessConflict } from '../../retry-on-conflict.ts';
+import {
+  type Counted,
+  idInput,
+  inputOf,
+  insertInput,
+  integer,
+  type Statement,
+  text,
+  totalOf,
+} from '../../statement.ts';
+import type { Store } from '../../store.ts';
+
+/** What an operator last asked of a replay. */
+export type Control = 'running' | 'paused' | 'cancelled';
+
+/** What a bulk replay is started with. */
+interface ReplayTerms {
+  readonly actor: string;
+  /** Entries a second. */
+  readonly rate: number;
+  readonly canary: number;
+  readonly filter: object;
+}
+
+/** A bulk replay, with every event up to now entered in its lots. */
+export interface StoredReplay extends ReplayTerms {
+  readonly id: number;
+  readonly version: number;
+  readonly control: Control;
+  readonly createdAt: number;
+  readonly endedAt: number | null;
+  /** When it may let the next entries go. */
+  readonly nextAt: number;
+  /** 1 while a bulk action is being applied, so that more entries may yet join. */
+  readonly filling: number;
+  readonly progressByCause: CauseProgress[];
+  /** The events that are not yet in the stored ledger. */
+  readonly eventIds: readonly number[];
+}
+
+export function createReplayStatement(
+  store: Store,
+  id: number,
+  { actor, rate, canary, filter }: ReplayTerms,
+): Statement {
+  const now = store.now();
+  return {
+    sql: sql`
+      insert into reprise_replays (id, sending, actor, rate, canary, filter, created_at, next_at)
+      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${now}, ${now})`,
+  };
+}
+
+/** Goes with each transaction that hands entries to a replay. */
+export function startSendingStatement(id: number): Statement {
+  return { sql: sql`update reprise_replays set sending = 1, ended_at = null, version = version + 1 where id = ${id}` };
+}
+
+/** Starts the replays that an undo gives entries back to. The discard may have ended them. */
+export function resumeSendingStatements(moves: readonly Move[]): Statement[] {
+  const ids = moves
+    .filter(({ from, to }) => from.status === 'discarded' && to?.status === 'retrying')
+    .flatMap(({ from }) => from.replayId ?? []);
+  return [...new Set(ids)].sort((a, b) => a - b).map(startSendingStatement);
+}
+
+/** It is a `Conflict` if the replay has been paused, resumed, cancelled or has ended since it was read. */
+export function controlStatement({ id, control: before }: StoredReplay, control: Control): Statement {
+  return {
+    mustMatch: true,
+    sql: sql`
+      update reprise_replays set control = ${control}, version = version + 1
+      where id = ${id} and control = ${before} and sending = 1`,
+  };
+}
+
+/** Appends what the moves mean to bulk replays. Workers never update a replay's own row, so they never wait for it. */
+export async function replayEventStatement(store: Store, moves: readonly Move[]): Promise<Statement> {
+  const batches = new Map<string, { replayId: number; queue: string; causeId: string | null; events: string }>();
+  for (const move of moves) {
+    const found = replayEventOf(move);
+    if (!found) continue;
+    const { queue, causeId } = move.from;
+    const key = `${found.replayId} ${causeId} ${queue}`;
+    const batch = batches.get(key) ?? { replayId: found.replayId, queue, causeId, events: '' };
+    batches.set(key, batch);
+    batch.events += found.event;
+  }
+  let nextId = await store.otherIds.take(batches.size);
+  const input = inputOf([...batches.values()], {
+    id: integer(() => nextId++),
+    replay_id: integer(({ replayId }) => replayId),
+    queue: text(({ queue }) => queue),
+    cause_id: text(({ causeId }) => causeId),
+    events: text(({ events }) => events),
+  });
+  return insertInput('reprise_replay_events', input);
+}
+
+export function readSendingReplays(store: Store): Promise<StoredReplay[]> {
+  return readReplays(store, sql`where sending = 1 order by next_at`);
+}
+
+export async function readReplay(store: Store, id: number): Promise<StoredReplay | undefined> {
+  return (await readReplays(store, sql`where id = ${id}`))[0];
+}
+
+/** The latest replays first, and how many there are. */
+export async function readReplayPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
+  const counted = await store.rows<Counted>({ sql: sql`select count(*) as total from reprise_replays` });
+  return [
+    await readReplays(store, sql`order by created_at desc, id desc limit ${limit} offset ${offset}`),
+    totalOf(counted),
+  ];
+}
+
+/**
+ * Stores the ledger and the time of the next slice, with what goes `alongside` them, unless the replay has changed.
+ * Of many processes, one succeeds.
+ */
+export async function saveReplay(
+  store: Store,
+  replay: StoredReplay,
+  { nextAt, ended, alongside }: { nextAt: number; ended: boolean; alongside: readonly Statement[] },
+): Promise<boolean> {
+  const { id, version, progressByCause, eventIds } = replay;
+  const unchanged = sql`id = ${id} and version = ${version}`;
+  const saving = store.write([
+    // Takes the row first, so that the statements after it agree on whether it has changed. A lost turn is common,
+    // and a conflict is an error in the database's log, so it is one only where more must be kept back.
+    { mustMatch: alongside.length > 0, sql: sql`update reprise_replays set version = version where ${unchanged}` },
+    {
+      input: idInput(eventIds),
+      sql: sql`delete from reprise_replay_events where id in (select id from input) and exists (select 1 from reprise_replays where ${unchanged})`,
+    },
+    {
+      sql: sql`
+        update reprise_replays set version = version + 1, ledger = ${JSON.stringify(progressByCause)}, next_at = ${nextAt},
+          sending = ${ended ? 0 : 1}, ended_at = ${ended ? store.now() : null}
+        where ${unchanged} returning id`,
+    },
+    ...alongside,
+  ]);
+  return (await unlessConflict(saving)) && (await saving)[2].length > 0;
+}
+
+/** Goes with each slice that is let go. It is a `Conflict` if an operator has paused or cancelled the replay. */
+export function stillRunningStatement(id: number): Statement {
+  return {
+    mustMatch: true,
+    sql: sql`update reprise_replays set version = version + 1 where id = ${id} and control = 'running'`,
+  };
+}
+
+async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
+  const replays: Statement<Omit<StoredReplay, 'filter' | 'lots' | 'eventIds'> & { filter: string; ledger: string }> = {
+    sql: sql`
+      select id, version, control, actor, rate, canary, filter, ledger, created_at as "createdAt", ended_at as "endedAt",
+        next_at as "nextAt", case when sending = 1 and exists (select 1 from reprise_bulk_chunks) then 1 else 0 end as filling
+      from reprise_replays ${which}`,
+  };
+  const unfolded: Statement<CauseEvents & { id: number; replayId: number }> = {
+    sql: sql`select id, replay_id as "replayId", queue, cause_id as "causeId", events from reprise_replay_events order by id`,
+  };
+  const [rows, events] = await store.read([replays, unfolded]);
+  return rows.map(({ filter, ledger, ...row }) => {
+    const own = events.filter(({ replayId }) => replayId === row.id);
+    const progressByCause: CauseProgress[] = JSON.parse(ledger);
+    enterEvents(progressByCause, own);
+    return { ...row, filter: JSON.parse(filter), progressByCause, eventIds: own.map(({ id }) => id) };
+  });
+}

@@ -1,0 +1,130 @@
+import sql, { type Sql } from 'sql-template-tag';
+import type { ScheduleState } from '../../../core/schedules/schedule-state.ts';
+import { nameInput, type Statement } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { deleteRunsStatement, runsInHistoryRows } from './runs.ts';
+import { RECORDED_TIME } from './schedule-clock.ts';
+
+type Flag = 'retired' | 'ailing';
+type ScheduleRow = Omit<ScheduleState, Flag> & Record<Flag, number> & { terms: string };
+
+function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleRow> {
+  return {
+    sql: sql`
+      select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures, s.ailing,
+        s.skips, s.runs, s.holder,
+        (select l.queue from reprise_live l where l.id == s.holder) as "busyIn"
+      from reprise_schedules s where ${which} order by ${order}`,
+  };
+}
+
+function namedScheduleRows(names: readonly string[]): Statement<ScheduleRow> {
+  return { ...scheduleRows(sql`s.name in (select name from input)`), input: nameInput(names) };
+}
+
+function toState({ terms, retired, ailing, ...row }: ScheduleRow): ScheduleState {
+  return { ...row, ...JSON.parse(terms), retired: retired === 1, ailing: ailing === 1 };
+}
+
+/** The named schedules, removed or not; or all that have not been removed. They come in the order of their names. */
+export async function readSchedules(store: Store, names?: readonly string[]): Promise<ScheduleState[]> {
+  return (await store.rows(names ? namedScheduleRows(names) : scheduleRows(sql`s.retired = 0`))).map(toState);
+}
+
+/** The schedules that the runs name, and the runs that are their own and not those of a deleted schedule of that name. */
+export async function readSchedulesOfRuns(
+  store: Store,
+  runs: readonly { schedule: string; id: number }[],
+): Promise<{ schedules: ScheduleState[]; ownIds: Set<number> }> {
+  const names = [...new Set(runs.map(({ schedule }) => schedule))];
+  // The schedules are read first. If one is deleted after that, saving it is a conflict.
+  const [rows, own] = await store.read([namedScheduleRows(names), runsInHistoryRows(runs)]);
+  return { schedules: rows.map(toState), ownIds: new Set(own.map(({ id }) => id)) };
+}
+
+/** The schedules, removed or not, whose next tick is after a time. They come in the order of their names. */
+export async function readSchedulesDueAfter(store: Store, time: number): Promise<ScheduleState[]> {
+  return (await store.rows(scheduleRows(sql`s.next_at > ${time}`))).map(toState);
+}
+
+/**
+ * Some schedules whose tick has come, the time of the next tick, and the latest time that the schedules have seen.
+ * Of the schedules from files, only the named ones come.
+ */
+export async function readDueSchedules(
+  store: Store,
+  fromFile: readonly string[],
+  limit: number,
+): Promise<{ schedules: ScheduleState[]; nextAt: number; recorded: number | null }> {
+  const now = store.now();
+  const next: Statement<{ at: number | null; recorded: number | null }> = {
+    sql: sql`
+      select min(next_at) as at, ${RECORDED_TIME} as recorded
+      from reprise_schedules where retired = 0 and next_at > ${now}`,
+  };
+  const due = (owned: Sql): Statement<ScheduleRow> =>
+    scheduleRows(sql`s.retired = 0 and s.next_at <= ${now} and ${owned}`, sql`s.next_at limit ${limit}`);
+  const [others, own, [first]] = await store.read([
+    due(sql`s.source <> 'file'`),
+    { ...due(sql`s.source = 'file' and s.name in (select name from input)`), input: nameInput(fromFile) },
+    next,
+  ]);
+  // In the order of their names, so that two writers cannot wait for each other's rows.
+  const schedules = [...others, ...own].map(toState).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return { schedules, nextAt: first?.at ?? Infinity, recorded: first?.recorded ?? null };
+}
+
+/** Says that a running server's file has these schedules, which also brings back any that another has removed. */
+export function schedulesHeartbeatStatement(names: readonly string[], now: number): Statement {
+  const vouch = sql`
+    update reprise_schedules set seen_at = ${now}, version = version + retired, retired = 0
+    where source = 'file' and name in (select name from input)`;
+  return { input: nameInput(names), sql: vouch };
+}
+
+/** Removes other files' schedules, unless a server has vouched for them since a time. They keep their state and payload. */
+export async function retireUnseenSchedules(
+  store: Store,
+  own: ReadonlySet<string>,
+  since: number = Number.MAX_SAFE_INTEGER,
+): Promise<void> {
+  const unseen = sql`source = 'file' and retired = 0 and coalesce(seen_at, 0) < ${since}`;
+  const rows = await store.rows<{ name: string }>({ sql: sql`select name from reprise_schedules where ${unseen}` });
+  const input = nameInput(rows.map(({ name }) => name).filter((name) => !own.has(name)));
+  const retire = sql`update reprise_schedules set retired = 1, version = version + 1 where name in (select name from input) and ${unseen}`;
+  await store.write([{ input, sql: retire }]);
+}
+
+/** Deletes a schedule's payload and history. Its row stays, for the sake of a run that is unfinished. */
+export function deleteScheduleStatements(schedule: ScheduleState): Statement[] {
+  return [saveScheduleStatement({ ...schedule, retired: true }, '{}'), deleteRunsStatement(schedule.name)];
+}
+
+export async function readSchedulePayloads(store: Store, names: readonly string[]): Promise<Map<string, string>> {
+  const rows = await store.rows<{ name: string; payload: string }>({
+    input: nameInput(names),
+    sql: sql`select name, payload from reprise_schedules where name in (select name from input)`,
+  });
+  return new Map(rows.map(({ name, payload }) => [name, payload]));
+}
+
+/**
+ * Stores a schedule's next state, and its payload if one is given. It is a `Conflict` if another writer has changed,
+ * or created, the schedule since it was read.
+ */
+export function saveScheduleStatement(state: ScheduleState, payload: string | null = null): Statement {
+  const { name, version, source, status, nextAt, failures, skips, runs, holder } = state;
+  const { queue, cron, timezone, retries, suspendAfter, notify } = state;
+  const terms = JSON.stringify({ queue, cron, timezone, retries, suspendAfter, notify });
+  const [retired, ailing] = [Number(state.retired), Number(state.ailing)];
+  const create = sql`
+    insert into reprise_schedules (name, version, source, retired, terms, status, next_at, failures, ailing, skips, runs, payload)
+    values (${name}, 1, ${source}, 0, ${terms}, ${status}, ${nextAt}, 0, 0, 0, 0, ${payload}) on conflict do nothing`;
+  const update = sql`
+    update reprise_schedules set
+      version = version + 1, source = ${source}, retired = ${retired}, terms = ${terms}, status = ${status},
+      next_at = ${nextAt}, failures = ${failures}, ailing = ${ailing}, skips = ${skips}, runs = ${runs},
+      holder = ${holder}, payload = coalesce(${payload}, payload)
+    where name = ${name} and version = ${version}`;
+  return { mustMatch: true, sql: version === 0 ? create : update };
+}
