@@ -53,6 +53,8 @@ export interface Dialect {
   readonly clustered: string;
   /** The function that finds one text in another. */
   readonly position: string;
+  /** The function that makes a JSON list of its arguments. */
+  readonly jsonArray: string;
   /** The column by which a locked row is found again soonest. */
   readonly rowPlace: string;
   /** Selects `place` and `size` of the first live jobs that are `due`, lane by lane, for this transaction alone. */

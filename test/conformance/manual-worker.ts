@@ -4,7 +4,8 @@ import { BLAME } from '../../src/core/jobs/suspects.ts';
 import { Recorder } from '../../src/engine/jobs/recorder.ts';
 import type { Runtime } from '../../src/engine/runtime.ts';
 import { claimWhileClosed } from '../../src/store/queries/flow/gates.ts';
-import { type ClaimedJob, newLease } from '../../src/store/queries/jobs/claims.ts';
+import type { ClaimedJob } from '../../src/store/queries/jobs/claimed-jobs.ts';
+import { newLease } from '../../src/store/queries/jobs/claims.ts';
 import { ORDINARY_LANES, SUSPECT_LANE } from '../../src/store/queries/jobs/lanes.ts';
 import { addBlame } from '../../src/store/queries/jobs/suspects.ts';
 

@@ -1,5 +1,5 @@
 import type { AddOptions, Status } from '../../src/index.ts';
-import type { ClaimedJob } from '../../src/store/queries/jobs/claims.ts';
+import type { ClaimedJob } from '../../src/store/queries/jobs/claimed-jobs.ts';
 import { type Instance, idsOf, range } from './instance.ts';
 
 /** Every status, and the ways of being in one that the rules tell apart, with the status that each shows. */

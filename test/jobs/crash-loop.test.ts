@@ -147,11 +147,11 @@ describeEachAddressableStore('crash loops', (store) => {
     const order: string[] = [];
     const { reprise } = await openIntercepted(db, async ({ kinds, run }) => {
       const results = await run();
-      if (kinds.includes('claim') && results.flat().some(({ losses }) => losses === LOSSES_BEFORE_ALONE))
+      if (kinds.includes('claim') && results.flat().some(({ payload }) => payload === '"suspect"'))
         order.push('leased');
       return results;
     });
-    const { id } = await reprise.queue('suspect').add(1);
+    const { id } = await reprise.queue('suspect').add('suspect');
     await markAsSuspects(db, 'suspect', LOSSES_BEFORE_ALONE);
     await reprise.queue('other').add(1);
     reprise.queue('other').work(async () => {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { isExpired } from '../../src/core/jobs/decide-outcome.ts';
 import { feedReplays } from '../../src/engine/replays/feed-replays.ts';
-import type { ClaimedJob } from '../../src/store/queries/jobs/claims.ts';
+import type { ClaimedJob } from '../../src/store/queries/jobs/claimed-jobs.ts';
 import { foldCountDeltas } from '../../src/store/queries/stats/count-deltas.ts';
 import type { Instance } from '../conformance/instance.ts';
 import { LEASE_MS, publicId } from '../conformance/manual-worker.ts';

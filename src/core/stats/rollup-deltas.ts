@@ -51,7 +51,8 @@ export class RollupDeltas {
 
   add({ from, to, attempt, lastFailure, earlier, edited }: Move): void {
     const { queue } = from;
-    const [before, after] = [from.firstFailedAt, to?.firstFailedAt ?? null];
+    const before = from.firstFailedAt;
+    const after = to?.firstFailedAt ?? null;
     if (before === null && after !== null) bump(this.#line('entries', queue, '', after).figures, 'count');
     if (before !== null && after === null) bump(this.#line('entries', queue, '', before).figures, 'count', -1);
     for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);

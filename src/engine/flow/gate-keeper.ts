@@ -23,7 +23,8 @@ import {
   toGate,
   writeBreaker,
 } from '../../store/queries/flow/gates.ts';
-import type { ClaimedJob, ClaimRequest, Lease } from '../../store/queries/jobs/claims.ts';
+import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
+import type { ClaimRequest, Lease } from '../../store/queries/jobs/claims.ts';
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
 import { ReplayShare } from '../replays/replay-share.ts';
 import type { Runtime } from '../runtime.ts';

@@ -2,7 +2,7 @@ import { formatId } from '../../core/id.ts';
 import { type Abortable, abortableBy } from '../../core/jobs/abortable.ts';
 import type { Job } from '../../core/jobs/job.ts';
 import { deliveryIdOf } from '../../core/jobs/job-extras.ts';
-import type { ClaimedJob } from '../../store/queries/jobs/claims.ts';
+import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import type { AttemptLog } from './attempt-log.ts';
 
 /** What a `RunningJob` draws on. Each part is made only if the handler asks for it. */

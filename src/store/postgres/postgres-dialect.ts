@@ -7,6 +7,7 @@ export function postgresDialect(schema: string): Dialect {
     integer: 'bigint',
     clustered: '',
     position: 'strpos',
+    jsonArray: 'json_build_array',
     rowPlace: 'ctid',
     keyLocks,
 

@@ -6,6 +6,7 @@ export const sqliteDialect: Dialect = {
   integer: 'integer',
   clustered: 'without rowid',
   position: 'instr',
+  jsonArray: 'json_array',
   rowPlace: 'id',
   dueJobs: (due, lanes, limit) => sql`
     select id as place, size from reprise_live

@@ -5,14 +5,8 @@ import type { Allowance } from '../../../core/flow/rate-limit.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import {
-  type ClaimedJob,
-  type ClaimRequest,
-  claimStatements,
-  isDueFor,
-  type Lease,
-  toClaimed,
-} from '../jobs/claims.ts';
+import { type ClaimedJob, toClaimed } from '../jobs/claimed-jobs.ts';
+import { type ClaimRequest, claimStatements, isDueFor, type Lease } from '../jobs/claims.ts';
 
 interface GateRow {
   queue: string;

@@ -1,10 +1,10 @@
 import sql, { empty, raw, type Sql } from 'sql-template-tag';
-import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
+import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import { SCHEMA_VERSION } from '../../migrate.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { completeState, type Sparse, STATE_COLUMNS } from './job-states.ts';
+import { type ClaimedRow, claimedRows } from './claimed-jobs.ts';
 
 /** The most payload text that one claim takes. */
 export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
@@ -36,14 +36,6 @@ const SCHEMA_IS_KNOWN = raw(`not exists (select 1 from reprise_migrations where 
 /** A statement with no rows of input is not sent. */
 const NO_STATEMENT: Statement = { sql: empty, input: [] };
 
-export interface ClaimedJob extends JobState {
-  readonly payload: string;
-  readonly createdAt: number;
-  /** JSON left by the last `Snooze` of an earlier attempt. */
-  readonly earlierState: string | null;
-  readonly extras: string | null;
-}
-
 export function newLease(store: Store, leaseMs: number): Lease {
   return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
 }
@@ -60,7 +52,7 @@ export function claimStatements(
   lease: Lease,
   request: ClaimRequest,
   allowed: Sql,
-): [Statement, Statement, Statement<Sparse<ClaimedJob>>] {
+): [Statement, Statement, Statement<ClaimedRow>] {
   const { queue, lanes, limit, onlyId, maxBytes = CLAIM_BYTES, replayShare = 0 } = request;
   const { dialect } = store;
   const now = store.now();
@@ -73,8 +65,7 @@ export function claimStatements(
       with due as materialized (${dialect.dueJobs(isDueFor(request, now), from, count)})
       ${take} where ${dialect.among(dialect.rowPlace, places)} and ${open}`,
   });
-  const columns = sql`null as queue, null as token, j.created_at as "createdAt", e.snooze_state as "earlierState"`;
-  const read = heldBy<ClaimedJob>(lease, columns);
+  const read = claimedRows(dialect, lease.token);
   if (onlyId !== undefined)
     return [
       NO_STATEMENT,
@@ -85,26 +76,4 @@ export function claimStatements(
   const taken = sql`select count(*) from reprise_live where token = ${lease.token} and token <> 0`;
   const rest = sql`select place from (${fitting}) as fitting limit cast(${limit} as integer) - (${taken})`;
   return [takeDue([PRIORITY.bulkReplay], replayShare, fitting), takeDue(lanes, limit, rest), read];
-}
-
-/** The jobs that a claim has read, in the order that they are to run. */
-export function toClaimed(rows: Sparse<ClaimedJob>[], { token }: Lease, { queue }: ClaimRequest): ClaimedJob[] {
-  return rows
-    .map((row) => {
-      row.queue = queue;
-      row.token = token;
-      return completeState(row);
-    })
-    .sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);
-}
-
-/** The state and payload of the jobs under a lease. One that has never moved has no entry to look for. */
-export function heldBy<Job>({ token }: Lease, extraColumns: Sql): Statement<Sparse<Job>> {
-  return {
-    sql: sql`
-      select l.id, ${STATE_COLUMNS}, j.payload, j.extras, ${extraColumns}
-      from (select *, case when version > 0 then id end as entry_id from reprise_live) l
-        join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.entry_id
-      where l.token = ${token} and l.token <> 0`,
-  };
 }

@@ -15,15 +15,18 @@ export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null
 /** The version that the entry `e` shows. Only an operator's action changes it, so retries do not outdate it. */
 export const SHOWN_VERSION: Sql = raw('coalesce(e.acted_version, 0)');
 
-/**
- * A `JobState` but for its id, queue and token, from `l` and `e`. The usual values come as null, which is far cheaper
- * to send and to read. A job that has succeeded shows no attempts here: nothing is decided by them.
- */
-export const STATE_COLUMNS: Sql = raw(`
+/** The fields of a `JobState` that most jobs have. The usual values come as null, which is far cheaper to send and to read. */
+export const COMMON_STATE_COLUMNS: Sql = raw(`
   e.status, nullif(coalesce(l.version, e.version), 0) as version, nullif(coalesce(l.attempts, e.attempts), 0) as attempts,
   nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt",
-  e.reason, e.cause_id as "causeId", e.replay_id as "replayId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority,
-  nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`);
+  e.cause_id as "causeId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority`);
+
+/**
+ * A `JobState` but for its id, queue and token, from `l` and `e`. A job that has succeeded shows no attempts here, as
+ * nothing is decided by them.
+ */
+export const STATE_COLUMNS: Sql = sql`
+  ${COMMON_STATE_COLUMNS}, e.reason, e.replay_id as "replayId", nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`;
 
 /** A job as it is read with `STATE_COLUMNS`. */
 export type Sparse<Job> = { -readonly [Field in keyof Job]: Job[Field] | null };

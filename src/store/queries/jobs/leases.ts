@@ -3,8 +3,9 @@ import type { JobState } from '../../../core/jobs/job-state.ts';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
 import { idInput, inputOf, integer } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { CLAIM_BYTES, heldBy, type Lease } from './claims.ts';
-import { completeState, STORED_STATUS } from './job-states.ts';
+import { leasedRows } from './claimed-jobs.ts';
+import { CLAIM_BYTES, type Lease } from './claims.ts';
+import { completeState, type Sparse, STATE_COLUMNS, STORED_STATUS } from './job-states.ts';
 
 interface AbandonedJob extends JobState {
   readonly payload: string;
@@ -34,7 +35,10 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
     where id in (select id from input) and token <> 0 and lease_until <= ${now}`;
   const [, jobs] = await store.write([
     { sql: take, input: idInput(ids) },
-    heldBy<AbandonedJob>(lease, sql`l.queue, l.token, l.blame, l.claimed_at as "claimedAt"`),
+    leasedRows<Sparse<AbandonedJob>>(
+      lease.token,
+      sql`${STATE_COLUMNS}, l.queue, l.token, l.blame, l.claimed_at as "claimedAt"`,
+    ),
   ]);
   return jobs.map(completeState);
 }
