@@ -1,4 +1,4 @@
-# A starter configuration. docs/configuration.md lists every option.
+# A starter configuration. docs/reference/configuration.md lists every option.
 queues:
   orders:
     webhook:

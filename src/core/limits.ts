@@ -1,4 +1,4 @@
-/** The fixed limits. docs/limits.md states each one. */
+/** The fixed limits. docs/reference/limits.md states each one. */
 export const LIMITS = {
   defaultPayloadBytes: 1024 * 1024,
   largestPayloadBytes: 16 * 1024 * 1024,

@@ -8,7 +8,7 @@ const PANEL = join(ROOT, 'panel/src');
 
 /** The rows of the architecture page's table of modules, from the outside in. */
 const LAYERS = [
-  ...readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8').matchAll(/^\| ((?:`\w+\/`(?:, )?)+) /gm),
+  ...readFileSync(join(ROOT, 'docs/internals/architecture.md'), 'utf8').matchAll(/^\| ((?:`\w+\/`(?:, )?)+) /gm),
 ].map(([, cell = '']): string[] => cell.match(/\w+/g) ?? []);
 
 const depthOf = (path: string) => LAYERS.findIndex((folders) => folders.includes(path.split(/[/\\]/)[0] ?? ''));
