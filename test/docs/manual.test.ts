@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { expect, it } from 'vitest';
 import { ROUTES } from '../../src/http/routes/index.ts';
 import { readSettings } from '../../src/server/settings.ts';
@@ -12,7 +12,7 @@ const PAGES = [
   'CONTRIBUTING.md',
   ...readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
+    .map((name) => `docs/${name.replaceAll(sep, '/')}`),
 ];
 
 const read = (page: string) => readFileSync(join(ROOT, page), 'utf8');
@@ -90,6 +90,17 @@ it('has links that all lead somewhere', () => {
     }),
   );
   expect(broken).toEqual([]);
+});
+
+it('has every page in the table of the README', () => {
+  const readme = read('README.md');
+  expect(PAGES.filter((page) => page !== 'README.md' && !readme.includes(`](${page})`))).toEqual([]);
+});
+
+it('names only source files and folders that exist', () => {
+  const paths = PAGES.flatMap((page) => read(page).match(/(?<=`)(?:src|test|panel)\/[\w./-]*(?=`)/g) ?? []);
+  expect(paths).not.toEqual([]);
+  expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
 it('lists exactly the routes that the API has', () => {
