@@ -16,6 +16,7 @@ import {
 } from '../support/live-reprise.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 /** The polls and the upkeep come to about 12 a second. A busy loop makes hundreds. */
@@ -126,6 +127,7 @@ describeEachAddressableStore('fairness', (store) => {
   });
 
   it('sends a bulk replay behind live work, but gives it a tenth of the jobs', async () => {
+    assumeHandlersTake(1000);
     const { reprise } = await openFresh(store);
     const queue = reprise.queue('work');
     await addDeadLetters(queue, 50);
@@ -137,7 +139,7 @@ describeEachAddressableStore('fairness', (store) => {
 
     await waitForCounts(reprise, { succeeded: 50, resolved: 50 });
     const amongLiveWork = attempts.slice(0, attempts.lastIndexOf(1)).filter((attempt) => attempt === 2);
-    expect(amongLiveWork.length).toBeGreaterThanOrEqual(3);
+    expect(amongLiveWork.length).toBeGreaterThanOrEqual(5);
     expect(amongLiveWork.length).toBeLessThanOrEqual(6);
   });
 

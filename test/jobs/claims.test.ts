@@ -10,6 +10,7 @@ import {
   waitForCounts,
 } from '../support/live-reprise.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 describeEachAddressableStore('claims', (store) => {
@@ -47,6 +48,7 @@ describeEachAddressableStore('claims', (store) => {
   });
 
   it('claims hundreds at a time for a fast handler', async () => {
+    assumeHandlersTake(0.01);
     const { reprise, sizes } = await openCountingClaims();
     await reprise.queue('work').addMany(numbers(5000));
     reprise.queue('work').work(() => {});
@@ -73,6 +75,7 @@ describeEachAddressableStore('claims', (store) => {
   });
 
   it('gives back what it claimed ahead when a fast handler stalls', async () => {
+    assumeHandlersTake(0.01);
     const { reprise, sizes, database } = await openCountingClaims();
     await reprise.queue('work').addMany(numbers(1000));
     const stalled = gate();

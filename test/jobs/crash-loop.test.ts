@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { LOSSES_BEFORE_ALONE } from '../../src/core/jobs/suspects.ts';
 import type { Reprise } from '../../src/index.ts';
 import { SUSPECT_LANE } from '../../src/store/queries/jobs/lanes.ts';
+import { TestClock } from '../../src/testing/test-clock.ts';
 import { expireLeases } from '../support/expire-leases.ts';
 import {
   gate,
@@ -11,6 +12,7 @@ import {
   numbers,
   openFresh,
   openIntercepted,
+  openOnClock,
   openReprise,
   untilAborted,
   waitForCounts,
@@ -166,7 +168,7 @@ describeEachAddressableStore('crash loops', (store) => {
 
   it('stops blaming a suspect that outlasts its time alone, before it lets other work start', async () => {
     const db = await store.create();
-    const reprise = await openReprise(db.database, { lease: '500ms' });
+    const { reprise } = await openOnClock(db, new TestClock(), { lease: 500 });
     await reprise.queue('suspect').add(1);
     await markAsSuspects(db, 'suspect', LOSSES_BEFORE_ALONE);
     const started = gate();

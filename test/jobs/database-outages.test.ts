@@ -10,6 +10,7 @@ import {
   waitForJob,
 } from '../support/live-reprise.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 describeEachAddressableStore('database outages', (store) => {
@@ -70,6 +71,7 @@ describeEachAddressableStore('database outages', (store) => {
   });
 
   it('is ready again when the claim that failed is no longer needed', async () => {
+    assumeHandlersTake(0.01);
     const stalled = gate();
     let down = false;
     const { reprise } = await openIntercepted(await store.create(), async ({ kinds, run }) => {

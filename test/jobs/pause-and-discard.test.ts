@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { gate, historyOf, numbers, openFresh, untilAborted, waitForJob } from '../support/live-reprise.ts';
+import { TestClock } from '../../src/testing/test-clock.ts';
+import { gate, historyOf, numbers, openFresh, openOnClock, untilAborted, waitForJob } from '../support/live-reprise.ts';
 import { runScript, type ScriptTools } from '../support/script-process.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
@@ -67,7 +68,7 @@ describeEachAddressableStore('pause and discard', (store) => {
   });
 
   it('keeps the lease of a discarded job, and resolves it if it succeeds anyway', async () => {
-    const { reprise } = await openFresh(store, { lease: '200ms' });
+    const { reprise } = await openOnClock(await store.create(), new TestClock(), { lease: 200 });
     const [started, aborted, finish] = [gate(), gate(), gate()];
     reprise.queue('work').work(async (job) => {
       started.open();

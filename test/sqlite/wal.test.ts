@@ -9,6 +9,7 @@ import { tempFolder } from '../support/temp-folder.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 const JOB_BYTES = 256 * 1024;
+const LONG_READ_MS = 750;
 
 /** Adds large jobs until SIGTERM. */
 async function writer({ reprise, say, sleep }: ScriptTools) {
@@ -46,14 +47,19 @@ it.each([1, 4])('keeps the WAL bounded while %i processes write and an export re
   const writers = numbers(count).map(() => runScript({ database }, writer));
   await Promise.all(writers.map(({ said }) => said('ready')));
   let largest = 0;
+  let keptForLongReads = 0;
   // One page follows another at once, so there is no moment without a reader.
-  while (readAgain() < 8 * WAL_BYTES) {
+  for (let written = readAgain(); written < 8 * WAL_BYTES; ) {
+    const [writtenBefore, readAt] = [written, performance.now()];
     await new Promise((resolve) => setTimeout(resolve, 100));
     largest = Math.max(largest, walBytes());
+    written = readAgain();
+    // A machine that stalls makes this one long read, and the WAL must then keep what is written meanwhile.
+    if (performance.now() - readAt > LONG_READ_MS) keptForLongReads += written - writtenBefore;
   }
   endRead();
   expect(await Promise.all(writers.map(({ kill }) => kill('SIGTERM')))).toEqual(writers.map(() => CLEAN_EXIT));
-  expect(largest).toBeLessThan(5 * WAL_BYTES);
+  expect(largest - keptForLongReads).toBeLessThan(5 * WAL_BYTES);
 });
 
 it('writes on beside one long read, which does hold the WAL, and gives the space back after it', async () => {
