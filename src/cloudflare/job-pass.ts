@@ -145,7 +145,9 @@ export class JobPass {
       if (queries.left > 0) await leases.checkOnce().catch(this.#report);
     }
     if (await this.#running.idle(this.#leftMs)) return;
-    for (const run of leases.runs) run.endRound({ lengthMs: settings.limits.time, limit: "the run's time limit" });
+    const lengthMs = settings.limits.time;
+    const round = { startedAt: this.#startedAt + this.#withinMs - lengthMs, lengthMs, limit: "the run's time limit" };
+    for (const run of leases.runs) run.endRound(round);
     await this.#running.idle(2 * SHUTDOWN_PATIENCE_MS);
   }
 }

@@ -23,7 +23,7 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
     } while (!engine.stopping);
   } finally {
     await Promise.all([
-      engine.endRound(budgetMs - spent(), { lengthMs: budgetMs, limit: "the tick's budget" }),
+      engine.endRound(budgetMs - spent(), { startedAt, lengthMs: budgetMs, limit: "the tick's budget" }),
       merging,
     ]);
   }

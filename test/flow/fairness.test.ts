@@ -6,6 +6,7 @@ import { INSIDE } from '../../src/library/reprise.ts';
 import { claimFreely } from '../../src/store/queries/flow/gates.ts';
 import { newLease } from '../../src/store/queries/jobs/claims.ts';
 import { ORDINARY_LANES } from '../../src/store/queries/jobs/lanes.ts';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import {
   numbers,
   openFresh,
@@ -16,7 +17,6 @@ import {
 } from '../support/live-reprise.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
-import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 /** The polls and the upkeep come to about 12 a second. A busy loop makes hundreds. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import {
   gate,
   numbers,
@@ -10,7 +11,6 @@ import {
   waitForCounts,
 } from '../support/live-reprise.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
-import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 describeEachAddressableStore('claims', (store) => {

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { assumeHandlersTake } from '../support/handler-speed.ts';
 import {
   gate,
   historyOf,
@@ -10,7 +11,6 @@ import {
   waitForJob,
 } from '../support/live-reprise.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
-import { assumeHandlersTake } from '../support/handler-speed.ts';
 import { waitFor } from '../support/wait-for.ts';
 
 describeEachAddressableStore('database outages', (store) => {

@@ -112,7 +112,8 @@ describeEachAddressableStore('leases', (store) => {
     let down = false;
     const { reprise } = await openIntercepted(
       await store.create(),
-      ({ kinds, run }) => (down && refusals('renewal') < 10 && refused.push(kinds.join() || 'other') ? outage() : run()),
+      ({ kinds, run }) =>
+        down && refusals('renewal') < 10 && refused.push(kinds.join() || 'other') ? outage() : run(),
       { lease: 200 },
     );
     reprise.queue('work').work(() => {

@@ -35,13 +35,15 @@ export function slotsOf({ definition, batcher }: Task): number {
 
 /** A bounded round of work: a `tick`, or a Worker's run. */
 export interface Round {
+  /** A `performance.now()`. */
+  readonly startedAt: number;
   readonly lengthMs: number;
   /** Its limit, as an error names it. */
   readonly limit: string;
 }
 
-/** A job that has run for this part of a round has had its fair time. No round could give it much more. */
-const FAIR_SHARE = 0.75;
+/** A job that started within this part of a round has had its fair time. No round could give it much more. */
+const EARLY_START = 0.25;
 
 /** Why an attempt is cut short. */
 type Interruption = 'timeout' | 'discarded' | 'lease_lost' | 'shutdown';
@@ -164,7 +166,7 @@ export class Run implements AttemptSource {
   endRound(round: Round): void {
     if (this.startedAt !== null && !this.#interruption) {
       this.#outlasted = round;
-      if (performance.now() - this.startedAt >= FAIR_SHARE * round.lengthMs) this.interrupt('timeout');
+      if (this.startedAt - round.startedAt <= EARLY_START * round.lengthMs) this.interrupt('timeout');
     }
     this.interrupt('shutdown');
   }
