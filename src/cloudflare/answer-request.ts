@@ -1,24 +1,19 @@
 import { getPath } from 'hono/utils/url';
 import { hasCode, RepriseError } from '../core/reprise-error.ts';
 import { createApi } from '../http/create-api.ts';
-import { respond, respondWithError } from '../http/respond.ts';
+import { respondWithError } from '../http/respond.ts';
 import { UploadBudget } from '../http/upload-budget.ts';
-import { countUnapplied, renewCronHeartbeat } from '../store/d1/worker-queries.ts';
+import { renewCronHeartbeat } from '../store/d1/worker-queries.ts';
 import { assetsPanel } from './assets-panel.ts';
 import { type Invocation, invoke } from './invocation.ts';
 import { RequestBody } from './request-body.ts';
 import type { WorkerSettings } from './worker-options.ts';
-
-/** For saying what became of work that was cut short. */
-const REPLY_QUERIES = 3;
 
 /** The scheduled runs count as a live worker until they have been silent for this long, and for two of their gaps. */
 const CRON_SILENCE_MS = 900_000;
 
 /** The requests that one isolate serves share its 128 MB. */
 const uploadBudget = new UploadBudget(8 * 1024 * 1024);
-
-const DONE = ['queued', 'discarded', 'restored', 'undone', 'removed'];
 
 /** Answers for the panel or the API. It never rejects. */
 export async function answerRequest(
@@ -39,12 +34,11 @@ async function answer(
   settingsOf: () => WorkerSettings,
 ): Promise<Response> {
   const report = (error: unknown): void => console.error('Reprise:', error);
-  const path = getPath(request);
   let settings: WorkerSettings | undefined;
   try {
     settings = settingsOf();
-    const file = await assetsPanel(settings.assets)(request, path);
-    return file ?? (await invoke(settings, env, (invocation) => callApi(invocation, request, body, path)));
+    const file = await assetsPanel(settings.assets)(request, getPath(request));
+    return file ?? (await invoke(settings, env, (invocation) => callApi(invocation, request, body)));
   } catch (error) {
     if (settings && (hasCode(error, 'unavailable') || hasCode(error, 'not_found')))
       return respondWithError(error, report);
@@ -54,26 +48,22 @@ async function answer(
   }
 }
 
-async function callApi(invocation: Invocation, request: Request, body: RequestBody, path: string): Promise<Response> {
-  const { reprise, engine, queries, settings, runs } = invocation;
-  const { store, events } = engine.runtime;
-  const cronIsAlive = runs && store.now() - runs.at < Math.max(CRON_SILENCE_MS, 2 * runs.gapMs);
-  // A database that takes no writes, as when the day's allowance is used up, can still be read.
-  if (cronIsAlive && /^\/(v1\/admin\/|metrics)/.test(path)) await renewCronHeartbeat(store).catch(events.report);
-
-  const api = createApi(reprise, { adminToken: settings.adminToken, uploadBudget });
-  const response = await queries.keeping(REPLY_QUERIES, async () => api(request, body));
-  if (response.ok && /^\/v1\/admin\/dlq\/\w+-matching$/.test(path)) return withUnapplied(invocation, response);
-  const [, replayId] = /^\/v1\/admin\/replays\/([^/]+)\/(?:pause|cancel)$/.exec(path) ?? [];
-  // The replay has stopped by then, and later runs take back the rest of its entries.
-  return replayId && queries.ranOut ? respond(await reprise.dlq.getReplay(replayId)) : response;
+async function callApi(invocation: Invocation, request: Request, body: RequestBody): Promise<Response> {
+  const api = createApi(invocation.reprise, {
+    adminToken: invocation.settings.adminToken,
+    uploadBudget,
+    beforeAdminRoute: () => keepCronListed(invocation),
+  });
+  return api(request, body);
 }
 
-/** What a bulk action has recorded is as good as done, and must not be asked for again. */
-async function withUnapplied({ engine }: Invocation, response: Response): Promise<Response> {
-  const reply = (await response.json()) as Record<string, number> & { remaining: number };
-  const done = DONE.find((name) => name in reply);
-  if (!done) return respond(reply);
-  const applying = reply.remaining > 0 ? Math.min(reply.remaining, await countUnapplied(engine.runtime.store)) : 0;
-  return respond({ ...reply, [done]: (reply[done] ?? 0) + applying, remaining: reply.remaining - applying, applying });
+/**
+ * A heartbeat expires within seconds, but scheduled runs are at least a minute apart. As long as the runs keep coming,
+ * this renews their heartbeat, so that operators are not told that the queues have no worker.
+ */
+async function keepCronListed({ engine, runs }: Invocation): Promise<void> {
+  const { store, events } = engine.runtime;
+  if (!runs || store.now() - runs.at >= Math.max(CRON_SILENCE_MS, 2 * runs.gapMs)) return;
+  // The request goes on if this write fails. D1 still answers reads after the day's allowance of writes is used up.
+  await renewCronHeartbeat(store).catch(events.report);
 }

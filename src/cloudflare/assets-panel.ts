@@ -1,6 +1,7 @@
 import { getMimeType } from 'hono/utils/mime';
 import { hashSecret } from '../access/secret.ts';
 import { type Panel, type PanelFile, servePanel } from '../http/panel-server.ts';
+import { ROUTES } from '../http/routes/index.ts';
 
 /** The part of a static assets binding that Reprise uses. */
 export interface AssetsBinding {
@@ -11,8 +12,8 @@ export interface AssetsBinding {
 export function assetsPanel(assets: AssetsBinding | undefined): Panel {
   return servePanel({
     async find(path) {
-      // No route of the API has a file's ending, but for its own description.
-      if (!getMimeType(path) || path === '/openapi.json') return undefined;
+      // Only a path with a file extension can be one of the panel's files, and a route of the API takes precedence.
+      if (!getMimeType(path) || ROUTES.some((route) => route.path === path)) return undefined;
       const reply = await assets?.fetch(`https://assets.invalid${path}`);
       return reply?.ok ? make(path, Buffer.from(await reply.arrayBuffer())) : undefined;
     },

@@ -4,20 +4,15 @@ import { Reprise } from '../library/reprise.ts';
 import { startEngine } from '../library/start-engine.ts';
 import { d1Driver } from '../store/d1/d1-driver.ts';
 import { sharingDriver } from '../store/d1/sharing-driver.ts';
-import { countAllEntries, type Memory, type Runs, readMemory } from '../store/d1/worker-queries.ts';
+import { type Memory, type Runs, readMemory } from '../store/d1/worker-queries.ts';
 import { readInstallationId } from '../store/queries/installation.ts';
 import { fetchTransport } from './fetch-transport.ts';
 import { Publisher } from './publisher.ts';
+import { createQueryBudget } from './query-budget.ts';
 import { QueryMeter } from './query-meter.ts';
 import type { WorkerSettings } from './worker-options.ts';
 
-/** The most that a chunk of a bulk action takes, and what a request may still have to do after it. */
-const CHUNK_QUERIES = 16;
-
 const WORKER_MEMORY_BYTES = 128 * 1024 * 1024;
-
-/** The entries that one query of an export looks at. */
-const EXPORT_WINDOW = 1000;
 
 /** One invocation's own instance. A Worker may share no connection, promise or timer between invocations. */
 export interface Invocation {
@@ -49,18 +44,7 @@ export async function invoke<Result>(
       maxRetriesVariable: Object(env).DLQ_MAX_RETRIES?.toString(),
       sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
       random: Math.random,
-      queryBudget: {
-        allowsChunk: () => queries.left >= CHUNK_QUERIES,
-        async refusalOfExport(total) {
-          const entries = await countAllEntries(engine.runtime.store);
-          const windows = Math.floor(entries / EXPORT_WINDOW) + 1;
-          if (windows + Math.min(windows, total) <= queries.left) return null;
-          return (
-            `An export looks through all ${entries} entries, which takes more than the ${limits.queries} D1 queries ` +
-            `of one invocation. Raise the Worker's limits, remove old entries, or use "wrangler d1 export".`
-          );
-        },
-      },
+      queryBudget: createQueryBudget(queries, () => engine.runtime.store),
       async readInstallationId(store) {
         memory = await readMemory(store);
         return memory.installation ?? readInstallationId(store);

@@ -65,7 +65,7 @@ export class JobPass {
   async run(queueClaims: readonly QueueClaim[]): Promise<QueueResult[]> {
     const { engine, queries } = this.#invocation;
     const usages = queueClaims.map((): SubrequestUsage[] => []);
-    await queries.keeping(RECORDING_QUERIES + queueClaims.length, async () => {
+    await queries.reserving(RECORDING_QUERIES + queueClaims.length, async () => {
       await Promise.all(
         queueClaims.map((queueClaim, index) =>
           this.#startAll(queueClaim, usages[index] as SubrequestUsage[]).catch(this.#report),

@@ -14,18 +14,15 @@ export class OutOfQueries extends RepriseError {
 /** Counts an invocation's D1 queries, and refuses those that would pass its limit. */
 export class QueryMeter {
   used = 0;
-  /** Whether it has refused any. */
-  ranOut = false;
   readonly binding: D1Binding;
-  readonly #limit: number;
-  #keptBack = 0;
+  readonly limit: number;
+  #reserved = 0;
 
   constructor(database: D1Binding, limit: number) {
-    this.#limit = limit;
+    this.limit = limit;
     this.binding = {
       prepare: (text) => database.prepare(text),
       batch: async (queries) => {
-        this.ranOut ||= this.left <= 0;
         if (this.left <= 0) throw new OutOfQueries(limit);
         this.used++;
         return database.batch(queries);
@@ -34,16 +31,16 @@ export class QueryMeter {
   }
 
   get left(): number {
-    return this.#limit - this.used - this.#keptBack;
+    return this.limit - this.used - this.#reserved;
   }
 
   /** Does `work` so that `count` queries are still left after it. */
-  async keeping<Result>(count: number, work: () => Promise<Result>): Promise<Result> {
-    this.#keptBack += count;
+  async reserving<Result>(count: number, work: () => Promise<Result>): Promise<Result> {
+    this.#reserved += count;
     try {
       return await work();
     } finally {
-      this.#keptBack -= count;
+      this.#reserved -= count;
     }
   }
 }

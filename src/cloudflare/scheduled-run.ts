@@ -61,8 +61,8 @@ export class ScheduledRun {
     const { engine, queries, settings } = this.#invocation;
     const share = (part: number): number => Math.round(settings.limits.queries * part);
     return this.#subrequests.charge({ calls: 0 }, async () => {
-      await queries.keeping(Math.max(0, queries.left - share(PREPARING_SHARE)), () => this.#prepare());
-      await queries.keeping(share(TIDYING_SHARE), () => this.#sideBySide([this.#work()]));
+      await queries.reserving(Math.max(0, queries.left - share(PREPARING_SHARE)), () => this.#prepare());
+      await queries.reserving(share(TIDYING_SHARE), () => this.#sideBySide([this.#work()]));
       await this.#tidy();
       return { attempts: engine.attempts, queries: queries.used, subrequests: this.#subrequests.used };
     });
@@ -137,7 +137,7 @@ export class ScheduledRun {
       const waitMs = Math.min(nextAllowedAt, this.#replayAt) - runtime.store.now();
       if (waitMs >= this.#timeLeft(0.5) || !this.#hasRoom(POLL_QUERIES)) return;
       if (waitMs > 0) await runtime.sleep(waitMs);
-      if (replaying) await this.#invocation.queries.keeping(POLL_QUERIES + queriesOfPass(1), () => this.#feed());
+      if (replaying) await this.#invocation.queries.reserving(POLL_QUERIES + queriesOfPass(1), () => this.#feed());
     }
   }
 

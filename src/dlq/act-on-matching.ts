@@ -33,7 +33,7 @@ interface Match {
 /** Entries to a transaction: few enough that applying them holds up no delivery noticeably. */
 const CHUNK = 2000;
 /** The same where an invocation has only moments of CPU time. */
-const RATIONED_CHUNK = 500;
+const BUDGETED_CHUNK = 500;
 
 const VERBS: Record<Verb, Scope & { readonly done: string }> = {
   replay: { takes: BULK_TAKES.replay, byDefault: ['pending'], done: 'queued' },
@@ -129,7 +129,7 @@ async function act(
         actionId,
         { action, actor: audited.actor, auditId, statuses: selection.statuses },
         items,
-        engine.queryBudget ? RATIONED_CHUNK : CHUNK,
+        engine.queryBudget ? BUDGETED_CHUNK : CHUNK,
       ),
       ...statements,
       await auditStatement(store, { ...audited, id: auditId, outcome: 'done', count: items.length, targets }),
@@ -139,13 +139,23 @@ async function act(
   await engine.applyBulkActions();
   engine.lookAgain();
   const moved = await readMoved(store, actionId);
+  const applying = await countApplying(engine, matched - moved);
+  // Entries that are left to later runs count as taken, so that the caller does not ask for them again.
+  const taken = moved + (applying ?? 0);
   return {
     matched,
-    [VERBS[verb].done]: moved,
-    remaining: matched - moved,
+    [VERBS[verb].done]: taken,
+    remaining: matched - taken,
     ...(verb === 'replay' && { replayId }),
     ...(verb === 'discard' && { auditId: formatId('audit', auditId) }),
+    ...(applying !== undefined && { applying }),
   };
+}
+
+/** How many of the entries that have not moved are left to later runs. Undefined where there is no query budget. */
+async function countApplying({ queryBudget }: Engine, unmoved: number): Promise<number | undefined> {
+  if (!queryBudget) return undefined;
+  return unmoved > 0 ? Math.min(unmoved, await queryBudget.countUnapplied()) : 0;
 }
 
 async function joinedReplay(store: Store, { replayId }: Request): Promise<number | undefined> {

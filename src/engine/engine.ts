@@ -33,6 +33,10 @@ export interface QueryBudget {
   allowsChunk(): boolean;
   /** Why an export of so many entries would break off, or null if it would not. */
   refusalOfExport(total: number): Promise<string | null>;
+  /** Counts the entries that bulk actions have recorded but not yet changed. Later runs will change them. */
+  countUnapplied(): Promise<number>;
+  /** Does work that later runs can finish. It stops the work, without an error, while queries remain for the reply. */
+  runWhileAffordable(work: () => Promise<void>): Promise<void>;
 }
 
 /** What a host needs that decides for itself when to claim, to record and to tidy. */

@@ -15,12 +15,16 @@ import { runRoute } from './run-route.ts';
 import { Upload } from './upload.ts';
 import { processUploadBudget, type UploadBudget } from './upload-budget.ts';
 
+const ADMIN_ROUTE_ROLES: readonly Route['role'][] = ['viewer', 'operator', 'admin'];
+
 /** Without `authorize`, the built-in accounts decide who gets in. */
 interface ApiOptions {
   readonly basePath?: string;
   readonly authorize?: Authorize;
   readonly adminToken?: string;
   readonly uploadBudget?: UploadBudget;
+  /** Runs after authentication, before each route that needs the role viewer, operator or admin. */
+  readonly beforeAdminRoute?: () => Promise<void>;
 }
 
 /** What the host knows of a request. */
@@ -42,7 +46,7 @@ interface Arrived extends Incoming {
 
 /** The HTTP API and the panel as one fetch handler. */
 export function createApi(reprise: Reprise, options: ApiOptions): Api {
-  const { basePath, authorize, adminToken, uploadBudget = processUploadBudget() } = options;
+  const { basePath, authorize, adminToken, beforeAdminRoute, uploadBudget = processUploadBudget() } = options;
   const { report } = reprise[INSIDE].engine.runtime.events;
   const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
 
@@ -58,6 +62,7 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
       const caller = route.role === 'open' ? null : await authenticate(request, context);
       // A browser never adds a token by itself.
       if (caller?.kind !== 'token') refuseCrossSite(request);
+      if (beforeAdminRoute && ADMIN_ROUTE_ROLES.includes(route.role)) await beforeAdminRoute();
       return await runRoute(route, { reprise, caller, incoming, params });
     } finally {
       incoming.upload.release();

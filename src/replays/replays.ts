@@ -87,9 +87,17 @@ export async function controlReplay(
       await auditStatement(store, { ...audited, outcome: 'done' }),
     ]);
   });
-  if (control !== 'running') while (await returnUnsent(store, await requireReplay(store, publicId)));
+  if (control !== 'running') await takeBackUnsent(engine, publicId);
   engine.lookAgain();
   return findReplay(store, publicId);
+}
+
+/** Under a query budget this may stop early. The replay has stopped already, and later runs take back the rest. */
+function takeBackUnsent({ runtime: { store }, queryBudget }: Engine, publicId: string): Promise<void> {
+  const takeBackAll = async (): Promise<void> => {
+    while (await returnUnsent(store, await requireReplay(store, publicId)));
+  };
+  return queryBudget ? queryBudget.runWhileAffordable(takeBackAll) : takeBackAll();
 }
 
 function hasWorkLeft({ progressByCause, filling }: StoredReplay): boolean {
