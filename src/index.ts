@@ -28,13 +28,14 @@ export {
 export type { Batch, BatchHandler, Handler, Job } from './core/jobs/job.ts';
 export type { Attempt, JobDetail, JobSummary, Revision } from './core/jobs/job-view.ts';
 export { RawJson } from './core/jobs/payload.ts';
+export type { RetryOptions } from './core/jobs/retry-options.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/jobs/status.ts';
 export type { List } from './core/list.ts';
 export type { ChannelOptions, EmailOptions } from './core/notifications/channel-options.ts';
 export type { NoticeEvent } from './core/notifications/notice.ts';
 export type { Channel, Notification } from './core/notifications/notification-view.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipelines/pipeline-options.ts';
-export type { BreakerOptions, QueueOptions, RetryOptions, WorkOptions } from './core/queues/queue-options.ts';
+export type { BreakerOptions, QueueOptions, WorkOptions } from './core/queues/queue-options.ts';
 export type { Counts, Held, QueueInfo, Stats, WorkerInfo } from './core/queues/queue-view.ts';
 export type { Replay } from './core/replays/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';

@@ -1,7 +1,8 @@
 import type { Redactor } from '../core/access/redactor.ts';
 import { duration } from '../core/duration.ts';
+import { retrySchema } from '../core/jobs/retry-options.ts';
 import { overDefaultRetry } from '../core/jobs/retry-policy.ts';
-import { type QueueSettings, retrySchema } from '../core/queues/queue-options.ts';
+import type { QueueSettings } from '../core/queues/queue-options.ts';
 import { validate } from '../core/validate.ts';
 import { destinationOf } from './destination-of.ts';
 import type { Platform } from './platform.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { BatchHandler, Handler } from '../jobs/job.ts';
+import type { RetryOptions } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
-import type { RetryOptions } from '../queues/queue-options.ts';
 import { functionSchema } from '../validate.ts';
 
 interface Traits {

@@ -1,12 +1,4 @@
-import { isReplay, type JobState, nextState } from '../jobs/job-state.ts';
-import type { UNDO_TARGETS } from '../jobs/transitions.ts';
-
-/** What a discard keeps of a job that had attempts to come, so that an undo can give them back. */
-export interface UndoPoint extends Pick<JobState, 'dueAt' | 'priority' | 'retriesUsed' | 'losses' | 'actor'> {
-  readonly status: Exclude<(typeof UNDO_TARGETS)[number], 'pending'>;
-  /** Whether it was part-way through an attempt. Its entry keeps the state itself. */
-  readonly snoozed: boolean;
-}
+import { isReplay, type JobState, nextState, type UndoPoint } from '../jobs/job-state.ts';
 
 /** What is stored about a discarded entry for its undo. */
 export interface UndoRecord {

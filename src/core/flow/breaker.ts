@@ -1,18 +1,7 @@
 import type { Result } from '../jobs/decide-outcome.ts';
 import type { Failure } from '../jobs/failure.ts';
+import type { BreakerPolicy } from './breaker-policy.ts';
 import type { RateLimit } from './rate-limit.ts';
-
-/** A queue's breaker options with every default filled in. */
-export interface BreakerPolicy {
-  /** Different jobs that must fail, with no sign of health in between, for it to open. */
-  readonly failures: number;
-  readonly cooldownMs: number;
-  readonly maxCooldownMs: number;
-  /** For this long after it opens, a probe that fails uses no retry. */
-  readonly holdForMs: number;
-}
-
-export const DEFAULT_HOLD_MS: number = 3 * 86_400_000;
 
 /** A breaker's state, shared by every process. */
 export interface Breaker {

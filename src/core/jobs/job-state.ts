@@ -1,8 +1,8 @@
-import type { UndoPoint } from '../dlq/undo-point.ts';
 import type { Failure } from './failure.ts';
 import type { AttemptNotes } from './job-view.ts';
 import type { PayloadFacts } from './payload-facts.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
+import type { UNDO_TARGETS } from './transitions.ts';
 
 /** The order in which due jobs are claimed. An operator waits for a single replay; bulk replays go last. */
 export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkReplay: 3 } as const;
@@ -56,6 +56,13 @@ export interface LastFailure {
   readonly code: ErrorCode;
   /** Null keeps the error that the entry already shows. */
   readonly failure: Failure | null;
+}
+
+/** What a discard keeps of a job that had attempts to come, so that an undo can give them back. */
+export interface UndoPoint extends Pick<JobState, 'dueAt' | 'priority' | 'retriesUsed' | 'losses' | 'actor'> {
+  readonly status: Exclude<(typeof UNDO_TARGETS)[number], 'pending'>;
+  /** Whether it was part-way through an attempt. Its entry keeps the state itself. */
+  readonly snoozed: boolean;
 }
 
 /** One decided change to one job. A store applies it only while the job is still in the state `from`. */

@@ -1,6 +1,6 @@
 import { LONGEST_MS } from '../duration.ts';
-import type { RetrySettings } from '../queues/queue-options.ts';
 import { RepriseError } from '../reprise-error.ts';
+import type { RetrySettings } from './retry-options.ts';
 
 /** A queue's retry options with every default filled in. */
 export interface RetryPolicy {

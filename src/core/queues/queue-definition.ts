@@ -1,4 +1,4 @@
-import { type BreakerPolicy, DEFAULT_HOLD_MS } from '../flow/breaker.ts';
+import { type BreakerPolicy, DEFAULT_HOLD_MS } from '../flow/breaker-policy.ts';
 import type { RateLimit } from '../flow/rate-limit.ts';
 import { DEFAULT_SEARCH_KEYS } from '../jobs/payload-facts.ts';
 import { type RetryPolicy, resolveRetryPolicy } from '../jobs/retry-policy.ts';

@@ -7,25 +7,10 @@ import { type MetaOptions, metaSchema } from '../destinations/meta-options.ts';
 import { type WebhookOptions, webhookSchema } from '../destinations/webhook-options.ts';
 import { type StepOptions, stepsSchema } from '../destinations/workflow-options.ts';
 import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
+import { type RetryOptions, retrySchema } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
 import { strict } from '../validate.ts';
-
-/** When a failed job is tried again. Give at most one of `delays`, `every` and `exponential`. */
-export interface RetryOptions<D = Duration> {
-  /** The wait before each retry; the last one repeats. Default: 1m, 5m, 15m, 1h. */
-  delays?: readonly D[] | undefined;
-  /** The same wait before every retry. */
-  every?: D | undefined;
-  /** A wait that starts at `base` (1s) and grows by `factor` (2) up to `max` (1h). */
-  exponential?: { base?: D | undefined; factor?: number | undefined; max?: D | undefined } | undefined;
-  /** Default: the number of `delays`, else `DLQ_MAX_RETRIES`, else 4. */
-  maxRetries?: number | undefined;
-  /** No retry runs later than this after the first failure. */
-  ttl?: D | undefined;
-  /** How far a wait may stray, from 0 to 1. Default 0.1: ±10%. */
-  jitter?: number | undefined;
-}
 
 /** When a breaker opens, and how often it then probes. */
 export interface BreakerOptions<D = Duration> {
@@ -89,7 +74,6 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 }
 
 /** Options once parsed: every duration is in milliseconds. */
-export type RetrySettings = RetryOptions<number>;
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
 /** The options that each say how a queue's jobs are run. */
@@ -164,27 +148,4 @@ function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOpt
     else for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
     return parsed.data ?? z.NEVER;
   });
-}
-
-export function retrySchema(duration: DurationSchema): z.ZodType<RetrySettings> {
-  return strict({
-    delays: z.array(duration).max(1000).optional(),
-    every: duration.optional(),
-    exponential: strict({
-      base: durationWithin(duration, '1ms', '3650d').optional(),
-      factor: z.number().min(1).optional(),
-      max: duration.optional(),
-    }).optional(),
-    maxRetries: z.int().min(0).max(999_999).optional(),
-    ttl: duration.optional(),
-    jitter: z.number().min(0).max(1).optional(),
-  })
-    .refine(
-      (retry) => [retry.delays, retry.every, retry.exponential].filter((kind) => kind !== undefined).length <= 1,
-      'give only one of delays, every and exponential',
-    )
-    .refine(
-      (retry) => retry.delays?.length !== 0 || !retry.maxRetries,
-      'delays needs a wait when maxRetries is above 0',
-    );
 }

@@ -1,7 +1,3 @@
-import type { Failure } from '../jobs/failure.ts';
-import { isReplay, type Move } from '../jobs/job-state.ts';
-import type { Notice } from '../notifications/notice.ts';
-import { runFailed, scheduleRecovered, scheduleSkipping, scheduleSuspended } from '../notifications/notices.ts';
 import { nextTick } from './cron.ts';
 import type { ScheduleTerms } from './schedule-terms.ts';
 
@@ -12,9 +8,6 @@ export const SCHEDULE_SOURCES = ['file', 'code', 'api'] as const;
 
 /** `catch_up` is the one run for several ticks that were missed. */
 export const RUN_TRIGGERS = ['tick', 'catch_up', 'manual'] as const;
-
-/** Ticks skipped in a row at which the channels are told. */
-const SKIPS_TO_TELL = 3;
 
 /** What the rules need to know about a schedule. */
 export interface ScheduleState extends ScheduleTerms {
@@ -39,20 +32,6 @@ export interface ScheduleState extends ScheduleTerms {
   readonly holder: number | null;
   /** The queue of that run, while it is unfinished. The schedule's own queue may have been changed since. */
   readonly busyIn: string | null;
-}
-
-/** A run that has ended. Its notices name its own queue, which may not be the schedule's any more. */
-export interface EndedRun {
-  readonly jobId: number;
-  readonly queue: string;
-  readonly attempts: number;
-  readonly failure: Failure | null;
-}
-
-/** A schedule's next state, and what to tell of it. */
-interface ScheduleStep {
-  readonly to: ScheduleState;
-  readonly notices: readonly Notice[];
 }
 
 /** A schedule under new terms. Its status stands, and so does its next tick unless its times have changed. */
@@ -80,36 +59,4 @@ export function resumed(from: ScheduleState, now: number): ScheduleState {
 
 export function withRun(from: ScheduleState, jobId: number): ScheduleState {
   return { ...from, runs: from.runs + 1, skips: 0, holder: jobId, busyIn: from.queue };
-}
-
-/** A tick that finds a run unfinished. Skips in a row share one line of the history. */
-export function withSkip(from: ScheduleState): ScheduleStep {
-  const to = { ...from, runs: from.runs + (from.skips === 0 ? 1 : 0), skips: from.skips + 1 };
-  return { to, notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.busyIn ?? to.queue })] : [] };
-}
-
-/** How a move ends a run, if it does. A replay that fails is an operator's to see, and is not another failed run. */
-export function endOfRun({ from, to, lastFailure }: Move): 'succeeded' | 'failed' | null {
-  if (to?.status === 'succeeded' || to?.status === 'resolved') return 'succeeded';
-  return lastFailure && to?.status === 'pending' && from.status !== 'pending' && !isReplay(from) ? 'failed' : null;
-}
-
-export function afterSuccess(from: ScheduleState, { jobId, queue }: EndedRun): ScheduleStep {
-  const notices = from.ailing ? [scheduleRecovered({ ...from, queue }, jobId)] : [];
-  return { to: { ...from, failures: 0, ailing: false }, notices };
-}
-
-export function afterFailure(from: ScheduleState, run: EndedRun): ScheduleStep {
-  const failed = { ...from, failures: from.failures + 1, ailing: true };
-  const suspends =
-    !from.retired && from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
-  const to = suspends ? ({ ...failed, status: 'suspended', nextAt: null } as const) : failed;
-  const about = { ...to, queue: run.queue };
-  return { to, notices: [runFailed(about, run), ...(suspends ? [scheduleSuspended(about, run.failure)] : [])] };
-}
-
-/** A run of a deleted schedule changes nothing in one that has taken its name. Its failure is still notified. */
-export function afterRunOfDeleted(from: ScheduleState, run: EndedRun, outcome: 'succeeded' | 'failed'): ScheduleStep {
-  const notices = outcome === 'failed' ? [runFailed({ ...from, queue: run.queue, retired: true }, run)] : [];
-  return { to: from, notices };
 }

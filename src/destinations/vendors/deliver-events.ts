@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { VendorOptions } from '../../core/destinations/vendor-options.ts';
 import type { BatchHandler } from '../../core/jobs/job.ts';
-import type { RetryOptions } from '../../core/queues/queue-options.ts';
+import type { RetryOptions } from '../../core/jobs/retry-options.ts';
 import { describeIssues } from '../../core/validate.ts';
 import { permanentError } from '../faults.ts';
 import type { Fetch } from '../platform.ts';

@@ -3,11 +3,11 @@ import {
   afterProbeStart,
   afterUnusedProbe,
   type Breaker,
-  type BreakerPolicy,
   healthOf,
   keepsRetries,
   mayBeOutage,
 } from '../../core/flow/breaker.ts';
+import type { BreakerPolicy } from '../../core/flow/breaker-policy.ts';
 import { type Admission, admissionAt, type Gate } from '../../core/flow/gate.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { type JobState, PRIORITY } from '../../core/jobs/job-state.ts';

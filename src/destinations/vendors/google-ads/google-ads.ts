@@ -1,8 +1,8 @@
 import type { Destination } from '../../../core/destinations/destination.ts';
 import type { GoogleAdsOptions } from '../../../core/destinations/google-ads-options.ts';
 import { Snooze } from '../../../core/jobs/handler-signals.ts';
+import type { RetrySettings } from '../../../core/jobs/retry-options.ts';
 import { overDefaultRetry } from '../../../core/jobs/retry-policy.ts';
-import type { RetrySettings } from '../../../core/queues/queue-options.ts';
 import type { Fetch } from '../../platform.ts';
 import { deliverEvents } from '../deliver-events.ts';
 import { ClickUpload } from './click-upload.ts';

@@ -1,7 +1,7 @@
 import { isReplay } from '../../../core/jobs/job-state.ts';
 import type { Notice } from '../../../core/notifications/notice.ts';
 import { deadLetters } from '../../../core/notifications/notices.ts';
-import { afterFailure, afterRunOfDeleted, afterSuccess, endOfRun } from '../../../core/schedules/schedule-state.ts';
+import { afterFailure, afterRunOfDeleted, afterSuccess, endOfRun } from '../../../core/schedules/run-outcomes.ts';
 import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';

@@ -1,5 +1,5 @@
 import sql from 'sql-template-tag';
-import { DEFAULT_HOLD_MS } from '../../../core/flow/breaker.ts';
+import { DEFAULT_HOLD_MS } from '../../../core/flow/breaker-policy.ts';
 import { DEFAULT_OVERDUE_MS, type QueueDefinition } from '../../../core/queues/queue-definition.ts';
 import { insertInput, queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';

@@ -1,0 +1,56 @@
+import type { Failure } from '../jobs/failure.ts';
+import { isReplay, type Move } from '../jobs/job-state.ts';
+import type { Notice } from '../notifications/notice.ts';
+import { runFailed, scheduleRecovered, scheduleSkipping, scheduleSuspended } from '../notifications/notices.ts';
+import type { ScheduleState } from './schedule-state.ts';
+
+// What a skipped tick or a finished run changes in its schedule, and which notifications it causes.
+
+/** Ticks skipped in a row at which the channels are told. */
+const SKIPS_TO_TELL = 3;
+
+/** A run that has ended. Its notices name its own queue, which may not be the schedule's any more. */
+export interface EndedRun {
+  readonly jobId: number;
+  readonly queue: string;
+  readonly attempts: number;
+  readonly failure: Failure | null;
+}
+
+/** A schedule's next state, and what to tell of it. */
+interface ScheduleStep {
+  readonly to: ScheduleState;
+  readonly notices: readonly Notice[];
+}
+
+/** A tick that finds a run unfinished. Skips in a row share one line of the history. */
+export function withSkip(from: ScheduleState): ScheduleStep {
+  const to = { ...from, runs: from.runs + (from.skips === 0 ? 1 : 0), skips: from.skips + 1 };
+  return { to, notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.busyIn ?? to.queue })] : [] };
+}
+
+/** How a move ends a run, if it does. A replay that fails is an operator's to see, and is not another failed run. */
+export function endOfRun({ from, to, lastFailure }: Move): 'succeeded' | 'failed' | null {
+  if (to?.status === 'succeeded' || to?.status === 'resolved') return 'succeeded';
+  return lastFailure && to?.status === 'pending' && from.status !== 'pending' && !isReplay(from) ? 'failed' : null;
+}
+
+export function afterSuccess(from: ScheduleState, { jobId, queue }: EndedRun): ScheduleStep {
+  const notices = from.ailing ? [scheduleRecovered({ ...from, queue }, jobId)] : [];
+  return { to: { ...from, failures: 0, ailing: false }, notices };
+}
+
+export function afterFailure(from: ScheduleState, run: EndedRun): ScheduleStep {
+  const failed = { ...from, failures: from.failures + 1, ailing: true };
+  const suspends =
+    !from.retired && from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
+  const to = suspends ? ({ ...failed, status: 'suspended', nextAt: null } as const) : failed;
+  const about = { ...to, queue: run.queue };
+  return { to, notices: [runFailed(about, run), ...(suspends ? [scheduleSuspended(about, run.failure)] : [])] };
+}
+
+/** A run of a deleted schedule changes nothing in one that has taken its name. Its failure is still notified. */
+export function afterRunOfDeleted(from: ScheduleState, run: EndedRun, outcome: 'succeeded' | 'failed'): ScheduleStep {
+  const notices = outcome === 'failed' ? [runFailed({ ...from, queue: run.queue, retired: true }, run)] : [];
+  return { to: from, notices };
+}
