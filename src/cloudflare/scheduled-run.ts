@@ -2,7 +2,7 @@ import { groupSizeOf, LOSSES_BEFORE_ALONE, runsAlone } from '../core/jobs/suspec
 import { SegmentMerger } from '../engine/dlq/segment-merger.ts';
 import { closeUnusedBreakers } from '../engine/flow/close-unused-breakers.ts';
 import { watchOverdue } from '../engine/flow/watch-overdue.ts';
-import { RARE_CHORES } from '../engine/housekeeper.ts';
+import { INFREQUENT_TASKS } from '../engine/housekeeper.ts';
 import type { QueueRunner } from '../engine/jobs/queue-runner.ts';
 import { slotsOf } from '../engine/jobs/run.ts';
 import { CRON_WORKER, rememberStatement } from '../store/d1/worker-queries.ts';
@@ -223,7 +223,7 @@ export class ScheduledRun {
       ...(settings.plan === 'paid' ? [new SegmentMerger(store).step()] : []),
       parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -LAST_CHORES_MS),
       ...steps.map((step) => this.#repeat(step)),
-      ...(this.#number % RARELY === 0 ? RARE_CHORES.map((chore) => chore(store)) : []),
+      ...(this.#number % RARELY === 0 ? INFREQUENT_TASKS.map((chore) => chore(store)) : []),
     ]);
   }
 }

@@ -220,9 +220,9 @@ export class Engine {
       // Each time round, as a handler may have added a worker.
       if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
       if (performance.now() >= tidyAt) {
-        await this.#upkeep.keepWatch();
+        await this.#upkeep.checkProcess();
         if (this.#newerSchema) throw this.#newerSchema;
-        const untidy = await this.#upkeep.doChores(0, () => left() > 0).catch(this.runtime.events.report);
+        const untidy = await this.#upkeep.runMaintenance(0, () => left() > 0).catch(this.runtime.events.report);
         if (untidy) tidyAt = 0;
         else tidyAt = isBounded ? performance.now() + ROUND_MS : Infinity;
       }

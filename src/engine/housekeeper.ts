@@ -14,7 +14,7 @@ const RARELY_MS = 600_000;
 const QUEUE_CHECK_MS = 5000;
 
 /** What needs doing only now and then. */
-export const RARE_CHORES: readonly ((store: Store) => Promise<void>)[] = [
+export const INFREQUENT_TASKS: readonly ((store: Store) => Promise<void>)[] = [
   pruneRollups,
   pruneBulkActions,
   restoreCauses,
@@ -46,7 +46,7 @@ export class Housekeeper {
   }
 
   /** Does one small round, and returns whether more is waiting. If a step fails, it throws once the others are done. */
-  async tidy(): Promise<boolean> {
+  async runOnce(): Promise<boolean> {
     const errors: unknown[] = [];
     let more = false;
     for (const step of [...this.steps(), () => this.#checkQueues(), () => this.#sweep()]) {
@@ -74,7 +74,7 @@ export class Housekeeper {
     const { store } = this.#runtime;
     const now = store.now();
     if (Math.abs(now - this.#sweptAt) < RARELY_MS) return;
-    for (const chore of RARE_CHORES) await chore(store);
+    for (const chore of INFREQUENT_TASKS) await chore(store);
     this.#sweptAt = now;
   }
 }

@@ -50,7 +50,7 @@ export class Upkeep {
     this.housekeeper = new Housekeeper(runtime);
     this.heartbeat = new Heartbeat(runtime);
     const { report } = runtime.events;
-    this.watch = new PeriodicTask(() => this.keepWatch().then(() => ROUND_MS), report);
+    this.watch = new PeriodicTask(() => this.checkProcess().then(() => ROUND_MS), report);
     this.feeder = new PeriodicTask(
       async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()),
       report,
@@ -58,7 +58,7 @@ export class Upkeep {
     this.#segments = new SegmentMerger(runtime.store);
     this.merger = new PeriodicTask(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
     this.chores = new PeriodicTask(
-      async () => ((await this.doChores(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
+      async () => ((await this.runMaintenance(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
       report,
     );
   }
@@ -97,7 +97,7 @@ export class Upkeep {
     if (!this.#stopping) await this.heartbeat.beat(this.#served);
   }
 
-  async keepWatch(): Promise<void> {
+  async checkProcess(): Promise<void> {
     try {
       await requireKnownSchema(this.#runtime.store);
     } catch (error) {
@@ -136,9 +136,9 @@ export class Upkeep {
   }
 
   /** Finishes the bulk actions of at least this age, and tidies a little. Gives whether more is waiting. */
-  async doChores(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
+  async runMaintenance(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
     await this.applyBulkActions(this.#runtime.store.now() - bulkAgeMs, goOn);
-    return this.housekeeper.tidy();
+    return this.housekeeper.runOnce();
   }
 
   /** Merges the search index until it is done, or `goOn` says no. A failure is reported, as only searches gain by it. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { pageShape } from '../core/dlq/filter.ts';
 import { formatId, parseId } from '../core/id.ts';
 import type { List } from '../core/list.ts';
-import { type CauseProgress, inFlightIn, judge, waitingIn } from '../core/replays/replay-ledger.ts';
+import { type CauseProgress, inFlightIn, updateVerdict, waitingIn } from '../core/replays/replay-ledger.ts';
 import { isOpenReplay, type ReplayProgress } from '../core/replays/replay-progress.ts';
 import type { Replay } from '../core/replays/replay-view.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -118,7 +118,7 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
   return replays.map((replay) => {
     const { actor, rate, canary, progressByCause, endedAt } = replay;
     // The last outcomes settle the verdicts, a moment before a feeder stores them.
-    if (!hasWorkLeft(replay)) progressByCause.forEach(judge);
+    if (!hasWorkLeft(replay)) progressByCause.forEach(updateVerdict);
     return {
       id: formatId('replay', replay.id),
       status: statusOf(replay),

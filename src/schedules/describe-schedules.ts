@@ -22,8 +22,8 @@ export async function describeSchedules(store: Store, schedules: readonly Schedu
         removedChannels: notify?.filter((chosen) => !channels.some((channel) => channel.name === chosen)) ?? [],
         ...preview,
         nextRunAt: preview.nextRuns[0] ?? null,
-        unfinishedJobId: schedule.busyIn === null ? null : formatId('job', schedule.holder ?? 0),
-        unfinishedQueue: schedule.busyIn,
+        unfinishedJobId: schedule.unfinishedQueue === null ? null : formatId('job', schedule.currentJobId ?? 0),
+        unfinishedQueue: schedule.unfinishedQueue,
         recentRuns: recent.get(name) ?? [],
       };
     }),

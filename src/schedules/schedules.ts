@@ -115,8 +115,8 @@ export class Schedules extends Acting {
     let jobId = '';
     await this.#act('run_schedule', name, async () => {
       const from = await this.#find(name);
-      if (from.busyIn !== null) {
-        const unfinished = formatId('job', from.holder ?? 0);
+      if (from.unfinishedQueue !== null) {
+        const unfinished = formatId('job', from.currentJobId ?? 0);
         throw new RepriseError(
           'run_unfinished',
           `${unfinished}, a run of "${name}", is unfinished. Wait for it, or discard it.`,

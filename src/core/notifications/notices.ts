@@ -82,8 +82,8 @@ export function scheduleRecovered(schedule: ScheduleState, jobId: number): Notic
 }
 
 export function scheduleSkipping(schedule: ScheduleState): Notice {
-  const { name, queue, skips, holder } = schedule;
-  const jobId = formatId('job', holder ?? 0);
+  const { name, queue, skips, currentJobId } = schedule;
+  const jobId = formatId('job', currentJobId ?? 0);
   return {
     ...aboutSchedule(schedule),
     event: 'schedule_skipping',

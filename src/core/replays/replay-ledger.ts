@@ -75,7 +75,7 @@ export function inFlightIn({ sent, resolved, failed }: CauseProgress): number {
 }
 
 /** Enters events in the lots, which it changes. */
-export function enterEvents(progressByCause: CauseProgress[], batches: readonly CauseEvents[]): void {
+export function applyReplayEvents(progressByCause: CauseProgress[], batches: readonly CauseEvents[]): void {
   const byKey = new Map(progressByCause.map((progress) => [`${progress.queue}\n${progress.causeId}`, progress]));
   for (const { queue, causeId, events } of batches) {
     const key = `${queue}\n${causeId}`;
@@ -119,7 +119,7 @@ export function shareCanaries(progressByCause: readonly CauseProgress[], canary:
 }
 
 /** Passes or halts a lot, if its outcomes so far call for either. */
-export function judge(progress: CauseProgress): void {
+export function updateVerdict(progress: CauseProgress): void {
   const { verdict, canaries, resolved, failed, recent } = progress;
   const outcomes = resolved + failed;
   const recentFailures = recent.split(REPLAY_EVENTS.failed).length - 1;

@@ -26,7 +26,10 @@ interface ScheduleStep {
 /** A tick that finds a run unfinished. Skips in a row share one line of the history. */
 export function withSkip(from: ScheduleState): ScheduleStep {
   const to = { ...from, runs: from.runs + (from.skips === 0 ? 1 : 0), skips: from.skips + 1 };
-  return { to, notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.busyIn ?? to.queue })] : [] };
+  return {
+    to,
+    notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.unfinishedQueue ?? to.queue })] : [],
+  };
 }
 
 /** How a move ends a run, if it does. A replay that fails is an operator's to see, and is not another failed run. */
@@ -36,12 +39,12 @@ export function endOfRun({ from, to, lastFailure }: Move): 'succeeded' | 'failed
 }
 
 export function afterSuccess(from: ScheduleState, { jobId, queue }: EndedRun): ScheduleStep {
-  const notices = from.ailing ? [scheduleRecovered({ ...from, queue }, jobId)] : [];
-  return { to: { ...from, failures: 0, ailing: false }, notices };
+  const notices = from.failedSinceSuccess ? [scheduleRecovered({ ...from, queue }, jobId)] : [];
+  return { to: { ...from, failures: 0, failedSinceSuccess: false }, notices };
 }
 
 export function afterFailure(from: ScheduleState, run: EndedRun): ScheduleStep {
-  const failed = { ...from, failures: from.failures + 1, ailing: true };
+  const failed = { ...from, failures: from.failures + 1, failedSinceSuccess: true };
   const suspends =
     !from.retired && from.status === 'active' && from.suspendAfter > 0 && failed.failures >= from.suspendAfter;
   const to = suspends ? ({ ...failed, status: 'suspended', nextAt: null } as const) : failed;

@@ -23,15 +23,15 @@ export interface ScheduleState extends ScheduleTerms {
   /** Failed runs in a row. */
   readonly failures: number;
   /** Whether a run has failed since the last success. Resuming does not clear it. */
-  readonly ailing: boolean;
+  readonly failedSinceSuccess: boolean;
   /** Ticks skipped since the last run began. */
   readonly skips: number;
   /** The number of the latest line of its history. */
   readonly runs: number;
   /** The run whose turn it last was. */
-  readonly holder: number | null;
+  readonly currentJobId: number | null;
   /** The queue of that run, while it is unfinished. The schedule's own queue may have been changed since. */
-  readonly busyIn: string | null;
+  readonly unfinishedQueue: string | null;
 }
 
 /** A schedule under new terms. Its status stands, and so does its next tick unless its times have changed. */
@@ -40,10 +40,20 @@ export function withTerms(
   given: Pick<ScheduleState, 'name' | 'source'> & ScheduleTerms,
   now: number,
 ): ScheduleState {
-  const fresh = { status: 'active', failures: 0, ailing: false, skips: 0 } as const;
+  const fresh = { status: 'active', failures: 0, failedSinceSuccess: false, skips: 0 } as const;
   // A file that dropped a schedule may be one of two on this database, so its state is kept for its return.
   const kept = from && (!from.retired || from.source === 'file') ? {} : fresh;
-  const to = { version: 0, runs: 0, holder: null, busyIn: null, ...fresh, ...from, ...kept, ...given, retired: false };
+  const to = {
+    version: 0,
+    runs: 0,
+    currentJobId: null,
+    unfinishedQueue: null,
+    ...fresh,
+    ...from,
+    ...kept,
+    ...given,
+    retired: false,
+  };
   const sameTimes = from && !from.retired && from.cron === to.cron && from.timezone === to.timezone;
   return { ...to, nextAt: sameTimes ? from.nextAt : to.status === 'active' ? nextTick(to, now) : null };
 }
@@ -58,5 +68,5 @@ export function resumed(from: ScheduleState, now: number): ScheduleState {
 }
 
 export function withRun(from: ScheduleState, jobId: number): ScheduleState {
-  return { ...from, runs: from.runs + 1, skips: 0, holder: jobId, busyIn: from.queue };
+  return { ...from, runs: from.runs + 1, skips: 0, currentJobId: jobId, unfinishedQueue: from.queue };
 }

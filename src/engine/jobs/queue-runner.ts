@@ -22,7 +22,7 @@ export interface WorkerServices {
 }
 
 /** What the caller of `claim` decides. */
-export interface ClaimTerms {
+export interface ClaimOptions {
   /** Called once for each job, when its handler has ended or it is given back. The caller must then `settle` it. */
   readonly onEnded: (run: Run, result: Result) => void;
   /** Default: the queue's lease. */
@@ -67,7 +67,7 @@ export class QueueRunner {
    */
   async claim(
     request: ClaimRequest,
-    { onEnded, leaseMs = this.task.definition.leaseMs, taskForJob }: ClaimTerms,
+    { onEnded, leaseMs = this.task.definition.leaseMs, taskForJob }: ClaimOptions,
   ): Promise<{ runs: readonly Run[]; retryAt: number | null }> {
     const { payloads, leases, isolation, inFlight } = this.#services;
     const lease = newLease(this.task.runtime.store, leaseMs);

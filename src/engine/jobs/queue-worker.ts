@@ -2,7 +2,7 @@ import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { CLAIM_BYTES, type ClaimRequest } from '../../store/queries/jobs/claims.ts';
 import { ORDINARY_LANES } from '../../store/queries/jobs/lanes.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
-import { type ClaimTerms, QueueRunner, type WorkerServices } from './queue-runner.ts';
+import { type ClaimOptions, QueueRunner, type WorkerServices } from './queue-runner.ts';
 import { type Run, slotsOf, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
 import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
@@ -191,7 +191,7 @@ export class QueueWorker {
     });
   }
 
-  async #claim(request: ClaimRequest, onEnded: ClaimTerms['onEnded']): Promise<readonly Run[]> {
+  async #claim(request: ClaimRequest, onEnded: ClaimOptions['onEnded']): Promise<readonly Run[]> {
     try {
       const { runs, retryAt } = await this.runner.claim(request, { onEnded });
       if (retryAt !== null) this.wakeAt(retryAt, request.lanes === ORDINARY_LANES ? 'jobs' : 'suspect');

@@ -1,7 +1,13 @@
 import { admitToReplay, holdInReplay, withdrawFromReplay } from '../../core/dlq/decide-action.ts';
 import { formatId } from '../../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../../core/jobs/job-state.ts';
-import { type CauseProgress, inFlightIn, judge, shareCanaries, waitingIn } from '../../core/replays/replay-ledger.ts';
+import {
+  type CauseProgress,
+  inFlightIn,
+  shareCanaries,
+  updateVerdict,
+  waitingIn,
+} from '../../core/replays/replay-ledger.ts';
 import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
 import { readEntryStates } from '../../store/queries/jobs/job-states.ts';
 import { readHeld, readReadyQueues, readUnclaimed } from '../../store/queries/replays/replay-entries.ts';
@@ -80,7 +86,7 @@ async function feed(
   // Canaries are shared out over all the causes, so they wait until every entry has joined.
   const mayGoOn = canary === 0 || !filling;
   if (canary > 0 && mayGoOn) shareCanaries(progressByCause, canary);
-  for (const progress of progressByCause) judge(progress);
+  for (const progress of progressByCause) updateVerdict(progress);
 
   const turn = replay.control === 'running' && mayGoOn;
   const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];

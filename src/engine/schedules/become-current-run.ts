@@ -14,9 +14,9 @@ export async function becomeCurrentRun({ store, events }: Runtime, name: string,
   const taken = await retryOnConflict(async () => {
     const [schedule] = await readSchedules(store, [name]);
     if (!schedule) return true;
-    if (schedule.busyIn !== null && schedule.holder !== jobId) return false;
-    // Also when it is the holder: another run may have found it finished, just before it was replayed.
-    await store.write([saveScheduleStatement({ ...schedule, holder: jobId })]);
+    if (schedule.unfinishedQueue !== null && schedule.currentJobId !== jobId) return false;
+    // Also when it is the currentJobId: another run may have found it finished, just before it was replayed.
+    await store.write([saveScheduleStatement({ ...schedule, currentJobId: jobId })]);
     return true;
   }).catch(events.report);
   if (!taken) throw new Snooze(WAIT_MS);

@@ -82,7 +82,8 @@ async function tickStatements(store: Store, from: ScheduleState, payloads: Map<s
   const ticked = { ...from, nextAt: nextTick(from, Math.max(now, dueAt)) };
   const trigger = nextTick(from, dueAt) === ticked.nextAt ? 'tick' : 'catch_up';
   const origin: RunOrigin = { trigger, actor: null, dueAt };
-  if (from.busyIn === null) return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
+  if (from.unfinishedQueue === null)
+    return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
   const { to, notices } = withSkip(ticked);
   return [
     saveScheduleStatement(to),

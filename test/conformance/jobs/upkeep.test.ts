@@ -48,7 +48,7 @@ describeEachStore('Upkeep', (store) => {
     await succeed(instance, 'quiet', 100);
     clock.skip('3s');
 
-    await engine.parts.upkeep.housekeeper.tidy();
+    await engine.parts.upkeep.housekeeper.runOnce();
     expect(await dlq.stats({ queue: 'quiet' })).toMatchObject({ succeeded: 0 });
     expect((await dlq.stats({ queue: 'busy' })).succeeded).toBeGreaterThan(1000);
   });

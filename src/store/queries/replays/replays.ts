@@ -1,9 +1,9 @@
 import sql, { type Sql } from 'sql-template-tag';
 import type { Move } from '../../../core/jobs/job-state.ts';
 import {
+  applyReplayEvents,
   type CauseEvents,
   type CauseProgress,
-  enterEvents,
   replayEventOf,
 } from '../../../core/replays/replay-ledger.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
@@ -175,7 +175,7 @@ async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
   return rows.map(({ filter, ledger, ...row }) => {
     const own = events.filter(({ replayId }) => replayId === row.id);
     const progressByCause: CauseProgress[] = JSON.parse(ledger);
-    enterEvents(progressByCause, own);
+    applyReplayEvents(progressByCause, own);
     return { ...row, filter: JSON.parse(filter), progressByCause, eventIds: own.map(({ id }) => id) };
   });
 }

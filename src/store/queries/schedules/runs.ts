@@ -18,10 +18,10 @@ const LATE_MS = 60_000;
 export type RunOrigin = Pick<ScheduleRun, 'trigger' | 'actor'> & { readonly dueAt: number };
 
 /** Writes the latest line of a schedule's history, as its state now has it, and drops the oldest. */
-export function runStatements({ name, runs, skips, holder }: ScheduleState, origin: RunOrigin): Statement[] {
+export function runStatements({ name, runs, skips, currentJobId }: ScheduleState, origin: RunOrigin): Statement[] {
   const insert = sql`
     insert into reprise_runs (schedule, number, job_id, started_by, actor, due_at, skipped)
-    values (${name}, ${runs}, ${skips > 0 ? null : holder}, ${origin.trigger}, ${origin.actor}, ${origin.dueAt}, ${skips})
+    values (${name}, ${runs}, ${skips > 0 ? null : currentJobId}, ${origin.trigger}, ${origin.actor}, ${origin.dueAt}, ${skips})
     on conflict (schedule, number) do update set skipped = excluded.skipped`;
   return [
     { sql: insert },

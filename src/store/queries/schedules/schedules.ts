@@ -5,15 +5,16 @@ import type { Store } from '../../store.ts';
 import { deleteRunsStatement, runsInHistoryRows } from './runs.ts';
 import { RECORDED_TIME } from './schedule-clock.ts';
 
-type Flag = 'retired' | 'ailing';
+type Flag = 'retired' | 'failedSinceSuccess';
 type ScheduleRow = Omit<ScheduleState, Flag> & Record<Flag, number> & { terms: string };
 
 function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleRow> {
   return {
     sql: sql`
-      select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures, s.ailing,
-        s.skips, s.runs, s.holder,
-        (select l.queue from reprise_live l where l.id == s.holder) as "busyIn"
+      select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures,
+        s.ailing as "failedSinceSuccess",
+        s.skips, s.runs, s.holder as "currentJobId",
+        (select l.queue from reprise_live l where l.id == s.holder) as "unfinishedQueue"
       from reprise_schedules s where ${which} order by ${order}`,
   };
 }
@@ -22,8 +23,8 @@ function namedScheduleRows(names: readonly string[]): Statement<ScheduleRow> {
   return { ...scheduleRows(sql`s.name in (select name from input)`), input: nameInput(names) };
 }
 
-function toState({ terms, retired, ailing, ...row }: ScheduleRow): ScheduleState {
-  return { ...row, ...JSON.parse(terms), retired: retired === 1, ailing: ailing === 1 };
+function toState({ terms, retired, failedSinceSuccess, ...row }: ScheduleRow): ScheduleState {
+  return { ...row, ...JSON.parse(terms), retired: retired === 1, failedSinceSuccess: failedSinceSuccess === 1 };
 }
 
 /** The named schedules, removed or not; or all that have not been removed. They come in the order of their names. */
@@ -113,18 +114,18 @@ export async function readSchedulePayloads(store: Store, names: readonly string[
  * or created, the schedule since it was read.
  */
 export function saveScheduleStatement(state: ScheduleState, payload: string | null = null): Statement {
-  const { name, version, source, status, nextAt, failures, skips, runs, holder } = state;
+  const { name, version, source, status, nextAt, failures, skips, runs, currentJobId } = state;
   const { queue, cron, timezone, retries, suspendAfter, notify } = state;
   const terms = JSON.stringify({ queue, cron, timezone, retries, suspendAfter, notify });
-  const [retired, ailing] = [Number(state.retired), Number(state.ailing)];
+  const [retired, failedSinceSuccess] = [Number(state.retired), Number(state.failedSinceSuccess)];
   const create = sql`
     insert into reprise_schedules (name, version, source, retired, terms, status, next_at, failures, ailing, skips, runs, payload)
     values (${name}, 1, ${source}, 0, ${terms}, ${status}, ${nextAt}, 0, 0, 0, 0, ${payload}) on conflict do nothing`;
   const update = sql`
     update reprise_schedules set
       version = version + 1, source = ${source}, retired = ${retired}, terms = ${terms}, status = ${status},
-      next_at = ${nextAt}, failures = ${failures}, ailing = ${ailing}, skips = ${skips}, runs = ${runs},
-      holder = ${holder}, payload = coalesce(${payload}, payload)
+      next_at = ${nextAt}, failures = ${failures}, ailing = ${failedSinceSuccess}, skips = ${skips}, runs = ${runs},
+      holder = ${currentJobId}, payload = coalesce(${payload}, payload)
     where name = ${name} and version = ${version}`;
   return { mustMatch: true, sql: version === 0 ? create : update };
 }
