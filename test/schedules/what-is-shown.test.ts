@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { Snooze } from '../../src/index.ts';
 import { openInstance, refusal } from '../conformance/instance.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { failingNightly } from './watched.ts';
@@ -20,6 +21,24 @@ describeEachStore('A schedule', (store) => {
       { attempt: 2, lateMs: null, startedAt: run.nextRetryAt, run: { nextRetryAt: null } },
       { attempt: 1, lateMs: 23 * HOUR },
     ]);
+  });
+
+  it.each([
+    [0, null],
+    [2 * HOUR, 2 * HOUR],
+  ])('does not count the time that a run has snoozed, when it began %i ms after its tick', async (delay, lateMs) => {
+    const { reprise, clock } = await openInstance(store);
+    let calls = 0;
+    reprise.queue('imports').work(() => {
+      if (++calls <= 2) throw new Snooze('1h');
+    });
+    await reprise.schedule('nightly', { queue: 'imports', cron: '30 2 * * *' });
+    const history = async () => (await reprise.schedules.history('nightly')).items;
+    clock.skip(Number((await reprise.schedules.get('nightly')).nextRunAt) - clock.now() + delay);
+    await reprise.advance('90m');
+    expect(await history()).toMatchObject([{ attempt: null, lateMs }]);
+    await reprise.advance('1h');
+    expect(await history()).toMatchObject([{ attempt: 1, outcome: 'succeeded', lateMs }]);
   });
 
   it('shows how long a run has been waiting in a paused queue', async () => {

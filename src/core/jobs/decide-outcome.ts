@@ -37,7 +37,13 @@ export type Result =
       readonly retryAfterMs: number | null;
       readonly answeredAt?: number;
     }
-  | { readonly kind: 'snoozed'; readonly until: number; readonly state: string | null; readonly answeredAt?: number }
+  | {
+      readonly kind: 'snoozed';
+      readonly startedAt?: number;
+      readonly until: number;
+      readonly state: string | null;
+      readonly answeredAt?: number;
+    }
   | { readonly kind: 'held'; readonly failure: Failure }
   | { readonly kind: 'expired'; readonly at: number }
   | { readonly kind: 'released'; readonly goesFirst?: boolean };
@@ -73,7 +79,16 @@ export function isExpired(job: JobState, policy: RetryPolicy, now: number): bool
 export function decideOutcome(job: JobState, settlement: Settlement, random: () => number): Move {
   const move = decideMove(job, settlement, random);
   const { schedule, revision } = readExtras(settlement.extras ?? null);
-  return schedule === undefined && !revision ? move : { ...move, schedule, edited: Boolean(revision) };
+  if (schedule === undefined && !revision) return move;
+  return { ...move, schedule, edited: Boolean(revision), extras: extrasWithFirstStart(job, settlement) };
+}
+
+/** Records when a scheduled run began if its first attempt snoozes, so that the snooze does not count as a late start. */
+function extrasWithFirstStart(job: JobState, { result, extras = null }: Settlement): string | undefined {
+  if (result.kind !== 'snoozed' || job.attempts > 0) return undefined;
+  const stored = readExtras(extras);
+  if (stored.schedule === undefined || stored.firstStartedAt !== undefined) return undefined;
+  return JSON.stringify({ ...stored, firstStartedAt: result.startedAt });
 }
 
 function decideMove(job: JobState, settlement: Settlement, random: () => number): Move {

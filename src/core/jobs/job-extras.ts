@@ -11,6 +11,8 @@ export interface JobExtras {
   /** The schedule that it is a run of, and the retries which that gave it. */
   readonly schedule?: string;
   readonly retries?: number;
+  /** When a scheduled run first began. It is stored only if the first attempt snoozed, because a snooze leaves no record. */
+  readonly firstStartedAt?: number;
 }
 
 /** A job as far as its identity goes. */

@@ -87,6 +87,8 @@ export interface Move {
   readonly schedule?: string | undefined;
   /** Whether the attempt had a payload that an operator has edited. */
   readonly edited?: boolean;
+  /** The job's new `JobExtras` as JSON, if the move changes them. */
+  readonly extras?: string;
 }
 
 /** A job as it is first stored. */

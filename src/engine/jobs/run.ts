@@ -200,8 +200,10 @@ export class Run implements AttemptSource {
     if (this.#interruption) return this.#interrupted();
     const timing = this.#timing();
     const answeredAt = this.#attemptLog?.answered ? timing.startedAt : undefined;
-    if (isInstance(thrown, Snooze))
-      return { kind: 'snoozed', until: timing.endedAt + thrown.waitMs, state: thrown.stateText, answeredAt };
+    if (isInstance(thrown, Snooze)) {
+      const { startedAt, endedAt } = timing;
+      return { kind: 'snoozed', startedAt, until: endedAt + thrown.waitMs, state: thrown.stateText, answeredAt };
+    }
     const step = this.#attemptLog?.stepThatThrew(thrown) ?? null;
     const failure = this.#task.runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
     // A single replay passes an open breaker, so holding it would only run it again.

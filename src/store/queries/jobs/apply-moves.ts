@@ -6,6 +6,7 @@ import { replayEventStatement, resumeSendingStatements } from '../replays/replay
 import { CountDeltas } from '../stats/count-deltas.ts';
 import { activityStatements } from '../stats/rollups.ts';
 import { entryStatements } from './move-entries.ts';
+import { extrasStatements } from './move-extras.ts';
 import { recordHistory } from './move-history.ts';
 import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
 import { deadLetterStatements, runEndStatements } from './move-notices.ts';
@@ -44,6 +45,7 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
     ...liveUpdateStatements(store.dialect, moves),
     ...(await entryStatements(store, changes, ids)),
     liveInsertStatement(changes),
+    ...extrasStatements(changes),
     ...history,
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
     ...(await runEndStatements(store, changes)),

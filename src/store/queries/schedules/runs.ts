@@ -1,5 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
 import { formatId } from '../../../core/id.ts';
+import { readExtras } from '../../../core/jobs/job-extras.ts';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import type { List } from '../../../core/list.ts';
@@ -105,13 +106,14 @@ function toRun(row: RunRow): ScheduleRun {
 interface HistoryRow extends RunRow, Omit<HistoryLine, 'run' | 'startedAt' | 'lateMs'> {
   startedAt: number | null;
   claimedAt: number | null;
+  extras: string | null;
 }
 
 function lateMsOf(row: HistoryRow, now: number): number | null {
-  const { trigger, attempt, status, token, dueAt, startedAt, claimedAt } = row;
+  const { trigger, attempt, status, token, dueAt, startedAt, claimedAt, extras } = row;
   const inFirstAttempt = attempt === null && status === 'queued';
   if (trigger === 'manual' || (attempt !== 1 && !inFirstAttempt)) return null;
-  const lateMs = (startedAt ?? (token ? claimedAt : null) ?? now) - dueAt;
+  const lateMs = (readExtras(extras).firstStartedAt ?? startedAt ?? (token ? claimedAt : null) ?? now) - dueAt;
   return lateMs >= LATE_MS ? lateMs : null;
 }
 
@@ -141,7 +143,7 @@ export async function readHistory(
   const page: Statement<HistoryRow> = {
     sql: sql`
       select ${RUN_COLUMNS}, a.number as attempt, a.actor as "replayedBy", a.started_at as "startedAt",
-        a.duration_ms as "durationMs", a.outcome, x.step, x.message as error, l.claimed_at as "claimedAt"
+        a.duration_ms as "durationMs", a.outcome, x.step, x.message as error, l.claimed_at as "claimedAt", j.extras
       from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on x.id == a.error_id
       where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
   };
