@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { keepLineEnds } from '../../panel/src/pages/entry/keep-line-ends.ts';
 import { RawJson } from '../../src/core/jobs/payload.ts';
 import { browserTest, expectAccessible, PHONE, startPanel } from '../support/browser.ts';
-import { button, expectStatuses, seeRows } from './retries-page.ts';
+import { button, expectStatuses, rowOf, seeRows } from './retries-page.ts';
 import { seeText } from './see-text.ts';
 
 browserTest('an edit warns of another one, outlasts Escape, and keeps its line ends and search keys', async () => {
@@ -156,4 +156,29 @@ browserTest('a refused field is named in a plain sentence', async () => {
   await page.getByLabel('Name').fill('  ');
   await button(page, 'Create token').click();
   await seeText(page.getByRole('dialog').getByRole('alert'), /^Name must not be empty\.$/);
+});
+
+browserTest('the selection bar leaves alone an entry that someone has acted on since it was selected', async () => {
+  const api = await startPanel('admin');
+  const { page, reprise, fail } = api;
+  const bar = page.getByRole('region', { name: 'Selection' });
+  const [mine, theirs] = [await fail(), await fail()];
+  await page.goto('/#/?status=all');
+  await page.getByLabel('Select all on this page').check();
+  await reprise.dlq.replay(theirs, { payload: { corrected: true } });
+  await button(bar, 'Discard').click();
+  await page.getByText(`${theirs} has been changed by another action`).waitFor();
+  await expectStatuses(api, { [mine]: 'discarded', [theirs]: 'replaying' });
+
+  await seeText(rowOf(page, mine), 'Discarded');
+  await seeText(rowOf(page, theirs), 'Replaying');
+  await page.getByLabel('Select all on this page').check();
+  await reprise.dlq.restore(mine);
+  await button(bar, 'Remove').click();
+  await page
+    .getByRole('dialog')
+    .getByRole('button', { name: /^Remove/ })
+    .click();
+  await page.getByText(`${mine} has been changed by another action`).waitFor();
+  await expectStatuses(api, { [mine]: 'pending', [theirs]: undefined });
 });

@@ -140,3 +140,36 @@ browserTest('an open panel follows a change of role, and says why its session ha
   await page.reload();
   await seeText(body, 'Your session has expired');
 });
+
+browserTest("an entry's own page says that its replay or its queue is paused", async () => {
+  const { page, reprise, fail } = await startPanel('viewer');
+  const { replayId } = await seedIncident(reprise);
+  await reprise.dlq.pauseReplay(replayId);
+  const [{ id }] = (await reprise.dlq.search({ replayId, status: 'all' })).events;
+  const waiting = await fail({}, { permanent: false });
+  await reprise.dlq.pauseQueue('orders');
+  const badge = page.locator('.page-head .badge');
+  await page.clock.install();
+  await page.goto(`/#/jobs/${id}`);
+  await seeText(badge, 'Replay paused');
+  await page.goto(`/#/jobs/${waiting}`);
+  await seeText(badge, 'Queue paused');
+  await reprise.dlq.resumeQueue('orders');
+  await seeAfterPolls(page, badge, 'Waiting to retry');
+});
+
+browserTest("a success after an edit does not make a cause's hint say that replays work", async () => {
+  const { page, reprise, orders, fail } = await startPanel('operator');
+  const [id] = [await fail(), await fail(), await fail()];
+  orders.work(() => {});
+  await page.goto(`/#/jobs/${id}`);
+  await button(page, 'Edit and replay').click();
+  await page.getByRole('textbox', { name: 'Payload' }).fill('{"corrected":true}');
+  await button(page, 'Save and replay').click();
+  await page.getByText('with the new payload').waitFor();
+  await reprise.drain();
+  await page.goto('/#/');
+  const causes = page.getByRole('region', { name: 'Top causes' });
+  await seeText(causes, 'Editing the payload has fixed 1');
+  expect(await causes.innerText()).not.toContain('Replays have fixed');
+});

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { expect } from 'vitest';
 import { browserTest, PHONE, startPanel } from '../support/browser.ts';
 import { waitFor } from '../support/wait-for.ts';
@@ -44,6 +45,22 @@ browserTest('Insights shows a rare failure, leads to its entry, and reaches 100%
   await reprise.drain();
   await page.goto('/#/insights');
   await seeText(main, /Recovery rate\s+100%/);
+});
+
+browserTest('Insights blames a timeout on the step that was running, and leads to its entries', async () => {
+  const { page, reprise } = await startPanel('viewer');
+  const queue = reprise.queue('reports', { timeout: '20ms', retry: { maxRetries: 0 } });
+  queue.work(async ({ step, signal }) => {
+    await step('render', () => signal.aborted || once(signal, 'abort'));
+    await step('send', () => signal.throwIfAborted());
+  });
+  await queue.addMany(Array(6).keys());
+  await reprise.drain();
+  await page.goto('/#/insights');
+  const steps = page.getByRole('table', { name: 'Steps' });
+  await seeText(steps, /render\s+reports\s+6\s+6\s+100%.*send\s+reports\s+6\s+0\s+0%/s);
+  await steps.getByRole('row', { name: 'render' }).getByRole('link', { name: 'See entries' }).click();
+  await waitFor(async () => expect(await page.locator('.entry-step').allInnerTexts()).toEqual(Array(6).fill('render')));
 });
 
 browserTest('Audit is filtered through the URL, and recovers from a failed read', async () => {

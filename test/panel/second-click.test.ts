@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { browserTest, startPanel } from '../support/browser.ts';
 import { button, expectStatuses } from './retries-page.ts';
 import { seeText } from './see-text.ts';
+import { seedIncident } from './seed-incident.ts';
 
 /** The page sees every click 400 ms after the one before, however long the test takes between them. */
 const QUICK = { clickGapMs: 400 };
@@ -78,4 +79,40 @@ browserTest('a double click on Create token leaves the token on show', async () 
   const token = page.getByRole('figure', { name: 'Token' });
   await clickTwice(button(page, 'Create token'), () => token.waitFor());
   expect(await token.isVisible()).toBe(true);
+});
+
+browserTest('a double click on Pause of a replay or a schedule, on Run now or on Retry now acts once', async () => {
+  const { page, reprise, orders, fail } = await startPanel('operator', QUICK);
+  const { replayId } = await seedIncident(reprise);
+  await reprise.schedule('nightly', { queue: 'orders', cron: '@yearly' });
+  reprise.queue('flaky').work(() => Promise.reject(new Error('Still broken')));
+  const id = await fail({}, { permanent: false }, 'flaky');
+  const sent: string[] = [];
+  page.on('request', (request) => request.method() === 'POST' && sent.push(request.url().split('/admin/')[1]));
+  const open = async (path: string, heading: string) => {
+    await page.goto(`/#/${path}/${heading}`);
+    await page.getByRole('heading', { name: heading }).waitFor();
+    // Any other key makes the next click a first click, wherever it is.
+    await page.keyboard.press('Shift');
+  };
+  const isReady = (label: string) => button(page, label).and(page.locator(':not([aria-disabled=true])')).waitFor();
+
+  await open('replays', replayId);
+  await clickTwice(button(page, 'Pause'), () => isReady('Resume'));
+  await open('schedules', 'nightly');
+  await clickTwice(button(page, 'Pause'), () => isReady('Resume'));
+  // Each job is run before the second click, so the API would accept that click.
+  orders.work(() => {});
+  await clickTwice(button(page, 'Run now'), async () => {
+    await page.getByText('a run of nightly').first().waitFor();
+    await reprise.drain();
+  });
+  await open('jobs', id);
+  await clickTwice(button(page, 'Retry now'), async () => {
+    await page.getByText(`Retrying ${id} now.`).first().waitFor();
+    await reprise.drain();
+    await isReady('Retry now');
+  });
+  expect(sent).toEqual([`replays/${replayId}/pause`, 'schedules/nightly/pause', 'schedules/nightly/run', 'dlq/replay']);
+  expect(await reprise.dlq.get(id)).toMatchObject({ status: 'retrying', retriesUsed: 1 });
 });

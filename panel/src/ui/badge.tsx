@@ -28,11 +28,14 @@ interface StatusBadgeProps {
   running?: boolean;
   /** Whether the job has ceased to exist since it was listed. */
   removed?: boolean;
+  /** What is paused, if a pause keeps the job from being retried. */
+  pause?: 'queue' | 'replay';
 }
 
 /** A job's status, in the same words everywhere. */
-export function StatusBadge({ status, running, removed }: StatusBadgeProps): ReactNode {
+export function StatusBadge({ status, running, removed, pause }: StatusBadgeProps): ReactNode {
   if (removed) return <Badge>Removed</Badge>;
+  if (pause) return <Badge tone="warning">{pause === 'queue' ? 'Queue paused' : 'Replay paused'}</Badge>;
   const [label, tone] = status === 'retrying' && running ? (['Retrying now', 'accent'] as const) : STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;
 }

@@ -2,17 +2,21 @@ import './entry.css';
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { isRefusal } from '../../api/client.ts';
+import type { Entry } from '../../api/endpoints.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
 import { Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { lastView } from '../retries/last-view.ts';
+import { usePauses } from '../retries/use-pauses.ts';
 import { Details } from './details.tsx';
 import { EntryButtons } from './entry-buttons.tsx';
 import { OperatorActions } from './operator-actions.tsx';
 import { Payload } from './payload.tsx';
 import { Timeline } from './timeline.tsx';
-import { useJob } from './use-job.ts';
+import { type Job, useJob } from './use-job.ts';
+
+const PAUSES_POLL_MS = 4000;
 
 /** One job: an entry, or a job that never failed. */
 export default function EntryPage({ id }: { id: string }): ReactNode {
@@ -34,7 +38,7 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
     <Page
       title={id}
       back={back}
-      aside={job && <StatusBadge status={job.status} running={job.running} />}
+      aside={job && <JobStatus job={job} />}
       actions={job && canAct && <EntryButtons job={job} />}
     >
       <Loaded query={query}>
@@ -51,4 +55,15 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
       </Loaded>
     </Page>
   );
+}
+
+function JobStatus({ job }: { job: Job }): ReactNode {
+  if (job.status === 'retrying' && 'replay_id' in job) return <RetryingStatus entry={job} />;
+  return <StatusBadge status={job.status} running={job.running} />;
+}
+
+/** This is a separate component so that queues and replays are polled only for an entry that a pause can affect. */
+function RetryingStatus({ entry }: { entry: Entry }): ReactNode {
+  const pauses = usePauses(entry.queue, PAUSES_POLL_MS, false);
+  return <StatusBadge status={entry.status} running={entry.running} pause={pauses.of(entry)} />;
 }

@@ -6,7 +6,7 @@ import { useAction } from '../../api/use-action.ts';
 import type { CurrentRow } from '../../api/use-current-rows.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
-import { Badge, StatusBadge } from '../../ui/badge.tsx';
+import { StatusBadge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
@@ -47,7 +47,7 @@ const COLUMNS: readonly Column<Row>[] = [
       </span>
     ),
   },
-  { name: 'Status', width: 140, cell: StatusCell },
+  { name: 'Status', width: 140, cell: (entry) => <StatusBadge {...entry} /> },
   { name: 'Next retry', width: 92, cell: NextRetry },
   { name: 'Created', width: 72, cell: (entry) => <Time at={entry.first_failed_at} /> },
 ];
@@ -61,11 +61,6 @@ function ErrorCell({ id, error }: Entry): ReactNode {
       </a>
     </Tooltip>
   );
-}
-
-function StatusCell({ pause, ...entry }: Row): ReactNode {
-  if (!pause || entry.removed) return <StatusBadge {...entry} />;
-  return <Badge tone="warning">{pause === 'queue' ? 'Queue paused' : 'Replay paused'}</Badge>;
 }
 
 function NextRetry({ status, running, next_retry_at, replay_id, removed }: Row): ReactNode {
@@ -86,9 +81,8 @@ interface EntryTableProps {
 export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryTableProps): ReactNode {
   const canAct = useCan('operator');
   if (entries.length === 0) return empty;
-  const ids = entries.map(({ id }) => id);
-  const checkbox = (label: string, own: readonly string[]): ReactNode => {
-    const ticked = own.filter((id) => selection.ids.has(id)).length;
+  const checkbox = (label: string, own: readonly Entry[]): ReactNode => {
+    const ticked = own.filter(({ id }) => selection.ids.has(id)).length;
     return (
       <input
         type="checkbox"
@@ -112,8 +106,8 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
           canAct && {
             name: 'Select',
             width: 40,
-            head: checkbox('Select all on this page', ids),
-            cell: ({ id }) => checkbox(`Select ${id}`, [id]),
+            head: checkbox('Select all on this page', entries),
+            cell: (entry) => checkbox(`Select ${entry.id}`, [entry]),
           },
           ...COLUMNS,
           canAct && actionsColumn<Row>(140, (entry) => !entry.removed && <RowActions entry={entry} />),

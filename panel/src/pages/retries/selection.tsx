@@ -3,55 +3,62 @@ import { type ReactNode, useRef, useState } from 'react';
 import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import { actOnIds } from '../../actions/act-on-ids.ts';
 import { RemoveDialog } from '../../actions/remove-dialog.tsx';
-import type { EntryFilter } from '../../api/endpoints.ts';
+import type { Entry, EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { narrowFor } from './filter.ts';
 import { useSelectionKeys } from './use-selection-keys.ts';
 
+type Selected = Pick<Entry, 'id' | 'version'>;
+
 export interface Selection {
   readonly ids: ReadonlySet<string>;
+  /** Each entry with the version that it had when it was selected. An action skips an entry that has changed since. */
+  readonly entries: readonly Selected[];
   /** The filter that they were ticked under. */
   readonly filter: EntryFilter;
-  set(ids: readonly string[], selected: boolean): void;
+  set(entries: readonly Selected[], selected: boolean): void;
 }
 
 /** The ticked entries. They outlast polls and paging, but not a change of filter, which would hide them. */
 export function useSelection(filter: EntryFilter): Selection {
   const key = JSON.stringify(filter);
-  const [state, setState] = useState({ key, ids: new Set<string>() });
-  if (state.key !== key) setState({ key, ids: new Set() });
+  const [state, setState] = useState({ key, versions: new Map<string, number>() });
+  if (state.key !== key) setState({ key, versions: new Map() });
   return {
-    ids: state.ids,
+    ids: new Set(state.versions.keys()),
+    entries: [...state.versions].map(([id, version]) => ({ id, version })),
     filter,
-    set: (ids, selected) =>
+    set: (entries, selected) =>
       setState((before) => {
-        const next = new Set(before.ids);
-        for (const id of ids) next[selected ? 'add' : 'delete'](id);
-        return { ...before, ids: next };
+        const versions = new Map(before.versions);
+        for (const { id, version } of entries) {
+          if (selected) versions.set(id, version);
+          else versions.delete(id);
+        }
+        return { ...before, versions };
       }),
   };
 }
 
 /** It floats, so that its arrival moves no row. */
 export function SelectionBar({ selection }: { selection: Selection }): ReactNode {
-  const { filter } = selection;
-  const ids = [...selection.ids];
-  const targets = ids.map((id) => ({ id }));
+  const { filter, entries } = selection;
+  const targets = entries.map(({ id, version }) => ({ id, if_version: version }));
   const bar = useRef<HTMLElement>(null);
   useSelectionKeys(bar);
-  const clear = (): void => selection.set(ids, false);
+  const clear = (): void => selection.set(entries, false);
   const canRemove = useCan('admin');
   const [removing, setRemoving] = useState(false);
   const { mutate, isPending } = useAction(
     (verb: 'replay' | 'discard' | 'restore') => actOnIds(verb, targets, filter.queue ?? filter.integration_id),
     { onDone: clear },
   );
-  if (ids.length === 0) return null;
+  if (targets.length === 0) return null;
   return (
     <section ref={bar} className="selection-bar" aria-label="Selection">
-      <b role="status">{formatCount(ids.length)} selected</b>
+      <b role="status">{formatCount(targets.length)} selected</b>
       <Button small variant="primary" busy={isPending} onClick={() => mutate('replay')}>
         Replay
       </Button>
@@ -73,7 +80,7 @@ export function SelectionBar({ selection }: { selection: Selection }): ReactNode
       <Button small variant="ghost" icon={X} aria-label="Clear selection" onClick={clear} />
       {removing && (
         <RemoveDialog
-          what={countEntries(ids.length)}
+          what={countEntries(targets.length)}
           act={() => actOnIds('remove', targets)}
           onDone={clear}
           onClose={() => setRemoving(false)}

@@ -14,7 +14,7 @@ export interface Pauses {
   /** How many of the entries that are waiting to retry are in a paused queue or replay. */
   waiting: number;
   /** Which pause keeps a waiting entry back, if any does. */
-  of: (entry: Entry) => 'queue' | 'replay' | undefined;
+  of: (entry: Pick<Entry, 'status' | 'running' | 'queue' | 'replay_id'>) => 'queue' | 'replay' | undefined;
 }
 
 /** The pauses in one queue, or in all. */
