@@ -4,6 +4,7 @@ import type { Role } from '../core/access/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';
+import type { ViewerFields } from './filter-for-viewer.ts';
 import type { Incoming } from './read-chunks.ts';
 import { snakeSchema } from './snake-case.ts';
 
@@ -30,8 +31,7 @@ interface Description {
   readonly summary: string;
   /**
    * The least role that may call it. `any` takes every role, and `open` needs no credentials. With `writeKey`, the
-   * route checks a pipeline's key itself. A viewer's reply loses its payloads and the like by itself, unless the route
-   * gives a whole `Response`.
+   * route checks a pipeline's key itself.
    */
   readonly role: Role | 'any' | 'open' | 'writeKey';
   /** Whether it exists only with the built-in accounts, and not with `authorize`. */
@@ -40,6 +40,11 @@ interface Description {
   readonly auditRefusalsAs?: string;
   readonly status?: 200 | 201 | 202;
   readonly response: z.ZodType;
+  /**
+   * The fields of the reply that a viewer may see. Without it, a viewer gets an empty object. If the route returns a
+   * whole `Response`, that is sent unfiltered.
+   */
+  readonly viewerFields?: ViewerFields;
   readonly headers?: z.ZodObject;
   /** For a route that reads the body itself, as it must keep a payload's bytes: its schema by media type. */
   readonly rawBody?: Readonly<Record<string, z.ZodType>>;

@@ -4,7 +4,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
-import { hideContents } from './hide-contents.ts';
+import { filterForViewer } from './filter-for-viewer.ts';
 import { readOptions } from './read-body.ts';
 import type { Incoming } from './read-chunks.ts';
 import { readQuery } from './read-query.ts';
@@ -51,7 +51,8 @@ export async function runRoute(route: Route, arrival: Arrival): Promise<Response
       return reprise.dlq.as(actorOf(known()));
     },
   });
-  return respond(caller?.role === 'viewer' ? (hideContents(value) as object) : value, route.status);
+  if (caller?.role !== 'viewer' || value instanceof Response) return respond(value, route.status);
+  return respond(filterForViewer(value, route.viewerFields ?? {}) as object, route.status);
 }
 
 async function admit(route: Route, { caller, incoming }: Arrival): Promise<Pick<Call, 'query' | 'body'>> {

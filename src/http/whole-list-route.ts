@@ -6,7 +6,7 @@ import { type Call, type Route, route } from './route.ts';
 
 const optionalPage = { limit: pageShape.limit.unwrap().optional(), offset: pageShape.offset };
 
-interface WholeList<Search extends z.ZodObject> extends Pick<Route, 'path' | 'summary' | 'role'> {
+interface WholeList<Search extends z.ZodObject> extends Pick<Route, 'path' | 'summary' | 'role' | 'viewerFields'> {
   readonly item: z.ZodType;
   /** The parameters that narrow the list. */
   readonly search?: Search;

@@ -23,6 +23,13 @@ function expectToMatch(schema: object, value: unknown) {
   expect(ajv.validate(closed, value), ajv.errorsText()).toBe(true);
 }
 
+/** A replacer for `JSON.stringify` that turns an admin's reply into what the manual promises a viewer. */
+function withoutContents(name: string, value: unknown) {
+  if (name === 'payload' || name === 'payload_text') return undefined;
+  if (name === 'result' || name === 'response') return null;
+  return name === 'logs' ? [] : value;
+}
+
 function exampleBody(path: string, id: string) {
   if (path.endsWith('/jobs')) return { order: 1 };
   if (path.endsWith('/failures')) return { payload: 1, error: { message: 'No', code: 503, step: 'send' } };
@@ -91,12 +98,18 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
     expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
     expectToMatch(responses.default.content['application/json'].schema, refusal.json);
 
-    const reply = await caller.send(method, fill(path, target) + (path.endsWith('/cron') ? '?cron=@daily' : ''), body);
+    const url = fill(path, target) + (path.endsWith('/cron') ? '?cron=@daily' : '');
+    const reply = await caller.send(method, url, body);
     expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
     const { content } = responses[reply.status];
     expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);
     expectToMatch((content['application/json'] ?? content['*/*']).schema, reply.json ?? reply.text);
     if (path !== '/openapi.json') expect(reply.text).not.toMatch(/"[a-z]+[A-Z]\w*":/);
+
+    if (method !== 'get' || !reply.json || !path.startsWith('/v1/admin')) return;
+    if (!allowedOn({ method, path }).includes('viewer')) return;
+    const viewer = visitor(createHandler(api.reprise, { authorize: () => ({ name: 'viewer', role: 'viewer' }) }));
+    expect((await viewer.get(url)).text).toBe(JSON.stringify(reply.json, withoutContents));
   });
 });
 

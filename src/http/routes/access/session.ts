@@ -8,6 +8,7 @@ import type { Store } from '../../../store/store.ts';
 import { readCookies, withCookies } from '../../cookies.ts';
 import { respond } from '../../respond.ts';
 import { type Call, type Route, route } from '../../route.ts';
+import { CALLER_FIELDS } from '../../viewer-fields.ts';
 
 const callerSchema = z.object({
   kind: z.enum(['user', 'token', 'external']).describe('External is a user of the app that hosts Reprise'),
@@ -22,6 +23,7 @@ export const sessionRoutes: readonly Route[] = [
     summary: 'Who you are, and your role',
     role: 'any',
     response: callerSchema,
+    viewerFields: CALLER_FIELDS,
     run: async ({ caller }) => caller,
   }),
   route({
@@ -41,6 +43,7 @@ export const sessionRoutes: readonly Route[] = [
     role: 'any',
     needsAccounts: true,
     response: callerSchema,
+    viewerFields: CALLER_FIELDS,
     run: (call) =>
       answer(asUser(call), async (store, held) => {
         await signOut(store, held);
@@ -55,6 +58,7 @@ export const sessionRoutes: readonly Route[] = [
     needsAccounts: true,
     body: passwordChangeSchema,
     response: callerSchema,
+    viewerFields: CALLER_FIELDS,
     run: (call) =>
       answer(asUser(call), (store, held) =>
         changePassword(store, call.body.currentPassword, call.body.newPassword, held),

@@ -14,6 +14,15 @@ import { statsRequestSchema } from '../../../stats/stats.ts';
 import { found } from '../../found.ts';
 import { jsonText } from '../../respond.ts';
 import { type Route, route } from '../../route.ts';
+import {
+  AUDIT_FIELDS,
+  ENTRY_DETAIL_FIELDS,
+  ENTRY_PAGE_FIELDS,
+  JOB_DETAIL_FIELDS,
+  JOB_FIELDS,
+  listFields,
+  STATS_FIELDS,
+} from '../../viewer-fields.ts';
 
 export const readingRoutes: readonly Route[] = [
   route({
@@ -22,6 +31,7 @@ export const readingRoutes: readonly Route[] = [
     summary: "A job's status",
     role: 'any',
     response: jobSummarySchema,
+    viewerFields: JOB_FIELDS,
     run: ({ reprise, param }) => found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id'))),
   }),
   route({
@@ -31,6 +41,7 @@ export const readingRoutes: readonly Route[] = [
     role: 'viewer',
     query: jobSearchSchema,
     response: listOf(jobSummarySchema),
+    viewerFields: listFields(JOB_FIELDS),
     async run({ dlq, caller, query }) {
       // Whether a text matches would give a payload away, one character at a time.
       if (query.q !== undefined && parseId('job', query.q) === null && !hasRole(caller.role, 'operator'))
@@ -44,6 +55,7 @@ export const readingRoutes: readonly Route[] = [
     summary: 'One job, with its payload and history',
     role: 'viewer',
     response: jobDetailSchema,
+    viewerFields: JOB_DETAIL_FIELDS,
     run: ({ reprise, param }) => found('job', reprise.job(param('id'))),
   }),
   route({
@@ -61,6 +73,7 @@ export const readingRoutes: readonly Route[] = [
     role: 'viewer',
     query: searchSchema,
     response: entryPageSchema,
+    viewerFields: ENTRY_PAGE_FIELDS,
     run: ({ dlq, query }) => dlq.search(query),
   }),
   route({
@@ -70,6 +83,7 @@ export const readingRoutes: readonly Route[] = [
     role: 'viewer',
     query: statsRequestSchema,
     response: statsSchema,
+    viewerFields: STATS_FIELDS,
     run: ({ dlq, query }) => dlq.stats(query),
   }),
   route({
@@ -78,6 +92,7 @@ export const readingRoutes: readonly Route[] = [
     summary: 'One entry, with its payload and history',
     role: 'viewer',
     response: entryDetailSchema,
+    viewerFields: ENTRY_DETAIL_FIELDS,
     run: ({ dlq, param }) => found('entry', dlq.get(param('id'))),
   }),
   route({
@@ -87,6 +102,7 @@ export const readingRoutes: readonly Route[] = [
     role: 'viewer',
     query: auditSearchSchema,
     response: listOf(auditItemSchema),
+    viewerFields: listFields(AUDIT_FIELDS),
     run: ({ dlq, query }) => dlq.audit(query),
   }),
 ];

@@ -3,6 +3,7 @@ import { listOf } from '../../../core/list.ts';
 import { channelSchema, notificationSchema } from '../../../core/notifications/notification-view.ts';
 import { notificationSearchSchema } from '../../../notifications/notifications.ts';
 import { type Route, route } from '../../route.ts';
+import { CHANNEL_FIELDS, listFields, NOTIFICATION_FIELDS } from '../../viewer-fields.ts';
 import { wholeListRoute } from '../../whole-list-route.ts';
 
 export const notificationRoutes: readonly Route[] = [
@@ -11,6 +12,7 @@ export const notificationRoutes: readonly Route[] = [
     summary: 'Every channel, and the events that go to it',
     role: 'viewer',
     item: channelSchema,
+    viewerFields: listFields(CHANNEL_FIELDS),
     list: ({ reprise }) => reprise.notifications.channels(),
   }),
   route({
@@ -29,6 +31,7 @@ export const notificationRoutes: readonly Route[] = [
     role: 'viewer',
     query: notificationSearchSchema,
     response: listOf(notificationSchema),
+    viewerFields: listFields(NOTIFICATION_FIELDS),
     run: ({ reprise, query }) => reprise.notifications.list(query),
   }),
 ];

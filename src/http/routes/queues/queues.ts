@@ -1,5 +1,6 @@
 import { queueInfoSchema, workerInfoSchema } from '../../../core/queues/queue-view.ts';
 import { type Route, route } from '../../route.ts';
+import { listFields, QUEUE_FIELDS, WORKER_FIELDS } from '../../viewer-fields.ts';
 import { wholeListRoute } from '../../whole-list-route.ts';
 
 export const queueRoutes: readonly Route[] = [
@@ -8,6 +9,7 @@ export const queueRoutes: readonly Route[] = [
     summary: 'The live processes that run jobs',
     role: 'viewer',
     item: workerInfoSchema,
+    viewerFields: listFields(WORKER_FIELDS),
     list: ({ dlq }) => dlq.workers(),
   }),
   wholeListRoute({
@@ -15,6 +17,7 @@ export const queueRoutes: readonly Route[] = [
     summary: 'Every queue, with its policy and counts',
     role: 'viewer',
     item: queueInfoSchema,
+    viewerFields: listFields(QUEUE_FIELDS),
     list: ({ dlq }) => dlq.queues(),
   }),
   route({
@@ -23,6 +26,7 @@ export const queueRoutes: readonly Route[] = [
     summary: 'One queue',
     role: 'viewer',
     response: queueInfoSchema,
+    viewerFields: QUEUE_FIELDS,
     run: ({ dlq, param }) => dlq.queue(param('queue')),
   }),
   route({

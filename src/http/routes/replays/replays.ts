@@ -2,6 +2,7 @@ import { listOf } from '../../../core/list.ts';
 import { replaySchema } from '../../../core/replays/replay-view.ts';
 import { replaysRequestSchema } from '../../../replays/replays.ts';
 import { type Route, route } from '../../route.ts';
+import { listFields, REPLAY_FIELDS } from '../../viewer-fields.ts';
 
 const CONTROLS = {
   pause: 'Stop a bulk replay from sending more',
@@ -17,6 +18,7 @@ export const replayRoutes: readonly Route[] = [
     role: 'viewer',
     query: replaysRequestSchema,
     response: listOf(replaySchema),
+    viewerFields: listFields(REPLAY_FIELDS),
     run: ({ dlq, query }) => dlq.replays(query),
   }),
   route({
@@ -25,6 +27,7 @@ export const replayRoutes: readonly Route[] = [
     summary: "One bulk replay, with its progress and each cause's verdict",
     role: 'viewer',
     response: replaySchema,
+    viewerFields: REPLAY_FIELDS,
     run: ({ dlq, param }) => dlq.getReplay(param('id')),
   }),
   ...(Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]).map((verb) =>

@@ -13,6 +13,13 @@ import { type Schedules, scheduleSearchSchema } from '../../../schedules/schedul
 import { readWithPayload } from '../../read-body.ts';
 import { type Call, type Route, route } from '../../route.ts';
 import { camelValue, snakeSchema } from '../../snake-case.ts';
+import {
+  CRON_PREVIEW_FIELDS,
+  HISTORY_LINE_FIELDS,
+  listFields,
+  SCHEDULE_DETAIL_FIELDS,
+  SCHEDULE_FIELDS,
+} from '../../viewer-fields.ts';
 import { wholeListRoute } from '../../whole-list-route.ts';
 
 const ONE = '/v1/admin/schedules/{name}';
@@ -39,6 +46,7 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'viewer',
     search: scheduleSearchSchema,
     item: scheduleSchema,
+    viewerFields: listFields(SCHEDULE_FIELDS),
     list: ({ reprise, query }) => reprise.schedules.list({ status: query.status }),
   }),
   route({
@@ -57,6 +65,7 @@ export const scheduleRoutes: readonly Route[] = [
     summary: 'One schedule, with its payload',
     role: 'viewer',
     response: scheduleDetailSchema,
+    viewerFields: SCHEDULE_DETAIL_FIELDS,
     run: ({ reprise, param }) => reprise.schedules.get(param('name')),
   }),
   route({
@@ -83,6 +92,7 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'viewer',
     query: pageSchema,
     response: listOf(historyLineSchema),
+    viewerFields: listFields(HISTORY_LINE_FIELDS),
     run: ({ reprise, param, query }) => reprise.schedules.history(param('name'), query),
   }),
   ...(Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]).map((verb) =>
@@ -110,6 +120,7 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'viewer',
     query: recurrenceSchema,
     response: cronPreviewSchema,
+    viewerFields: CRON_PREVIEW_FIELDS,
     run: ({ reprise, query }) => reprise.schedules.preview(query),
   }),
 ];

@@ -5,6 +5,7 @@ import { insightsRequestSchema, insightsSchema } from '../../../core/stats/insig
 import { causesRequestSchema } from '../../../dlq/causes.ts';
 import { INSIDE } from '../../../library/reprise.ts';
 import { type Route, route } from '../../route.ts';
+import { CAUSE_FIELDS, INSIGHTS_FIELDS, listFields } from '../../viewer-fields.ts';
 
 export const observingRoutes: readonly Route[] = [
   route({
@@ -14,6 +15,7 @@ export const observingRoutes: readonly Route[] = [
     role: 'viewer',
     query: causesRequestSchema,
     response: listOf(causeInfoSchema),
+    viewerFields: listFields(CAUSE_FIELDS),
     run: ({ dlq, query }) => dlq.causes(query),
   }),
   route({
@@ -23,6 +25,7 @@ export const observingRoutes: readonly Route[] = [
     role: 'viewer',
     query: insightsRequestSchema,
     response: insightsSchema,
+    viewerFields: INSIGHTS_FIELDS,
     run: ({ dlq, query }) => dlq.insights(query),
   }),
   route({

@@ -1,0 +1,129 @@
+import type { ViewerFields } from './filter-for-viewer.ts';
+
+// What a viewer may see of each kind of reply. The names are written out, and not taken from the schemas, so that a new
+// field stays hidden until someone adds it here. Payloads, and whatever a handler returned, received or logged, are hidden.
+
+/** Rules that show the named fields. The names are separated by spaces. */
+function shown(...lines: string[]): ViewerFields {
+  return Object.fromEntries(lines.flatMap((line) => line.split(' ')).map((name) => [name, 'shown']));
+}
+
+/** The rules for a list of items with its total. */
+export function listFields(items: ViewerFields): ViewerFields {
+  return { items, total: 'shown' };
+}
+
+export const CALLER_FIELDS = shown('kind name role');
+
+export const JOB_FIELDS = shown('id queue status running attempts createdAt dueAt');
+
+const ATTEMPT_FIELDS: ViewerFields = {
+  ...shown('number trigger actor revision startedAt durationMs outcome'),
+  ...shown('step error errorCode errorDetail stack resultTruncated'),
+  steps: shown('name durationMs outcome'),
+  logs: 'emptyList',
+  response: 'null',
+  result: 'null',
+};
+
+const CONTENT_FIELDS: ViewerFields = {
+  payload: 'omitted',
+  revisions: { ...shown('revision replacedAt replacedBy attempts'), payloadText: 'omitted' },
+  result: 'null',
+  resultTruncated: 'shown',
+  history: ATTEMPT_FIELDS,
+};
+
+export const JOB_DETAIL_FIELDS: ViewerFields = { ...JOB_FIELDS, ...CONTENT_FIELDS };
+
+const ENTRY_FIELDS: ViewerFields = {
+  ...shown('id status version running queue integrationId vendor pipelineId'),
+  ...shown('eventName eventType messageId anonymousId userId'),
+  ...shown('error errorCode errorDetail reason step causeId'),
+  ...shown('attempts retriesUsed maxRetries nextRetryAt replayId firstFailedAt lastFailedAt'),
+  searchKeys: shown('path value'),
+};
+
+export const ENTRY_PAGE_FIELDS: ViewerFields = { events: ENTRY_FIELDS, ...shown('total limit offset cursor') };
+
+export const ENTRY_DETAIL_FIELDS: ViewerFields = { ...ENTRY_FIELDS, createdAt: 'shown', ...CONTENT_FIELDS };
+
+const ENTRY_COUNT_FIELDS = shown('retrying pending replaying resolved discarded');
+
+export const CAUSE_FIELDS: ViewerFields = {
+  ...shown('id queue step errorCode errorDetail pattern count firstSeenAt lastSeenAt trend direction hint'),
+  ...shown('retries curedByRetry replays curedByReplay edits curedByEdit'),
+  counts: ENTRY_COUNT_FIELDS,
+  sample: shown('id error'),
+};
+
+const FILTER_FIELDS = shown(
+  'q ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId',
+  'replayId everInReplay auditId everInAudit running from to timeField',
+);
+
+export const AUDIT_FIELDS: ViewerFields = {
+  ...shown('id at actor action outcome count targets message'),
+  filter: FILTER_FIELDS,
+};
+
+const PROGRESS_FIELDS = shown('total sent resolved failed left returned');
+
+export const REPLAY_FIELDS: ViewerFields = {
+  ...shown('id status actor rate canary createdAt endedAt'),
+  ...PROGRESS_FIELDS,
+  filter: FILTER_FIELDS,
+  causes: { ...shown('causeId queue step pattern canaries verdict reason'), ...PROGRESS_FIELDS },
+};
+
+const COUNT_FIELDS = { ...ENTRY_COUNT_FIELDS, ...shown('queued running succeeded retryingNow waitingToRetry') };
+
+const HELD_FIELDS = shown('queue reason count since');
+
+export const STATS_FIELDS: ViewerFields = { ...COUNT_FIELDS, ...shown('held total last24h'), heldQueues: HELD_FIELDS };
+
+export const QUEUE_FIELDS: ViewerFields = {
+  ...shown('name paused kind vendor concurrency timeoutMs workers oldestDueAt'),
+  retry: { ...shown('maxRetries jitter ttlMs'), waits: shown('baseMs factor maxMs') },
+  rateLimit: shown('max perMs'),
+  breaker: shown('state recentFailures reason openedAt nextProbeAt failures cooldownMs maxCooldownMs holdForMs'),
+  held: HELD_FIELDS,
+  counts: COUNT_FIELDS,
+};
+
+export const WORKER_FIELDS = shown('id host pid queues startedAt seenAt');
+
+const MEASURE_FIELDS: ViewerFields = {
+  ...shown('attempts succeeded failed errorRate firstFailures recovered deadLetters unrecovered recoveryRate'),
+  durationMs: shown('p50 p95 p99'),
+};
+
+export const INSIGHTS_FIELDS: ViewerFields = {
+  ...shown('from to intervalMs'),
+  total: MEASURE_FIELDS,
+  series: { ...shown('at'), ...MEASURE_FIELDS },
+  queues: { ...shown('queue'), ...MEASURE_FIELDS },
+  steps: { ...shown('queue step'), ...MEASURE_FIELDS },
+};
+
+export const CRON_PREVIEW_FIELDS = shown('description nextRuns');
+
+const RUN_FIELDS = shown('number jobId trigger actor dueAt status skipped nextRetryAt');
+
+export const SCHEDULE_FIELDS: ViewerFields = {
+  ...shown('name status source queue cron timezone retries suspendAfter notify removedChannels'),
+  ...shown('nextRunAt failures unfinishedJobId unfinishedQueue'),
+  ...CRON_PREVIEW_FIELDS,
+  recentRuns: RUN_FIELDS,
+};
+
+export const SCHEDULE_DETAIL_FIELDS: ViewerFields = { ...SCHEDULE_FIELDS, payload: 'omitted' };
+
+export const HISTORY_LINE_FIELDS: ViewerFields = {
+  ...shown('attempt replayedBy startedAt lateMs durationMs outcome step error'),
+  run: RUN_FIELDS,
+};
+
+export const CHANNEL_FIELDS = shown('name kind source events queues schedules queue workers paused error');
+
+export const NOTIFICATION_FIELDS = shown('id channel event title createdAt status error');
