@@ -86,7 +86,7 @@ export function explainNetworkError(error: unknown, call: Call = {}): NetworkErr
   const [, words, advise] = early ?? AT_ANY_TIME.find(matches) ?? [];
   if (!words) return { code, reason: own, unsent };
   // OpenSSL's message names its thread and its source file, and has the reason between them.
-  const brief = /:SSL periodicTasks:[^:]*:([^:]+)/.exec(own)?.[1] ?? own;
+  const brief = /:SSL routines:[^:]*:([^:]+)/.exec(own)?.[1] ?? own;
   const advice = advise?.(call);
   return { code, reason: `${words} (${brief})${advice ? `. ${advice}` : ''}`, unsent };
 }
