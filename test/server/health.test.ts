@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { apiClient } from '../support/api-client.ts';
 import { closedPort, startReceiver } from '../support/receiver.ts';
 import { folderWithConfig, runServe } from '../support/server-process.ts';
@@ -36,6 +36,26 @@ schedules: { often: { queue: orders, cron: "* * * * * *" } }`);
   expect(await statuses()).toEqual(whenNotServing);
   held[0]?.end();
   expect(await exited).toBe(0);
+});
+
+test('while it starts, a page of another site can read the 503 of an event route, and of no other route', async () => {
+  const folder = folderWithConfig('{}');
+  const port = await closedPort();
+  const lock = new Database(join(folder, 'reprise.db')).exec('pragma journal_mode = wal; begin immediate');
+  onTestFinished(() => void lock.close());
+  runServe(folder, {}, ['--port', String(port)]);
+  const ask = async (method: string, path: string) => {
+    const { status, headers } = await fetch(`http://127.0.0.1:${port}${path}`, { method });
+    return [status, headers.get('access-control-allow-origin'), headers.get('access-control-expose-headers')];
+  };
+  await waitFor(() => ask('GET', '/healthz'));
+
+  for (const path of ['/v1/track', '/v1/t', '/v1/batch/', '/v1/import', '/v1/m']) {
+    expect(await ask('OPTIONS', path), path).toEqual([204, '*', 'retry-after']);
+    expect(await ask('POST', path), path).toEqual([503, '*', 'retry-after']);
+  }
+  for (const method of ['OPTIONS', 'POST'])
+    expect(await ask(method, '/v1/queues/orders/jobs')).toEqual([503, null, null]);
 });
 
 test('a health port in use stops it, and names the flag', async () => {
