@@ -213,3 +213,20 @@ test('while entries are only retrying, the causes and a replay lead to the comma
   expect(elsewhere).toBe('0 entries match step=other. Nothing was changed.\n');
   expect(await ok(`${/reprise (dlq retry-waiting .*)/.exec(causes)?.[1]}`)).toContain('Made 1 retry due now');
 });
+
+test('a finished replay says whether all or some of its entries failed again', async () => {
+  const { ok, run, orders } = await startInstallation();
+  orders.work(({ payload }) => (payload === 'bad' ? Promise.reject(new PermanentError('Still broken')) : undefined));
+  for (const [message, payloads] of Object.entries({ all: ['bad', 'bad'], some: ['bad', 'good'], none: ['good'] })) {
+    for (const payload of payloads) await orders.addFailed(payload, new PermanentError(message));
+    const { items } = JSON.parse(await ok('dlq causes --json'));
+    const cause = items.find(({ pattern }: { pattern: string }) => pattern === message).id;
+    await run(`dlq replay --cause ${cause} --canary 0 --yes --watch`);
+  }
+  const table = await ok('replays');
+  expect(table).toMatch(
+    /Finished: none left +1 +1 +0 .*\n.*Finished: some failed +2 +1 +1 .*\n.*Finished: all failed +2 +0 +2 /,
+  );
+  const [partlyFailed] = /replay_\d+(?= +Finished: some)/.exec(table) ?? [];
+  expect(await ok(`replays show ${partlyFailed}`)).toMatch(/Status +Finished: some failed/);
+});

@@ -22,10 +22,16 @@ const LABELS: Record<Replay['status'], string> = {
   cancelled: 'Cancelled: stopped',
 };
 
+/** A finished replay says whether entries failed again, because "finished" alone reads as a success. */
+function statusText({ status, resolved, failed }: Wire<Replay>): string {
+  if (status !== 'finished' || failed === 0) return LABELS[status];
+  return resolved === 0 ? 'Finished: all failed' : 'Finished: some failed';
+}
+
 /** The columns of a table of replays. */
 export const REPLAY_COLUMNS: readonly Column<Wire<Replay>>[] = [
   { title: 'Replay', cell: ({ id }) => id },
-  { title: 'Status', cell: ({ status }) => LABELS[status] },
+  { title: 'Status', cell: statusText },
   { title: 'Total', cell: ({ total }) => total },
   { title: 'Resolved', cell: ({ resolved }) => resolved },
   { title: 'Failed', cell: ({ failed }) => failed },
@@ -120,7 +126,7 @@ function describe(replay: Wire<Replay>): string[] {
 function summary(replay: Wire<Replay>): string {
   return fieldsOf([
     ['Replay', replay.id],
-    ['Status', LABELS[replay.status]],
+    ['Status', statusText(replay)],
     ['Entries', progressText(replay)],
     ['Filter', filterText(replay.filter)],
     ['Pace', `up to ${replay.rate} a second, with ${canaryText(replay.canary)}`],
