@@ -112,6 +112,22 @@ test('a test of a channel succeeds only if the message was sent', async () => {
   expect(misspelt).toContain('Did you mean "down"?');
 });
 
+test('the list of channels says which are paused and which are failing', async () => {
+  const { ok, reprise } = await startInstallation();
+  const receiver = await startReceiver((response, { path }) => response.writeHead(path === '/down' ? 400 : 200).end());
+  for (const name of ['up', 'down', 'held']) reprise.channel(name, { webhook: { url: `${receiver.url}/${name}` } });
+  await reprise.notifications.channels();
+  expect(await ok('channels list')).not.toMatch(/paused|failing/);
+
+  await reprise.dlq.pauseQueue('reprise:notify:held');
+  const { id } = await reprise.notifications.test('down');
+  await waitFor(async () => expect((await reprise.job(id))?.status).toBe('pending'));
+  expect((await ok('channels list')).match(/^.* is (paused|failing).*$/gm)).toEqual([
+    'down is failing: The receiver answered HTTP 400',
+    'held is paused: its messages wait until the queue reprise:notify:held is resumed.',
+  ]);
+});
+
 test('the error that opened a breaker is shown wherever the breaker is', async () => {
   const { run, reprise, orders } = await startInstallation('a server', { breaker: { cooldown: '10m' } });
   orders.work(() => Promise.reject(Object.assign(new Error('The warehouse is down'), { code: 503 })));
