@@ -5,11 +5,14 @@ import { toUser, type UserRow } from '../store/queries/access/users.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 
-/** Only a sign-in earns more, so a stranger cannot fill the audit log, however long they try. */
-const MOST_RECORDS = 20;
+/**
+ * The most failed sign-ins that are audited for one user. Only a successful sign-in resets the count, so an attacker
+ * cannot fill the audit log.
+ */
+const MAX_RECORDS = 20;
 
-/** All the names that are nobody's share one ration. */
-const NOBODYS_BUCKET = 'failed sign-ins';
+/** Failed sign-ins with unknown user names all share one quota. */
+const UNKNOWN_USER_BUCKET = 'failed sign-ins';
 
 /** Records a failed sign-in. What was typed is left out, as people do type their password where the name belongs. */
 export function auditFailedSignIn(store: Store, user: UserRow | undefined): Promise<void> {
@@ -22,8 +25,8 @@ export function auditFailedSignIn(store: Store, user: UserRow | undefined): Prom
     message: user ? 'The password is wrong.' : "The name is no user's.",
   } as const;
   return writeAuditWithinQuota(store, record, {
-    bucket: user ? bucketOf(user) : NOBODYS_BUCKET,
-    most: MOST_RECORDS,
+    bucket: user ? bucketOf(user) : UNKNOWN_USER_BUCKET,
+    most: MAX_RECORDS,
     endsAt: store.now() + LONGEST_MS,
     lastWords: ` No more are recorded until ${user ? 'this' : 'a'} user signs in.`,
   });
@@ -31,9 +34,9 @@ export function auditFailedSignIn(store: Store, user: UserRow | undefined): Prom
 
 /** After a sign-in, failures are recorded again. */
 export function resetQuotasStatement(user: UserRow): Statement {
-  return forgetTriesStatement([bucketOf(user), NOBODYS_BUCKET]);
+  return forgetTriesStatement([bucketOf(user), UNKNOWN_USER_BUCKET]);
 }
 
 function bucketOf({ id }: UserRow): string {
-  return `${NOBODYS_BUCKET} of ${id}`;
+  return `${UNKNOWN_USER_BUCKET} of ${id}`;
 }

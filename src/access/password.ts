@@ -1,15 +1,21 @@
 import { randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
 import { RepriseError } from '../core/reprise-error.ts';
 
-/** scrypt's N, r and p, which take 32 MiB. A hash names its own, so these can rise. */
+/**
+ * scrypt's parameters N, r and p, which take 32 MiB. Each hash stores its own parameters, so these can be raised
+ * without breaking stored passwords.
+ */
 const COST = [2 ** 15, 8, 3];
 const KEY_BYTES = 32;
-const MOST_WAITING = 32;
+const MAX_WAITING = 32;
 
-/** Checked in place of an unknown user's, so that the answer takes as long. */
-const NOBODYS_HASH = format(Buffer.alloc(16), Buffer.alloc(KEY_BYTES));
+/**
+ * For an unknown user, the password is checked against this hash. The response then takes as long as for a real user,
+ * and does not reveal which names exist.
+ */
+const DUMMY_HASH = format(Buffer.alloc(16), Buffer.alloc(KEY_BYTES));
 
-let line: Promise<unknown> = Promise.resolve();
+let lastInQueue: Promise<unknown> = Promise.resolve();
 let waiting = 0;
 
 export async function hashPassword(password: string): Promise<string> {
@@ -17,10 +23,13 @@ export async function hashPassword(password: string): Promise<string> {
   return format(salt, await derive(password, salt, COST));
 }
 
-/** `isTrusted` is for a browser that has signed in before, which strangers who fill the line must not keep out. */
+/**
+ * Checks a password against its hash. `isTrusted` is for a browser that has signed in before. Its check is queued even
+ * when the queue is full, so that a flood of sign-ins cannot lock the user out.
+ */
 export async function verifyPassword(
   password: string,
-  hash: string = NOBODYS_HASH,
+  hash: string = DUMMY_HASH,
   { isTrusted = false } = {},
 ): Promise<boolean> {
   const [, cost = '', salt = '', key = ''] = hash.split('$');
@@ -32,25 +41,28 @@ function format(salt: Buffer, key: Buffer): string {
   return ['scrypt', COST.join(','), salt.toString('base64'), key.toString('base64')].join('$');
 }
 
-/** One at a time: a flood of sign-ins must not take the threads that deliveries need for DNS and files. */
+/**
+ * Runs scrypt for one password at a time, so that a flood of sign-ins cannot occupy the thread pool that deliveries
+ * need for DNS and files.
+ */
 async function derive(
   password: string,
   salt: Buffer,
   [N, r, p]: readonly number[],
   isTrusted = false,
 ): Promise<Buffer> {
-  if (waiting >= MOST_WAITING && !isTrusted)
+  if (waiting >= MAX_WAITING && !isTrusted)
     throw new RepriseError('unavailable', 'Too many passwords are being checked at once. Try again.');
   waiting++;
-  const derived = line.then(
+  const derived = lastInQueue.then(
     () =>
       new Promise<Buffer>((resolve, reject) => {
-        // Keyboards differ in how they compose the same letter.
+        // The password is normalized because keyboards can encode the same accented letter in different ways.
         scrypt(password.normalize('NFKC'), salt, KEY_BYTES, { N, r, p, maxmem: 2 ** 28 }, (error, key) =>
           error ? reject(error) : resolve(key),
         );
       }),
   );
-  line = derived.catch(() => {}).then(() => waiting--);
+  lastInQueue = derived.catch(() => {}).then(() => waiting--);
   return derived;
 }

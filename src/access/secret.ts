@@ -5,7 +5,10 @@ export function newSecret(): string {
   return randomBytes(24).toString('hex');
 }
 
-/** A secret is long and random, so a quick hash is enough. Comparing hashes also gives nothing away by its timing. */
+/**
+ * A secret is long and random, so a fast hash is enough. The time that it takes to compare two hashes also reveals
+ * nothing about the secret.
+ */
 export function hashSecret(secret: string): string {
   return createHash('sha256').update(secret).digest('hex');
 }

@@ -36,57 +36,75 @@ export interface SignedIn {
   readonly cookies: Cookies;
 }
 
-/** Who is signed in. It is read on each request, so a change of role or a removal holds at once in every process. */
+/**
+ * Returns the signed-in user, or null. The database is read on each request, so a change of role or a removal takes
+ * effect at once in every process.
+ */
 export async function findSession(store: Store, cookies: Cookies): Promise<Caller | null> {
   const user = await userOf(store, 'session', cookies);
   return user ? callerOf(user) : null;
 }
 
-/** Why cookies that `findSession` refused sign nobody in. Undefined if they hold no session at all. */
+/** Says why a session that `findSession` refused has ended. Undefined if the request has no session cookie. */
 export async function findSessionEnd(store: Store, { session }: Cookies): Promise<SessionEnd | undefined> {
   return session ? readSessionEnd(store, hashSecret(session)) : undefined;
 }
 
-/** An unknown name gets the same work, and the same answers, as a wrong password. */
-export async function signIn(store: Store, name: string, password: string, held: Cookies): Promise<SignedIn> {
-  const [named, ofDevice] = await Promise.all([readUserNamed(store, name), userOf(store, 'device', held)]);
+/**
+ * Signs a user in. An unknown name takes the same time, and gets the same error, as a wrong password, so that nobody
+ * can find out which names exist.
+ */
+export async function signIn(store: Store, name: string, password: string, requestCookies: Cookies): Promise<SignedIn> {
+  const [named, ofDevice] = await Promise.all([readUserNamed(store, name), userOf(store, 'device', requestCookies)]);
   const isTrusted = Boolean(named && named.id === ofDevice?.id);
-  const untake = await takeTry(store, name, isTrusted ? 'device' : 'stranger');
+  const refundTry = await takeTry(store, name, isTrusted ? 'device' : 'stranger');
   return retryOnConflict(async (isRepeat) => {
     const user = isRepeat ? await readUserNamed(store, name) : named;
     const isRight = await verifyPassword(password, user?.passwordHash, { isTrusted });
-    if (user && isRight) return openSession(store, user, 'sign_in', held, [updateUserStatement(user, {}), untake]);
+    if (user && isRight)
+      return openSession(store, user, 'sign_in', requestCookies, [updateUserStatement(user, {}), refundTry]);
     await auditFailedSignIn(store, user);
     throw new RepriseError('unauthorized', 'The name or the password is wrong.');
   });
 }
 
-export async function signOut(store: Store, held: Cookies): Promise<void> {
-  const user = await userOf(store, 'session', held);
-  if (!user || !held.session) return;
-  await store.write([deleteCookieStatement(hashSecret(held.session)), await auditOwn(store, user, 'sign_out')]);
+export async function signOut(store: Store, requestCookies: Cookies): Promise<void> {
+  const user = await userOf(store, 'session', requestCookies);
+  if (!user || !requestCookies.session) return;
+  await store.write([
+    deleteCookieStatement(hashSecret(requestCookies.session)),
+    await auditOwn(store, user, 'sign_out'),
+  ]);
 }
 
 /** Ends all the user's sessions, and opens a new one. */
-export function changePassword(store: Store, current: string, next: string, held: Cookies): Promise<SignedIn> {
+export function changePassword(
+  store: Store,
+  current: string,
+  next: string,
+  requestCookies: Cookies,
+): Promise<SignedIn> {
   return retryOnConflict(async () => {
-    const user = await userOf(store, 'session', held);
+    const user = await userOf(store, 'session', requestCookies);
     if (!user) throw new RepriseError('unauthorized', 'Your session has ended. Sign in again.');
     await takeTry(store, user.name, 'session');
     if (!(await verifyPassword(current, user.passwordHash, { isTrusted: true })))
       throw new RepriseError('forbidden', 'The current password is wrong.');
     const passwordHash = await hashPassword(next);
     const statements = [updateUserStatement(user, { passwordHash }), ...afterNewPassword(user)];
-    return openSession(store, { ...user, passwordHash }, 'change_password', held, statements);
+    return openSession(store, { ...user, passwordHash }, 'change_password', requestCookies, statements);
   });
 }
 
-/** Runs `first`, which must leave the user as given, and in the same transaction replaces the browser's cookies. */
+/**
+ * Runs the statements `first`, and replaces the browser's cookies in the same transaction. After `first`, the stored
+ * user must match `user`, or the write fails with a conflict.
+ */
 export async function openSession(
   store: Store,
   user: UserRow,
   action: string,
-  held: Cookies,
+  requestCookies: Cookies,
   first: readonly Statement[],
 ): Promise<SignedIn> {
   const now = store.now();
@@ -96,7 +114,7 @@ export async function openSession(
     updateUserStatement(user, { lastSignInAt: now }),
     deleteExpiredCookiesStatement(user.id, now - KEPT_EXPIRED_MS),
     ...(['session', 'device'] as const).flatMap((kind) => [
-      deleteCookieStatement(hashSecret(held[kind] ?? '')),
+      deleteCookieStatement(hashSecret(requestCookies[kind] ?? '')),
       insertCookieStatement(kind, hashSecret(cookies[kind]), user.id, now + LIFETIMES_MS[kind]),
     ]),
     resetQuotasStatement(user),

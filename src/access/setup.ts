@@ -9,10 +9,14 @@ import { hashSecret, newSecret } from './secret.ts';
 import { openSession, type SignedIn } from './sessions.ts';
 import { planUser } from './user-changes.ts';
 
-/** The link is printed, and what is printed often ends up in a log that many can read. */
+/**
+ * The setup code expires after a day, because its link is printed and may end up in a log that many people can read.
+ */
 const LIFETIME_MS = 86_400_000;
 
-/** A code that sets up the first admin, in place of any earlier one. Null once there is a user. */
+/**
+ * Makes a code for creating the first admin, which replaces any earlier code. Returns null if a user exists already.
+ */
 export async function issueSetupCode(store: Store): Promise<string | null> {
   const code = newSecret();
   return (await writeSetupCode(store, { hash: hashSecret(code), expiresAt: store.now() + LIFETIME_MS })) ? code : null;

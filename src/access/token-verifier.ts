@@ -5,21 +5,21 @@ import type { Caller } from './caller.ts';
 import { hashSecret } from './secret.ts';
 
 /** How long another process may still accept a revoked token. */
-const TRUST_MS = 1000;
+const CACHE_MS = 1000;
 
-/** How often a token's use is written down. */
-const NOTE_USE_MS = 60_000;
+/** How often the time of a token's last use is written to the database. */
+const RECORD_USE_MS = 60_000;
 
-/** Finds whose token a request carries, without a read or a write for each request. */
+/** Finds the caller that a token belongs to. Results are cached briefly, so that most requests need no query. */
 export class TokenVerifier {
   readonly #runtime: Runtime;
-  readonly #recent = new LRUCache<string, Promise<Caller | null>>({ max: 1000, ttl: TRUST_MS });
+  readonly #recent = new LRUCache<string, Promise<Caller | null>>({ max: 1000, ttl: CACHE_MS });
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
   }
 
-  /** Null if the token is nobody's. */
+  /** Returns null if the token is unknown or has been revoked. */
   async verify(token: string): Promise<Caller | null> {
     const hash = hashSecret(token);
     const recent = this.#recent.get(hash);
@@ -35,7 +35,7 @@ export class TokenVerifier {
     }
   }
 
-  /** Makes a revocation hold at once in this process. */
+  /** Clears the cache, so that a revoked token is refused at once in this process. */
   forget(): void {
     this.#recent.clear();
   }
@@ -44,8 +44,8 @@ export class TokenVerifier {
     const { store, events } = this.#runtime;
     const stored = await readTokenByHash(store, hash);
     if (!stored) return null;
-    // A database that is full must still let its operators look.
-    if (store.now() - (stored.lastUsedAt ?? -Infinity) >= NOTE_USE_MS)
+    // A failed write is only reported, so that operators can still use their tokens to read when the database is full.
+    if (store.now() - (stored.lastUsedAt ?? -Infinity) >= RECORD_USE_MS)
       await writeTokenUse(store, stored.id).catch(events.report);
     return { kind: 'token', name: stored.name, role: stored.role };
   }

@@ -43,12 +43,12 @@ export class Tokens extends Acting<{ engine: Engine; tokenVerifier: TokenVerifie
     });
   }
 
-  /** Ends a token: at once in this process, and within a second in the others. Gives it as it was. */
+  /** Revokes a token: at once in this process, and within a second in the others. Returns the revoked token. */
   revoke(idOrName: string): Promise<Token> {
     return this.perform(() =>
       retryOnConflict(async () => {
         const row = await readToken(this.store, validate(nameSchema, idOrName, 'token'));
-        // What was given may be the secret itself, so it is not repeated.
+        // The error does not quote the argument, because the caller may have passed the token's secret by mistake.
         if (!row) throw new RepriseError('not_found', 'There is no token with this id or name.');
         const token = toToken(row);
         const audit = await auditAccount(this.store, this.actor, 'revoke_token', token);
@@ -60,7 +60,10 @@ export class Tokens extends Acting<{ engine: Engine; tokenVerifier: TokenVerifie
   }
 }
 
-/** Makes the installation's first admin token. Gives null ever after. No operator asked for it, so it is not audited. */
+/**
+ * Makes the installation's first admin token. Every later call returns null. It is not audited, because no operator
+ * asked for it.
+ */
 export async function createFirstToken(store: Store): Promise<string | null> {
   const { created, statements } = await planToken(store, { name: 'admin', role: 'admin' });
   return (await unlessConflict(store.write([CLAIM_FIRST_TOKEN, ...statements]))) ? created.token : null;

@@ -7,7 +7,9 @@ import type { Store } from '../store/store.ts';
 import { hashPassword } from './password.ts';
 import { resetTriesStatement } from './throttle.ts';
 
-/** A new user, and the statements that store it. They are a `Conflict` if the name is taken. */
+/**
+ * Returns a new user and the statements that store it. Writing the statements throws a `Conflict` if the name is taken.
+ */
 export async function planUser(
   store: Store,
   { name, role, password }: NewUser,
@@ -24,7 +26,10 @@ export async function planUser(
   return { user, statements: [insertUserStatement(user), DELETE_SETUP_CODE, resetTriesStatement(name)] };
 }
 
-/** What follows the write of a new password. */
+/**
+ * The statements that go with a change of password: they end the user's sessions and reset the count of wrong
+ * passwords.
+ */
 export function afterNewPassword({ id, name }: UserRow): Statement[] {
   return [endSessionsStatement(id), resetTriesStatement(name)];
 }

@@ -78,7 +78,10 @@ export class Users extends Acting {
     );
   }
 
-  /** Throws if this is the last admin. The write is a `Conflict` if the other admin has gone by then. */
+  /**
+   * Throws if this user is the last admin. Otherwise it returns statements that make the write fail with a `Conflict`
+   * if the other admin is removed or demoted in the meantime.
+   */
   async #keepAnAdmin(leaving: UserRow): Promise<Statement[]> {
     if (leaving.role !== 'admin') return [];
     const other = (await readUsers(this.store)).find(({ id, role }) => role === 'admin' && id !== leaving.id);

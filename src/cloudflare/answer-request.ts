@@ -9,7 +9,10 @@ import { type Invocation, invoke } from './invocation.ts';
 import { RequestBody } from './request-body.ts';
 import type { WorkerSettings } from './worker-options.ts';
 
-/** The scheduled runs count as a live worker until they have been silent for this long, and for two of their gaps. */
+/**
+ * The scheduled runs are listed as a live worker until none has started for this long, or for twice the interval
+ * between the last two runs if that is longer.
+ */
 const CRON_SILENCE_MS = 900_000;
 
 /** The requests that one isolate serves share its 128 MB. */
@@ -42,7 +45,8 @@ async function answer(
   } catch (error) {
     if (settings && (hasCode(error, 'unavailable') || hasCode(error, 'not_found')))
       return respondWithError(error, report);
-    // A fault in the set-up is not for strangers to read, and a 4xx would make a client drop its events.
+    // The details of a configuration error go only to the log, because the caller is not authenticated. The status is
+    // 500, because a 4xx status would make a client drop its events.
     report(error);
     return respondWithError(new RepriseError('invalid_config', 'The Worker cannot start. Its log says why.'), report);
   }

@@ -7,11 +7,11 @@ import { readWorkerOptions, type WorkerOptions, type WorkerReprise } from './wor
 export interface RepriseWorker<Env> {
   /** Serves the API and the panel. */
   fetch(request: Request, env: Env, context?: { waitUntil(promise: Promise<unknown>): void }): Promise<Response>;
-  /** `tick`, for a cron trigger. */
+  /** The handler for a cron trigger. It calls `tick`. */
   scheduled(controller: unknown, env: Env): Promise<void>;
   /** Does one round of what is due, within the limits of one invocation. */
   tick(env: Env): Promise<RunReport>;
-  /** Gives `work` an instance of its own, as for adding jobs from your own handler. */
+  /** Opens an instance, passes it to `work`, and closes it. Use it to add jobs from your own handlers. */
   withReprise<Result>(env: Env, work: (reprise: WorkerReprise) => Promise<Result>): Promise<Result>;
 }
 
@@ -22,7 +22,7 @@ export function createWorker<Env>(optionsOf: (env: Env) => WorkerOptions): Repri
   return {
     fetch(request, env, context) {
       const answer = answerRequest(request, env, () => readWorkerOptions(optionsOf(env)));
-      // A client that hangs up must not stop an action half way.
+      // Cloudflare cancels a request when its client disconnects. `waitUntil` lets an action that has started finish.
       context?.waitUntil(answer);
       return answer;
     },

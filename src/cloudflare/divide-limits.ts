@@ -1,17 +1,23 @@
 import { MOST_CALLS } from '../destinations/vendors/vendor-batch.ts';
 import type { QueueRunner } from '../engine/jobs/queue-runner.ts';
 
-/** What is set aside for a handler's first job in a run, which then shows what its jobs take. */
+/**
+ * The subrequests that are reserved for a handler's first job in a scheduled run. After that job, the measured number
+ * is used.
+ */
 const UNKNOWN_CALLS = 5;
 
-/** What a run has left. */
-export interface Room {
+/** The numbers of jobs and subrequests that a scheduled run may still use. */
+export interface Capacity {
   readonly jobs: number;
   readonly subrequests: number;
 }
 
-/** What one call of a queue's handler is expected to take, and how many such calls a wave may make. */
-interface ExpectedCost extends Room {
+/**
+ * The jobs and subrequests that one call of a queue's handler is expected to use. `atOnce` is the most calls in one
+ * pass.
+ */
+interface ExpectedCost extends Capacity {
   readonly atOnce: number;
 }
 
@@ -27,23 +33,24 @@ export function expectedCostOf({ queue, task }: QueueRunner, seenCalls: number |
 }
 
 /**
- * How many jobs each queue may claim. It deals out one call of a handler at a time, so that the queues share alike.
- * `allSubrequests` is the run's limit: a handler that may want more still gets a run's first place.
+ * Returns how many jobs each queue may claim. The queues get one handler call each, round after round, so that they
+ * share the limits equally. `allSubrequests` is the limit of the whole run. A handler's expected cost is capped at that
+ * limit, so that even a very costly handler can run while no subrequest has been used.
  */
-export function divideLimits(costs: readonly ExpectedCost[], room: Room, allSubrequests: number): number[] {
+export function divideLimits(costs: readonly ExpectedCost[], capacity: Capacity, allSubrequests: number): number[] {
   const limits = costs.map(() => 0);
-  let { jobs, subrequests } = room;
+  let { jobs, subrequests } = capacity;
   const fairJobs = Math.ceil(jobs / costs.length);
-  for (let turn = 0, dealt = true; dealt; turn++) {
-    dealt = false;
+  for (let round = 0, assigned = true; assigned; round++) {
+    assigned = false;
     for (const [index, cost] of costs.entries()) {
       const calls = Math.min(cost.subrequests, allSubrequests);
       const taken = Math.min(cost.jobs, jobs, fairJobs);
-      if (turn >= cost.atOnce || calls > subrequests || taken <= 0) continue;
+      if (round >= cost.atOnce || calls > subrequests || taken <= 0) continue;
       limits[index] = (limits[index] ?? 0) + taken;
       jobs -= taken;
       subrequests -= calls;
-      dealt = true;
+      assigned = true;
     }
   }
   return limits;

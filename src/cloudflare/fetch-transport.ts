@@ -24,7 +24,7 @@ export function fetchTransport(url: URL, tls?: TlsOptions): Transport {
   };
 }
 
-/** A Worker's network errors have no code, and the breaker needs one. */
+/** In a Cloudflare Worker, network errors have no error code. This adds one, because the circuit breaker needs it. */
 function throwNetworkError(error: unknown): never {
   throw retryableError('ENETWORK', `The receiver did not answer: ${readThrown(error).message}`);
 }
@@ -33,7 +33,7 @@ async function readStart({ body }: Response): Promise<string> {
   if (!body) return '';
   const reader = body.getReader();
   const stop = (): void => void reader.cancel().catch(() => {});
-  const patience = setTimeout(stop, BODY_MS);
+  const timeout = setTimeout(stop, BODY_MS);
   const decoder = new TextDecoder();
   let text = '';
   while (text.length < KEPT_LENGTH) {
@@ -41,7 +41,7 @@ async function readStart({ body }: Response): Promise<string> {
     if (!chunk?.value) break;
     text += decoder.decode(chunk.value, { stream: true });
   }
-  clearTimeout(patience);
+  clearTimeout(timeout);
   stop();
   return text.slice(0, KEPT_LENGTH);
 }

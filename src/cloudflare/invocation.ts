@@ -24,7 +24,7 @@ export interface Invocation {
   readonly runs: Runs | null;
 }
 
-/** Opens an instance, has the queues declared, does `work`, and closes it. */
+/** Opens an instance, runs the user's `declare` function, calls `work`, and closes the instance. */
 export async function invoke<Result>(
   settings: WorkerSettings,
   env: unknown,

@@ -9,44 +9,56 @@ import type { Invocation } from './invocation.ts';
 import { OutOfQueries } from './query-meter.ts';
 import type { SubrequestMeter, SubrequestUsage } from './subrequest-meter.ts';
 
-/** Writing outcomes takes ids, causes, schedules, channels and breakers, and again after a conflict. */
+/**
+ * The queries that are reserved for recording outcomes. Recording needs ids, causes, schedules, channels and breakers,
+ * and may have to be repeated after a conflict.
+ */
 const RECORDING_QUERIES = 12;
 
-/** A probe is looked for before its claim, and a scheduled run checks that no other run of its schedule is unfinished. */
+/**
+ * The most queries that starting jobs takes: one to look for a breaker's probe job, one to claim, and one to check that
+ * a schedule has no other unfinished run.
+ */
 const STARTING_QUERIES = 3;
 
-/** How long after the end of its run a lease lasts, for the last outcomes to be written. */
+/**
+ * Leases last this much longer than the scheduled run's time limit, so that the last outcomes can still be recorded.
+ */
 const LEASE_MARGIN_MS = 30_000;
 
-/** For how long a wave goes on claiming from a queue whose rate limit lets only a few jobs go at a time. */
+/** For how long a pass keeps claiming from a queue whose rate limit allows only a few jobs at a time. */
 const RATE_LIMIT_WAIT_MS = 20_000;
 
 /** When running jobs are first checked for a discard. Each check costs a query, so each wait is twice the one before. */
 const FIRST_DISCARD_CHECK_MS = 1000;
 
-/** What a wave takes from one queue. */
+/** The jobs that a pass is to claim from one queue. */
 export interface QueueClaim {
   readonly runner: QueueRunner;
   readonly request: ClaimRequest;
-  /** Whether it is for one suspect with no job before or beside it, so that it is blamed if the platform ends the run. */
+  /**
+   * Whether the claim is for one job that is suspected of crashing, and that is the first and only job in progress in
+   * this scheduled run. If Cloudflare then kills the run, that job is blamed.
+   */
   readonly isAlone?: boolean;
 }
 
-/** What came of a share. */
+/** How many jobs a `QueueClaim` started, and what they used. */
 export interface QueueResult {
   readonly jobs: number;
-  /** The most subrequests that one of them made. */
+  /** The most subrequests that any one of the jobs made. */
   readonly calls: number;
 }
 
-/** The most queries that a wave over so many queues needs. Each queue's causes are read apart. */
+/** The most queries that a pass over this many queues needs. Each queue adds one query, to read its causes. */
 export function queriesOfPass(queues: number): number {
   return STARTING_QUERIES + RECORDING_QUERIES + queues;
 }
 
 /**
- * Claims from several queues in one query, runs all those jobs, and settles them together, which takes the fewest
- * queries. The queries for settling are kept back from the start. Leases outlast the run, so none is renewed.
+ * One pass of a scheduled run: it claims jobs from several queues in one query, runs them all, and records their
+ * outcomes together. This takes the fewest queries. The queries for recording are reserved from the start. The leases
+ * last longer than the scheduled run, so they are never renewed.
  */
 export class JobPass {
   readonly #invocation: Invocation;
@@ -89,12 +101,15 @@ export class JobPass {
     return this.#withinMs - this.#spentMs;
   }
 
-  /** Running out of queries loses nothing, and a later run goes on. */
+  /** Reports an error, unless the queries ran out. That loses no work, because a later scheduled run continues it. */
   readonly #report = (error: unknown): void => {
     if (!(error instanceof OutOfQueries)) this.#invocation.engine.runtime.events.report(error);
   };
 
-  /** Claims and starts a share's jobs: at once, or a few at a time under a rate limit. It adds to `tabs` for each job. */
+  /**
+   * Claims and starts one queue's jobs: all at once, or a few at a time under a rate limit. It adds one item to
+   * `usages` for each job.
+   */
   async #startAll(queueClaim: QueueClaim, usages: SubrequestUsage[]): Promise<void> {
     const { engine, queries } = this.#invocation;
     const { gate } = queueClaim.runner;
@@ -120,7 +135,7 @@ export class JobPass {
     const taskForJob = (): Task => {
       const usage = batchUsage ?? { calls: 0 };
       usages.push(usage);
-      return { ...task, handler: this.#subrequests.excusing(task.handler, usage) };
+      return { ...task, handler: this.#subrequests.snoozeOnLimit(task.handler, usage) };
     };
     const onEnded = (run: Run, result: Result): void => {
       this.#ended.push({ runner, run, result });
@@ -136,7 +151,10 @@ export class JobPass {
     return runs.length;
   }
 
-  /** Aborts the jobs that an operator discards meanwhile, and at the end of the run those that are left. */
+  /**
+   * Waits for the handlers. It aborts any job that an operator discards meanwhile, and all jobs that are still running
+   * at the time limit.
+   */
   async #awaitHandlers(): Promise<void> {
     const { engine, settings, queries } = this.#invocation;
     const { leases } = engine.parts.services;

@@ -12,16 +12,19 @@ import type { Statement } from '../store/statement.ts';
 
 /** Writes a Worker's declarations to the database when they have changed, and not at each of its invocations. */
 export class Publisher {
-  /** For the instance to use. */
+  /**
+   * The driver that the instance must use. While `publish` collects the queues' statements, this driver captures them
+   * instead of running them.
+   */
   readonly driver: Driver;
-  #heldBack: Statement[] | null = null;
+  #captured: Statement[] | null = null;
 
   constructor(driver: Driver) {
     this.driver = {
       ...driver,
       run: async (mode, statements) => {
-        if (!this.#heldBack) return driver.run(mode, statements);
-        this.#heldBack.push(...statements);
+        if (!this.#captured) return driver.run(mode, statements);
+        this.#captured.push(...statements);
         return statements.map(() => []);
       },
     };
@@ -30,9 +33,9 @@ export class Publisher {
   async publish(runtime: Runtime, schedules: Record<string, ScheduleOptions>, lastDigest?: string): Promise<void> {
     const { store, queues } = runtime;
     const statements: Statement[] = [];
-    this.#heldBack = statements;
+    this.#captured = statements;
     await queues.publish();
-    this.#heldBack = null;
+    this.#captured = null;
     const digest = hashSecret(JSON.stringify([statements.map(({ sql, input }) => [sql.values, input]), schedules]));
     if (digest === lastDigest) return;
 

@@ -1,7 +1,9 @@
 import { RepriseError } from '../core/reprise-error.ts';
 import type { D1Binding } from '../store/d1/d1-driver.ts';
 
-/** Its code is `closed`, as this invocation has no use for trying again. */
+/**
+ * Thrown when an invocation has no queries left. Its code is `closed`, so that nothing retries within this invocation.
+ */
 export class OutOfQueries extends RepriseError {
   constructor(limit: number) {
     super(
@@ -34,7 +36,7 @@ export class QueryMeter {
     return this.limit - this.used - this.#reserved;
   }
 
-  /** Does `work` so that `count` queries are still left after it. */
+  /** Runs `work` with `count` queries reserved, so that they are still available afterwards. */
   async reserving<Result>(count: number, work: () => Promise<Result>): Promise<Result> {
     this.#reserved += count;
     try {

@@ -16,8 +16,9 @@ export class RequestBody implements AsyncIterable<Uint8Array> {
   }
 
   /**
-   * The runtime closes the connection if the reply comes before the body's end, and a client that is still sending
-   * then sees a reset instead of the refusal. A Worker cannot read after it has replied, so this comes first.
+   * Reads and discards the rest of a refused body. Cloudflare closes the connection if the reply is sent before the
+   * body has ended, and a client that is still sending then sees a connection reset instead of the error. A Worker
+   * cannot read after it has replied, so call this before replying.
    */
   async discardRest(): Promise<void> {
     const deadline = setTimeout(() => this.#reader?.cancel().catch(() => {}), LINGER_MS);
@@ -30,7 +31,10 @@ export class RequestBody implements AsyncIterable<Uint8Array> {
     }
   }
 
-  /** The runtime allows one read at a time, and a reader that has given up may have left one open. */
+  /**
+   * Cloudflare allows one read at a time, and an earlier reader may have left a read pending. So each read waits for
+   * the one before.
+   */
   #read(): Promise<IteratorResult<Uint8Array>> {
     this.#reader ??= this.#stream?.getReader();
     const read = this.#latestRead.then(() => this.#reader?.read() ?? ({ done: true, value: undefined } as const));

@@ -22,26 +22,41 @@ export interface RunReport {
   readonly subrequests: number;
 }
 
-/** The parts of a run's queries that preparing may take, and that are kept for tidying. Each fits its longest step. */
+/**
+ * The share of a run's queries that preparation may use, and the share that is reserved for maintenance. Each is enough
+ * for the longest task of its phase.
+ */
 const PREPARING_SHARE = 0.26;
-const TIDYING_SHARE = 0.2;
+const MAINTENANCE_SHARE = 0.2;
 
 const QUEUES_IN_PASS = 8;
 const POLL_QUERIES = 2;
 
-/** A slice costs several queries, so it is as large as a rate for each second allows. */
+/**
+ * Releasing a batch of a replay's entries costs several queries, so each batch holds a whole second's worth at the
+ * replay's rate.
+ */
 const REPLAY_SLICE_MS = 1000;
 
-/** The rare chores are done in one of so many runs. */
-const RARELY = 12;
+/** The maintenance tasks that are rarely needed are done once in this many runs. */
+const RARE_MAINTENANCE_RUNS = 12;
 
-/** How far past its time a run still applies bulk actions, which a job that takes all of it must not starve. */
-const LAST_CHORES_MS = 5000;
+/**
+ * Bulk actions are still applied for this long after the run's time limit. Otherwise a job that uses all the time in
+ * every run would block them for ever.
+ */
+const BULK_OVERTIME_MS = 5000;
 
-/** Its multiples spread evenly over the queues, however many there are. */
+/**
+ * Used to choose the queue that a run starts with. The fractional parts of its multiples are spread evenly between 0
+ * and 1, so every queue goes first about equally often.
+ */
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
-/** One round of what is due, within an invocation's limits: it prepares, runs jobs in waves, and tidies. */
+/**
+ * Does the work that is due, within the limits of one invocation. It has three phases: preparation (expired leases,
+ * schedules and replays), running jobs in passes, and maintenance.
+ */
 export class ScheduledRun {
   readonly #invocation: Invocation;
   readonly #subrequests: SubrequestMeter;
@@ -62,19 +77,22 @@ export class ScheduledRun {
     const share = (part: number): number => Math.round(settings.limits.queries * part);
     return this.#subrequests.charge({ calls: 0 }, async () => {
       await queries.reserving(Math.max(0, queries.left - share(PREPARING_SHARE)), () => this.#prepare());
-      await queries.reserving(share(TIDYING_SHARE), () => this.#sideBySide([this.#work()]));
-      await this.#tidy();
+      await queries.reserving(share(MAINTENANCE_SHARE), () => this.#awaitAll([this.#work()]));
+      await this.#maintain();
       return { attempts: engine.attempts, queries: queries.used, subrequests: this.#subrequests.used };
     });
   }
 
-  /** The time left of a part of the run's limit. */
+  /** The milliseconds until the given fraction of the run's time limit has passed. */
   #timeLeft(part = 1): number {
     return this.#startedAt + this.#invocation.settings.limits.time * part - performance.now();
   }
 
-  /** Tasks that run together share their queries. One that runs out has lost nothing, and a later run goes on. */
-  async #sideBySide(tasks: readonly Promise<unknown>[]): Promise<void> {
+  /**
+   * Waits for concurrent tasks, whose statements are batched into shared D1 queries. Running out of queries is not
+   * reported as an error, because a later run continues the work.
+   */
+  async #awaitAll(tasks: readonly Promise<unknown>[]): Promise<void> {
     for (const task of await Promise.allSettled(tasks)) {
       if (task.status === 'rejected' && !(task.reason instanceof OutOfQueries))
         this.#invocation.engine.runtime.events.report(task.reason);
@@ -86,26 +104,26 @@ export class ScheduledRun {
     const { store } = engine.runtime;
     const at = store.now();
     const record = JSON.stringify({ count: this.#number, at, gapMs: at - (runs?.at ?? at) });
-    return this.#sideBySide([
+    return this.#awaitAll([
       store.write([rememberStatement('runs', record)]),
-      this.#beat(),
+      this.#writeHeartbeat(),
       engine.recoverLeases(),
-      this.#fire(),
-      this.#feed(),
+      this.#fireSchedules(),
+      this.#feedReplays(),
     ]);
   }
 
-  #beat(): Promise<void> {
+  #writeHeartbeat(): Promise<void> {
     const { runtime, parts } = this.#invocation.engine;
     return writeHeartbeat(runtime.store, { id: CRON_WORKER, ...runtime.process, queues: [...parts.upkeep.served] });
   }
 
-  #fire(): Promise<void> {
+  #fireSchedules(): Promise<void> {
     const { scheduler, runtime } = this.#invocation.engine;
     return this.#repeat(async () => (await scheduler.fire()) <= runtime.store.now());
   }
 
-  async #feed(): Promise<void> {
+  async #feedReplays(): Promise<void> {
     this.#replayAt = await this.#invocation.engine.parts.upkeep.feed(REPLAY_SLICE_MS);
   }
 
@@ -113,8 +131,8 @@ export class ScheduledRun {
     while ((await step()) && this.#timeLeft() > 0);
   }
 
-  /** Whether there is room for a wave, after so many other queries. */
-  #hasRoom(queriesFirst = 0): boolean {
+  /** Whether the limits allow another pass, after `queriesFirst` other queries have been made. */
+  #hasCapacity(queriesFirst = 0): boolean {
     const { queries, settings } = this.#invocation;
     const hasWork = this.#jobs < settings.limits.jobs && this.#subrequests.left > 0;
     return hasWork && this.#timeLeft(0.5) > 0 && queries.left >= queriesFirst + queriesOfPass(1);
@@ -122,59 +140,62 @@ export class ScheduledRun {
 
   async #work(): Promise<void> {
     const { runtime, parts } = this.#invocation.engine;
-    while (this.#hasRoom(POLL_QUERIES)) {
+    while (this.#hasCapacity(POLL_QUERIES)) {
       const due = { jobs: new Set<QueueRunner>(), suspect: new Set<QueueRunner>() };
       const { nextAllowedAt } = await parts.dispatcher.poll(({ runner }, what) => due[what].add(runner));
       const before = this.#jobs;
-      // They take turns to go first, so that jobs which kill their runs cannot stop all the others.
+      // Suspects (jobs that may have crashed an earlier run) and ordinary jobs go first in alternate runs. So jobs that
+      // crash every run cannot block all the others.
       const suspectsFirst = this.#number % 2 === 0;
-      if (suspectsFirst) await this.#runSuspects(this.#inTurn(due.suspect));
-      await this.#runJobs(this.#inTurn(due.jobs));
-      if (!suspectsFirst) await this.#runSuspects(this.#inTurn(due.suspect));
+      if (suspectsFirst) await this.#runSuspects(this.#rotated(due.suspect));
+      await this.#runJobs(this.#rotated(due.jobs));
+      if (!suspectsFirst) await this.#runSuspects(this.#rotated(due.suspect));
 
       const replaying = this.#replayAt < Infinity;
       if (this.#jobs > before && !replaying) continue;
       const waitMs = Math.min(nextAllowedAt, this.#replayAt) - runtime.store.now();
-      if (waitMs >= this.#timeLeft(0.5) || !this.#hasRoom(POLL_QUERIES)) return;
+      if (waitMs >= this.#timeLeft(0.5) || !this.#hasCapacity(POLL_QUERIES)) return;
       if (waitMs > 0) await runtime.sleep(waitMs);
-      if (replaying) await this.#invocation.queries.reserving(POLL_QUERIES + queriesOfPass(1), () => this.#feed());
+      if (replaying)
+        await this.#invocation.queries.reserving(POLL_QUERIES + queriesOfPass(1), () => this.#feedReplays());
     }
   }
 
-  /** Each run starts at another queue. */
-  #inTurn(runners: ReadonlySet<QueueRunner>): QueueRunner[] {
+  /** Rotates the list of queues, so that different runs start with different queues. */
+  #rotated(runners: ReadonlySet<QueueRunner>): QueueRunner[] {
     const all = [...runners];
     const first = Math.floor(((this.#number * GOLDEN_RATIO) % 1) * all.length);
     return [...all.slice(first), ...all.slice(0, first)];
   }
 
-  async #runJobs(line: QueueRunner[]): Promise<void> {
-    while (line.length > 0 && this.#hasRoom()) {
+  async #runJobs(waiting: QueueRunner[]): Promise<void> {
+    while (waiting.length > 0 && this.#hasCapacity()) {
       const count = Math.min(QUEUES_IN_PASS, this.#invocation.queries.left - queriesOfPass(0));
-      const runners = line.splice(0, count);
+      const runners = waiting.splice(0, count);
       const limits = this.#divideLimits(runners);
-      const shares = runners
+      const claims = runners
         .map((runner, index) => ({
           runner,
           request: { queue: runner.queue, lanes: ORDINARY_LANES, limit: limits[index] ?? 0 },
         }))
         .filter(({ request }) => request.limit > 0);
-      if (shares.length === 0) continue;
-      const queueResults = await this.#pass(shares);
-      // What others were promised and did not use may do for one that got no share.
-      line.push(...runners.filter((_, index) => limits[index] === 0));
-      for (const [index, { runner, request }] of shares.entries())
-        if (queueResults[index]?.jobs === request.limit) line.push(runner);
+      if (claims.length === 0) continue;
+      const queueResults = await this.#pass(claims);
+      // A queue that got no share tries again, because the other queues may have used less than their shares.
+      waiting.push(...runners.filter((_, index) => limits[index] === 0));
+      for (const [index, { runner, request }] of claims.entries())
+        if (queueResults[index]?.jobs === request.limit) waiting.push(runner);
     }
   }
 
   /**
-   * Runs suspects, with no other job beside them. The platform ends a run for all the CPU time that it has used, so a
-   * suspect that must run alone is only ever the first job of a run.
+   * Runs the jobs that are suspected of crashing an earlier run, with no ordinary job beside them. Cloudflare kills a
+   * run for its total CPU time, so a suspect that must run alone has to be the run's first job. Otherwise it could be
+   * blamed for the CPU time of earlier jobs.
    */
-  async #runSuspects(line: QueueRunner[]): Promise<void> {
+  async #runSuspects(waiting: QueueRunner[]): Promise<void> {
     const { store } = this.#invocation.engine.runtime;
-    for (let runner = line.shift(); runner && this.#hasRoom(2); runner = line.shift()) {
+    for (let runner = waiting.shift(); runner && this.#hasCapacity(2); runner = waiting.shift()) {
       const [most = 0] = this.#divideLimits([runner]);
       const suspect = most === 0 ? null : await readNextSuspect(store, runner.queue);
       if (!suspect) continue;
@@ -187,20 +208,20 @@ export class ScheduledRun {
       if (isAlone && this.#jobs > 0) continue;
       const request = requestForSuspects(runner.queue, suspect, isAlone ? 1 : Math.min(most, groupSizeOf(peers)));
       const [queueResult] = await this.#pass([{ runner, request, isAlone }]);
-      if (queueResult?.jobs === request.limit) line.push(runner);
+      if (queueResult?.jobs === request.limit) waiting.push(runner);
     }
   }
 
   #divideLimits(runners: readonly QueueRunner[]): number[] {
     const { limits } = this.#invocation.settings;
     const costs = runners.map((runner) => expectedCostOf(runner, this.#seenCalls.get(runner)));
-    const room = { jobs: limits.jobs - this.#jobs, subrequests: this.#subrequests.left };
-    return divideLimits(costs, room, limits.subrequests);
+    const capacity = { jobs: limits.jobs - this.#jobs, subrequests: this.#subrequests.left };
+    return divideLimits(costs, capacity, limits.subrequests);
   }
 
-  async #pass(shares: readonly QueueClaim[]): Promise<QueueResult[]> {
-    const queueResults = await new JobPass(this.#invocation, this.#subrequests, this.#timeLeft()).run(shares);
-    for (const [index, { runner }] of shares.entries()) {
+  async #pass(claims: readonly QueueClaim[]): Promise<QueueResult[]> {
+    const queueResults = await new JobPass(this.#invocation, this.#subrequests, this.#timeLeft()).run(claims);
+    for (const [index, { runner }] of claims.entries()) {
       const { jobs, calls } = queueResults[index] as QueueResult;
       this.#jobs += jobs;
       if (jobs > 0) this.#seenCalls.set(runner, Math.max(calls, this.#seenCalls.get(runner) ?? 0));
@@ -208,22 +229,25 @@ export class ScheduledRun {
     return queueResults;
   }
 
-  /** After the jobs, so that those which only waited for the cron are not taken to be overdue. */
-  #tidy(): Promise<void> {
+  /**
+   * Maintenance comes after the jobs, so that jobs which were only waiting for the cron trigger are not reported as
+   * overdue.
+   */
+  #maintain(): Promise<void> {
     const { engine, settings } = this.#invocation;
     const { runtime, parts } = engine;
     const { store } = runtime;
     const steps = parts.upkeep.housekeeper.steps();
-    return this.#sideBySide([
-      this.#beat(),
-      this.#fire(),
+    return this.#awaitAll([
+      this.#writeHeartbeat(),
+      this.#fireSchedules(),
       watchOverdue(store),
       closeUnusedBreakers(runtime),
-      // One step writes thousands of rows, which the Free plan's daily allowance has no room for.
+      // Merging segments writes thousands of rows in one step, which is too many for the Free plan's daily allowance.
       ...(settings.plan === 'paid' ? [new SegmentMerger(store).step()] : []),
-      parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -LAST_CHORES_MS),
+      parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -BULK_OVERTIME_MS),
       ...steps.map((step) => this.#repeat(step)),
-      ...(this.#number % RARELY === 0 ? INFREQUENT_TASKS.map((chore) => chore(store)) : []),
+      ...(this.#number % RARE_MAINTENANCE_RUNS === 0 ? INFREQUENT_TASKS.map((task) => task(store)) : []),
     ]);
   }
 }

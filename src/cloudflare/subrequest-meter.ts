@@ -4,17 +4,20 @@ import type { Handler } from '../core/jobs/job.ts';
 import { readThrown } from '../core/jobs/read-thrown.ts';
 import { OutOfQueries } from './query-meter.ts';
 
-/** The calls of one attempt, or of a queue's batches. */
+/** The `fetch` calls of one attempt, or of all the batches of one claim. */
 export interface SubrequestUsage {
   calls: number;
   refused?: boolean;
-  /** Whether any job has come to an end of its own. */
-  gotOn?: boolean;
+  /** Whether any of these jobs succeeded, snoozed, or failed for a reason other than the run's limits. */
+  madeProgress?: boolean;
 }
 
-/** The platform makes any further call wait, and that wait would count towards the attempt's timeout. */
+/**
+ * Cloudflare allows this many open connections. It makes any further call wait, and that wait would count towards the
+ * attempt's timeout.
+ */
 const CONNECTIONS = 6;
-const CONNECTION_PATIENCE_MS = 10_000;
+const CONNECTION_WAIT_MS = 10_000;
 
 const current = new AsyncLocalStorage<{ meter: SubrequestMeter; usage: SubrequestUsage }>();
 let meteredFetch: typeof fetch | undefined;
@@ -44,27 +47,31 @@ export class SubrequestMeter {
     return this.limit - this.used;
   }
 
-  /** Does `work` with its calls put on `tab`. */
+  /** Runs `work`, and counts its `fetch` calls in `usage`. */
   charge<Result>(usage: SubrequestUsage, work: () => Result): Result {
     return current.run({ meter: this, usage }, work);
   }
 
-  /** A handler that uses no attempt when it fails for lack of a call or a query, whatever it makes of the error. */
-  excusing(handler: Handler, usage: SubrequestUsage): Handler {
+  /**
+   * Wraps a handler so that its job is snoozed, and uses no attempt, when the run has no subrequest or query left for
+   * it. A refused subrequest is noticed even if the handler throws a different error.
+   */
+  snoozeOnLimit(handler: Handler, usage: SubrequestUsage): Handler {
     return async (job) => {
       try {
         const result = await this.charge(usage, () => handler(job));
-        usage.gotOn = true;
+        usage.madeProgress = true;
         return result;
       } catch (error) {
         if (error instanceof OutOfQueries) throw new Snooze(1);
         if (!usage.refused || error instanceof Snooze) {
-          usage.gotOn = true;
+          usage.madeProgress = true;
           throw error;
         }
-        await othersFirst();
-        // What has had every call of a run and got nowhere would fare no better in the next.
-        throw usage.gotOn || usage.calls < this.limit ? new Snooze(1) : error;
+        await yieldToOtherJobs();
+        // A job that used all of a run's subrequests and still did not finish would do the same in the next run, so it
+        // fails.
+        throw usage.madeProgress || usage.calls < this.limit ? new Snooze(1) : error;
       }
     };
   }
@@ -97,23 +104,26 @@ export class SubrequestMeter {
     }
     return new Promise((resolve) => {
       const finish = (connected = true): void => {
-        clearTimeout(patience);
+        clearTimeout(timeout);
         this.#waiting.delete(finish);
         resolve(connected);
       };
-      const patience = setTimeout(() => finish(false), CONNECTION_PATIENCE_MS);
+      const timeout = setTimeout(() => finish(false), CONNECTION_WAIT_MS);
       this.#waiting.add(finish);
     });
   }
 }
 
 async function refuse(usage: SubrequestUsage, message: string): Promise<never> {
-  await othersFirst();
+  await yieldToOtherJobs();
   usage.refused = true;
   throw new Error(message);
 }
 
-/** Lets the jobs of the same batch that have just ended say so. */
-function othersFirst(): Promise<void> {
+/**
+ * Waits for one turn of the event loop, so that jobs of the same batch that have just ended can set `madeProgress`
+ * first.
+ */
+function yieldToOtherJobs(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, 0));
 }

@@ -23,7 +23,7 @@ export interface WorkerLimits<D = Duration> {
   time?: D | undefined;
 }
 
-/** What `createWorker` is told, anew for each invocation. */
+/** The options of a Worker. The function that is given to `createWorker` returns them for each invocation. */
 export interface WorkerOptions extends InstanceOptions {
   /** A D1 binding. */
   database: D1Binding;
@@ -34,9 +34,9 @@ export interface WorkerOptions extends InstanceOptions {
   /** The Workers plan, which sets the default limits. Default `free`. */
   plan?: 'free' | 'paid' | undefined;
   limits?: WorkerLimits | undefined;
-  /** Declares queues, handlers, pipelines and channels. It runs in every invocation, so it must wait for nothing. */
+  /** Declares queues, handlers, pipelines and channels. It runs in every invocation, and must not be async. */
   declare(reprise: WorkerReprise): void;
-  /** By name. One that is taken out of here is deleted. */
+  /** The schedules, by name. A schedule that is removed from this option is deleted from the database. */
   schedules?: Record<string, ScheduleOptions> | undefined;
   /** The clock, in epoch milliseconds, for a test to move. */
   now?: (() => number) | undefined;

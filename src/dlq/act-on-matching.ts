@@ -26,13 +26,13 @@ interface Match {
   /** The id that the action must be recorded under. */
   readonly actionId: number;
   readonly matched: number;
-  /** Those of them that one request takes. */
+  /** The matching entries that this request acts on: the oldest ones, up to the limit for one request. */
   readonly items: readonly BulkItem[];
 }
 
-/** Entries to a transaction: few enough that applying them holds up no delivery noticeably. */
+/** The number of entries that one transaction changes. It is small enough not to delay deliveries noticeably. */
 const CHUNK = 2000;
-/** The same where an invocation has only moments of CPU time. */
+/** The chunk size under a query budget. It is smaller because a Cloudflare invocation has very little CPU time. */
 const BUDGETED_CHUNK = 500;
 
 const VERBS: Record<Verb, Scope & { readonly done: string }> = {
@@ -43,7 +43,7 @@ const VERBS: Record<Verb, Scope & { readonly done: string }> = {
   remove: { takes: BULK_TAKES.remove, byDefault: null, done: 'removed' },
 };
 
-/** Counts, or acts on, everything that a filter matches. Every call is audited, whatever comes of it. */
+/** Counts, or acts on, every entry that a filter matches. Dry runs and refused requests are audited too. */
 export async function actOnMatching(engine: Engine, actor: string, verb: Verb, given: unknown): Promise<object> {
   const { store } = engine.runtime;
   let audited: Audited = { actor, action: `${verb}_matching` };
@@ -79,8 +79,9 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
   // A replayed entry that fails again has a later last failure, so repeating a request does not send it twice.
   const field = verb === 'replay' ? 'last_failed_at' : 'first_failed_at';
   const selection = select(filter, VERBS[verb]);
-  // An entry that has moved since may have taken the place of one that was counted. Retrying entries move all the
-  // time, so only there, and only for a discard, which can be undone, is that let pass.
+  // An entry that changed status after the dry run could take the place of one that the operator counted, so such
+  // entries are left out. The exception is a discard that includes retrying entries: those change all the time, and a
+  // discard can be undone.
   const keepsMoving = verb === 'discard' && selection.statuses.includes('retrying');
   return {
     ...selection,
@@ -91,7 +92,8 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
 
 async function dryRun(store: Store, selection: Selection, audited: Audited): Promise<DryRun> {
   const asOf = new Date(selection.asOf?.time ?? store.now());
-  // An entry that was on its way to the database at that time must be counted, or the set would seem to grow.
+  // Wait for writes that began before `asOf`. If their entries were not counted now, the confirming request would find
+  // more entries than the dry run did.
   await store.awaitEarlierWrites();
   const [counted] = await store.scan([countEntries(store, selection)]);
   const matched = totalOf(counted);
@@ -165,14 +167,18 @@ async function joinedReplay(store: Store, { replayId }: Request): Promise<number
   throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: control } });
 }
 
-/** What matches now. Throws unless the operator's count covers it. */
+/**
+ * Returns the entries that match now. Throws `count_mismatch` unless their number equals the confirmed count. With
+ * `asOf`, a smaller number is accepted too.
+ */
 async function confirmedMatch(store: Store, selection: Selection, confirmCount: number): Promise<Match> {
   const { asOf } = selection;
   const match = await readMatch(store, selection);
   const { matched } = match;
   if (matched === confirmCount || (asOf && matched < confirmCount)) return match;
   if (asOf && selection.unchangedSince === undefined) {
-    // In an outage, an older entry's failure can be written late.
+    // During an outage, a failure from before `asOf` can be written after the dry run. Try again without the entries
+    // that have changed since `asOf`.
     const unchanged = await readMatch(store, { ...selection, unchangedSince: asOf.time });
     if (unchanged.matched <= confirmCount) return unchanged;
   }

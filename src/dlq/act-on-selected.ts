@@ -74,7 +74,10 @@ export function actOnOne(
   });
 }
 
-/** A worker checks the schema again before it runs the job, which covers a process that does not know the schema. */
+/**
+ * Validates an edited payload, and returns the statements that store it. This process may not know the queue's schema,
+ * but a worker validates the payload again before it runs the job.
+ */
 async function checkedEdit({ runtime }: Engine, job: JobState, payload: string, actor: string): Promise<Statement[]> {
   const { maxPayloadBytes, searchKeys } = await runtime.queues.definitionOf(job.queue);
   checkSize(payload, maxPayloadBytes, 'payload');
@@ -98,7 +101,7 @@ async function plan(
   const ids = [...new Set(named.map(({ id }) => id))];
   const isOutdated = (id: string, job: ReadJob): boolean =>
     named.some((target) => target.id === id && (target.ifVersion ?? job.shownVersion) !== job.shownVersion);
-  const jobs = await readWithoutDeadLeases(
+  const jobs = await readAfterLeaseRecovery(
     engine,
     ids.flatMap((id) => parseId('job', id) ?? []),
   );
@@ -130,8 +133,11 @@ async function plan(
   return { results, moves, statements: [...(await moveStatements(store, moves)), audit] };
 }
 
-/** A lease that has run out must not stand in an operator's way, even when no worker is up to notice it. */
-async function readWithoutDeadLeases(engine: Engine, ids: readonly number[]): Promise<Map<number, ReadJob>> {
+/**
+ * Reads the jobs, after recovering any expired leases among them. An expired lease must not block an operator's action,
+ * even if no worker is running to recover it.
+ */
+async function readAfterLeaseRecovery(engine: Engine, ids: readonly number[]): Promise<Map<number, ReadJob>> {
   const { store } = engine.runtime;
   const jobs = await readJobStates(store, ids);
   if (![...jobs.values()].some(({ token, leaseUntil }) => token !== NO_LEASE && (leaseUntil ?? 0) <= store.now()))

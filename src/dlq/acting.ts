@@ -3,9 +3,12 @@ import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Store } from '../store/store.ts';
 
-/** A set of actions that are taken in someone's name. `Parts` is what they work with. */
+/**
+ * The base class for a group of actions that are audited under an actor's name. `Parts` holds the objects that the
+ * actions need.
+ */
 export abstract class Acting<Parts extends { readonly engine: Engine } = { readonly engine: Engine }> {
-  // Behind getters, so that printing an instance does not print the engine.
+  // These fields are private and read through getters, so that logging an instance does not print the whole engine.
   readonly #parts: Parts;
   readonly #actor: string;
 

@@ -7,7 +7,7 @@ import { strict } from '../core/validate.ts';
 
 // The requests and results of operator actions.
 
-/** The condition of an action on one job. */
+/** An optional check for an action on one job: the action is refused if the entry's version has changed. */
 export const conditionSchema = strict({
   ifVersion: z
     .int()
@@ -62,10 +62,12 @@ export type RetryWaitingResult = z.output<typeof retryWaitingResultSchema>;
 export const matchingSchema = strict({
   filter: strict(filterSchema.shape, EVERY_MATCH).default({}),
   dryRun: z.boolean().optional().describe('Counts, and changes nothing'),
-  confirmCount: z.int().min(0).optional().describe('The whole match, as the dry run counted it'),
+  confirmCount: z.int().min(0).optional().describe('The number of matching entries, as the dry run counted them'),
   asOf: timeSchema
     .optional()
-    .describe("The dry run's, to keep out what failed later. A smaller count is then accepted"),
+    .describe(
+      'The time that the dry run returned. Entries that failed later are left out, and a smaller count is accepted',
+    ),
 });
 export type MatchingRequest = z.input<typeof matchingSchema>;
 
@@ -80,7 +82,9 @@ export const replayMatchingSchema = strict({
     .describe('Entries to send first, spread over the causes. A cause goes on only if 80% of its canaries succeed'),
   replayId: nameSchema
     .optional()
-    .describe('Joins an earlier replay, with its rate and canary, leaving out the entries that it has had'),
+    .describe(
+      'Adds the entries to an earlier replay, with its rate and canary. Entries that it has already taken are left out',
+    ),
 });
 export type ReplayMatchingRequest = z.input<typeof replayMatchingSchema>;
 

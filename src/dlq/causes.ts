@@ -24,13 +24,14 @@ export type CausesRequest = z.input<typeof causesRequestSchema>;
 const TREND_HOURS = 24;
 const DIRECTION_MINUTES = 10;
 
-/** The causes of the entries that a filter matches, the one with the most first. */
+/** The causes of the entries that a filter matches, ordered by their number of entries, largest first. */
 export async function listCauses(
   store: Store,
   { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
 ): Promise<List<CauseInfo>> {
   const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] });
-  // A database that takes no writes can still be read. The upkeep reports that fault.
+  // An error is ignored here, so that causes can still be listed when the database refuses writes. Background
+  // maintenance does the same write, and reports the error.
   await restoreCauses(store).catch(() => {});
   const [rows] = await store.scan([causeCounts(store, { ...selection, statuses: ENTRY_STATUSES })]);
   const counted = new Map<string, Pick<CauseInfo, 'count' | 'counts'>>();

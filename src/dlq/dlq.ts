@@ -103,12 +103,15 @@ export class Dlq extends Acting {
     return this.#one('restore', id, condition) as Promise<Entry>;
   }
 
-  /** Puts a discarded job back as it was, with the attempts that it had to come. One that was `queued` has no entry. */
+  /**
+   * Returns a discarded job to its earlier status, with the retries that it had left. For a job that was `queued`, the
+   * result is a job summary, because such a job is not a DLQ entry.
+   */
   undo(id: string, condition: Condition = {}): Promise<Entry | JobSummary> {
     return this.#one('undo', id, condition);
   }
 
-  /** Deletes a job, its payload and its history for good. Gives it as it was. */
+  /** Permanently deletes a job, its payload and its history. Returns the job as it was before. */
   remove(id: string, condition: Condition = {}): Promise<Entry | JobSummary> {
     return this.#one('remove', id, condition);
   }
@@ -145,7 +148,7 @@ export class Dlq extends Acting {
     );
   }
 
-  /** Sends up to 50,000 matching dead letters out again, gradually and behind live work. */
+  /** Replays up to 50,000 matching dead letters, at a limited rate and with a lower priority than new jobs. */
   replayMatching<const R extends ReplayMatchingRequest>(request: R): Promise<MatchingResult<'replay', R>> {
     return this.#matching('replay', request);
   }
@@ -170,7 +173,7 @@ export class Dlq extends Acting {
     return this.#matching('remove', request);
   }
 
-  /** Why entries failed, grouped, with the cause that has the most first. */
+  /** Groups entries by the cause of their failure. The cause with the most entries comes first. */
   async causes(request: CausesRequest = {}): Promise<List<CauseInfo>> {
     return listCauses(this.store, validate(causesRequestSchema, request, 'request'));
   }
@@ -195,7 +198,7 @@ export class Dlq extends Acting {
     return this.#control(id, 'paused');
   }
 
-  /** Undoes a pause. The time that was lost is not made up. */
+  /** Resumes a paused replay at its normal rate. It does not go faster to make up for the pause. */
   resumeReplay(id: string): Promise<Replay> {
     return this.#control(id, 'running');
   }
@@ -277,7 +280,8 @@ export class Dlq extends Acting {
   #act<Result>(verb: Verb, action: () => Promise<Result>): Promise<Result> {
     return this.perform(async () => {
       const result = await action();
-      // A cause's pattern may hold the words of a removed job's error. Should this fail, the upkeep does it.
+      // A cause's pattern may contain text from a removed job's error, so causes with no entries left are deleted now.
+      // If this fails, background maintenance deletes them later.
       if (verb === 'remove') await forgetCauses(this.store).catch(this.engine.runtime.events.report);
       return result;
     });

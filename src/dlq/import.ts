@@ -20,7 +20,7 @@ export type ImportOptions = z.input<typeof importOptionsSchema>;
 
 const entriesSchema = importedEntrySchema.array().max(LIMITS.importEntries);
 
-/** Parses the entries that code gives, or throws an error that names the wrong one. */
+/** Validates the entries that are passed to `dlq.import`. The error names the entry that is invalid. */
 export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
   const entries = validate(entriesSchema, given, 'entries');
   for (const [index, entry] of entries.entries()) checkPayloads(entry, `entry at index ${index}`);
@@ -28,8 +28,8 @@ export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
 }
 
 /**
- * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own limit and schema are for new
- * work: these were accepted once, and an export must import whole.
+ * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own size limit and schema are not
+ * applied: these payloads were accepted once already, and every entry of an export must be importable.
  */
 export function checkPayloads({ payloadText, revisions, snoozeState }: ImportedEntry, subject: string): void {
   if (snoozeState !== undefined)
@@ -63,7 +63,7 @@ export function importEntries(
     const arrivals = fresh.map((entry, index) => ({
       id: firstId + index,
       entry,
-      move: arrive(runtime, firstId + index, entry),
+      move: importMove(runtime, firstId + index, entry),
     }));
     const targets = arrivals.length <= LIMITS.selectedIds ? arrivals.map(({ id }) => formatId('job', id)) : [];
     const audit = await auditStatement(store, {
@@ -78,7 +78,7 @@ export function importEntries(
   });
 }
 
-function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
+function importMove({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
   const { queue, status, errorCode } = entry;
   const earlier = entry.history.map((past) => {
     const { outcome, durationMs, error, steps, logs, response, result, resultTruncated } = past;
@@ -92,7 +92,8 @@ function arrive({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
   });
 
   const from = newJobState(id, queue, PRIORITY.normal, null);
-  // An import sends nothing: what was about to run there waits for an operator here.
+  // An import must not start any delivery, so entries that were retrying or replaying become `pending` and wait for an
+  // operator.
   const to = nextState(from, status === 'retrying' || status === 'replaying' ? 'pending' : status);
   to.attempts = earlier.length;
   to.retriesUsed = entry.retriesUsed;

@@ -42,11 +42,13 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
     entryRows(selectEntries(store, selection, { ...range, sparse }));
   const count = countEntries(store, selection);
   if (!isCountedByScanning(selection)) {
-    // Any number of entries may share a key.
+    // A search by `q` only follows indexes, but any number of entries may have the same search key. So it uses
+    // `lookUp`, which may take as long as a scan, and not `read`.
     const [rows, counted] = await store[selection.q === undefined ? 'scan' : 'lookUp']([page(false), count]);
     return [rows, totalOf(counted)];
   }
-  // The count has to read every candidate, and then tells whether and how to look for the page.
+  // Here the count has to read every candidate row, so it runs first. Its result decides whether the page is read at
+  // all, and which query plan reads it.
   const total = totalOf((await store.scan([count]))[0]);
   return [total === 0 ? [] : (await store.scan([page(total <= SPARSE_MATCHES)]))[0], total];
 }
@@ -62,7 +64,7 @@ export async function searchJobs(
   }
   const counts = toCounts((await store.scan([countRows(queue)]))[0]);
   const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);
-  // Told how many there are, the database does not read on past the last.
+  // The limit is lowered to the number of jobs that remain, so that the database stops scanning after the last match.
   const [rows] =
     total > offset ? await store.scan([jobRows(store, selection, Math.min(limit, total - offset), offset)]) : [[]];
   return { items: rows.map(toJobSummary), total };
@@ -84,7 +86,10 @@ export async function findEntry(store: Store, publicId: string): Promise<EntryDe
   return (await findEntries(store, [parseId('job', publicId) ?? 0], 'read'))[0]?.entry ?? null;
 }
 
-/** Those of the jobs that are entries, whole, in the order of their ids. */
+/**
+ * Reads the given jobs with their payloads and history, in the order of their ids. Jobs that are not DLQ entries are
+ * left out.
+ */
 export async function findEntries(
   store: Store,
   ids: readonly number[],

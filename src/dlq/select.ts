@@ -3,7 +3,10 @@ import { ENTRY_STATUSES, type EntryStatus } from '../core/jobs/status.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 
-/** The statuses that a call can take, and those it takes when the filter names none. */
+/**
+ * The statuses that an action accepts, and the ones it uses when the filter names none. If `byDefault` is null, the
+ * filter must name a status.
+ */
 export interface Scope {
   readonly takes: readonly EntryStatus[];
   readonly byDefault: readonly EntryStatus[] | null;
@@ -12,7 +15,9 @@ export interface Scope {
 /** The scope of a search or an export. */
 export const READING: Scope = { takes: ENTRY_STATUSES, byDefault: ['pending'] };
 
-/** Spells out a filter's statuses for one kind of call. */
+/**
+ * Turns a filter into a selection with an explicit list of statuses. Throws if the action does not accept one of them.
+ */
 export function select({ status, ...rest }: ParsedFilter, { takes, byDefault }: Scope): Selection {
   checkPeriod(rest);
   const statuses = status === 'all' ? takes : (status ?? byDefault);

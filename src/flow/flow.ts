@@ -14,11 +14,15 @@ export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDu
   readonly firstDueAt: number;
 }
 
-/** The flow of the named queues, or of all. Only a queue that is blocked has its backlog counted. */
+/**
+ * Reads the `Flow` of the named queues, or of all queues. Due jobs are counted only for a queue that is paused, has an
+ * open breaker or has no worker.
+ */
 export async function readFlows(engine: Engine, names?: readonly string[]): Promise<Flow[]> {
   const { store } = engine.runtime;
   await engine.runtime.queues.publish();
-  // A database that takes no heartbeat, as on a full disk, can still be read. The upkeep reports that fault.
+  // An error is ignored here, so that queues can still be read when the heartbeat cannot be written, as on a full disk.
+  // Background maintenance reports the error.
   await engine.publish().catch(() => {});
   const queues = await readQueues(store, names);
   if (queues.length === 0) return [];

@@ -1,4 +1,4 @@
-// For routes that take a write key. They read no cookie, so any site's pages may call them.
+// CORS headers for the routes that take a write key. These routes read no cookie, so pages of any site may call them.
 
 export function allowAnyOrigin(response: Response): Response {
   response.headers.set('access-control-allow-origin', '*');

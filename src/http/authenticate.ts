@@ -11,7 +11,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readCookies } from './cookies.ts';
 
-/** Gives whoever sent a request, or throws. */
+/** Returns the caller who sent a request, or throws an `unauthorized` error. */
 type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
 
 /** One of the host app's own users, and what they may do here. */
@@ -36,10 +36,11 @@ export function byAccounts(reprise: Reprise, adminToken: string | undefined): Au
   const { engine, tokenVerifier } = reprise[INSIDE];
   const adminHash = adminToken && hashSecret(adminToken);
   return async (request) => {
-    // Any other scheme may be meant for a proxy.
+    // Only the Bearer scheme is read. An Authorization header with another scheme may be meant for a proxy.
     const token = /^Bearer +(.+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
     if (token && adminHash && hashSecret(token) === adminHash) return { kind: 'token', name: 'admin', role: 'admin' };
-    // A token that is not known here may be one that a gateway adds to every request, so the session still counts.
+    // A gateway may add its own token to every request. So if the token is unknown, the session cookie is still
+    // checked.
     const caller =
       (token && (await tokenVerifier.verify(token))) ||
       (await findSession(engine.runtime.store, readCookies(reprise, request)));
@@ -53,7 +54,7 @@ export function byAccounts(reprise: Reprise, adminToken: string | undefined): Au
   };
 }
 
-/** Accepts whomever the host app names, and nobody else. */
+/** Accepts only the users that the host app's `authorize` callback returns. */
 export function byCallback(authorize: Authorize): Authenticate {
   return async (request, context) => {
     const identity = await authorize(request, context);

@@ -29,17 +29,20 @@ interface ApiOptions {
 
 /** What the host knows of a request. */
 export interface Mount {
-  /** Where a framework mounted the handler. It stands in for a `basePath` that was not given. */
+  /** The path at which a framework mounted the handler. It is used when no `basePath` was given. */
   readonly path?: string;
-  /** For `authorize`. */
+  /** Passed to `authorize` as its second argument. */
   readonly context?: unknown;
 }
 
-/** A fetch handler. A host that has the body's bytes at hand passes them, which costs far less than a web stream. */
+/**
+ * A fetch handler. A host that can read the body's bytes directly passes them as `chunks`, which is much faster than
+ * reading the request's web stream.
+ */
 export type Api = (request: Request, chunks?: Chunks, mount?: Mount) => Response | Promise<Response>;
 
-interface Arrived extends Incoming {
-  /** Below the base path. */
+interface RequestEnv extends Incoming {
+  /** The request's path, without the base path. */
   readonly path: string;
   readonly context: unknown;
 }
@@ -50,7 +53,7 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
   const { report } = reprise[INSIDE].engine.runtime.events;
   const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
 
-  async function serve(route: Route, incoming: Arrived, params: Record<string, string>): Promise<Response> {
+  async function serve(route: Route, incoming: RequestEnv, params: Record<string, string>): Promise<Response> {
     const { request, context } = incoming;
     if (route.needsAccounts && authorize)
       throw new RepriseError('not_found', 'The app that hosts Reprise signs its users in and out itself.');
@@ -60,7 +63,8 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
         return allowAnyOrigin(await answer.catch((error) => respondWithError(error, report)));
       }
       const caller = route.role === 'open' ? null : await authenticate(request, context);
-      // A browser never adds a token by itself.
+      // A browser sends cookies automatically but never a token, so a request with a token cannot be a forged one from
+      // another site.
       if (caller?.kind !== 'token') refuseCrossSite(request);
       if (beforeAdminRoute && ADMIN_ROUTE_ROLES.includes(route.role)) await beforeAdminRoute();
       return await runRoute(route, { reprise, caller, incoming, params });
@@ -69,7 +73,7 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
     }
   }
 
-  const app = new Hono<{ Bindings: Arrived }>({ getPath: (_, given) => given?.env?.path ?? '/' });
+  const app = new Hono<{ Bindings: RequestEnv }>({ getPath: (_, given) => given?.env?.path ?? '/' });
   for (const route of ROUTES) {
     const patterns = [route.path, ...(route.aliases ?? [])].map((path) => path.replace(/\{(\w+)\}/g, ':$1'));
     app.on(route.method, patterns, (context) => serve(route, context.env, context.req.param()));
@@ -106,11 +110,11 @@ function chunksOf({ body }: Request): Chunks {
   return body ? { [Symbol.asyncIterator]: () => body.values({ preventCancel: true }) } : [];
 }
 
-/** Null for a request outside the base. */
+/** The request's path without the base path, or null if the request is outside the base path. */
 function pathBelow(base: string, request: Request): string | null {
   const path = getPath(request);
   if (base === '') return path;
-  // Decoded as the request's path is.
+  // The base path is percent-decoded in the same way as the request's path, so that the two can be compared.
   const prefix = getPath({ url: `http://host${base}` } as Request).replace(/\/+$/, '');
   if (path === prefix) return '/';
   return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : null;

@@ -50,7 +50,10 @@ export function createHandler<Context = unknown>(
   return handler;
 }
 
-/** The form of a handler that takes a body's bytes directly. One that wraps Reprise's gets the plain request. */
+/**
+ * Returns the API behind a handler from `createHandler`, which can take a body's bytes directly. Any other handler,
+ * such as a user's wrapper around ours, is called with the plain request.
+ */
 export function apiOf<Context>(handler: HttpHandler<Context>): Api {
   return apis.get(handler) ?? ((request, _, mount) => handler(request, mount?.context as Context));
 }

@@ -1,8 +1,9 @@
 import { RepriseError } from '../core/reprise-error.ts';
 
 /**
- * Throws if a page of another origin made a browser send this write, with whatever cookies it holds. A page cannot set
- * or drop these headers, so a request with neither is a program's.
+ * Protects against cross-site request forgery: throws if a page of another origin made a browser send this write. A
+ * page cannot set or remove the Sec-Fetch-Site and Origin headers, so a request with neither did not come from a
+ * browser.
  */
 export function refuseCrossSite(request: Request): void {
   const { method, headers } = request;
@@ -21,7 +22,8 @@ export function refuseCrossSite(request: Request): void {
 function isOwnOrigin(origin: URL, { headers, url }: Request): boolean {
   const hosts = [new URL(url).host, headers.get('x-forwarded-host')?.split(',')[0]?.trim()];
   if (hosts.includes(origin.host)) return true;
-  // Some proxies pass the host on without its port, so the panel looks like a page on another port. Such a page could
-  // send this type only after a CORS preflight, which these routes never grant.
+  // Some proxies forward the host without its port, so the panel looks like a page on another port. A JSON request is
+  // still safe to accept: a page on another port could send one only after a CORS preflight, which these routes never
+  // allow.
   return hosts.includes(origin.hostname) && /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '');
 }

@@ -38,7 +38,10 @@ const CSV_FIELDS = [
   'user_id',
 ];
 
-/** Text that a spreadsheet would turn into something else. A short whole number comes to no harm. */
+/**
+ * Text that a spreadsheet would convert to a number, a date, a boolean or a formula. Whole numbers of up to 11 digits
+ * are not included, because a spreadsheet shows them unchanged.
+ */
 const MISREAD = [
   /^(?![1-9]\d{0,10}$|0$)\s*\p{Sc}?[\d.(][\d\s.,:/%()e+-]*(?:[ap]m|\p{Sc})?$/iu,
   /^(?:true|false|(?:\d\d?[ -])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d -]{0,8})$/i,
@@ -63,7 +66,8 @@ export const EXPORT_FORMATS = {
     type: 'application/x-ndjson',
     head: '',
     line({ payload: _, payloadText, ...rest }) {
-      // A payload that spans lines cannot stand in one as it is, so its exact text goes beside it as a string.
+      // An NDJSON line cannot contain line breaks. If the payload has any, they become spaces, and the exact text is
+      // also written as the string `payload_text`.
       const oneLine = payloadText.replace(/[\r\n]/g, ' ').trim();
       const fields = JSON.stringify(snakeValue(oneLine === payloadText ? rest : { ...rest, payloadText }));
       return `${fields.slice(0, -1)}${PAYLOAD_KEY}${oneLine}}\n`;

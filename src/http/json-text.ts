@@ -2,10 +2,16 @@ import { tooLarge } from '../core/jobs/payload.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { JsonDepthGauge } from '../core/text/json-depth.ts';
 
-/** Room for a byte-order mark and a carriage return, which are not kept. Adding a payload measures it exactly. */
+/**
+ * Extra room for a byte-order mark and a carriage return, which are not stored. The exact size of a payload is checked
+ * later, when its job is added.
+ */
 const SPARE_BYTES = 4;
 
-/** One JSON text as its bytes arrive. It throws as soon as they are too many, too deep or not UTF-8. */
+/**
+ * Collects one JSON text from chunks of bytes. It throws as soon as the text is too large, too deeply nested or not
+ * UTF-8.
+ */
 export class JsonText {
   readonly subject: string;
   text = '';

@@ -18,14 +18,17 @@ interface Routed {
   readonly baseUrl?: string;
 }
 
-/** Fits a handler to node:http or Express. In Express, mount it before any body parser. */
+/** Adapts a handler to node:http or Express. In Express, mount it before any body parser. */
 export function toNodeListener<Incoming extends IncomingMessage = IncomingMessage>(
   handler: HttpHandler<Incoming>,
 ): NodeListener<Incoming> {
   return nodeListener(apiOf(handler), { ownsProcess: false });
 }
 
-/** In a process of its own, Reprise swaps the global `Request` and `Response` for quicker ones. */
+/**
+ * With `ownsProcess`, the global `Request` and `Response` are replaced by faster versions. That is safe only when no
+ * user's app shares the process.
+ */
 export function nodeListener(api: Api, { ownsProcess }: { ownsProcess: boolean }): NodeListener {
   const listener = getRequestListener(
     async (request, bindings) => {
@@ -47,7 +50,10 @@ export function nodeListener(api: Api, { ownsProcess }: { ownsProcess: boolean }
   };
 }
 
-/** A body that a parser has taken would look empty here, and what it parsed no longer has the payload's bytes. */
+/**
+ * The body's bytes. If a body parser has already read them, reading throws an error: the body would otherwise look
+ * empty, and the parsed value no longer has the payload's exact bytes.
+ */
 function chunksOf(incoming: IncomingMessage): Chunks {
   if (!incoming.readableDidRead) return incoming.iterator({ destroyOnReturn: false });
   return {
@@ -58,14 +64,18 @@ function chunksOf(incoming: IncomingMessage): Chunks {
   };
 }
 
-/** Many clients read no reply until they have sent the whole body, and would see only a reset if it closed sooner. */
+/**
+ * Reads and discards the rest of a refused body. Many clients read no reply until they have sent the whole body. If the
+ * connection closed earlier, they would see a connection reset instead of the error.
+ */
 function discardRest(incoming: IncomingMessage, outgoing: ServerResponse): void {
   const { socket } = incoming;
   const wantsClose = !outgoing.shouldKeepAlive;
   // Node would otherwise close as soon as the reply is written.
   if (wantsClose) outgoing.setHeader('connection', 'keep-alive');
   const deadline = setTimeout(() => socket.destroy(), LINGER_MS).unref();
-  // Unlike `resume`, a listener also takes over from a reader that lets go later, as one that unpacks gzip does.
+  // Unlike `resume()`, a data listener also restarts the stream when another reader, such as the gzip decoder, detaches
+  // later.
   incoming.on('data', () => {});
   incoming.once('end', () => {
     clearTimeout(deadline);

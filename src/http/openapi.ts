@@ -54,7 +54,7 @@ function describeRoute({
   const params = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
   const bodies = Object.entries(rawBody ?? (body ? { 'application/json': body } : {}));
   const content = Object.fromEntries(bodies.map(([type, schema]) => [type, { schema }]));
-  // No body is read as an empty object.
+  // A missing body is read as an empty object, so a body is required only if the schema refuses an empty object.
   const required = !body?.safeParse({}).success;
   // A route that answers with text chooses its own type.
   const replyType = response instanceof z.ZodString ? '*/*' : 'application/json';
@@ -74,7 +74,10 @@ function describeRoute({
     },
     responses: {
       [status]: { description: 'Success', content: { [replyType]: { schema: response } } },
-      default: { description: 'A refusal or a fault', content: { 'application/json': { schema: errorSchema } } },
+      default: {
+        description: 'The request was refused, or the server failed',
+        content: { 'application/json': { schema: errorSchema } },
+      },
     },
   };
 }

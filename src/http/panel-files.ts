@@ -26,7 +26,7 @@ export async function readPanelFiles(folder: string): Promise<Map<string, PanelF
 export async function panelFile(name: string, bytes: Buffer): Promise<PanelFile> {
   return {
     type: getMimeType(name) ?? 'application/octet-stream',
-    // Weak, as it stands for the compressed form too.
+    // The ETag is weak because the plain file and the gzipped file share it.
     etag: `W/"${createHash('sha256').update(bytes).digest('base64url')}"`,
     bytes,
     gzipped: await promisify(gzip)(bytes),

@@ -12,8 +12,9 @@ const HEADERS = {
 };
 
 /**
- * The page's URLs are relative, so its own must end in a slash. Behind a proxy or router that strips the prefix, only
- * the browser knows whether it does. A URL that is nothing but a query reaches us either way.
+ * The page uses relative URLs, so its own URL must end in a slash. Behind a proxy or router that strips the prefix,
+ * only the browser knows whether it does, so a small script adds the slash. The script's URL is only a query string,
+ * which reaches this handler with or without the slash.
  */
 const SLASH_QUERY = '?add-slash';
 const SLASH_SCRIPT =
@@ -34,9 +35,9 @@ export interface PanelFile {
 /** Where the built panel's files come from. */
 interface PanelSource {
   find(path: string): Promise<PanelFile | undefined>;
-  /** Makes a file that the build does not have. */
+  /** Makes a `PanelFile` from content that is generated at run time. */
   make(name: string, bytes: Buffer): Promise<PanelFile>;
-  /** What to do when there are no files. */
+  /** Advice for the error message that is sent when the panel's files are missing. */
   readonly advice: string;
 }
 
@@ -46,7 +47,7 @@ export function servePanel({ find, make, advice }: PanelSource): Panel {
     if ((request.method !== 'GET' && request.method !== 'HEAD') || path.startsWith('/v1/')) return null;
     const { pathname, search } = new URL(request.url);
     if (path === '/' && !pathname.endsWith('/')) {
-      // Relative, as a proxy may have stripped more in front.
+      // The redirect is relative, because a proxy may have removed a prefix from the path.
       const location = `./${pathname.split('/').at(-1)}/${search}`;
       return new Response(null, { status: 302, headers: { location } });
     }

@@ -10,10 +10,10 @@ import { JOB_OVERHEAD_BYTES } from './upload.ts';
 
 const NEWLINE = 0x0a;
 
-/** Blank lines take time to read too. */
-const MOST_LINES = 4 * LIMITS.jobsPerAdd;
+/** Blank lines add no job but take time to read, so the number of lines has a limit of its own. */
+const MAX_LINES = 4 * LIMITS.jobsPerAdd;
 
-/** What a body may be, besides its size. */
+/** The rules for a body, other than its size limit. */
 interface BodyRules {
   readonly maxDepth?: number;
   /** With this, the body may be gzipped. The limit of its size then holds both before and after it is unpacked. */
@@ -31,14 +31,14 @@ export async function readText(
   return json.text;
 }
 
-/** Reads the small JSON object of an operator's request. No body is an empty object. */
+/** Reads the small JSON object of an operator's request. A missing body is read as an empty object. */
 export async function readOptions(incoming: Incoming): Promise<unknown> {
   return parseOptions(await readText(incoming, LIMITS.requestBytes));
 }
 
 /**
- * Reads a JSON object that may hold a payload beside its other fields. The payload keeps its bytes, and has the room and
- * the depth that it would have alone. No body is an empty object.
+ * Reads a JSON object that may hold a payload beside its other fields. The payload keeps its exact bytes, and may be as
+ * large and as deeply nested as a payload that is sent alone. A missing body is read as an empty object.
  */
 export async function readWithPayload<Schema extends z.ZodType>(
   incoming: Incoming,
@@ -69,8 +69,8 @@ export async function readLines(
     line.add(rest, true);
     const text = line.text.endsWith('\r') ? line.text.slice(0, -1) : line.text;
     if (text.trim() !== '') lines.push(new RawJson(text, line.subject));
-    if (lines.length > LIMITS.jobsPerAdd || number > MOST_LINES) {
-      const most = `${LIMITS.jobsPerAdd} jobs, in at most ${MOST_LINES} lines`;
+    if (lines.length > LIMITS.jobsPerAdd || number > MAX_LINES) {
+      const most = `${LIMITS.jobsPerAdd} jobs, in at most ${MAX_LINES} lines`;
       throw new RepriseError('too_large', `One request adds at most ${most}. Send the rest in another.`);
     }
     line = nextLine();

@@ -53,21 +53,22 @@ export async function readChunks(
       if (bytes > maxBytes) throw tooLarge(SUBJECT, maxBytes);
       const room = upload.use(chunk.length + (overheadOf?.(chunk) ?? 0), bytes <= expected ? expected - bytes : null);
       if (room) await room;
-      // Text that is known to be whole is decoded much faster than a stream.
+      // Marking the last chunk lets a body of one chunk be decoded in one call, which is much faster than decoding a
+      // stream.
       take(chunk, bytes === expected);
     }
   } catch (error) {
     // This is not awaited: after a sender has stalled, it settles only when the next chunk arrives.
     Promise.resolve(iterator.return?.()).catch(() => {});
     if (error instanceof RepriseError) throw error;
-    const problem = unpacks ? 'is not valid gzip, or it broke off' : 'broke off';
+    const problem = unpacks ? 'is not valid gzip, or it was cut off before its end' : 'was cut off before its end';
     throw new RepriseError('invalid_json', `The ${SUBJECT} ${problem}.`, { cause: error });
   }
   if (bytes !== expected) take(new Uint8Array(), true);
 }
 
 function gunzip(chunks: Chunks, maxBytes: number): Chunks {
-  // A gzip stream can go on for ever and give nothing, so what goes in is counted too.
+  // A gzip stream can be endless and still produce no output, so the compressed bytes are limited too.
   async function* packed(): AsyncGenerator<Uint8Array> {
     let bytes = 0;
     for await (const chunk of chunks) {
@@ -76,6 +77,7 @@ function gunzip(chunks: Chunks, maxBytes: number): Chunks {
       yield chunk;
     }
   }
-  // A Worker's `DecompressionStream` unpacks all that it is given, however little is read. Errors reach the reader.
+  // This uses zlib because a Cloudflare Worker's `DecompressionStream` decompresses all its input, even if little of
+  // the output is read. The callback is empty because the reader of the stream gets any error.
   return pipeline(Readable.from(packed()), createGunzip(), () => {});
 }

@@ -40,15 +40,15 @@ function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
     }
     return entry;
   }
-  // An export ends each line with the payload. If what stands before it and the payload are each valid JSON, the cut
-  // was in the right place, and nothing is parsed twice.
+  // Fast path: an export puts the payload last in each line, so the line is split there and nothing is parsed twice. If
+  // both parts are valid JSON, the split was in the right place.
   const cut = text.indexOf(PAYLOAD_KEY);
   if (cut !== -1 && text.endsWith('}')) {
     try {
       const fields = JSON.parse(`${text.slice(0, cut)}}`);
       if (!('payload_text' in fields)) return check(fields, text.slice(cut + PAYLOAD_KEY.length, -1).trim());
     } catch {
-      // Another tool has rewritten the line, or it is wrong. Reading it whole tells which.
+      // Either another tool has reordered the line, or the line is invalid. Parsing the whole line below handles both.
     }
   }
   return check(Object(parseJson(text, label)), jsonSourceAt(text, ['payload']));

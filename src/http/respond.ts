@@ -68,7 +68,10 @@ export function jsonText(text: string, status = 200, headers: Record<string, str
   });
 }
 
-/** Sends a library value. A payload goes in as its own text, never parsed and written again. */
+/**
+ * Sends a value from the library as snake_case JSON. A payload is inserted as its original text, so that its numbers
+ * and key order do not change.
+ */
 export function respond(value: object, status = 200): Response {
   if (value instanceof Response) return value;
   if (!('payloadText' in value)) return jsonText(JSON.stringify(snakeValue(value)), status);
@@ -76,7 +79,10 @@ export function respond(value: object, status = 200): Response {
   return jsonText(`${rest.slice(0, -1)},"payload":${value.payloadText}}`, status);
 }
 
-/** Sends a refusal. Any other error is reported, and the caller learns nothing of it. */
+/**
+ * Sends a `RepriseError` with its code and message. Any other error goes to `report`, and the caller gets a 500 with no
+ * details.
+ */
 export function respondWithError(error: unknown, report: (error: unknown) => void): Response {
   if (!(error instanceof RepriseError)) {
     report(error);

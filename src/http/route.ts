@@ -11,11 +11,11 @@ import { snakeSchema } from './snake-case.ts';
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */
 export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly reprise: Reprise;
-  /** Reading it, `actor` or `dlq` on an open route throws. */
+  /** Who sent the request. On a route that is open or takes a write key, reading `caller`, `actor` or `dlq` throws. */
   readonly caller: Caller;
   /** The caller's name in the audit log. */
   readonly actor: string;
-  /** Acts in the caller's name. */
+  /** The DLQ's actions, audited under the caller's name. */
   readonly dlq: Dlq;
   readonly param: (name: string) => string;
   readonly query: Query;
@@ -24,7 +24,7 @@ export interface Call<Query = unknown, Body = unknown> extends Incoming {
 
 interface Description {
   readonly method: 'get' | 'post' | 'patch' | 'delete';
-  /** With parameters in braces. */
+  /** The path, with its parameters in braces, such as `/v1/jobs/{id}`. */
   readonly path: string;
   /** Other paths at which it answers. The OpenAPI document names them in its description. */
   readonly aliases?: readonly string[];
@@ -46,7 +46,10 @@ interface Description {
    */
   readonly viewerFields?: ViewerFields;
   readonly headers?: z.ZodObject;
-  /** For a route that reads the body itself, as it must keep a payload's bytes: its schema by media type. */
+  /**
+   * The body's schema for each media type. A route that has this reads the body itself, in order to keep a payload's
+   * exact bytes.
+   */
   readonly rawBody?: Readonly<Record<string, z.ZodType>>;
 }
 

@@ -14,7 +14,7 @@ import { camelValue } from './snake-case.ts';
 
 const NO_BODY = strict({});
 
-interface Arrival {
+interface RouteRequest {
   readonly reprise: Reprise;
   /** Null only on a route that is open or takes a write key. */
   readonly caller: Caller | null;
@@ -23,13 +23,13 @@ interface Arrival {
 }
 
 /** Checks the caller's role and the request, runs the route, and answers with what that role may see. */
-export async function runRoute(route: Route, arrival: Arrival): Promise<Response> {
-  const { reprise, caller, incoming, params } = arrival;
-  const { query, body } = await admit(route, arrival).catch(async (error) => {
-    await auditRefusal(route, arrival, error);
+export async function runRoute(route: Route, routeRequest: RouteRequest): Promise<Response> {
+  const { reprise, caller, incoming, params } = routeRequest;
+  const { query, body } = await checkRequest(route, routeRequest).catch(async (error) => {
+    await auditRefusal(route, routeRequest, error);
     throw error;
   });
-  const known = (): Caller => {
+  const requireCaller = (): Caller => {
     if (caller === null) throw new Error(`${route.path} is open, so it has no caller`);
     return caller;
   };
@@ -42,20 +42,20 @@ export async function runRoute(route: Route, arrival: Arrival): Promise<Response
     body,
     param: (name) => params[name] ?? '',
     get caller() {
-      return known();
+      return requireCaller();
     },
     get actor() {
-      return actorOf(known());
+      return actorOf(requireCaller());
     },
     get dlq() {
-      return reprise.dlq.as(actorOf(known()));
+      return reprise.dlq.as(actorOf(requireCaller()));
     },
   });
   if (caller?.role !== 'viewer' || value instanceof Response) return respond(value, route.status);
   return respond(filterForViewer(value, route.viewerFields ?? {}) as object, route.status);
 }
 
-async function admit(route: Route, { caller, incoming }: Arrival): Promise<Pick<Call, 'query' | 'body'>> {
+async function checkRequest(route: Route, { caller, incoming }: RouteRequest): Promise<Pick<Call, 'query' | 'body'>> {
   const { role } = route;
   if (role !== 'open' && role !== 'writeKey' && role !== 'any' && !(caller && hasRole(caller.role, role)))
     throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
@@ -64,7 +64,7 @@ async function admit(route: Route, { caller, incoming }: Arrival): Promise<Pick<
   return { query, body: camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming), 'request body')) };
 }
 
-async function auditRefusal(route: Route, { reprise, caller }: Arrival, error: unknown): Promise<void> {
+async function auditRefusal(route: Route, { reprise, caller }: RouteRequest, error: unknown): Promise<void> {
   if (!route.auditRefusalsAs || !caller || !(error instanceof RepriseError)) return;
   await writeAudit(reprise[INSIDE].engine.runtime.store, {
     actor: actorOf(caller),

@@ -2,18 +2,19 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { refusalsOf, strict } from '../core/validate.ts';
 
-// The library is camelCase and HTTP is snake_case. These carry schemas and values across, so neither is written twice.
+// The library uses camelCase and the HTTP API uses snake_case. These functions convert schemas and values between the
+// two, so that each is written only once.
 
 /** Fields that hold users' own data, whose keys must stay as they are. */
 const OPAQUE = new Set(['payload', 'result']);
 
-function remembering(rename: (name: string) => string): (name: string) => string {
+function memoized(rename: (name: string) => string): (name: string) => string {
   const known = new LRUCache<string, string>({ max: 1000, memoMethod: rename });
   return (name) => known.get(name) ?? known.memo(name);
 }
 
-const toSnake = remembering((name) => name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`));
-const toCamel = remembering((name) => name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase()));
+const toSnake = memoized((name) => name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`));
+const toCamel = memoized((name) => name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase()));
 
 function renameKeys(value: unknown, rename: (name: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));

@@ -3,7 +3,10 @@ import type { ExportFormat } from './export-formats.ts';
 
 const CHUNK_LENGTH = 64 * 1024;
 
-/** It reads on only as the client does. A fault breaks the reply off, so that a part cannot pass for the whole. */
+/**
+ * Streams an export, reading entries only as fast as the client receives them. An error aborts the response, so that
+ * the client cannot mistake a partial export for a complete one.
+ */
 export function streamExport(
   entries: Export,
   format: ExportFormat,

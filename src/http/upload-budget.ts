@@ -6,7 +6,7 @@ const SHARE_OF_HEAP = 1 / 16;
 /** Bulk uploads may fill only this much of the budget, so that single jobs and ordinary batches still find room. */
 const BULK_SHARE = 3 / 4;
 
-/** A holder that has shown no sign of life for this long will never release its bytes. */
+/** A request whose code has not run for this long is assumed to have been killed, and its bytes are released. */
 const ABANDONED_MS = 60_000;
 
 /** A request that holds part of the budget. */
@@ -17,22 +17,22 @@ export interface Holder {
 
 /** What a holder asks for. */
 export interface Reservation {
-  /** In all, including what it holds already. */
+  /** The total, including the bytes that the holder has already reserved. */
   readonly bytes: number;
   readonly isBulk: boolean;
 }
 
 /**
- * Bounds the bytes of the request bodies that are in memory. One request at a time may go outside the budget, up to
- * its route's own limit. So a body that is larger than the budget can be read, and bodies that have each been read in
- * part cannot all be waiting for one another.
+ * Limits the total bytes of the request bodies that are in memory. One request at a time may exceed the budget, up to
+ * its route's own size limit. This lets a body that is larger than the budget be read. It also prevents a deadlock in
+ * which partly read bodies all wait for each other's memory.
  */
 export class UploadBudget {
   readonly #maxBytes: number;
   readonly #held = new Map<Holder, number>();
   readonly #waiting = new Map<Holder, Reservation & { grant(): void }>();
   #heldBytes = 0;
-  #outside: Holder | undefined;
+  #overBudget: Holder | undefined;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
@@ -42,29 +42,32 @@ export class UploadBudget {
     return this.#waiting.size > 0;
   }
 
-  /** Gives nothing if there is room now. Otherwise the promise resolves when there is, unless `release` comes first. */
+  /**
+   * Returns undefined if the bytes are reserved at once. Otherwise it returns a promise that resolves when they are
+   * reserved. The promise never settles if the holder is released first.
+   */
   reserve(holder: Holder, reservation: Reservation): Promise<void> | undefined {
     this.#releaseAbandoned(holder);
     if (!this.#tryReserve(holder, reservation))
       return new Promise((grant) => this.#waiting.set(holder, { ...reservation, grant }));
-    // A holder that has moved outside the budget has left room in it.
-    if (holder === this.#outside) this.#grantWaiting();
+    // The one request that may exceed the budget is no longer counted in it, so waiting requests may now fit.
+    if (holder === this.#overBudget) this.#grantWaiting();
     return undefined;
   }
 
   release(holder: Holder): void {
     this.#waiting.delete(holder);
     this.#setHeld(holder, 0);
-    if (holder === this.#outside) this.#outside = undefined;
+    if (holder === this.#overBudget) this.#overBudget = undefined;
     this.#grantWaiting();
   }
 
   #tryReserve(holder: Holder, { bytes, isBulk }: Reservation): boolean {
-    if (holder === this.#outside) return true;
+    if (holder === this.#overBudget) return true;
     const others = this.#heldBytes - (this.#held.get(holder) ?? 0);
     const fits = others + bytes <= this.#maxBytes * (isBulk ? BULK_SHARE : 1);
-    if (!fits && this.#outside) return false;
-    if (!fits) this.#outside = holder;
+    if (!fits && this.#overBudget) return false;
+    if (!fits) this.#overBudget = holder;
     this.#setHeld(holder, fits ? bytes : 0);
     return true;
   }
@@ -86,7 +89,7 @@ export class UploadBudget {
   /** Cloudflare can end a request without running its `finally` blocks, while this object lives on. */
   #releaseAbandoned(asking: Holder): void {
     const oldest = Date.now() - ABANDONED_MS;
-    for (const holder of [this.#outside, ...this.#held.keys()])
+    for (const holder of [this.#overBudget, ...this.#held.keys()])
       if (holder && holder !== asking && holder.aliveAt < oldest) this.release(holder);
   }
 }

@@ -2,7 +2,10 @@ import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Holder, UploadBudget } from './upload-budget.ts';
 
-/** What a job counts for beside its payload. A small body of many tiny jobs takes far more memory than its size. */
+/**
+ * The memory that is counted for each job in addition to its payload. A small body of many tiny jobs takes far more
+ * memory than its size.
+ */
 export const JOB_OVERHEAD_BYTES = 128;
 
 /** A body of up to this size takes nothing from the budget, and never waits. */
@@ -11,12 +14,18 @@ const FREE_BYTES = LIMITS.requestBytes;
 /** A body that is known to stay within this size is not a bulk upload. */
 const ORDINARY_BYTES = 2 * LIMITS.defaultPayloadBytes;
 
-/** A declared length is believed only up to this many times what has arrived, as declaring one costs nothing. */
-const MOST_AHEAD = 15;
+/**
+ * A request reserves at most this many times the bytes that have arrived, in addition to those bytes. Otherwise a
+ * client could take the whole budget by declaring a large Content-Length and sending almost nothing.
+ */
+const MAX_RESERVE_FACTOR = 15;
 
-const MOST_WAIT_SECONDS = 15;
+const MAX_WAIT_SECONDS = 15;
 
-/** While others wait, a sender has this long for each further `PROGRESS_SHARE` of its reservation. */
+/**
+ * While other requests wait for memory, a client must send `PROGRESS_SHARE` of its reservation within this many
+ * seconds, again and again, or its request is refused.
+ */
 const PROGRESS_SECONDS = 5;
 const PROGRESS_SHARE = 1 / 20;
 
@@ -54,8 +63,9 @@ export class Upload implements Holder {
     }
     if (this.#used <= this.#reserved) return undefined;
 
-    // Reserving ahead lets a body that has been admitted finish, instead of sharing the budget among many that cannot.
-    this.#reserved = this.#used + Math.min(toCome ?? this.#used, MOST_AHEAD * this.#used);
+    // Memory is reserved for the bytes that are still to come, so that a body which has started can finish. Otherwise
+    // many partly read bodies could fill the budget, and none could finish.
+    this.#reserved = this.#used + Math.min(toCome ?? this.#used, MAX_RESERVE_FACTOR * this.#used);
     this.aliveAt = Date.now();
     this.#timer ??= setInterval(() => this.#countSecond(), 1000);
     const isBulk = toCome === null || this.#used + toCome > ORDINARY_BYTES;
@@ -85,11 +95,11 @@ export class Upload implements Holder {
     }
   }
 
-  /** Seconds are counted and not read from a clock, so that a blocked event loop is not taken for a slow sender. */
+  /** Counts timer ticks instead of reading a clock, so that a blocked event loop is not mistaken for a slow client. */
   #countSecond(): void {
     this.aliveAt = Date.now();
     const wait = this.#wait;
-    if (wait?.on === 'budget' && ++this.#secondsWaited >= MOST_WAIT_SECONDS)
+    if (wait?.on === 'budget' && ++this.#secondsWaited >= MAX_WAIT_SECONDS)
       wait.reject(busy('The server has no memory free for this request body, as it is reading other large ones.'));
     if (wait?.on === 'sender' && ++this.#secondsWithoutProgress >= PROGRESS_SECONDS && this.#budget.hasWaiters)
       wait.reject(busy('The request body arrived too slowly while other requests were waiting for its memory.'));

@@ -1,6 +1,9 @@
 type Digit = '0' | '1' | '2' | '3' | '4' | '5' | '6' | '7' | '8' | '9';
 
-/** As the server renames: a word starts at a capital, or at a digit that follows two letters. */
+/**
+ * Converts a name to snake_case as `snake-case.ts` does: a new word starts at a capital letter, or at a digit that
+ * follows two letters.
+ */
 type Snake<Name, Letters extends 0 | 1 | 2 = 0> = Name extends `${infer Head}${infer Rest}`
   ? Head extends Digit
     ? `${Letters extends 2 ? '_' : ''}${Head}${Snake<Rest>}`

@@ -12,7 +12,10 @@ import { channelDestination } from '../notifications/channel-destination.ts';
 import { AUTHORITY } from '../store/queries/queues/queues.ts';
 import { Queue } from './queue.ts';
 
-/** Puts an instance's queues and channels to work, and closes their destinations. */
+/**
+ * Registers an instance's queues and channels, starts delivering to their destinations, and closes the destinations at
+ * the end.
+ */
 export class Declarations {
   readonly #engine: Engine;
   readonly #dlq: Dlq;
@@ -20,7 +23,7 @@ export class Declarations {
   readonly #delivers: boolean;
   readonly #destinations: Destination[] = [];
 
-  /** Without `delivers`, destinations are declared and left to other processes. */
+  /** If `delivers` is false, destinations are declared here, but only other processes deliver to them. */
   constructor(engine: Engine, dlq: Dlq, platform: Platform, delivers: boolean) {
     this.#engine = engine;
     this.#dlq = dlq;

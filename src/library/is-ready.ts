@@ -2,7 +2,7 @@ import type { Engine } from '../engine/engine.ts';
 
 const READY_WITHIN_MS = 2000;
 
-/** Whether the background work is going well, and the database answers in time. */
+/** Whether the essential background tasks succeeded at their latest run, and the database answers in time. */
 export async function isReady(engine: Engine): Promise<boolean> {
   if (!engine.healthy) return false;
   return new Promise((resolve) => {

@@ -46,7 +46,8 @@ export async function openDriver(
       now,
     );
   }
-  // Taken for a path, this would make a file, or an error, with the password in its name.
+  // This looks like a malformed PostgreSQL connection string. If it were treated as a SQLite path, the password would
+  // appear in a file's name or in an error.
   if (typeof database === 'string' && /^\W*(jdbc:)?postgres(ql)?:|(^|[\s;])(host|dbname|password)=/i.test(database))
     throw malformedUrl();
   const scheme = typeof database === 'string' && /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1];
@@ -68,7 +69,7 @@ export function secretsOfDatabase(database: DatabaseOptions['database']): string
   return [password, unescape(password), url?.searchParams.get('password') ?? ''];
 }
 
-/** Of a URL with several hosts, the part for the first. */
+/** Parses a database URL. If it names several hosts, the result has only the first. */
 function readUrl(database: string): URL {
   return splitHosts(database).map(readOneHost)[0] as URL;
 }
@@ -76,7 +77,8 @@ function readUrl(database: string): URL {
 function readOneHost(database: string): URL {
   // PostgreSQL's URLs may have a user and no host, as for a Unix socket.
   const url = URL.parse(database) ?? URL.parse(database.replace('@/', '@localhost/'));
-  // An @ further on means that a character of the password was read as the end of the host.
+  // An @ in the path or the fragment means that the password has an unescaped character, which was read as the end of
+  // the host.
   if (!url || `${url.pathname}${url.hash}`.includes('@')) throw malformedUrl();
   return url;
 }

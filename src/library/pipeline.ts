@@ -12,14 +12,14 @@ export interface PipelineEvent {
   event?: string | undefined;
   userId?: string | number | undefined;
   anonymousId?: string | number | undefined;
-  /** Each destination gets it once in 24 hours. Default: a random one. */
+  /** Events with the same message id go to each destination only once in 24 hours. Default: a random id. */
   messageId?: string | undefined;
   /** Default: now. */
   timestamp?: string | Date | undefined;
   properties?: object | undefined;
   traits?: object | undefined;
   context?: object | undefined;
-  /** Turns destinations on or off by queue name. `All` is for the rest. */
+  /** Turns destinations on or off by queue name. The key `All` applies to the destinations that are not named. */
   integrations?: Record<string, boolean | object> | undefined;
   [field: string]: unknown;
 }

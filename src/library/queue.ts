@@ -70,8 +70,8 @@ export class Queue<Input = unknown, Output = Input> {
   }
 
   /**
-   * Takes over work that failed elsewhere: it enters as a first attempt that has failed. `error` is what was
-   * thrown, or `{ message, code?, step?, permanent? }`.
+   * Adds a job whose first attempt has already failed elsewhere. `error` is what was thrown, or `{ message, code?,
+   * step?, permanent? }`.
    */
   async addFailed(
     payload: Input | RawJson,

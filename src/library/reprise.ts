@@ -32,7 +32,10 @@ const channelOptions = channelOptionsSchema(duration);
 const tickOptions = strict({ budget: duration.default(25_000) });
 const closeOptions = strict({ grace: duration.default(25_000) });
 
-/** Reaches the inside of an instance. It is for Reprise's own edges, and is not exported from the package. */
+/**
+ * The key of an instance's internal objects. Reprise's own HTTP API, server and CLI use it. The package does not export
+ * it.
+ */
 export const INSIDE: unique symbol = Symbol('inside');
 
 /** One connection to a Reprise database, with the workers of this process. */
@@ -58,7 +61,7 @@ export class Reprise {
   #ticking: Promise<{ attempts: number }> | null = null;
   #closing: Promise<void> | null = null;
 
-  /** Without `delivers`, destinations are declared and left to other processes. */
+  /** If `delivers` is false, destinations are declared here, but only other processes deliver to them. */
   constructor(engine: Engine, platform: Platform, delivers = true) {
     this.#engine = engine;
     const parts = { engine, tokenVerifier: new TokenVerifier(engine.runtime) };
@@ -84,8 +87,8 @@ export class Reprise {
   }
 
   /**
-   * Declares a schedule, and keeps this process alive for it. Any number of processes may, at every start: it keeps
-   * its status and its next tick. It lasts until `unschedule`.
+   * Declares a schedule, and keeps this process alive to run it. Any number of processes may declare the same schedule
+   * at every start: its status and its next run are kept. The schedule exists until `unschedule` is called.
    */
   async schedule(name: string, options: ScheduleOptions): Promise<ScheduleDetail> {
     validate(nameSchema, name, 'schedule name');
@@ -100,7 +103,10 @@ export class Reprise {
     await this.#engine.calls.during(() => undeclareSchedule(this.#engine.runtime, name));
   }
 
-  /** Declares a channel, and sends from here what any process has for it. It lasts until `removeChannel`. */
+  /**
+   * Declares a notification channel. This process then sends the channel's notifications, whichever process created
+   * them. The channel exists until `removeChannel` is called.
+   */
   channel(name: string, options: ChannelOptions): void {
     validate(channelNameSchema, name, 'channel name');
     this[INSIDE].declarations.channel(

@@ -16,7 +16,10 @@ import { Store } from '../store/store.ts';
 
 /** The options of an instance on any database. */
 export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
-  /** Values to mask wherever an error, a log line or a result holds them. A destination's are masked anyway. */
+  /**
+   * Values to mask wherever they appear in an error, a log line or a result. The secrets of destinations are always
+   * masked.
+   */
   secrets?: readonly string[] | undefined;
   /** The address at which people open the panel. Notifications link to it. */
   publicUrl?: string | undefined;
@@ -37,7 +40,7 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
   /** Default 1 GiB. */
   readonly heapBytes?: number;
   readonly queryBudget?: QueryBudget;
-  /** For a host that has more to read at its start, and reads it all in one query. */
+  /** Replaces the default read of the installation's id, so that a host can read its own settings in the same query. */
   readonly readInstallationId?: (store: Store) => Promise<string>;
 }
 

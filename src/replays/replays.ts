@@ -60,7 +60,10 @@ async function readOpenPage(store: Store, limit: number, offset: number): Promis
   return [open.slice(offset, offset + limit), open.length];
 }
 
-/** Pauses, resumes or cancels a replay. What no worker has started is taken back by the time it resolves. */
+/**
+ * Pauses, resumes or cancels a replay. A pause or a cancel also takes back the entries that were released to workers
+ * but have not started.
+ */
 export async function controlReplay(
   engine: Engine,
   actor: string,
@@ -117,7 +120,8 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
   const causes = new Map((await store.rows(causeRows([...causeIds]))).map((cause) => [cause.id, cause]));
   return replays.map((replay) => {
     const { actor, rate, canary, progressByCause, endedAt } = replay;
-    // The last outcomes settle the verdicts, a moment before a feeder stores them.
+    // The verdicts follow from the last outcomes, but the background task that feeds replays stores them a moment
+    // later. They are computed here so that a finished replay never shows an outdated verdict.
     if (!hasWorkLeft(replay)) progressByCause.forEach(updateVerdict);
     return {
       id: formatId('replay', replay.id),

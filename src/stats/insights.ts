@@ -15,9 +15,12 @@ const RANGES: Record<Request['range'], { span: number; perPoint: number; points:
   '30d': { span: SPANS.day, perPoint: 1, points: 30 },
 };
 
-const MOST_STEPS = 100;
+const MAX_STEPS = 100;
 
-/** Throughput, error and recovery rates and durations. It reads only rollups, so the number of jobs plays no part. */
+/**
+ * Throughput, error and recovery rates and durations. It reads only rollups (stored sums for each minute, hour and
+ * day), so its cost does not grow with the number of jobs.
+ */
 export async function readInsights(store: Store, { range, queue, step }: Request): Promise<Insights> {
   const { span, perPoint, points } = RANGES[range];
   const intervalMs = span * perPoint;
@@ -44,7 +47,7 @@ export async function readInsights(store: Store, { range, queue, step }: Request
     steps: [...sumBy(steps, (rollup) => `${rollup.queue}\n${rollup.name}`).values()]
       .map((sum) => ({ queue: sum.queue, step: sum.name, ...measuresOf(sum.figures) }))
       .sort((a, b) => b.failed - a.failed || b.attempts - a.attempts)
-      .slice(0, MOST_STEPS),
+      .slice(0, MAX_STEPS),
   };
 }
 

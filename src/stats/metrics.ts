@@ -15,7 +15,10 @@ interface Sample {
 /** From 1 ms to about 17 minutes, each four times the one before. */
 const BOUNDS_MS = Array.from({ length: 11 }, (_, index) => 4 ** index);
 
-/** Prometheus's text format. It all comes from the database, so any one process speaks for the whole fleet. */
+/**
+ * Renders the metrics in Prometheus's text format. All values come from the database, so scraping any one process
+ * covers the whole installation.
+ */
 export async function renderMetrics(engine: Engine): Promise<{ text: string; contentType: string }> {
   const { store } = engine.runtime;
   const queues = await describeQueues(engine);
@@ -33,7 +36,8 @@ export async function renderMetrics(engine: Engine): Promise<{ text: string; con
     const values = queues.flatMap((queue) =>
       samplesOf(queue).map((sample) => ({ ...sample, labels: { queue: queue.name, ...sample.labels } })),
     );
-    // The library's own metrics count in this process, and cannot be given totals.
+    // prom-client's metric classes count events in this process, and cannot be set to totals from the database. So a
+    // plain object with the values is registered instead.
     registry.registerMetric({ name, get: () => ({ name, help, type, values }) } as never);
   }
   const one = (value: number): Sample[] => [{ labels: {}, value }];

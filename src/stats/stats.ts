@@ -32,7 +32,7 @@ export async function readStats(engine: Engine, queue: string | undefined): Prom
   };
 }
 
-/** Only these can have jobs that are held. */
+/** The queues that have waiting jobs or an unfinished replay. No other queue can have held jobs. */
 async function readQueuesWithWork(store: Store): Promise<string[]> {
   const [withJobs, replays] = await Promise.all([readQueuesWithJobs(store), readSendingReplays(store)]);
   return [
@@ -40,7 +40,7 @@ async function readQueuesWithWork(store: Store): Promise<string[]> {
   ];
 }
 
-/** The entries that first failed in the whole minutes of the last day. */
+/** Counts the entries that first failed in the last 24 hours, to the precision of one minute. */
 async function countLastDay(store: Store, queue: string | undefined): Promise<number> {
   const from = store.now() - SPANS.day;
   const firstHour = Math.ceil(from / SPANS.hour) * SPANS.hour;

@@ -12,7 +12,7 @@ export class TestClock {
   /** In epoch milliseconds. */
   readonly now = (): number => this.#now;
 
-  /** Moves on without running anything, as if every process had been stopped for that long. */
+  /** Moves the clock forward without running any job, as if every process had been stopped for that long. */
   skip(by: Duration): void {
     this.#now += validate(duration, by, 'duration');
   }

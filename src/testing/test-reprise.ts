@@ -36,7 +36,7 @@ export class TestReprise extends Reprise {
     return this.advance(0);
   }
 
-  /** Moves the clock on, stopping at each moment that a job is due to run it. */
+  /** Moves the clock forward. Whenever a job becomes due on the way, the clock stops there and the job runs. */
   async advance(by: Duration): Promise<void> {
     const { clock } = this;
     const { engine } = this[INSIDE];

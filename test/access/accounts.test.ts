@@ -65,7 +65,7 @@ describeEachStore('Users and tokens', (kind) => {
     const { reprise: failing } = await another({
       wrap: (driver) => ({
         ...driver,
-        // Written twice, a record fails on its id.
+        // Writing the same record twice fails, because its id is already taken.
         run: (mode, list) =>
           driver.run(mode, [...list, ...list.filter(({ sql }) => sql.text.includes('into reprise_audit '))]),
       }),

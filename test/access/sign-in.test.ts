@@ -22,7 +22,7 @@ test('an unknown name is answered and throttled as a known one is, and a reset l
   expect(await answers('nobody')).toEqual(await answers('oncall'));
   expect((await stranger.signIn('oncall')).status).toBe(429);
 
-  // Being known under one's own name earns no more tries at another.
+  // A browser in which one user has signed in gets no extra tries at another user's password.
   await reprise.users.create({ name: 'other', role: 'viewer', password: PASSWORD });
   await stranger.signIn('other');
   expect((await stranger.signIn('oncall')).status).toBe(429);

@@ -18,7 +18,10 @@ export const WRITE_KEY = 'a-write-key-for-the-tests';
 /** Where the example's queue points until a test gives it a stand-in. */
 const NOWHERE = 'http://127.0.0.1:9';
 
-/** With these, Miniflare sends a cron trigger to the assets' router, so a runtime has either them or scheduled runs. */
+/**
+ * With assets configured, Miniflare sends cron triggers to the assets' router instead of the Worker. So one runtime can
+ * test either the assets or scheduled runs, but not both.
+ */
 const ASSETS = {
   binding: CONFIG.assets.binding,
   directory: CONFIG.assets.directory.replace('node_modules/reprise-queue', ROOT),

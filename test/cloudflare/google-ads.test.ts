@@ -41,7 +41,8 @@ it('takes a too-new click to success and others to expiry, then replays and remo
   expect((await run()).subrequests).toBe(0);
 
   account.reasons.delete('click-1');
-  // Refused and sent again together, found to have fared differently and sent apart, and confirmed.
+  // The conversions are refused and sent again as one batch. Their results differ, so they are then sent separately,
+  // and confirmed.
   for (let count = 0; count < 3; count++) await run(34 * MINUTE);
   expect(await entryOf(1)).toMatchObject({ status: 'resolved', attempts: 3 });
   expect(account.conversions).toHaveLength(1);

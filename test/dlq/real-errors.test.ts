@@ -13,7 +13,9 @@ import { tempFolder } from '../support/temp-folder.ts';
 
 const VALUES = ['ann', 'Bob Smith', 'c-17', 'd@shop.example'];
 
-/** Each fault, met with each value, must be one cause, and no two faults the same one. */
+/**
+ * Each kind of error must give one cause, whatever value it mentions, and different kinds must give different causes.
+ */
 async function expectOneCauseEach(faults: Record<string, (value: string, n: number) => unknown>) {
   const reprise = await createTestReprise();
   onTestFinished(() => reprise.close());

@@ -55,7 +55,7 @@ async function until(holds: () => boolean) {
   while (!holds()) await sleep(5);
 }
 
-/** An API on which seconds pass only when the test says so, and a stalled upload has the place outside the budget. */
+/** An API with fake timers. A stalled upload is already the one request that may exceed the budget. */
 async function startBusyApi(budgetBytes = 0) {
   const reprise = await createTestReprise();
   reprise.queue('orders');

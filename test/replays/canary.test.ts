@@ -70,7 +70,7 @@ describeEachStore("A replay's canary", (store) => {
     const id = await replay({ canary });
     await reprise.advance('1m');
     const { verdict, reason, failed } = (await progress(id)).causes.a;
-    // They go five to a slice.
+    // The replay releases five entries at a time.
     expect([verdict, failed]).toEqual(['halted', 55]);
     expect(reason).toBe(`55 of its latest ${Math.min(100, good + 55)} failed again`);
     expect(await dlq.stats()).toMatchObject({ pending: 200 - good, resolved: good });

@@ -34,7 +34,8 @@ export const sessionRoutes: readonly Route[] = [
     needsAccounts: true,
     body: signInSchema,
     response: callerSchema,
-    run: (call) => answer(call, (store, held) => signIn(store, call.body.name, call.body.password, held)),
+    run: (call) =>
+      answer(call, (store, requestCookies) => signIn(store, call.body.name, call.body.password, requestCookies)),
   }),
   route({
     method: 'delete',
@@ -45,8 +46,8 @@ export const sessionRoutes: readonly Route[] = [
     response: callerSchema,
     viewerFields: CALLER_FIELDS,
     run: (call) =>
-      answer(asUser(call), async (store, held) => {
-        await signOut(store, held);
+      answer(asUser(call), async (store, requestCookies) => {
+        await signOut(store, requestCookies);
         return { caller: call.caller, cookies: { session: '' } };
       }),
   }),
@@ -60,8 +61,8 @@ export const sessionRoutes: readonly Route[] = [
     response: callerSchema,
     viewerFields: CALLER_FIELDS,
     run: (call) =>
-      answer(asUser(call), (store, held) =>
-        changePassword(store, call.body.currentPassword, call.body.newPassword, held),
+      answer(asUser(call), (store, requestCookies) =>
+        changePassword(store, call.body.currentPassword, call.body.newPassword, requestCookies),
       ),
   }),
   route({
@@ -84,7 +85,7 @@ function asUser(call: Call): Call {
 /** Answers with the caller, and gives the browser its cookies. */
 async function answer(
   { reprise, request }: Call,
-  act: (store: Store, held: Cookies) => Promise<SignedIn>,
+  act: (store: Store, requestCookies: Cookies) => Promise<SignedIn>,
 ): Promise<Response> {
   const { calls, runtime } = reprise[INSIDE].engine;
   const { caller, cookies } = await calls.during(() => act(runtime.store, readCookies(reprise, request)));

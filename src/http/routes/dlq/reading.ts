@@ -43,7 +43,7 @@ export const readingRoutes: readonly Route[] = [
     response: listOf(jobSummarySchema),
     viewerFields: listFields(JOB_FIELDS),
     async run({ dlq, caller, query }) {
-      // Whether a text matches would give a payload away, one character at a time.
+      // A viewer could work out a payload, one character at a time, by seeing which searches match.
       if (query.q !== undefined && parseId('job', query.q) === null && !hasRole(caller.role, 'operator'))
         throw new RepriseError('forbidden', "Searching inside payloads needs the role operator. Give a job's id as q.");
       return dlq.jobs(query);

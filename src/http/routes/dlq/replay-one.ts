@@ -11,7 +11,7 @@ import type { Wire } from '../../wire.ts';
 
 const BODY = snakeSchema(replayOptionsSchema) as z.ZodType<Wire<Condition>>;
 
-/** It reads its own body, as a corrected payload must keep its bytes. */
+/** This route reads the body itself, because a corrected payload must keep its exact bytes. */
 export const replayOneRoute: Route = route({
   method: 'post',
   path: '/v1/admin/dlq/{id}/replay',

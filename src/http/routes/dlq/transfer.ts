@@ -53,7 +53,7 @@ export const transferRoutes: readonly Route[] = [
     async run(call) {
       const { dryRun, firstLine } = call.query;
       const entries = await readImport(call, firstLine);
-      // Not through `dlq.import`, which would check each entry again.
+      // `readImport` has validated the entries. Calling `dlq.import` would validate each of them again.
       const { runtime, calls } = call.reprise[INSIDE].engine;
       return calls.during(() => importEntries(runtime, call.actor, entries, { dryRun }));
     },

@@ -63,7 +63,7 @@ export const addingRoutes: readonly Route[] = [
   route({
     method: 'post',
     path: '/v1/queues/{queue}/failures',
-    summary: 'Hand over work that failed elsewhere',
+    summary: 'Add a job whose first attempt has already failed elsewhere',
     role: 'producer',
     status: 202,
     query: strict(undelayed),
@@ -78,7 +78,7 @@ export const addingRoutes: readonly Route[] = [
   }),
 ];
 
-/** All that can be checked before the body is read. */
+/** Checks the queue's name and the headers, so that a bad request is refused before its body is read. */
 async function prepare({ reprise, request, param }: Call): Promise<{
   queue: Queue;
   maxPayloadBytes: number;
@@ -88,7 +88,7 @@ async function prepare({ reprise, request, param }: Call): Promise<{
   const name = validate(nameSchema, param('queue'), 'queue name');
   const header = request.headers.get('idempotency-key');
   const idempotencyKey = header === null ? undefined : validate(keySchema, header, 'Idempotency-Key');
-  // As Trace Context asks, a header that is malformed is ignored.
+  // The W3C Trace Context standard says to ignore a malformed header.
   const traceparent = TRACEPARENT.exec(request.headers.get('traceparent') ?? '')?.[0];
   await requireQueue(runtime, name);
   const { maxPayloadBytes } = await runtime.queues.definitionOf(name);

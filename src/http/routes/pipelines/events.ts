@@ -26,10 +26,16 @@ const receipt = z.object({
   rejected: z.int().describe('Events that are invalid or that a destination refuses, kept as dead letters'),
 });
 
-/** Segment's browser client reports on itself here, with no write key. It logs an error if that is refused. */
+/**
+ * Segment's browser client posts its own metrics to this path, with no write key. It logs an error if the request is
+ * refused, so Reprise accepts and ignores the request.
+ */
 export const CLIENT_METRICS_PATH = '/v1/m';
 
-/** Segment's browser and mobile clients use the first letter, and its Java and Ruby clients call a batch `import`. */
+/**
+ * Other paths for the same route. Segment's browser and mobile clients use only the first letter, as in `/v1/t`, and
+ * its Java and Ruby clients send a batch to `/v1/import`.
+ */
 function aliasesOf(kind: EventType | 'batch'): string[] {
   const names = [kind.charAt(0), ...(kind === 'batch' ? ['import'] : [])];
   return [`/v1/${kind}/`, ...names.flatMap((name) => [`/v1/${name}`, `/v1/${name}/`])];
@@ -64,15 +70,16 @@ async function ingest(call: Call, kind: EventType | 'batch'): Promise<z.output<t
   const { events, envelope } = sent.read(kind);
   await call.upload.use(Math.max(0, sizeOfJobs(events, envelope, intake) - body.length), 0);
   const counts = { accepted: 0, duplicates: 0, unrouted: 0, rejected: 0 };
-  for (const result of await intake.take(events, envelope)) counts[fateOf(result)]++;
+  for (const result of await intake.take(events, envelope)) counts[outcomeOf(result)]++;
   return { success: true, ...counts };
 }
 
 async function readCall(call: Call, isSenderKnown: boolean): Promise<string> {
-  // Depth is measured for each event, so that one cannot spoil the batch.
+  // The nesting depth is checked later for each event, so that one bad event does not get the whole batch refused.
   const rules = { maxDepth: Infinity, takesGzip: true };
   if (isSenderKnown || !isGzipped(call.request)) return readText(call, LIMITS.eventCallBytes, rules);
-  // A stranger's few kilobytes must not unpack to many megabytes that are held until the key turns up.
+  // The write key is inside the gzipped body, so the sender is not yet authenticated. A lower limit stops an unknown
+  // sender from making a few kilobytes expand to many megabytes of memory.
   return readText(call, LIMITS.keylessGzipBytes, rules).catch((error) => {
     if (!hasCode(error, 'too_large')) throw error;
     throw new RepriseError(
@@ -82,13 +89,19 @@ async function readCall(call: Call, isSenderKnown: boolean): Promise<string> {
   });
 }
 
-/** At most: each event gets a copy of what its batch shares, and each destination gets a copy of the event. */
+/**
+ * An upper bound on the memory that the events' jobs take. Each event gets a copy of the batch's shared fields, and
+ * each destination gets a copy of the event.
+ */
 function sizeOfJobs(events: readonly string[], { shared = [] }: Envelope, { settings }: Intake): number {
   const added = shared.reduce((sum, { text }) => sum + text.length, JOB_OVERHEAD_BYTES);
   return events.reduce((sum, text) => sum + text.length + added, 0) * settings.destinations.length;
 }
 
-/** Credentials with a password are left for a proxy. */
+/**
+ * The user name of Basic authentication, which is the write key. Credentials that include a password are ignored,
+ * because they are meant for a proxy.
+ */
 function basicUserOf({ headers }: Request): string | undefined {
   const encoded = /^Basic +(\S+)$/i.exec(headers.get('authorization') ?? '')?.[1];
   try {
@@ -103,7 +116,7 @@ function unauthorized(problem: string): RepriseError {
   return new RepriseError('unauthorized', `${problem} ${ways}`);
 }
 
-function fateOf({ jobs }: SendResult): 'accepted' | 'duplicates' | 'unrouted' | 'rejected' {
+function outcomeOf({ jobs }: SendResult): 'accepted' | 'duplicates' | 'unrouted' | 'rejected' {
   if (jobs.length === 0) return 'unrouted';
   if (jobs.some(({ error }) => error !== null)) return 'rejected';
   return jobs.every(({ duplicate }) => duplicate) ? 'duplicates' : 'accepted';

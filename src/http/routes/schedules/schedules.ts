@@ -33,7 +33,10 @@ function schedulesOf({ reprise, actor }: Call): Schedules {
   return reprise.schedules.as(actor);
 }
 
-/** The routes read their own body, as a schedule's payload must keep its bytes. */
+/**
+ * Reads a schedule from the body. The routes do this themselves, because a schedule's payload must keep its exact
+ * bytes.
+ */
 async function readSchedule<Schema extends z.ZodType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
   const { fields, payload } = await readWithPayload(call, snakeSchema(schema), LIMITS.defaultPayloadBytes);
   return { ...(camelValue(fields) as object), payload } as z.output<Schema>;
