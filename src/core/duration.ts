@@ -11,13 +11,13 @@ const WITH_UNIT = /^\d{1,15}(\.\d{1,9})? ?(ms|s|m|h|d)$/;
 /** The longest duration, and so the longest wait. */
 export const LONGEST_MS: number = ms('3650d');
 
-function complain(issue: { input?: unknown }): string {
+function invalidDurationMessage(issue: { input?: unknown }): string {
   const given = typeof issue.input === 'string' || typeof issue.input === 'number' ? String(issue.input) : null;
   const subject = given === null ? 'expected a duration' : `"${cleanText(given, 40)}" is not a duration`;
   return `${subject}. Write a number and a unit, such as 250ms, 90s, 5m, 1h or 7d`;
 }
 
-const text = z.string({ error: complain }).regex(WITH_UNIT, { error: complain });
+const text = z.string({ error: invalidDurationMessage }).regex(WITH_UNIT, { error: invalidDurationMessage });
 
 function toMilliseconds(schema: z.ZodType<Duration, Duration>): DurationSchema {
   return schema
@@ -25,12 +25,12 @@ function toMilliseconds(schema: z.ZodType<Duration, Duration>): DurationSchema {
     .refine((value) => value <= LONGEST_MS, 'must be at most 3650d');
 }
 
-/** A duration in a file or a URL, where a bare number would leave the unit to a guess. */
+/** A duration in a file or a URL. It must have a unit, because a bare number would be ambiguous. */
 export const writtenDuration: DurationSchema = toMilliseconds(text);
 
 /** A duration in code. */
 export const duration: DurationSchema = toMilliseconds(
-  z.union([text, z.number().min(0, { error: complain })], { error: complain }),
+  z.union([text, z.number().min(0, { error: invalidDurationMessage })], { error: invalidDurationMessage }),
 );
 
 /** A duration between two bounds. */

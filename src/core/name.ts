@@ -2,7 +2,10 @@ import { z } from 'zod';
 import { LIMITS } from './limits.ts';
 import { CHANNEL_QUEUE_PREFIX, isChannelQueue } from './notifications/channel-queue.ts';
 
-/** One line of text that is stored or compared exactly as given, so it is refused where an error would be cleaned. */
+/**
+ * One line of text that is stored or compared exactly as given. Invalid text is refused, because cleaning or truncating
+ * it would change its meaning.
+ */
 export function exactText(maxLength: number): z.ZodString {
   return z
     .string()

@@ -17,14 +17,14 @@ export class PeriodicTask {
     this.#report = report;
   }
 
-  /** With `keepsAlive`, the process does not exit while the routine waits. */
+  /** Starts the task. With `keepsAlive`, its timer stops the process from exiting between runs. */
   start({ keepsAlive = false, afterMs = 0 } = {}): void {
     this.#started = true;
     this.#keepsAlive = keepsAlive;
     this.runWithin(afterMs);
   }
 
-  /** Brings the next run forward, if it is later than this. */
+  /** Makes the next run start within `ms`, unless it is already planned sooner. */
   runWithin(ms: number): void {
     const at = performance.now() + ms;
     if (!this.#started || at >= this.#nextAt) return;
@@ -57,7 +57,7 @@ export class PeriodicTask {
       waitMs = await this.#task();
       this.failing = false;
     } catch (error) {
-      // One report for an outage, not one for each try.
+      // Only the first of several failures in a row is reported, so that an outage does not fill the log.
       if (!this.failing) this.#report(error);
       this.failing = true;
     }

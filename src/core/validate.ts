@@ -7,10 +7,10 @@ import { cleanText } from './text/clean-text.ts';
 /** How many of a validator's issues an error names. */
 export const MOST_ISSUES = 5;
 
-/** For names that people may expect a schema to take: why it does not. */
+/** For each unsupported key that users are likely to try, a sentence that explains why it is refused. */
 export type Refusals = ReadonlyMap<string, string>;
 
-/** The refusals that each schema from `strict` was given, for making another like it. */
+/** The `refusals` that each schema from `strict` was made with, so that a derived schema can reuse them. */
 export const refusalsOf = new WeakMap<z.ZodType, Refusals>();
 
 /** An object schema that refuses unknown keys, and names the valid key that was probably meant. */
@@ -67,7 +67,7 @@ export function sayRequired({ code, input }: z.core.$ZodRawIssue): string | unde
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  // Only now with the error map, which would cost every good value an allocation.
+  // Parse again with the error map. Passing it on the first parse would allocate memory for every valid value.
   const { issues } = schema.safeParse(value, { error: sayRequired }).error ?? parsed.error;
   throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(issues)}`, {
     details: { issues: issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({ path: path.map(String), message })) },

@@ -10,28 +10,27 @@ import { QueueWorker } from './jobs/queue-worker.ts';
 import { Recorder } from './jobs/recorder.ts';
 import { recoverLeases } from './jobs/recover-leases.ts';
 import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './jobs/run.ts';
+import type { Parts } from './parts.ts';
+import { type NextWork, runDueWork } from './run-due-work.ts';
 import type { Runtime } from './runtime.ts';
 import { Scheduler } from './schedules/scheduler.ts';
-import { ROUND_MS, Upkeep } from './upkeep.ts';
+import { UPKEEP_INTERVAL_MS, Upkeep } from './upkeep.ts';
 import { WaitGroup } from './wait-group.ts';
 
-/** How soon a replay takes note of its entries' outcomes. */
-const OUTCOMES_MS = 20;
+/** How soon a bulk replay's progress is updated after one of its entries has changed. */
+const REPLAY_UPDATE_MS = 20;
 
-/** While an operator waits, this process prepares one chunk of a bulk action as the database works on another. */
+/** Two chunks of a bulk action are applied at once, so that one is prepared while the database writes the other. */
 const CHUNKS_AT_ONCE = 2;
-
-/** While jobs run in a bounded round, how often it looks for what else has become due. */
-const LOOK_AGAIN_MS = 100;
 
 /** How long a shutdown waits for the database to take the last outcomes. */
 const LAST_WRITES_MS = 5000;
 
-/** Given where an instance lasts for one invocation, which may make only so many queries. */
+/** The limit on queries of an instance that lasts for only one invocation, as in a Cloudflare Worker. */
 export interface QueryBudget {
-  /** Whether enough are left for one more chunk of a bulk action, and for the reply after it. */
+  /** Whether enough queries are left to apply one more chunk of a bulk action and then send the reply. */
   allowsChunk(): boolean;
-  /** Why an export of so many entries would break off, or null if it would not. */
+  /** Explains why an export of `total` entries could not finish within the limit. Returns null if it could. */
   refusalOfExport(total: number): Promise<string | null>;
   /** Counts the entries that bulk actions have recorded but not yet changed. Later runs will change them. */
   countUnapplied(): Promise<number>;
@@ -39,15 +38,7 @@ export interface QueryBudget {
   runWhileAffordable(work: () => Promise<void>): Promise<void>;
 }
 
-/** What a host needs that decides for itself when to claim, to record and to tidy. */
-export interface Parts {
-  readonly workers: ReadonlyMap<string, QueueWorker>;
-  readonly services: WorkerServices;
-  readonly dispatcher: Dispatcher;
-  readonly upkeep: Upkeep;
-}
-
-/** Ties the workers and the background routines of one instance together, and starts and stops them. */
+/** Creates and connects the workers and the background tasks of one Reprise instance, and starts and stops them. */
 export class Engine {
   readonly runtime: Runtime;
   readonly producer: Producer;
@@ -62,12 +53,12 @@ export class Engine {
   readonly #services: WorkerServices;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
-  #bulkWasClear = false;
+  #earlierBulkActionsFinished = false;
   #stopping = false;
   /** Set once another process has migrated the database to a schema that this one does not know. */
   #newerSchema: RepriseError | null = null;
 
-  /** Without `background`, nothing runs but in `runDue`. */
+  /** If `background` is false, jobs, schedules and upkeep run only when the caller asks, for example with `runDue`. */
   constructor(runtime: Runtime, background: boolean, queryBudget?: QueryBudget) {
     this.queryBudget = queryBudget;
     this.runtime = runtime;
@@ -91,7 +82,8 @@ export class Engine {
       onMoved: (moves) => this.moved(moves),
       onNewerSchema: (error) => this.#haltFor(error),
     });
-    // An invocation does not last, so its host writes the heartbeat, and its leases are never renewed.
+    // An instance with a query budget lasts for only one invocation. It never renews its leases, and the code that
+    // handles the invocation writes the heartbeat.
     if (queryBudget) this.#upkeep.heartbeat.silent = true;
     else this.#services.leases.periodicTask.start();
     if (!background) return;
@@ -99,7 +91,10 @@ export class Engine {
     this.scheduler.periodicTask.start();
   }
 
-  /** Whether it is running, and nothing that jobs depend on failed at its latest try. Tidying and merging are not among those. */
+  /**
+   * Whether the engine is running, and every task that jobs depend on succeeded on its latest run. Failures of
+   * maintenance or of merging the search index do not count.
+   */
   get healthy(): boolean {
     const periodicTasks = [
       this.#dispatcher.periodicTask,
@@ -118,6 +113,11 @@ export class Engine {
   /** Whether `stop` has been called. */
   get stopping(): boolean {
     return this.#stopping;
+  }
+
+  /** Throws if another process has migrated the database to a schema that this version does not know. */
+  throwIfNewerSchema(): void {
+    if (this.#newerSchema) throw this.#newerSchema;
   }
 
   get parts(): Parts {
@@ -139,34 +139,34 @@ export class Engine {
     this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
   }
 
-  /** Takes note that this process has added a job which is due now. */
+  /** Wakes a worker for a job that this process has just added and that is due now. */
   expect(queue: string): void {
     this.#dispatcher.expect(queue, 0);
   }
 
-  /** Keeps the process alive for a schedule that it has declared. */
+  /** Stops the process from exiting while it is idle, because it has declared a schedule that it must fire. */
   keepScheduling(): void {
     if (this.#background && !this.#stopping && !this.#newerSchema)
       this.scheduler.periodicTask.start({ keepsAlive: true });
   }
 
-  /** Acts on moves that this process has committed. */
+  /** Emits the events for job changes that this process has committed, and wakes the tasks that the changes affect. */
   moved(moves: readonly Move[]): void {
     let stoppedInFlight = false;
-    let replayMayGoOn = false;
+    let affectsReplay = false;
     for (const move of moves) {
       if (move.attempt) this.attempts++;
       stoppedInFlight ||= move.to !== null && move.to.token !== NO_LEASE && isStopped(move.to.status);
-      replayMayGoOn ||= move.from.replayId !== null;
+      affectsReplay ||= move.from.replayId !== null;
       this.runtime.events.announce(move);
     }
     this.#dispatcher.expectMoved(moves);
-    if (moves.length > 0) this.#upkeep.chores.runWithin(ROUND_MS);
+    if (moves.length > 0) this.#upkeep.maintenance.runWithin(UPKEEP_INTERVAL_MS);
     if (stoppedInFlight) this.#services.leases.checkNow();
-    if (replayMayGoOn) this.#upkeep.feeder.runWithin(OUTCOMES_MS);
+    if (affectsReplay) this.#upkeep.feeder.runWithin(REPLAY_UPDATE_MS);
   }
 
-  /** Brings what the database says about this process and its queues up to date. */
+  /** Writes this process's queue definitions and its heartbeat to the database. */
   publish(): Promise<void> {
     return this.#upkeep.publish();
   }
@@ -183,8 +183,8 @@ export class Engine {
   }
 
   /**
-   * Finishes every bulk action that has been recorded. Under a ration it may leave the rest of this invocation's own
-   * to later runs, and throws if it cannot finish an earlier one.
+   * Applies every bulk action that has been recorded. With a query budget, it may leave part of this invocation's own
+   * action to later invocations. It throws if it cannot finish an action from an earlier invocation.
    */
   async applyBulkActions(): Promise<void> {
     const finished = await this.#upkeep.applyBulkActions(
@@ -192,64 +192,32 @@ export class Engine {
       () => this.queryBudget?.allowsChunk() ?? true,
       this.queryBudget ? 1 : CHUNKS_AT_ONCE,
     );
-    this.#bulkWasClear ||= finished;
-    if (this.#bulkWasClear) return;
+    this.#earlierBulkActionsFinished ||= finished;
+    if (this.#earlierBulkActionsFinished) return;
     throw new RepriseError(
       'unavailable',
-      'An earlier bulk action is still being applied, so this one was not begun. Each try takes that one further.',
+      'An earlier bulk action is still being applied, so this one was not begun. Try again: each request applies more of it.',
     );
   }
 
-  /**
-   * Runs everything that is due, and what that makes due, for at most `withinMs`. Gives the next times at which a
-   * job is due, and at which a replay or a rate limit lets more go.
-   */
-  runDue(withinMs: number): Promise<{ jobAt: number; pacedAt: number }> {
-    return this.calls.during(() => this.#runDue(withinMs));
+  /** Runs all due work, including work that becomes due meanwhile, for at most `withinMs`. */
+  runDue(withinMs: number): Promise<NextWork> {
+    return this.calls.during(() => runDueWork(this, withinMs));
   }
 
-  async #runDue(withinMs: number): Promise<{ jobAt: number; pacedAt: number }> {
-    const deadline = performance.now() + withinMs;
-    const left = (): number => (this.#stopping ? 0 : deadline - performance.now());
-    // A test's round has no bound, and waits for its handlers before it looks again.
-    const isBounded = withinMs < Infinity;
-    const { inFlight } = this.#services;
-    let tidyAt = 0;
-    for (;;) {
-      if (this.#newerSchema) throw this.#newerSchema;
-      // Each time round, as a handler may have added a worker.
-      if (!this.#stopping) for (const worker of this.#workers.values()) worker.open();
-      if (performance.now() >= tidyAt) {
-        await this.#upkeep.checkProcess();
-        if (this.#newerSchema) throw this.#newerSchema;
-        const untidy = await this.#upkeep.runMaintenance(0, () => left() > 0).catch(this.runtime.events.report);
-        if (untidy) tidyAt = 0;
-        else tidyAt = isBounded ? performance.now() + ROUND_MS : Infinity;
-      }
-      const tickAt = await this.scheduler.fire();
-      const replayAt = await this.#upkeep.feed();
-      const { woke, nextAt, nextAllowedAt } = await this.#dispatcher.poll();
-      const busy = woke || inFlight.count > 0 || tidyAt === 0;
-      await inFlight.idle(isBounded ? Math.min(left(), tidyAt === 0 ? 0 : LOOK_AGAIN_MS) : left());
-      // A suspect is due but may not run yet, so looking again at once would find the same.
-      if (this.#services.isolation.isPausing) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
-      const stuck = [...this.#workers.values()].some(({ failing }) => failing);
-      if (left() <= 0 || stuck || !(busy || Math.min(replayAt, tickAt) <= this.runtime.store.now()))
-        return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, nextAllowedAt) };
-    }
-  }
-
-  /** Merges the search index for as long as `goOn` allows, unless that is done in the background. It never rejects. */
+  /** Merges the search index while `goOn` returns true, unless a background task does that. It never rejects. */
   async mergeSearchIndex(goOn: () => boolean): Promise<void> {
     if (!this.#background) await this.calls.during(() => this.#upkeep.mergeWhile(goOn));
   }
 
-  /** Ends a round of `runDue`. In the background, the workers simply carry on. */
+  /**
+   * Waits for the jobs that `runDue` started, and interrupts them after `graceMs`. Background workers are not stopped.
+   */
   async endRound(graceMs: number, round?: Round): Promise<void> {
     if (!this.#background) await this.#drain(graceMs, round);
   }
 
-  /** Lets running jobs finish within the grace, releases the rest, and closes the database last. */
+  /** Gives running jobs `graceMs` to finish, puts the others back in their queues, and then closes the database. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
     const stopped = this.#stopTasks();
@@ -265,12 +233,12 @@ export class Engine {
     return Promise.all([this.#dispatcher.periodicTask.stop(), this.scheduler.periodicTask.stop(), this.#upkeep.stop()]);
   }
 
-  /** Starts nothing more. The jobs that are running keep their leases, and their outcomes are recorded. */
+  /** Stops starting new work. The jobs that are running keep their leases, and their outcomes are recorded. */
   #haltFor(newerSchema: RepriseError): void {
     this.#newerSchema = newerSchema;
     for (const worker of this.#workers.values()) worker.close();
     void this.calls.during(() => this.#stopTasks().then(() => this.#upkeep.heartbeat.leave()));
-    // Without a background, the round that found it throws.
+    // Without background tasks, `runDue` throws this error to its caller instead.
     if (this.#background) this.runtime.events.report(newerSchema);
   }
 

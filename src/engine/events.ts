@@ -16,7 +16,7 @@ export interface JobEvent {
   readonly nextRetryAt: Date | null;
 }
 
-/** The events of one instance. They tell of its own work, not that of other processes. */
+/** The events of one instance. They describe only its own work, not the work of other processes. */
 export interface RepriseEvents {
   /** A job succeeded without ever failing. */
   succeeded: JobEvent;
@@ -57,7 +57,7 @@ export const EVENT_NAMES: readonly (keyof RepriseEvents)[] = [
 
 type Listener = (event: never) => unknown;
 
-/** Calls listeners, and keeps their faults away from the jobs. */
+/** Calls event listeners. An error in a listener is reported, and never affects a job. */
 export class Events {
   readonly #listeners = new Map<keyof RepriseEvents, readonly Listener[]>();
   readonly #redactor: Redactor;
@@ -67,7 +67,8 @@ export class Events {
   }
 
   on(name: keyof RepriseEvents, given: Listener): () => void {
-    // A function of its own, so that ending this subscription spares another with the same listener.
+    // The listener is wrapped so that, if the same function is subscribed twice, unsubscribing removes only one of the
+    // two.
     const listener: Listener = (event) => given(event);
     this.#listeners.set(name, [...(this.#listeners.get(name) ?? []), listener]);
     return () => {
@@ -91,7 +92,7 @@ export class Events {
     call(this.#listeners.get(name) ?? [], event, this.report);
   }
 
-  /** Tells of a move that has been committed. */
+  /** Emits the events for a job change that has been committed. */
   announce(move: Move): void {
     const { to, attempt, lastFailure } = move;
     if (!to) return;
@@ -120,7 +121,7 @@ function call(listeners: readonly Listener[], event: unknown, onFault: (error: u
   for (const listener of listeners) {
     try {
       const returned = listener(event as never);
-      // Not `instanceof`, which misses the promises of a library or of another realm.
+      // `instanceof Promise` would miss a promise from a library or from another JavaScript realm.
       if (typeof returned === 'object' && returned !== null && 'then' in returned)
         Promise.resolve(returned).catch(onFault);
     } catch (error) {

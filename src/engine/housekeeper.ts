@@ -10,10 +10,10 @@ import { watchOverdue } from './flow/watch-overdue.ts';
 import { Pruner } from './jobs/pruner.ts';
 import type { Runtime } from './runtime.ts';
 
-const RARELY_MS = 600_000;
+const INFREQUENT_INTERVAL_MS = 600_000;
 const QUEUE_CHECK_MS = 5000;
 
-/** What needs doing only now and then. */
+/** Maintenance that is needed only every few minutes. */
 export const INFREQUENT_TASKS: readonly ((store: Store) => Promise<void>)[] = [
   pruneRollups,
   pruneBulkActions,
@@ -21,11 +21,14 @@ export const INFREQUENT_TASKS: readonly ((store: Store) => Promise<void>)[] = [
   forgetCauses,
 ];
 
-/** Folds what batches have appended, and deletes what has had its time. Any number of processes may do so. */
+/**
+ * Adds the pending count and statistics deltas to their totals, and deletes data whose retention has ended. Any number
+ * of processes may do this at the same time.
+ */
 export class Housekeeper {
   readonly #runtime: Runtime;
   readonly #pruner: Pruner;
-  #sweptAt = -Infinity;
+  #infrequentTasksRanAt = -Infinity;
   #checkedAt = -Infinity;
 
   constructor(runtime: Runtime) {
@@ -33,7 +36,7 @@ export class Housekeeper {
     this.#pruner = new Pruner(runtime.store);
   }
 
-  /** The small steps of one round, which do not depend on each other. Each gives whether more of its kind is waiting. */
+  /** The short, independent steps of one maintenance run. Each returns true if it has more work to do. */
   steps(): (() => Promise<boolean>)[] {
     const { store } = this.#runtime;
     return [
@@ -45,11 +48,14 @@ export class Housekeeper {
     ];
   }
 
-  /** Does one small round, and returns whether more is waiting. If a step fails, it throws once the others are done. */
+  /**
+   * Runs each step once, and returns true if more work is waiting. If a step fails, the others still run before its
+   * error is thrown, unless the database is unavailable.
+   */
   async runOnce(): Promise<boolean> {
     const errors: unknown[] = [];
     let more = false;
-    for (const step of [...this.steps(), () => this.#checkQueues(), () => this.#sweep()]) {
+    for (const step of [...this.steps(), () => this.#checkQueues(), () => this.#runInfrequentTasks()]) {
       try {
         if (await step()) more = true;
       } catch (error) {
@@ -63,18 +69,18 @@ export class Housekeeper {
 
   async #checkQueues(): Promise<void> {
     const now = this.#runtime.store.now();
-    // The clock may have been set back.
+    // The absolute difference is used because the clock may have been set back.
     if (Math.abs(now - this.#checkedAt) < QUEUE_CHECK_MS) return;
     await closeUnusedBreakers(this.#runtime);
     await watchOverdue(this.#runtime.store);
     this.#checkedAt = now;
   }
 
-  async #sweep(): Promise<void> {
+  async #runInfrequentTasks(): Promise<void> {
     const { store } = this.#runtime;
     const now = store.now();
-    if (Math.abs(now - this.#sweptAt) < RARELY_MS) return;
-    for (const chore of INFREQUENT_TASKS) await chore(store);
-    this.#sweptAt = now;
+    if (Math.abs(now - this.#infrequentTasksRanAt) < INFREQUENT_INTERVAL_MS) return;
+    for (const task of INFREQUENT_TASKS) await task(store);
+    this.#infrequentTasksRanAt = now;
   }
 }

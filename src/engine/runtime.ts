@@ -20,6 +20,6 @@ export interface Runtime {
   readonly heapBytes: number;
   /** Waits on the database's clock. */
   sleep(ms: number): Promise<void>;
-  /** Gives the jitter. */
+  /** Returns a random number from 0 up to 1, for example for the jitter of retries. */
   random(): number;
 }

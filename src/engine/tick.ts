@@ -1,12 +1,15 @@
 import type { Engine } from './engine.ts';
 
-/** The part of the budget in which jobs may start. The rest lets them finish. */
+/** Jobs may start only in this first part of the time budget. The remaining time is for them to finish. */
 const STARTING_SHARE = 0.75;
 
-/** How soon a round that waits for a replay notices a shutdown. */
-const NAP_MS = 250;
+/** While a tick waits for a replay or a rate limit, it checks this often whether Reprise is shutting down. */
+const STOP_CHECK_MS = 250;
 
-/** Does one bounded round of everything due, staying for as long as a replay or a rate limit lets more go. */
+/**
+ * Runs all due work within `budgetMs`. If a bulk replay or a rate limit will allow more jobs to start within the
+ * budget, it waits for them.
+ */
 export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts: number }> {
   const { store, sleep } = engine.runtime;
   const startedAt = performance.now();
@@ -19,7 +22,8 @@ export async function tick(engine: Engine, budgetMs: number): Promise<{ attempts
       const { pacedAt } = await engine.runDue(budgetMs * STARTING_SHARE - spent());
       const waitMs = Math.max(0, pacedAt - store.now());
       if (spent() + waitMs >= budgetMs * STARTING_SHARE) break;
-      for (let left = waitMs; left > 0 && !engine.stopping; left -= NAP_MS) await sleep(Math.min(left, NAP_MS));
+      for (let left = waitMs; left > 0 && !engine.stopping; left -= STOP_CHECK_MS)
+        await sleep(Math.min(left, STOP_CHECK_MS));
     } while (!engine.stopping);
   } finally {
     await Promise.all([

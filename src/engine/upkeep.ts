@@ -11,27 +11,30 @@ import { Heartbeat } from './queues/heartbeat.ts';
 import { feedReplays } from './replays/feed-replays.ts';
 import type { Runtime } from './runtime.ts';
 
-export const ROUND_MS = 1000;
-/** Between rounds of chores, while this process moves no job. */
-const QUIET_ROUND_MS = 4000;
+export const UPKEEP_INTERVAL_MS = 1000;
+/** The time between maintenance runs while this process changes no job. */
+const IDLE_INTERVAL_MS = 4000;
 const FEED_POLL_MS = 1000;
 const MERGE_POLL_MS = 30_000;
 
-/** A bulk action that its own process has not finished by then is taken up by any other. */
+/** If the process that recorded a bulk action has not finished it after this time, any other process continues it. */
 const ABANDONED_BULK_MS = 5000;
 
-/** What upkeep tells its engine. */
+/** The callbacks through which upkeep reports to the engine. */
 interface Listener {
   onMoved(moves: readonly Move[]): void;
   onNewerSchema(error: RepriseError): void;
 }
 
-/** The work that every process shares. Its routines run apart, so that one that fails or lags stops no other. */
+/**
+ * The background work that all processes share. Each kind is a separate periodic task, so one that fails or is slow
+ * does not delay the others.
+ */
 export class Upkeep {
-  /** Checks the schema, writes the heartbeat, and takes over lapsed leases. */
+  /** Checks the schema version, writes the heartbeat, and recovers jobs whose lease has expired. */
   readonly watch: PeriodicTask;
   readonly feeder: PeriodicTask;
-  readonly chores: PeriodicTask;
+  readonly maintenance: PeriodicTask;
   readonly merger: PeriodicTask;
   readonly heartbeat: Heartbeat;
   readonly housekeeper: Housekeeper;
@@ -50,25 +53,25 @@ export class Upkeep {
     this.housekeeper = new Housekeeper(runtime);
     this.heartbeat = new Heartbeat(runtime);
     const { report } = runtime.events;
-    this.watch = new PeriodicTask(() => this.checkProcess().then(() => ROUND_MS), report);
+    this.watch = new PeriodicTask(() => this.checkProcess().then(() => UPKEEP_INTERVAL_MS), report);
     this.feeder = new PeriodicTask(
       async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()),
       report,
     );
     this.#segments = new SegmentMerger(runtime.store);
     this.merger = new PeriodicTask(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
-    this.chores = new PeriodicTask(
-      async () => ((await this.runMaintenance(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : QUIET_ROUND_MS),
+    this.maintenance = new PeriodicTask(
+      async () => ((await this.runMaintenance(ABANDONED_BULK_MS, () => !this.#stopping)) ? 10 : IDLE_INTERVAL_MS),
       report,
     );
   }
 
-  /** Chores let the first jobs go ahead. */
+  /** Starts the tasks. Maintenance and merging start after a delay, so that they do not slow down the first jobs. */
   start(): void {
     this.watch.start();
     this.feeder.start();
-    this.chores.start({ afterMs: ROUND_MS });
-    this.merger.start({ afterMs: QUIET_ROUND_MS });
+    this.maintenance.start({ afterMs: UPKEEP_INTERVAL_MS });
+    this.merger.start({ afterMs: IDLE_INTERVAL_MS });
   }
 
   get served(): readonly string[] {
@@ -76,22 +79,24 @@ export class Upkeep {
   }
 
   /**
-   * Has this process feed the queue's bulk replays, and be listed among its workers. It needs no handler for that.
-   * Pruning and the recovery of leases need not be asked for, as every process does them for every queue.
+   * Makes this process release the entries of the queue's bulk replays, and lists it as a worker of the queue. No
+   * handler is needed for that. Every process prunes jobs and recovers leases for all queues, served or not.
    */
   serve(queue: string): void {
     this.#served.push(queue);
     this.watch.runWithin(0);
     this.feeder.runWithin(0);
-    this.chores.runWithin(ROUND_MS);
+    this.maintenance.runWithin(UPKEEP_INTERVAL_MS);
   }
 
   async stop(): Promise<void> {
     this.#stopping = true;
-    await Promise.all([this.watch, this.feeder, this.chores, this.merger].map((periodicTask) => periodicTask.stop()));
+    await Promise.all(
+      [this.watch, this.feeder, this.maintenance, this.merger].map((periodicTask) => periodicTask.stop()),
+    );
   }
 
-  /** Brings what the database says about this process and its queues up to date. */
+  /** Writes this process's queue definitions and its heartbeat to the database. */
   async publish(): Promise<void> {
     await this.#runtime.queues.publish();
     if (!this.#stopping) await this.heartbeat.beat(this.#served);
@@ -105,43 +110,50 @@ export class Upkeep {
       throw error;
     }
     if (this.#served.length > 0) await this.publish();
-    // After an outage every lease may look lapsed. Their holders get one round to renew them or to settle.
+    // After a database outage, every lease may have expired although its worker is alive. Recovery is skipped once, so
+    // that the workers have time to renew their leases or record their outcomes.
     if (!this.watch.failing) await recoverLeases(this.#runtime, this.#services);
   }
 
-  /** Takes the bulk replays one step on, and gives the time of the next. */
+  /** Advances each bulk replay by one step, and returns the time at which the next step is due. */
   async feed(sliceMs?: number): Promise<number> {
     const { moves, nextAt } = await feedReplays(this.#runtime, this.#served, sliceMs);
     this.#listener.onMoved(moves);
     return nextAt;
   }
 
-  /** Applies the bulk actions recorded up to a time, for as long as `goOn` allows. Gives whether none is left. */
+  /** Applies the bulk actions recorded up to `recordedBy`, while `goOn` returns true. Returns true if none is left. */
   async applyBulkActions(
     recordedBy = Number.MAX_SAFE_INTEGER,
     goOn = (): boolean => true,
-    shares = 1,
+    partitions = 1,
   ): Promise<boolean> {
-    const applyShare = async (index: number): Promise<boolean> => {
+    const applyPartition = async (index: number): Promise<boolean> => {
       while (goOn()) {
-        const moves = await applyNextChunk(this.#runtime, recordedBy, { index, of: shares });
+        const moves = await applyNextChunk(this.#runtime, recordedBy, { index, of: partitions });
         if (!moves) return true;
         this.#listener.onMoved(moves);
       }
       return false;
     };
-    const applying = Array.from({ length: shares }, (_, index) => applyShare(index));
+    const applying = Array.from({ length: partitions }, (_, index) => applyPartition(index));
     await Promise.allSettled(applying);
     return (await Promise.all(applying)).every(Boolean);
   }
 
-  /** Finishes the bulk actions of at least this age, and tidies a little. Gives whether more is waiting. */
+  /**
+   * Finishes the bulk actions that are at least `bulkAgeMs` old, and runs the housekeeper once. Returns true if the
+   * housekeeper has more to do.
+   */
   async runMaintenance(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
     await this.applyBulkActions(this.#runtime.store.now() - bulkAgeMs, goOn);
     return this.housekeeper.runOnce();
   }
 
-  /** Merges the search index until it is done, or `goOn` says no. A failure is reported, as only searches gain by it. */
+  /**
+   * Merges the search index until it is done or `goOn` returns false. An error is reported and not thrown, because
+   * merging only makes searches faster.
+   */
   async mergeWhile(goOn: () => boolean): Promise<void> {
     try {
       while (goOn() && !this.#stopping) {

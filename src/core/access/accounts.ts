@@ -7,7 +7,7 @@ import { ROLES } from './role.ts';
 
 export const roleSchema = z.enum(ROLES);
 
-/** Routes take an id or a name, so a name may not look like an id. Nor may it hide characters from a reader. */
+/** A name may not look like an id, because routes accept either. It may not contain invisible characters. */
 const accountName = exactText(100)
   .refine((name) => name === name.trim(), 'must not start or end with a space')
   .refine((name) => !/\p{Format}/u.test(name), 'must not contain invisible characters')
@@ -46,7 +46,7 @@ export type Token = z.output<typeof tokenSchema>;
 export const createdTokenSchema = tokenSchema.extend({ token: z.string().describe('Shown only this once') });
 export type CreatedToken = z.output<typeof createdTokenSchema>;
 
-/** A user's name as it is compared. */
+/** Normalises a user's name for comparison, so that case and Unicode variants do not matter. */
 export function foldName(name: string): string {
   return name.normalize('NFKC').trim().toLowerCase();
 }

@@ -9,7 +9,10 @@ const CREDENTIAL_NAME = new RegExp(
   'i',
 );
 
-/** A capital or a digit inside a word. Names such as `Orders-EU-2027-Production` have few, and random text has many. */
+/**
+ * Matches a capital or a digit inside a word. A name such as `Orders-EU-2027-Production` has few of these, and random
+ * text has many.
+ */
 const MIXED_PAIR = /[a-z\d][A-Z]|[A-Za-z]\d/g;
 
 /** Ids are mostly in one case, so a long run of base64 that mixes both cases and digits is taken for a generated key. */
@@ -25,11 +28,13 @@ export function isCredential(name: string, value: string): boolean {
   return CREDENTIAL_NAME.test(name) || looksGenerated(value);
 }
 
-/** The values in some options that must be masked, by where. */
+/** The values in a set of options that must be masked, grouped by where they are masked. */
 export interface Secrets {
   /** Masked in all text. */
   readonly credentials: readonly string[];
-  /** They may be ordinary words, so they are masked only in the text that comes from whoever is given them. */
+  /**
+   * Values that may be ordinary words. They are masked only in text from the receiver or command that was given them.
+   */
   readonly possible: readonly string[];
 }
 

@@ -1,13 +1,16 @@
 import { cleanText } from '../text/clean-text.ts';
 
-/** What stands where a secret stood. */
+/** The text that replaces a secret. */
 export const MASK = '[redacted]';
 
 /** Shorter values are too likely to be ordinary words or numbers. */
 const SHORTEST_SECRET = 6;
 
-/** Credentials that give themselves away by their form. The first group is the part that stays. */
-const TELLTALES = new RegExp(
+/**
+ * Credentials that can be recognised by their format. In each pattern, the captured prefix is kept and the rest is
+ * masked.
+ */
+const CREDENTIAL_PATTERNS = new RegExp(
   [
     /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/,
     /(\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{8,}/,
@@ -21,7 +24,10 @@ const TELLTALES = new RegExp(
 
 /** Keeps secrets out of everything that is stored or logged. */
 export class Redactor {
-  /** Longest first, so that a secret inside another cannot leave the rest of it showing. */
+  /**
+   * Sorted longest first. If one secret contains another, masking the shorter one first would leave part of the longer
+   * one visible.
+   */
   #secrets: readonly string[] = [];
   #variables: readonly string[] = [];
 
@@ -50,7 +56,8 @@ export class Redactor {
     let shared: readonly string[] | undefined;
     let all: readonly string[] = [];
     return (text) => {
-      // In one pass with the credentials, as masking a word inside one of those would leave the rest of it showing.
+      // These values are sorted together with the credentials. Masking one of them inside a longer credential first
+      // would leave the rest of that credential visible.
       if (shared !== this.#secrets) {
         shared = this.#secrets;
         all = longestFirst([...shared, ...own]);
@@ -63,7 +70,7 @@ export class Redactor {
     return mask(text, this.#secrets);
   }
 
-  /** Redacts before it cuts, so that the cut cannot leave half a secret unrecognised. */
+  /** Masks secrets and then truncates. In the other order, a secret that was cut in half would not be recognised. */
   clean(text: string, maxLength: number): string {
     return text === '' ? text : cleanText(this.redact(text), maxLength);
   }
@@ -76,14 +83,14 @@ function mask(text: string, secrets: readonly string[]): string {
   if (text.length < SHORTEST_SECRET) return text;
   let masked = text;
   for (const secret of secrets) masked = masked.replaceAll(secret, MASK);
-  return masked.replace(TELLTALES, `$1$2$3$4${MASK}`);
+  return masked.replace(CREDENTIAL_PATTERNS, `$1$2$3$4${MASK}`);
 }
 
 /** The ways in which these secrets may be written. */
 function formsOf(secrets: readonly string[]): string[] {
   return (
     secrets
-      // One that was read from a file ends in a line break, which an error or its user may have trimmed.
+      // A secret from a file often ends in a line break, and may appear without it, so each trimmed line is masked too.
       .flatMap((secret) => [secret, ...secret.split('\n').map((line) => line.trim())])
       .filter((secret) => secret.length >= SHORTEST_SECRET)
       .flatMap((secret) => {

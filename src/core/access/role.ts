@@ -2,7 +2,10 @@
 export const ROLES = ['producer', 'viewer', 'operator', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
-/** Producer and viewer are both the least: one only adds, and the other only reads. */
+/**
+ * The roles that each role includes. Producer and viewer do not include each other: one only adds, and the other only
+ * reads.
+ */
 const INCLUDES: Record<Role, readonly Role[]> = {
   producer: ['producer'],
   viewer: ['viewer'],

@@ -10,11 +10,11 @@ interface Traits {
   readonly kind: string;
   /** Values to mask wherever an error, a reply or a log line holds them. */
   readonly secrets?: readonly string[] | undefined;
-  /** The policy that suits it. Each retry option that the queue gives wins. */
+  /** The default retry options for this destination. Each retry option that the queue sets overrides its default. */
   readonly retry?: RetryOptions | undefined;
   /** Calls at once in one process, unless the queue says otherwise. */
   readonly concurrency?: number | undefined;
-  /** Called when a process takes on delivering it, before any job. It is not awaited. */
+  /** Called when a process starts to serve the queue, before any job runs. It is not awaited. */
   readonly open?: (() => void) | undefined;
   /** Frees its connections, once no job is running. */
   readonly close?: (() => unknown) | undefined;
@@ -43,7 +43,7 @@ const deliverySchema = z.union([
   z.object({ batchSize: batchSizeSchema, deliverBatch: functionSchema() }),
 ]);
 
-/** It gives the object itself, whose methods may need their `this`. */
+/** The schema returns the original object and not a copy, because the object's methods may use `this`. */
 export const destinationSchema: z.ZodType<Destination> = z.custom<Destination>().superRefine((value, context) => {
   if (!deliverySchema.safeParse(value).success) {
     context.addIssue(

@@ -2,7 +2,10 @@ import { z } from 'zod';
 import { strict } from '../validate.ts';
 import { credentialSchema, type VendorOptions, vendorShape } from './vendor-options.ts';
 
-/** An event of GA4's Measurement Protocol, with the fields of its request. Events whose request is alike share one. */
+/**
+ * An event of GA4's Measurement Protocol, with the fields of its request. Events with equal request fields are sent in
+ * one request.
+ */
 export interface Ga4Event {
   name?: string | undefined;
   params: Record<string, unknown>;
@@ -19,10 +22,10 @@ export interface Ga4Event {
 
 /** Where a queue's events go through GA4's Measurement Protocol. */
 export interface Ga4Options extends VendorOptions<Ga4Event> {
-  /** Of a web data stream: `G-` and letters and digits. */
+  /** The id of a web data stream: `G-` followed by letters and digits. */
   measurementId: string;
   apiSecret: string;
-  /** GA4's name for each of yours, over the defaults such as `Order Completed: purchase`. */
+  /** Maps your event names to GA4's. It overrides defaults such as `Order Completed: purchase`. */
   eventNames?: Record<string, string> | undefined;
 }
 

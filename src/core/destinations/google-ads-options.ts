@@ -15,7 +15,7 @@ export interface GoogleAdsConversion {
   gclid?: string | undefined;
   gbraid?: string | undefined;
   wbraid?: string | undefined;
-  /** Google keeps one conversion for each, so it must be the same on every attempt. */
+  /** Google keeps one conversion for each transaction id, so it must be the same on every attempt. */
   transactionId: string;
   time: Date;
   value?: number | undefined;
@@ -42,15 +42,16 @@ export interface GoogleAdsOptions<D = Duration> extends VendorOptions<GoogleAdsC
   clientId: string;
   clientSecret: string;
   refreshToken: string;
-  /** Default `dataManager`. The other is closed to projects that did not use it before June 2026. */
+  /** Default `dataManager`. `uploadClickConversions` is closed to projects that did not use it before June 2026. */
   api?: 'dataManager' | 'uploadClickConversions' | undefined;
-  /** Default true. False sends the click id without them, for an account that has no enhanced conversions. */
+  /** Default true. If false, the email and phone are not sent, for an account that has no enhanced conversions. */
   sendEmailAndPhone?: boolean | undefined;
   /** The wait before the Data Manager API is first asked what became of a request. Default 30m, as Google advises. */
   confirmAfter?: D | undefined;
   /**
-   * The events that arrive within each such period go together at its end, as Google's quotas count requests. For the
-   * Data Manager API the default is 30s, or `confirmAfter` if that is less. For the other it is 0: they go at once.
+   * Events that arrive within one period of this length are sent together at its end, because Google's quotas count
+   * requests. For the Data Manager API the default is 30s, or `confirmAfter` if that is less. For
+   * `uploadClickConversions` it is 0, so events are sent at once.
    */
   gatherFor?: D | undefined;
   /** For `uploadClickConversions`. Default `v26`. */

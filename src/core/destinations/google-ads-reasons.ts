@@ -15,10 +15,10 @@ const REASONS = {
   /** Google may not have indexed the click yet. */
   newClick: 'CLICK_NOT_FOUND TOO_RECENT_CALL TOO_RECENT_CLICK TOO_RECENT_EVENT',
 
-  /** The conversion action takes nothing in its first hours. */
+  /** A conversion action accepts no conversions in the first hours after it is created. */
   newAction: 'CONVERSION_ACTION_TOO_RECENTLY_CREATED DESTINATION_TOO_RECENTLY_CREATED TOO_RECENT_CONVERSION_ACTION',
 
-  /** Google's own trouble, or nothing that it can name. */
+  /** A temporary error at Google, or an error for which Google gives no reason. */
   transient: `
     CONCURRENT_MODIFICATION DATA_CONSTRAINT_VIOLATION DEADLINE_EXCEEDED ERROR_CODE_NOT_PUBLISHED ERROR_REASON_UNSPECIFIED
     INTERNAL_ERROR RPC_DEADLINE_TOO_SHORT TRANSIENT_ERROR UNKNOWN UNSPECIFIED`,
@@ -48,8 +48,8 @@ const REASONS = {
     ORDER_ID_NOT_PERMITTED_FOR_EXTERNALLY_ATTRIBUTED_CONVERSION_ACTION`,
 
   /**
-   * This conversion would be refused again. That includes a click of another account, as any visitor can bring one, and
-   * it must not hold the queue.
+   * This conversion would be refused again on a retry. A click that belongs to another account is in this group and is
+   * not treated as a set-up error, because any visitor can arrive with one and it must not stop the queue.
    */
   invalid: `
     CALL_NOT_FOUND CONVERSION_NOT_COMPLIANT_WITH_ATT_POLICY CONVERSION_PRECEDES_CALL CONVERSION_PRECEDES_CLICK

@@ -19,7 +19,7 @@ export interface MetaEvent {
   event_name?: string | undefined;
   /** In Unix seconds. */
   event_time: number;
-  /** Meta matches it with the pixel's, so it must be the same on every attempt. */
+  /** Meta uses this id to drop duplicates, including events from the pixel, so it must be the same on every attempt. */
   event_id: string;
   action_source: string;
   event_source_url?: string | undefined;
@@ -33,7 +33,7 @@ export interface MetaEvent {
 export interface MetaOptions extends VendorOptions<MetaEvent> {
   pixelId: string;
   accessToken: string;
-  /** Meta's name for each of yours, over the defaults such as `Order Completed: Purchase`. */
+  /** Maps your event names to Meta's. It overrides defaults such as `Order Completed: Purchase`. */
   eventNames?: Record<string, string> | undefined;
   /** For events with no `properties.action_source`. Default: `website` with a page and a user agent, else `other`. */
   actionSource?: (typeof ACTION_SOURCES)[number] | undefined;

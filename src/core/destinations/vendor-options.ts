@@ -23,7 +23,7 @@ export interface VendorOptions<Mapped> {
   map?: ((mapped: Mapped, event: SourceEvent) => Mapped) | undefined;
 }
 
-/** The message of a refused value never quotes it, as it may be a secret. */
+/** The error message never quotes the value, because it may be a secret. */
 export const credentialSchema: z.ZodString = z
   .string()
   .trim()

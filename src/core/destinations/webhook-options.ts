@@ -55,7 +55,7 @@ export function basicCredentialsOf(url: URL): string | null {
   return `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`;
 }
 
-/** Some services put the credential in the path. */
+/** The long segments of a URL's path. They may be secrets, because some services put a credential in the path. */
 export function longPathSegments(url: string): string[] {
   return new URL(url).pathname.split('/').filter((segment) => segment.length >= 20);
 }

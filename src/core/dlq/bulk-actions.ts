@@ -1,6 +1,6 @@
 import { ENTRY_STATUSES } from '../jobs/status.ts';
 
-/** The statuses that each action by filter can take. */
+/** For each bulk action, the statuses of the entries that it can be applied to. */
 export const BULK_TAKES = {
   replay: ['pending'],
   discard: ['pending', 'retrying'],
@@ -12,5 +12,8 @@ export const BULK_TAKES = {
 /** How many entries a second a replay sends, unless it is given a rate. */
 export const DEFAULT_RATE = 100;
 
-/** The canary that the panel and the command propose. The API sends none unless it is asked to. */
+/**
+ * The number of canaries that the panel and the CLI suggest. The API sends no canaries unless the request asks for
+ * them.
+ */
 export const DEFAULT_CANARY = 10;

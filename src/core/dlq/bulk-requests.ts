@@ -25,27 +25,30 @@ export function groupsOfIds<Id>(ids: readonly Id[]): Id[][] {
   );
 }
 
-/** The requests of one action by filter, and what they have come to. What they did is kept if one of them fails. */
+/**
+ * Sends one bulk action as a series of requests, and tracks their progress. The progress is kept if a request fails.
+ */
 export class MatchingRequests {
-  /** How many entries they have taken. */
+  /** How many entries the requests have changed so far. */
   moved = 0;
-  /** The count that the next one confirms. */
+  /** How many entries are left. The next request sends this as its `confirm_count`. */
   remaining = 0;
-  /** The replay that the first began, and the others join. */
+  /** The bulk replay that the first request created. Later requests add their entries to it. */
   replayId: string | undefined;
-  /** For a discard, the audit record of each request that took something. An undo takes these as its filter. */
+  /** For a discard, the audit record of each request that changed an entry. An undo uses these ids as its filter. */
   readonly auditIds: string[] = [];
   #asOf: string | undefined;
 
-  /** Takes a dry run's count, and its `as_of`, which keeps out whatever fails later. */
+  /** Starts from the count of a dry run. Its `as_of` time excludes the entries that fail after the dry run. */
   startFrom(dryRun: { matched: number; as_of: string }): void {
     this.remaining = dryRun.matched;
     this.#asOf = dryRun.as_of;
   }
 
   /**
-   * Sends until nothing remains, or a request takes nothing. If the count has grown, it throws the refusal with
-   * `remaining` set to the new count, and can be called again once that is confirmed.
+   * Sends requests until no entry remains, or a request changes nothing. If more entries match than were confirmed, it
+   * sets `remaining` to the new count and throws the server's error. Call it again once the user has confirmed that
+   * count.
    */
   async sendAll(send: (confirmation: Confirmation) => Promise<MatchingReply>, onProgress?: () => void): Promise<void> {
     while (this.remaining > 0) {

@@ -15,7 +15,9 @@ export const causeInfoSchema = z.object({
   firstSeenAt: z.date(),
   lastSeenAt: z.date(),
   trend: z.array(z.int()).describe('Failed attempts in each of the last 24 hours, oldest first'),
-  direction: z.enum(['rising', 'steady', 'falling', 'quiet']).describe('The last ten minutes beside the ten before'),
+  direction: z
+    .enum(['rising', 'steady', 'falling', 'quiet'])
+    .describe('The last ten minutes compared with the ten before'),
   sample: z
     .object({ id: z.string(), error: z.string() })
     .nullable()
@@ -44,8 +46,8 @@ type Evidence = Pick<
 >;
 
 /** Fewer retries than this say nothing about a cause. */
-const ENOUGH = 3;
-const RARELY = 0.1;
+const MIN_RETRIES_FOR_HINT = 3;
+const LOW_SUCCESS_RATE = 0.1;
 
 export function hintFor(evidence: Evidence): string {
   const hint = hintForUnedited(evidence);
@@ -62,15 +64,16 @@ function hintForUnedited(evidence: Evidence): string {
   if (errorCode === 'crash_loop')
     return 'These jobs kill or freeze their worker: look for a crash, or memory running out.';
   if (errorCode === 'permanent') return `Refused for good, so it was not retried: look at ${where}.`;
-  // A normal wait takes a dozen failed retries or more, so the figures below would misjudge it.
+  // While Google Ads does not know a new click or action yet, a dozen or more retries normally fail. The rules below
+  // would wrongly say that retries do not help.
   const kind = kindOfReason(errorDetail ?? '');
   if (kind === 'newClick' || kind === 'newAction')
     return hintForWait(kind === 'newClick' ? 'click' : 'conversion action', counts.pending);
   const cured = `${curedByRetry} of ${retries} succeeded`;
-  if (curedByRetry > 0 && curedByRetry < RARELY * retries)
+  if (curedByRetry > 0 && curedByRetry < LOW_SUCCESS_RATE * retries)
     return `Retries rarely fix this (${cured}): look at ${where}.`;
   if (curedByRetry > 0) return `Retries fix this: ${cured}.`;
-  if (retries >= ENOUGH) return `No retry has ever fixed this: look at ${where}.`;
+  if (retries >= MIN_RETRIES_FOR_HINT) return `No retry has ever fixed this: look at ${where}.`;
   if (replays > 0) return `No replay has fixed this yet: look at ${where}.`;
   return 'Too few retries so far to say whether they help.';
 }

@@ -9,11 +9,17 @@ export interface Cause {
   readonly step: string | null;
   readonly code: ErrorCode | null;
   readonly detail: string | null;
-  /** The message, masked. Null for a cause that gathers what found no room in a cause of its own. */
+  /**
+   * The error message with its variable parts masked. Null for a catch-all cause, which takes the failures beyond the
+   * limits in `MOST_CAUSES`.
+   */
   readonly pattern: string | null;
 }
 
-/** How many causes one queue may have, and one step and code within it. Messages can differ in ways no mask finds. */
+/**
+ * The most causes for one queue, and for one combination of step and error code in it. Limits are needed because
+ * masking cannot remove every variable part of a message.
+ */
 export const MOST_CAUSES = { inQueue: 200, inGroup: 25 } as const;
 
 export function causeOf(
@@ -40,18 +46,18 @@ export function countedStep(name: string): string {
   return numbers?.some((digits) => Number(digits) > HIGHEST_STEP_NUMBER) ? maskStep(name) : name;
 }
 
-/** Where a failure goes when its step and code have too many causes already. */
+/** The catch-all cause for a failure whose step and error code already have too many causes. */
 export function restOfGroup(cause: Cause): Cause {
   return identify({ ...cause, pattern: null });
 }
 
-/** Where a failure goes when its queue has too many. */
+/** The catch-all cause for a failure whose queue already has too many causes. */
 export function restOfQueue({ queue }: Cause): Cause {
   return identify({ queue, step: null, code: null, detail: null, pattern: null });
 }
 
 function identify({ queue, step, code, detail, pattern }: Omit<Cause, 'id'>): Cause {
-  // A random id is now and then all digits, and is masked as a number.
+  // A random id sometimes has only digits and is then masked as a number, so `<id>` and `<n>` must give the same cause.
   const identity = JSON.stringify([queue, step, code, detail, pattern?.replaceAll('<id>', '<n>') ?? null]);
   const halves = [hashText(identity), hashText(identity, 1)].map((half) => (half >>> 0).toString(16).padStart(8, '0'));
   return { id: `cause_${halves.join('')}`, queue, step, code, detail, pattern };

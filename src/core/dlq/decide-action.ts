@@ -25,7 +25,9 @@ interface ActionContext extends Partial<UndoRecord> {
   readonly actor: string;
   readonly paused: boolean;
   readonly definition: QueueDefinition;
-  /** Given for a job that is not an entry yet, as a discard makes it one. */
+  /**
+   * Given only for a job that is not a DLQ entry yet. A discard makes it an entry, and reads its search keys from this.
+   */
   readonly payload: string | null;
   readonly extras?: string | null;
 }
@@ -36,7 +38,7 @@ export function decideAction(job: JobState, action: Action, context: ActionConte
   return isRefusal(decision) ? decision : { ...decision, byOperator: true };
 }
 
-/** The refusal of an action that was asked for on the strength of an older version of the entry. */
+/** The refusal for a request that names an older version of the entry than the current one. */
 export function versionMismatch(job: JobState): Refusal {
   const predicate = 'has been changed by another action since you saw it, so it was left as it is';
   return refuse(job, 'version_mismatch', predicate);
@@ -93,12 +95,12 @@ function decideUndo(job: JobState, context: ActionContext): Move | Refusal {
   return leased ? leaseHeld(job) : { from: job, to: stateAfterUndo(job, context) };
 }
 
-/** Lets an entry that a bulk replay holds go out. */
+/** Releases an entry that is waiting in a bulk replay, so that a worker can claim it. */
 export function admitToReplay(job: JobState, now: number, actor: string): Move {
   return scheduleReplay(job, nextState(job, job.status), PRIORITY.bulkReplay, now, actor);
 }
 
-/** Makes an entry that was let go wait in its bulk replay again. */
+/** Makes an entry that was released, but has not started, wait in its bulk replay again. */
 export function holdInReplay(job: JobState): Move {
   return { from: job, to: { ...nextState(job, job.status), dueAt: null } };
 }
@@ -122,7 +124,7 @@ const DONE = {
 } as const;
 
 function scheduleReplay(job: JobState, to: JobState, priority: number, dueAt: number, actor: string): Move {
-  // A job known to kill its process gets its one attempt alone, so that it takes no others down.
+  // A job that is known to crash its process is replayed alone, so that another crash does not interrupt other jobs.
   const losses = job.reason === 'crash_loop' ? LOSSES_BEFORE_ALONE : 0;
   return { from: job, to: { ...to, priority, dueAt, actor, losses } };
 }

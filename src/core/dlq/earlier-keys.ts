@@ -13,7 +13,7 @@ export function withEarlierValues(keys: Keys, values: readonly string[]): Keys {
   return { ...keys, ...Object.fromEntries(earlier.map((value, index) => [EARLIER + index, value])) };
 }
 
-/** Those of an entry's stored keys that its latest payload has. */
+/** The stored keys that come from the entry's latest payload. */
 export function currentKeys(stored: Keys): Keys {
   return Object.fromEntries(Object.entries(stored).filter(([path]) => !path.startsWith(EARLIER)));
 }

@@ -6,7 +6,7 @@ import { exactText, nameSchema } from '../name.ts';
 import type { EntryDetail } from './entry-view.ts';
 import { timeSchema } from './filter.ts';
 
-/** An entry as an export gives it: whole, and with a name that is unique beyond its installation. */
+/** An exported entry, with its payload and history. `origin` identifies it across all installations. */
 export interface ExportedEntry extends EntryDetail {
   origin: string;
   /** What the last `Snooze` passed on, as JSON. Most entries have none. */

@@ -6,7 +6,8 @@ import { RepriseError } from '../reprise-error.ts';
 import { cleanText } from '../text/clean-text.ts';
 import { type Refusals, strict, suggest } from '../validate.ts';
 
-// Each schema here also accepts its own output, so that an edge can parse a request and pass it on to the library.
+// Each schema here also accepts its own output, so that the HTTP API or the CLI can parse a request and pass the result
+// to the library.
 
 const NOT_A_TIME = 'must be an RFC 3339 time, such as 2027-01-31T09:00:00Z (in a URL, write + as %2B)';
 
@@ -15,7 +16,10 @@ export const timeSchema = z
   .union([z.iso.datetime({ offset: true, error: NOT_A_TIME }), z.date()], { error: NOT_A_TIME })
   .transform((time) => new Date(time));
 
-/** Refuses a period that ends before it starts, which could only seem to hold nothing. */
+/**
+ * Refuses a period that ends before it starts. It would match nothing, and the user might believe that there is
+ * nothing.
+ */
 export function checkPeriod({ from, to }: { from?: Date; to?: Date }): void {
   if (!from || !to || from <= to) return;
   throw new RepriseError(
@@ -47,7 +51,10 @@ const idList = z
   .refine((ids) => ids.length <= LIMITS.pageSize, `must be at most ${LIMITS.pageSize} ids`)
   .describe('Only the jobs with these ids, separated by commas');
 
-/** A search's parameters are often copied into a request that has no pages. `takes` says what that request takes. */
+/**
+ * The error messages for paging parameters in a request that has no pages. Users often copy them from a search. `takes`
+ * starts the message, and says what the request applies to.
+ */
 export function noPaging(takes: string): Refusals {
   const reason = `${takes}, so it has no limit, offset or cursor. To take fewer, narrow the filter.`;
   return new Map(['limit', 'offset', 'cursor'].map((name) => [name, reason]));

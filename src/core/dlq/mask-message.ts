@@ -1,29 +1,30 @@
 const LONGEST = 300;
 const MOST_READ = 3 * LONGEST;
 
-/** A word after which a name says what is wrong, and not with which value. */
-const NAMING =
+/** Words such as "field" or "column". What follows them is a name and not a value, so it is not masked. */
+const BEFORE_NAME =
   /(?:\b(?:field|column(?: named)?|property|reading|setting|constraint|relation|table|parameter|argument|attribute|header|function|method|module|package|variable|option|missing|required|path|expected|value of|(?:unrecognized|unknown) key|(?:error|status|with) code)s?"?:?|\bcode"?:) ?\[?$/i;
 
-/** Words after which it is plain that a name came before. */
-const NAMED =
+/** Words such as "is required", which show that the text before them is a name. */
+const AFTER_NAME =
   /^ (?:is|was) (?:required|missing|not allowed|not defined|not a function)|^ (?:argument|field|property)\b/i;
 
-/** A validator opens each sentence with the field that it is about. */
+/** A validator's message often starts a sentence with the name of a field, as in `"email" must be a string`. */
 const SENTENCE_START = /(?:^|[.:;] )$/;
-const DEMAND = /^:|^ (?:must|should)\b/;
+const REQUIREMENT = /^:|^ (?:must|should)\b/;
 
-/** In JSON, the keys whose values are the error's own words. */
-const OWN_WORDS = /"(?:error|errors|message|msg|reason|type|status|title|detail|error_description|error_code)": ?$/i;
+/** JSON keys whose value is the text of the error. That text is masked like a message, and not replaced as a whole. */
+const ERROR_TEXT_KEY =
+  /"(?:error|errors|message|msg|reason|type|status|title|detail|error_description|error_code)": ?$/i;
 
 /** Words after which a number is a status or an error's code. */
-const CODING =
+const BEFORE_CODE =
   /(?:\b|_)(?:HTTP(?:\/[\d.]+)?|status|statusCode|code|subcode|errno|sqlstate|signal|error)"?[ :=(#]{0,3}$/i;
 const CODE = /^(?:[A-Z]{1,4}-?)?\d[\dA-Z]{0,6}$/;
 
 /** Words after which a number is an HTTP status, unless it counts something. */
-const ANSWERING = /\b(?:answered|responded(?: with)?|returned):? $/i;
-const COUNTED = /^ [a-z]+s\b/;
+const BEFORE_STATUS = /\b(?:answered|responded(?: with)?|returned):? $/i;
+const PLURAL_NOUN = /^ [a-z]+s\b/;
 
 const REASON_PHRASE =
   /^:? \(?(?:Bad (?:Request|Gateway)|Unauthorized|Payment|Forbidden|Not (?:Found|Impl)|Method|Request|Conflict|Gone|Payload|Unsupported|Unprocessable|Too Many|Internal|Service|Gateway)/;
@@ -65,7 +66,7 @@ export function maskMessage(message: string): string {
     masked += maskPart(match, masked.slice(-30), text.slice(end, end + 30));
   }
   masked += text.slice(end);
-  // Lists of any length are one pattern.
+  // Drop minus signs and collapse repeated placeholders, so that lists of different lengths give the same pattern.
   return masked
     .replace(/(?<![\w>])-(?=<n>)/g, '')
     .replace(/(<(?:n|id)>)(?:,? ?<(?:n|id)>)+/g, '$1')
@@ -75,7 +76,10 @@ export function maskMessage(message: string): string {
     .replace(/\p{Surrogate}$/u, '');
 }
 
-/** Bounds the work. The word at the cut goes too, as half an id may not look like one. */
+/**
+ * Truncates a long message to limit the work. The word at the cut is removed, because half of an id may not be
+ * recognised as an id.
+ */
 function shorten(message: string): string {
   if (message.length <= MOST_READ) return message;
   return `${message.slice(0, MOST_READ).replace(/[\w\\\p{Surrogate}-]{1,64}$/u, '')}…`;
@@ -85,17 +89,17 @@ function maskPart({ 0: part, groups = {} }: RegExpMatchArray, before: string, af
   if (groups.word) return maskWord(part, before, after);
   if (!groups.quoted) return `<${Object.keys(groups).find((kind) => groups[kind] !== undefined)}>`;
   const [quote, inside] = [part[0], part.slice(1, -1)];
-  if (OWN_WORDS.test(before)) return `${quote}${/^\d{3}$/.test(inside) ? inside : maskMessage(inside)}${quote}`;
+  if (ERROR_TEXT_KEY.test(before)) return `${quote}${/^\d{3}$/.test(inside) ? inside : maskMessage(inside)}${quote}`;
   const isKey = after.startsWith(':') && /[{,] ?$/.test(before);
   const isName = NAME.test(inside) && !/\d{3}/.test(inside) && (isKey || isNamed(before, after));
-  return isName || (CODE.test(inside) && CODING.test(before)) ? part : `${quote}<value>${quote}`;
+  return isName || (CODE.test(inside) && BEFORE_CODE.test(before)) ? part : `${quote}<value>${quote}`;
 }
 
 function maskWord(word: string, before: string, after: string): string {
   if (!/\d/.test(word)) return LETTERS_ONLY_ID.test(word) ? '<id>' : word;
   const isStatus =
-    /^[1-5]\d\d$/.test(word) && (REASON_PHRASE.test(after) || (ANSWERING.test(before) && !COUNTED.test(after)));
-  const isCode = CODE.test(word) && CODING.test(before);
+    /^[1-5]\d\d$/.test(word) && (REASON_PHRASE.test(after) || (BEFORE_STATUS.test(before) && !PLURAL_NOUN.test(after)));
+  const isCode = CODE.test(word) && BEFORE_CODE.test(before);
   const isField = /^[A-Za-z_]+\d$/.test(word) && (/[a-z]\.$/i.test(before) || isNamed(before, after));
   // Such as E11000 or ORA-00942, where it opens the message.
   const isLeadingCode = before === '' && /^[A-Z]{1,4}-?\d{3,5}$/.test(word);
@@ -104,5 +108,5 @@ function maskWord(word: string, before: string, after: string): string {
 }
 
 function isNamed(before: string, after: string): boolean {
-  return NAMING.test(before) || NAMED.test(after) || (SENTENCE_START.test(before) && DEMAND.test(after));
+  return BEFORE_NAME.test(before) || AFTER_NAME.test(after) || (SENTENCE_START.test(before) && REQUIREMENT.test(after));
 }

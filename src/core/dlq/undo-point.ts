@@ -8,11 +8,12 @@ export interface UndoRecord {
   readonly keptState: string | null;
 }
 
-/** Gives nothing for a job with no attempt to come. */
+/** The state that an undo of a discard must restore. It is undefined if the job had no further attempt scheduled. */
 export function undoPointOf(job: JobState): UndoPoint | undefined {
   const { status, priority, retriesUsed, losses, actor } = job;
   if (status !== 'queued' && status !== 'retrying' && status !== 'replaying') return undefined;
-  // An entry of a bulk replay waits for that replay to let it go again, so that its rate and its pause still hold.
+  // After an undo, an entry of a bulk replay waits to be released again, so that the replay's rate and pause still
+  // apply.
   const dueAt = status === 'retrying' && isReplay(job) ? null : job.dueAt;
   return { status, dueAt, priority, retriesUsed, losses, actor, snoozed: job.snoozeState !== null };
 }
@@ -22,6 +23,6 @@ export function stateAfterUndo(job: JobState, { undoPoint, keptState = null }: P
   if (!undoPoint) return nextState(job, 'pending');
   const { snoozed, ...point }: UndoPoint = JSON.parse(undoPoint);
   const to = { ...nextState(job, point.status), ...point, snoozeState: snoozed ? keptState : null };
-  // A job that never failed stops being an entry, so its live row must carry the state.
+  // A job that never failed is no longer a DLQ entry after the undo, so its snooze state must be stored with the job.
   return point.status === 'queued' ? { ...to, firstFailedAt: null, snoozeState: keptState } : to;
 }

@@ -1,6 +1,6 @@
 /** A queue's breaker options with every default filled in. */
 export interface BreakerPolicy {
-  /** Different jobs that must fail, with no sign of health in between, for it to open. */
+  /** The breaker opens when this many different jobs fail with no healthy response between them. */
   readonly failures: number;
   readonly cooldownMs: number;
   readonly maxCooldownMs: number;

@@ -5,7 +5,7 @@ import type { RateLimit } from './rate-limit.ts';
 
 /** A breaker's state, shared by every process. */
 export interface Breaker {
-  /** The jobs that have found the other side unwell since it was last well. */
+  /** The ids of the jobs whose failures have suggested an outage since the receiver last responded normally. */
   readonly streak: readonly number[];
   /** Null while it is closed. */
   readonly openedAt: number | null;
@@ -19,16 +19,16 @@ export interface Breaker {
 
 export const HEALTHY: Breaker = { streak: [], openedAt: null, probes: 0, probeAt: 0, closedAt: null };
 
-/** What a process has seen since it last reported. */
+/** What one process has learned about the receiver since it last updated the shared breaker. */
 interface Observations {
-  /** When the latest attempt that found the other side well started. */
+  /** The start time of the latest attempt that found the receiver healthy. */
   readonly healthyAt: number | null;
-  /** The jobs that found it unwell after that. */
+  /** The ids of the jobs that found the receiver unhealthy after that attempt. */
   readonly unhealthy: ReadonlySet<number>;
   /** The latest of their errors. */
   readonly reason?: string;
-  /** Whether one of them found that no job can succeed. */
-  readonly hopeless?: boolean;
+  /** Whether one of these jobs threw `HoldQueue`, which opens the breaker whatever the number of failures. */
+  readonly opensAtOnce?: boolean;
 }
 
 const UNHEALTHY_STATUS = /^(401|403|408|429|5\d\d)$/;
@@ -39,12 +39,14 @@ const TLS = /^(ERR_(SSL|TLS)_|UNABLE_TO_(GET|VERIFY|DECRYPT|DECODE)_|CERT_)|SELF
 /** The code of the `DOMException` with which `AbortSignal.timeout` ends a `fetch`. */
 const FETCH_TIMEOUT = '23';
 
-/** What an attempt says of the other side. A failure that is about the job alone may say nothing. */
+/**
+ * What an attempt shows about the receiver's health. Null if it shows nothing, as with an error in the job's own data.
+ */
 export function healthOf(result: Result): 'healthy' | 'unhealthy' | null {
   if (result.kind === 'succeeded') return 'healthy';
   if (result.kind === 'held') return 'unhealthy';
-  const told = result.kind === 'failed' ? healthOfFailure(result.failure) : null;
-  return told ?? ('answeredAt' in result && result.answeredAt !== undefined ? 'healthy' : null);
+  const health = result.kind === 'failed' ? healthOfFailure(result.failure) : null;
+  return health ?? ('answeredAt' in result && result.answeredAt !== undefined ? 'healthy' : null);
 }
 
 function healthOfFailure({ code, detail }: Failure): 'healthy' | 'unhealthy' | null {
@@ -55,51 +57,65 @@ function healthOfFailure({ code, detail }: Failure): 'healthy' | 'unhealthy' | n
   return detail === FETCH_TIMEOUT || NETWORK.test(detail) || TLS.test(detail) ? 'unhealthy' : null;
 }
 
-/** Whether a probe's result may be the outage's doing. A permanent failure, or a healthy receiver's refusal, is the job's own. */
+/**
+ * Whether the outage may have caused a probe's failure. A permanent failure, or a refusal from a healthy receiver, is
+ * caused by the job itself.
+ */
 export function mayBeOutage(result: Result): boolean {
   return result.kind === 'failed' && result.failure.code !== 'permanent' && healthOf(result) !== 'healthy';
 }
 
-/** Whether the breaker still keeps its jobs' retries. That ends in time, so that jobs which always fail end too. */
+/**
+ * Whether a failed probe still uses no retry. This ends after `holdForMs`, so that a job which always fails becomes a
+ * dead letter in the end.
+ */
 export function keepsRetries({ openedAt }: Breaker, { holdForMs }: BreakerPolicy, now: number): boolean {
   return openedAt !== null && now - openedAt < holdForMs;
 }
 
-/** The breaker after some sightings. It is the same object if they change nothing. */
+/** The breaker's state after these observations. It returns the same object if nothing changes. */
 export function afterObservations(
   breaker: Breaker,
-  { healthyAt, unhealthy, reason, hopeless }: Observations,
+  { healthyAt, unhealthy, reason, opensAtOnce }: Observations,
   policy: BreakerPolicy,
   now: number,
 ): Breaker {
   let next = breaker;
   if (next.openedAt !== null) {
-    // An attempt from before the opening is old news.
+    // Only an attempt that started after the breaker opened can close it.
     if (healthyAt === null || healthyAt < next.openedAt)
-      return hopeless && reason !== next.reason ? { ...next, reason } : breaker;
+      return opensAtOnce && reason !== next.reason ? { ...next, reason } : breaker;
     next = { ...HEALTHY, closedAt: now };
   } else if (healthyAt !== null && next.streak.length > 0) next = { ...next, streak: [] };
 
   const streak = [...new Set([...next.streak, ...unhealthy])];
-  if (hopeless || streak.length >= policy.failures)
+  if (opensAtOnce || streak.length >= policy.failures)
     return { ...HEALTHY, openedAt: now, probeAt: now + policy.cooldownMs, reason };
   return streak.length === next.streak.length ? next : { ...next, streak };
 }
 
-/** The breaker once a probe has started. The next wait is set now, so that a probe that fails or dies needs no word. */
+/**
+ * The breaker's state once a probe has started. The time of the next probe is set now, so nothing has to be written if
+ * this probe fails or its worker dies.
+ */
 export function afterProbeStart(breaker: Breaker, policy: BreakerPolicy, now: number): Breaker {
   const probes = breaker.probes + 1;
   return { ...breaker, probes, probeAt: now + Math.min(policy.cooldownMs * 2 ** probes, policy.maxCooldownMs) };
 }
 
-/** The breaker after a probe that made no call. It has learnt nothing, so the next one goes at once. */
+/**
+ * The breaker's state after a probe that never called the receiver. Nothing was learned, so the next probe is due at
+ * once.
+ */
 export function afterUnusedProbe(breaker: Breaker, now: number): Breaker {
   return breaker.openedAt === null ? breaker : { ...breaker, probes: Math.max(0, breaker.probes - 1), probeAt: now };
 }
 
 const RAMP_MS = 5000;
 
-/** The pace just after closing: 10 a second, doubling every half second. Null when there is none. */
+/**
+ * The rate limit just after the breaker closes: 10 jobs a second, doubling every half second. Null at all other times.
+ */
 export function rampLimit({ closedAt }: Breaker, now: number): RateLimit | null {
   if (closedAt === null || now - closedAt >= RAMP_MS) return null;
   return { max: 10 * 2 ** (Math.max(0, now - closedAt) / 500), perMs: 1000 };

@@ -2,7 +2,7 @@ import type { QueueDefinition } from '../queues/queue-definition.ts';
 import { type Breaker, HEALTHY, rampLimit } from './breaker.ts';
 import { type Allowance, allowanceAt, type RateLimit } from './rate-limit.ts';
 
-/** A queue's flow control, shared by every process. */
+/** The state of a queue's rate limit and breaker, which every process shares through the database. */
 export interface Gate {
   readonly version: number;
   /** When the rate limit next lets an attempt start. */
@@ -14,22 +14,22 @@ export interface Gate {
 
 type Flow = Pick<QueueDefinition, 'rateLimit' | 'breaker'>;
 
-/** What a gate lets through at one moment. */
+/** Which jobs a queue's rate limit and breaker allow to start at one moment. */
 export interface Admission {
   /** Null when no rate applies. */
   readonly allowance: Allowance | null;
   /** With an open breaker, only an operator's single replays pass, and a probe when one is due. */
   readonly breakerOpen: boolean;
-  /** The earliest time for a single replay, and for any other job. */
+  /** `replayAt` is the earliest time at which a single replay may start. `jobAt` is the same for any other job. */
   readonly replayAt: number;
   readonly jobAt: number;
 }
 
 export function admissionAt(flow: Flow, gate: Gate, now: number): Admission {
-  // A breaker that has been turned off may have been left open.
+  // The stored state may still be open after the `breaker` option has been turned off, and is then ignored.
   const breaker = flow.breaker ? gate.breaker : HEALTHY;
   const limit = slower(flow.rateLimit, rampLimit(breaker, now));
-  // A turn that a slower limit set must not outlast that limit.
+  // A time that is too far ahead for the current limit was set by an earlier, slower limit, so it is ignored.
   const nextAllowedAt = limit && gate.nextAllowedAt <= now + 2 * limit.perMs ? gate.nextAllowedAt : now;
   const allowance = limit && allowanceAt(limit, nextAllowedAt, now);
   const replayAt = allowance?.count === 0 ? Math.ceil(nextAllowedAt) : 0;

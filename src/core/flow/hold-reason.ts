@@ -15,7 +15,7 @@ export function holdReasonOf({ paused, workers, breakerOpen }: QueueState): Held
   return breakerOpen ? 'breaker' : null;
 }
 
-/** A breaker that has been turned off may have been left open. */
+/** Whether the breaker is enabled and open. Its stored state may still be open after the option has been turned off. */
 export function isBreakerOpen({ breaker }: QueueDefinition, gate: Gate | undefined): boolean {
   return Boolean(breaker && gate && gate.breaker.openedAt !== null);
 }

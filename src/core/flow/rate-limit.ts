@@ -7,14 +7,15 @@ export interface RateLimit {
 /** How many attempts may start now. */
 export interface Allowance {
   readonly count: number;
-  /** Taking `n` of them moves the queue's next turn to `from + n * intervalMs`. */
+  /** After `n` attempts start, the next one may start at `from + n * intervalMs`. */
   readonly from: number;
   readonly intervalMs: number;
 }
 
 /**
- * Attempts are evenly spaced, and `nextAllowedAt` is the next one's time. A claim that comes a little late may catch up.
- * The spacing is wider by as much, so that catching up never puts more than `max` into one period.
+ * Works out how many attempts may start now. Attempts are evenly spaced, and `nextAllowedAt` is the time of the next
+ * one. A claim that is late by up to `slackMs` may take the attempts that it missed. The interval is slightly longer to
+ * allow for that, so that no period ever has more than `max` attempts.
  */
 export function allowanceAt({ max, perMs }: RateLimit, nextAllowedAt: number, now: number): Allowance {
   const slackMs = Math.min(perMs * 0.02, 1000);

@@ -1,4 +1,4 @@
-/** Work that may be cut short. For one request, an `AbortSignal` costs as much as the rest of its bookkeeping. */
+/** Work that can be aborted. It is used in place of an `AbortSignal`, which is slow to create for every request. */
 export interface Abortable {
   /** Calls `listener` when the work is aborted, or now if it has been. A later call replaces it, and null removes it. */
   onAbort(listener: ((reason: unknown) => void) | null): void;

@@ -18,7 +18,7 @@ import type { Outcome } from './status.ts';
 import { isCrashLoop } from './suspects.ts';
 import { nextStatus, type TransitionEvent } from './transitions.ts';
 
-/** When an attempt ran, and what it noted down. */
+/** When an attempt ran, and what its handler recorded. */
 export interface Timing {
   readonly startedAt: number;
   readonly endedAt: number;
@@ -26,7 +26,10 @@ export interface Timing {
   readonly steps?: AttemptRecord['steps'];
 }
 
-/** How a claim on a job ended. `answeredAt` is the start of an attempt that got a 2xx reply and did not succeed. */
+/**
+ * How the run of a claimed job ended. `answeredAt` is the attempt's start time, and is set if the attempt got a 2xx
+ * response but did not succeed. The breaker counts that as a healthy receiver.
+ */
 export type Result =
   | { readonly kind: 'succeeded' | 'aborted'; readonly timing: Timing }
   | { readonly kind: 'lease_lost'; readonly timing: Timing; readonly blame?: number }
@@ -48,7 +51,7 @@ export type Result =
   | { readonly kind: 'expired'; readonly at: number }
   | { readonly kind: 'released'; readonly goesFirst?: boolean };
 
-/** A claim that has ended. */
+/** A claimed job with its result, and all that is needed to decide its next state. */
 export interface Settlement {
   /** The job as it was claimed. */
   readonly claimed: JobState;
@@ -69,13 +72,19 @@ export function retryPolicyOf(definition: QueueDefinition, extras: string | null
   return retries === undefined ? definition.retry : scheduleRetryPolicy(retries);
 }
 
-/** Whether a retry has come too late to run. One that has snoozed with a state began in time, and may finish. */
+/**
+ * Whether a retry is past its TTL. A job that snoozed with a state is in an attempt that began in time, so it may
+ * finish.
+ */
 export function isExpired(job: JobState, policy: RetryPolicy, now: number): boolean {
   if (policy.ttlMs === null || job.firstFailedAt === null || job.snoozeState !== null) return false;
   return !isReplay(job) && now - job.firstFailedAt > policy.ttlMs;
 }
 
-/** Decides what the end of a claim does to a job. `job` is its current state, which an operator may have changed. */
+/**
+ * Decides a job's next state from its result. `job` is its current state, which an operator may have changed since the
+ * claim.
+ */
 export function decideOutcome(job: JobState, settlement: Settlement, random: () => number): Move {
   const move = decideMove(job, settlement, random);
   const { schedule, revision } = readExtras(settlement.extras ?? null);
@@ -95,25 +104,25 @@ function decideMove(job: JobState, settlement: Settlement, random: () => number)
   const { result } = settlement;
   switch (result.kind) {
     case 'succeeded':
-      return { from: job, to: spendAttempt(leave(job, 'succeed', null), settlement), attempt: record(result, null) };
+      return { from: job, to: spendAttempt(endLease(job, 'succeed', null), settlement), attempt: record(result, null) };
     case 'aborted':
-      return { from: job, to: spendAttempt(leave(job, 'giveUp', null), settlement), attempt: record(result, null) };
+      return { from: job, to: spendAttempt(endLease(job, 'giveUp', null), settlement), attempt: record(result, null) };
     case 'failed':
       return decideFailure(job, settlement, result, random);
     case 'lease_lost':
       return decideLoss(job, settlement, record(result, null), result.blame ?? 0);
     case 'released':
-      return { from: job, to: leave(job, 'putBack', job.dueAt), goesFirst: result.goesFirst };
+      return { from: job, to: endLease(job, 'putBack', job.dueAt), goesFirst: result.goesFirst };
     case 'held':
-      return { from: job, to: leave(job, 'putBack', job.dueAt) };
+      return { from: job, to: endLease(job, 'putBack', job.dueAt) };
     case 'snoozed': {
-      const to = leave(job, 'putBack', result.until);
+      const to = endLease(job, 'putBack', result.until);
       to.snoozeState = result.state ?? job.snoozeState;
       to.losses = 0;
       return { from: job, to };
     }
     case 'expired': {
-      const to = leave(job, 'giveUp', null);
+      const to = endLease(job, 'giveUp', null);
       to.reason = 'expired';
       return withLastFailure(job, to, settlement, { at: result.at, code: 'expired', failure: null }, undefined);
     }
@@ -133,7 +142,7 @@ function decideFailure(
     // The entry goes on waiting in its bulk replay, which counts it under the cause that it had when it joined.
     return {
       from: job,
-      to: spendAttempt(leave(job, 'putBack', timing.endedAt), settlement, claimed.actor),
+      to: spendAttempt(endLease(job, 'putBack', timing.endedAt), settlement, claimed.actor),
       attempt: record(result, failure),
     };
   }
@@ -142,13 +151,13 @@ function decideFailure(
   let to: Draft;
   let retryAt: number | null = null;
   if (permanent || isReplay(claimed) || (used >= policy.maxRetries && !isFreeProbe)) {
-    to = leave(job, 'giveUp', null);
+    to = endLease(job, 'giveUp', null);
     to.reason = permanent ? 'permanent' : 'exhausted';
   } else {
     const askedMs =
       result.retryAfterMs === null ? null : Math.min(result.retryAfterMs, policy.longestAskedMs ?? Infinity);
     retryAt = timing.endedAt + (askedMs ?? retryWait(policy, used, random));
-    to = leave(job, 'retry', retryAt);
+    to = endLease(job, 'retry', retryAt);
   }
   const lastFailure = { at: timing.endedAt, code: failure.code, failure };
   const move = withLastFailure(job, spendAttempt(to, settlement), settlement, lastFailure, record(result, failure));
@@ -159,7 +168,7 @@ function decideFailure(
 
 function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecord, blame: number): Move {
   const crashLoop = isCrashLoop(job, blame);
-  const to = crashLoop ? leave(job, 'giveUp', null) : leave(job, 'putBack', job.dueAt);
+  const to = crashLoop ? endLease(job, 'giveUp', null) : endLease(job, 'putBack', job.dueAt);
   to.attempts += 1;
   to.losses += 1;
   if (!crashLoop) return { from: job, to, attempt };
@@ -170,7 +179,7 @@ function decideLoss(job: JobState, settlement: Settlement, attempt: AttemptRecor
 }
 
 /** The state after `event`, with the lease given up. */
-function leave(job: JobState, event: TransitionEvent, dueAt: number | null): Draft {
+function endLease(job: JobState, event: TransitionEvent, dueAt: number | null): Draft {
   const status = nextStatus(event, job.status);
   if (status === undefined) throw new Error(`No "${event}" transition from "${job.status}"`);
   const to = nextState(job, status);

@@ -13,7 +13,10 @@ interface Known {
   readonly failure: Failure;
 }
 
-/** Turns what was thrown into a failure that is safe to store. A storm repeats a few errors, so it remembers them. */
+/**
+ * Turns a thrown value into a failure that is safe to store. Results are cached, because in an outage many jobs throw
+ * the same few errors.
+ */
 export class FailureReader {
   readonly #redactor: Redactor;
   readonly #byMessage = new LRUCache<string, readonly Known[]>({ max: 500 });

@@ -43,7 +43,7 @@ export class HoldQueue extends HandlerError {
   override readonly name: string = 'HoldQueue';
 }
 
-/** An attempt, or one of its steps, has had its time. */
+/** The error for an attempt, or one of its steps, that has run past its time limit. */
 export class TimedOut extends Error {
   /** `limit` names the limit, if it is not a `timeout`. */
   constructor(afterMs: number, limit?: string) {

@@ -1,21 +1,23 @@
-/** What only some jobs have. It is stored as JSON beside the payload. */
+/** Optional fields that most jobs do not have. They are stored as JSON beside the payload. */
 export interface JobExtras {
   /** The W3C trace context of whoever added the job. */
   readonly traceparent?: string;
   /** How many times the payload has been edited. */
   readonly revision?: number;
-  /** For an imported job, its `originOf` where it came from. */
+  /** For an imported job, the `originOf` that it had in the installation which exported it. */
   readonly origin?: string;
   /** The pipeline that it came through. */
   readonly pipeline?: string;
-  /** The schedule that it is a run of, and the retries which that gave it. */
+  /**
+   * For a scheduled run, the name of its schedule. `retries` is then the number of retries that the schedule allowed.
+   */
   readonly schedule?: string;
   readonly retries?: number;
   /** When a scheduled run first began. It is stored only if the first attempt snoozed, because a snooze leaves no record. */
   readonly firstStartedAt?: number;
 }
 
-/** A job as far as its identity goes. */
+/** The fields from which a job's globally unique id is made. */
 export interface Identified {
   readonly id: number;
   readonly createdAt: number;
@@ -28,21 +30,26 @@ export function readExtras(text: string | null): JobExtras {
   return text === null ? NONE : JSON.parse(text);
 }
 
-/** A name for the job that no other has, in any installation. */
+/** An id for the job that is unique across all installations. */
 export function originOf(installationId: string, { id, createdAt, extras }: Identified): string {
-  // A database restored from a backup hands out some job ids again, but at another time.
+  // The creation time is included because a database that was restored from a backup reuses some job ids.
   return readExtras(extras).origin ?? `msg_${installationId}_${inBase36(createdAt)}_${id}`;
 }
 
 let latest = { time: 0, text: '0' };
 
-/** It is slow for so large a number, and the jobs of one batch share their time. */
+/**
+ * Caches the last result. Converting a timestamp to base 36 is slow, and the jobs of one batch have the same timestamp.
+ */
 function inBase36(time: number): string {
   if (time !== latest.time) latest = { time, text: time.toString(36) };
   return latest.text;
 }
 
-/** An edited payload is another message, which a receiver must not drop as a repeat. */
+/**
+ * The id by which a receiver detects duplicates. It changes when the payload is edited, so that the edited job is not
+ * dropped.
+ */
 export function deliveryIdOf(installationId: string, job: Identified): string {
   const { revision } = readExtras(job.extras);
   return revision ? `${originOf(installationId, job)}_r${revision}` : originOf(installationId, job);

@@ -4,7 +4,7 @@ import type { PayloadFacts } from './payload-facts.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
 import type { UNDO_TARGETS } from './transitions.ts';
 
-/** The order in which due jobs are claimed. An operator waits for a single replay; bulk replays go last. */
+/** Due jobs with a lower number are claimed first. A single replay is first, because an operator is waiting for it. */
 export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkReplay: 3 } as const;
 
 /** The `token` of a job that nobody holds. */
@@ -22,13 +22,16 @@ export interface JobState {
   readonly firstFailedAt: number | null;
   readonly lastFailedAt: number | null;
   readonly reason: Reason | null;
-  /** As it is stored. A store decides where a move's new failure goes, as it bounds the number of causes. */
+  /**
+   * The stored cause. A move does not set it: the store chooses the cause of a new failure, because it limits the
+   * number of causes.
+   */
   readonly causeId: string | null;
   readonly replayId: number | null;
   /** Null when no attempt is scheduled or in flight. */
   readonly dueAt: number | null;
   readonly priority: number;
-  /** The claim that holds the lease. */
+  /** Identifies the claim that holds the job's lease. It is `NO_LEASE` if there is none. */
   readonly token: number;
   /** Leases lost in a row. */
   readonly losses: number;
@@ -58,10 +61,10 @@ export interface LastFailure {
   readonly failure: Failure | null;
 }
 
-/** What a discard keeps of a job that had attempts to come, so that an undo can give them back. */
+/** The state of a job just before it was discarded, kept so that an undo can restore its remaining attempts. */
 export interface UndoPoint extends Pick<JobState, 'dueAt' | 'priority' | 'retriesUsed' | 'losses' | 'actor'> {
   readonly status: Exclude<(typeof UNDO_TARGETS)[number], 'pending'>;
-  /** Whether it was part-way through an attempt. Its entry keeps the state itself. */
+  /** Whether the job was snoozed during an attempt. The snooze state itself is stored with the entry. */
   readonly snoozed: boolean;
 }
 
@@ -114,7 +117,10 @@ export function newJobState(id: number, queue: string, priority: number, dueAt: 
   };
 }
 
-/** A copy of `job` for a move to fill in. Spelt out, as a spread costs several times more on the hot path. */
+/**
+ * A copy of `job` with a new status and version, for a move to change further. The fields are listed one by one because
+ * a spread is several times slower.
+ */
 export function nextState(job: JobState, status: StoredStatus): { -readonly [K in keyof JobState]: JobState[K] } {
   return {
     id: job.id,
@@ -142,7 +148,10 @@ export function isReplay(job: JobState): boolean {
   return job.status === 'replaying' || (job.status === 'retrying' && job.replayId !== null);
 }
 
-/** Whether an operator has taken the job out of circulation while an attempt holds its lease. */
+/**
+ * Whether the status allows no further attempt. A running job has such a status only if an operator discarded it, and
+ * perhaps restored it, during the attempt.
+ */
 export function isStopped(status: StoredStatus): boolean {
   return status === 'discarded' || status === 'pending';
 }

@@ -27,7 +27,7 @@ export type Handler<Payload = unknown> = (job: Job<Payload>) => unknown;
 
 /** What a batch's handler is given beside its jobs. */
 export interface Batch {
-  /** Aborts once the signal of every job that is still running has. */
+  /** Aborts when every job of the batch that is still running has been aborted. */
   readonly signal: AbortSignal;
   /** The database's clock, in epoch milliseconds. */
   readonly now: () => number;

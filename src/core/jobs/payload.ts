@@ -19,7 +19,7 @@ export class RawJson {
     this.label = label;
   }
 
-  /** Nested in another value it would lose its text without a word, so that is refused. */
+  /** Throws, because `JSON.stringify` would not keep the exact text of a `RawJson` that is nested in another value. */
   toJSON(): never {
     throw new RepriseError('invalid_payload', 'A RawJson must be the whole payload, not a part of one.');
   }
@@ -62,18 +62,18 @@ export function parseJson(text: string, subject: string): unknown {
 
 /** Runs a queue's validator on a payload, and returns what the validator makes of it. */
 export async function applySchema(schema: StandardSchemaV1, text: string, subject: string): Promise<unknown> {
-  return readVerdict(await schema['~standard'].validate(JSON.parse(text)), subject);
+  return valueOrThrow(await schema['~standard'].validate(JSON.parse(text)), subject);
 }
 
-/** `applySchema` where there is no waiting. */
+/** The synchronous form of `applySchema`. It throws if the schema is asynchronous. */
 export function applySchemaNow(schema: StandardSchemaV1, text: string, subject: string): unknown {
   const result = schema['~standard'].validate(JSON.parse(text));
-  if (!(result instanceof Promise)) return readVerdict(result, subject);
+  if (!(result instanceof Promise)) return valueOrThrow(result, subject);
   result.catch(() => {});
   throw new RepriseError('invalid_input', "addSync cannot wait for the queue's schema, which is asynchronous.");
 }
 
-function readVerdict(result: StandardSchemaV1.Result<unknown>, subject: string): unknown {
+function valueOrThrow(result: StandardSchemaV1.Result<unknown>, subject: string): unknown {
   if (!result.issues) return result.value;
   throw new RepriseError(
     'invalid_payload',

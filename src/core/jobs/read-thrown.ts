@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { describeIssues, MOST_ISSUES } from '../validate.ts';
 
-/** What can be learnt from a thrown value. Not yet bounded or free of secrets. */
+/** The message, code and stack of a thrown value. They are not yet truncated, and may contain secrets. */
 export interface Thrown {
   readonly message: string;
   readonly detail: string | null;
@@ -16,13 +16,13 @@ export function readThrown(thrown: unknown): Thrown {
   let message = '';
   let detail: string | null = null;
   for (const link of causeChain(thrown)) {
-    const text = ownWords(link);
+    const text = ownMessage(link);
     // A wrapper often quotes its cause already.
     if (!message.includes(text)) message = message === '' ? text : `${message}: ${text}`;
     detail ??= ownCode(link);
   }
   const stack = property(thrown, 'stack');
-  return { message: message || lastResort(thrown), detail, stack: typeof stack === 'string' ? stack : null };
+  return { message: message || fallbackMessage(thrown), detail, stack: typeof stack === 'string' ? stack : null };
 }
 
 /** A thrown value and then its causes, the members of an `AggregateError` included. */
@@ -41,11 +41,14 @@ export function causeChain(thrown: unknown): unknown[] {
 
 /** Any value in readable words. It never throws. */
 export function describeValue(value: unknown): string {
-  return isInstance(value, Error) ? readThrown(value).message : asWords(value);
+  return isInstance(value, Error) ? readThrown(value).message : stringify(value);
 }
 
-/** It never reads a value as an error, so errors that refer to each other cannot send it round in circles. */
-function asWords(value: unknown): string {
+/**
+ * Converts any value to text. It does not follow an error's causes, so errors that refer to each other cannot cause
+ * endless recursion.
+ */
+function stringify(value: unknown): string {
   try {
     if (typeof value !== 'object' || value === null) return String(value);
     const json = JSON.stringify(value, (_key, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
@@ -55,21 +58,21 @@ function asWords(value: unknown): string {
   }
 }
 
-function ownWords(value: unknown): string {
+function ownMessage(value: unknown): string {
   if (typeof value === 'string') return value.trim();
   const issues = validationIssues(value);
   if (issues) return issues;
   const message = property(value, 'message');
   if (typeof message === 'string') return message.trim();
   if (isInstance(value, Error) || property(value, 'stack') !== undefined) {
-    return message === undefined || message === null ? '' : asWords(message);
+    return message === undefined || message === null ? '' : stringify(message);
   }
   const status = property(value, 'status');
   if (property(value, 'ok') === false && typeof status === 'number') return `HTTP ${status}`;
-  return typeof value === 'object' && value !== null ? asWords(value) : `The handler threw ${asWords(value)}`;
+  return typeof value === 'object' && value !== null ? stringify(value) : `The handler threw ${stringify(value)}`;
 }
 
-/** A validator's error in one line. Its own message is often its issues as pages of JSON. */
+/** Summarises a validator's error in one line. The error's own message is often a long JSON list of issues. */
 function validationIssues(value: unknown): string | null {
   const issues = property(value, 'issues');
   if (issues === undefined) return null;
@@ -86,7 +89,7 @@ function ownCode(value: unknown): string | null {
   return (typeof code === 'string' && code !== '') || typeof code === 'number' ? String(code) : null;
 }
 
-function lastResort(thrown: unknown): string {
+function fallbackMessage(thrown: unknown): string {
   const name = property(thrown, 'name');
   return `${typeof name === 'string' && name.trim() !== '' ? name : 'An error'} with no message`;
 }

@@ -1,7 +1,7 @@
 import { PermanentError, RetryAfter } from './handler-signals.ts';
 import { isInstance, property, readThrown, type Thrown } from './read-thrown.ts';
 
-/** Why work failed elsewhere. */
+/** The error of work that failed outside Reprise, and is added as a failed job. */
 interface ReportedError {
   readonly thrown: Thrown;
   readonly step: string | null;

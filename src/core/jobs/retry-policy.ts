@@ -9,7 +9,10 @@ export interface RetryPolicy {
   readonly maxRetries: number;
   readonly jitter: number;
   readonly ttlMs: number | null;
-  /** The most that a `RetryAfter` gets, where more would hold back an alert. */
+  /**
+   * The longest wait that a `RetryAfter` may ask for. Schedules set it, because a longer wait would delay the
+   * notification of a failed run.
+   */
   readonly longestAskedMs?: number;
 }
 
@@ -54,15 +57,18 @@ export function scheduleRetryPolicy(retries: number): RetryPolicy {
   };
 }
 
-/** A queue's retry options over its destination's. A fixed wait with a TTL gets enough retries to reach it. */
-export function overDefaultRetry(suited: RetrySettings, given: RetrySettings): RetrySettings {
+/**
+ * Merges a queue's retry options with its destination's defaults. If there is a fixed wait and a TTL but no number of
+ * retries, the number is made large enough to reach the TTL.
+ */
+export function overDefaultRetry(defaults: RetrySettings, given: RetrySettings): RetrySettings {
   const { delays, every, exponential } =
-    (given.delays ?? given.every ?? given.exponential) === undefined ? suited : given;
-  const ttl = given.ttl ?? suited.ttl;
-  const jitter = given.jitter ?? suited.jitter;
+    (given.delays ?? given.every ?? given.exponential) === undefined ? defaults : given;
+  const ttl = given.ttl ?? defaults.ttl;
+  const jitter = given.jitter ?? defaults.jitter;
   const shortestMs = (every ?? 0) * (1 - (jitter ?? DEFAULT_JITTER));
   const enough = ttl !== undefined && shortestMs > 0 ? Math.min(Math.ceil(ttl / shortestMs) + 1, 999_999) : undefined;
-  const maxRetries = given.maxRetries ?? given.delays?.length ?? suited.maxRetries ?? enough;
+  const maxRetries = given.maxRetries ?? given.delays?.length ?? defaults.maxRetries ?? enough;
   return { delays, every, exponential, ttl, jitter, maxRetries };
 }
 

@@ -12,7 +12,7 @@ export const LOSSES_BEFORE_ALONE = 3;
 /** Suspects run in about this many groups, one after another. */
 const GROUPS = 4;
 
-/** So few suspects are not split into groups again, as each further split costs a crash. */
+/** With at most this many suspects, each runs alone. Splitting them into groups again would cost another crash. */
 const FEW_SUSPECTS = 5;
 
 /** How long the other handlers get to finish, the first time that a suspect is to run alone. */
@@ -33,13 +33,13 @@ export interface Suspect {
   readonly isKnownToCrash: boolean;
 }
 
-/** The times of a suspect's run alone. */
+/** The time limits that apply when a suspect runs alone. */
 export interface TimeAlone {
   /** How long the other handlers get to finish first. */
   readonly settleMs: number;
   /** For how long the process then starts nothing else, and a crash is blamed on the suspect. */
   readonly aloneMs: number;
-  /** The same, if older handlers are still running. */
+  /** Used in place of `aloneMs` if handlers that started earlier are still running. */
   readonly besideOthersMs: number;
 }
 
@@ -47,7 +47,7 @@ export function isSuspect({ losses }: JobState): boolean {
   return losses >= SUSPECT_LOSSES;
 }
 
-/** How many of so many jobs run in one group. */
+/** The size of each group when `jobs` suspects are split into groups. */
 export function groupSizeOf(jobs: number): number {
   return Math.ceil(jobs / GROUPS);
 }
@@ -58,8 +58,9 @@ export function runsAlone({ losses, isKnownToCrash }: Suspect, peers: number): b
 }
 
 /**
- * Each time doubles with each further loss. So a job that crashes late is blamed in the end. And if an older handler
- * crashes after a fixed time, that moment cannot fall into an innocent suspect's time twice in a row.
+ * The time limits double with each further lost lease, for two reasons. A job that crashes only after a long time is
+ * still blamed in the end. And if another handler crashes after a fixed time, that crash cannot fall within the same
+ * innocent suspect's run twice in a row.
  */
 export function timeAloneOf({ losses }: Suspect, leaseMs: number): TimeAlone {
   const factor = 2 ** Math.max(0, losses - LOSSES_BEFORE_ALONE);

@@ -5,7 +5,10 @@ type Row = Partial<Record<StoredStatus, StoredStatus>>;
 /** An attempt can end after an operator has discarded its job, or has discarded and then restored it. */
 const STOPPED = { discarded: 'discarded', pending: 'pending' } as const;
 
-/** Every change of status: `TRANSITIONS[event][from]` is the next status, and a gap is a refusal. */
+/**
+ * Every change of status. `TRANSITIONS[event][from]` is the next status. If it is missing, the event is not allowed in
+ * that status.
+ */
 export const TRANSITIONS = {
   succeed: {
     queued: 'succeeded',

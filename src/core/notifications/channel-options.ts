@@ -30,11 +30,14 @@ export interface ChannelOptions<D = Duration> {
   /** The URL of an incoming webhook. */
   slack?: { url: string } | undefined;
   webhook?: WebhookOptions | undefined;
-  /** Default: all. A schedule that names its own channels goes by those instead. */
+  /** The events to send. Default: all. A schedule that names its own channels ignores this option. */
   events?: readonly NoticeEvent[] | undefined;
   /** Only what happens in these queues. Default: all. */
   queues?: readonly string[] | undefined;
-  /** How long news of dead letters, breakers, overdue jobs and halts waits for more of its kind. Default 10s. With 0, nothing ever waits. */
+  /**
+   * How long a notification of dead letters, a breaker, overdue jobs or a halted replay waits, so that similar ones are
+   * sent as one message. Default 10s. With 0, every notification is sent at once.
+   */
   gather?: D | undefined;
 }
 

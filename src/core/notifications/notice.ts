@@ -32,7 +32,10 @@ export const noticeSchema = z.object({
 });
 export type Notice = z.output<typeof noticeSchema>;
 
-/** Whether notices of this kind come in floods, and so wait a moment for more. */
+/**
+ * Whether notifications of this kind may come in large numbers. They are delayed briefly, so that several are sent as
+ * one message.
+ */
 export function isGathered(event: Notice['event']): boolean {
   return ['dead_letters', 'breaker_opened', 'breaker_closed', 'overdue', 'replay_halted'].includes(event);
 }

@@ -12,7 +12,7 @@ import type { Notice } from './notice.ts';
 
 const ERROR_LENGTH = 500;
 
-/** On one line, so that an error cannot pass for the rest of the message. */
+/** Puts the error on one line, so that its text cannot be mistaken for other lines of the notification. */
 function errorLine(message: string): string {
   return `Error: ${cleanText(message.replace(/\s+/g, ' '), ERROR_LENGTH)}`;
 }
@@ -105,7 +105,7 @@ export function deadLetters(queue: string, causeId: string, failure: Failure | n
   };
 }
 
-/** None, unless the change opens or closes the breaker. */
+/** The notification for a breaker that has opened or closed. The list is empty for any other change. */
 export function breakerNotices(queue: string, before: Breaker, after: Breaker, now: number): Notice[] {
   if ((before.openedAt === null) === (after.openedAt === null)) return [];
   const about = { page: page(['queues', queue]), queues: [queue] };

@@ -10,7 +10,7 @@ export const channelSchema = z.object({
   source: z.enum(['file', 'code']),
   events: z.array(z.enum(NOTICE_EVENTS)).readonly(),
   queues: z.array(z.string()).readonly().nullable().describe('Null: all'),
-  schedules: z.array(z.string()).describe('Those that name it'),
+  schedules: z.array(z.string()).describe('The schedules that name this channel'),
   queue: z.string().describe('The queue that holds its notifications'),
   workers: z.int().describe('Live processes that send for it'),
   paused: z.boolean().describe('Whether its queue is paused'),
@@ -21,14 +21,14 @@ export const channelSchema = z.object({
 });
 export type Channel = z.output<typeof channelSchema>;
 
-/** One piece of news for one channel. Several can go out as one message. */
+/** One notification for one channel. Several can be sent as one message. */
 export const notificationSchema = z.object({
-  id: z.string().describe('Of its job'),
+  id: z.string().describe('The id of the job that sends it'),
   channel: z.string(),
   event: noticeSchema.shape.event,
   title: z.string(),
   createdAt: z.date(),
-  status: z.enum(STATUSES).describe('Of its job: succeeded and resolved mean sent'),
-  error: z.string().nullable().describe('Of its latest failure'),
+  status: z.enum(STATUSES).describe('The status of its job: succeeded and resolved mean sent'),
+  error: z.string().nullable().describe('The error of its latest failed attempt'),
 });
 export type Notification = z.output<typeof notificationSchema>;

@@ -20,7 +20,7 @@ export interface QueueDefinition {
   readonly resolvedRetentionMs: number | null;
   readonly maxPayloadBytes: number;
   readonly searchKeys: readonly string[];
-  /** 0 is never. */
+  /** How long a due job may wait before a notification is sent. With 0, none is sent. */
   readonly overdueAfterMs: number;
 }
 
@@ -30,7 +30,7 @@ export const WORKFLOW = 'workflow';
 export const DESTINATION_TIMEOUT_MS = 30_000;
 export const DEFAULT_OVERDUE_MS = 900_000;
 
-/** `settings` has its destination made, as `withDestination` gives it. */
+/** Fills in a queue's defaults. `settings` must have been through `withDestination`, which creates its destination. */
 export function defineQueue(settings: QueueSettings, defaultMaxRetries: number): QueueDefinition {
   const kind = settings.destination?.kind;
   const destination = kind === undefined || kind === WORKFLOW ? null : kind;

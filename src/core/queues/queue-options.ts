@@ -49,7 +49,7 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   retry?: RetryOptions<D> | undefined;
   /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
   rateLimit?: { max: number; per: D } | undefined;
-  /** Holds the queue while the other side is unwell. Default: on for a destination, off for a function. */
+  /** Stops starting jobs while the receiver is down. Default: on for a destination, off for a function. */
   breaker?: boolean | BreakerOptions<D> | undefined;
   /** Delivers each job by HTTP POST. */
   webhook?: WebhookOptions | undefined;
@@ -133,7 +133,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
   });
 }
 
-/** Not a union, whose errors would not say which option is wrong. */
+/** This does not use a union schema, because the errors of a union would not say which option is wrong. */
 function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOptions<number>> {
   const options = strict({
     failures: z.int().min(10).max(1000).optional(),

@@ -1,16 +1,16 @@
 import type { JobState, Move } from '../jobs/job-state.ts';
 
-/** What can happen to an entry in a bulk replay. Each is stored as its letter. */
+/** What can happen to an entry in a bulk replay. Each event is stored as one character. */
 const REPLAY_EVENTS = {
   joined: 'j',
   sent: 's',
-  /** Let go, and then held again by a pause. */
+  /** Released to the workers, and then taken back to wait because the replay was paused. */
   heldBack: 'h',
   resolved: 'r',
   failed: 'f',
-  /** Taken out before it was let go. */
+  /** Removed from the replay before it was released. */
   returned: 'w',
-  /** Taken out after it was let go, with no outcome. */
+  /** Removed from the replay after it was released, but before it had an outcome. */
   recalled: 'x',
   /** Discarded, and then put back by an undo. */
   rejoined: 'u',
@@ -21,21 +21,21 @@ export interface CauseProgress {
   readonly queue: string;
   readonly causeId: string | null;
   total: number;
-  /** Let go, and not recalled. */
+  /** The entries that have been released to the workers, and not taken back. */
   sent: number;
   resolved: number;
   failed: number;
   returned: number;
-  /** How many of its entries are canaries. Null until they have been shared out. */
+  /** How many of these entries are canaries. Null until `shareCanaries` has decided that. */
   canaries: number | null;
   verdict: 'undecided' | 'passed' | 'halted';
   /** Why it halted. */
   reason: string | null;
-  /** The letters of its latest outcomes. */
+  /** The latest outcomes, one character each: `r` for resolved and `f` for failed. */
   recent: string;
 }
 
-/** Events of one lot. */
+/** The events of one queue and cause, as a string with one character for each event. */
 export interface CauseEvents extends Pick<CauseProgress, 'queue' | 'causeId'> {
   readonly events: string;
 }
@@ -47,7 +47,7 @@ function isInBulkReplay(job: JobState | null): job is JobState & { replayId: num
   return job?.status === 'retrying' && job.replayId !== null;
 }
 
-/** What a move means to the bulk replay that its job is in, or joins. */
+/** The event that a job change causes in the bulk replay that the job is in or joins. Null if there is none. */
 export function replayEventOf({ from, to, lastFailure }: Move): { replayId: number; event: string } | null {
   if (!isInBulkReplay(from)) {
     if (!isInBulkReplay(to)) return null;
@@ -64,17 +64,17 @@ export function replayEventOf({ from, to, lastFailure }: Move): { replayId: numb
   return { replayId, event: waiting ? REPLAY_EVENTS.returned : REPLAY_EVENTS.recalled };
 }
 
-/** Entries that have yet to be let go. */
+/** How many entries have not been released yet. */
 export function waitingIn({ total, sent, returned }: CauseProgress): number {
   return total - sent - returned;
 }
 
-/** Entries that have been let go and have no outcome yet. */
+/** How many entries have been released and have no outcome yet. */
 export function inFlightIn({ sent, resolved, failed }: CauseProgress): number {
   return sent - resolved - failed;
 }
 
-/** Enters events in the lots, which it changes. */
+/** Adds the events to the counts in `progressByCause`, which it changes in place. */
 export function applyReplayEvents(progressByCause: CauseProgress[], batches: readonly CauseEvents[]): void {
   const byKey = new Map(progressByCause.map((progress) => [`${progress.queue}\n${progress.causeId}`, progress]));
   for (const { queue, causeId, events } of batches) {
@@ -107,10 +107,10 @@ export function applyReplayEvents(progressByCause: CauseProgress[], batches: rea
   }
 }
 
-/** Shares `canary` entries out over the lots that have none yet, evenly, and at least one to each. */
+/** Divides `canary` canaries evenly among the causes that have none yet. Each cause gets at least one. */
 export function shareCanaries(progressByCause: readonly CauseProgress[], canary: number): void {
   const fresh = progressByCause.filter(({ canaries }) => canaries === null).sort((a, b) => a.total - b.total);
-  // A lot that joins later gets the share that it would have had.
+  // A cause that joins the replay later gets the share that it would have had from the start.
   let left = Math.floor((canary * fresh.length) / progressByCause.length);
   for (const [index, progress] of fresh.entries()) {
     progress.canaries = Math.min(progress.total, Math.max(1, Math.floor(left / (fresh.length - index))));
@@ -118,7 +118,10 @@ export function shareCanaries(progressByCause: readonly CauseProgress[], canary:
   }
 }
 
-/** Passes or halts a lot, if its outcomes so far call for either. */
+/**
+ * Marks a cause as passed once enough of its canaries succeed. Marks it as halted if too many of its canaries, or of
+ * its latest entries, fail.
+ */
 export function updateVerdict(progress: CauseProgress): void {
   const { verdict, canaries, resolved, failed, recent } = progress;
   const outcomes = resolved + failed;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 const progressShape = {
   total: z.int(),
-  sent: z.int().describe('Let go so far: resolved, failed again, or on their way'),
+  sent: z.int().describe('Released so far: resolved, failed again, or still without an outcome'),
   resolved: z.int(),
   failed: z.int().describe('Failed again, and pending once more'),
   left: z.int().describe('Still waiting to be sent'),

@@ -26,9 +26,11 @@ function parse({ cron, timezone }: Recurrence): Cron {
 export function nextTick({ cron, timezone }: Recurrence, after: number): number | null {
   const next = (zone: string, time: number): number | null =>
     parse({ cron, timezone: zone }).nextRun(new Date(time))?.getTime() ?? null;
-  // What runs in every hour goes by the time that passes.
+  // A cron that runs in every hour follows elapsed time, so daylight saving needs no special handling. UTC needs none
+  // either.
   if (cron === '@hourly' || cron.split(' ').at(-4) === '*' || timezone === 'UTC') return next(timezone, after);
-  // A time of day comes once in a day, even if the clocks skip or repeat it. The library misses that for a list of times.
+  // A time of day must fire once a day, even when daylight saving skips or repeats it. The cron library gets this wrong
+  // for a list of times, so the tick is found in wall time and then converted.
   for (let wall = next('UTC', wallTimeOf(after, timezone)); wall !== null; wall = next('UTC', wall)) {
     const tick = firstInstantOf(wall, timezone);
     if (tick > after) return tick;
@@ -43,7 +45,8 @@ export function ticksFrom(recurrence: Recurrence, first: number | null, count: n
 }
 
 function problemOf(cron: string): string | null {
-  // The library would take a date, or a seventh field for the year, and either can run out.
+  // The cron library also accepts a date, or a seventh field for the year. Both are refused, because such a schedule
+  // would stop having ticks.
   if (cron.includes(':') || !/^(@\w+|\S+( \S+){4,5})$/.test(cron))
     return 'it needs five fields (minute, hour, day, month, weekday), as in "30 2 * * *", or six with seconds first';
   const ambiguity = ambiguityOf(cron);
@@ -55,7 +58,7 @@ function problemOf(cron: string): string | null {
   }
 }
 
-/** For a cron that is being set. One that is stored is not checked again, and keeps the meaning that it had. */
+/** Checks a new or changed cron. A stored cron is not checked again, so it keeps working as before. */
 export const cronSchema: z.ZodType<string, string> = z
   .string('must be a cron in quotes, such as "30 2 * * *"')
   .max(LIMITS.nameLength, { abort: true })

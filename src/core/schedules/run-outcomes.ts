@@ -6,8 +6,8 @@ import type { ScheduleState } from './schedule-state.ts';
 
 // What a skipped tick or a finished run changes in its schedule, and which notifications it causes.
 
-/** Ticks skipped in a row at which the channels are told. */
-const SKIPS_TO_TELL = 3;
+/** A notification is sent when this many ticks in a row have been skipped. */
+const SKIPS_TO_NOTIFY = 3;
 
 /** A run that has ended. Its notices name its own queue, which may not be the schedule's any more. */
 export interface EndedRun {
@@ -17,22 +17,25 @@ export interface EndedRun {
   readonly failure: Failure | null;
 }
 
-/** A schedule's next state, and what to tell of it. */
+/** A schedule's next state, and the notifications to send about the change. */
 interface ScheduleStep {
   readonly to: ScheduleState;
   readonly notices: readonly Notice[];
 }
 
-/** A tick that finds a run unfinished. Skips in a row share one line of the history. */
+/** Records a tick that is skipped because a run is unfinished. Skips in a row share one line of the history. */
 export function withSkip(from: ScheduleState): ScheduleStep {
   const to = { ...from, runs: from.runs + (from.skips === 0 ? 1 : 0), skips: from.skips + 1 };
   return {
     to,
-    notices: to.skips === SKIPS_TO_TELL ? [scheduleSkipping({ ...to, queue: to.unfinishedQueue ?? to.queue })] : [],
+    notices: to.skips === SKIPS_TO_NOTIFY ? [scheduleSkipping({ ...to, queue: to.unfinishedQueue ?? to.queue })] : [],
   };
 }
 
-/** How a move ends a run, if it does. A replay that fails is an operator's to see, and is not another failed run. */
+/**
+ * Whether a job change ends a scheduled run, and how. A failed replay does not count, because the run has already
+ * failed once.
+ */
 export function endOfRun({ from, to, lastFailure }: Move): 'succeeded' | 'failed' | null {
   if (to?.status === 'succeeded' || to?.status === 'resolved') return 'succeeded';
   return lastFailure && to?.status === 'pending' && from.status !== 'pending' && !isReplay(from) ? 'failed' : null;

@@ -1,4 +1,7 @@
-/** Who a schedule tells, in words that can follow "Tells". Its chosen channels may have been removed. */
+/**
+ * Describes the channels that a schedule notifies, as a phrase to follow "Tells". It also names the chosen channels
+ * that have been removed.
+ */
 export function describeChannels(notify: readonly string[] | null, removed: readonly string[]): string {
   const byEvent = 'the channels that take the event';
   if (notify === null) return byEvent;

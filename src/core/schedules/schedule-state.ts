@@ -15,7 +15,10 @@ export interface ScheduleState extends ScheduleTerms {
   /** Rises with every write, so that a decision on an older state cannot be applied. */
   readonly version: number;
   readonly source: (typeof SCHEDULE_SOURCES)[number];
-  /** Removed. Its row stays, as a run may be unfinished and a file may declare it again. */
+  /**
+   * Whether the schedule has been removed. Its row is kept, because a run may be unfinished or a file may declare it
+   * again.
+   */
   readonly retired: boolean;
   readonly status: (typeof SCHEDULE_STATUSES)[number];
   /** Null unless it is active. */
@@ -28,20 +31,27 @@ export interface ScheduleState extends ScheduleTerms {
   readonly skips: number;
   /** The number of the latest line of its history. */
   readonly runs: number;
-  /** The run whose turn it last was. */
+  /** The job of the run that was most recently allowed to start. No other run may start until that job has finished. */
   readonly currentJobId: number | null;
-  /** The queue of that run, while it is unfinished. The schedule's own queue may have been changed since. */
+  /**
+   * The queue of the current job while it is unfinished, and otherwise null. The schedule's own queue may have changed
+   * since.
+   */
   readonly unfinishedQueue: string | null;
 }
 
-/** A schedule under new terms. Its status stands, and so does its next tick unless its times have changed. */
+/**
+ * Applies new options to a schedule. It keeps its status, and also its next tick unless the cron or the time zone has
+ * changed.
+ */
 export function withTerms(
   from: ScheduleState | undefined,
   given: Pick<ScheduleState, 'name' | 'source'> & ScheduleTerms,
   now: number,
 ): ScheduleState {
   const fresh = { status: 'active', failures: 0, failedSinceSuccess: false, skips: 0 } as const;
-  // A file that dropped a schedule may be one of two on this database, so its state is kept for its return.
+  // Two different configuration files may use one database. A schedule that one of them removed keeps its state,
+  // because the other may declare it again.
   const kept = from && (!from.retired || from.source === 'file') ? {} : fresh;
   const to = {
     version: 0,
@@ -62,7 +72,7 @@ export function paused(from: ScheduleState): ScheduleState {
   return { ...from, status: 'paused', nextAt: null };
 }
 
-/** The ticks that passed meanwhile are not made up. */
+/** Resumes a schedule. It does not run for the ticks that passed while it was paused or suspended. */
 export function resumed(from: ScheduleState, now: number): ScheduleState {
   return from.status === 'active' ? from : { ...from, status: 'active', failures: 0, nextAt: nextTick(from, now) };
 }

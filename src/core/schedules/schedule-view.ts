@@ -59,7 +59,7 @@ export const scheduleSchema = z.object({
   notify: z.array(z.string()).readonly().nullable().describe('Null: the channels that take the event'),
   removedChannels: z
     .array(z.string())
-    .describe('Those in notify that no longer exist. If all are, notify counts as null'),
+    .describe('The channels in notify that no longer exist. If none is left, notify counts as null'),
   ...cronPreviewSchema.shape,
   nextRunAt: z.date().nullable().describe('Null unless it is active'),
   failures: z.int().describe('Failed runs in a row'),

@@ -52,7 +52,8 @@ export function measuresOf(figures: Figures): Measures {
     deadLettersSuperseded = 0,
   } = figures;
   const attempts = succeeded + failed + aborted + lease_lost;
-  // An imported dead letter was never counted here, but can be resolved here.
+  // The difference can be negative, because an imported dead letter is not counted in `deadLetters` but can still be
+  // resolved here.
   const unrecovered = Math.max(0, deadLetters - deadLettersSuperseded);
   const [p50 = null, p95, p99] = [0.5, 0.95, 0.99].map((share) => percentile(figures, share));
   return {

@@ -28,7 +28,7 @@ export interface RollupDelta {
   seen?: { first: number; last: number; jobId: number; errorId: number };
 }
 
-/** How a stored failure is known. */
+/** Looks up the ids under which a failure's cause and error are stored. */
 export interface FailureIds {
   causeIdOf(failure: Failure): string;
   errorIdOf(failure: Failure): number;
@@ -38,7 +38,10 @@ export interface FailureIds {
 export class RollupDeltas {
   readonly #ids: FailureIds;
   readonly #lines = new Map<string, RollupDelta>();
-  /** Nearly every move of a batch goes on the same lines as the one before. */
+  /**
+   * The delta that was last used for each kind of series. Most moves in a batch use the same one, so this saves a
+   * lookup.
+   */
   readonly #latest: Partial<Record<SeriesKind, RollupDelta>> = {};
 
   constructor(ids: FailureIds) {
@@ -57,7 +60,7 @@ export class RollupDeltas {
     if (before !== null && after === null) bump(this.#line('entries', queue, '', before).figures, 'count', -1);
     for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);
     const at = attempt ? endOf(attempt) : lastFailure?.at;
-    // History that is brought in from elsewhere makes a cause, but is not this installation's work.
+    // Imported attempts count towards their causes, but not towards this installation's charts.
     if (at === undefined || earlier) return;
     const { figures } = this.#line('queue', queue, '', at);
     if (lastFailure && from.status === 'queued') bump(figures, 'firstFailures');
@@ -65,7 +68,8 @@ export class RollupDeltas {
     const recovered = to?.status === 'resolved';
     if (deadLettered) bump(figures, 'deadLetters');
     if (recovered) bump(figures, 'recovered');
-    // The new outcome takes the place of the job's earlier dead letter, in the minute in which that was counted.
+    // The job's earlier dead letter no longer counts as unrecovered. That is recorded in the minute in which the dead
+    // letter was counted.
     if ((deadLettered || recovered) && from.reason !== null && from.lastFailedAt !== null)
       bump(this.#line('queue', queue, '', from.lastFailedAt).figures, 'deadLettersSuperseded');
     if (!attempt) return;
@@ -93,7 +97,7 @@ export class RollupDeltas {
 
   #addSteps(queue: string, { steps, failure }: AttemptRecord, at: number): void {
     if (!steps?.length) {
-      // Work that failed elsewhere names its step and has no timings.
+      // A job that was added as failed names its step, but has no step timings.
       if (failure?.step) bump(this.#line('step', queue, countedStep(failure.step), at).figures, 'failed');
       return;
     }

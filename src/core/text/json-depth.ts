@@ -26,7 +26,8 @@ export class JsonDepthGauge {
       if (escaped) escaped = false;
       else if (inString) {
         if (code === BACKSLASH) escaped = true;
-        // No JSON string spans lines, so one broken line of NDJSON does not turn the rest inside out.
+        // A JSON string cannot contain a line break. Ending it here stops one unclosed quote in NDJSON from affecting
+        // the following lines.
         else if (code === QUOTE || code === NEWLINE) inString = false;
       } else if (code === QUOTE) inString = true;
       else if (code === 0x5d || code === 0x7d) depth--;

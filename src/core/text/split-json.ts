@@ -1,5 +1,5 @@
-// Takes JSON apart one level at a time, without parsing the parts. Each keeps its bytes, and one that is
-// broken or too deep spoils no other.
+// Splits JSON text one level at a time, without parsing the parts. Each part keeps its exact text, and a part that is
+// invalid or too deeply nested can be refused without refusing the others.
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;

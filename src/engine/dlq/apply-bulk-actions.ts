@@ -15,7 +15,10 @@ import { retryOnConflict } from '../../store/retry-on-conflict.ts';
 import type { Runtime } from '../runtime.ts';
 import { allowedMoves } from './decide-actions.ts';
 
-/** Applies the next chunk of the bulk actions recorded up to a time. Gives its moves, or null when none is left. */
+/**
+ * Applies the next chunk of the bulk actions recorded up to `recordedBy`. Returns the changes, or null if no chunk is
+ * left.
+ */
 export function applyNextChunk(runtime: Runtime, recordedBy: number, partition: Partition): Promise<Move[] | null> {
   return retryOnConflict(async () => {
     const chunk = await readNextChunk(runtime.store, recordedBy, partition);
@@ -32,8 +35,8 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
   );
   const jobs = chunk.items.flatMap(({ id, version }) => {
     const job = states.get(id);
-    // An entry that somebody has replayed since it matched is pending again if that failed. It moves only once.
-    // One that somebody has discarded again since is no longer this undo's to take.
+    // A replay or an undo skips an entry that has changed since it matched the filter. Otherwise an entry that someone
+    // else has replayed, and that failed again, would be sent twice, and an undo would reverse a later discard.
     const movedSince = (action.kind === 'replayInBulk' || action.kind === 'undo') && job?.version !== version;
     return job && statuses.includes(job.status as EntryStatus) && !movedSince ? [job] : [];
   });
@@ -43,7 +46,7 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
     takeChunkStatement(chunk),
     ...(await moveStatements(runtime.store, moves)),
     ...(auditId ? [auditJobsStatement(auditId, ids)] : []),
-    // The rows that every chunk updates come last, so that chunks wait for each other only to commit.
+    // The rows that every chunk updates are written last, so that concurrent chunks hold their locks only briefly.
     countMovedStatement(chunk, moves.length),
     ...(action.kind === 'replayInBulk' ? [startSendingStatement(action.replayId)] : []),
   ]);

@@ -4,7 +4,7 @@ import type { ReadJob } from '../../store/queries/jobs/job-states.ts';
 import { readQueues } from '../../store/queries/queues/queues.ts';
 import type { Runtime } from '../runtime.ts';
 
-/** An entry needs no payload. */
+/** A job to act on. The payload is needed only if the job is not a DLQ entry yet. */
 type Subject = JobState & Partial<Pick<ReadJob, 'payload' | 'extras' | 'undoPoint' | 'keptState'>>;
 
 /** Decides an operator's action for each job, by job id. */
@@ -30,7 +30,7 @@ export async function decideActions(
   return decisions;
 }
 
-/** The moves of an action on those of the jobs that allow it. */
+/** Returns the changes that an action makes to the jobs, leaving out the jobs for which it is refused. */
 export async function allowedMoves(
   runtime: Runtime,
   jobs: readonly Subject[],

@@ -4,7 +4,10 @@ import { readGatesWithoutJobs, writeBreaker } from '../../store/queries/flow/gat
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
 import type { Runtime } from '../runtime.ts';
 
-/** Closes each open breaker whose probe is due and whose queue has no job left. Nothing else would ever close it. */
+/**
+ * Closes each open breaker whose probe is due but whose queue is empty. Without a job to send as a probe, the breaker
+ * would otherwise stay open.
+ */
 export async function closeUnusedBreakers({ store, events }: Runtime): Promise<void> {
   for (const [queue, gate] of await readGatesWithoutJobs(store)) {
     if (gate.breaker.probeAt > store.now()) continue;

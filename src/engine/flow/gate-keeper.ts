@@ -30,16 +30,20 @@ import { ReplayShare } from '../replays/replay-share.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
 
-/** After losing the gate this often in a row, a worker leaves it to the others for a moment. */
+/**
+ * If other processes change the gate first this many times in a row, the worker waits briefly before it tries again.
+ */
 const MOST_TRIES = 5;
 
-/** What a claim got. With no jobs, `retryAt` is the rate limit's next turn, if that was the cause. */
+/** The result of a claim. If the rate limit allowed no job, `retryAt` is the time at which to claim again. */
 interface Admitted {
   readonly jobs: ClaimedJob[];
   readonly retryAt: number | null;
 }
 
-/** Takes one worker's claims through its queue's rate limit and breaker, and tells the breaker what came of them. */
+/**
+ * Applies a queue's rate limit and breaker to one worker's claims, and reports the attempts' results to the breaker.
+ */
 export class GateKeeper {
   readonly replayShare: ReplayShare;
   readonly #runtime: Runtime;
@@ -54,8 +58,8 @@ export class GateKeeper {
   #healthyAt: number | null = null;
   #unhealthy = new Set<number>();
   #reason: string | undefined;
-  #hopeless = false;
-  /** The jobs of a report that is on its way. */
+  #opensAtOnce = false;
+  /** The failed jobs that are being written to the shared breaker right now. Null if no write is in progress. */
   #reporting: ReadonlySet<number> | null = null;
 
   constructor(runtime: Runtime, queue: string, definition: QueueDefinition, inFlight: WaitGroup, onClosed: () => void) {
@@ -68,7 +72,7 @@ export class GateKeeper {
     this.replayShare = new ReplayShare(runtime.random());
   }
 
-  /** Takes in the gate as another query has read it. */
+  /** Updates the cached gate with one that another query has read, unless the cached one is newer. */
   learn(gate: Gate): void {
     if (gate.version >= this.#gate.version) this.#gate = gate;
   }
@@ -77,14 +81,19 @@ export class GateKeeper {
     return admissionAt(this.#definition, this.#gate, this.#runtime.store.now());
   }
 
-  /** Whether claims must be bounded by the free slots, as jobs that were claimed ahead could later start in a burst. */
+  /**
+   * Whether a rate limit or an open breaker applies. The worker then claims only as many jobs as it has free slots,
+   * because jobs that were claimed in advance could later all start at once.
+   */
   get paced(): boolean {
     if (this.#ungated) return false;
     const { allowance, breakerOpen } = this.admission();
     return allowance !== null || breakerOpen;
   }
 
-  /** A request for one job by its id is for an operator's single replay. */
+  /**
+   * Claims the jobs that the gate allows. A request that names one job id is treated as an operator's single replay.
+   */
   async claim(lease: Lease, request: ClaimRequest): Promise<Admitted> {
     if (this.#ungated)
       return { jobs: await claimFreely(this.#runtime.store, lease, this.#withReplayShare(request)), retryAt: null };
@@ -102,14 +111,18 @@ export class GateKeeper {
     return { jobs: [], retryAt: 0 };
   }
 
-  /** Whether a job that is claimed may start. Failures seen here stop the rest at once, ahead of the database. */
+  /**
+   * Whether a claimed job may start. Once this process has seen enough failures to open the breaker, it refuses jobs at
+   * once, without waiting for the database to record that.
+   */
   admits(job: JobState): boolean {
     const policy = this.#definition.breaker;
     if (!policy || job.token === this.#probeToken || job.status === 'replaying') return true;
     const { openedAt, streak } = this.#gate.breaker;
     if (openedAt !== null) return false;
     const unreported = (this.#reporting?.size ?? 0) + this.#unhealthy.size;
-    // With nothing on its way to open the breaker, a job that was refused would be refused for ever.
+    // If no failure is waiting to be written, nothing will open the breaker, so the job must start. Otherwise it would
+    // be claimed and refused for ever.
     if (unreported === 0 || streak.length + unreported < policy.failures) return true;
     const earlier = this.#healthyAt === null ? [...streak, ...(this.#reporting ?? [])] : [];
     return new Set([...earlier, ...this.#unhealthy]).size < policy.failures;
@@ -127,7 +140,10 @@ export class GateKeeper {
     if (policy) this.#observe(job, result, policy);
   }
 
-  /** Apart from `observe`, which runs for every job of every queue and must not allocate for these closures. */
+  /**
+   * This is separate from `observe`, which runs for every job and would otherwise allocate memory for the closures
+   * here.
+   */
   #observe(job: JobState, result: Result, policy: BreakerPolicy): void {
     if (result.kind === 'expired' && job.token === this.#probeToken) {
       void this.#inFlight.during(() => this.#change(afterUnusedProbe));
@@ -136,13 +152,13 @@ export class GateKeeper {
     if (!health) return;
     if (health === 'unhealthy') {
       this.#unhealthy.add(job.id);
-      this.#hopeless ||= result.kind === 'held';
+      this.#opensAtOnce ||= result.kind === 'held';
       if ('failure' in result) this.#reason = result.failure.message;
     } else {
-      // Good news about a healthy breaker is no news, so healthy work writes nothing here.
+      // Good notices about a healthy breaker is no notices, so healthy work writes nothing here.
       if (isClear(this.#gate.breaker) && this.#unhealthy.size === 0 && !this.#reporting) return;
       this.#unhealthy.clear();
-      this.#hopeless = false;
+      this.#opensAtOnce = false;
       const startedAt =
         'timing' in result ? result.timing.startedAt : result.kind === 'snoozed' ? result.answeredAt : 0;
       this.#healthyAt = Math.max(this.#healthyAt ?? 0, startedAt ?? 0);
@@ -150,7 +166,7 @@ export class GateKeeper {
     if (!this.#reporting) void this.#inFlight.during(() => this.#reportAll(policy));
   }
 
-  /** Null when the gate lets nothing through. */
+  /** Makes one try at claiming. Returns null if the gate allows no job. */
   async #claimOnce(lease: Lease, request: ClaimRequest, admission: Admission): Promise<GatedClaim | null> {
     const { store } = this.#runtime;
     const { allowance, breakerOpen, jobAt } = admission;
@@ -187,9 +203,9 @@ export class GateKeeper {
         healthyAt: this.#healthyAt,
         unhealthy: this.#unhealthy,
         reason: this.#reason,
-        hopeless: this.#hopeless,
+        opensAtOnce: this.#opensAtOnce,
       };
-      this.#hopeless = false;
+      this.#opensAtOnce = false;
       this.#reporting = this.#unhealthy;
       this.#healthyAt = null;
       this.#unhealthy = new Set();
@@ -198,7 +214,10 @@ export class GateKeeper {
     this.#reporting = null;
   }
 
-  /** Changes the shared breaker. It never rejects: the attempts after an outage bring news of their own. */
+  /**
+   * Updates the breaker in the database. An error is reported and not thrown, because later attempts will update the
+   * breaker again.
+   */
   async #change(decide: (breaker: Breaker, now: number) => Breaker): Promise<void> {
     const { store, events } = this.#runtime;
     const queue = this.#queue;
@@ -207,8 +226,9 @@ export class GateKeeper {
       while (gate) {
         const before = gate.breaker;
         const after = decide(before, store.now());
-        const news = await notifyStatements(store, breakerNotices(queue, before, after, store.now()));
-        const reply = after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after, news);
+        const notices = await notifyStatements(store, breakerNotices(queue, before, after, store.now()));
+        const reply =
+          after === before ? { gate, written: true } : await writeBreaker(store, queue, gate, after, notices);
         gate = reply.gate;
         this.learn(gate);
         if (!reply.written) continue;

@@ -9,20 +9,24 @@ import { readLiveWorkers } from '../../store/queries/queues/workers.ts';
 import { unlessConflict } from '../../store/retry-on-conflict.ts';
 import type { Store } from '../../store/store.ts';
 
-/** Tells the channels of each queue whose oldest due job has waited too long: once, until it has caught up. */
+/**
+ * Sends a notification for each queue whose oldest due job has waited too long. A queue gets no second notification
+ * until it has caught up.
+ */
 export async function watchOverdue(store: Store): Promise<void> {
   if (!(await store.channels.list()).some(({ events }) => events.includes('overdue'))) return;
-  const [withJobs, told] = await Promise.all([readQueuesWithJobs(store), readOverdue(store)]);
+  const [withJobs, notified] = await Promise.all([readQueuesWithJobs(store), readOverdue(store)]);
   const [queues, dues] = await Promise.all([
-    readQueues(store, [...new Set([...withJobs, ...told])]),
+    readQueues(store, [...new Set([...withJobs, ...notified])]),
     readNextDue(store, withJobs),
   ]);
   const waits = new Map(dues.map(({ queue, first }) => [queue, store.now() - first]));
-  const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], share: number): boolean =>
-    overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * share;
-  // A queue that hovers around its limit is not told of again and again.
-  const caughtUp = queues.filter((queue) => told.has(queue.name) && !isLate(queue, 0.5)).map(({ name }) => name);
-  const late = queues.filter((queue) => !told.has(queue.name) && isLate(queue, 1));
+  const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], fraction: number): boolean =>
+    overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * fraction;
+  // A queue has caught up only when its wait is below half of the limit. Otherwise a wait that stays near the limit
+  // would cause many notifications.
+  const caughtUp = queues.filter((queue) => notified.has(queue.name) && !isLate(queue, 0.5)).map(({ name }) => name);
+  const late = queues.filter((queue) => !notified.has(queue.name) && isLate(queue, 1));
   const names = late.map(({ name }) => name);
 
   const [counts, gates] = await Promise.all([countDue(store, names), readGates(store, names)]);

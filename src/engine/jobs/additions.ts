@@ -12,7 +12,7 @@ import type { Added, Addition } from '../../store/queries/jobs/add-jobs.ts';
 import type { HeldKey } from '../../store/queries/jobs/keys.ts';
 import { currentTraceparent } from './tracing.ts';
 
-// Carries a call's values and options to the store's additions, and what became of those back again.
+// Converts the arguments of an add call into the store's `Addition` records, and the store's answers into results.
 
 /** What adding a job gives back. */
 export interface AddResult {
@@ -21,7 +21,9 @@ export interface AddResult {
   readonly duplicate: boolean;
 }
 
-/** Why a job enters as an attempt that has failed, and the queue that decides what follows. */
+/**
+ * For a job that is added as already failed: its error, and the queue definition that decides whether it is retried.
+ */
 export interface Failed {
   readonly error: unknown;
   readonly definition: QueueDefinition;
@@ -102,7 +104,10 @@ export function toResults(additions: readonly Addition[], added: readonly Added[
   return results;
 }
 
-/** Without the stack, which may differ when the same failure is reported again. */
+/**
+ * Describes a failure for the idempotency digest. The stack is left out, because it may differ when the same failure is
+ * reported again.
+ */
 function describeFailure(error: unknown): string {
   const { thrown, step, permanent } = readReportedError(error);
   return JSON.stringify([thrown.message, thrown.detail, step, permanent]);

@@ -4,7 +4,7 @@ import { causeChain, describeValue } from '../../core/jobs/read-thrown.ts';
 import { LIMITS } from '../../core/limits.ts';
 
 interface Step {
-  /** In the order of starting. */
+  /** Steps are numbered in the order in which they start. */
   readonly number: number;
   readonly name: string;
   readonly startedAt: number;
@@ -12,13 +12,13 @@ interface Step {
   outcome: AttemptNotes['steps'][number]['outcome'];
 }
 
-/** Collects what a handler notes during one attempt, bounded and free of secrets. */
+/** Collects the steps, log lines, response and result of one attempt. It limits their size and masks secrets. */
 export class AttemptLog {
   readonly #redactor: Redactor;
   readonly #startedAt: number;
   readonly #steps: Step[] = [];
   readonly #logs: AttemptNotes['logs'] = [];
-  /** The step that each error last came out of, and of nested ones the innermost. */
+  /** For each error, the latest step that threw it. If nested steps threw the same error, it is the innermost step. */
   #stepByError: Map<unknown, Step> | null = null;
   #response: AttemptNotes['response'] | undefined;
   #result: unknown;
@@ -65,7 +65,10 @@ export class AttemptLog {
     this.#response = { status: Number(status), body: this.#redactor.clean(String(body), LIMITS.responseLength) };
   }
 
-  /** Keeps a handler's return value: as it is when it is small JSON, else as text, which is marked if it is cut. */
+  /**
+   * Records a handler's return value. A value that is too large, or is not JSON, is recorded as text and may be
+   * truncated.
+   */
   recordResult(value: unknown): void {
     try {
       const text = JSON.stringify(value, (_key, part: unknown) => this.#masked(part));
@@ -81,7 +84,7 @@ export class AttemptLog {
     this.#resultTruncated = text.length > LIMITS.resultBytes;
   }
 
-  /** The step that an error, or one of its causes, came out of. */
+  /** The name of the step that threw this error or one of its causes. */
   stepThatThrew(thrown: unknown): string | null {
     for (const link of causeChain(thrown)) {
       const step = this.#stepByError?.get(link);
@@ -118,7 +121,10 @@ export class AttemptLog {
     return { text: JSON.stringify(notes), steps };
   }
 
-  /** One level of a result with no secret in it, whether as text, as digits or as a key. */
+  /**
+   * Masks secrets in one value of a result: in a string, in a number, or in the keys of an object. `JSON.stringify`
+   * calls it again for each nested value.
+   */
   #masked(part: unknown): unknown {
     const redactor = this.#redactor;
     if (typeof part === 'string' || part instanceof String) return redactor.clean(String(part), LIMITS.resultBytes);
@@ -134,7 +140,9 @@ export class AttemptLog {
   }
 }
 
-/** The end of a long attempt says more about its failure than the start. */
+/**
+ * Adds an item, and drops the oldest if the list is full. The last items of an attempt say the most about its failure.
+ */
 function keepLatest<Item>(list: Item[], item: Item, most: number): void {
   if (list.push(item) > most) list.shift();
 }

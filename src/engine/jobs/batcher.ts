@@ -9,7 +9,10 @@ interface Member {
 
 /** Sends the jobs that start together to one call of a handler. Each keeps its own lease, timeout and outcome. */
 export class Batcher {
-  /** The slots of unfinished batches that hold no job. They count as taken, so that calls are bounded too. */
+  /**
+   * The number of slots in running batches that have no running job. The worker counts them as taken, so that
+   * `concurrency` limits the number of handler calls and not only the number of jobs.
+   */
   emptySlots = 0;
   readonly size: number;
   readonly #handler: BatchHandler;
@@ -30,7 +33,9 @@ export class Batcher {
       else if (this.#gathering.length === 1) setImmediate(this.#send);
     });
 
-  /** Takes note that a job's attempt is over, which it can be although the handler never returns. */
+  /**
+   * Records that a job's attempt has ended. This can happen before the handler returns, for example after a timeout.
+   */
   leave(id: number): void {
     const jobId = formatId('job', id);
     const sent = this.#sent.get(jobId);
@@ -52,7 +57,7 @@ export class Batcher {
   };
 
   async #call(jobs: readonly Job[], sent: SentBatch): Promise<readonly unknown[]> {
-    // Frozen, as outcomes would go to the wrong jobs if a handler sorted its list.
+    // The list is frozen because outcomes are matched to jobs by position, so a handler must not sort it.
     const returned = await this.#handler(Object.freeze(jobs), {
       now: this.#now,
       get signal() {
@@ -61,7 +66,7 @@ export class Batcher {
     });
     if (!Array.isArray(returned)) return jobs.map(() => (isInstance(returned, Error) ? returned : undefined));
     if (returned.length === jobs.length) return returned;
-    // No job will await them, and one that rejected unheard would end the process.
+    // Nothing else awaits these promises, and an unhandled rejection would end the process.
     void Promise.allSettled(returned);
     throw new Error(
       `A batch's handler must return one outcome for each job. It gave ${returned.length} for ${jobs.length}`,
@@ -72,9 +77,11 @@ export class Batcher {
 /** A batch that has gone to the handler. Its jobs may end one by one. */
 class SentBatch {
   readonly #jobs: readonly Job[];
-  readonly #left = new Set<string>();
+  readonly #ended = new Set<string>();
   #controller: AbortController | undefined;
-  /** The job whose signal it listens to. With one at a time, a large batch makes no signal for each. */
+  /**
+   * The one job whose signal the batch listens to. Watching one job at a time avoids creating a signal for every job.
+   */
   #watched: Job | undefined;
   #unwatched: number;
   #abortedSignal: AbortSignal | undefined;
@@ -84,7 +91,7 @@ class SentBatch {
     this.#unwatched = jobs.length;
   }
 
-  /** Aborts once no job is left that could use the handler's work, unless they all ended in good order. */
+  /** Aborts when every job has either ended or been aborted, and the batch has seen at least one of them abort. */
   get signal(): AbortSignal {
     if (!this.#controller) {
       this.#controller = new AbortController();
@@ -93,19 +100,19 @@ class SentBatch {
     return this.#controller.signal;
   }
 
-  /** Gives the number of jobs that remain. */
+  /** Records that a job has ended, and returns the number of jobs that are still running. */
   leave(jobId: string): number {
-    this.#left.add(jobId);
+    this.#ended.add(jobId);
     if (this.#watched?.id === jobId) this.#watchNext();
-    return this.#jobs.length - this.#left.size;
+    return this.#jobs.length - this.#ended.size;
   }
 
-  /** From the last job back, as jobs mostly end from the first on. */
+  /** Watches the last job that is still running. Jobs usually end in order, so the watched job rarely has to change. */
   #watchNext(): void {
     this.#watched = undefined;
     while (this.#unwatched > 0) {
       const job = this.#jobs[--this.#unwatched] as Job;
-      if (this.#left.has(job.id)) continue;
+      if (this.#ended.has(job.id)) continue;
       const { signal } = job;
       if (signal.aborted) this.#abortedSignal = signal;
       else {
@@ -121,7 +128,7 @@ class SentBatch {
   }
 }
 
-/** An outcome may be written as `Promise.allSettled` gives it. */
+/** Returns a job's result, or throws its error. It also accepts the objects that `Promise.allSettled` returns. */
 function resultOf(outcome: unknown): unknown {
   if (isInstance(outcome, Error)) throw outcome;
   const status = property(outcome, 'status');

@@ -10,10 +10,10 @@ import type { QueueWorker } from './queue-worker.ts';
 /** How soon work added by another process is noticed. */
 const POLL_MS = 200;
 
-/** The same for empty queues, while hints tell of new jobs. */
+/** The poll interval while all queues are empty and the database notifies this process of new jobs. */
 const HINTED_POLL_MS = 500;
 
-/** With more queues than this, most are usually empty, and it is quicker to ask which are not. */
+/** With more queues than this, most are usually empty, so it is faster to ask first which queues have jobs. */
 const FEW_QUEUES = 50;
 
 type Wake = (worker: QueueWorker, what: 'jobs' | 'suspect') => void;
@@ -25,15 +25,20 @@ interface Polled {
   readonly empty: boolean;
   /** When a worker will next have something due. */
   readonly nextAt: number;
-  /** The same without the jobs that wait only for their gate, as their worker keeps that time itself. */
+  /**
+   * Like `nextAt`, but without the jobs that wait only for a rate limit or a breaker. Their worker sets its own timer.
+   */
   readonly pollAt: number;
-  /** The next turn of a rate limit that a job waits for. */
+  /** The next time at which a rate limit allows a waiting job to start. */
   readonly nextAllowedAt: number;
 }
 
 const WAKE: Wake = (worker, what) => worker.wake(what);
 
-/** Wakes workers when their jobs are due: at once for this process's own writes, else by one poll for all queues. */
+/**
+ * Wakes workers when their jobs are due. It does so at once for jobs that this process has written, and finds all other
+ * jobs with one poll for all queues.
+ */
 export class Dispatcher {
   readonly periodicTask: PeriodicTask;
   readonly #runtime: Runtime;
@@ -56,7 +61,7 @@ export class Dispatcher {
     const { store, queues } = this.#runtime;
     await queues.publish();
     const dues = await readNextDue(store, await this.#queuesToPoll());
-    // An idle queue has no use for its gate.
+    // Rate limits and breakers are read only for the queues that have a due job.
     const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(
       store,
@@ -77,7 +82,7 @@ export class Dispatcher {
       let suspectAt = jobAt;
       if (breakerOpen && suspect <= now) {
         if ((await readNextSuspect(store, queue))?.isSingleReplay) suspectAt = replayAt;
-        // A suspect has made an attempt and may not survive the next, so any other job is a better probe.
+        // A suspect may crash the process, so any other due job is a better probe for the open breaker.
         else if (ordinary <= now) suspectAt = Infinity;
       }
       for (const [what, dueAt, passAt] of [
@@ -85,7 +90,8 @@ export class Dispatcher {
         ['jobs', replay, replayAt],
         ['jobs', ordinary, jobAt],
       ] as const) {
-        // With nothing due the gate was not read, and a probe that it last showed in flight may have ended.
+        // If no job was due, the gate was not read. The cached gate may show a probe that has ended since, so an
+        // infinite wait is ignored.
         if (dueAt > now) pollAt = Math.min(pollAt, passAt === Infinity ? dueAt : Math.max(dueAt, passAt));
         else if (passAt > now) {
           worker.wakeAt(passAt, what);
@@ -97,7 +103,7 @@ export class Dispatcher {
         }
       }
     }
-    // A claim that failed is tried again even with nothing due, so that readiness recovers.
+    // A worker whose claim failed claims again even if nothing is due, so that the readiness check can pass again.
     for (const worker of this.#workers.values()) if (worker.failing) worker.wake('jobs');
     return { woke, empty: dues.length === 0, nextAt: Math.min(pollAt, gateAt), pollAt, nextAllowedAt };
   }
@@ -107,27 +113,31 @@ export class Dispatcher {
     return (await readQueuesWithJobs(this.#runtime.store)).filter((queue) => this.#workers.has(queue));
   }
 
-  /** Takes note of a job that this process has just scheduled. */
+  /** Makes sure that a job which this process has just scheduled is claimed when it is due, after `waitMs`. */
   expect(queue: string, waitMs: number, what: 'jobs' | 'suspect' = 'jobs'): void {
     const worker = this.#workers.get(queue);
     if (waitMs > 0) {
       if (worker) this.periodicTask.runWithin(waitMs);
       return;
     }
-    // Behind an open breaker, only a poll can tell whether a suspect is the best probe.
+    // While the breaker is open, a poll must decide whether the suspect or another job is sent as the probe.
     if (what === 'suspect' && worker?.runner.gate.admission().breakerOpen) this.periodicTask.runWithin(0);
     else worker?.wake(what);
-    // A worker here that has a slot free will be there first.
+    // Other processes are notified only if this one has no free slot. With a free slot, it would claim the job before
+    // them.
     if (!worker?.hasFreeSlot) this.#runtime.store.hints?.send(queue);
   }
 
-  /** Has a worker with nothing to do start a claim, before this returns. */
+  /**
+   * If the queue's worker is idle, starts its claim synchronously, so that the claim can share the caller's
+   * transaction.
+   */
   wakeIfIdle(queue: string): void {
     const worker = this.#workers.get(queue);
     if (worker?.idle) worker.wake('jobs');
   }
 
-  /** Takes note of the jobs that committed moves have scheduled. */
+  /** Calls `expect` for the jobs that these committed changes have scheduled. */
   expectMoved(moves: readonly Move[]): void {
     const now = this.#runtime.store.now();
     let last: Move['to'] = null;

@@ -1,6 +1,6 @@
 import { RepriseError } from '../../core/reprise-error.ts';
 
-/** One batch is prepared here while the database works on the other. */
+/** With two batches in flight, this process prepares one while the database writes the other. */
 const BATCHES_IN_FLIGHT = 2;
 
 /** How items are committed. Items carry their own callbacks, as a promise for each would cost more than its row. */
@@ -9,17 +9,20 @@ interface Committer<Item> {
   fail(batch: readonly Item[], error: unknown): void;
   weightOf(item: Item): number;
   readonly maxWeight: number;
-  /** For items that nobody waits for: in a steady stream, a batch gathers for up to `ms`, while `goesOn` says so. */
+  /**
+   * For items that no caller waits for. While they keep arriving, a batch collects them for up to `ms`, as long as
+   * `goesOn` returns true.
+   */
   readonly gather?: { readonly ms: number; goesOn(waiting: number): boolean };
 }
 
-/** Gathers the items that arrive together into one transaction. A lone item waits for no timer. */
+/** Writes the items that arrive at about the same time in one transaction. A single item is written without delay. */
 export class GroupCommit<Item> {
   readonly #committer: Committer<Item>;
   readonly #waiting: Item[] = [];
   #inFlight = 0;
   #scheduled = false;
-  /** Until when the next batch may gather. */
+  /** The time until which the next batch may wait for more items. It is 0 if the batch must not wait. */
   #gatherUntil = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -60,7 +63,8 @@ export class GroupCommit<Item> {
     this.#inFlight++;
     const batch = this.#takeBatch();
     const { gather } = this.#committer;
-    // Small transactions back to back would take a core from the work itself.
+    // After a batch of several items, the next one waits for more. Many small transactions would use CPU time that the
+    // handlers need.
     this.#gatherUntil = gather && batch.length > 1 ? performance.now() + gather.ms : 0;
     this.#schedule();
     await this.#run(batch);
@@ -81,7 +85,8 @@ export class GroupCommit<Item> {
     try {
       await this.#committer.commit(batch);
     } catch (error) {
-      // A RepriseError is about the database as a whole. Any other may be one item's doing, which halving finds.
+      // A RepriseError concerns the whole database. Any other error may be caused by one item, so the batch is split in
+      // half repeatedly until only that item fails.
       if (batch.length === 1 || error instanceof RepriseError) return this.#committer.fail(batch, error);
       await this.#run(batch.slice(0, batch.length >> 1));
       await this.#run(batch.slice(batch.length >> 1));

@@ -9,22 +9,25 @@ export interface Starter {
   resume(): void;
 }
 
-/** A time in which the process starts no job but one suspect. */
+/** A period in which the process starts no job except one suspect, which is a job that may have crashed its worker. */
 export interface Hold {
-  /** Resolves once some other job is waiting for it to end. */
-  readonly inTheWay: Promise<void>;
+  /** Resolves as soon as another job is waiting for the hold to end. */
+  readonly blocksOtherJobs: Promise<void>;
   /** If other jobs were held back, the next hold waits `pauseFactor` times as long as this one lasted. */
   end(pauseFactor: number): void;
 }
 
-/** The places in a group of suspects that run at the same time. */
+/** Limits how many suspects run at the same time. Each running suspect takes one place in the group. */
 export class SuspectGroup {
-  /** The most jobs that it has had to split up. It does not shrink as they finish, or the last would run one by one. */
+  /**
+   * The largest number of suspects seen, which sets the group's size. It does not fall as they finish, because the last
+   * suspects would then run one at a time.
+   */
   jobs = 0;
   #taken = 0;
   readonly #waiting = new Set<Starter>();
 
-  /** Takes up to so many places, and gives their number. If none is free, the starter is resumed when one is. */
+  /** Takes up to `wanted` places, and returns how many it took. If none is free, `starter` is resumed when one is. */
   take(wanted: number, starter: Starter): number {
     const count = Math.max(0, Math.min(wanted, groupSizeOf(this.jobs) - this.#taken));
     this.#taken += count;
@@ -48,25 +51,25 @@ export class Isolation {
   /** True during a hold, and during the pause after it. */
   #taken = false;
   /** Set during a hold. */
-  #onInTheWay: (() => void) | null = null;
+  #onJobBlocked: (() => void) | null = null;
 
-  /** Whether it is leaving time to other jobs before the next suspect may run alone. */
+  /** Whether the pause after a hold is in progress. Other jobs run during the pause, and no suspect may run alone. */
   get isPausing(): boolean {
-    return this.#taken && !this.#onInTheWay;
+    return this.#taken && !this.#onJobBlocked;
   }
 
-  /** The group that all the queues of this process share for their suspects with so many lost leases. */
+  /** Returns the group for suspects that have lost `losses` leases. All queues of this process share it. */
   groupFor(losses: number): SuspectGroup {
     const group = this.#groups.get(losses) ?? new SuspectGroup();
     this.#groups.set(losses, group);
     return group;
   }
 
-  /** Whether a job that is ready must not start for now. If so, the starter is resumed later. */
+  /** Returns true during a hold, when no other job may start. `starter` is then resumed when the hold ends. */
   holdsBack(starter: Starter): boolean {
-    if (!this.#onInTheWay) return false;
+    if (!this.#onJobBlocked) return false;
     this.#heldBack.add(starter);
-    this.#onInTheWay();
+    this.#onJobBlocked();
     return true;
   }
 
@@ -74,19 +77,19 @@ export class Isolation {
   hold(starter: Starter): Hold | null {
     if (this.#taken) {
       this.#waitingToHold.add(starter);
-      this.#onInTheWay?.();
+      this.#onJobBlocked?.();
       return null;
     }
     this.#taken = true;
     const startedAt = performance.now();
-    const inTheWay = new Promise<void>((resolve) => {
-      this.#onInTheWay = resolve;
+    const blocksOtherJobs = new Promise<void>((resolve) => {
+      this.#onJobBlocked = resolve;
     });
-    return { inTheWay, end: (pauseFactor) => this.#end(pauseFactor * (performance.now() - startedAt)) };
+    return { blocksOtherJobs, end: (pauseFactor) => this.#end(pauseFactor * (performance.now() - startedAt)) };
   }
 
   #end(pauseMs: number): void {
-    this.#onInTheWay = null;
+    this.#onJobBlocked = null;
     const free = (): void => {
       this.#taken = false;
       resumeAll(this.#waitingToHold);

@@ -12,7 +12,7 @@ const RECHECK_MS = 50;
 const BUSY_RECHECK_MS = 1000;
 const IDLE_MS = 10;
 
-/** These keep one query short, so that it holds its connection only briefly. */
+/** These two limits keep each query short, so that it holds its connection only briefly. */
 const LISTS_PER_QUERY = 50;
 const KEYS_PER_QUERY = 5000;
 
@@ -28,9 +28,9 @@ interface KeyedCall {
 export class KeyWaiters<Call extends KeyedCall> {
   readonly #store: Store;
   readonly #resume: (call: Call) => void;
-  /** Calls of which it is not yet known whether a key is locked. */
+  /** The calls whose keys have not been checked for locks yet. */
   readonly #unchecked = new Set<Call>();
-  /** By the key's identity. The key that was checked longest ago comes first. */
+  /** The locked keys, each with the calls that wait for it. The key that was checked longest ago comes first. */
   readonly #locked = new Map<string, { key: QueueKey; calls: Call[] }>();
   readonly #deadlines = new WeakMap<Call, number>();
   #running = false;
@@ -148,7 +148,7 @@ export class KeyWaiters<Call extends KeyedCall> {
     return this.#store.now() >= this.#deadlineOf(call);
   }
 
-  /** The time starts when this is first asked. */
+  /** The time at which a call stops waiting. It is set when this method is first called for that call. */
   #deadlineOf(call: Call): number {
     const deadline = this.#deadlines.get(call) ?? this.#store.now() + KEY_WAIT_MS;
     this.#deadlines.set(call, deadline);

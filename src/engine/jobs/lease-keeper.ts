@@ -7,7 +7,7 @@ import type { Run } from './run.ts';
 const WATCH_MS = 250;
 
 /** A renewal that has had no answer for this long counts as one that has failed. */
-const SILENCE_MS = 1000;
+const NO_REPLY_MS = 1000;
 
 /** The jobs of one claim, under one lease. */
 export interface Claim {
@@ -16,9 +16,12 @@ export interface Claim {
   /** When the lease ends, on the database's clock. */
   until: number;
   runs: readonly Run[];
-  /** How many of them have no outcome committed yet. */
+  /** How many of the claim's jobs have no committed outcome yet. */
   open: number;
-  /** Most claims are over before they have been through one round, and are never looked up. */
+  /**
+   * Whether to check the claim's jobs in the database. A new claim skips one check, because most claims end before the
+   * second and so never need the query.
+   */
   watched: boolean;
 }
 
@@ -30,7 +33,7 @@ export class LeaseKeeper {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.periodicTask = new PeriodicTask(() => this.#round(), runtime.events.report);
+    this.periodicTask = new PeriodicTask(() => this.#renewAndCheck(), runtime.events.report);
   }
 
   get tokens(): ReadonlySet<number> {
@@ -42,7 +45,10 @@ export class LeaseKeeper {
     this.periodicTask.runWithin(Math.min(WATCH_MS, (claim.until - this.#runtime.store.now()) / 4));
   }
 
-  /** Takes note that one of a claim's outcomes is committed. */
+  /**
+   * Records that the outcome of one of the claim's jobs is committed. After the last one, the lease is no longer
+   * renewed.
+   */
   forget(token: number): void {
     const claim = this.#claims.get(token);
     if (claim && --claim.open === 0) this.#claims.delete(token);
@@ -54,7 +60,10 @@ export class LeaseKeeper {
     this.periodicTask.runWithin(0);
   }
 
-  /** Interrupts the runs whose job has been discarded, for a host that renews no lease and must ration its queries. */
+  /**
+   * Checks every lease once, and interrupts the jobs that were discarded or lost. It is for a Cloudflare Worker, which
+   * renews no leases and may make only a limited number of queries.
+   */
   checkOnce(): Promise<void> {
     const claims = [...this.#claims.values()];
     for (const claim of claims) claim.watched = true;
@@ -66,26 +75,27 @@ export class LeaseKeeper {
     return [...this.#claims.values()].flatMap((claim) => claim.runs);
   }
 
-  async #round(): Promise<number> {
+  async #renewAndCheck(): Promise<number> {
     const claims = [...this.#claims.values()];
     const waitMs = claims.reduce((wait, { leaseMs }) => Math.min(wait, WATCH_MS, leaseMs / 4), 60_000);
-    // Another process may still reach the database, and will take over what cannot be renewed.
-    const giveUpLapsed = (): void => {
+    // If this process cannot reach the database, another process may still reach it and take over the expired leases.
+    // Their jobs must therefore stop here.
+    const interruptExpired = (): void => {
       const now = this.#runtime.store.now();
       for (const { until, runs } of this.#claims.values())
         if (until <= now) for (const run of runs) run.interrupt('lease_lost');
     };
-    const silence = setInterval(giveUpLapsed, SILENCE_MS).unref();
+    const noReplyTimer = setInterval(interruptExpired, NO_REPLY_MS).unref();
     try {
       await this.#renew(claims);
       await this.#watch(claims);
     } catch (error) {
-      giveUpLapsed();
-      // A routine's usual pause after a fault is longer than a short lease.
+      interruptExpired();
+      // A periodic task normally waits one second after an error, and a short lease would expire in that time.
       this.periodicTask.runWithin(waitMs);
       throw error;
     } finally {
-      clearInterval(silence);
+      clearInterval(noReplyTimer);
     }
     return waitMs;
   }

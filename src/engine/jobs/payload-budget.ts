@@ -1,6 +1,9 @@
 import { CLAIM_BYTES } from '../../store/queries/jobs/claims.ts';
 
-/** Parsed payloads, and the copies that a driver makes, take several times the size of their text. */
+/**
+ * The part of the heap that payload text may use. It is small because parsed payloads, and the copies that a driver
+ * makes, take several times the size of the text.
+ */
 const SHARE_OF_HEAP = 1 / 8;
 
 /** Every queue may hold this much, so that large payloads in other queues never slow one whose payloads are small. */
@@ -24,12 +27,18 @@ export class PayloadBudget {
     return queueBytes < Math.max(OWN_BYTES, this.#free);
   }
 
-  /** Half of a queue's part is kept for jobs that can start at once. */
+  /**
+   * A queue claims jobs in advance only with half of its budget. The other half is kept for jobs that can start at
+   * once.
+   */
   allowsClaimingAhead(queueBytes: number): boolean {
     return this.allowsClaiming(2 * queueBytes);
   }
 
-  /** Makes a claim with a part of the bytes that are left. The caller then calls `hold` for the jobs that it got. */
+  /**
+   * Reserves some of the free bytes while `claimWithin` runs. The caller must then call `hold` for the jobs that it
+   * got.
+   */
   async reserveFor<Claimed>(queueBytes: number, claimWithin: (maxBytes: number) => Promise<Claimed>): Promise<Claimed> {
     const part = (this.#free - this.#reserved - queueBytes) / (2 * ++this.#claimsInFlight);
     const maxBytes = Math.min(Math.floor(Math.max(0, part, OWN_BYTES - queueBytes)), CLAIM_BYTES);

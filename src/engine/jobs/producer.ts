@@ -28,9 +28,15 @@ export class Producer {
   readonly #dispatcher: Dispatcher;
   readonly #calls: WaitGroup;
   readonly #commits = this.#groupCommit();
-  /** Apart, as a key that a caller's open transaction has locked rolls its whole batch back. */
+  /**
+   * Adds with keys have their own batches, because one key that a caller's open transaction has locked rolls back the
+   * whole batch.
+   */
   readonly #keyedCommits = this.#groupCommit();
-  /** For the calls of such a batch whose keys are free. Among new calls, they could be rolled back again and again. */
+  /**
+   * Repeats the calls from a rolled-back batch whose own keys are not locked. If they shared a batch with new calls,
+   * they could be rolled back again and again.
+   */
   readonly #repeatedCommits = this.#groupCommit();
   readonly #keyWaiters: KeyWaiters<Call>;
 
@@ -41,27 +47,31 @@ export class Producer {
     this.#keyWaiters = new KeyWaiters(runtime.store, (call) => this.#repeatedCommits.submit(call));
   }
 
-  /** `keys` has one key for each payload. With `failed`, the one payload enters as an attempt that has failed. */
+  /**
+   * Adds jobs. `keys` has one key for each payload. With `failed`, there is one payload, which is stored as a job whose
+   * first attempt has failed.
+   */
   async add(
     queue: string,
     values: readonly unknown[],
     settings: AddSettings,
     { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: unknown } },
   ): Promise<AddResult[]> {
-    // Before any wait, so that a caller who changes the value afterwards does not change the job.
+    // Encode before the first `await`, so that the job does not change if the caller modifies the value afterwards.
     const payloads = encodeAll(values);
     this.#calls.begin();
     try {
       const { store, queues } = this.#runtime;
       const { transaction } = settings;
-      // A store that cannot join says so now: on SQLite, the next step would wait for the caller's own lock.
+      // This empty write throws if the store cannot join the caller's transaction. It must come first, because on
+      // SQLite the next query would wait for the caller's own lock.
       if (transaction) await store.writeInside(transaction, []);
       const definition = await queues.definitionOf(queue);
       const { schema } = queues.settingsOf(queue);
       for (let index = 0; index < payloads.length; index++) {
         const payload = payloads[index] as string;
         checkSize(payload, definition.maxPayloadBytes, labelOf(values, index));
-        // Work that has failed is kept whatever its shape, which may be why it failed.
+        // A failed job is stored even if its payload does not match the schema, because that may be why it failed.
         if (schema && !failed) await applySchema(schema, payload, labelOf(values, index));
       }
 
@@ -72,7 +82,10 @@ export class Producer {
     }
   }
 
-  /** Stores additions that have been checked, for any queues, all or none. The caller counts itself in `calls`. */
+  /**
+   * Stores checked additions, for any queues, in one transaction. The caller must register itself in the engine's
+   * `calls`, so that a shutdown waits for it.
+   */
   addPrepared(prepared: readonly Prepared[], transaction?: object): Promise<Added[]> {
     return prepared.some(hasFailed) ? this.#storeFailed(prepared, transaction) : this.#store(prepared, transaction);
   }
@@ -86,7 +99,7 @@ export class Producer {
     if (schema) applySchemaNow(schema, payload, 'payload');
     const additions = toAdditions(queue, [payload], settings, settings.key === undefined ? undefined : [settings.key]);
     const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
-    // This goes on only after the caller's synchronous transaction has ended.
+    // This part is asynchronous, so it runs only after the caller's synchronous transaction has ended.
     this.#calls
       .during(() => queues.definitionOf(queue))
       .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
@@ -133,7 +146,8 @@ export class Producer {
     const { store, failures, random } = this.#runtime;
     const { thrown, step, permanent, retryAfterMs } = readReportedError(failed.error);
     const shared = failures.read(claimed.queue, permanent ? 'permanent' : 'delivery_failed', thrown, step);
-    // Workers update a shared failure's row, so the caller's transaction must not hold its lock.
+    // Equal failures share one database row, which workers update. The copy gets its own row, so that the caller's
+    // transaction does not lock the shared one.
     const failure = inCallersTransaction ? { ...shared } : shared;
     const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
     const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
@@ -146,9 +160,10 @@ export class Producer {
       commit: (calls) => this.#commit(calls),
       fail: (calls, error) => {
         if (error instanceof LockTimeout && commits !== this.#commits) return this.#keyWaiters.check(calls, error);
-        // While the database is away, those behind would only wait their turn to fail, and fill memory.
-        const doomed = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
-        for (const { reject } of doomed) reject(error);
+        // If the database is unavailable, the waiting calls are rejected too. They would fail in the same way, and
+        // would use more and more memory until then.
+        const rejected = hasCode(error, 'unavailable') ? [...calls, ...commits.takeWaiting()] : calls;
+        for (const { reject } of rejected) reject(error);
       },
       weightOf: bytesOf,
       maxWeight: BATCH_BYTES,

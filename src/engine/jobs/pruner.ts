@@ -2,14 +2,17 @@ import { pruneResolved, pruneSucceeded, readOldestSuccesses } from '../../store/
 import { readQueues, type StoredQueue } from '../../store/queries/queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 
-/** Looking at every queue costs more the more there are, so each hundred of them adds this to the wait between looks. */
+/**
+ * Checking all queues costs more when there are many, so the wait between two checks grows by this much for every
+ * hundred queues.
+ */
 const WAIT_PER_HUNDRED_MS = 1000;
 
 const LONGEST_RESOLVED_WAIT_MS = 600_000;
 
 /**
- * Deletes the finished jobs that have had their time, in every queue and whether or not this process runs it. A queue's
- * retention is the one that the database holds, read just before its jobs are deleted.
+ * Deletes finished jobs whose retention has ended, in all queues, including those that this process does not run. It
+ * reads each queue's retention from the database just before deleting.
  */
 export class Pruner {
   readonly #store: Store;
@@ -36,25 +39,25 @@ export class Pruner {
       this.#lookedAt = now;
       this.#waitMs = Math.floor(queues.length / 100) * WAIT_PER_HUNDRED_MS;
     }
-    const inTurn = fromRandomPlace(queues);
-    const expired = inTurn
+    const rotated = rotateRandomly(queues);
+    const expired = rotated
       .map(({ name, definition }) => ({ queue: name, until: now - definition.retentionMs }))
       .filter(({ queue, until }) => (oldest.get(queue) ?? Infinity) <= until);
     const [, withMoreResolved] = await Promise.all([
       pruneSucceeded(this.#store, expired),
-      this.#pruneResolved(inTurn, now),
+      this.#pruneResolved(rotated, now),
     ]);
     this.#behind = [...new Set([...expired.map(({ queue }) => queue), ...withMoreResolved])];
     return this.#behind.length > 0;
   }
 
-  /** Gives the queues that have more. */
+  /** Deletes old resolved entries, and returns the queues that have more to delete. */
   async #pruneResolved(queues: readonly StoredQueue[], now: number): Promise<string[]> {
     const withMore: string[] = [];
     for (const { name, definition } of queues) {
       const keptMs = definition.resolvedRetentionMs;
       if (keptMs === null) continue;
-      // It reads past the resolved entries of other queues, so it runs only as often as the retention calls for.
+      // The query also scans the resolved entries of other queues, so it runs less often when the retention is long.
       const sinceMs = Math.abs(now - (this.#resolvedPrunedAt.get(name) ?? -Infinity));
       if (sinceMs < Math.min(keptMs / 100, LONGEST_RESOLVED_WAIT_MS)) continue;
       if (await pruneResolved(this.#store, { queue: name, until: now - keptMs })) withMore.push(name);
@@ -64,8 +67,11 @@ export class Pruner {
   }
 }
 
-/** Chance is fair across processes, and across rounds of work that remember nothing of each other. */
-function fromRandomPlace<Item>(items: readonly Item[]): Item[] {
+/**
+ * Rotates a list so that a random item comes first. Every queue then has the same chance of being pruned first, without
+ * any state shared between processes or runs.
+ */
+function rotateRandomly<Item>(items: readonly Item[]): Item[] {
   const first = Math.floor(Math.random() * items.length);
   return [...items.slice(first), ...items.slice(0, first)];
 }

@@ -17,7 +17,7 @@ export interface WorkerServices {
   readonly payloads: PayloadBudget;
   /** Claims in flight, and claimed jobs whose outcome is not yet committed. */
   readonly inFlight: WaitGroup;
-  /** Tells the feeder that entries of a bulk replay have been taken up, so that it may let the next ones go. */
+  /** Called when entries of a bulk replay have been claimed, so that the replay can release its next entries. */
   onReplayClaimed(): void;
 }
 
@@ -27,7 +27,7 @@ export interface ClaimOptions {
   readonly onEnded: (run: Run, result: Result) => void;
   /** Default: the queue's lease. */
   readonly leaseMs?: number;
-  /** Gives the task for each job, where it is not simply the queue's. */
+  /** Returns the task for each job, if the jobs need a different task from the queue's. */
   readonly taskForJob?: () => Task;
 }
 

@@ -7,10 +7,12 @@ import { type Run, slotsOf, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
 import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
 
-/** A worker keeps a timer for a time that is at most this far off. The dispatcher's polls come sooner than any later one. */
+/**
+ * A worker sets a timer only for a wait up to this long. For a longer wait, the dispatcher polls again before it ends.
+ */
 const LONGEST_TIMER_MS = 400;
 
-/** Outcomes that may wait for the database before claiming pauses. */
+/** The worker stops claiming while more than this many outcomes are waiting to be written. */
 const MOST_UNRECORDED = 3 * MOST_AHEAD;
 
 const RESOLVED = Promise.resolve();
@@ -28,9 +30,12 @@ export class QueueWorker {
   #unusedSlots: number;
   #jobsDue = false;
   #suspectsDue = false;
-  /** While suspects are being claimed they have the free slots and the gate's next turn, or a backlog would take them all. */
+  /**
+   * While this is set, no ordinary job is claimed or started. Otherwise a backlog would use every free slot and all of
+   * the rate limit, and the suspects would never run.
+   */
   #startingSuspects = false;
-  #suspectAwaitsTurn = false;
+  #suspectWaitsForGate = false;
   #claiming = false;
   #claimScheduled = false;
   #startScheduled = false;
@@ -61,7 +66,7 @@ export class QueueWorker {
     return this.#unusedSlots - (this.runner.task.batcher?.emptySlots ?? 0);
   }
 
-  /** Whether it has a slot, and knows of no job for it. */
+  /** Whether the worker has a free slot and knows of no job to run in it. */
   get idle(): boolean {
     return this.hasFreeSlot && !this.#jobsDue && !this.#claiming && this.#buffer.length === 0;
   }
@@ -74,7 +79,7 @@ export class QueueWorker {
     this.#open = true;
   }
 
-  /** Starts nothing more, and gives back what has not started. */
+  /** Stops starting jobs, and puts the claimed jobs that have not started back in the queue. */
   close(): void {
     this.#open = false;
     clearTimeout(this.#gateTimer);
@@ -88,18 +93,21 @@ export class QueueWorker {
     this.resume();
   }
 
-  /** `wake` at a gate's turn. A later one is left to a later poll. */
+  /**
+   * Calls `wake` at `time`, when the rate limit or the breaker allows a job. If that is too far away, a later poll does
+   * it.
+   */
   wakeAt(time: number, what: 'jobs' | 'suspect'): void {
     const waitMs = time - this.runner.task.runtime.store.now();
     if (waitMs > LONGEST_TIMER_MS || !this.#open) return;
-    this.#suspectAwaitsTurn ||= what === 'suspect';
+    this.#suspectWaitsForGate ||= what === 'suspect';
     clearTimeout(this.#gateTimer);
     this.#gateTimer = setTimeout(this.#onGateOpen, Math.max(1, waitMs)).unref();
   }
 
   readonly #onGateOpen = (): void => {
-    this.#suspectsDue ||= this.#suspectAwaitsTurn;
-    this.#suspectAwaitsTurn = false;
+    this.#suspectsDue ||= this.#suspectWaitsForGate;
+    this.#suspectWaitsForGate = false;
     this.wake('jobs');
   };
 
@@ -116,7 +124,10 @@ export class QueueWorker {
     void RESOLVED.then(this.#startNext);
   }
 
-  /** Starts one run, and the next only after that handler is called: it may block for longer than the lease. */
+  /**
+   * Starts one job. The next job starts only after this job's handler has been called, because the handler may block
+   * the event loop until the next job's lease has expired.
+   */
   readonly #startNext = (): void => {
     const { isolation, inFlight } = this.#services;
     this.#startScheduled = false;
@@ -160,7 +171,7 @@ export class QueueWorker {
     const ahead = gate.paced || !payloads.allowsClaimingAhead(heldBytes) ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
     const limit = Math.max(0, -spare) + ahead;
-    // With every slot taken, a claim that failed will not be tried again, and must not count against readiness.
+    // When all slots are taken, a failed claim is not repeated, so it must not keep the readiness check failing.
     if (limit === 0) this.failing = false;
     if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.runner.settling > MOST_UNRECORDED)
       return;
@@ -172,14 +183,17 @@ export class QueueWorker {
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
       if (!this.#open) this.#buffer.releaseAll();
-      // In a backlog the next claim goes out first, so that the database works on it while these jobs run.
+      // A full claim suggests a backlog. The next claim is then sent first, so that the database handles it while these
+      // jobs run.
       if (runs.length === limit) this.#claimMore();
       else this.#claimSoon();
       this.#startSoon();
     });
   }
 
-  /** Slots that free up together are filled by one claim. */
+  /**
+   * Claims in the next iteration of the event loop, so that one claim fills all the slots that become free together.
+   */
   #claimSoon(): void {
     if (this.#claimScheduled || !this.#jobsDue) return;
     this.#claimScheduled = true;
@@ -224,7 +238,8 @@ export class QueueWorker {
     const onRecorded = new Map<Run, () => void>();
     const runs = await this.#claim(request, (run, result) =>
       this.#ended(run, result, () => {
-        // What this wakes must begin before the activity ends, or a round of work would seem to be over.
+        // Keep `inFlight` above zero until the work that this callback wakes has begun. Otherwise `runDueWork` would
+        // see nothing in flight and return too early.
         inFlight.begin();
         onRecorded.get(run)?.();
         setImmediate(() => inFlight.end());

@@ -11,13 +11,19 @@ const BATCH_SIZE = 2000;
 const GATHER_MS = 20;
 const LONGEST_PAUSE_MS = 1000;
 
-/** A settlement on its way to the database. */
+/** The result of a claimed job, waiting to be written to the database. */
 export interface Recording extends Settlement {
-  /** Called when it is committed, or has proved impossible to write. Its lease then runs out, as after a crash. */
+  /**
+   * Called when the result is committed, or cannot be written. In the second case the lease expires, as it would after
+   * a crash.
+   */
   done(recording: Recording): void;
 }
 
-/** Writes down how claims ended, many to a transaction. It outlasts an outage, so no handler is rerun for one. */
+/**
+ * Writes the results of jobs, many in one transaction. During a database outage it keeps trying, so that a finished job
+ * does not have to run again.
+ */
 export class Recorder {
   readonly #runtime: Runtime;
   readonly #onMoved: (moves: readonly Move[]) => void;
@@ -46,11 +52,13 @@ export class Recorder {
   async #commit(batch: readonly Settlement[]): Promise<void> {
     for (let tries = 0; ; tries++) {
       try {
-        // If only the reply to an earlier try was lost, this one finds that the leases are gone and writes nothing.
+        // An earlier try may have committed although its reply was lost. This try then finds that the jobs no longer
+        // have these leases, and writes nothing.
         this.#onMoved(await retryOnConflict((isRepeat) => this.#apply(batch, isRepeat)));
         return;
       } catch (error) {
-        // A refusal passes too: a password is changed, or a restored server lets clients in last.
+        // A refused connection is retried too, because it is often temporary: a password is being changed, or a
+        // restored server does not accept clients yet.
         if (!hasCode(error, 'unavailable') && !hasCode(error, 'cannot_open')) throw error;
         if (tries === 0) this.#runtime.events.report(error);
         await new Promise((resolve) => setTimeout(resolve, Math.min(50 * 2 ** tries, LONGEST_PAUSE_MS)));
@@ -58,7 +66,10 @@ export class Recorder {
     }
   }
 
-  /** At first it takes each job to be as it was claimed, which spares a read and is nearly always so. */
+  /**
+   * The first try assumes that no job has changed since it was claimed, which is nearly always true and saves a query.
+   * After a conflict, `reread` is true and the current states are read.
+   */
   async #apply(batch: readonly Settlement[], reread: boolean): Promise<Move[]> {
     const { store, random } = this.#runtime;
     const current = reread

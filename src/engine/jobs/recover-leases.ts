@@ -3,10 +3,15 @@ import { claimAbandoned } from '../../store/queries/jobs/leases.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WorkerServices } from './queue-runner.ts';
 
-/** Ample time to write down the losses. If this process dies first, another takes over in turn. */
+/**
+ * The length of the lease under which the losses are recorded. If this process dies first, another recovers the jobs.
+ */
 const TAKEOVER_MS = 10_000;
 
-/** Records a lost lease for each job whose worker has gone silent, in any queue, and so puts the job back. */
+/**
+ * Finds the jobs whose lease has expired, in all queues, and records the lost lease. That puts each job back in its
+ * queue, or makes it a dead letter if it keeps crashing its worker.
+ */
 export async function recoverLeases({ store, queues }: Runtime, { recorder, leases }: WorkerServices): Promise<void> {
   for (;;) {
     const jobs = await claimAbandoned(store, newLease(store, TAKEOVER_MS), leases.tokens);

@@ -1,6 +1,9 @@
 import type { Run } from './run.ts';
 
-/** A claimed job that has not started by then is given back, so that a pause or a discard soon takes hold. */
+/**
+ * A claimed job that has not started after this time is put back in the queue, so that a pause or a discard takes
+ * effect soon.
+ */
 const GIVE_BACK_MS = 250;
 
 interface Batch {
@@ -31,7 +34,10 @@ export class RunBuffer {
     this.bytes += bytes;
   }
 
-  /** The next run to start. It checks the time itself, as a handler that blocks the event loop stops the timers. */
+  /**
+   * Returns the next job to start. It checks for stale jobs itself, because timers do not fire while a handler blocks
+   * the event loop.
+   */
   next(now: number): Run | null {
     for (let batch = this.#batches[0]; batch; batch = this.#batches[0]) {
       if (now > batch.staleAt) {

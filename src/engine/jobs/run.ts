@@ -24,7 +24,7 @@ export interface Task {
   readonly definition: QueueDefinition;
   readonly handler: Handler;
   readonly schema: StandardSchemaV1 | undefined;
-  /** Given when `handler` is its `join`. */
+  /** Set for a batch handler. `handler` is then the batcher's `join`. */
   readonly batcher?: Batcher;
 }
 
@@ -33,16 +33,19 @@ export function slotsOf({ definition, batcher }: Task): number {
   return definition.concurrency * (batcher?.size ?? 1);
 }
 
-/** A bounded round of work: a `tick`, or a Worker's run. */
+/** A period of work with a time limit: one call of `tick`, or one scheduled invocation of a Cloudflare Worker. */
 export interface Round {
-  /** A `performance.now()`. */
+  /** When the round started, as a `performance.now()`. */
   readonly startedAt: number;
   readonly lengthMs: number;
-  /** Its limit, as an error names it. */
+  /** The name of the time limit, for the timeout error's message. */
   readonly limit: string;
 }
 
-/** A job that started within this part of a round has had its fair time. No round could give it much more. */
+/**
+ * A job that started within this first part of a round has had nearly the whole round. Another round could not give it
+ * much more time.
+ */
 const EARLY_START = 0.25;
 
 /** Why an attempt is cut short. */
@@ -126,20 +129,23 @@ export class Run implements AttemptSource {
       schedule === undefined
         ? this.#prepare()
         : becomeCurrentRun(runtime, schedule, this.job.id).then(() => this.#prepare());
-    // Called by the promise, the handler has none of Reprise's frames below it. Each would make its errors
-    // slower to create and to read, and longer to store.
+    // The promise calls the handler directly, so the handler's stack has no frames from Reprise. Each extra frame would
+    // make its errors slower to create and larger to store.
     prepared.then(this.#startSpan()?.handler ?? handler).then(
       (value) => this.#finish(this.#returned(value)),
       (thrown) => this.#finish(this.#threw(thrown)),
     );
   }
 
-  /** Gives the job back untouched, if it has not started. */
+  /** Puts the job back in the queue without using an attempt, if it has not started. */
   release(): void {
     if (this.startedAt === null) this.#finish({ kind: 'released' });
   }
 
-  /** Aborts the signal. The job keeps its lease while the handler winds down, so that it does not run twice at once. */
+  /**
+   * Aborts the job's signal. The job keeps its lease while the handler stops, so that no other worker runs it
+   * meanwhile.
+   */
   interrupt(why: Interruption): void {
     this.release();
     if (this.finished || (this.#interruption && why !== 'shutdown')) return;
@@ -150,18 +156,18 @@ export class Run implements AttemptSource {
       this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
       this.#onAbort?.(this.signal.reason);
     }
-    // A discarded job may yet succeed, so it keeps all the time that it had.
+    // The handler of a discarded job may still succeed. If the queue has no timeout, Reprise waits for it without a
+    // limit.
     if (why === 'discarded' && this.#task.definition.timeoutMs === null) return;
     const { timeoutMs, leaseMs } = this.#task.definition;
-    const patienceMs =
-      why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
+    const graceMs = why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(patienceMs, LONGEST_TIMER_MS));
+    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(graceMs, LONGEST_TIMER_MS));
   }
 
   /**
-   * Stops the job at the end of a round. If it has had its fair time, it has timed out. If it started late, it uses no
-   * attempt and goes first in the next round, where it gets that time.
+   * Stops the job at the end of a round. A job that started early in the round fails with a timeout. A job that started
+   * later uses no attempt, and is put at the front of its queue for the next round.
    */
   endRound(round: Round): void {
     if (this.startedAt !== null && !this.#interruption) {
@@ -173,7 +179,8 @@ export class Run implements AttemptSource {
 
   #prepare(): Promise<RunningJob> {
     const { schema } = this.#task;
-    // Waiting for its turn can outlast a timeout or a shutdown.
+    // A scheduled job first checks that no other run of its schedule is unfinished, and may be interrupted during that
+    // check.
     if (this.#interruption) return Promise.reject(this.signal.reason);
     if (!schema) return Promise.resolve(new RunningJob(this, null));
     return applySchema(schema, this.job.payload, 'payload').then(
@@ -206,7 +213,7 @@ export class Run implements AttemptSource {
     }
     const step = this.#attemptLog?.stepThatThrew(thrown) ?? null;
     const failure = this.#task.runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
-    // A single replay passes an open breaker, so holding it would only run it again.
+    // A single replay ignores an open breaker, so holding it would run it again at once. It fails normally instead.
     if (isInstance(thrown, HoldQueue) && this.#task.definition.breaker && this.job.status !== 'replaying')
       return { kind: 'held', failure };
     const retryAfterMs = isInstance(thrown, RetryAfter) ? thrown.waitMs : null;

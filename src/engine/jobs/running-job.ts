@@ -5,7 +5,7 @@ import { deliveryIdOf } from '../../core/jobs/job-extras.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import type { AttemptLog } from './attempt-log.ts';
 
-/** What a `RunningJob` draws on. Each part is made only if the handler asks for it. */
+/** The source of a `RunningJob`'s data. The signal and the attempt log are created only when they are needed. */
 export interface AttemptSource extends Abortable {
   readonly job: ClaimedJob;
   readonly installationId: string;
@@ -30,12 +30,18 @@ export class RunningJob implements Job {
     this.#parsed = validated;
   }
 
-  /** What `job.signal` tells, without making the signal. It takes one listener at a time. */
+  /**
+   * Reports the same aborts as `job.signal`, without the cost of creating an `AbortSignal`. It supports one listener at
+   * a time.
+   */
   static abortable(job: Job): Abortable {
     return #source in job ? job.#source : abortableBy(job.signal);
   }
 
-  /** `job.state`, unless it is from before a failed attempt. It is for work that starts again after a failure. */
+  /**
+   * Returns `job.state` only if a snooze in the current attempt set it. It is for work that must start again after a
+   * failed attempt.
+   */
   static stateOfAttempt(job: Job): unknown {
     return #source in job && job.#source.job.snoozeState === null ? undefined : job.state;
   }

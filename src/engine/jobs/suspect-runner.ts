@@ -13,7 +13,10 @@ import { LONGEST_TIMER_MS } from '../wait-group.ts';
 import { type Hold, type Isolation, type Starter, SuspectGroup } from './isolation.ts';
 import { type Run, slotsOf, type Task } from './run.ts';
 
-/** A replay may send thousands of jobs that are known to crash, each alone, so it leaves most of the time to other work. */
+/**
+ * The pause after a suspect has run alone, as a multiple of the time for which it blocked other jobs. A replay may send
+ * thousands of jobs that are known to crash, so its pause is longer.
+ */
 const PAUSE_FACTORS = { recovery: 1, replay: 4 };
 
 /** A suspect that has been claimed. `recorded` resolves when its outcome is committed. */
@@ -28,20 +31,23 @@ interface Host {
   readonly task: Task;
   readonly gate: GateKeeper;
   readonly isolation: Isolation;
-  /** None once the worker is closed. */
+  /** The number of free slots. It is 0 once the worker is closed. */
   freeSlots(): number;
   claim(request: ClaimRequest): Promise<ClaimedSuspect[]>;
   start(run: Run): void;
-  /** Tells the worker that there may be a suspect to claim, now or at a gate's next turn. */
+  /** Tells the worker that there may be a suspect to claim, either now or at the time `at`. */
   wake(at?: number): void;
 }
 
-/** Runs one queue's suspects: in groups while there are many, and in the end alone. */
+/**
+ * Runs one queue's suspects, which are jobs that may have crashed a worker. They run in groups while there are many,
+ * and finally one at a time. `core/jobs/suspects.ts` has the rules.
+ */
 export class SuspectRunner implements Starter {
   readonly #host: Host;
-  /** The group for its suspects that have lost only two leases. It shares this with no other queue. */
+  /** The group for this queue's suspects that have lost only two leases. Other queues do not share it. */
   readonly #ownGroup = new SuspectGroup();
-  /** Its suspects that have started, and have neither ended nor run for a whole lease. */
+  /** The number of this queue's suspects that are running and started less than one lease period ago. */
   #running = 0;
 
   constructor(host: Host) {
@@ -77,7 +83,8 @@ export class SuspectRunner implements Starter {
         unused--;
         this.#start(each, group);
       } else each.run.release();
-      // The handler is called before the next job checks its lease, as it may block for longer than that lasts.
+      // Yield, so that this job's handler is called before the next job checks its lease. The handler may block the
+      // event loop until that lease has expired.
       await undefined;
     }
     group.free(unused);
@@ -116,14 +123,15 @@ export class SuspectRunner implements Starter {
   }
 
   /**
-   * Resolves when other jobs may start again: when the suspect's outcome is committed, or when its time alone is over
-   * and a crash would no longer be blamed on it. Given the `hold`, that time lasts until some other job is waiting.
+   * Resolves when other jobs may start again: when the suspect's outcome is committed, or when `aloneMs` has passed and
+   * its blame has been cleared. If `hold` is given, the suspect stays alone after `aloneMs` until another job is
+   * waiting.
    */
   async #whileAlone({ run, recorded }: ClaimedSuspect, aloneMs: number, hold: Hold | null): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     const timeIsUp = new Promise((resolve) => {
       timer = setTimeout(resolve, Math.min(aloneMs, LONGEST_TIMER_MS)).unref();
-    }).then(() => hold?.inTheWay);
+    }).then(() => hold?.blocksOtherJobs);
     const isOver = await Promise.race([recorded.then(() => true), timeIsUp.then(() => false)]);
     clearTimeout(timer);
     if (!isOver) await clearBlame(this.#host.task.runtime.store, run.job);
@@ -138,18 +146,18 @@ export class SuspectRunner implements Starter {
     const leave = (): void => {
       if (hasLeft) return;
       hasLeft = true;
-      clearTimeout(patience);
+      clearTimeout(timer);
       this.#running--;
       group?.free(1);
       this.#lookForMore();
     };
-    const patience = setTimeout(leave, this.#host.task.definition.leaseMs).unref();
+    const timer = setTimeout(leave, this.#host.task.definition.leaseMs).unref();
     void recorded.then(leave);
     this.#running++;
     this.#host.start(run);
   }
 
-  /** Behind an open breaker, the dispatcher says whether a suspect is the best probe. */
+  /** Asks the worker to claim more suspects. While the breaker is open, the dispatcher decides that instead. */
   #lookForMore(): void {
     if (!this.#host.gate.admission().breakerOpen) this.#host.wake();
   }

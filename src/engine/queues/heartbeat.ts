@@ -19,7 +19,7 @@ export class Heartbeat {
     if (this.silent) return;
     const { store, process } = this.#runtime;
     const now = store.now();
-    // The clock may have been set back.
+    // The absolute difference is used because the clock may have been set back.
     const isDue = Math.abs(now - this.#beatAt) >= HEARTBEAT_MS;
     if (queues.length === 0 || (queues.length === this.#queueCount && !isDue)) return;
     await writeHeartbeat(store, { id: this.#id, ...process, queues });
@@ -27,7 +27,10 @@ export class Heartbeat {
     this.#queueCount = queues.length;
   }
 
-  /** If the database is away, the missing heartbeats will say the same. */
+  /**
+   * Removes this process from the list of workers. An error is ignored, because a worker without heartbeats soon stops
+   * being listed anyway.
+   */
   async leave(): Promise<void> {
     if (this.#queueCount > 0) await deleteWorker(this.#runtime.store, this.#id).catch(() => {});
   }

@@ -9,7 +9,7 @@ import {
 } from '../../store/queries/queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 
-/** How long another process's definition is taken on trust. */
+/** How long a queue definition that was read from the database is cached. */
 const CACHE_MS = 1000;
 
 interface Declaration {
@@ -18,7 +18,10 @@ interface Declaration {
   readonly authority: number;
 }
 
-/** This process's queues, and through the database those of every other. A worker's definition wins. */
+/**
+ * Holds the queue definitions of this process, and reads those of other processes from the database. If they differ,
+ * the definition from a process that runs the queue's jobs is used.
+ */
 export class QueueRegistry {
   readonly #store: Store;
   readonly #defaults: QueueDefaults<number>;
@@ -35,7 +38,7 @@ export class QueueRegistry {
     this.#defaultMaxRetries = defaultMaxRetries;
   }
 
-  /** Takes note of a queue, unless this process has said something weightier about it. */
+  /** Records a queue's options, unless this process has already declared the queue with a higher `authority`. */
   declare(name: string, settings: QueueSettings, authority: number): QueueDefinition {
     const earlier = this.#declared.get(name);
     if (earlier && (earlier.authority > authority || authority === AUTHORITY.mentioned)) return earlier.definition;
@@ -67,7 +70,7 @@ export class QueueRegistry {
     return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
   }
 
-  /** For a caller that cannot wait. */
+  /** Returns the definition without a query, for a synchronous caller. It may be out of date. */
   lastKnownDefinitionOf(name: string): QueueDefinition {
     return this.#loaded.get(name) ?? this.#declared.get(name)?.definition ?? this.#define({});
   }
@@ -94,7 +97,7 @@ export class QueueRegistry {
   }
 
   async #write(): Promise<void> {
-    // In the order of their names, so that two processes cannot wait for each other's rows.
+    // The rows are written in the order of their names, so that two processes cannot deadlock on them.
     const written = [...this.#declared]
       .filter(([name]) => this.#unpublished.has(name))
       .sort(([a], [b]) => (a < b ? -1 : 1));

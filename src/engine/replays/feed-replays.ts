@@ -22,34 +22,40 @@ import type { Store } from '../../store/store.ts';
 import type { Runtime } from '../runtime.ts';
 import { replayNoticeStatements } from './replay-notices.ts';
 
-/** A replay's entries go out in slices of this much time. */
+/** A replay releases its entries in slices. One slice has as many entries as its rate allows in this time. */
 const SLICE_MS = 50;
 const LARGEST_SLICE = 1000;
 const RETURN_CHUNK = 500;
 
-/** A slice this late still keeps the beat. Any later and the time is lost, not made up in a burst. */
+/**
+ * If a slice is late by at most this much, the next one keeps its planned time. After a longer delay the replay does
+ * not catch up, because that would send a burst.
+ */
 const SLACK_MS = 10;
 
-/** What a round of feeding did, and when a replay next has something for this process to do. */
-interface Fed {
+/** The job changes that one step made, and the time at which this process should take the next step. */
+interface FeedResult {
   readonly moves: readonly Move[];
   readonly nextAt: number;
 }
 
-/** Takes each bulk replay one step on: judges its causes, returns what is stopped, and lets the next slice go. */
+/**
+ * Advances each bulk replay by one step: decides which causes pass or halt, releases the next slice of entries, and
+ * takes back the unsent entries of paused, halted or cancelled work.
+ */
 export async function feedReplays(
   runtime: Runtime,
   served: readonly string[],
   sliceMs: number = SLICE_MS,
-): Promise<Fed> {
-  const fed: Fed[] = [];
+): Promise<FeedResult> {
+  const fed: FeedResult[] = [];
   for (const replay of await readSendingReplays(runtime.store)) fed.push(await feed(runtime, replay, served, sliceMs));
   return { moves: fed.flatMap(({ moves }) => moves), nextAt: Math.min(...fed.map(({ nextAt }) => nextAt)) };
 }
 
 /**
- * Takes back one chunk of what has not started: into the replay while it is paused, and out of it after a halt or a
- * cancel. Gives whether there was any.
+ * Takes back one chunk of entries that have not started. If the replay is paused, they wait in it again. After a halt
+ * or a cancel, they become pending. Returns true if it found any.
  */
 export async function returnUnsent(store: Store, { id, control, progressByCause }: StoredReplay): Promise<boolean> {
   for (const progress of progressByCause) {
@@ -65,7 +71,8 @@ export async function returnUnsent(store: Store, { id, control, progressByCause 
     const moves = stopped
       ? jobs.map(withdrawFromReplay)
       : jobs.filter((job) => job.snoozeState === null && (job.dueAt ?? Infinity) <= store.now()).map(holdInReplay);
-    // If another process has just returned these, more may be behind them.
+    // Another process may have just taken back these entries. A stopped cause may still have more, so that counts as
+    // finding some.
     if (moves.length === 0 && (!stopped || ids.length === 0)) continue;
     await unlessConflict(applyMoves(store, moves));
     return true;
@@ -78,26 +85,26 @@ async function feed(
   replay: StoredReplay,
   served: readonly string[],
   sliceMs: number,
-): Promise<Fed> {
+): Promise<FeedResult> {
   const { id, progressByCause, canary, filling } = replay;
   const now = store.now();
   const before = JSON.stringify(progressByCause);
   const haltedBefore = new Set(progressByCause.filter(({ verdict }) => verdict === 'halted'));
-  // Canaries are shared out over all the causes, so they wait until every entry has joined.
-  const mayGoOn = canary === 0 || !filling;
-  if (canary > 0 && mayGoOn) shareCanaries(progressByCause, canary);
+  // Canaries are divided among all the causes, so they are chosen only after every entry has joined the replay.
+  const isReady = canary === 0 || !filling;
+  if (canary > 0 && isReady) shareCanaries(progressByCause, canary);
   for (const progress of progressByCause) updateVerdict(progress);
 
-  const turn = replay.control === 'running' && mayGoOn;
-  const ids = turn && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];
-  const beat = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
-  const nextAt = ids.length === 0 ? replay.nextAt : beat + Math.ceil((ids.length * 1000) / replay.rate);
+  const maySend = replay.control === 'running' && isReady;
+  const ids = maySend && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];
+  const sliceStart = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
+  const nextAt = ids.length === 0 ? replay.nextAt : sliceStart + Math.ceil((ids.length * 1000) / replay.rate);
   const ended = !filling && progressByCause.every((progress) => waitingIn(progress) + inFlightIn(progress) === 0);
   const halted = progressByCause.filter((progress) => progress.verdict === 'halted' && !haltedBefore.has(progress));
   const replayId = formatId('replay', id);
   if (ids.length > 0 || ended || replay.eventIds.length > 0 || JSON.stringify(progressByCause) !== before) {
     const alongside = await replayNoticeStatements(store, replay, halted, ended);
-    // Saving is also how a process wins the turn to send.
+    // If several processes try to send this slice, only the one whose save succeeds sends it.
     if (!(await saveReplay(store, replay, { nextAt, ended, alongside }))) return { moves: [], nextAt };
   }
   for (const { causeId, queue, reason } of halted) {
@@ -110,13 +117,16 @@ async function feed(
   const sent = moves.length > 0 && (await unlessConflict(applyMoves(store, moves, [stillRunningStatement(id)])));
   if (await returnUnsent(store, replay)) return { moves: sent ? moves : [], nextAt: now };
   const hasMore =
-    turn &&
+    maySend &&
     nextAt > now &&
     progressByCause.some((progress) => served.includes(progress.queue) && waitingIn(progress) > 0);
   return { moves: sent ? moves : [], nextAt: hasMore ? nextAt : Infinity };
 }
 
-/** The next entries to let go: canaries if any are due, else the oldest of the causes that have passed. */
+/**
+ * Chooses the next entries to release: canaries if any are due, and otherwise the oldest entries of the causes that
+ * have passed.
+ */
 async function chooseSlice(
   store: Store,
   { id, progressByCause, canary, rate }: StoredReplay,
@@ -136,7 +146,7 @@ async function chooseSlice(
   const mayGo = (progress: CauseProgress): boolean => canary === 0 || progress.verdict === 'passed';
   for (const queue of ready) {
     const own = waiting.filter((progress) => progress.queue === queue);
-    // While a cause waits for its verdict, the others go one at a time.
+    // While any cause of the queue may not be sent, a slice takes its entries from only one of the causes that may.
     const part = own.every(mayGo) ? { queue } : own.find(mayGo);
     if (part) return readHeld(store, id, part, size);
   }
@@ -147,7 +157,7 @@ function canariesDue({ verdict, canaries, sent }: CauseProgress): number {
   return verdict === 'undecided' ? (canaries ?? 0) - sent : 0;
 }
 
-/** Those of the jobs that are still in the replay and not running. */
+/** Reads the jobs with these ids, and returns the ones that are still in the replay and are not running. */
 async function readInReplay(store: Store, replayId: number, ids: readonly number[]): Promise<JobState[]> {
   const jobs = [...(await readEntryStates(store, ids)).values()];
   return jobs.filter((job) => job.status === 'retrying' && job.replayId === replayId && job.token === NO_LEASE);

@@ -8,7 +8,10 @@ import type { StoredReplay } from '../../store/queries/replays/replays.ts';
 import type { Statement } from '../../store/statement.ts';
 import type { Store } from '../../store/store.ts';
 
-/** Records and tells of the causes that a replay has just halted, and of its end. A cancel is no news. */
+/**
+ * Builds the audit records and notifications for the causes that a replay has just halted, and the notification for its
+ * end. The end of a cancelled replay is not notified.
+ */
 export async function replayNoticeStatements(
   store: Store,
   { id, actor, progressByCause, control }: StoredReplay,
@@ -25,7 +28,9 @@ export async function replayNoticeStatements(
   return [...records, ...(await notifyStatements(store, notices))];
 }
 
-/** A halt is nobody's action, but without it the audit log would not say why a replay sent less than it took. */
+/**
+ * No operator asks for a halt, but it is audited so that the log explains why a replay did not send all its entries.
+ */
 function haltRecord(store: Store, replayId: string, progress: CauseProgress): Promise<Statement> {
   return auditStatement(store, {
     actor: 'reprise',

@@ -1,14 +1,20 @@
 /** The part of a busy queue's claims that goes to its bulk replays. */
 const SHARE = 0.1;
 
-/** Bulk replays go behind live work. This gives them a share of each claim, so that they move however busy the queue is. */
+/**
+ * Bulk replays have the lowest priority. This reserves a share of each claim for them, so that they make progress even
+ * in a busy queue.
+ */
 export class ReplayShare {
   /** Whether entries of a bulk replay may be waiting for a worker. While none are, claims do not look for them first. */
   waiting = false;
-  /** The part of a job that earlier claims still owe. */
+  /** The fraction of a job that was left over when the share of earlier claims was rounded down. */
   #owed: number;
 
-  /** It starts at a random part, so that a process which claims only a few jobs and ends also gives its share. */
+  /**
+   * The fraction starts at a random value, so that short-lived processes which claim only a few jobs still give replays
+   * their share on average.
+   */
   constructor(random: number) {
     this.#owed = random;
   }

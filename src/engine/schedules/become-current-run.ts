@@ -3,7 +3,7 @@ import { readSchedules, saveScheduleStatement } from '../../store/queries/schedu
 import { retryOnConflict } from '../../store/retry-on-conflict.ts';
 import type { Runtime } from '../runtime.ts';
 
-/** A replay that ends cuts the next one's wait short. */
+/** How long a waiting run is snoozed. It is woken earlier when a replay of the same schedule ends. */
 const WAIT_MS = 2000;
 
 /**
@@ -15,7 +15,8 @@ export async function becomeCurrentRun({ store, events }: Runtime, name: string,
     const [schedule] = await readSchedules(store, [name]);
     if (!schedule) return true;
     if (schedule.unfinishedQueue !== null && schedule.currentJobId !== jobId) return false;
-    // Also when it is the currentJobId: another run may have found it finished, just before it was replayed.
+    // Write even if this job is already the current run. Another run may have read it as finished just before it was
+    // replayed, and the new version makes that run's write fail.
     await store.write([saveScheduleStatement({ ...schedule, currentJobId: jobId })]);
     return true;
   }).catch(events.report);

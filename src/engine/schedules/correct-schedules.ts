@@ -24,7 +24,7 @@ export async function correctSchedules(store: Store, recorded: number | null): P
     const nextAt = nextTickAfterStep(schedule, { now, backMs, ranEarly: ranEarly.has(schedule.name) });
     return nextAt === schedule.nextAt ? [] : [{ ...schedule, nextAt }];
   });
-  // The write that ends a run takes the job's row before the schedule's, so this one does too.
+  // The write that ends a run locks the job's row before the schedule's row. The same order here avoids a deadlock.
   await unlessConflict(
     store.write([moveWaitingRunsStatement(now, backMs), moveTicksStatement(moved), resetTimeStatement(recorded, now)]),
   );

@@ -22,19 +22,25 @@ import { correctSchedules } from './correct-schedules.ts';
 /** How soon another process's change to a schedule is noticed. */
 const POLL_MS = 1000;
 
-/** Schedules whose ticks share one transaction. */
+/** The most schedules that are fired in one transaction. */
 const TICKS_AT_ONCE = 50;
 
 /** How often the time is recorded between ticks, so that the size of a step back of the clock is known. */
 const RECORD_TIME_MS = 300_000;
 
-/** After a shorter step back of the clock, the schedules just wait. Processes never read exactly the same time. */
+/**
+ * If the clock goes back by less than this, the schedules are not corrected. The clocks of different processes always
+ * differ a little.
+ */
 const IGNORED_STEP_MS = 60_000;
 
-/** Adds each schedule's job at its tick. Every process does, and of those that race for a tick, one wins. */
+/** Adds each schedule's job when its tick is due. Every process tries, and only one write succeeds for each tick. */
 export class Scheduler {
   readonly periodicTask: PeriodicTask;
-  /** The schedules of this process's file. No other process fires them, so one that no file declares any more stops. */
+  /**
+   * The schedules in this process's configuration file. Only a process whose file declares such a schedule fires it, so
+   * it stops when it has been removed from every file.
+   */
   readonly fromFile: Set<string> = new Set();
   readonly #store: Store;
   readonly #onAdded: (queue: string) => void;
@@ -58,7 +64,8 @@ export class Scheduler {
       await correctSchedules(store, recorded);
       return now;
     }
-    // On PostgreSQL, the read itself may have told this process that the clock was set back.
+    // On PostgreSQL, a query also corrects this process's estimate of the database's clock. If that clock was set back,
+    // the schedules that were just read may not be due after all.
     if (due.some((schedule) => (schedule.nextAt ?? now) > now)) return now;
     if (due.length === 0) {
       if (now - recorded >= RECORD_TIME_MS) await store.write([recordTimeStatement(now)]);
