@@ -42,10 +42,7 @@ export interface Driver {
 /** Runs one statement at once. */
 export type RunNow = <Result>(statement: Statement<Result>) => Result[];
 
-/**
- * The few places where SQL must differ. Shared SQL also writes `a == b` where the row of `a` is to be looked up
- * through its index: SQLite reads that as `=`, and PostgreSQL's driver rewrites it.
- */
+/** The few places where the databases need different SQL. Conditions that must use an index are in `lookups.ts`. */
 export interface Dialect {
   /** The type of a 64-bit whole number. */
   readonly integer: string;

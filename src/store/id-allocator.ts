@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
 import type { RunNow } from './driver.ts';
 import type { Statement } from './statement.ts';
-import type { Store } from './store.ts';
+import type { StatementRunner } from './statement-runner.ts';
 
 const FIRST_BLOCK = 16;
 const LARGEST_BLOCK = 65_536;
@@ -11,15 +11,15 @@ const LARGEST_BLOCK = 65_536;
  * one list of statements. Blocks grow with use, so a short-lived process leaves only a small gap.
  */
 export class IdAllocator {
-  readonly #store: Store;
+  readonly #runner: StatementRunner;
   readonly #counter: string;
   #next = 0;
   #end = 0;
   #blockSize = FIRST_BLOCK;
   #reserving: Promise<void> | null = null;
 
-  constructor(store: Store, counter: string) {
-    this.#store = store;
+  constructor(runner: StatementRunner, counter: string) {
+    this.#runner = runner;
     this.#counter = counter;
   }
 
@@ -46,7 +46,7 @@ export class IdAllocator {
 
   async #reserve(count: number): Promise<void> {
     const size = Math.max(count, this.#blockSize);
-    const [rows] = await this.#store.write([this.#reserveStatement(size)]);
+    const [rows] = await this.#runner.write([this.#reserveStatement(size)]);
     const row = counterOf(rows);
     if (row.next - size !== this.#end) this.#next = row.next - size;
     this.#end = row.next;

@@ -1,5 +1,4 @@
 import { empty, join, raw, type Sql } from 'sql-template-tag';
-import type { Dialect } from './driver.ts';
 
 export type Value = string | number | null;
 export type Row = Record<string, unknown>;
@@ -11,6 +10,19 @@ export interface Column {
   readonly values: readonly Value[];
 }
 
+/** The statements that have a name. Add a name here when a test needs to recognise another statement. */
+export type StatementName =
+  | 'addJobs'
+  | 'claimJobs'
+  | 'renewLeases'
+  | 'insertAttempts'
+  | 'insertEntries'
+  | 'insertNotifications'
+  | 'insertAuditRecord'
+  | 'readHeldEntries'
+  | 'mergeSearchSegments'
+  | 'takeBulkChunk';
+
 /** One SQL statement that gives rows of type `Result`. */
 export interface Statement<Result = unknown> {
   readonly sql: Sql;
@@ -18,6 +30,13 @@ export interface Statement<Result = unknown> {
   readonly input?: readonly Column[];
   /** The statement must change one row for each row of input (or one, without input), or the write is a `Conflict`. */
   readonly mustMatch?: boolean;
+  /**
+   * Whether one query plan suits the statement for any values and any table sizes. PostgreSQL's driver keeps only such
+   * statements prepared.
+   */
+  readonly reusable?: boolean;
+  /** Lets a test that wraps a driver recognise the statement without reading its SQL. Drivers ignore it. */
+  readonly name?: StatementName;
   /** Never set: it carries the type. */
   readonly result?: Result;
 }
@@ -52,33 +71,21 @@ export function queueInput(queues: readonly string[]): Column[] {
   return [{ name: 'queue', type: 'text', values: queues }];
 }
 
+export function named<Result>(name: StatementName, statement: Statement<Result>): Statement<Result> {
+  return { ...statement, name };
+}
+
 /** Inserts the input into the columns of the same names. */
 export function insertInput(table: string, input: readonly Column[], onConflict = ''): Statement {
   const names = input.map((column) => column.name).join(', ');
   // Without a WHERE, SQLite reads ON CONFLICT as part of a join.
-  return { sql: raw(`insert into ${table} (${names}) select ${names} from input where true ${onConflict}`), input };
+  const sql = raw(`insert into ${table} (${names}) select ${names} from input where true ${onConflict}`);
+  return { sql, input, reusable: true };
 }
 
 /** Inserts the input, and makes the write a `Conflict` if any row is there already. */
 export function insertNew(table: string, input: readonly Column[]): Statement {
-  return { ...insertInput(table, input, 'on conflict do nothing'), mustMatch: true };
-}
-
-/** Deletes the rows that equal a row of the input, which names their columns. The first `keyLength` find the row. */
-export function deleteInput(
-  { deleteInput }: Dialect,
-  table: string,
-  input: readonly Column[],
-  keyLength = input.length,
-): Statement {
-  return {
-    sql: deleteInput(
-      table,
-      input.map(({ name }) => name),
-      keyLength,
-    ),
-    input,
-  };
+  return { sql: insertInput(table, input, 'on conflict do nothing').sql, input, mustMatch: true };
 }
 
 /** `where a and b …` from the conditions that are given. */

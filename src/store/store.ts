@@ -1,157 +1,18 @@
-import sql from 'sql-template-tag';
 import type { Failure } from '../core/jobs/failure.ts';
-import { RepriseError } from '../core/reprise-error.ts';
-import type { Dialect, Driver, Mode, RunNow } from './driver.ts';
 import { IdAllocator } from './id-allocator.ts';
 import { CauseCatalog } from './queries/dlq/cause-catalog.ts';
 import { ChannelDirectory } from './queries/notifications/channel-directory.ts';
-import { inputLength, type Row, type Statement } from './statement.ts';
+import { StatementRunner } from './statement-runner.ts';
 
-type Results<List extends readonly Statement[]> = {
-  -readonly [K in keyof List]: List[K] extends Statement<infer Result> ? Result[] : never;
-};
-
-interface JoinedWrite {
-  readonly statements: readonly Statement[];
-  readonly resolve: (results: unknown) => void;
-}
-
-/** A database as the queries use it: a driver with typed results, and the ids that this process hands out. */
-export class Store {
-  readonly dialect: Dialect;
-  readonly hints: Driver['hints'];
+/** A database as the queries use it. It runs statements, and holds this process's reserved ids and caches. */
+export class Store extends StatementRunner {
   readonly jobIds: IdAllocator = new IdAllocator(this, 'jobs');
-  /** Roughly counts the entries ever made, which decides where their search keys go. */
+  /** A rough count of the entries ever created. It decides which segment of the search index gets a new entry's keys. */
   readonly entryNumbers: IdAllocator = new IdAllocator(this, 'entries');
-  /** The ids of everything else: errors, replays, audit records and tokens. */
+  /** The ids of everything else, such as errors, replays, audit records and tokens. */
   readonly otherIds: IdAllocator = new IdAllocator(this, 'other');
   readonly causes: CauseCatalog = new CauseCatalog(this);
   readonly channels: ChannelDirectory = new ChannelDirectory(this);
-  /** The row that this process keeps each failure in. */
+  /** For each failure that this process has stored, the id of its row in `reprise_errors`. */
   readonly failureIds: WeakMap<Failure, number> = new WeakMap();
-  readonly #driver: Driver;
-  /** While `writeSharingTransaction` gathers them: the writes that will share its transaction. */
-  #joinedWrites: JoinedWrite[] | null = null;
-
-  constructor(driver: Driver) {
-    this.#driver = driver;
-    this.dialect = driver.dialect;
-    this.hints = driver.hints;
-  }
-
-  now(): number {
-    return this.#driver.now();
-  }
-
-  write<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    const joinedWrites = this.#joinedWrites;
-    if (!joinedWrites) return this.#run('write', statements);
-    return new Promise((resolve) => joinedWrites.push({ statements, resolve: resolve as JoinedWrite['resolve'] }));
-  }
-
-  /**
-   * A write whose transaction also takes those that `begin` starts before it returns, which saves each a round trip
-   * and a sync. If it is rolled back, each runs by itself, as any may have been the cause.
-   */
-  async writeSharingTransaction(statements: readonly Statement[], begin: () => void): Promise<void> {
-    const joinedWrites: JoinedWrite[] = [];
-    this.#joinedWrites = joinedWrites;
-    try {
-      begin();
-    } finally {
-      this.#joinedWrites = null;
-    }
-    try {
-      const results = await this.write([...statements, ...joinedWrites.flatMap((joined) => joined.statements)]);
-      for (const { statements: own, resolve } of joinedWrites.toReversed()) resolve(results.splice(-own.length));
-    } catch (error) {
-      // When the database is away, it may have committed.
-      const isFinal = error instanceof RepriseError || joinedWrites.length === 0;
-      const alone = isFinal ? Promise.reject(error) : this.write(statements);
-      for (const { statements: own, resolve } of joinedWrites) resolve(isFinal ? alone : this.write(own));
-      await alone;
-    }
-  }
-
-  read<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    return this.#run('read', statements);
-  }
-
-  scan<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    return this.#run('scan', statements);
-  }
-
-  lookUp<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
-    return this.#run('lookup', statements);
-  }
-
-  /** Changes the schema, or does other work that takes long, while no other process does. */
-  async migrate(statements: readonly Statement[]): Promise<void> {
-    await this.#run('migrate', [...this.dialect.beforeMigration.map((opening) => ({ sql: opening })), ...statements]);
-  }
-
-  /** A write that joins the caller's own transaction. */
-  writeInside<const List extends readonly Statement[]>(
-    transaction: unknown,
-    statements: List,
-    hintQueue?: string,
-  ): Promise<Results<List>> {
-    const { runInside } = this.#driver;
-    if (!runInside)
-      throw new RepriseError('invalid_input', 'add takes a transaction only on PostgreSQL. On SQLite, use addSync.');
-    return skippingEmpty(statements, (needed) => runInside(transaction, needed, hintQueue));
-  }
-
-  /** Works inside the caller's own synchronous transaction. */
-  insideNow<Result>(transaction: unknown, work: (run: RunNow) => Result): Result {
-    const { runInsideNow } = this.#driver;
-    if (!runInsideNow)
-      throw new RepriseError('invalid_input', 'addSync needs a SQLite file. On PostgreSQL, give add the transaction.');
-    return runInsideNow(transaction, (run) => work((statement) => (hasWork(statement) ? run(statement) : [])));
-  }
-
-  /** Resolves if the database answers. */
-  async ping(): Promise<void> {
-    await this.read([{ sql: sql`select 1 from reprise_migrations` }]);
-  }
-
-  /** The rows of one quick read. */
-  async rows<Result>(statement: Statement<Result>): Promise<Result[]> {
-    const [rows] = await this.read([statement]);
-    return rows;
-  }
-
-  /** Lets the writes that this process has decided on up to now reach the database. */
-  async awaitEarlierWrites(): Promise<void> {
-    // The present lasts to the end of its millisecond, and a timer may fire up to one early.
-    await new Promise((resolve) => setTimeout(resolve, 2));
-    await this.write([{ sql: sql`select 1` }]);
-  }
-
-  /** A step of upkeep that shrinks a SQLite file. Returns whether more is waiting. */
-  async reclaimSpace(): Promise<boolean> {
-    return (await this.#driver.reclaimSpace?.()) ?? false;
-  }
-
-  close(): Promise<void> {
-    return this.#driver.close();
-  }
-
-  #run<List extends readonly Statement[]>(mode: Mode, statements: List): Promise<Results<List>> {
-    return skippingEmpty(statements, (needed) => this.#driver.run(mode, needed));
-  }
-}
-
-async function skippingEmpty<List extends readonly Statement[]>(
-  statements: List,
-  run: (needed: Statement[]) => Promise<Row[][]>,
-): Promise<Results<List>> {
-  const needed = statements.filter(hasWork);
-  const results = needed.length === 0 ? [] : await run(needed);
-  let next = 0;
-  return statements.map((statement) => (hasWork(statement) ? results[next++] : [])) as Results<List>;
-}
-
-function hasWork({ input }: Statement): boolean {
-  return input === undefined || inputLength(input) > 0;
 }

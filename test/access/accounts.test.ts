@@ -66,8 +66,7 @@ describeEachStore('Users and tokens', (kind) => {
       wrap: (driver) => ({
         ...driver,
         // Writing the same record twice fails, because its id is already taken.
-        run: (mode, list) =>
-          driver.run(mode, [...list, ...list.filter(({ sql }) => sql.text.includes('into reprise_audit '))]),
+        run: (mode, list) => driver.run(mode, [...list, ...list.filter(({ name }) => name === 'insertAuditRecord')]),
       }),
     });
     await expect(failing.users.create({ name: 'new', role: 'viewer', password: PASSWORD })).rejects.toThrow();

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import type { Driver } from '../../src/store/driver.ts';
+import type { StatementName } from '../../src/store/statement.ts';
 import { openInstance } from '../conformance/instance.ts';
 import { describeEachStore, type TestStore } from '../support/stores.ts';
 
@@ -9,8 +10,8 @@ async function openIdle(store: TestStore, refuse = (_kinds: string) => false) {
   const wrap = (driver: Driver): Driver => ({
     ...driver,
     run(mode, statements) {
-      const has = (text: string) => statements.some(({ sql }) => sql.sql.includes(text));
-      const kinds = [has('insert into reprise_jobs') && 'add', has('claimed_at = ') && 'claim'].filter(Boolean).join();
+      const has = (wanted: StatementName) => statements.some(({ name }) => name === wanted);
+      const kinds = [has('addJobs') && 'add', has('claimJobs') && 'claim'].filter(Boolean).join();
       if (kinds) writes.push(kinds);
       return refuse(kinds) ? Promise.reject(new Error('Refused')) : driver.run(mode, statements);
     },

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { type ChannelOptions, PermanentError } from '../../src/index.ts';
 import { Conflict, type Driver } from '../../src/store/driver.ts';
+import type { StatementName } from '../../src/store/statement.ts';
 import { openInstance, range } from '../conformance/instance.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore, describeEachStore, type TestStore } from '../support/stores.ts';
@@ -91,9 +92,9 @@ describeEachAddressableStore('Notifications', (store) => {
     const failOnce = (driver: Driver): Driver => ({
       ...driver,
       run(mode, statements) {
-        const has = (table: string) => statements.some(({ sql }) => sql.sql.includes(`insert into ${table}`));
-        if (has('reprise_notifications')) expect(has('reprise_entries')).toBe(true);
-        return has('reprise_notifications') && refusals-- > 0
+        const has = (wanted: StatementName) => statements.some(({ name }) => name === wanted);
+        if (has('insertNotifications')) expect(has('insertEntries')).toBe(true);
+        return has('insertNotifications') && refusals-- > 0
           ? Promise.reject(new Conflict())
           : driver.run(mode, statements);
       },

@@ -16,7 +16,7 @@ describeEachAddressableStore('A cancel', (store) => {
       ...driver,
       async run(mode, statements) {
         const rows = await driver.run(mode, statements);
-        if (statements[0]?.sql.sql.includes('where e.held = 1') && races++ === 0) {
+        if (statements[0]?.name === 'readHeldEntries' && races++ === 0) {
           const { store: other } = engine.runtime;
           for (const replay of await readSendingReplays(other)) await returnUnsent(other, replay);
         }

@@ -23,10 +23,10 @@ export interface Query {
 export type Interceptor = (query: Query) => Promise<Row[][]>;
 
 const KINDS = [
-  ['add', 'insert into reprise_jobs'],
-  ['claim', 'claimed_at = '],
-  ['renewal', 'lease_until = input.until'],
-  ['outcome', 'insert into reprise_attempts'],
+  ['add', 'addJobs'],
+  ['claim', 'claimJobs'],
+  ['renewal', 'renewLeases'],
+  ['outcome', 'insertAttempts'],
 ] as const;
 
 function closedAfterTest(reprise: Reprise) {
@@ -51,9 +51,7 @@ export async function openIntercepted(db: TestDatabase, intercept: Interceptor, 
   const driver: Driver = {
     ...real,
     run(mode, statements) {
-      const kinds = KINDS.filter(([, text]) => statements.some(({ sql }) => sql.sql.includes(text))).map(
-        ([kind]) => kind,
-      );
+      const kinds = KINDS.filter(([, wanted]) => statements.some(({ name }) => name === wanted)).map(([kind]) => kind);
       const values = statements.flatMap(({ input = [] }) => input.flatMap((column) => column.values));
       return intercept({ kinds, values, run: () => real.run(mode, statements) });
     },

@@ -1,6 +1,8 @@
 import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict, type Driver } from '../driver.ts';
+import { render } from '../lookups.ts';
 import { sqliteDialect } from '../sqlite/sqlite-dialect.ts';
+import { sqliteSyntax } from '../sqlite/sqlite-syntax.ts';
 import { type Column, inputLength, type Row, type Statement, type Value } from '../statement.ts';
 
 /** The part of a D1 binding that Reprise uses. */
@@ -39,11 +41,12 @@ interface Part {
 /** A driver for Cloudflare D1, where a batch is the only transaction. */
 export function d1Driver<Query>(database: D1Binding<Query>, now: () => number = Date.now): Driver {
   function queriesFor({ sql, input, mustMatch }: Statement, index: number): Query[] {
+    const { text, values } = render(sql, sqliteSyntax);
     const parts = input ? splitInput(input) : [null];
     return parts.flatMap((part) => {
       const opening =
         input && part ? `with input (${input.map(({ name }) => name).join(', ')}) as (${part.select}) ` : '';
-      const query = database.prepare(opening + sql.sql).bind(...(part?.values ?? []), ...sql.values);
+      const query = database.prepare(opening + text).bind(...(part?.values ?? []), ...values);
       return mustMatch ? [query, database.prepare(GUARD).bind(part?.rows ?? 1, CONFLICT + index)] : [query];
     });
   }

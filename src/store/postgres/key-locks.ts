@@ -1,5 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
 import type { KeyLocks } from '../driver.ts';
+import { equalsInput } from '../lookups.ts';
 
 /** Long enough for another batch with the same key to commit, as a rule. */
 const BATCH_WAIT_MS = 25;
@@ -41,7 +42,7 @@ const TRY_EACH_KEY = raw(`do $$
 /** How writes on PostgreSQL avoid the keys that callers' open transactions have locked. */
 export const keyLocks: KeyLocks = {
   unlockedInInput: sql`k.ctid = any(array(
-    select d.ctid from input join reprise_keys d on d.queue == input.queue and d.name == input.name
+    select d.ctid from input join reprise_keys d on ${equalsInput('d.queue', 'queue')} and ${equalsInput('d.name', 'name')}
     for update of d skip locked))`,
 
   withoutWaiting: (statements) => [

@@ -1,5 +1,6 @@
 import sql, { join, raw } from 'sql-template-tag';
 import type { Dialect } from '../driver.ts';
+import { equalsInput } from '../lookups.ts';
 import { keyLocks } from './key-locks.ts';
 
 export function postgresDialect(schema: string): Dialect {
@@ -26,10 +27,10 @@ export function postgresDialect(schema: string): Dialect {
     among: (column, values) => sql`${raw(column)} = any(array(${values}))`,
 
     deleteInput(table, columns, keyLength) {
-      const matches = columns.map(
-        (name, index) => `t.${name} ${index < keyLength ? '==' : 'is not distinct from'} input.${name}`,
+      const matches = columns.map((name, index) =>
+        index < keyLength ? equalsInput(`t.${name}`, name) : raw(`t.${name} is not distinct from input.${name}`),
       );
-      return raw(`delete from ${table} t using input where ${matches.join(' and ')}`);
+      return sql`delete from ${raw(table)} t using input where ${join(matches, ' and ')}`;
     },
 
     hasTable: (name) => sql`select 1 from pg_catalog.pg_tables where schemaname = ${schema} and tablename = ${name}`,

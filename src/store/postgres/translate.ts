@@ -1,5 +1,9 @@
+import type { Sql } from 'sql-template-tag';
+import { Lookup, render } from '../lookups.ts';
 import { type Column, inputLength, type Statement, splitConstants, type Value } from '../statement.ts';
 import { binaryArray } from './binary-array.ts';
+import { postgresSyntax } from './postgres-syntax.ts';
+import { qualifyNames } from './qualify-names.ts';
 
 /** A statement as PostgreSQL is sent it. */
 export interface Query {
@@ -16,31 +20,26 @@ export const CONFLICT = 'rows still match, so Reprise will read them again';
 
 const TYPES: Record<Column['type'], string> = { integer: 'int8', real: 'float8', text: 'text' };
 
-/** Shared SQL in PostgreSQL's terms. The text never holds a user's value, so patterns can safely rewrite it. */
-export function translate({ sql, input, mustMatch }: Statement, schema: string): Query {
-  const values = (sql.values as Value[]).map(asText) as (string | Buffer | null)[];
-  const text = sql.text
-    // A search path would not survive a pooler, and would disturb a caller's own transaction. A name in quotes
-    // is the schema's, which may begin as the tables' do.
-    .replace(/(?<!index |")\breprise_/g, `"${schema}".$&`)
-    // A queue's tables can fill in a moment while their statistics still say "empty", and the planner then reads
-    // them whole for each row. An array can be neither hashed nor merged, which leaves it only the index lookup.
-    .replace(/ == ([\w.]+)/g, ' = any(array[$1])')
-    .replace(/(?<!not) in (\(select \w+ from input\))/g, ' = any(array$1)');
-  const tables = input ? [inputTable(input, values, sql.text)] : [];
-  const reusable = /^insert into [^(]+\([^)]+\) select [\w, ]+ from input where true/.test(text);
+/** Turns a statement of the shared SQL into a query for PostgreSQL. */
+export function translate({ sql, input, mustMatch, reusable }: Statement, schema: string): Query {
+  const rendered = render(sql, postgresSyntax);
+  const text = qualifyNames(rendered.text, schema);
+  const values: (string | Buffer | null)[] = rendered.values.map(asText);
+  const tables = input ? [inputTable(input, values, sql)] : [];
   if (!mustMatch) return { text: input ? `with ${tables[0]} ${text}` : text, values, reusable };
   const expected = values.push(String(input ? inputLength(input) : 1));
   const check = `select case when count(*) <> $${expected} then (count(*) || ' ${CONFLICT}')::int end from changed`;
-  return { text: `with ${[...tables, `changed as (${text} returning 1)`].join(', ')} ${check}`, values };
+  return { text: `with ${[...tables, `changed as (${text} returning 1)`].join(', ')} ${check}`, values, reusable };
 }
 
-function inputTable(input: readonly Column[], values: (string | Buffer | null)[], text: string): string {
+/** The definition of the table `input`. Its parameters are appended to `values`. */
+function inputTable(input: readonly Column[], values: (string | Buffer | null)[], sql: Sql): string {
   const arrays: string[] = [];
   const selectList = splitConstants(input).map(({ column, constant }) => {
     const type = TYPES[column.type];
-    // Given a constant for one part of a key, the planner reads all the rows that share it, and looks up none.
-    if (constant && !text.includes(` == input.${column.name}`))
+    // A column that is used in a lookup stays an array even if all its values are equal. Given a constant for one part
+    // of a key, the planner would read every row that has this value, instead of looking up each whole key.
+    if (constant && !isLookedUp(column, sql))
       return `$${values.push(asText(column.values[0] ?? null))}::${type} as ${column.name}`;
     return `c${arrays.push(`$${values.push(binaryArray(column))}::${type}[]`)} as ${column.name}`;
   });
@@ -48,6 +47,10 @@ function inputTable(input: readonly Column[], values: (string | Buffer | null)[]
   // In the select list, unnest streams its rows. In FROM it would first store them all.
   const rows = arrays.map((array, index) => `unnest(${array}) as ${names[index]}`);
   return `input as not materialized (select ${selectList.join(', ')} from (select ${rows.join(', ')}) as arrays)`;
+}
+
+function isLookedUp({ name }: Column, sql: Sql): boolean {
+  return sql.values.some((part) => part instanceof Lookup && part.kind === 'equalsInput' && part.source === name);
 }
 
 function asText(value: Value): string | null {

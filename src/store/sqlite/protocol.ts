@@ -1,5 +1,7 @@
 import type { Mode } from '../driver.ts';
+import { render } from '../lookups.ts';
 import { type Column, inputLength, type Row, type Statement, splitConstants, type Value } from '../statement.ts';
+import { sqliteSyntax } from './sqlite-syntax.ts';
 
 // The plain data that passes between a driver and its connection, which may be on another thread.
 
@@ -49,7 +51,8 @@ export type Reply = { readonly results: readonly PackedRows[] } | { readonly fau
 export const CONFLICT = 'REPRISE_CONFLICT';
 
 export function packStatement({ sql, input, mustMatch = false }: Statement): PackedStatement {
-  return { text: sql.sql, values: sql.values, mustMatch, input: input ? packInput(input) : null };
+  const { text, values } = render(sql, sqliteSyntax);
+  return { text, values, mustMatch, input: input ? packInput(input) : null };
 }
 
 function packInput(columns: readonly Column[]): PackedInput {

@@ -199,7 +199,7 @@ describeEachStore('Acting on everything that matches', (store) => {
       wrap: (driver) => ({
         ...driver,
         async run(mode, statements) {
-          const chunk = statements.find(({ sql }) => sql.sql.includes('delete from reprise_bulk_chunks'));
+          const chunk = statements.find(({ name }) => name === 'takeBulkChunk');
           if (chunk && chunk.sql.values[1] !== 0) throw new RepriseError('unavailable', 'The process has died.');
           return driver.run(mode, statements);
         },

@@ -105,7 +105,7 @@ describeEachStore('Upkeep', (store) => {
     const wrap = (driver: Driver): Driver => ({
       ...driver,
       run: (mode, statements) =>
-        statements[0].sql.sql.includes('update reprise_search_hashes')
+        statements[0].name === 'mergeSearchSegments'
           ? Promise.reject(new Error('No merge'))
           : driver.run(mode, statements),
     });

@@ -5,6 +5,7 @@ import { formatId } from '../../../core/id.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import type { List } from '../../../core/list.ts';
 import { cleanText } from '../../../core/text/clean-text.ts';
+import { inInput } from '../../lookups.ts';
 import { type Counted, nameInput, type Statement, totalOf, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { actorsNamed } from './audit-actors.ts';
@@ -25,6 +26,7 @@ export async function auditStatement(store: Store, record: AuditRecord): Promise
   const id = record.id ?? (await store.otherIds.take());
   const said = message === undefined ? null : cleanText(message, LIMITS.messageLength);
   return {
+    name: 'insertAuditRecord',
     sql: sql`
       insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message)
       values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
@@ -60,7 +62,7 @@ export async function writeAuditWithinQuota(
     select ${await store.otherIds.take()}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
       ${JSON.stringify(targets)}, case when tries = ${most} then ${message + lastWords} else ${message} end
     from reprise_password_tries where bucket = ${bucket} and tries <= ${most}`;
-  await store.write([{ sql: take }, { sql: record }]);
+  await store.write([{ sql: take }, { name: 'insertAuditRecord', sql: record }]);
 }
 
 interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
@@ -78,7 +80,7 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
   // The index gives one actor's records in order.
   const input = actors && actors.length > 1 ? nameInput(actors) : undefined;
   const conditions = where([
-    actors && (input ? sql`actor in (select name from input)` : sql`actor = ${actors[0]}`),
+    actors && (input ? sql`${inInput('actor', 'name')}` : sql`actor = ${actors[0]}`),
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
     target !== undefined && store.dialect.among('id', recordsAbout(store, target)),

@@ -1,6 +1,7 @@
 import sql from 'sql-template-tag';
 import type { Action } from '../../../core/dlq/decide-action.ts';
 import type { EntryStatus } from '../../../core/jobs/status.ts';
+import { equalsColumn } from '../../lookups.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
@@ -67,7 +68,7 @@ export async function readNextChunk(store: Store, recordedBy: number, partition:
   const [row] = await store.rows<{ actionId: number; number: number; plan: string; items: string }>({
     sql: sql`
       select c.action_id as "actionId", c.number, a.plan, c.items
-      from reprise_bulk_chunks c join reprise_bulk_actions a on a.id == c.action_id
+      from reprise_bulk_chunks c join reprise_bulk_actions a on ${equalsColumn('a.id', 'c.action_id')}
       where a.at <= ${recordedBy} and c.number % ${partition.of} = ${partition.index} order by c.action_id, c.number limit 1`,
   });
   return row ? { ...row, plan: JSON.parse(row.plan), items: JSON.parse(row.items) } : null;
@@ -76,6 +77,7 @@ export async function readNextChunk(store: Store, recordedBy: number, partition:
 /** Marks a chunk as applied. It is a `Conflict` if another process has applied it. */
 export function takeChunkStatement({ actionId, number }: BulkChunk): Statement {
   return {
+    name: 'takeBulkChunk',
     mustMatch: true,
     sql: sql`delete from reprise_bulk_chunks where action_id = ${actionId} and number = ${number}`,
   };

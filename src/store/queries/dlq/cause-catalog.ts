@@ -1,6 +1,6 @@
 import { type Cause, MOST_CAUSES, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
-import type { Store } from '../../store.ts';
-import { causesOfQueue, insertCausesStatement } from './causes.ts';
+import type { StatementRunner } from '../../statement-runner.ts';
+import { causesOfQueue, insertCausesStatement } from './cause-table.ts';
 
 /** How long this process trusts its list of a queue's causes. */
 const FRESH_MS = 60_000;
@@ -17,12 +17,12 @@ interface Known {
  * same moment do not see each other's, so each of them can pass a bound once.
  */
 export class CauseCatalog {
-  readonly #store: Store;
+  readonly #runner: StatementRunner;
   readonly #queues = new Map<string, Known>();
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(runner: StatementRunner) {
+    this.#runner = runner;
   }
 
   /** The id to record for each cause, where that is not its own. Every one is in the database by then. */
@@ -56,8 +56,8 @@ export class CauseCatalog {
       note(known, place);
       added.push(place);
     }
-    const now = this.#store.now();
-    await this.#store.write([
+    const now = this.#runner.now();
+    await this.#runner.write([
       insertCausesStatement(added.map((cause) => ({ ...cause, firstSeenAt: now, lastSeenAt: now }))),
     ]);
     for (const [queue, known] of reread) this.#queues.set(queue, known);
@@ -66,12 +66,12 @@ export class CauseCatalog {
 
   #fresh(queue: string): Known | undefined {
     const known = this.#queues.get(queue);
-    return known && Math.abs(this.#store.now() - known.readAt) < FRESH_MS ? known : undefined;
+    return known && Math.abs(this.#runner.now() - known.readAt) < FRESH_MS ? known : undefined;
   }
 
   async #read(queue: string): Promise<Known> {
-    const known: Known = { readAt: this.#store.now(), ids: new Set(), groups: new Map() };
-    for (const cause of await this.#store.rows(causesOfQueue(queue))) note(known, cause);
+    const known: Known = { readAt: this.#runner.now(), ids: new Set(), groups: new Map() };
+    for (const cause of await this.#runner.rows(causesOfQueue(queue))) note(known, cause);
     return known;
   }
 }

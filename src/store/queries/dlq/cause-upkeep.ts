@@ -1,10 +1,12 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { causeOf, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
 import type { Failure } from '../../../core/jobs/failure.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { foldAllActivity } from '../stats/rollups.ts';
-import { causeIdInput, insertCausesStatement, type SeenCause } from './causes.ts';
+import { insertCausesStatement, type SeenCause } from './cause-table.ts';
+import { causeIdInput } from './causes.ts';
 
 /** A cause that has been quiet for this long, and has no entry but resolved ones, gives up its place. */
 const FORGET_MS = 7 * 86_400_000;
@@ -27,16 +29,16 @@ export async function forgetCauses(store: Store): Promise<void> {
         select id from reprise_causes c
         where (last_seen_at < ${store.now() - FORGET_MS} and id not in (${WITH_OPEN_ENTRIES}))
           or (sample_error_id is not null and id not in (${WITH_ENTRIES})
-            and not exists (select 1 from reprise_errors r where r.id == c.sample_error_id))`,
+            and not exists (select 1 from reprise_errors r where ${equalsColumn('r.id', 'c.sample_error_id')}))`,
     } as Statement<{ id: string }>,
   ]);
   if (idle.length === 0) return;
   const input = causeIdInput(idle.map(({ id }) => id));
   await store.write([
-    { input, sql: sql`delete from reprise_causes where id in (select id from input)` },
+    { input, sql: sql`delete from reprise_causes where ${inInput('id', 'id')}` },
     {
       input,
-      sql: sql`delete from reprise_rollups where span = 0 and kind = 'cause' and at = 0 and name in (select id from input)`,
+      sql: sql`delete from reprise_rollups where span = 0 and kind = 'cause' and at = 0 and ${inInput('name', 'id')}`,
     },
   ]);
   store.causes.reset();
@@ -60,8 +62,8 @@ export async function restoreCauses(store: Store): Promise<void> {
         c.last_at as "lastSeenAt", e.id as "sampleId", r.id as "sampleErrorId"
       from (
         select cause_id, max(id) as id, min(first_failed_at) as first_at, max(last_failed_at) as last_at
-        from reprise_entries where cause_id in (select id from input) group by cause_id
-      ) as c join reprise_entries e on e.id == c.id join reprise_errors r on r.id == e.error_id`,
+        from reprise_entries where ${inInput('cause_id', 'id')} group by cause_id
+      ) as c join reprise_entries e on ${equalsColumn('e.id', 'c.id')} join reprise_errors r on ${equalsColumn('r.id', 'e.error_id')}`,
   };
   const [witnesses] = await store.scan([latest]);
   await store.write([insertCausesStatement(witnesses.map(describe))]);

@@ -2,6 +2,7 @@ import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { ParsedFilter } from '../../../core/dlq/filter.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import { ENTRY_STATUSES, type EntryStatus } from '../../../core/jobs/status.ts';
+import { equalsColumn } from '../../lookups.ts';
 import type { Store } from '../../store.ts';
 import { recordsAboutJob, recordsNaming } from '../access/audit-targets.ts';
 import { jobIdList } from './job-id-list.ts';
@@ -68,7 +69,7 @@ export function entryConditions(selection: Selection): Conditions {
     // By the key alone: given more conditions and stale statistics, PostgreSQL reads every waiting job for each entry.
     waitingAt !== undefined &&
       sql`e.replay_id is null
-        and (select case when token = 0 then due_at end from reprise_live where id == e.id) > ${waitingAt}`,
+        and (select case when token = 0 then due_at end from reprise_live where ${equalsColumn('id', 'e.id')}) > ${waitingAt}`,
   ];
 }
 
@@ -102,7 +103,7 @@ export function entryHits(store: Store, q: string): Sql {
 /** All that an entry from `entrySource` must meet. */
 export function allConditions(selection: Selection): Conditions {
   return [
-    startsFromHits(selection) && sql`e.id == hit.id`,
+    startsFromHits(selection) && sql`${equalsColumn('e.id', 'hit.id')}`,
     !spansTable(selection) && statusCondition(selection),
     ...queueAndCauseConditions(selection),
     ...entryConditions(selection),
@@ -118,7 +119,7 @@ function lastMovedBy(auditId: number): Sql {
   return sql`exists (${done}) and 1 = (
     select min(case
       when t.audit_id = ${id} then 1
-      else (select 0 from reprise_audit a where a.id == t.audit_id and a.outcome = 'done' and (a.at, a.id) > (${done}))
+      else (select 0 from reprise_audit a where ${equalsColumn('a.id', 't.audit_id')} and a.outcome = 'done' and (a.at, a.id) > (${done}))
     end) from (${recordsAboutJob(raw('e.id'))}) t
   )`;
 }
@@ -126,7 +127,7 @@ function lastMovedBy(auditId: number): Sql {
 /** A name such as `charge-<n>`, as causes and Insights show it, finds all the steps that it stands for. */
 function failedInStep(step: string): Sql {
   return step.includes('<n>')
-    ? sql`${step} in (e.step, (select c.step from reprise_causes c where c.id == e.cause_id))`
+    ? sql`${step} in (e.step, (select c.step from reprise_causes c where ${equalsColumn('c.id', 'e.cause_id')}))`
     : sql`e.step = ${step}`;
 }
 

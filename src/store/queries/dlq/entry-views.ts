@@ -2,6 +2,7 @@ import sql, { type Sql } from 'sql-template-tag';
 import { currentKeys } from '../../../core/dlq/earlier-keys.ts';
 import type { Entry } from '../../../core/dlq/entry-view.ts';
 import { formatId } from '../../../core/id.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import { SHOWN_VERSION } from '../jobs/job-states.ts';
 
@@ -28,11 +29,11 @@ export function entryRows(chosen: Sql): Statement<EntryRow> {
         e.retries_used as "retriesUsed", e.max_retries as "maxRetries", l.due_at as "dueAt", e.replay_id as "replayId",
         e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt"
       from (${chosen}) as chosen cross join reprise_entries e
-        left join reprise_search_keys k on k.id == e.id
-        left join reprise_live l on l.id == e.id
-        left join reprise_errors r on r.id == e.error_id
-        left join reprise_queues q on q.name == e.queue
-      where e.id == chosen.id
+        left join reprise_search_keys k on ${equalsColumn('k.id', 'e.id')}
+        left join reprise_live l on ${equalsColumn('l.id', 'e.id')}
+        left join reprise_errors r on ${equalsColumn('r.id', 'e.error_id')}
+        left join reprise_queues q on ${equalsColumn('q.name', 'e.queue')}
+      where ${equalsColumn('e.id', 'chosen.id')}
       order by e.last_failed_at desc, e.id desc`,
   };
 }
@@ -49,7 +50,7 @@ export function entryRowsById(ids: readonly number[]): Statement<EntryRow> {
 export function snoozeStateRows(ids: readonly number[]): Statement<{ id: number; state: string }> {
   return {
     input: idInput(ids),
-    sql: sql`select id, snooze_state as state from reprise_entries where id in (select id from input) and snooze_state is not null`,
+    sql: sql`select id, snooze_state as state from reprise_entries where ${inInput('id', 'id')} and snooze_state is not null`,
   };
 }
 

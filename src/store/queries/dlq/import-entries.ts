@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import type { ImportedEntry } from '../../../core/dlq/exported-entry.ts';
 import { type Identified, type JobExtras, originOf } from '../../../core/jobs/job-extras.ts';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { inInput } from '../../lookups.ts';
 import { idInput, inputOf, insertInput, insertNew, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { moveStatements } from '../jobs/apply-moves.ts';
@@ -22,11 +23,11 @@ export async function readKnownOrigins(
 ): Promise<Set<string>> {
   const imported: Statement<{ origin: string }> = {
     input: [{ name: 'origin', type: 'text', values: origins }],
-    sql: sql`select origin from reprise_imports where origin in (select origin from input)`,
+    sql: sql`select origin from reprise_imports where ${inInput('origin', 'origin')}`,
   };
   const own: Statement<Identified> = {
     input: idInput(origins.map((origin) => Number(/_(\d{1,15})$/.exec(origin)?.[1] ?? 0))),
-    sql: sql`select id, created_at as "createdAt", extras from reprise_jobs where id in (select id from input)`,
+    sql: sql`select id, created_at as "createdAt", extras from reprise_jobs where ${inInput('id', 'id')}`,
   };
   const [imports, jobs] = await store.read([imported, own]);
   return new Set([...imports.map(({ origin }) => origin), ...jobs.map((job) => originOf(installationId, job))]);

@@ -3,6 +3,7 @@ import { readExtras } from '../../../core/jobs/job-extras.ts';
 import type { JobState } from '../../../core/jobs/job-state.ts';
 import type { Revision } from '../../../core/jobs/job-view.ts';
 import type { PayloadFacts } from '../../../core/jobs/payload-facts.ts';
+import { inInput } from '../../lookups.ts';
 import type { Column, Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { replaceKeysStatements } from './search-keys.ts';
@@ -18,7 +19,7 @@ export function revisionRows(input: readonly Column[]): Statement<RevisionRow> {
     input,
     sql: sql`
       select job_id as "jobId", revision, payload as "payloadText", replaced_at as "replacedAt", replaced_by as "replacedBy", attempts
-      from reprise_revisions where job_id in (select id from input) order by job_id, revision`,
+      from reprise_revisions where ${inInput('job_id', 'id')} order by job_id, revision`,
   };
 }
 

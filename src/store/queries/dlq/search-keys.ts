@@ -2,7 +2,9 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import { withEarlierValues } from '../../../core/dlq/earlier-keys.ts';
 import type { PayloadFacts } from '../../../core/jobs/payload-facts.ts';
 import { hashText } from '../../../core/text/hash-text.ts';
-import { type Column, deleteInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import { deleteInput } from '../../delete-input.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
+import { type Column, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { mergedSegmentOf, nextSegment, SEGMENTS_IN_USE } from './search-segments.ts';
 
@@ -52,7 +54,7 @@ export async function replaceKeysStatements(store: Store, { id, keys }: Keyed): 
 
 /** Deletes the search keys of the entries whose `id` is in the input. They change only with the entry's version. */
 export async function forgetKeysStatements(store: Store, input: readonly Column[]): Promise<Statement[]> {
-  const theirs = sql`reprise_search_keys where id in (select id from input)`;
+  const theirs = sql`reprise_search_keys where ${inInput('id', 'id')}`;
   const rows = await store.rows<{ id: number; segment: number; keys: string }>({
     input,
     sql: sql`select id, segment, keys from ${theirs}`,
@@ -93,7 +95,7 @@ function hashInput<Entry extends Keyed>(entries: readonly Entry[], segmentOf: (e
 /** Selects the ids of the entries that have a search key with exactly this value. Their own copies settle collisions. */
 export function entriesWithKey(store: Store, value: string): Sql {
   return sql`
-    select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on k.id == h.job_id
+    select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on ${equalsColumn('k.id', 'h.job_id')}
     where ${store.dialect.among('h.segment', SEGMENTS_IN_USE)} and h.hash = ${hashText(value)}
       and ${raw(store.dialect.position)}(k.keys, ${`:${JSON.stringify(value)}`}) > 0`;
 }

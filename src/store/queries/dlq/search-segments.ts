@@ -46,6 +46,7 @@ export async function readMergeSteps(store: Store): Promise<Statement[]> {
   // It goes on where an earlier process left off, since a round of work may have time for only a few steps.
   for (let from = Math.floor(oldest.hash / SLICE_HASHES) * SLICE_HASHES; from < HASH_LIMIT; from += SLICE_HASHES) {
     steps.push({
+      name: 'mergeSearchSegments',
       sql: sql`
         update ${HASHES} set segment = ${mergedSegmentOf(first)}
         where segment in (${segments}) and hash between ${from} and ${from + SLICE_HASHES - 1}`,

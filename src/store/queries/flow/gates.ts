@@ -2,6 +2,7 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import { type Breaker, HEALTHY } from '../../../core/flow/breaker.ts';
 import type { Gate } from '../../../core/flow/gate.ts';
 import type { Allowance } from '../../../core/flow/rate-limit.ts';
+import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -22,9 +23,9 @@ function gateRows(queues: readonly string[]): Statement<GateRow> {
     input: queueInput(queues),
     sql: sql`
       select g.queue, g.version, g.holder, g.turn_at as "nextAllowedAt", g.breaker,
-        case when g.is_open = 1 and exists (select 1 from reprise_live l where l.token == g.probe and l.token <> 0)
+        case when g.is_open = 1 and exists (select 1 from reprise_live l where ${equalsColumn('l.token', 'g.probe')} and l.token <> 0)
           then 1 else 0 end as probing
-      from input join reprise_gates g on g.queue == input.queue`,
+      from input join reprise_gates g on ${equalsInput('g.queue', 'queue')}`,
   };
 }
 
@@ -101,7 +102,7 @@ export async function claimThroughGate(
   const ours = sql`queue = ${queue} and holder = ${token}`;
   // A retry that has expired will call nobody, so it takes no turn.
   const expired = sql`
-    select 1 from reprise_entries e where e.id == l.id and e.status = 'retrying' and e.replay_id is null
+    select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.status = 'retrying' and e.replay_id is null
       and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
   const taken = sql`(select count(*) from reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired}))`;
   const nextAllowedAt = allowance

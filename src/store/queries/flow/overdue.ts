@@ -1,5 +1,6 @@
 import sql from 'sql-template-tag';
-import { deleteInput, insertNew, queueInput, type Statement } from '../../statement.ts';
+import { deleteInput } from '../../delete-input.ts';
+import { insertNew, queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
 /** The queues that are known to be overdue. */

@@ -1,6 +1,6 @@
 import { type JobState, type Move, newJobState } from '../../../core/jobs/job-state.ts';
 import { retryOnConflict } from '../../retry-on-conflict.ts';
-import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import { inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
 import { moveStatements } from './apply-moves.ts';
@@ -140,14 +140,17 @@ function insertJobs(jobs: readonly NewJob[], now: number): Statement[] {
   const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
   const priority = integer<NewJob>((job) => job.addition.priority);
   return [
-    insertInput(
-      'reprise_jobs',
-      inputOf(jobs, {
-        ...identity,
-        created_at: integer(() => now),
-        payload: text((job) => job.payload),
-        extras: text((job) => job.addition.extras),
-      }),
+    named(
+      'addJobs',
+      insertInput(
+        'reprise_jobs',
+        inputOf(jobs, {
+          ...identity,
+          created_at: integer(() => now),
+          payload: text((job) => job.payload),
+          extras: text((job) => job.addition.extras),
+        }),
+      ),
     ),
     insertInput(
       'reprise_live',

@@ -5,15 +5,13 @@ import type { Store } from '../../store.ts';
 import { replayEventStatement, resumeSendingStatements } from '../replays/replays.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
 import { activityStatements } from '../stats/rollups.ts';
+import type { Change } from './change.ts';
 import { entryStatements } from './move-entries.ts';
 import { extrasStatements } from './move-extras.ts';
 import { recordHistory } from './move-history.ts';
 import { liveInsertStatement, liveUpdateStatements } from './move-live.ts';
 import { deadLetterStatements, runEndStatements } from './move-notices.ts';
 import { removalStatements } from './move-removals.ts';
-
-/** A move that keeps its job. */
-export type Change = Move & { readonly to: NonNullable<Move['to']> };
 
 /**
  * Applies moves, and the statements that go `alongside` them, in one transaction. If any job is no longer in the

@@ -1,6 +1,7 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { Dialect } from '../../driver.ts';
+import { equalsColumn } from '../../lookups.ts';
 import type { Statement } from '../../statement.ts';
 import { COMMON_STATE_COLUMNS, type Sparse } from './job-states.ts';
 
@@ -28,7 +29,7 @@ export function leasedRows<Row>(token: number, columns: Sql): Statement<Row> {
     sql: sql`
       select l.id, j.payload, j.extras, ${columns}
       from (select *, case when version > 0 then id end as entry_id from reprise_live) l
-        join reprise_jobs j on j.id == l.id left join reprise_entries e on e.id == l.entry_id
+        join reprise_jobs j on ${equalsColumn('j.id', 'l.id')} left join reprise_entries e on ${equalsColumn('e.id', 'l.entry_id')}
       where l.token = ${token} and l.token <> 0`,
   };
 }

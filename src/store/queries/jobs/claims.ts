@@ -61,6 +61,7 @@ export function claimStatements(
   const fitting = sql`
     select place from due limit (select coalesce(nullif(cast(${maxBytes} as integer) / max(size), 0), 1) from due)`;
   const takeDue = (from: readonly number[], count: number, places: Sql): Statement => ({
+    name: 'claimJobs',
     sql: sql`
       with due as materialized (${dialect.dueJobs(isDueFor(request, now), from, count)})
       ${take} where ${dialect.among(dialect.rowPlace, places)} and ${open}`,
@@ -69,7 +70,7 @@ export function claimStatements(
   if (onlyId !== undefined)
     return [
       NO_STATEMENT,
-      { sql: sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}` },
+      { name: 'claimJobs', sql: sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}` },
       read,
     ];
   if (replayShare === 0) return [NO_STATEMENT, takeDue(lanes, limit, fitting), read];

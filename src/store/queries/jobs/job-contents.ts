@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import type { Identified } from '../../../core/jobs/job-extras.ts';
 import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../../core/jobs/job-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import { type RevisionRow, revisionRows, toRevision } from '../dlq/revisions.ts';
 
@@ -26,15 +27,15 @@ export function contentRows(
   return [
     {
       input,
-      sql: sql`select id, created_at as "createdAt", extras, payload from reprise_jobs where id in (select id from input)`,
+      sql: sql`select id, created_at as "createdAt", extras, payload from reprise_jobs where ${inInput('id', 'id')}`,
     },
     {
       input,
       sql: sql`
         select a.job_id as "jobId", a.number, a.actor, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome,
           r.step, r.message as error, r.code as "errorCode", r.detail as "errorDetail", r.stack, a.notes
-        from reprise_attempts a left join reprise_errors r on r.id == a.error_id
-        where a.job_id in (select id from input) order by a.job_id, a.number`,
+        from reprise_attempts a left join reprise_errors r on ${equalsColumn('r.id', 'a.error_id')}
+        where ${inInput('a.job_id', 'id')} order by a.job_id, a.number`,
     },
     revisionRows(input),
   ];

@@ -1,13 +1,12 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import type { UndoRecord } from '../../../core/dlq/undo-point.ts';
 import { type JobState, NO_LEASE, PRIORITY } from '../../../core/jobs/job-state.ts';
+import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { idInput } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
 /** Joins what is known of the job `j`: its live row `l` and its entry `e`. */
-export const WITH_STATE: Sql = raw(
-  'left join reprise_live l on l.id == j.id left join reprise_entries e on e.id == j.id',
-);
+export const WITH_STATE: Sql = sql`left join reprise_live l on ${equalsColumn('l.id', 'j.id')} left join reprise_entries e on ${equalsColumn('e.id', 'j.id')}`;
 
 /** A job with neither an entry nor a live row has succeeded. */
 export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end)`);
@@ -61,7 +60,7 @@ export function readJobStates(store: Store, ids: readonly number[]): Promise<Map
       case when e.status = 'discarded' then e.snooze_state end as "keptState",
       case when l.id is not null and e.id is null then j.payload end as payload,
       case when l.id is not null and e.id is null then j.extras end as extras
-    from input join reprise_jobs j on j.id == input.id ${WITH_STATE}`;
+    from input join reprise_jobs j on ${equalsInput('j.id', 'id')} ${WITH_STATE}`;
   return readStates(store, ids, select);
 }
 
@@ -69,7 +68,7 @@ export function readJobStates(store: Store, ids: readonly number[]): Promise<Map
 export function readEntryStates(store: Store, ids: readonly number[]): Promise<Map<number, JobState>> {
   const select = sql`
     select e.id, e.queue, l.token, ${STATE_COLUMNS}
-    from input join reprise_entries e on e.id == input.id left join reprise_live l on l.id == e.id`;
+    from input join reprise_entries e on ${equalsInput('e.id', 'id')} left join reprise_live l on ${equalsColumn('l.id', 'e.id')}`;
   return readStates(store, ids, select);
 }
 

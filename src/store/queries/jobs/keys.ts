@@ -1,5 +1,7 @@
 import sql, { type Sql } from 'sql-template-tag';
-import { deleteInput, inputOf, insertNew, integer, type Statement, text } from '../../statement.ts';
+import { deleteInput } from '../../delete-input.ts';
+import { equalsColumn, equalsInput } from '../../lookups.ts';
+import { inputOf, insertNew, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
 /** A deduplication key. */
@@ -34,8 +36,8 @@ export function keyIdentity(queue: string, name: string): string {
 /** Whether the key `k` is held: by its time, or by a job that is queued, running or on its retry schedule. */
 function isHeld(now: number): Sql {
   return sql`(k.held_until > ${now} or exists (
-    select 1 from reprise_live l left join reprise_entries e on e.id == l.id
-    where l.id == k.job_id and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
+    select 1 from reprise_live l left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
+    where ${equalsColumn('l.id', 'k.job_id')} and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
 }
 
 /** Reads the job that last took each of the keys. */
@@ -48,7 +50,7 @@ export function keyHolderRows(
     input: inputOf(keyed, { queue: text(({ queue }) => queue), name: text(({ key }) => key?.name ?? null) }),
     sql: sql`
       select k.queue, k.name, k.job_id as "jobId", k.digest, case when ${isHeld(store.now())} then 1 else 0 end as held
-      from input join reprise_keys k on k.queue == input.queue and k.name == input.name`,
+      from input join reprise_keys k on ${equalsInput('k.queue', 'queue')} and ${equalsInput('k.name', 'name')}`,
   };
 }
 

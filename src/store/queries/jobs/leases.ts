@@ -1,6 +1,7 @@
 import sql from 'sql-template-tag';
 import type { JobState } from '../../../core/jobs/job-state.ts';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
+import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { idInput, inputOf, integer } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { leasedRows } from './claimed-jobs.ts';
@@ -32,7 +33,7 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
   if (ids.length === 0) return [];
   const take = sql`
     update reprise_live set token = ${lease.token}, lease_until = ${lease.until}
-    where id in (select id from input) and token <> 0 and lease_until <= ${now}`;
+    where ${inInput('id', 'id')} and token <> 0 and lease_until <= ${now}`;
   const [, jobs] = await store.write([
     { sql: take, input: idInput(ids) },
     leasedRows<Sparse<AbandonedJob>>(
@@ -46,8 +47,8 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
 export async function renewLeases(store: Store, leases: readonly Lease[]): Promise<void> {
   const input = inputOf(leases, { token: integer((lease) => lease.token), until: integer((lease) => lease.until) });
   const renew = sql`
-    update reprise_live as l set lease_until = input.until from input where l.token == input.token and l.token <> 0`;
-  await store.write([{ sql: renew, input }]);
+    update reprise_live as l set lease_until = input.until from input where ${equalsInput('l.token', 'token')} and l.token <> 0`;
+  await store.write([{ name: 'renewLeases', sql: renew, input }]);
 }
 
 /** The jobs that the tokens still hold, with the status that an operator may have changed. */
@@ -59,7 +60,7 @@ export function readLeased(
     input: idInput(tokens),
     sql: sql`
       select l.id, l.token, ${STORED_STATUS} as status
-      from reprise_live l left join reprise_entries e on e.id == l.id
-      where l.token in (select id from input) and l.token <> 0`,
+      from reprise_live l left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
+      where ${inInput('l.token', 'id')} and l.token <> 0`,
   });
 }

@@ -2,10 +2,12 @@ import sql from 'sql-template-tag';
 import type { JobState } from '../../../core/jobs/job-state.ts';
 import { isEntryStatus } from '../../../core/jobs/status.ts';
 import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
-import { deleteInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import { deleteInput } from '../../delete-input.ts';
+import { equalsInput } from '../../lookups.ts';
+import { inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { forgetKeysStatements, indexKeysStatements } from '../dlq/search-keys.ts';
-import type { Change } from './apply-moves.ts';
+import type { Change } from './change.ts';
 
 /**
  * Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. A job
@@ -56,19 +58,22 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
           cause_id = coalesce(input.cause_id, e.cause_id),
           snooze_state = coalesce(input.snooze_state, e.snooze_state),
           step = case when input.error_id is null then e.step else input.step end
-        from input where e.id == input.id and e.version = input.version - 1`,
+        from input where ${equalsInput('e.id', 'id')} and e.version = input.version - 1`,
     },
-    insertInput(
-      'reprise_entries',
-      inputOf(created, {
-        ...columns,
-        queue: text(({ to }) => to.queue),
-        first_failed_at: integer(({ to }) => to.firstFailedAt),
-        last_failed_at: integer(({ to, lastFailure }) => lastFailure?.at ?? to.firstFailedAt),
-        pipeline_id: text(({ facts }) => facts?.pipelineId ?? null),
-        event_name: text(({ facts }) => facts?.eventName ?? null),
-        event_type: text(({ facts }) => facts?.eventType ?? null),
-      }),
+    named(
+      'insertEntries',
+      insertInput(
+        'reprise_entries',
+        inputOf(created, {
+          ...columns,
+          queue: text(({ to }) => to.queue),
+          first_failed_at: integer(({ to }) => to.firstFailedAt),
+          last_failed_at: integer(({ to, lastFailure }) => lastFailure?.at ?? to.firstFailedAt),
+          pipeline_id: text(({ facts }) => facts?.pipelineId ?? null),
+          event_name: text(({ facts }) => facts?.eventName ?? null),
+          event_type: text(({ facts }) => facts?.eventType ?? null),
+        }),
+      ),
     ),
     ...(await indexKeysStatements(
       store,

@@ -1,5 +1,6 @@
 import sql from 'sql-template-tag';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 
 /** Stores the new extras of the jobs whose moves change them. */
@@ -9,7 +10,7 @@ export function extrasStatements(moves: readonly Move[]): Statement[] {
   return [
     {
       input: inputOf(changed, { id: integer(({ from }) => from.id), extras: text(({ extras }) => extras ?? null) }),
-      sql: sql`update reprise_jobs as j set extras = input.extras from input where j.id == input.id`,
+      sql: sql`update reprise_jobs as j set extras = input.extras from input where ${equalsInput('j.id', 'id')}`,
     },
   ];
 }

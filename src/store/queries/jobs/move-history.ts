@@ -1,9 +1,9 @@
 import type { Failure } from '../../../core/jobs/failure.ts';
 import type { AttemptRecord } from '../../../core/jobs/job-state.ts';
 import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
-import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
+import { inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import type { Change } from './apply-moves.ts';
+import type { Change } from './change.ts';
 
 /** One row of history. */
 interface Line {
@@ -52,7 +52,7 @@ export async function recordHistory(
   });
   const statements = [
     insertInput('reprise_errors', errors, 'on conflict (id) do update set refs = reprise_errors.refs + excluded.refs'),
-    insertInput('reprise_attempts', attempts),
+    named('insertAttempts', insertInput('reprise_attempts', attempts)),
     successStatement(store, changes),
   ];
   return { statements, ids };

@@ -1,8 +1,10 @@
 import sql from 'sql-template-tag';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { deleteInput } from '../../delete-input.ts';
 import type { Dialect } from '../../driver.ts';
-import { deleteInput, inputOf, integer, type Statement, text } from '../../statement.ts';
-import type { Change } from './apply-moves.ts';
+import { equalsInput } from '../../lookups.ts';
+import { inputOf, integer, type Statement, text } from '../../statement.ts';
+import type { Change } from './change.ts';
 import { laneOf } from './lanes.ts';
 
 const asRead = {
@@ -48,7 +50,7 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
           lane = input.lane, priority = input.priority, due_at = input.due_at, version = input.version,
           attempts = input.attempts, losses = input.losses, token = input.token, actor = input.actor,
           snooze_state = input.snooze_state, blame = case when input.losses > l.losses then l.blame end
-        from input where l.id == input.id and l.token is not distinct from input.old_token and l.version = input.old_version`,
+        from input where ${equalsInput('l.id', 'id')} and l.token is not distinct from input.old_token and l.version = input.old_version`,
     },
   ];
 }
@@ -62,6 +64,6 @@ export function liveInsertStatement(changes: readonly Change[]): Statement {
       insert into reprise_live
         (id, queue, size, lane, priority, due_at, version, attempts, losses, token, actor, snooze_state)
       select j.id, j.queue, octet_length(j.payload), lane, priority, due_at, version, attempts, losses, token, actor, snooze_state
-      from input join reprise_jobs j on j.id == input.id`,
+      from input join reprise_jobs j on ${equalsInput('j.id', 'id')}`,
   };
 }

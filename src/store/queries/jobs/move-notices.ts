@@ -8,7 +8,7 @@ import type { Store } from '../../store.ts';
 import { notifyStatements } from '../notifications/notify.ts';
 import { endRunStatement, wakeNextReplayStatement } from '../schedules/runs.ts';
 import { readSchedulesOfRuns, saveScheduleStatement } from '../schedules/schedules.ts';
-import type { Change } from './apply-moves.ts';
+import type { Change } from './change.ts';
 
 /** Tells of the causes that get a dead letter while they have none. A scheduled run has a notice of its own. */
 export function deadLetterStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {

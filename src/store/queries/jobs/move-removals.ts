@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import type { Move } from '../../../core/jobs/job-state.ts';
 import { isEntryStatus } from '../../../core/jobs/status.ts';
 import { isChannelQueue } from '../../../core/notifications/channel-queue.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { deleteEntryStatements } from './move-entries.ts';
@@ -13,24 +14,24 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
   const entries = idInput(withEntries.map((job) => job.id));
   const input = idInput(jobs.map((job) => job.id));
   const notifications = idInput(jobs.filter(({ queue }) => isChannelQueue(queue)).map((job) => job.id));
-  const theirAttempts = sql`reprise_attempts where job_id in (select id from input)`;
+  const theirAttempts = sql`reprise_attempts where ${inInput('job_id', 'id')}`;
   return [
     ...(await deleteEntryStatements(store, withEntries)),
-    { mustMatch: true, input, sql: sql`delete from reprise_jobs where id in (select id from input)` },
+    { mustMatch: true, input, sql: sql`delete from reprise_jobs where ${inInput('id', 'id')}` },
     {
       input,
       sql: sql`
         update reprise_errors as r set refs = r.refs - used.count
         from (select error_id, count(*) as count from ${theirAttempts} group by error_id) as used
-        where r.id == used.error_id`,
+        where ${equalsColumn('r.id', 'used.error_id')}`,
     },
     {
       input,
       sql: sql`delete from reprise_errors where refs <= 0 and ${store.dialect.among('id', sql`select error_id from ${theirAttempts}`)}`,
     },
     { input, sql: sql`delete from ${theirAttempts}` },
-    { input: notifications, sql: sql`delete from reprise_notifications where job_id in (select id from input)` },
-    { input: entries, sql: sql`delete from reprise_revisions where job_id in (select id from input)` },
-    { input: entries, sql: sql`delete from reprise_imports where job_id in (select id from input)` },
+    { input: notifications, sql: sql`delete from reprise_notifications where ${inInput('job_id', 'id')}` },
+    { input: entries, sql: sql`delete from reprise_revisions where ${inInput('job_id', 'id')}` },
+    { input: entries, sql: sql`delete from reprise_imports where ${inInput('job_id', 'id')}` },
   ];
 }

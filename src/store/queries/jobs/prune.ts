@@ -1,6 +1,8 @@
 import sql from 'sql-template-tag';
+import { deleteInput } from '../../delete-input.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
-import { deleteInput, inputOf, integer, queueInput, type Statement, text } from '../../statement.ts';
+import { inputOf, integer, queueInput, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { applyMoves } from './apply-moves.ts';
 import { readJobStates } from './job-states.ts';
@@ -35,9 +37,7 @@ export async function readOldestSuccesses(
   const select = sql`
     select name, (select at from reprise_successes s where s.queue = q.name order by at limit 1) as at from reprise_queues q`;
   const rows = await store.rows<{ name: string; at: number | null }>(
-    queues
-      ? { input: queueInput(queues), sql: sql`${select} where name in (select queue from input)` }
-      : { sql: select },
+    queues ? { input: queueInput(queues), sql: sql`${select} where ${inInput('name', 'queue')}` } : { sql: select },
   );
   return new Map(rows.map(({ name, at }) => [name, at]));
 }
@@ -88,7 +88,7 @@ export async function pruneBulkActions(store: Store): Promise<void> {
   const prune = sql`
     delete from reprise_bulk_actions as a
     where id < (select max(id) from reprise_bulk_actions) and at < ${store.now() - BULK_ACTION_KEPT_MS}
-      and not exists (select 1 from reprise_bulk_chunks where action_id == a.id)`;
+      and not exists (select 1 from reprise_bulk_chunks where ${equalsColumn('action_id', 'a.id')})`;
   await store.write([{ sql: prune }]);
 }
 

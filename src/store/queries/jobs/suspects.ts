@@ -1,6 +1,7 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { Suspect } from '../../../core/jobs/suspects.ts';
+import { equalsColumn } from '../../lookups.ts';
 import { type Counted, queueInput } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import type { ClaimRequest } from './claims.ts';
@@ -18,7 +19,7 @@ export async function readNextSuspect(store: Store, queue: string): Promise<Susp
         from reprise_live
         where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
         order by replay desc, losses, due_at, id limit 1
-      ) as s left join reprise_entries e on e.id == s.id`,
+      ) as s left join reprise_entries e on ${equalsColumn('e.id', 's.id')}`,
   });
   if (!first) return null;
   const { id, losses, replay, reason } = first;

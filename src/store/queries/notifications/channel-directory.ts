@@ -1,7 +1,8 @@
 import sql from 'sql-template-tag';
 import type { ChannelRoute } from '../../../core/notifications/channel-options.ts';
+import { inInput } from '../../lookups.ts';
 import { inputOf, insertInput, integer, nameInput, type Statement, text } from '../../statement.ts';
-import type { Store } from '../../store.ts';
+import type { StatementRunner } from '../../statement-runner.ts';
 
 /** How soon a channel that another process has declared is noticed. */
 const CACHE_MS = 1000;
@@ -12,13 +13,13 @@ export interface ListedChannel extends ChannelRoute {
 
 /** This process's channels, and through the database those of every other. */
 export class ChannelDirectory {
-  readonly #store: Store;
+  readonly #runner: StatementRunner;
   readonly #declared = new Map<string, ListedChannel>();
   readonly #unpublished = new Set<ListedChannel>();
   #cache: { until: number; channels: Promise<ListedChannel[]> } | null = null;
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(runner: StatementRunner) {
+    this.#runner = runner;
   }
 
   declare(channel: ListedChannel): void {
@@ -30,7 +31,7 @@ export class ChannelDirectory {
   /** Writes to the database whatever has been declared since the last call. */
   async publish(): Promise<void> {
     const channels = [...this.#unpublished];
-    await this.#store.write([saveStatement(channels, 0)]);
+    await this.#runner.write([saveStatement(channels, 0)]);
     for (const channel of channels) this.#unpublished.delete(channel);
   }
 
@@ -49,21 +50,21 @@ export class ChannelDirectory {
   heartbeatStatement(): Statement {
     return saveStatement(
       [...this.#declared.values()].filter(({ source }) => source === 'file'),
-      this.#store.now(),
+      this.#runner.now(),
     );
   }
 
   /** Forgets the channels that `gone` picks, unless a process has vouched for them since a time. */
   async remove(gone: (channel: ListedChannel) => boolean, unseenSince = Number.MAX_SAFE_INTEGER): Promise<void> {
     const names = (await this.list({ fresh: true })).filter(gone).map(({ name }) => name);
-    const remove = sql`delete from reprise_channels where name in (select name from input) and seen_at < ${unseenSince}`;
-    await this.#store.write([{ input: nameInput(names), sql: remove }]);
+    const remove = sql`delete from reprise_channels where ${inInput('name', 'name')} and seen_at < ${unseenSince}`;
+    await this.#runner.write([{ input: nameInput(names), sql: remove }]);
     this.#cache = null;
   }
 
   async #load(): Promise<ListedChannel[]> {
     await this.publish();
-    const rows = await this.#store.rows<{ source: ListedChannel['source']; route: string }>({
+    const rows = await this.#runner.rows<{ source: ListedChannel['source']; route: string }>({
       sql: sql`select source, route from reprise_channels order by name`,
     });
     return rows.map(({ source, route }) => ({ ...JSON.parse(route), source }));

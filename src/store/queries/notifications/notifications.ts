@@ -3,6 +3,7 @@ import { formatId } from '../../../core/id.ts';
 import { type StoredStatus, shownStatus } from '../../../core/jobs/status.ts';
 import type { List } from '../../../core/list.ts';
 import type { Notification } from '../../../core/notifications/notification-view.ts';
+import { equalsColumn } from '../../lookups.ts';
 import { type Counted, nameInput, type Statement, totalOf, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { STORED_STATUS, WITH_STATE } from '../jobs/job-states.ts';
@@ -27,7 +28,7 @@ export async function readChannelErrors(store: Store, names: readonly string[]):
           select n.job_id from reprise_notifications n
           where n.channel = input.name and exists (select 1 from reprise_attempts where job_id = n.job_id)
           order by n.at desc, n.job_id desc limit ${LATEST_TRIED}
-        ) as tried join reprise_attempts a on a.job_id == tried.job_id left join reprise_errors x on x.id == a.error_id
+        ) as tried join reprise_attempts a on ${equalsColumn('a.job_id', 'tried.job_id')} left join reprise_errors x on ${equalsColumn('x.id', 'a.error_id')}
         where a.outcome in ('succeeded', 'failed') order by a.started_at desc, a.job_id desc, a.number desc limit 1
       ) as error from input`,
   };
@@ -44,8 +45,8 @@ export async function readNotifications(
   const page: Statement<NotificationRow> = {
     sql: sql`
       select j.id, n.channel, n.event, n.title, n.at, ${STORED_STATUS} as status, l.token, x.message as error
-      from reprise_notifications n join reprise_jobs j on j.id == n.job_id ${WITH_STATE}
-        left join reprise_errors x on x.id == e.error_id
+      from reprise_notifications n join reprise_jobs j on ${equalsColumn('j.id', 'n.job_id')} ${WITH_STATE}
+        left join reprise_errors x on ${equalsColumn('x.id', 'e.error_id')}
       ${chosen} order by n.at desc, n.job_id desc limit ${limit} offset ${offset}`,
   };
   const count: Statement<Counted> = {

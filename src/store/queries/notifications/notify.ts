@@ -3,17 +3,18 @@ import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { ChannelRoute } from '../../../core/notifications/channel-options.ts';
 import { isChannelQueue, queueOfChannel } from '../../../core/notifications/channel-queue.ts';
 import { isGathered, type Notice } from '../../../core/notifications/notice.ts';
+import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
 /** Failed runs are left out, as their schedule may have told other channels, or none. */
-const CAUSES_WITH_DEAD_LETTERS = raw(`
+const CAUSES_WITH_DEAD_LETTERS = sql`
   select cause_id from (
     select cause_id, change from reprise_tallies where status = 'pending'
     union all
-    select (select e.cause_id from reprise_entries e where e.id == r.job_id and e.status = 'pending'), -1
+    select (select e.cause_id from reprise_entries e where ${equalsColumn('e.id', 'r.job_id')} and e.status = 'pending'), -1
     from reprise_runs r where r.outcome = 'failed'
-  ) as pending where cause_id is not null group by cause_id having sum(change) > 0`);
+  ) as pending where cause_id is not null group by cause_id having sum(change) > 0`;
 
 /** A notice for one channel. */
 interface ChannelNotice {
@@ -66,7 +67,7 @@ export async function channelNoticeStatements(store: Store, letters: readonly Ch
     payload: text(({ notice }) => JSON.stringify(notice)),
     cause_id: text(({ notice }) => (notice.event === 'dead_letters' ? (notice.causeId ?? null) : null)),
   });
-  const added = raw('from input join reprise_jobs j on j.id == input.id');
+  const added = sql`from input join reprise_jobs j on ${equalsInput('j.id', 'id')}`;
   const normal = raw(String(PRIORITY.normal));
   return [
     {
@@ -87,6 +88,7 @@ export async function channelNoticeStatements(store: Store, letters: readonly Ch
       sql: sql`insert into reprise_tallies (id, queue, status, change) select input.tally_id, j.queue, 'queued', 1 ${added}`,
     },
     {
+      name: 'insertNotifications',
       input: inputOf(letters, {
         ...identity,
         channel: text(({ channel }) => channel.name),

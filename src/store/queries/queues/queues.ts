@@ -1,6 +1,7 @@
 import sql from 'sql-template-tag';
 import { DEFAULT_HOLD_MS } from '../../../core/flow/breaker-policy.ts';
 import { DEFAULT_OVERDUE_MS, type QueueDefinition } from '../../../core/queues/queue-definition.ts';
+import { inInput } from '../../lookups.ts';
 import { insertInput, queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
@@ -18,7 +19,7 @@ export async function readQueues(store: Store, names?: readonly string[]): Promi
   const all = sql`select name, paused, definition from reprise_queues`;
   const rows = await store.rows<{ name: string; paused: number; definition: string }>(
     names
-      ? { input: queueInput(names), sql: sql`${all} where name in (select queue from input) order by name` }
+      ? { input: queueInput(names), sql: sql`${all} where ${inInput('name', 'queue')} order by name` }
       : { sql: sql`${all} order by name` },
   );
   return rows.map(({ name, paused, definition }) => ({

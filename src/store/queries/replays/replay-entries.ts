@@ -1,6 +1,7 @@
 import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { CauseProgress } from '../../../core/replays/replay-ledger.ts';
+import { equalsColumn } from '../../lookups.ts';
 import { queueInput } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { SUSPECT_LANE } from '../jobs/lanes.ts';
@@ -37,6 +38,7 @@ export type Part = Pick<CauseProgress, 'queue'> & Partial<Pick<CauseProgress, 'c
 /** The oldest entries that the replay still holds. */
 export async function readHeld(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
   const entries = await store.rows<{ id: number }>({
+    name: 'readHeldEntries',
     sql: sql`
       select id from reprise_entries e where e.held = 1 and e.replay_id = ${replayId} and e.queue = ${part.queue} ${ofCause(part)}
       order by last_failed_at, id limit ${limit}`,
@@ -49,7 +51,7 @@ export async function readUnclaimed(store: Store, replayId: number, part: Part, 
   const entries = await store.rows<{ id: number }>({
     sql: sql`
       select l.id from ${LET_GO} and l.queue = ${part.queue}
-        and exists (select 1 from reprise_entries e where e.id == l.id and e.replay_id = ${replayId} ${ofCause(part)})
+        and exists (select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.replay_id = ${replayId} ${ofCause(part)})
       limit ${limit}`,
   });
   return entries.map(({ id }) => id);

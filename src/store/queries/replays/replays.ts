@@ -6,6 +6,7 @@ import {
   type CauseProgress,
   replayEventOf,
 } from '../../../core/replays/replay-ledger.ts';
+import { inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import {
   type Counted,
@@ -140,7 +141,7 @@ export async function saveReplay(
     { mustMatch: alongside.length > 0, sql: sql`update reprise_replays set version = version where ${unchanged}` },
     {
       input: idInput(eventIds),
-      sql: sql`delete from reprise_replay_events where id in (select id from input) and exists (select 1 from reprise_replays where ${unchanged})`,
+      sql: sql`delete from reprise_replay_events where ${inInput('id', 'id')} and exists (select 1 from reprise_replays where ${unchanged})`,
     },
     {
       sql: sql`

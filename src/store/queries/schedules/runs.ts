@@ -6,6 +6,7 @@ import { LIMITS } from '../../../core/limits.ts';
 import type { List } from '../../../core/list.ts';
 import type { ScheduleState } from '../../../core/schedules/schedule-state.ts';
 import type { HistoryLine, ScheduleRun } from '../../../core/schedules/schedule-view.ts';
+import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { type Counted, inputOf, integer, nameInput, type Statement, text, totalOf } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { STORED_STATUS, WITH_STATE } from '../jobs/job-states.ts';
@@ -18,7 +19,10 @@ const LATE_MS = 60_000;
 /** How a run came about. */
 export type RunOrigin = Pick<ScheduleRun, 'trigger' | 'actor'> & { readonly dueAt: number };
 
-/** Writes the latest line of a schedule's history, as its state now has it, and drops the oldest. */
+/**
+ * Writes the latest row of a schedule's history from the schedule's state, and deletes the rows beyond the history's
+ * limit.
+ */
 export function runStatements({ name, runs, skips, currentJobId }: ScheduleState, origin: RunOrigin): Statement[] {
   const insert = sql`
     insert into reprise_runs (schedule, number, job_id, started_by, actor, due_at, skipped)
@@ -49,12 +53,15 @@ export function runsInHistoryRows(runs: readonly { schedule: string; id: number 
   };
 }
 
-/** Makes one of the schedule's waiting replays due now. Any run but the holder waits only for its turn. */
+/**
+ * Makes one of the schedule's waiting replays due now. A waiting run that is not the schedule's current job is delayed
+ * only because runs must not overlap.
+ */
 export function wakeNextReplayStatement(schedule: string, now: number): Statement {
   const next = sql`
     select r.job_id from reprise_runs r
     where r.schedule = ${schedule} and r.job_id <> (select holder from reprise_schedules where name = ${schedule})
-      and (select case when token = 0 then due_at end from reprise_live where id == r.job_id) > ${now}
+      and (select case when token = 0 then due_at end from reprise_live where ${equalsColumn('id', 'r.job_id')}) > ${now}
     order by r.number limit 1`;
   return { sql: sql`update reprise_live set due_at = ${now} where id = (${next}) and token < 1` };
 }
@@ -75,7 +82,7 @@ const RUN_COLUMNS = sql`
   r.outcome as ended, case when j.id is not null then ${STORED_STATUS} end as status, l.token,
   l.due_at as "nextAttemptAt"`;
 
-const WITH_JOB = sql`left join reprise_jobs j on j.id == r.job_id ${WITH_STATE}`;
+const WITH_JOB = sql`left join reprise_jobs j on ${equalsColumn('j.id', 'r.job_id')} ${WITH_STATE}`;
 
 const RUN_STATUS: Record<StoredStatus, ScheduleRun['status']> = {
   queued: 'queued',
@@ -123,8 +130,8 @@ export async function readRecentRuns(store: Store, names: readonly string[]): Pr
     input: nameInput(names),
     sql: sql`
       select ${RUN_COLUMNS} from input
-        join reprise_schedules s on s.name == input.name
-        join reprise_runs r on r.schedule == s.name and r.number > s.runs - ${raw(String(RECENT_RUNS))} ${WITH_JOB}
+        join reprise_schedules s on ${equalsInput('s.name', 'name')}
+        join reprise_runs r on ${equalsColumn('r.schedule', 's.name')} and r.number > s.runs - ${raw(String(RECENT_RUNS))} ${WITH_JOB}
       order by r.number desc`,
   });
   const runs = new Map(names.map((name): [string, ScheduleRun[]] => [name, []]));
@@ -139,12 +146,12 @@ export async function readHistory(
   limit: number,
   offset: number,
 ): Promise<List<HistoryLine>> {
-  const attempts = sql`left join reprise_attempts a on a.job_id == r.job_id`;
+  const attempts = sql`left join reprise_attempts a on ${equalsColumn('a.job_id', 'r.job_id')}`;
   const page: Statement<HistoryRow> = {
     sql: sql`
       select ${RUN_COLUMNS}, a.number as attempt, a.actor as "replayedBy", a.started_at as "startedAt",
         a.duration_ms as "durationMs", a.outcome, x.step, x.message as error, l.claimed_at as "claimedAt", j.extras
-      from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on x.id == a.error_id
+      from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on ${equalsColumn('x.id', 'a.error_id')}
       where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
   };
   const count: Statement<Counted> = {

@@ -1,4 +1,5 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
+import { equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
@@ -54,7 +55,7 @@ export function moveTicksStatement(ticks: readonly NextTick[]): Statement {
     }),
     sql: sql`
       update reprise_schedules as s set next_at = input.next_at, version = s.version + 1
-      from input where s.name == input.name and s.version = input.version`,
+      from input where ${equalsInput('s.name', 'name')} and s.version = input.version`,
   };
 }
 

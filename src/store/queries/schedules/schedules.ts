@@ -1,5 +1,6 @@
 import sql, { type Sql } from 'sql-template-tag';
 import type { ScheduleState } from '../../../core/schedules/schedule-state.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { nameInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { deleteRunsStatement, runsInHistoryRows } from './runs.ts';
@@ -14,13 +15,13 @@ function scheduleRows(which: Sql, order: Sql = sql`s.name`): Statement<ScheduleR
       select s.name, s.version, s.source, s.retired, s.terms, s.status, s.next_at as "nextAt", s.failures,
         s.ailing as "failedSinceSuccess",
         s.skips, s.runs, s.holder as "currentJobId",
-        (select l.queue from reprise_live l where l.id == s.holder) as "unfinishedQueue"
+        (select l.queue from reprise_live l where ${equalsColumn('l.id', 's.holder')}) as "unfinishedQueue"
       from reprise_schedules s where ${which} order by ${order}`,
   };
 }
 
 function namedScheduleRows(names: readonly string[]): Statement<ScheduleRow> {
-  return { ...scheduleRows(sql`s.name in (select name from input)`), input: nameInput(names) };
+  return { ...scheduleRows(sql`${inInput('s.name', 'name')}`), input: nameInput(names) };
 }
 
 function toState({ terms, retired, failedSinceSuccess, ...row }: ScheduleRow): ScheduleState {
@@ -67,7 +68,7 @@ export async function readDueSchedules(
     scheduleRows(sql`s.retired = 0 and s.next_at <= ${now} and ${owned}`, sql`s.next_at limit ${limit}`);
   const [others, own, [first]] = await store.read([
     due(sql`s.source <> 'file'`),
-    { ...due(sql`s.source = 'file' and s.name in (select name from input)`), input: nameInput(fromFile) },
+    { ...due(sql`s.source = 'file' and ${inInput('s.name', 'name')}`), input: nameInput(fromFile) },
     next,
   ]);
   // In the order of their names, so that two writers cannot wait for each other's rows.
@@ -79,7 +80,7 @@ export async function readDueSchedules(
 export function schedulesHeartbeatStatement(names: readonly string[], now: number): Statement {
   const vouch = sql`
     update reprise_schedules set seen_at = ${now}, version = version + retired, retired = 0
-    where source = 'file' and name in (select name from input)`;
+    where source = 'file' and ${inInput('name', 'name')}`;
   return { input: nameInput(names), sql: vouch };
 }
 
@@ -92,7 +93,7 @@ export async function retireUnseenSchedules(
   const unseen = sql`source = 'file' and retired = 0 and coalesce(seen_at, 0) < ${since}`;
   const rows = await store.rows<{ name: string }>({ sql: sql`select name from reprise_schedules where ${unseen}` });
   const input = nameInput(rows.map(({ name }) => name).filter((name) => !own.has(name)));
-  const retire = sql`update reprise_schedules set retired = 1, version = version + 1 where name in (select name from input) and ${unseen}`;
+  const retire = sql`update reprise_schedules set retired = 1, version = version + 1 where ${inInput('name', 'name')} and ${unseen}`;
   await store.write([{ input, sql: retire }]);
 }
 
@@ -104,7 +105,7 @@ export function deleteScheduleStatements(schedule: ScheduleState): Statement[] {
 export async function readSchedulePayloads(store: Store, names: readonly string[]): Promise<Map<string, string>> {
   const rows = await store.rows<{ name: string; payload: string }>({
     input: nameInput(names),
-    sql: sql`select name, payload from reprise_schedules where name in (select name from input)`,
+    sql: sql`select name, payload from reprise_schedules where ${inInput('name', 'name')}`,
   });
   return new Map(rows.map(({ name, payload }) => [name, payload]));
 }

@@ -1,5 +1,6 @@
 import sql from 'sql-template-tag';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
+import { inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import { idInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -64,7 +65,7 @@ export async function foldCountDeltas(store: Store): Promise<boolean> {
   const sheet = new CountDeltas();
   for (const { queue, status, causeId, change } of rows) sheet.add(queue, status, causeId, change);
   const input = idInput(rows.map(({ id }) => id));
-  const clear = { mustMatch: true, input, sql: sql`delete from reprise_tallies where id in (select id from input)` };
+  const clear = { mustMatch: true, input, sql: sql`delete from reprise_tallies where ${inInput('id', 'id')}` };
   await unlessConflict(store.write([clear, await sheet.statement(store)]));
   return rows.length === FOLD_ROWS;
 }

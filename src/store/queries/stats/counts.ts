@@ -1,6 +1,7 @@
 import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
 import type { Counts } from '../../../core/queues/queue-view.ts';
+import { equalsColumn } from '../../lookups.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { STORED_STATUS } from '../jobs/job-states.ts';
@@ -20,7 +21,7 @@ function countsBy<Row>(columns: string, condition: Sql): Statement<Row> {
       union all
       select ${group}, 1, count(*) from (
         select l.queue, ${STORED_STATUS} as status
-        from reprise_live l left join reprise_entries e on e.id == l.id where l.token <> 0
+        from reprise_live l left join reprise_entries e on ${equalsColumn('e.id', 'l.id')} where l.token <> 0
       ) as held ${condition} group by ${group}`,
   };
 }

@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import { addFigures, type Figures, OTHER_STEPS } from '../../../core/stats/figures.ts';
 import { MINUTE_MS, type RollupDelta, type SeriesKind } from '../../../core/stats/rollup-deltas.ts';
 import { Conflict } from '../../driver.ts';
+import { equalsInput, inInput } from '../../lookups.ts';
 import { retryOnConflict } from '../../retry-on-conflict.ts';
 import { type Column, idInput, inputOf, insertInput, integer, type Statement, text, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -72,7 +73,7 @@ export function foldActivity(store: Store): Promise<boolean> {
       },
       {
         input: idInput(batches.map(({ id }) => id)),
-        sql: sql`delete from reprise_activity where id in (select id from input)`,
+        sql: sql`delete from reprise_activity where ${inInput('id', 'id')}`,
       },
       insertInput(
         'reprise_rollups',
@@ -122,7 +123,7 @@ export async function readRollups<const Ranges extends readonly RollupRange[]>(
       sql`span = ${span} and kind = ${kind} and at >= ${from}`,
       to !== undefined && sql`at < ${to}`,
       queue !== undefined && sql`queue = ${queue}`,
-      names && sql`name in (select name from input)`,
+      names && sql`${inInput('name', 'name')}`,
     ]);
     return {
       input: names && [{ name: 'name', type: 'text', values: names }],
@@ -160,7 +161,7 @@ async function boundSteps(store: Store, lines: readonly RollupDelta[]): Promise<
     }),
     sql: sql`
       select r.at, r.queue, r.name from input join reprise_rollups r
-        on r.span = ${SPANS.day} and r.kind = 'step' and r.at == input.at and r.queue == input.queue`,
+        on r.span = ${SPANS.day} and r.kind = 'step' and ${equalsInput('r.at', 'at')} and ${equalsInput('r.queue', 'queue')}`,
   });
   const steps = new Map([...days.keys()].map((day) => [day, new Set<string>()]));
   for (const { at, queue, name } of stored) steps.get(`${at}\n${queue}`)?.add(name);
@@ -186,7 +187,7 @@ async function addToStored(store: Store, lines: readonly RollupDelta[]): Promise
     input: keyInput([...rollups.values()]),
     sql: sql`
       select r.span, r.kind, r.at, r.queue, r.name, r.figures from input join reprise_rollups r
-        on r.span == input.span and r.kind == input.kind and r.at == input.at and r.queue == input.queue and r.name == input.name`,
+        on ${equalsInput('r.span', 'span')} and ${equalsInput('r.kind', 'kind')} and ${equalsInput('r.at', 'at')} and ${equalsInput('r.queue', 'queue')} and ${equalsInput('r.name', 'name')}`,
   });
   for (const row of stored) addFigures(rollups.get(keyOf(row))?.figures ?? {}, parse(row).figures);
   return [...rollups.values()];
@@ -215,6 +216,6 @@ function lastSeenStatement(lines: readonly RollupDelta[]): Statement {
         last_seen_at = case when ${isLatest} then input.last_at else c.last_seen_at end,
         sample_job_id = case when ${isLatest} then input.job_id else c.sample_job_id end,
         sample_error_id = case when ${isLatest} then input.error_id else c.sample_error_id end
-      from input where c.id == input.id`,
+      from input where ${equalsInput('c.id', 'id')}`,
   };
 }
