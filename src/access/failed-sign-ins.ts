@@ -28,7 +28,7 @@ export function auditFailedSignIn(store: Store, user: UserRow | undefined): Prom
     bucket: user ? bucketOf(user) : UNKNOWN_USER_BUCKET,
     most: MAX_RECORDS,
     endsAt: store.now() + LONGEST_MS,
-    lastWords: ` No more are recorded until ${user ? 'this' : 'a'} user signs in.`,
+    finalNote: ` No more are recorded until ${user ? 'this' : 'a'} user signs in.`,
   });
 }
 

@@ -3,21 +3,20 @@ import { RepriseError } from '../core/reprise-error.ts';
 import type { Row, Statement } from './statement.ts';
 
 /**
- * How a list of statements runs. A `write` is one transaction, synced to disk before it resolves.
- * A `read` is quick. A `scan` may be slow, sees one snapshot, and must not hold up the other two.
- * A `lookup` is a scan that only follows keys, as a read does.
- * A `migrate` is a write that may take as long as it needs.
+ * How a list of statements runs. A `write` is one transaction, which is synced to disk before it resolves. A `read` is
+ * a quick query. A `scan` may be slow, sees one snapshot, and must not delay writes and reads. A `lookup` runs like a
+ * scan, but finds its rows only through indexes. A `migrate` is a write that may take as long as it needs.
  */
 export type Mode = 'write' | 'read' | 'scan' | 'lookup' | 'migrate';
 
-/** Whether it must run apart from writes and quick reads. */
+/** Whether statements of this mode need a separate connection, so that they cannot delay writes and quick reads. */
 export function mayBeSlow(mode: Mode): boolean {
   return mode === 'scan' || mode === 'lookup';
 }
 
 /**
- * All that a database must provide. Nothing is read between the statements of a list, so one that has only
- * batches for transactions (D1) qualifies.
+ * Everything that a database must provide. All the statements of a transaction are given at once, so none can depend on
+ * the rows that an earlier one returns. This makes D1 usable, where the only kind of transaction is a batch.
  */
 export interface Driver {
   readonly dialect: Dialect;
@@ -28,9 +27,12 @@ export interface Driver {
    * code `unavailable` when trying again later may work.
    */
   run(mode: Mode, statements: readonly Statement[]): Promise<Row[][]>;
-  /** Runs statements inside the caller's own transaction, and hints at the queue, if one is given, when that commits. */
+  /**
+   * Runs statements inside the caller's own transaction. If `hintQueue` is given, other processes are told at the
+   * commit that this queue has work.
+   */
   runInside?(transaction: unknown, statements: readonly Statement[], hintQueue?: string): Promise<Row[][]>;
-  /** The same for a database whose transactions are synchronous. */
+  /** Runs `work` inside the caller's own transaction, for a database whose transactions are synchronous. */
   runInsideNow?<Result>(transaction: unknown, work: (run: RunNow) => Result): Result;
   /** Tells other processes that a queue has work, sooner than their polling would. A hint may be lost. */
   readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void; isListening(): boolean };
@@ -39,33 +41,38 @@ export interface Driver {
   close(): Promise<void>;
 }
 
-/** Runs one statement at once. */
+/** Runs one statement synchronously. */
 export type RunNow = <Result>(statement: Statement<Result>) => Result[];
 
 /** The few places where the databases need different SQL. Conditions that must use an index are in `lookups.ts`. */
 export interface Dialect {
   /** The type of a 64-bit whole number. */
   readonly integer: string;
-  /** What follows the definition of a table that is best stored in the order of its composite key. */
+  /** The words after `create table (…)` that store the table in the order of its primary key. */
   readonly clustered: string;
   /** The function that finds one text in another. */
   readonly position: string;
   /** The function that makes a JSON list of its arguments. */
   readonly jsonArray: string;
-  /** The column by which a locked row is found again soonest. */
+  /** The column that is the fastest way to find a row again after it has been locked. */
   readonly rowPlace: string;
-  /** Selects `place` and `size` of the first live jobs that are `due`, lane by lane, for this transaction alone. */
+  /**
+   * Selects `place` (the `rowPlace` column) and `size` of the first live jobs that meet `due`, in the order of `lanes`.
+   * No other transaction can claim the selected jobs until this one ends.
+   */
   dueJobs(due: Sql, lanes: readonly number[], limit: number): Sql;
-  /** The condition that `column` is one of the `values` selected, met by index lookups. */
+  /** The condition that `column` has one of the values that the query `values` selects. It uses the column's index. */
   among(column: string, values: Sql): Sql;
-  /** Deletes the rows that equal a row of the input in all these columns, of which the first `keyLength` find the row. */
+  /**
+   * Deletes the rows that equal an input row in all these columns. The first `keyLength` columns are the indexed key.
+   */
   deleteInput(table: string, columns: readonly string[], keyLength: number): Sql;
   /** Selects a row if the table exists. */
   hasTable(name: string): Sql;
-  /** Opens each transaction that changes the schema. */
+  /** The statements that run first in each transaction that changes the schema. */
   readonly beforeMigration: readonly Sql[];
-  /** The statements that fit a table for rows that come and go all the time. */
-  churning(table: string): string[];
+  /** The statements that tune a table in which rows are inserted and deleted all the time. */
+  tuneForChurn(table: string): string[];
   /** Only for a database in which a caller's open transaction locks single keys while other writes go on. */
   readonly keyLocks?: KeyLocks;
 }

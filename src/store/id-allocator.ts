@@ -7,8 +7,9 @@ const FIRST_BLOCK = 16;
 const LARGEST_BLOCK = 65_536;
 
 /**
- * Hands out ids from blocks that it reserves in the database. Knowing a row's id beforehand is what lets a write be
- * one list of statements. Blocks grow with use, so a short-lived process leaves only a small gap.
+ * Gives out ids from blocks that it reserves in the database. Because a row's id is known before the row is inserted, a
+ * write can be sent as one list of statements. Each block is larger than the one before, so a short-lived process
+ * wastes only a few ids.
  */
 export class IdAllocator {
   readonly #runner: StatementRunner;
@@ -35,7 +36,10 @@ export class IdAllocator {
     return this.#next - count;
   }
 
-  /** Reserves exactly `count` ids in another connection's transaction, which may yet give them back. */
+  /**
+   * Reserves exactly `count` ids inside the caller's transaction. No extra ids are kept for later, because a rollback
+   * would cancel the reservation.
+   */
   takeNow(run: RunNow, count: number): number {
     return counterOf(run(this.#reserveStatement(count))).next - count;
   }

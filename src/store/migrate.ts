@@ -12,7 +12,7 @@ import { stateAndBlame } from './migrations/008-state-and-blame.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
-/** A migration's version is its place here, from 1. A released one never changes. */
+/** A migration's version is its position in this list, counted from 1. A released migration never changes. */
 const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   firstSchema,
   flowControl,
@@ -54,7 +54,10 @@ function newerSchema(version: number, advice: string): RepriseError {
   );
 }
 
-/** It only reads, so a role that may not change the schema can still use one that is up to date. */
+/**
+ * Reads the schema version without writing, so that a role that may not change the schema can use an up-to-date
+ * database.
+ */
 async function readVersion(store: Store): Promise<number> {
   if ((await store.rows({ sql: store.dialect.hasTable('reprise_migrations') })).length === 0) return 0;
   return readLatestMigration(store);

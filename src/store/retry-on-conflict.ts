@@ -3,7 +3,7 @@ import { Conflict } from './driver.ts';
 
 const MOST_ROUNDS = 200;
 
-/** Repeats a read, decide and write until no other writer has come in between. */
+/** Runs `round`, which reads, decides and writes. It runs again each time its write fails with a `Conflict`. */
 export async function retryOnConflict<Result>(round: (isRepeat: boolean) => Promise<Result>): Promise<Result> {
   for (let count = 0; count < MOST_ROUNDS; count++) {
     try {
@@ -15,7 +15,10 @@ export async function retryOnConflict<Result>(round: (isRepeat: boolean) => Prom
   throw new RepriseError('unavailable', 'The jobs kept changing while Reprise tried to write to them. Try again.');
 }
 
-/** Whether the write went through. For chores where a conflict means that another process has done the work. */
+/**
+ * Returns false if the write fails with a `Conflict`. Use it where a conflict means that another process has done the
+ * work.
+ */
 export async function unlessConflict(write: Promise<unknown>): Promise<boolean> {
   try {
     await write;

@@ -17,7 +17,7 @@ export class StatementRunner {
   readonly dialect: Dialect;
   readonly hints: Driver['hints'];
   readonly #driver: Driver;
-  /** While `writeSharingTransaction` gathers them: the writes that will share its transaction. */
+  /** The writes that will share a transaction. It is null except while `writeSharingTransaction` is calling `begin`. */
   #joinedWrites: JoinedWrite[] | null = null;
 
   constructor(driver: Driver) {
@@ -37,8 +37,9 @@ export class StatementRunner {
   }
 
   /**
-   * A write whose transaction also takes those that `begin` starts before it returns, which saves each a round trip
-   * and a sync. If it is rolled back, each runs by itself, as any may have been the cause.
+   * Writes the statements in one transaction together with every write that `begin` starts before it returns. That
+   * saves each of those writes a round trip and a disk sync. If the transaction is rolled back, each write is tried
+   * again separately, because any one of them may have caused the failure.
    */
   async writeSharingTransaction(statements: readonly Statement[], begin: () => void): Promise<void> {
     const joinedWrites: JoinedWrite[] = [];
@@ -52,7 +53,7 @@ export class StatementRunner {
       const results = await this.write([...statements, ...joinedWrites.flatMap((joined) => joined.statements)]);
       for (const { statements: own, resolve } of joinedWrites.toReversed()) resolve(results.splice(-own.length));
     } catch (error) {
-      // When the database is away, it may have committed.
+      // If the database was unavailable, the transaction may have committed, so the writes must not be repeated.
       const isFinal = error instanceof RepriseError || joinedWrites.length === 0;
       const alone = isFinal ? Promise.reject(error) : this.write(statements);
       for (const { statements: own, resolve } of joinedWrites) resolve(isFinal ? alone : this.write(own));
@@ -108,9 +109,9 @@ export class StatementRunner {
     return rows;
   }
 
-  /** Lets the writes that this process has decided on up to now reach the database. */
+  /** Waits for the writes that this process has already started to reach the database. */
   async awaitEarlierWrites(): Promise<void> {
-    // The present lasts to the end of its millisecond, and a timer may fire up to one early.
+    // Wait until the current millisecond is over. That takes 2 ms, because a timer may fire up to 1 ms early.
     await new Promise((resolve) => setTimeout(resolve, 2));
     await this.write([{ sql: sql`select 1` }]);
   }

@@ -37,7 +37,7 @@ export interface Statement<Result = unknown> {
   readonly reusable?: boolean;
   /** Lets a test that wraps a driver recognise the statement without reading its SQL. Drivers ignore it. */
   readonly name?: StatementName;
-  /** Never set: it carries the type. */
+  /** This field is never set. It exists so that TypeScript can infer the type of the rows. */
   readonly result?: Result;
 }
 
@@ -98,16 +98,19 @@ export function inputLength(input: readonly Column[]): number {
   return input[0]?.values.length ?? 0;
 }
 
-/** Marks the columns that hold one value throughout. Most of a batch's do, and a driver binds such a value once. */
+/**
+ * Marks the columns that have the same value in every row. Most columns of a batch do, and a driver then sends the
+ * value once.
+ */
 export function splitConstants(input: readonly Column[]): { column: Column; constant: boolean }[] {
-  // The first column always varies, so that it carries the number of rows.
+  // The first column is never treated as constant, because its length tells the database the number of rows.
   return input.map((column, index) => {
     const first = column.values[0];
     return { column, constant: index > 0 && column.values.every((value) => value === first) };
   });
 }
 
-/** What a statement that counts gives. */
+/** The row that a counting statement returns. */
 export interface Counted {
   readonly total: number | null;
 }

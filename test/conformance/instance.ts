@@ -49,7 +49,7 @@ export function idsOf(items: readonly { id: string }[]) {
   return items.map(({ id }) => id);
 }
 
-/** What a `RepriseError` with this code matches. */
+/** A matcher for a `RepriseError` with this code. */
 export function refusal(code: string, details?: object) {
   return { name: 'RepriseError', code, ...(details && { details }) };
 }

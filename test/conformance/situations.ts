@@ -2,7 +2,7 @@ import type { AddOptions, Status } from '../../src/index.ts';
 import type { ClaimedJob } from '../../src/store/queries/jobs/claimed-jobs.ts';
 import { type Instance, idsOf, range } from './instance.ts';
 
-/** Every status, and the ways of being in one that the rules tell apart, with the status that each shows. */
+/** Every situation of a job that the rules treat differently, with the status that users see in it. */
 export const SITUATIONS = {
   queued: 'queued',
   running: 'running',

@@ -113,7 +113,7 @@ describe.skipIf(!superuserUrl)('While PostgreSQL is away', () => {
     expect(await refused).toMatchObject(Array(501).fill({ reason: { code: 'unavailable' } }));
 
     proxy.restore();
-    // This spares the wait for each connection that is silent for good to time out.
+    // This avoids waiting for the timeout of each connection that will never answer.
     proxy.cut();
     expect(await server.recover()).toEqual(['after']);
     await waitFor(() => onPool.queue('mail').add('after'));

@@ -14,7 +14,7 @@ export async function runDb(...args: string[]) {
   return { code: await exited, ...output };
 }
 
-/** What a run matches that was refused in one line with these words. */
+/** A matcher for a run that failed with a one-line error containing these words. */
 export function refusedWith(words: string) {
   return { code: 1, stdout: '', stderr: expect.stringMatching(new RegExp(`^reprise: .*${words}.*\\n$`)) };
 }

@@ -11,18 +11,24 @@ export interface D1Binding<Query = unknown> {
   batch(queries: Query[]): Promise<{ results: unknown[] }[]>;
 }
 
-/** Characters of input in one parameter. At three bytes each, they stay under D1's 2 MB. */
+/**
+ * The most characters of input in one parameter. Even at three bytes for each character, this is under D1's limit of 2
+ * MB.
+ */
 const PART_LENGTH = 600_000;
 
 /** D1 holds 2,000,000 bytes in a row. The rest is left for the row's other columns. */
 const LARGEST_VALUE_BYTES = 1_990_000;
 
-/** An update that misses a row does not abort a batch, so a statement that then fails on purpose follows it. */
+/**
+ * D1 does not abort a batch when an update misses a row. So this statement follows each `mustMatch` statement, and
+ * raises an error (an invalid JSON path) if the number of changed rows is wrong.
+ */
 const GUARD = `select json_extract('1', case when changes() = ? then '$' else ? end)`;
 const CONFLICT = 'reprise_conflict_';
 
 /** A conflict that knows which statement of its list missed a row. */
-export class PlacedConflict extends Conflict {
+export class StatementConflict extends Conflict {
   readonly index: number;
 
   constructor(index: number) {
@@ -108,7 +114,7 @@ function loneRow(columns: readonly Column[], values: readonly Value[]): Part {
 
 function explain(error: Error): Error {
   const conflict = error.message.split(CONFLICT)[1];
-  if (conflict !== undefined) return new PlacedConflict(Number.parseInt(conflict, 10));
+  if (conflict !== undefined) return new StatementConflict(Number.parseInt(conflict, 10));
   if (error instanceof RepriseError || error.message.includes('SQLITE_')) return error;
   return new RepriseError('unavailable', `The database is unavailable: ${error.message}.`, { cause: error });
 }

@@ -1,7 +1,7 @@
 import { hasCode } from '../../core/reprise-error.ts';
 import type { Driver } from '../driver.ts';
 import type { Row, Statement } from '../statement.ts';
-import { PlacedConflict } from './d1-driver.ts';
+import { StatementConflict } from './d1-driver.ts';
 
 interface Call {
   readonly statements: readonly Statement[];
@@ -20,7 +20,7 @@ export function sharingDriver(driver: Driver): Driver {
   async function sendAll(): Promise<void> {
     sending = true;
     do {
-      // Those that the last batch answered get to ask again before the next one goes.
+      // Yield first, so that the callers who just got their results can add their next calls to this batch.
       await new Promise((resolve) => setTimeout(resolve, 0));
       if (waiting.length > 0) await send(waiting.splice(0));
     } while (waiting.length > 0);
@@ -37,7 +37,7 @@ export function sharingDriver(driver: Driver): Driver {
     } catch (error) {
       if (calls.length === 1 || hasCode(error, 'unavailable') || hasCode(error, 'closed')) {
         for (const { reject } of calls) reject(error);
-      } else if (error instanceof PlacedConflict) {
+      } else if (error instanceof StatementConflict) {
         let end = 0;
         const loser = calls.find(({ statements }) => {
           end += statements.length;

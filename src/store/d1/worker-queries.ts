@@ -3,7 +3,7 @@ import { HEARTBEAT_MS } from '../queries/queues/workers.ts';
 import { type Counted, type Statement, totalOf } from '../statement.ts';
 import type { Store } from '../store.ts';
 
-// What only a Cloudflare Worker asks of its database.
+// The queries that only a Cloudflare Worker needs.
 
 /** The id under which the scheduled runs appear in the list of workers. */
 export const CRON_WORKER = 'worker_cron';
@@ -39,7 +39,7 @@ export function rememberStatement(name: keyof Memory, value: string): Statement 
   };
 }
 
-/** Renews the scheduled runs' heartbeat, if it is about to lapse. */
+/** Renews the heartbeat of the scheduled runs, if it will soon expire. */
 export async function renewCronHeartbeat(store: Store): Promise<void> {
   const now = store.now();
   await store.write([
@@ -49,7 +49,7 @@ export async function renewCronHeartbeat(store: Store): Promise<void> {
   ]);
 }
 
-/** The entries that recorded bulk actions have yet to reach. */
+/** Counts the entries that recorded bulk actions have not been applied to yet. */
 export async function countUnapplied(store: Store): Promise<number> {
   const counted = await store.rows<Counted>({
     sql: sql`select sum(json_array_length(items)) as total from reprise_bulk_chunks`,

@@ -16,7 +16,7 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
       authority integer not null
     ) ${clustered}`,
 
-    // Written once.
+    // One row for each job. It does not change when the job's status changes.
     `create table reprise_jobs (
       id ${integer} primary key,
       queue text not null,
@@ -57,7 +57,7 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
       primary key (job_id, number)
     ) ${clustered}`,
 
-    // refs counts the attempts that point here; the row goes with the last of them.
+    // refs counts the attempts that refer to this error. The row is deleted with the last of them.
     `create table reprise_errors (
       id ${integer} primary key,
       refs ${integer} not null,
@@ -68,7 +68,7 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
       stack text
     )`,
 
-    // Created at a job's first failure. held marks an entry that waits for its bulk replay to let it go.
+    // A row is created at a job's first failure. held is 1 while the entry waits for its bulk replay to release it.
     `create table reprise_entries (
       id ${integer} primary key,
       queue text not null,
@@ -94,7 +94,7 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
     'create index reprise_entries_latest on reprise_entries (status, last_failed_at, id)',
     'create index reprise_entries_held on reprise_entries (replay_id, queue, last_failed_at, id) where held = 1',
 
-    // Apart from the entry, which is rewritten at each failure.
+    // Search keys have their own table, because the entry's row is rewritten at each failure.
     `create table reprise_search_keys (
       id ${integer} primary key,
       segment integer not null,
@@ -127,7 +127,7 @@ export function firstSchema({ integer, clustered }: Dialect): string[] {
     ) ${clustered}`,
     'create index reprise_keys_sweep on reprise_keys (sweep_at)',
 
-    // Writers append changes in count, and upkeep folds them.
+    // Job counts. Writers insert a row for each change in a count, and upkeep replaces those rows by their sums.
     `create table reprise_tallies (
       id ${integer} primary key,
       queue text not null,

@@ -1,8 +1,10 @@
 import type { Dialect } from '../driver.ts';
 
-export function flowControl({ integer, clustered, churning }: Dialect): string[] {
+export function flowControl({ integer, clustered, tuneForChurn }: Dialect): string[] {
   return [
-    // holder is the claim that last passed, and probe the last that probed. breaker is JSON, or null when healthy.
+    // A gate holds a queue's rate limit and circuit breaker state. holder is the token of the last claim that updated
+    // it, and probe is the token of the last probe. turn_at is when the rate limit allows the next job. breaker is
+    // JSON, or null when the breaker is healthy.
     `create table reprise_gates (
       queue text primary key,
       version ${integer} not null default 0,
@@ -23,6 +25,6 @@ export function flowControl({ integer, clustered, churning }: Dialect): string[]
       seen_at ${integer} not null
     )`,
 
-    ...['reprise_live', 'reprise_tallies', 'reprise_gates', 'reprise_errors'].flatMap(churning),
+    ...['reprise_live', 'reprise_tallies', 'reprise_gates', 'reprise_errors'].flatMap(tuneForChurn),
   ];
 }

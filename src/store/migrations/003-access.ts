@@ -68,7 +68,10 @@ function sqliteAudit(): string[] {
   ];
 }
 
-/** A copy into this database brings its own targets, and empties the tables first: unused ones, or its last try. */
+/**
+ * The triggers make exceptions for `reprise db copy`. It copies the indexed targets itself, and it first truncates the
+ * tables, which are unused or hold an unfinished copy.
+ */
 function postgresAudit(): string[] {
   const copying = `exists (select 1 from reprise_settings where name = 'copy')`;
   return [

@@ -1,9 +1,10 @@
 import type { Dialect } from '../driver.ts';
 
-export function incidents({ integer, clustered, churning }: Dialect): string[] {
+export function incidents({ integer, clustered, tuneForChurn }: Dialect): string[] {
   return [
-    // A null pattern gathers the failures that found no room. The sample is a job and its error, while they exist.
-    // SQL cannot mask a message, so the causes of older entries are left to `restoreCauses`.
+    // A cause with a null pattern collects the failures that are over the limit on causes. The sample columns refer to
+    // a job and its error, which may have been deleted. SQL cannot turn a message into a pattern, so `restoreCauses`
+    // creates the causes of existing entries later.
     `create table reprise_causes (
       id text primary key,
       queue text not null,
@@ -18,17 +19,18 @@ export function incidents({ integer, clustered, churning }: Dialect): string[] {
     ) ${clustered}`,
     'create index reprise_causes_queue on reprise_causes (queue)',
 
-    // Entries are now counted by cause too. The ids that are handed out are all above zero.
+    // Count entries by cause too. The new rows get negative ids, which cannot clash with allocated ids.
     'alter table reprise_tallies add column cause_id text',
     "delete from reprise_tallies where status not in ('queued', 'succeeded')",
     `insert into reprise_tallies (id, queue, status, cause_id, change)
       select -min(id), queue, status, cause_id, count(*) from reprise_entries group by queue, status, cause_id`,
 
-    // With these two in it, the counts of the last day and of one queue read nothing but the index.
+    // The index includes first_failed_at and queue, so that counts for the last day or for one queue read only the
+    // index.
     'create index reprise_entries_newest on reprise_entries (status, last_failed_at, id, first_failed_at, queue)',
     'drop index if exists reprise_entries_latest',
 
-    // Each batch appends its part of the charts as JSON, and upkeep folds those into rollups.
+    // Each write inserts its changes to the statistics as JSON, and upkeep adds them to the rollups.
     `create table reprise_activity (id ${integer} primary key, lines text not null)`,
     `create table reprise_rollups (
       span ${integer} not null,
@@ -41,7 +43,8 @@ export function incidents({ integer, clustered, churning }: Dialect): string[] {
     )`,
     "insert into reprise_counters (name, next) values ('folds', 0)",
 
-    // ledger is JSON: the replay's lots, as far as its events have been folded in.
+    // ledger is JSON. It holds the replay's progress for each cause, apart from the events still in
+    // reprise_replay_events.
     "alter table reprise_replays add column control text not null default 'running'",
     'alter table reprise_replays add column canary integer not null default 0',
     "alter table reprise_replays add column filter text not null default '{}'",
@@ -61,7 +64,7 @@ export function incidents({ integer, clustered, churning }: Dialect): string[] {
       from reprise_entries where replay_id is not null`,
     'update reprise_replays set sending = 1',
 
-    // extras is JSON: what few jobs have, such as the trace that added them.
+    // extras is JSON. It holds the fields that few jobs have, such as the trace in which the job was added.
     'alter table reprise_jobs add column extras text',
 
     // The payloads that edits have replaced. Revision 0 is the original.
@@ -77,6 +80,6 @@ export function incidents({ integer, clustered, churning }: Dialect): string[] {
 
     `create table reprise_imports (job_id ${integer} primary key, origin text not null unique)`,
 
-    ...['reprise_activity', 'reprise_rollups', 'reprise_replay_events'].flatMap(churning),
+    ...['reprise_activity', 'reprise_rollups', 'reprise_replay_events'].flatMap(tuneForChurn),
   ];
 }

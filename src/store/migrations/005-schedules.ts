@@ -2,8 +2,9 @@ import type { Dialect } from '../driver.ts';
 
 export function schedules({ integer, clustered }: Dialect): string[] {
   return [
-    // terms is JSON. holder is the job whose turn it last was: while it has a live row, no other run may start.
-    // seen_at, here and for a channel, is when a server last said that its file has it.
+    // terms is JSON with the schedule's options. holder is the job of the current or latest run, and no other run may
+    // start while that job has a live row. ailing is 1 if the schedule has failed since its last success. seen_at, here
+    // and in reprise_channels, is the last heartbeat of a server that has the item in its configuration file.
     `create table reprise_schedules (
       name text primary key,
       version ${integer} not null,
@@ -22,7 +23,7 @@ export function schedules({ integer, clustered }: Dialect): string[] {
     )`,
     'create index reprise_schedules_due on reprise_schedules (retired, next_at)',
 
-    // A row without a job stands for skipped ticks. outcome outlasts the job, which may be pruned.
+    // A row without a job stands for skipped ticks. outcome is stored here because the job may be deleted later.
     `create table reprise_runs (
       schedule text not null,
       number ${integer} not null,

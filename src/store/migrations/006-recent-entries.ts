@@ -1,7 +1,9 @@
 import type { Dialect } from '../driver.ts';
 import { sqliteDialect } from '../sqlite/sqlite-dialect.ts';
 
-/** The last day's entries are counted in rollups from now on, so those that are here get their lines of activity. */
+/**
+ * From this version on, the last day's entries are counted in rollups. This adds the existing entries to those counts.
+ */
 export function recentEntries(dialect: Dialect): string[] {
   const queue = dialect === sqliteDialect ? 'json_quote(queue)' : 'cast(to_json(queue) as text)';
   return [

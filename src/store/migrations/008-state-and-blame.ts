@@ -7,7 +7,7 @@ export function stateAndBlame(): string[] {
     'alter table reprise_entries add column acted_version integer',
     'alter table reprise_entries add column undo_point text',
 
-    // How strongly a crash of the process that holds the job would point to this job.
+    // How much evidence a crash of the process that is running this job would be that this job caused it.
     'alter table reprise_live add column blame integer',
   ];
 }

@@ -23,20 +23,25 @@ export class CallersTransactions {
     this.#readOurs = readOurs;
   }
 
-  /** Calls on one client take turns: one that came between a failure and its rollback would spoil the transaction. */
+  /**
+   * Calls on one client run one at a time. A query sent between another call's failure and its rollback would fail too.
+   */
   async run(transaction: unknown, queries: readonly Query[]): Promise<Row[][]> {
     if (!('connection' in Object(transaction))) throw notATransaction();
     const client = transaction as PostgresClient;
-    const inTurn = async (): Promise<Row[][]> => {
+    const runNext = async (): Promise<Row[][]> => {
       if (!this.#checked.has(client)) await this.#check(client);
       return runInSavepoint(client, queries);
     };
-    const results = (this.#latest.get(client) ?? Promise.resolve()).then(inTurn, inTurn);
+    const results = (this.#latest.get(client) ?? Promise.resolve()).then(runNext, runNext);
     this.#latest.set(client, results);
     return results;
   }
 
-  /** Ids come from this instance's database, and would clash with those of any other. */
+  /**
+   * Checks that the client is connected to Reprise's database. Job ids are reserved there, and would clash with ids in
+   * any other.
+   */
   async #check(client: PostgresClient): Promise<void> {
     const [theirs] = await runInSavepoint(client, [this.#installation]).catch((error) => {
       if (sqlStateOf(error) === NO_TABLE) return [];
@@ -52,7 +57,10 @@ export class CallersTransactions {
   }
 }
 
-/** The savepoint keeps a failure from spoiling the caller's transaction, and proves that there is one. */
+/**
+ * Runs the queries in a savepoint, so that a failure does not abort the caller's transaction. Creating the savepoint
+ * also fails if the client has no open transaction.
+ */
 async function runInSavepoint(client: PostgresClient, queries: readonly Query[]): Promise<Row[][]> {
   try {
     return (await sendAll(client, [plain('savepoint reprise'), ...queries, plain('release reprise')])).slice(1);
@@ -63,7 +71,8 @@ async function runInSavepoint(client: PostgresClient, queries: readonly Query[])
     if (state !== FAILED_TRANSACTION)
       await sendAll(client, [plain('rollback to reprise'), plain('release reprise')]).catch(() => {});
     const explained = explainError(error);
-    // The caller's own handling knows the driver's errors, a serialization failure above all.
+    // Throw the original `pg` error, because the caller's code may need to recognise it, for example to retry after a
+    // serialization failure.
     throw explained instanceof Conflict ? explained : error;
   }
 }

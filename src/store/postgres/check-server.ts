@@ -24,6 +24,6 @@ export async function checkServer(client: PostgresClient): Promise<{ isDirect: b
         "Use one made with CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0.",
     );
   }
-  // A pooler greets its clients with a process id of its own making.
+  // A pooler reports a made-up process id when a client connects, so that id differs from the server's.
   return { isDirect: pid === (client as { processID?: number }).processID };
 }

@@ -3,22 +3,28 @@ import { type Mode, mayBeSlow } from '../driver.ts';
 import type { PostgresPool } from '../handles.ts';
 import { ConnectionQueue } from './connection-queue.ts';
 import { findPrimary } from './find-primary.ts';
+import { SelfClosingClient } from './self-closing-client.ts';
 import { splitHosts, withExplicitTls } from './server-urls.ts';
-import { TidyClient } from './tidy-client.ts';
 
 const QUICK_CONNECTIONS = 8;
 const SCAN_CONNECTIONS = 4;
-/** Of each kind, beside a caller's pool. */
+/**
+ * When the caller gives a pool, Reprise opens at most this many extra connections for quick work, and as many for
+ * scans.
+ */
 const SPARE_CONNECTIONS = 2;
 const CONNECT_TIMEOUT_MS = 5000;
 
 /** Where connections come from: pools of Reprise's own, or the caller's. */
 export class Connections {
-  /** For a connection outside any pool. Its URL follows the primary. */
+  /** The settings for a connection outside any pool. The URL is updated when another host becomes the primary. */
   readonly config: pg.ClientConfig;
   readonly #callers: pg.Pool | null;
   readonly #quick: pg.Pool;
-  /** Apart, so that slow searches cannot take the connections that adds and outcomes need. */
+  /**
+   * Scans have their own pool, so that slow searches cannot take the connections needed to add jobs and record
+   * outcomes.
+   */
   readonly #scans: pg.Pool;
   readonly #waiting = new Set<Promise<unknown>>();
   readonly #inUse = { quick: new Set<pg.PoolClient>(), slow: new Set<pg.PoolClient>() };
@@ -33,7 +39,7 @@ export class Connections {
   constructor(source: string | PostgresPool, onShortage: () => void) {
     this.#callers = typeof source === 'string' ? null : (source as pg.Pool);
     this.#urls = typeof source === 'string' ? splitHosts(source).map((url) => withExplicitTls(url, process.env)) : [];
-    // A pool hides its password from a spread.
+    // A pool's `password` option is not enumerable, so a spread does not copy it.
     const given = this.#callers ? { ...this.#callers.options, password: this.#callers.options.password } : null;
     this.config = {
       ...(given ?? { connectionString: this.#urls[0], fallback_application_name: 'reprise' }),
@@ -55,13 +61,13 @@ export class Connections {
   take(mode: Mode): Promise<pg.PoolClient> {
     const slow = mayBeSlow(mode);
     const take = (): Promise<pg.PoolClient> =>
-      this.#queue.isActive ? this.#queue.wait(slow) : this.#takeAsUsual(slow);
+      this.#queue.isActive ? this.#queue.wait(slow) : this.#takeFromUsualPool(slow);
     const taking = this.#urls.length > 1 ? this.#followPrimary().then(take) : take();
     const served = (): void => void this.#waiting.delete(taking);
     this.#waiting.add(taking);
     taking.then(served, () => {
       served();
-      this.#doubtPrimary();
+      this.#forgetPrimary();
     });
     return taking;
   }
@@ -69,18 +75,18 @@ export class Connections {
   release(client: pg.PoolClient, broken: boolean): void {
     this.#inUse.quick.delete(client);
     this.#inUse.slow.delete(client);
-    if (broken) this.#doubtPrimary();
+    if (broken) this.#forgetPrimary();
     client.release(broken);
   }
 
   /** Whether nobody but Reprise uses the connection. */
   owns(client: pg.PoolClient): boolean {
-    return client instanceof TidyClient;
+    return client instanceof SelfClosingClient;
   }
 
   /** The caller's pool stays open. */
   async close(): Promise<void> {
-    // A pool that is ending never serves those who wait for it.
+    // Wait for pending requests first, because a pool that is ending never answers them.
     await Promise.allSettled(this.#waiting);
     await Promise.all([this.#quick.end(), this.#scans.end()]);
   }
@@ -102,11 +108,11 @@ export class Connections {
     }
   }
 
-  #doubtPrimary(): void {
+  #forgetPrimary(): void {
     if (!this.#isSearching) this.#primary = null;
   }
 
-  async #takeAsUsual(slow: boolean): Promise<pg.PoolClient> {
+  async #takeFromUsualPool(slow: boolean): Promise<pg.PoolClient> {
     try {
       const client = await this.#takeFrom(this.#usualPool(slow), slow);
       if (!slow || !this.#queue.isActive) return client;
@@ -118,7 +124,10 @@ export class Connections {
     return this.#queue.wait(slow);
   }
 
-  /** When the caller's pool is full, its holders may be waiting for Reprise, so a spare connection steps in. */
+  /**
+   * Chooses the pool to take a connection from. If the caller's pool is full, one of Reprise's own is used, because the
+   * code that holds the caller's connections may itself be waiting for Reprise.
+   */
   #usualPool(slow: boolean): pg.Pool {
     const pool = this.#callers;
     const hasRoom = pool && !pool.ending && pool.options.max - pool.totalCount + pool.idleCount > pool.waitingCount;
@@ -133,9 +142,9 @@ export class Connections {
   }
 
   #openPool(max: number): pg.Pool {
-    const pool = new pg.Pool({ Client: TidyClient, ...this.config, min: 0, max, allowExitOnIdle: true });
+    const pool = new pg.Pool({ Client: SelfClosingClient, ...this.config, min: 0, max, allowExitOnIdle: true });
     // The pool itself drops an idle connection that breaks.
-    return pool.on('error', () => this.#doubtPrimary());
+    return pool.on('error', () => this.#forgetPrimary());
   }
 }
 

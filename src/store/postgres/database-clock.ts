@@ -1,6 +1,6 @@
 /**
- * The database's clock, followed from this process. It runs on the monotonic clock, so the host's own time, right
- * or wrong, plays no part, and every transaction corrects it.
+ * An estimate of the database's clock. It is this process's monotonic clock plus an offset, which each transaction
+ * corrects. So a wrong clock on this host has no effect after the first transaction.
  */
 export class DatabaseClock {
   #offset: number | null = null;

@@ -18,8 +18,11 @@ const INTERNAL_ERROR = 'XX000';
 /** Wrong credentials, no such database, or a missing privilege. */
 const REFUSED = /^(28|3D|42501)/;
 
-/** The connection, resources, a shutdown or a timeout, a system fault, a deadlock, or a standby. */
-const PASSING = /^(08|53|57|58|40|25006|25P03)/;
+/**
+ * Errors that may be temporary: a lost connection, a lack of resources, a shutdown, a timeout, a system fault, a
+ * deadlock, or a write to a standby.
+ */
+const TEMPORARY = /^(08|53|57|58|40|25006|25P03)/;
 
 /** Whether a new connection was refused because the server, the database, the role or PgBouncer allows no more. */
 export function isConnectionLimit(error: unknown): boolean {
@@ -29,7 +32,8 @@ export function isConnectionLimit(error: unknown): boolean {
 }
 
 function isDiskFull(state: string | null, message: string): boolean {
-  // The code also stands for a lack of shared memory, and a quota has no code of its own.
+  // PostgreSQL also uses the "disk full" code when shared memory runs out, and it reports an exceeded quota as an
+  // internal error.
   if (state === DISK_FULL) return !message.includes('shared memory');
   return state === INTERNAL_ERROR && /quota exceeded/i.test(message);
 }
@@ -51,8 +55,8 @@ export function explainError(error: unknown): unknown {
     return new RepriseError('cannot_open', `PostgreSQL refused Reprise: ${message}.${advice}`);
   }
   if (state === LOCK_TIMEOUT) return new LockTimeout(`The database is unavailable: ${message}.`);
-  if (state === null || PASSING.test(state))
+  if (state === null || TEMPORARY.test(state))
     return new RepriseError('unavailable', `The database is unavailable: ${message}.`);
-  // The original's detail may quote a payload.
+  // Make a new error, because the `detail` field of the original may contain a payload.
   return Object.assign(new Error(message), { code: state });
 }

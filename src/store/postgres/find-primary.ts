@@ -2,14 +2,18 @@ import type pg from 'pg';
 import { readThrown } from '../../core/jobs/read-thrown.ts';
 import { hasCode, RepriseError } from '../../core/reprise-error.ts';
 import { explainError, isConnectionLimit } from './explain-error.ts';
-import { TidyClient } from './tidy-client.ts';
+import { SelfClosingClient } from './self-closing-client.ts';
 
 const READ_ONLY = new Error('it is read-only');
 
 /** The first of the URLs whose server accepts writes. All are asked at once, so that silent ones cost only one timeout. */
 export async function findPrimary(urls: readonly string[], config: pg.ClientConfig): Promise<string> {
   const servers = urls.map((url) => {
-    const client = new TidyClient({ ...config, connectionString: url, query_timeout: config.connectionTimeoutMillis });
+    const client = new SelfClosingClient({
+      ...config,
+      connectionString: url,
+      query_timeout: config.connectionTimeoutMillis,
+    });
     return { url, client, problem: findProblem(client) };
   });
   try {

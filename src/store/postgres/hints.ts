@@ -7,7 +7,10 @@ const PING_TIMEOUT_MS = 5000;
 const LONGEST_BACKOFF_MS = 10_000;
 const BEHIND_POOLER_MS = 600_000;
 
-/** Listens for hints that a queue has work. Polling finds that work anyway, so no fault here is worth reporting. */
+/**
+ * Listens for hints, which are PostgreSQL notifications that a queue has work. Errors are not reported, because polling
+ * finds the work anyway.
+ */
 export class HintListener {
   readonly #config: pg.ClientConfig;
   readonly #channel: string;
@@ -38,7 +41,10 @@ export class HintListener {
     if (this.listening) this.#drop();
   }
 
-  /** Listening again doubles as the ping that finds a connection gone silent. */
+  /**
+   * Runs LISTEN, and returns the delay before the next run. Repeating it also detects a connection that has stopped
+   * answering.
+   */
   async #round(): Promise<number> {
     try {
       const client = this.#client ?? (await this.#connect());
@@ -53,7 +59,10 @@ export class HintListener {
     }
   }
 
-  /** Null behind a pooler, where LISTEN would stay on a connection that goes on to serve other clients. */
+  /**
+   * Connects, or returns null behind a pooler. There, LISTEN would stay active on a server connection that other
+   * clients use next.
+   */
   async #connect(): Promise<pg.Client | null> {
     const client = new pg.Client({ ...this.#config, query_timeout: PING_TIMEOUT_MS });
     this.#client = client;
@@ -65,17 +74,20 @@ export class HintListener {
   }
 
   #drop(): void {
-    // A polite goodbye would wait for an answer.
+    // Destroy the socket, because `end()` would wait for a server that may not answer.
     this.#client?.connection.stream.destroy();
     this.#client = null;
     this.listening = false;
   }
 }
 
-/** The least time between two rounds of hints, so that a busy producer pays next to nothing for them. */
+/** The shortest time between two batches of hints. It keeps their cost low for a process that adds many jobs. */
 const HINT_GAP_MS = 10;
 
-/** Sends hints apart from the writes they tell of: a NOTIFY makes its transaction queue for a lock at commit. */
+/**
+ * Sends hints in transactions of their own. A NOTIFY inside a write would make that write wait for a global lock when
+ * it commits.
+ */
 export class HintSender {
   readonly #send: (payloads: string[]) => Promise<unknown>;
   readonly #waiting = new Set<string>();

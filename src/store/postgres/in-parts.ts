@@ -1,6 +1,9 @@
 import { inputLength, type Row, type Statement } from '../statement.ts';
 
-/** Both sides copy an array several times, which is far slower once it outgrows the memory that they reuse. */
+/**
+ * The most text in one part. The client and the server each copy an array several times, and that gets much slower for
+ * larger arrays.
+ */
 const PART_CHARACTERS = 8 * 1024 * 1024;
 
 /** Runs statements with any large input cut into parts, and gives the rows of each statement whole. */

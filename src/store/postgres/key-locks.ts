@@ -2,7 +2,7 @@ import sql, { raw } from 'sql-template-tag';
 import type { KeyLocks } from '../driver.ts';
 import { equalsInput } from '../lookups.ts';
 
-/** Long enough for another batch with the same key to commit, as a rule. */
+/** This is usually long enough for another batch with the same key to commit. */
 const BATCH_WAIT_MS = 25;
 
 /**

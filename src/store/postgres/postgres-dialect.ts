@@ -12,8 +12,8 @@ export function postgresDialect(schema: string): Dialect {
     rowPlace: 'ctid',
     keyLocks,
 
-    // An index scan over a list of lanes does not come out in order, so each lane gets a scan of its own. A lane is
-    // read, and its rows are locked, only if those before it fell short.
+    // An index scan over several lanes does not return its rows in order, so each lane has its own scan. A lane is
+    // read, and its rows are locked, only if the earlier lanes had fewer jobs than the limit.
     dueJobs(due, lanes, limit) {
       const ofLane = (lane: number) => sql`
         select * from (
@@ -45,8 +45,9 @@ export function postgresDialect(schema: string): Dialect {
       end $$`),
     ],
 
-    // Vacuum by the number of dead rows, however large the backlog, and never wait for the lock that truncation takes.
-    churning: (table) => [
+    // Vacuum after a fixed number of dead rows, however large the table is. Do not truncate, because that needs an
+    // exclusive lock.
+    tuneForChurn: (table) => [
       `alter table ${table} set (
         autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0,
         autovacuum_analyze_scale_factor = 0.05, vacuum_truncate = false, vacuum_index_cleanup = on

@@ -21,7 +21,10 @@ const DEADLOCK_TRIES = 5;
 export function postgresDriver(source: string | PostgresPool, schema: string, now?: () => number): Driver {
   const connections = new Connections(source, () => listener?.giveUpConnection());
   const clock = new DatabaseClock();
-  /** Marks this driver's own hints, which its process has acted on already. */
+  /**
+   * A prefix for the hints that this driver sends. It ignores those hints, because its process already knows about the
+   * work.
+   */
   const origin = `${crypto.randomUUID()} `;
   const notify = (queues: readonly string[], from: string): Query => ({
     text: 'select pg_notify($1, hint) from unnest($2::text[]) as hint',

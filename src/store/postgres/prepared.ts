@@ -12,12 +12,15 @@ export function allowPreparing(connection: Connection): void {
   prepared.set(connection, new Map());
 }
 
-/** After an error, the server has skipped whatever was sent behind it. */
+/**
+ * Forgets a connection's prepared statements after an error. The server skips all messages after the failed one, so
+ * some were never prepared.
+ */
 export function forgetPrepared(connection: Connection): void {
   prepared.get(connection)?.clear();
 }
 
-/** Has the server parse a query, unless it has it already, and gives the statement's name. */
+/** Asks the server to parse a query, unless it is already prepared on this connection. Returns the statement's name. */
 export function prepare(connection: Connection, { text, reusable }: Query): string {
   const names = reusable ? prepared.get(connection) : undefined;
   const known = names?.get(text);

@@ -15,8 +15,9 @@ export function splitHosts(url: string): string[] {
 }
 
 /**
- * Says outright how the server's certificate is verified. Left to itself, `pg` prints a warning about most values of
- * `sslmode`, plans to stop verifying for them, and knows neither `PGSSLROOTCERT` nor `sslrootcert=system`.
+ * Adds parameters that state exactly how the server's certificate is verified. Without them, `pg` prints a warning for
+ * most values of `sslmode`, will stop verifying for those values in a future version, and supports neither
+ * `PGSSLROOTCERT` nor `sslrootcert=system`.
  */
 export function withExplicitTls(url: string, environment: NodeJS.ProcessEnv): string {
   const parameters = parametersOf(url);

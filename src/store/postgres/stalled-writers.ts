@@ -8,12 +8,18 @@ const LOCK_CLASS = 0x72707273;
 
 const SWEEP_MS = 5000;
 
-/** Shows other sessions that this write is Reprise's, and how long it may take. A shared lock keeps nobody waiting. */
+/**
+ * Takes an advisory lock whose keys show other sessions that this write is Reprise's, and what its timeout is. The lock
+ * is shared, so it blocks nobody.
+ */
 export function announceTimeout(timeoutMs: string): string {
   return `pg_advisory_xact_lock_shared(${LOCK_CLASS}, ${timeoutMs}::int)`;
 }
 
-/** Past its timeout, the client has given the write up, and has never acknowledged it. */
+/**
+ * Ends the sessions whose write is past its timeout. That is safe, because the client has given up and never reported
+ * success.
+ */
 const END_STALLED = plain(`
   select pg_terminate_backend(a.pid) from pg_stat_activity a
   where a.usename = session_user and a.datname = current_database() and a.wait_event = 'ClientRead'
@@ -31,7 +37,7 @@ export function stalledWriterSweep(run: (query: Query) => Promise<unknown>): () 
   return () => {
     if (performance.now() < nextAt) return;
     nextAt = Infinity;
-    // An outage is reported by the queries that matter.
+    // Errors are ignored here, because the ordinary queries report an outage.
     run(END_STALLED).then(again, again);
   };
 }

@@ -10,7 +10,7 @@ import { sendAll } from './send-all.ts';
 import { announceTimeout } from './stalled-writers.ts';
 import { plain, type Query } from './translate.ts';
 
-/** How long a database may stay silent before it is taken to be away. */
+/** How long to wait for an answer before the database is treated as unavailable. */
 const TIMEOUTS_MS: Record<Mode, number> = {
   write: 10_000,
   read: 10_000,
@@ -19,12 +19,15 @@ const TIMEOUTS_MS: Record<Mode, number> = {
   migrate: 86_400_000,
 };
 
-/** Large payloads get more time: a millisecond for each of these. */
+/** The timeout grows by one millisecond for each this many bytes of parameters. */
 const BYTES_PER_MS = 1000;
 
 const setLocally = (name: string, value: string): string => `set_config('${name}', ${value}, true)`;
 
-/** Writes and quick reads only ever look rows up by key. A plain index scan also marks dead entries for the next. */
+/**
+ * Settings that allow only plain index scans, because writes and quick reads always find rows by key. A plain index
+ * scan also marks the index entries of deleted rows, so that later scans skip them.
+ */
 const LOOKUPS_ONLY = ['enable_seqscan', 'enable_bitmapscan', 'enable_indexonlyscan'].map((name) =>
   setLocally(name, "'off'"),
 );
@@ -64,7 +67,7 @@ const COMMIT: Query = { ...plain('commit'), reusable: true };
 
 const READ_ONLY = '25006';
 
-/** The connections whose server has been found fit. */
+/** The connections that have passed `checkServer`. */
 const checked = new WeakSet<pg.PoolClient>();
 
 /** Runs queries as one transaction, in one round trip. Its settings are local to it, so any pooler will do. */
@@ -119,7 +122,8 @@ function watchForSilence(client: pg.PoolClient, timeoutMs: number): () => void {
   client.on('error', ignore);
   const cut = (): void =>
     void client.connection.stream.destroy(new Error(`no answer in ${Math.round(timeoutMs / 1000)} seconds`));
-  // After a freeze the timer is overdue while the answer waits in the socket, so that gets a moment to be read.
+  // If this process was frozen, the timer fires while the answer is still unread in the socket. Allow 100 ms to read
+  // it.
   let timer = setTimeout(() => {
     timer = setTimeout(cut, 100);
   }, timeoutMs);

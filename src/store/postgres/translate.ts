@@ -5,7 +5,7 @@ import { binaryArray } from './binary-array.ts';
 import { postgresSyntax } from './postgres-syntax.ts';
 import { qualifyNames } from './qualify-names.ts';
 
-/** A statement as PostgreSQL is sent it. */
+/** A statement in the form that is sent to PostgreSQL. */
 export interface Query {
   readonly text: string;
   readonly values: readonly (string | Buffer | null)[];
@@ -15,7 +15,10 @@ export interface Query {
 
 export const plain = (text: string): Query => ({ text, values: [] });
 
-/** Part of the error by which the server itself rolls back a write that missed a row. */
+/**
+ * A `mustMatch` statement that misses a row makes the server raise an error containing this text, which rolls the write
+ * back.
+ */
 export const CONFLICT = 'rows still match, so Reprise will read them again';
 
 const TYPES: Record<Column['type'], string> = { integer: 'int8', real: 'float8', text: 'text' };

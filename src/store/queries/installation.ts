@@ -6,7 +6,10 @@ import type { Store } from '../store.ts';
 /** The setting that marks a database into which a copy has begun and not finished. */
 export const COPY_MARK = 'copy';
 
-/** A random name for this database, made at its first use. It keeps delivery ids apart from any other's. */
+/**
+ * A random id for this database, created at its first use. It makes delivery ids differ from those of any other
+ * installation.
+ */
 export async function readInstallationId(store: Store): Promise<string> {
   if ((await store.rows({ sql: sql`select 1 from reprise_settings where name = ${COPY_MARK}` })).length > 0) {
     throw new RepriseError('cannot_open', 'A copy into this database has not finished. Run "reprise db copy" again.');

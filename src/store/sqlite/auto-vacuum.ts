@@ -6,7 +6,7 @@ import Database from 'better-sqlite3';
 const NONE = 0;
 const INCREMENTAL = 2;
 
-/** The most data for which a file is rewritten at start-up, which that delays by a few seconds. */
+/** A file is rewritten at start-up only if it holds at most this much data, which takes a few seconds. */
 const START_UP_BYTES = 256 * 1024 * 1024;
 
 /** The bytes of a file's pages that hold data, and of those that are free. */
@@ -25,7 +25,10 @@ export function askForIncremental(database: Database.Database): void {
   database.pragma(`auto_vacuum = ${INCREMENTAL}`);
 }
 
-/** Whether the mode is off, and is Reprise's to change. A file with other tables is an application's, however it was opened. */
+/**
+ * Whether `auto_vacuum` is off and Reprise may turn it on. A file with other tables belongs to an application, and is
+ * never changed.
+ */
 export function isConvertible(database: Database.Database): boolean {
   if (database.pragma('auto_vacuum', { simple: true }) !== NONE) return false;
   const others = `select 1 from sqlite_master where tbl_name not glob 'reprise_*' and tbl_name not glob 'sqlite_*'`;

@@ -39,7 +39,7 @@ export class Connection {
     }
   }
 
-  /** Null when the lock is taken, and it is not yet time to give up. */
+  /** Returns null if another process holds the lock and the deadline has not passed, so that the caller tries again. */
   #tryOnce(requests: readonly Request[], deadline: number): Reply[] | null {
     const writes = requests.some(({ mode }) => mode === 'write' || mode === 'migrate');
     try {
@@ -54,7 +54,8 @@ export class Connection {
       const fault = faultOf(error);
       const busy = fault.code.startsWith('SQLITE_BUSY');
       if (busy && performance.now() < deadline) return null;
-      // One request's fault must not fail the others, unless it is the lock that they would all wait for again.
+      // Run each request separately, so that one request's error does not fail the others. After a lock timeout all
+      // fail together, because each would wait for the same lock again.
       if (requests.length === 1 || busy) return requests.map(() => ({ fault }));
       return requests.flatMap((request) => this.answer([request], deadline));
     }

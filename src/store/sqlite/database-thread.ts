@@ -51,7 +51,7 @@ export class DatabaseThread implements Channel {
   }
 
   #start(): Worker {
-    // The host's own flags, such as a loader or --input-type, are no business of this thread.
+    // Do not pass the process's Node flags, such as a loader or --input-type, to the thread.
     const worker = new Worker(this.#program, {
       workerData: this.#file,
       execArgv: [],

@@ -38,7 +38,8 @@ function connect({ path, shared }: SqliteFile): Database.Database {
     database.pragma('cache_size = -65536');
     database.pragma('temp_store = memory');
     database.pragma(`journal_size_limit = ${WAL_BYTES}`);
-    // SQLite's own waits grow to 100 ms, in which a busy process takes the lock many times. The connection asks again.
+    // Use a short timeout, and let `Connection` retry. SQLite's own retries are up to 100 ms apart, and a busy process
+    // could take the lock again and again during such a pause.
     database.pragma('busy_timeout = 2');
     return database;
   } catch (error) {

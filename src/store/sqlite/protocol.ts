@@ -33,7 +33,7 @@ export const RECLAIM = 'reclaim';
 /** What a database thread is sent. A null asks it to close its connection and end. */
 export type Message = Request | typeof RECLAIM | null;
 
-/** Rows as the first of them, and the columns in which the others differ from it. */
+/** Rows in a compact form: the whole first row, and all the values of each column that is not the same in every row. */
 export interface PackedRows {
   readonly length: number;
   readonly first: Row;

@@ -2,7 +2,7 @@ import type { Database } from 'better-sqlite3';
 import { convert, isConvertible, isIncremental, measureSpace } from './auto-vacuum.ts';
 import { faultOf } from './connection.ts';
 
-/** Less free space than this is left for new jobs, which fill it faster than they would grow the file again. */
+/** Free space below these limits is kept, because new jobs can reuse free pages faster than they can grow the file. */
 const LEAST_FREE_BYTES = 4 * 1024 * 1024;
 const LEAST_FREE_SHARE = 0.25;
 
@@ -37,7 +37,8 @@ export class SpaceReclaimer {
       this.#movePages();
       return true;
     } catch (error) {
-      // Another process is writing, and goes first. If the disk is full, the next write that matters will say so.
+      // Skip this step if another process holds the lock, and pause after a disk error. Neither is reported here,
+      // because the next ordinary write reports a full disk.
       const { code } = faultOf(error);
       if (/^SQLITE_(FULL|IOERR)/.test(code)) this.#pausedUntil = performance.now() + AFTER_DISK_ERROR_MS;
       else if (!code.startsWith('SQLITE_BUSY')) throw error;
@@ -45,7 +46,7 @@ export class SpaceReclaimer {
     }
   }
 
-  /** Says whether there is enough to give back, and the file is able to. */
+  /** Starts reclaiming, and returns true, if there is enough free space and the file supports incremental vacuum. */
   #begin(): boolean {
     const database = this.#database;
     const { used, free } = measureSpace(database);
@@ -72,7 +73,8 @@ export class SpaceReclaimer {
 
   /** The file gets shorter only at a complete checkpoint. If a reader is in the way, a later step tries again. */
   #truncate(): void {
-    // The first kind keeps no writer waiting, and leaves little for the second, which also empties the WAL.
+    // A passive checkpoint blocks no writer and does most of the work. The truncating checkpoint then finishes quickly,
+    // and empties the WAL.
     this.#database.pragma('wal_checkpoint(passive)');
     if (this.#database.pragma('wal_checkpoint(truncate)', { simple: true }) === 0) this.#stage = 'idle';
   }

@@ -16,5 +16,5 @@ export const sqliteDialect: Dialect = {
   deleteInput: (table, columns) => raw(`delete from ${table} where (${columns}) in (select ${columns} from input)`),
   hasTable: (name) => sql`select 1 from sqlite_master where name = ${name}`,
   beforeMigration: [],
-  churning: () => [],
+  tuneForChurn: () => [],
 };

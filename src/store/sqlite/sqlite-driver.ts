@@ -11,7 +11,10 @@ import { CONFLICT, packStatement, RECLAIM, type SqliteFault, unpackRows } from '
 import { sqliteDialect } from './sqlite-dialect.ts';
 import { findThreadProgram } from './thread-program.ts';
 
-/** A writer that is busy for more than this share of the time gives space back only once in each round of upkeep. */
+/**
+ * If the writer thread is busy for more than this fraction of the time, only one step of reclaiming space runs in each
+ * round of upkeep.
+ */
 const HIGH_LOAD = 0.4;
 
 /** A driver for a SQLite file, for `:memory:`, or for the file that an application has open. */
@@ -78,7 +81,8 @@ function openInMemory(): ReturnType<typeof openDatabase> {
   try {
     return openDatabase({ path: IN_MEMORY, shared: false });
   } catch (error) {
-    // In a bundle, which lacks SQLite's native module too, this throws the error that says what to do.
+    // The likely cause is a bundle without SQLite's native module. In that case this call throws an error that explains
+    // the fix.
     findThreadProgram();
     throw error;
   }

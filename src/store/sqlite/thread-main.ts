@@ -42,7 +42,7 @@ port.on('message', (first: Message) => {
   let next: Message | undefined = first;
   while (next && next !== RECLAIM) {
     requests.push(next);
-    // Each scan gets its own snapshot and its own reply, as the one behind it may be slow.
+    // A scan is not batched with the next request, because that request may be slow and would delay the scan's reply.
     next = mayBeSlow(next.mode) ? undefined : receiveMessageOnPort(port)?.message;
   }
   if (requests.length > 0) reply(requests.length, ({ connection }) => connection.answer(requests));

@@ -18,5 +18,8 @@ export function findThreadProgram(): string {
   }
 }
 
-/** Never called. Tools that copy only the files that a server imports, as for Next.js's standalone output, follow it. */
+/**
+ * This is never called. Its import makes tools that copy only imported files, such as Next.js's standalone output,
+ * include the thread's program.
+ */
 export const importThreadProgram = (): Promise<unknown> => import('./thread-main.ts');

@@ -1,21 +1,29 @@
 import { statSync } from 'node:fs';
 import type { Database } from 'better-sqlite3';
 
-/** The size that the WAL is cut back to, and beyond which it is made to start over. */
+/** A WAL that grows beyond this size is restarted from its beginning, and its file is truncated to this size. */
 export const WAL_BYTES: number = 32 * 1024 * 1024;
 
 const CHECK_MS = 20;
 
-/** How long writers may be kept waiting while readers finish, and how long they are left alone if that was in vain. */
-const PATIENCE_MS = 1000;
-const PEACE_MS = 4000;
+/**
+ * How long writers may be blocked while a restart waits for readers, and how long to pause after a restart has failed.
+ */
+const READER_WAIT_MS = 1000;
+const PAUSE_AFTER_FAILURE_MS = 4000;
 
-/** SQLite waits for a reader's slot, which that reader's next snapshot may take again. A new try looks afresh. */
+/**
+ * The length of one try. SQLite waits for a reader's lock slot, and that reader's next transaction may take the same
+ * slot again. A new try checks again which readers are really in the way.
+ */
 const TRY_MS = 20;
 
 interface Checkpoint {
   readonly busy: number;
-  /** How far the oldest reader let it get, or -1 if another process was making one. */
+  /**
+   * The number of WAL frames that have been copied to the file, which the oldest reader limits. It is -1 if another
+   * process was checkpointing.
+   */
   readonly checkpointed: number;
 }
 
@@ -26,7 +34,7 @@ interface Checkpoint {
 export class WalGuard {
   readonly #database: Database;
   #nextCheckAt = 0;
-  /** Where a reader that outlasted the latest wait holds the WAL. */
+  /** The frame at which a long reader blocked the last restart, or null. */
   #heldAt: number | null = null;
 
   constructor(database: Database) {
@@ -45,21 +53,22 @@ export class WalGuard {
     const database = this.#database;
     const usual = database.pragma('busy_timeout', { simple: true });
     try {
-      // This kind keeps nobody waiting. A reader that is still there, such as a backup, is not waited for twice.
+      // A passive checkpoint blocks nobody. If it stops at the same frame as before, the same long reader (such as a
+      // backup) is still there, so do not wait for it again.
       if (this.#checkpoint('passive').checkpointed === this.#heldAt) return CHECK_MS;
       database.pragma(`busy_timeout = ${TRY_MS}`);
-      const deadline = performance.now() + PATIENCE_MS;
+      const deadline = performance.now() + READER_WAIT_MS;
       for (;;) {
         const { busy, checkpointed } = this.#checkpoint('restart');
         if (!busy) this.#heldAt = null;
         if (!busy || checkpointed < 0) return CHECK_MS;
         if (performance.now() < deadline) continue;
         this.#heldAt = checkpointed;
-        return PEACE_MS;
+        return PAUSE_AFTER_FAILURE_MS;
       }
     } catch {
       // On a full disk, the next write will say so.
-      return PEACE_MS;
+      return PAUSE_AFTER_FAILURE_MS;
     } finally {
       database.pragma(`busy_timeout = ${usual}`);
     }

@@ -8,7 +8,7 @@ import { openSource } from './open-source.ts';
 
 /** Writes a consistent copy of a SQLite file that may be in use. The copy appears whole or not at all. */
 export function backUp(from: string, to: string): void {
-  // A WAL left beside that name would be played into the copy when it is opened.
+  // A leftover WAL file with that name would be applied to the copy when the copy is opened.
   const taken = [to, `${to}-wal`].find(existsSync);
   if (taken)
     throw new RepriseError('invalid_input', `${taken} exists already. Choose another name, or delete it first.`);
@@ -26,7 +26,7 @@ export function backUp(from: string, to: string): void {
     if (process.platform !== 'win32') sync(dirname(to), 'r');
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    // Before the partial copy is removed, which frees its space.
+    // Check for a full disk before deleting the partial copy, because deleting it frees space.
     const reason = isDiskFull(code, to) ? 'its disk is full' : message;
     rmSync(partial, { force: true });
     throw new RepriseError(

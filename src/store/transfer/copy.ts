@@ -12,7 +12,7 @@ import { openSource } from './open-source.ts';
 const PAGE_ROWS = 5000;
 const PAGE_CHARACTERS = 8 * 1024 * 1024;
 
-/** The target has its own migrations, and nobody is at work in a stopped installation. */
+/** These tables are not copied. The target records its own migrations, and a stopped installation has no workers. */
 const LEFT_BEHIND = ['reprise_migrations', 'reprise_workers'];
 
 /** A target with a row in any of these has been used. Merely starting a server on it fills only the others. */
@@ -85,7 +85,7 @@ async function clearTarget(target: Store, tables: readonly string[]): Promise<vo
       'The target already holds a Reprise installation. Copy into another database or schema.',
     );
   }
-  // It would run jobs that are half copied, and hand out ids that the copy holds.
+  // A process running on the target would run half-copied jobs, and give out ids that the copied rows already use.
   const [worker] = await readLiveWorkers(target);
   if (worker) {
     throw new RepriseError(

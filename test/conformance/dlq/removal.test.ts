@@ -9,7 +9,7 @@ import { addEntries, EVERY_SITUATION, jobIn, jobsInEverySituation, watchRuns } f
 
 const MIGRATIONS = new URL('../../../src/store/migrations/', import.meta.url);
 
-/** These describe the installation, its charts and what its operators did. Any other is taken to be about jobs. */
+/** These describe the installation, its charts and what its operators did. Every other table counts as job data. */
 const NOT_ABOUT_JOBS = [
   'counters',
   'settings',
@@ -169,7 +169,7 @@ describeEachStore('Retention', (store) => {
     await dlq.replay(id);
     await reprise.advance(HOUR - 1);
     expect(await dlq.get(id)).toMatchObject({ status: 'resolved' });
-    // It looks again within a hundredth of the retention.
+    // Pruning runs again within a hundredth of the retention time.
     await reprise.advance(HOUR / 100);
     await reprise.drain();
     expect(await tablesInUse(instance)).toEqual([]);

@@ -84,7 +84,7 @@ describeEachStore('The pace of a bulk replay', (store) => {
     await dlq.discardMany(ids.slice(1, 2));
     await dlq.removeMany(ids.slice(2, 3));
     await reprise.advance('1m');
-    // The first claim is of 20, and has room for the one entry that has been let go.
+    // The first claim is of 20, and has room for the one entry that has been released.
     expect(idsOf(runs)).toEqual([...idsOf(live).toSpliced(19, 0, ids[0]), ids[3]]);
   });
 

@@ -9,7 +9,10 @@ const ALL_ACTORS = sql`
     select (select min(a.actor) from reprise_audit a where a.actor > actors.actor) from actors where actor is not null
   ) select actor from actors where actor is not null`;
 
-/** The actor of exactly this name or, if there is none, those that have it in another case, or with a prefix or host. */
+/**
+ * Finds the actor with exactly this name. If there is none, it finds the actors that match when letter case, a `user:`
+ * or `token:` prefix, and an `@host` suffix are ignored.
+ */
 export async function actorsNamed(store: Store, name: string): Promise<string[]> {
   const actors = (await store.rows<{ actor: string }>({ sql: ALL_ACTORS })).map(({ actor }) => actor);
   if (actors.includes(name)) return [name];
@@ -17,7 +20,9 @@ export async function actorsNamed(store: Store, name: string): Promise<string[]>
   return actors.filter((actor) => namesOf(actor.toLowerCase()).includes(wanted));
 }
 
-/** The CLI at a database acts as `user:NAME@HOST`. */
+/**
+ * The names by which an actor can be searched. The CLI, when it opens a database directly, acts as `user:NAME@HOST`.
+ */
 function namesOf(actor: string): string[] {
   const name = actor.replace(/^(?:user|token):/, '');
   return [actor, name, name.replace(/@[^@]*$/, '')];

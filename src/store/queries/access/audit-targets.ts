@@ -3,10 +3,11 @@ import { parseId } from '../../../core/id.ts';
 import { inputOf, insertInput, integer, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
-// A record's own targets are indexed by a trigger. A bulk action's record does not list its jobs, whose ids mostly
-// lie close together, so those are kept as one bit each, in blocks.
+// A trigger indexes the targets that an audit record lists. The record of a bulk action does not list its jobs, because
+// there may be very many. Their ids are mostly close together, so they are stored as bitmaps, each covering a block of
+// consecutive ids.
 
-/** Stored data depends on it. */
+/** The number of job ids in one block. Stored data depends on this number, so it must not change. */
 const BLOCK_JOBS = 48;
 const BLOCK = raw(String(BLOCK_JOBS));
 
@@ -33,7 +34,7 @@ export function recordsAbout(store: Store, target: string): Sql {
     : recordsAboutJob(sql`cast(${jobId} as ${raw(store.dialect.integer)})`);
 }
 
-/** The same for the job whose id is the expression `id`. */
+/** Selects the `audit_id` of each record about the job whose id is the SQL expression `id`. */
 export function recordsAboutJob(id: Sql): Sql {
   // As a subquery, the name is made once, and not again for each row of a table small enough to be read whole.
   return sql`

@@ -24,13 +24,13 @@ export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outco
 export async function auditStatement(store: Store, record: AuditRecord): Promise<Statement> {
   const { actor, action, outcome, count, filter, targets = [], message } = record;
   const id = record.id ?? (await store.otherIds.take());
-  const said = message === undefined ? null : cleanText(message, LIMITS.messageLength);
+  const cleanMessage = message === undefined ? null : cleanText(message, LIMITS.messageLength);
   return {
     name: 'insertAuditRecord',
     sql: sql`
       insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message)
       values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
-        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${said})`,
+        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${cleanMessage})`,
   };
 }
 
@@ -39,20 +39,23 @@ export async function writeAudit(store: Store, record: AuditRecord): Promise<voi
   await store.write([await auditStatement(store, record)]);
 }
 
-/** How many records of one kind may be written. They are counted beside the tries at passwords. */
+/** A limit on how many audit records of one kind are written. The count is kept in `reprise_password_tries`. */
 interface AuditQuota {
   readonly bucket: string;
   readonly most: number;
   readonly endsAt: number;
   /** Added to the message of the last record. */
-  readonly lastWords: string;
+  readonly finalNote: string;
 }
 
-/** Records a call, unless its ration is used up. It is one write either way, so its time does not tell which. */
+/**
+ * Records a call, unless its quota is used up. Both cases make one write, so the response time does not reveal which
+ * happened.
+ */
 export async function writeAuditWithinQuota(
   store: Store,
   { actor, action, outcome, count, targets, message }: Required<Omit<AuditRecord, 'id' | 'filter'>>,
-  { bucket, most, endsAt, lastWords }: AuditQuota,
+  { bucket, most, endsAt, finalNote }: AuditQuota,
 ): Promise<void> {
   const take = sql`
     insert into reprise_password_tries as t (bucket, tries, ends_at) values (${bucket}, 1, ${endsAt})
@@ -60,7 +63,7 @@ export async function writeAuditWithinQuota(
   const record = sql`
     insert into reprise_audit (id, at, actor, action, outcome, count, targets, message)
     select ${await store.otherIds.take()}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
-      ${JSON.stringify(targets)}, case when tries = ${most} then ${message + lastWords} else ${message} end
+      ${JSON.stringify(targets)}, case when tries = ${most} then ${message + finalNote} else ${message} end
     from reprise_password_tries where bucket = ${bucket} and tries <= ${most}`;
   await store.write([{ sql: take }, { name: 'insertAuditRecord', sql: record }]);
 }

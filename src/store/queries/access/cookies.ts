@@ -14,10 +14,13 @@ export async function readCookieUser(store: Store, kind: CookieKind, hash: strin
   return (await store.rows(selectUsers(sql`where id = (${owner})`)))[0];
 }
 
-/** The kind that a session's row takes when a new password ends it. It signs nobody in, and only tells why. */
+/**
+ * The kind that a session's row gets when a password change ends the session. The row is kept only to tell the user why
+ * they were signed out.
+ */
 const PASSWORD_CHANGED = 'password_changed';
 
-/** Why a session cookie that signs nobody in does not. */
+/** The reason why a session cookie is no longer valid. */
 export async function readSessionEnd(store: Store, hash: string): Promise<SessionEnd> {
   const [row] = await store.rows<{ kind: string }>({ sql: sql`select kind from reprise_cookies where hash = ${hash}` });
   if (row?.kind === PASSWORD_CHANGED) return 'password_changed';

@@ -7,7 +7,7 @@ interface Tries {
   readonly endsAt: number;
 }
 
-/** Counts one more try in a bucket. Its window starts with its first try, and no later one moves the end. */
+/** Counts one more try in a bucket. The time window starts at the first try, and later tries do not extend it. */
 export async function countTry(store: Store, bucket: string, windowMs: number): Promise<Tries> {
   const now = store.now();
   const count: Statement<Tries> = {

@@ -10,7 +10,7 @@ interface SetupCode {
   readonly expiresAt: number;
 }
 
-/** It goes with the making of any user. */
+/** Deletes the setup code. It belongs in every transaction that creates a user. */
 export const DELETE_SETUP_CODE: Statement = { sql: sql`delete from reprise_settings where name = 'setup_code'` };
 
 /** Replaces the code. Returns false, and stores nothing, if there is a user. */

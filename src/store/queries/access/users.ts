@@ -12,8 +12,9 @@ export interface UserRow extends Pick<User, 'name' | 'role'> {
 }
 
 /**
- * Opens each write that adds, changes or removes a user. They then run one at a time on PostgreSQL too, so two admins
- * cannot each see the other stay while both go.
+ * The first statement of each write that adds, changes or removes a user. It locks one row, so such writes run one at a
+ * time on PostgreSQL too. Otherwise the last two admins could be removed at once, because each write would see that the
+ * other admin remains.
  */
 export const LOCK_USERS: Statement = {
   sql: sql`insert into reprise_settings (name, value) values ('users', 'lock') on conflict (name) do update set value = 'lock'`,

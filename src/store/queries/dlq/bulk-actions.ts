@@ -11,7 +11,7 @@ interface BulkPlan {
   readonly actor: string;
   /** Its record in the audit log. */
   readonly auditId?: number;
-  /** An entry that has left these since it was matched is skipped. */
+  /** An entry is skipped if it no longer has one of these statuses. */
   readonly statuses: readonly EntryStatus[];
 }
 
@@ -57,13 +57,15 @@ export function recordBulkStatements(
   return [{ mustMatch: true, sql: record }, insertInput('reprise_bulk_chunks', chunks)];
 }
 
-/** One of several shares of an action's chunks, which can be applied at the same time. */
+/** One of several disjoint sets of an action's chunks. Different partitions can be applied at the same time. */
 export interface Partition {
   readonly index: number;
   readonly of: number;
 }
 
-/** A share's first chunk not yet applied, among the actions recorded up to a time. */
+/**
+ * Reads the partition's first chunk that has not been applied, among the actions recorded at or before `recordedBy`.
+ */
 export async function readNextChunk(store: Store, recordedBy: number, partition: Partition): Promise<BulkChunk | null> {
   const [row] = await store.rows<{ actionId: number; number: number; plan: string; items: string }>({
     sql: sql`

@@ -17,7 +17,7 @@ export function causesOfQueue(queue: string): Statement<Cause> {
 }
 
 export function insertCausesStatement(causes: readonly SeenCause[]): Statement {
-  // In one order, so that two processes cannot wait for each other's rows.
+  // Insert the causes in sorted order, so that two processes cannot deadlock.
   const input = inputOf(
     causes.toSorted((a, b) => (a.id < b.id ? -1 : 1)),
     {

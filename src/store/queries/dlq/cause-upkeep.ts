@@ -8,7 +8,7 @@ import { foldAllActivity } from '../stats/rollups.ts';
 import { insertCausesStatement, type SeenCause } from './cause-table.ts';
 import { causeIdInput } from './causes.ts';
 
-/** A cause that has been quiet for this long, and has no entry but resolved ones, gives up its place. */
+/** A cause is deleted when it has not been seen for this long and all its entries are resolved. */
 const FORGET_MS = 7 * 86_400_000;
 
 const inUse = (statuses: string): Sql =>
@@ -19,9 +19,12 @@ const inUse = (statuses: string): Sql =>
 const WITH_ENTRIES = inUse('');
 const WITH_OPEN_ENTRIES = inUse(`and status <> 'resolved'`);
 
-/** Deletes the causes that no longer explain anything, with their figures: the quiet, and those whose jobs are gone. */
+/**
+ * Deletes unused causes and their all-time figures. A cause is unused if it is older than `FORGET_MS` allows, or if its
+ * entries and its sample error have all been deleted.
+ */
 export async function forgetCauses(store: Store): Promise<void> {
-  // A cause is judged by when and where it was last seen.
+  // Update the causes' last-seen times and samples first, because the query below depends on them.
   await foldAllActivity(store);
   const [idle] = await store.scan([
     {
@@ -44,18 +47,18 @@ export async function forgetCauses(store: Store): Promise<void> {
   store.causes.reset();
 }
 
-type Witness = Omit<SeenCause, 'pattern' | 'code'> & Pick<Failure, 'code' | 'message'>;
+type LatestFailure = Omit<SeenCause, 'pattern' | 'code'> & Pick<Failure, 'code' | 'message'>;
 
 /**
- * Describes the causes that open entries have and the table lacks: those of an older schema, and one that was
- * forgotten while another process still remembered it.
+ * Recreates the causes that unresolved entries refer to but that are missing from the table. That happens after an
+ * upgrade from an older schema, and when a cause is deleted while another process still has it in its cache.
  */
 export async function restoreCauses(store: Store): Promise<void> {
   const lacking: Statement<{ id: string }> = {
     sql: sql`select cause_id as id from (${WITH_OPEN_ENTRIES}) as used where cause_id not in (select id from reprise_causes)`,
   };
   const [missing] = await store.scan([lacking]);
-  const latest: Statement<Witness> = {
+  const latest: Statement<LatestFailure> = {
     input: causeIdInput(missing.map(({ id }) => id)),
     sql: sql`
       select c.cause_id as id, e.queue, r.step, r.code, r.detail, r.message, c.first_at as "firstSeenAt",
@@ -65,11 +68,11 @@ export async function restoreCauses(store: Store): Promise<void> {
         from reprise_entries where ${inInput('cause_id', 'id')} group by cause_id
       ) as c join reprise_entries e on ${equalsColumn('e.id', 'c.id')} join reprise_errors r on ${equalsColumn('r.id', 'e.error_id')}`,
   };
-  const [witnesses] = await store.scan([latest]);
-  await store.write([insertCausesStatement(witnesses.map(describe))]);
+  const [failures] = await store.scan([latest]);
+  await store.write([insertCausesStatement(failures.map(describe))]);
 }
 
-function describe({ message, ...seen }: Witness): SeenCause {
+function describe({ message, ...seen }: LatestFailure): SeenCause {
   const own = causeOf(seen.queue, seen.step, seen.code, seen.detail, message);
   const cause = [restOfGroup(own), restOfQueue(own)].find(({ id }) => id === seen.id) ?? own;
   return { ...seen, ...cause, id: seen.id };

@@ -33,7 +33,10 @@ export function causeRows(ids: readonly string[]): Statement<CauseRow> {
   };
 }
 
-/** Counts the selected entries of each cause and status: from the tallies when they can tell, else one by one. */
+/**
+ * Counts the selected entries by cause and status. It uses the stored counts if the filter allows that, and otherwise
+ * counts the entries themselves.
+ */
 export function causeCounts(
   store: Store,
   selection: Selection,

@@ -8,12 +8,12 @@ import { recordsAboutJob, recordsNaming } from '../access/audit-targets.ts';
 import { jobIdList } from './job-id-list.ts';
 import { entriesWithKey } from './search-keys.ts';
 
-/** A filter with its statuses spelt out, and any bound that an action adds. */
+/** A filter with an explicit list of statuses, and any further conditions that an action adds. */
 export interface Selection extends Omit<ParsedFilter, 'status'> {
   readonly statuses: readonly EntryStatus[];
   readonly ids?: readonly string[];
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
-  /** Leaves out the entries that this replay has had. */
+  /** Leaves out the entries whose latest replay is this one. */
   readonly notOfReplay?: number;
   /** Only entries that nothing has moved after this time. */
   readonly unchangedSince?: number;
@@ -25,7 +25,10 @@ type Conditions = (Sql | false | undefined)[];
 
 const LEASED_IDS = sql`select id from reprise_live where token <> 0`;
 
-/** The conditions on status, queue and cause, which apply to tallies as well as to entries. Either is named `e`. */
+/**
+ * The conditions on status, queue and cause. They work on `reprise_entries` and on `reprise_tallies`, with the alias
+ * `e`.
+ */
 export function groupConditions(selection: Selection): Conditions {
   return [statusCondition(selection), ...queueAndCauseConditions(selection)];
 }
@@ -43,7 +46,10 @@ function queueAndCauseConditions({ queue, integrationId, vendor, causeId }: Sele
   ];
 }
 
-/** The conditions that only an entry `e` can answer, other than `q`. */
+/**
+ * The conditions that need the entry `e` itself, and cannot use the stored counts. The search text `q` is handled
+ * separately.
+ */
 export function entryConditions(selection: Selection): Conditions {
   const { running, from, to, asOf, replayId, auditId, notOfReplay, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
@@ -60,20 +66,25 @@ export function entryConditions(selection: Selection): Conditions {
     auditId !== undefined && lastMovedBy(parseId('audit', auditId) ?? 0),
     selection.everInAudit !== undefined && everMovedBy(parseId('audit', selection.everInAudit) ?? 0),
     running !== undefined && sql`e.id ${raw(running ? 'in' : 'not in')} (${LEASED_IDS})`,
-    // No entry last failed before it first did, so the indexed time bounds both.
+    // The last failure is never before the first, so the second condition is always implied. It lets the query use the
+    // index.
     from && sql`${time} >= ${from.getTime()} and e.last_failed_at >= ${from.getTime()}`,
     to && sql`${time} < ${to.getTime()}`,
     asOf && sql`${raw(`e.${asOf.field}`)} <= ${asOf.time}`,
     notOfReplay !== undefined && sql`e.replay_id is distinct from ${notOfReplay}`,
     unchangedSince !== undefined && sql`e.changed_at <= ${unchangedSince}`,
-    // By the key alone: given more conditions and stale statistics, PostgreSQL reads every waiting job for each entry.
+    // Look the live row up by its id only. With more conditions and outdated statistics, PostgreSQL reads every waiting
+    // job for each entry.
     waitingAt !== undefined &&
       sql`e.replay_id is null
         and (select case when token = 0 then due_at end from reprise_live where ${equalsColumn('id', 'e.id')}) > ${waitingAt}`,
   ];
 }
 
-/** Whether the selection starts from a few ids: those given, those that `q` finds, or those in flight. */
+/**
+ * Whether the query can start from a short list of ids (the "hits"): the given ids, the results of `q`, or the running
+ * jobs.
+ */
 export function startsFromHits({ ids, q, running }: Selection): boolean {
   return ids !== undefined || q !== undefined || running === true;
 }
@@ -100,7 +111,7 @@ export function entryHits(store: Store, q: string): Sql {
   return sql`${entriesWithKey(store, q)} union select id from reprise_entries where id = ${parseId('job', q) ?? 0}`;
 }
 
-/** All that an entry from `entrySource` must meet. */
+/** All the conditions for an entry from `entrySource`. */
 export function allConditions(selection: Selection): Conditions {
   return [
     startsFromHits(selection) && sql`${equalsColumn('e.id', 'hit.id')}`,
@@ -110,9 +121,10 @@ export function allConditions(selection: Selection): Conditions {
   ];
 }
 
-/** Whether the action took the entry `e`, and no other has since. */
+/** The condition that this audited action was the last one to change the entry `e`. */
 function lastMovedBy(auditId: number): Sql {
-  // As parameters, beside every other filter and for each status, it would pass D1's limit of 100.
+  // The number is written into the SQL. As a parameter, repeated for each status, it could exceed D1's limit of 100
+  // parameters.
   const id = raw(String(auditId));
   const done = sql`select at, id from reprise_audit where id = ${id} and outcome = 'done'`;
   // Most entries have no other record, and then the log itself is not read.
@@ -133,14 +145,15 @@ function failedInStep(step: string): Sql {
 
 /** Whether the replay ever took the entry `e`. An entry names only its latest replay, so the audit log is asked too. */
 function everTakenBy(replayId: number): Sql {
-  // No parameters, for the same reason as above.
+  // The id is written into the SQL, to stay within D1's limit of 100 parameters. It is a parsed number, not a user's
+  // text.
   const requests = recordsNaming(raw(`'${formatId('replay', replayId)}'`));
   return sql`(e.replay_id = ${raw(String(replayId))} or exists (
     select 1 from (${recordsAboutJob(raw('e.id'))}) t where t.audit_id in (${requests})
   ))`;
 }
 
-/** Whether the action took the entry `e`, even if another has taken it since. */
+/** The condition that this audited action changed the entry `e`, even if another action changed it later. */
 function everMovedBy(auditId: number): Sql {
   const id = raw(String(auditId));
   return sql`exists (select 1 from reprise_audit where id = ${id} and outcome = 'done')

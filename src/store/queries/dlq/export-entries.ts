@@ -3,7 +3,7 @@ import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { entryConditions, entryHits, groupConditions, type Selection } from './entry-filter.ts';
 
-/** Entries that one query looks at. No read stays open for long, so a slow export pins no old snapshot. */
+/** How many entries one query examines. Each query is short, so a slow export does not keep an old snapshot open. */
 const WINDOW = 1000;
 const PAGE_BYTES = 4 * 1024 * 1024;
 

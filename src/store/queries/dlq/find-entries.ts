@@ -11,17 +11,22 @@ import {
   startsFromHits,
 } from './entry-filter.ts';
 
-/** Whether neither the tallies nor a few hits can tell how many entries are selected. */
+/**
+ * Whether counting the selection needs a scan, because neither the stored counts nor a short list of ids can be used.
+ */
 export function isCountedByScanning(selection: Selection): boolean {
   return !startsFromHits(selection) && entryConditions({ ...selection, running: undefined }).some(Boolean);
 }
 
-/** Counts the selected entries exactly: from the tallies when they can tell, else one by one. */
+/**
+ * Counts the selected entries exactly. It uses the stored counts if the filter allows that, and otherwise counts the
+ * entries themselves.
+ */
 export function countEntries(store: Store, selection: Selection): Statement<Counted> {
   const oneByOne = (which: Selection): Sql =>
     sql`select count(*) as total from ${entrySource(store, which)} ${where(allConditions(which))}`;
   if (startsFromHits(selection) || isCountedByScanning(selection)) return { sql: oneByOne(selection) };
-  // Those that are not running are all but the few that are.
+  // To count the entries that are not running, subtract the few running ones from the stored total.
   const lessRunning = selection.running === false ? sql`- (${oneByOne({ ...selection, running: true })})` : empty;
   return {
     sql: sql`
@@ -46,8 +51,9 @@ export function selectEntries(store: Store, selection: Selection, range: Range):
   const { order, limit, offset = 0, below, sparse } = range;
   const only = below && sql`(e.last_failed_at, e.id) < (${below.lastFailedAt}, ${below.id})`;
   const ordering = raw(`order by last_failed_at ${order}, id ${order}`);
-  // The index is in order within one status, so each is read apart and only their first rows are merged.
-  // Hits have no use for that index, and repeating `q` would take more parameters than D1 allows.
+  // The index is sorted by time only within one status, so each status is read separately and the first rows are
+  // merged. A query that starts from a list of ids does not use that index, and repeating `q` for each status would
+  // exceed D1's limit on parameters.
   const asOne = startsFromHits(selection) || (sparse && spansTable(selection));
   const groups = asOne ? [selection.statuses] : selection.statuses.map((status) => [status]);
   const parts = groups.map((statuses) => {

@@ -8,14 +8,17 @@ import type { Store } from '../../store.ts';
 import { moveStatements } from '../jobs/apply-moves.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
 
-/** An entry on its way in, with the move that gives it its status and history. */
+/** An entry to import, with the move that gives it its status and history. */
 export interface Arrival {
   readonly id: number;
   readonly entry: ImportedEntry;
   readonly move: Move;
 }
 
-/** Those of the origins that name a job here: one that was imported, or one that this installation exported. */
+/**
+ * Returns the origins that already exist here, either because the job was imported before or because this installation
+ * exported it.
+ */
 export async function readKnownOrigins(
   store: Store,
   installationId: string,
@@ -35,8 +38,8 @@ export async function readKnownOrigins(
 
 /** Stores the entries. It is a `Conflict` if another import has brought one of them in meanwhile. */
 export async function arrivalStatements(store: Store, arrivals: readonly Arrival[]): Promise<Statement[]> {
-  const tallies = new CountDeltas();
-  for (const { entry } of arrivals) tallies.add(entry.queue, 'queued', null, 1);
+  const countDeltas = new CountDeltas();
+  for (const { entry } of arrivals) countDeltas.add(entry.queue, 'queued', null, 1);
   const revisions = arrivals.flatMap(({ id, entry }) =>
     entry.revisions.map((earlier, revision) => ({ id, revision, ...earlier })),
   );
@@ -72,7 +75,7 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
         attempts: integer(({ attempts }) => attempts),
       }),
     ),
-    await tallies.statement(store),
+    await countDeltas.statement(store),
     ...(await moveStatements(
       store,
       arrivals.map(({ move }) => move),

@@ -52,7 +52,10 @@ export async function replaceKeysStatements(store: Store, { id, keys }: Keyed): 
   ];
 }
 
-/** Deletes the search keys of the entries whose `id` is in the input. They change only with the entry's version. */
+/**
+ * Deletes the search keys of the entries whose `id` is in the input. Reading the keys before the transaction is safe,
+ * because any change to them also changes the entry's version, which the transaction checks.
+ */
 export async function forgetKeysStatements(store: Store, input: readonly Column[]): Promise<Statement[]> {
   const theirs = sql`reprise_search_keys where ${inInput('id', 'id')}`;
   const rows = await store.rows<{ id: number; segment: number; keys: string }>({
@@ -62,7 +65,8 @@ export async function forgetKeysStatements(store: Store, input: readonly Column[
   const entries = rows.map((row) => ({ ...row, keys: JSON.parse(row.keys) }));
   const forgetIn = (segmentOf: (entry: { segment: number }) => number): Statement =>
     deleteInput(store.dialect, 'reprise_search_hashes', hashInput(entries, segmentOf));
-  // In this order, a key that is being merged is found in one place or the other.
+  // Delete from the original segment first and the merged one second, so that a hash being merged at this moment is not
+  // missed.
   return [
     { input, sql: sql`delete from ${theirs}` },
     forgetIn(({ segment }) => segment),
@@ -92,7 +96,10 @@ function hashInput<Entry extends Keyed>(entries: readonly Entry[], segmentOf: (e
   ];
 }
 
-/** Selects the ids of the entries that have a search key with exactly this value. Their own copies settle collisions. */
+/**
+ * Selects the ids of the entries that have a search key with exactly this value. Different values can have the same
+ * hash, so the stored keys are compared too.
+ */
 export function entriesWithKey(store: Store, value: string): Sql {
   return sql`
     select h.job_id as id from reprise_search_hashes h join reprise_search_keys k on ${equalsColumn('k.id', 'h.job_id')}

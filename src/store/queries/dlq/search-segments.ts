@@ -2,9 +2,10 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
-// Search keys arrive in random order, so in one large index each would dirty a page of its own. Instead a short hash
-// of each goes into the newest of many small segments, which costs the same however many entries there are. A lookup
-// probes every segment, so older ones are merged in groups. Stored data depends on both sizes.
+// Search keys arrive in random order, so in one large index each new key would cause a write to a different page.
+// Instead, the index is divided into small segments, and a short hash of each key goes into the newest one. That costs
+// the same however many entries there are. A search has to look in every segment, so older segments are merged in
+// groups. Stored data depends on the two sizes below, so they must not change.
 
 const SEGMENT_ENTRIES = 8192;
 const GROUP_SEGMENTS = 16;
@@ -28,12 +29,15 @@ export async function nextSegment(store: Store, entries: number): Promise<number
   return Math.floor((await store.entryNumbers.take(entries)) / SEGMENT_ENTRIES);
 }
 
-/** Where a segment's keys are once it has been merged. Those segments count down from -1. */
+/** The segment that holds a segment's keys after a merge. Merged segments are numbered -1, -2 and so on. */
 export function mergedSegmentOf(segment: number): number {
   return -1 - groupOf(segment);
 }
 
-/** The small writes that merge the oldest group, or none if that is the newest too. Each may be repeated or left out. */
+/**
+ * Returns the small writes that merge the oldest group of segments, or none if that group is also the newest. It is
+ * safe to repeat or skip any of them.
+ */
 export async function readMergeSteps(store: Store): Promise<Statement[]> {
   const end = (order: string): Statement<{ segment: number; hash: number }> => ({
     sql: sql`select segment, hash from ${HASHES} where segment >= 0 order by segment ${raw(order)}, hash ${raw(order)} limit 1`,

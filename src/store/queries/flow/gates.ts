@@ -56,7 +56,7 @@ export async function readGatesWithoutJobs(store: Store): Promise<Map<string, Ga
   );
 }
 
-/** What a claim takes from its gate. */
+/** What a claim changes in its gate. A gate is the row that holds a queue's rate limit and circuit breaker state. */
 interface GateCharge {
   /** The gate as it was when the claim was decided. */
   readonly gate: Gate;
@@ -66,20 +66,26 @@ interface GateCharge {
   readonly ttlMs: number | null;
 }
 
-/** The jobs that a claim got, and the gate as it left it. `outdated` means that it was decided on an older gate. */
+/**
+ * The jobs that a claim got, and the gate after the claim. `outdated` means that another process changed the gate
+ * first.
+ */
 export interface GatedClaim {
   readonly jobs: ClaimedJob[];
   readonly gate: Gate;
   readonly outdated: boolean;
 }
 
-/** A claim on a queue that has no rate limit and no breaker, whatever an earlier definition left in its gate. */
+/**
+ * Claims from a queue that has no rate limit and no breaker. Any state that earlier options left in its gate is
+ * ignored.
+ */
 export async function claimFreely(store: Store, lease: Lease, request: ClaimRequest): Promise<ClaimedJob[]> {
   const [, , jobs] = await store.write(claimStatements(store, lease, request, raw('1 = 1')));
   return toClaimed(jobs, lease, request);
 }
 
-/** A claim that takes nothing from the gate, and so needs only that the breaker is still closed. */
+/** Claims without changing the gate. It gets jobs only if the breaker is still closed. */
 export async function claimWhileClosed(store: Store, lease: Lease, request: ClaimRequest): Promise<GatedClaim> {
   const closed = sql`not exists (select 1 from reprise_gates where queue = ${request.queue} and is_open = 1)`;
   const [, , jobs, [row]] = await store.write([
@@ -90,7 +96,10 @@ export async function claimWhileClosed(store: Store, lease: Lease, request: Clai
   return { jobs: toClaimed(jobs, lease, request), gate, outdated: jobs.length === 0 && gate.breaker.openedAt !== null };
 }
 
-/** Claims and pays for it in one transaction. Losing the gate to another process is common, so it is no error. */
+/**
+ * Claims jobs and updates the rate limit and the probe in one transaction. Another process often changes the gate
+ * first, so that is reported as `outdated` and not as an error.
+ */
 export async function claimThroughGate(
   store: Store,
   lease: Lease,
@@ -100,7 +109,7 @@ export async function claimThroughGate(
   const { queue } = request;
   const { token } = lease;
   const ours = sql`queue = ${queue} and holder = ${token}`;
-  // A retry that has expired will call nobody, so it takes no turn.
+  // An expired retry does not call the receiver, so it does not count against the rate limit.
   const expired = sql`
     select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.status = 'retrying' and e.replay_id is null
       and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
@@ -137,7 +146,8 @@ export async function writeBreaker(
     update reprise_gates
     set version = version + 1, is_open = ${breaker.openedAt === null ? 0 : 1}, breaker = ${JSON.stringify(breaker)}
     where ${unchanged} returning version`;
-  // A lost race is common, and a conflict is an error in the database's log, so it is one only where more must be kept back.
+  // Another process often changes the gate first, and each `Conflict` appears as an error in the database's log. So the
+  // guard is used only when there are `alongside` statements that must be rolled back.
   const guard = { mustMatch: true, sql: sql`update reprise_gates set version = version where ${unchanged}` };
   const writing = store.write([
     ...(alongside.length > 0 ? [guard] : []),
@@ -152,8 +162,9 @@ export async function writeBreaker(
 }
 
 /**
- * The due job that has made the fewest attempts, and so can best afford to be a probe. Among equals, probes take the
- * two ends of the backlog in turn, so that a run of bad jobs at either cannot hold the breaker open.
+ * Chooses the job to send as a probe: the due job with the fewest attempts, as it has the most retries left. Among
+ * equal jobs, probes alternate between the newest and the oldest, so that a series of bad jobs at one end cannot keep
+ * the breaker open.
  */
 export async function findProbe(store: Store, request: ClaimRequest, probes: number): Promise<number | null> {
   const fromOneEnd = raw(probes % 2 === 0 ? 'due_at desc, id desc' : 'due_at, id');

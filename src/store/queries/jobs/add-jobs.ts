@@ -19,7 +19,7 @@ export interface Addition {
   readonly fail?: (job: JobState) => Move;
 }
 
-/** What became of an addition. */
+/** The result of one addition. */
 export interface Added {
   readonly firstId: number;
   readonly duplicate: boolean;
@@ -33,24 +33,28 @@ interface NewJob {
   readonly addition: Addition;
 }
 
-/** How additions are written: in the caller's `transaction`, or in one that takes along the writes of `begin`. */
-interface Way {
+/**
+ * Where additions are written: in the caller's `transaction`, or in a new one that is shared with the writes that
+ * `begin` starts.
+ */
+interface WriteOptions {
   readonly transaction?: unknown;
   readonly begin?: () => void;
 }
 
 /**
- * Stores the additions in one transaction, but for those whose key is held. If another open transaction has locked one
- * of the keys, a caller's transaction waits for it, and Reprise's own fails with `LockTimeout`.
+ * Stores the additions in one transaction, and skips those whose key is held by another job. If another open
+ * transaction has locked one of the keys, a write in the caller's transaction waits for it, and a write in Reprise's
+ * own transaction fails with `LockTimeout`.
  */
 export function addJobs(
   store: Store,
   additions: readonly Addition[],
-  { transaction, begin = () => {} }: Way,
+  { transaction, begin = () => {} }: WriteOptions,
 ): Promise<Added[]> {
   return retryOnConflict(async () => {
     const holders = await readHolders(store, additions, transaction);
-    const { results, keyStatements, jobStatements, tallies, failures } = plan(
+    const { results, keyStatements, jobStatements, countDeltas, failures } = plan(
       store,
       additions,
       holders,
@@ -60,7 +64,7 @@ export function addJobs(
     const statements = [
       ...(keyLocks?.withoutWaiting(keyStatements) ?? keyStatements),
       ...jobStatements,
-      await tallies.statement(store),
+      await countDeltas.statement(store),
     ];
     if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
     await (transaction
@@ -75,17 +79,17 @@ export function addJobsNow(store: Store, additions: readonly Addition[], transac
   return store.insideNow(transaction, (run) => {
     const firstId = store.jobIds.takeNow(run, countOf(additions));
     const holders = run(keyHolderRows(store, additions));
-    const { results, keyStatements, jobStatements, tallies } = plan(store, additions, holders, firstId);
-    const tallyStatement = tallies.statementFrom(store.otherIds.takeNow(run, tallies.tallies.length));
-    for (const statement of [...keyStatements, ...jobStatements, tallyStatement]) run(statement);
+    const { results, keyStatements, jobStatements, countDeltas } = plan(store, additions, holders, firstId);
+    const countStatement = countDeltas.statementFrom(store.otherIds.takeNow(run, countDeltas.deltas.length));
+    for (const statement of [...keyStatements, ...jobStatements, countStatement]) run(statement);
     return results;
   });
 }
 
 /** The statements that store an addition with no key, under ids from `firstId`, as part of another write. */
 export async function newJobStatements(store: Store, addition: Addition, firstId: number): Promise<Statement[]> {
-  const { jobStatements, tallies } = plan(store, [addition], [], firstId);
-  return [...jobStatements, await tallies.statement(store)];
+  const { jobStatements, countDeltas } = plan(store, [addition], [], firstId);
+  return [...jobStatements, await countDeltas.statement(store)];
 }
 
 async function readHolders(store: Store, additions: readonly Addition[], transaction: unknown): Promise<KeyHolder[]> {
@@ -102,13 +106,13 @@ interface Plan {
   readonly results: Added[];
   readonly keyStatements: Statement[];
   readonly jobStatements: Statement[];
-  readonly tallies: CountDeltas;
+  readonly countDeltas: CountDeltas;
   readonly failures: Move[];
 }
 
 function plan(store: Store, additions: readonly Addition[], earlier: readonly KeyHolder[], firstJobId: number): Plan {
   const holders = new Map(earlier.map((holder) => [keyIdentity(holder.queue, holder.name), holder]));
-  const tallies = new CountDeltas();
+  const countDeltas = new CountDeltas();
   const jobs: NewJob[] = [];
   const keys: { queue: string; key: HeldKey; jobId: number }[] = [];
   const failures: Move[] = [];
@@ -122,7 +126,7 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
       keys.push({ queue, key, jobId: firstId });
     }
     for (const payload of payloads) jobs.push({ id: firstJobId + jobs.length, payload, addition });
-    tallies.add(queue, 'queued', null, payloads.length);
+    countDeltas.add(queue, 'queued', null, payloads.length);
     if (fail) failures.push(fail(newJobState(firstId, queue, priority, null)));
     return { firstId, duplicate: false, digest: key?.digest ?? null };
   });
@@ -130,7 +134,7 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
     results,
     keyStatements: takeKeysStatements(store, keys, earlier),
     jobStatements: insertJobs(jobs, store.now()),
-    tallies,
+    countDeltas,
     failures,
   };
 }

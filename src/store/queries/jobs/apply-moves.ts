@@ -28,17 +28,17 @@ export async function applyMoves(
 export async function moveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
   const changes = moves.filter((move): move is Change => move.to !== null);
   const { statements: history, ids } = await recordHistory(store, changes);
-  const tallies = new CountDeltas();
-  const activity = new RollupDeltas(ids);
+  const countDeltas = new CountDeltas();
+  const rollupDeltas = new RollupDeltas(ids);
   for (const move of moves) {
     const { from, to, lastFailure } = move;
-    activity.add(move);
+    rollupDeltas.add(move);
     const causeId = lastFailure?.failure ? ids.causeIdOf(lastFailure.failure) : from.causeId;
     if (from.status === to?.status && from.causeId === causeId) continue;
-    tallies.add(from.queue, from.status, from.causeId, -1);
-    if (to) tallies.add(from.queue, to.status, causeId, 1);
+    countDeltas.add(from.queue, from.status, from.causeId, -1);
+    if (to) countDeltas.add(from.queue, to.status, causeId, 1);
   }
-  // Every writer takes a job's live row before its entry, so two of them cannot wait for each other over one job.
+  // Every writer locks a job's live row before its entry, so two writers cannot deadlock on one job.
   return [
     ...liveUpdateStatements(store.dialect, moves),
     ...(await entryStatements(store, changes, ids)),
@@ -48,9 +48,9 @@ export async function moveStatements(store: Store, moves: readonly Move[]): Prom
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
     ...(await runEndStatements(store, changes)),
     ...(await deadLetterStatements(store, changes, ids)),
-    await tallies.statement(store),
+    await countDeltas.statement(store),
     await replayEventStatement(store, moves),
-    ...(await activityStatements(store, activity.lines)),
+    ...(await activityStatements(store, rollupDeltas.lines)),
     ...resumeSendingStatements(moves),
   ];
 }

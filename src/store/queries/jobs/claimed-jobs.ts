@@ -23,7 +23,10 @@ export interface ClaimedRow extends Sparse<ClaimedJob> {
   rare: string | null;
 }
 
-/** Reads columns of the jobs under a lease, from `l`, `j` and `e`. A job that has never moved has no entry to look for. */
+/**
+ * Reads the jobs that are leased under `token`. `columns` may use the live row `l`, the job `j` and the entry `e`. A
+ * job at version 0 has never changed state and cannot have an entry, so that lookup is skipped.
+ */
 export function leasedRows<Row>(token: number, columns: Sql): Statement<Row> {
   return {
     sql: sql`

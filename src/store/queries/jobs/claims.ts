@@ -9,7 +9,10 @@ import { type ClaimedRow, claimedRows } from './claimed-jobs.ts';
 /** The most payload text that one claim takes. */
 export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
 
-/** A claim's hold on its jobs. The token is unique to the claim, and every later write is checked against it. */
+/**
+ * The lease that a claim has on its jobs. Its token is unique, and a later write succeeds only if the job still has
+ * that token.
+ */
 export interface Lease {
   readonly token: number;
   readonly until: number;
@@ -40,13 +43,16 @@ export function newLease(store: Store, leaseMs: number): Lease {
   return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
 }
 
-/** The condition on a live row that the request may take it, whatever its lane. */
+/** The condition that a live row is due and matches the request. It does not check the lane. */
 export function isDueFor({ queue, mostLosses }: ClaimRequest, now: number): Sql {
   const fewLosses = mostLosses === undefined ? empty : sql`and losses <= ${mostLosses}`;
   return sql`token = 0 and queue = ${queue} and due_at <= ${now} ${fewLosses}`;
 }
 
-/** If `allowed` holds and the queue is not paused, these take the replays' share, take the first due jobs, and read them all. */
+/**
+ * Returns three statements. The first claims the share reserved for bulk replays, the second claims the earliest due
+ * jobs, and the third reads all the claimed jobs. Nothing is claimed if `allowed` is false or the queue is paused.
+ */
 export function claimStatements(
   store: Store,
   lease: Lease,

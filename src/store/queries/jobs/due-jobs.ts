@@ -9,12 +9,12 @@ interface NextDue {
   readonly queue: string;
   readonly paused: boolean;
   readonly ordinary: number;
-  /** The ordinary jobs that are an operator's single replays. */
+  /** The next due time among the replays of single entries. */
   readonly replay: number;
-  /** Those that a bulk replay has let go. */
+  /** The next due time among the entries that a bulk replay has released. */
   readonly bulkReplay: number;
   readonly suspect: number;
-  /** The earliest of them. */
+  /** The earliest due time in any lane. */
   readonly first: number;
 }
 
@@ -34,7 +34,10 @@ export async function readQueuesWithJobs(store: Store): Promise<string[]> {
   return rows.map(({ name }) => name);
 }
 
-/** One index lookup for each lane of each queue, whatever the backlog. A queue in which nothing waits is left out. */
+/**
+ * Reads when each queue next has a job due. It costs one index lookup for each lane, however many jobs wait. Queues
+ * with no waiting job are left out.
+ */
 export async function readNextDue(store: Store, queues: readonly string[]): Promise<NextDue[]> {
   const firsts = ALL_LANES.map(
     (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
@@ -56,7 +59,10 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
   }));
 }
 
-/** How many jobs of each queue are due and not running, with the entries that bulk replays hold for it. */
+/**
+ * Counts each queue's jobs that are due and not running. The count includes entries that a bulk replay has not released
+ * yet.
+ */
 export async function countDue(store: Store, queues: readonly string[]): Promise<Map<string, number>> {
   const count: Statement<{ queue: string; count: number }> = {
     input: queueInput(queues),

@@ -16,7 +16,7 @@ interface AttemptRow extends Omit<Attempt, 'trigger' | 'startedAt' | 'revision' 
   notes: string | null;
 }
 
-/** A job's payloads and history, as its own detail and its entry's both have them. */
+/** A job's payloads and history. The detail views of a job and of an entry both contain them. */
 export type Content = Omit<JobDetail, keyof JobSummary>;
 
 /** Reads what `toContents` needs. */
@@ -79,7 +79,8 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     logs = [],
     response = null,
     result = null,
-    // Version 0.1.0 stored no mark. With its quotes, a string this long cannot have been kept whole.
+    // Version 0.1.0 did not store this flag. A string that is over the limit once its two quotes are added must have
+    // been truncated.
     resultTruncated = typeof result === 'string' && result.length + 2 > LIMITS.resultBytes,
   }: Partial<AttemptNotes> = JSON.parse(row.notes ?? '{}');
   const trigger = actor === null ? automatic : 'replay';

@@ -11,7 +11,10 @@ export const WITH_STATE: Sql = sql`left join reprise_live l on ${equalsColumn('l
 /** A job with neither an entry nor a live row has succeeded. */
 export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null then 'succeeded' else 'queued' end)`);
 
-/** The version that the entry `e` shows. Only an operator's action changes it, so retries do not outdate it. */
+/**
+ * The version that users see on the entry `e`. Only an operator's action changes it, so an automatic retry does not
+ * cause a version conflict.
+ */
 export const SHOWN_VERSION: Sql = raw('coalesce(e.acted_version, 0)');
 
 /** The fields of a `JobState` that most jobs have. The usual values come as null, which is far cheaper to send and to read. */
@@ -21,8 +24,8 @@ export const COMMON_STATE_COLUMNS: Sql = raw(`
   e.cause_id as "causeId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority`);
 
 /**
- * A `JobState` but for its id, queue and token, from `l` and `e`. A job that has succeeded shows no attempts here, as
- * nothing is decided by them.
+ * All the fields of a `JobState` except its id, queue and token, from the live row `l` and the entry `e`. A job that
+ * has succeeded is read with zero attempts, which is harmless because no decision depends on that number.
  */
 export const STATE_COLUMNS: Sql = sql`
   ${COMMON_STATE_COLUMNS}, e.reason, e.replay_id as "replayId", nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`;
@@ -30,7 +33,7 @@ export const STATE_COLUMNS: Sql = sql`
 /** A job as it is read with `STATE_COLUMNS`. */
 export type Sparse<Job> = { -readonly [Field in keyof Job]: Job[Field] | null };
 
-/** Puts the usual values into a row. */
+/** Replaces the nulls that stand for the usual values in a row read with `STATE_COLUMNS`. */
 export function completeState<Job extends JobState>(row: Sparse<Job>): Job {
   const state: Sparse<JobState> = row;
   state.status ??= state.dueAt === null ? 'succeeded' : 'queued';
@@ -64,7 +67,7 @@ export function readJobStates(store: Store, ids: readonly number[]): Promise<Map
   return readStates(store, ids, select);
 }
 
-/** The same for those of the jobs that are entries, which is quicker. */
+/** Like `readJobStates`, but faster, and only for the jobs that are entries. */
 export function readEntryStates(store: Store, ids: readonly number[]): Promise<Map<number, JobState>> {
   const select = sql`
     select e.id, e.queue, l.token, ${STATE_COLUMNS}

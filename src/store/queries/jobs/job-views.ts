@@ -48,7 +48,8 @@ function selectedJobs(store: Store, { statuses, queue, q, ids }: JobSelection): 
   const id = q === undefined ? null : parseId('job', q);
   const conditions = where([
     sql`case when e.id is null and l.token <> 0 then 'running' else ${STORED_STATUS} end in (${wanted})`,
-    // Most jobs have succeeded, and the rest can be found without reading past them.
+    // Most jobs have succeeded. When those are not wanted, start from the live rows and entries instead of scanning all
+    // jobs.
     !statuses.includes('succeeded') &&
       sql`j.id in (select id from reprise_live union all select id from reprise_entries where status in (${wanted}))`,
     ids && sql`j.id in (${jobIdList(ids)})`,

@@ -7,9 +7,9 @@ import type { Store } from '../../store.ts';
 /** A deduplication key. */
 export interface HeldKey {
   readonly name: string;
-  /** How long it is held whatever becomes of its job. */
+  /** The key is held for at least this long, even if its job finishes earlier. */
   readonly holdMs: number;
-  /** Of the request, where the same key with other content is a mistake. */
+  /** A hash of the request. It is set where reusing the key with different content must be reported as an error. */
   readonly digest: string | null;
 }
 
@@ -21,7 +21,7 @@ export interface QueueKey {
 
 export interface KeyHolder extends QueueKey {
   readonly jobId: number;
-  /** 1 while it still holds the key. Once it has let go, only the undo of a discard makes it hold it again. */
+  /** 1 while the job still holds the key, and otherwise 0. It returns to 1 only if a discard of the job is undone. */
   readonly held: number;
   readonly digest: string | null;
 }
@@ -33,7 +33,10 @@ export function keyIdentity(queue: string, name: string): string {
   return `${queue}\n${name}`;
 }
 
-/** Whether the key `k` is held: by its time, or by a job that is queued, running or on its retry schedule. */
+/**
+ * The condition that the key `k` is held: its hold time has not passed, or its job is queued, running or waiting for an
+ * automatic retry.
+ */
 function isHeld(now: number): Sql {
   return sql`(k.held_until > ${now} or exists (
     select 1 from reprise_live l left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
@@ -70,7 +73,7 @@ export function takeKeysStatements(
       job_id: integer(({ jobId }) => jobId),
     },
   );
-  // In one order, so that two batches cannot wait for each other's keys.
+  // Insert the keys in sorted order, so that two batches cannot deadlock.
   const ordered = keys.toSorted((a, b) =>
     (a.queue === b.queue ? a.key.name < b.key.name : a.queue < b.queue) ? -1 : 1,
   );
@@ -101,7 +104,8 @@ export async function sweepKeys(store: Store): Promise<boolean> {
     sql: sql`select queue, name from reprise_keys where sweep_at <= ${now} order by sweep_at limit ${SWEEP_ROWS}`,
   });
   const input = inputOf(due, { queue: text(({ queue }) => queue), name: text(({ name }) => name) });
-  // Waiting for a key that a caller's transaction has locked would keep all the others locked too.
+  // Skip keys that a caller's transaction has locked. While waiting for one, this write would keep all the other keys
+  // locked.
   const found = store.dialect.keyLocks?.unlockedInInput ?? sql`(k.queue, k.name) in (select queue, name from input)`;
   const chosen = sql`${found} and k.sweep_at <= ${now}`;
   const swept = await store.write([

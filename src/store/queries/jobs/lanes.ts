@@ -2,15 +2,19 @@ import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import { isSuspect } from '../../../core/jobs/suspects.ts';
 import type { Change } from './change.ts';
 
-/** The lanes of ordinary claims, in the order they are served. */
+/**
+ * A lane is a part of a queue in which jobs wait in order of due time. There is one for each priority, and ordinary
+ * claims read them in this order.
+ */
 export const ORDINARY_LANES: readonly number[] = Object.values(PRIORITY);
 
-/** Suspects wait here, where ordinary claims do not look. */
+/** The lane for jobs that may have crashed their worker. Ordinary claims do not read it. */
 export const SUSPECT_LANE = 9;
 
-/** Where a job waits after a move. */
+/** The lane in which a job waits after a move. */
 export function laneOf({ to, goesFirst }: Change): number {
   if (isSuspect(to)) return SUSPECT_LANE;
-  // A bulk replay finds the entries that it has let go by their lane.
+  // An entry of a bulk replay never moves to a faster lane, because the replay finds its released entries by their
+  // lane.
   return goesFirst && to.priority !== PRIORITY.bulkReplay ? Math.min(to.priority, PRIORITY.high) : to.priority;
 }

@@ -15,7 +15,10 @@ interface AbandonedJob extends JobState {
   readonly blame: number | null;
 }
 
-/** Takes over jobs whose lease has run out, other than those under the `kept` tokens, so as to record the loss. */
+/**
+ * Takes over the jobs whose lease has expired, so that the caller can record the lost lease. Jobs under the `kept`
+ * tokens are left alone.
+ */
 export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlySet<number>): Promise<AbandonedJob[]> {
   const now = store.now();
   const expired = await store.rows<{ id: number; token: number; size: number }>({

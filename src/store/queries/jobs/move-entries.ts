@@ -10,15 +10,16 @@ import { forgetKeysStatements, indexKeysStatements } from '../dlq/search-keys.ts
 import type { Change } from './change.ts';
 
 /**
- * Updates the entries that the moves touch, each only if it is still as it was read, and creates the new ones. A job
- * that is `queued` again loses its entry. An undo point lasts until the job leaves `discarded` or a failure replaces it.
+ * Updates and creates the entries for the moves. An update is a `Conflict` if the entry has changed since it was read.
+ * The entry of a job that returns to `queued` is deleted. An undo point is kept until the job leaves `discarded`, or
+ * until a new failure replaces it.
  */
 export async function entryStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
   const now = store.now();
   const existing = changes.filter(({ from, to }) => isEntryStatus(from.status) && to.status !== 'queued');
   const requeued = changes.filter(({ from, to }) => isEntryStatus(from.status) && to.status === 'queued');
   const created = changes.filter(({ from, to }) => !isEntryStatus(from.status) && isEntryStatus(to.status));
-  // A null in the second group leaves an existing entry's value as it is.
+  // For the columns from `acted_version` on, a null keeps the value that an existing entry has.
   const columns = {
     id: integer<Change>(({ to }) => to.id),
     status: text<Change>(({ to }) => to.status),

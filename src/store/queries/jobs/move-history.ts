@@ -6,28 +6,31 @@ import type { Store } from '../../store.ts';
 import type { Change } from './change.ts';
 
 /** One row of history. */
-interface Line {
+interface AttemptRow {
   readonly jobId: number;
   readonly number: number;
   readonly actor: string | null;
   readonly attempt: AttemptRecord;
 }
 
-/** The statements that append the moves' attempts, errors and plain successes, and the ids that their failures got. */
+/**
+ * Builds the statements that record the moves' attempts, errors and first-time successes. It also returns the ids given
+ * to the failures.
+ */
 export async function recordHistory(
   store: Store,
   changes: readonly Change[],
 ): Promise<{ statements: Statement[]; ids: FailureIds }> {
-  const lines: Line[] = [];
+  const rows: AttemptRow[] = [];
   for (const { from, to, attempt, earlier } of changes) {
-    for (const [index, past] of earlier?.entries() ?? []) lines.push({ jobId: to.id, number: index + 1, ...past });
-    if (attempt) lines.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
+    for (const [index, past] of earlier?.entries() ?? []) rows.push({ jobId: to.id, number: index + 1, ...past });
+    if (attempt) rows.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
   }
   const uses = new Map<Failure, number>();
-  for (const { attempt } of lines) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+  for (const { attempt } of rows) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
   const ids = await identify(store, [...uses.keys()]);
 
-  // In the order of their ids, so that two batches cannot wait for each other's rows.
+  // Write the errors in the order of their ids, so that two batches cannot deadlock.
   const errors = inputOf(
     [...uses].sort(([a], [b]) => ids.errorIdOf(a) - ids.errorIdOf(b)),
     {
@@ -40,7 +43,7 @@ export async function recordHistory(
       stack: text(([failure]) => failure.stack),
     },
   );
-  const attempts = inputOf(lines, {
+  const attempts = inputOf(rows, {
     job_id: integer(({ jobId }) => jobId),
     number: integer(({ number }) => number),
     started_at: integer(({ attempt }) => attempt.startedAt),

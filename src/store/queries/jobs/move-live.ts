@@ -30,8 +30,9 @@ function staysLive(move: Move): move is Change {
 }
 
 /**
- * Deletes or updates the live rows of the jobs that have one, each only if it is still as it was read. The token is
- * compared in a way that no index serves: looking each job up by it would read its whole claim.
+ * Deletes or updates the jobs' live rows. It is a `Conflict` if a row has changed since it was read. The token is
+ * compared with `is not distinct from`, which cannot use an index. Otherwise the planner might find each job through
+ * the token's index, and read all the jobs of the claim each time.
  */
 export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): Statement[] {
   const { id, old_token, old_version } = asRead;
@@ -55,7 +56,7 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
   ];
 }
 
-/** Gives a live row to the jobs that are put back to work. */
+/** Inserts a live row for each job that had none and is now scheduled to run again. */
 export function liveInsertStatement(changes: readonly Change[]): Statement {
   const entering = changes.filter((change) => change.from.dueAt === null && staysLive(change));
   return {

@@ -10,20 +10,26 @@ import { endRunStatement, wakeNextReplayStatement } from '../schedules/runs.ts';
 import { readSchedulesOfRuns, saveScheduleStatement } from '../schedules/schedules.ts';
 import type { Change } from './change.ts';
 
-/** Tells of the causes that get a dead letter while they have none. A scheduled run has a notice of its own. */
+/**
+ * Notifies about each cause that gets a dead letter when it had none. Runs of schedules are skipped, because they have
+ * their own notification.
+ */
 export function deadLetterStatements(store: Store, changes: readonly Change[], ids: FailureIds): Promise<Statement[]> {
   const notices = new Map<string, Notice>();
   for (const { from, to, lastFailure, earlier, schedule } of changes) {
     if (!lastFailure || to.status !== 'pending' || from.status === 'pending' || earlier || schedule) continue;
     const causeId = lastFailure.failure ? ids.causeIdOf(lastFailure.failure) : from.causeId;
-    // A replay that fails as before is no news.
+    // Do not notify about a replay that fails with the same cause as before.
     if (causeId === null || notices.has(causeId) || (isReplay(from) && causeId === from.causeId)) continue;
     notices.set(causeId, deadLetters(to.queue, causeId, lastFailure.failure));
   }
   return notifyStatements(store, [...notices.values()]);
 }
 
-/** Enters the runs that the moves end in their schedules, with the notices that follow. A replay passes its turn on. */
+/**
+ * Updates the schedules whose runs the moves end, and adds the resulting notifications. When a replayed run ends, the
+ * schedule's next waiting replay becomes due.
+ */
 export async function runEndStatements(store: Store, changes: readonly Change[]): Promise<Statement[]> {
   const runs = changes.filter(({ schedule }) => schedule !== undefined);
   if (runs.length === 0) return [];

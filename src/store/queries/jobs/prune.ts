@@ -7,15 +7,18 @@ import type { Store } from '../../store.ts';
 import { applyMoves } from './apply-moves.ts';
 import { readJobStates } from './job-states.ts';
 
-/** The most that one batch takes of jobs, of the rows that list successes, and of queues. */
+/** The limits of one batch: how many jobs, how many rows of `reprise_successes`, and how many queues. */
 const PRUNE_JOBS = 1000;
 const PRUNE_ROWS = 200;
 const PRUNE_QUEUES = 20;
 
-/** Long past the reply to its request, which reads how many it moved. */
+/**
+ * How long a bulk action is kept. Its request reads the number of changed entries from it, and has been answered long
+ * before this.
+ */
 const BULK_ACTION_KEPT_MS = 86_400_000;
 
-/** A queue, and the time up to which its finished jobs may go. */
+/** A queue, and a time. The queue's jobs that finished by that time may be deleted. */
 interface Cutoff {
   readonly queue: string;
   readonly until: number;
@@ -42,7 +45,10 @@ export async function readOldestSuccesses(
   return new Map(rows.map(({ name, at }) => [name, at]));
 }
 
-/** Removes a small batch of jobs that succeeded without ever failing. The first few of the queues share it alike. */
+/**
+ * Deletes a small batch of jobs that succeeded without ever failing. The batch is divided equally among the first
+ * `PRUNE_QUEUES` queues.
+ */
 export async function pruneSucceeded(store: Store, cutoffs: readonly Cutoff[]): Promise<void> {
   const sharing = cutoffs.slice(0, PRUNE_QUEUES);
   const share = Math.ceil(PRUNE_JOBS / sharing.length);
@@ -57,7 +63,7 @@ export async function pruneSucceeded(store: Store, cutoffs: readonly Cutoff[]): 
   );
   const ids: number[] = [];
   const taken = oldest.flatMap((rows) => {
-    // One row may hold more than a whole batch, and the queues behind it then wait for their turn.
+    // One row may list more jobs than a whole batch. The remaining queues are then left for a later batch.
     const end = Math.min(ids.length + share, PRUNE_JOBS);
     return rows.filter((row) => ids.length < end && ids.push(...JSON.parse(row.ids)));
   });
@@ -83,7 +89,7 @@ export async function pruneResolved(store: Store, { queue, until }: Cutoff): Pro
   return ids.length === PRUNE_JOBS;
 }
 
-/** Deletes the plans of finished bulk actions. The latest stays, as the next takes its id from it. */
+/** Deletes finished bulk actions. The latest one is kept, because the next action's id is calculated from it. */
 export async function pruneBulkActions(store: Store): Promise<void> {
   const prune = sql`
     delete from reprise_bulk_actions as a
@@ -92,7 +98,7 @@ export async function pruneBulkActions(store: Store): Promise<void> {
   await store.write([{ sql: prune }]);
 }
 
-/** Nothing leads out of `succeeded` or `resolved`, so a job that was chosen is still fit to go. */
+/** Deletes the jobs. Their status needs no second check, because `succeeded` and `resolved` are final. */
 async function remove(store: Store, ids: readonly number[], ...alongside: Statement[]): Promise<void> {
   const jobs = await readJobStates(store, ids);
   const moves = [...jobs.values()].map((from) => ({ from, to: null }));

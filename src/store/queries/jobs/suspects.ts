@@ -8,8 +8,8 @@ import type { ClaimRequest } from './claims.ts';
 import { SUSPECT_LANE } from './lanes.ts';
 
 /**
- * The due suspect that a queue should run next: an operator's single replay, or else the one that has lost the fewest
- * leases, as it is the most likely to be innocent. It takes no lease.
+ * Finds the due suspect that a queue should run next, without claiming it. An operator's single replay comes first.
+ * Otherwise it is the job with the fewest lost leases, which is the least likely to have caused the crashes.
  */
 export async function readNextSuspect(store: Store, queue: string): Promise<Suspect | null> {
   const [first] = await store.rows<{ id: number; losses: number; replay: number; reason: string | null }>({
@@ -39,7 +39,10 @@ export async function countSuspects(store: Store, queues: readonly string[], los
   return rows.reduce((sum, { total }) => sum + (total ?? 0), 0);
 }
 
-/** A claim for the suspect, and up to the limit for others that have lost no more leases than it has. */
+/**
+ * Builds a request for up to `limit` suspects that have lost no more leases than this one. A single replay is claimed
+ * alone.
+ */
 export function requestForSuspects(
   queue: string,
   { id, losses, isSingleReplay }: Suspect,
@@ -49,12 +52,18 @@ export function requestForSuspects(
   return isSingleReplay ? { ...request, limit: 1, onlyId: id } : request;
 }
 
-/** Says, before a claimed job starts, that a crash would point to it. Any outcome but a lost lease clears that. */
+/**
+ * Records, before a claimed job starts, that a crash of this process would be blamed on the job. Any outcome other than
+ * a lost lease clears the record.
+ */
 export function addBlame(store: Store, job: JobState, blame: number): Promise<void> {
   return setBlame(store, job, sql`coalesce(blame, 0) + ${blame}`);
 }
 
-/** Takes that back, before other jobs start beside it. */
+/**
+ * Clears the job's blame. It is called before other jobs start in the same process, because they could cause a crash
+ * too.
+ */
 export function clearBlame(store: Store, job: JobState): Promise<void> {
   return setBlame(store, job, raw('null'));
 }

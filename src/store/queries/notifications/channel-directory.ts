@@ -11,7 +11,9 @@ export interface ListedChannel extends ChannelRoute {
   readonly source: 'file' | 'code';
 }
 
-/** This process's channels, and through the database those of every other. */
+/**
+ * The list of notification channels: those that this process has declared, and those that other processes have stored.
+ */
 export class ChannelDirectory {
   readonly #runner: StatementRunner;
   readonly #declared = new Map<string, ListedChannel>();
@@ -46,7 +48,10 @@ export class ChannelDirectory {
     return channels;
   }
 
-  /** Says that this process's file still has its channels, which also brings back any that another has removed. */
+  /**
+   * Records that this process's configuration file still has its channels. It also restores any of them that another
+   * process has removed.
+   */
   heartbeatStatement(): Statement {
     return saveStatement(
       [...this.#declared.values()].filter(({ source }) => source === 'file'),
@@ -54,7 +59,7 @@ export class ChannelDirectory {
     );
   }
 
-  /** Forgets the channels that `gone` picks, unless a process has vouched for them since a time. */
+  /** Deletes the channels for which `gone` is true, unless they have had a heartbeat since `unseenSince`. */
   async remove(gone: (channel: ListedChannel) => boolean, unseenSince = Number.MAX_SAFE_INTEGER): Promise<void> {
     const names = (await this.list({ fresh: true })).filter(gone).map(({ name }) => name);
     const remove = sql`delete from reprise_channels where ${inInput('name', 'name')} and seen_at < ${unseenSince}`;
@@ -72,7 +77,7 @@ export class ChannelDirectory {
 }
 
 function saveStatement(channels: readonly ListedChannel[], seenAt: number): Statement {
-  // In the order of their names, so that two processes cannot wait for each other's rows.
+  // Sort by name, so that two processes cannot deadlock.
   const input = inputOf(
     channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
     {

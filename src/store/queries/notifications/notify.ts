@@ -7,7 +7,10 @@ import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
-/** Failed runs are left out, as their schedule may have told other channels, or none. */
+/**
+ * Selects the causes that have dead letters. Failed runs of schedules are not counted, because their notifications may
+ * have gone to other channels, or to none.
+ */
 const CAUSES_WITH_DEAD_LETTERS = sql`
   select cause_id from (
     select cause_id, change from reprise_tallies where status = 'pending'
@@ -24,22 +27,23 @@ interface ChannelNotice {
 }
 
 /**
- * The statements that add a job for each notice and each of its channels: those `named`, or else those that take its
- * event. They belong in the transaction that makes the notices true. A channel's own troubles are told to nobody.
+ * Builds the statements that add a job for each notice and channel. The channels are the `named` ones, or otherwise
+ * those that subscribe to the event. The statements belong in the transaction that makes the reported change. Failures
+ * of the channels' own queues are not notified.
  */
 export async function notifyStatements(
   store: Store,
   notices: readonly Notice[],
   named: readonly string[] | null = null,
 ): Promise<Statement[]> {
-  const news = notices.filter(({ queues }) => !queues.every(isChannelQueue));
-  if (news.length === 0) return [];
+  const reportable = notices.filter(({ queues }) => !queues.every(isChannelQueue));
+  if (reportable.length === 0) return [];
   const channels = await store.channels.list();
-  // If the named channels have all been removed, others are better told than none.
+  // If all the named channels have been removed, use the subscribed channels, so that the notice is not lost.
   const chosen = named?.length === 0 || channels.some(({ name }) => named?.includes(name)) ? named : null;
-  const pairs = news.flatMap((notice) =>
+  const pairs = reportable.flatMap((notice) =>
     channels
-      .filter((channel) => (chosen ? chosen.includes(channel.name) : takes(channel, notice)))
+      .filter((channel) => (chosen ? chosen.includes(channel.name) : subscribesTo(channel, notice)))
       .map((channel) => ({ notice, channel })),
   );
   if (pairs.length === 0) return [];
@@ -50,18 +54,24 @@ export async function notifyStatements(
   );
 }
 
-function takes({ events, queues }: ChannelRoute, notice: Notice): boolean {
+function subscribesTo({ events, queues }: ChannelRoute, notice: Notice): boolean {
   return (
     events.some((event) => event === notice.event) && (queues?.some((queue) => notice.queues.includes(queue)) ?? true)
   );
 }
 
-/** News of a cause's dead letters is added only if it has none yet, so these go before the moves' own tallies. */
-export async function channelNoticeStatements(store: Store, letters: readonly ChannelNotice[]): Promise<Statement[]> {
+/**
+ * Builds the statements that add the notification jobs. A `dead_letters` notice is added only if its cause has no dead
+ * letters yet, so these statements must run before the transaction updates the stored counts.
+ */
+export async function channelNoticeStatements(
+  store: Store,
+  channelNotices: readonly ChannelNotice[],
+): Promise<Statement[]> {
   const now = store.now();
-  let nextTallyId = await store.otherIds.take(letters.length);
+  let nextCountId = await store.otherIds.take(channelNotices.length);
   const identity = { id: integer<ChannelNotice>(({ id }) => id) };
-  const jobs = inputOf(letters, {
+  const jobs = inputOf(channelNotices, {
     ...identity,
     queue: text(({ channel }) => queueOfChannel(channel.name)),
     payload: text(({ notice }) => JSON.stringify(notice)),
@@ -78,18 +88,18 @@ export async function channelNoticeStatements(store: Store, letters: readonly Ch
         where cause_id is null or cause_id not in (${CAUSES_WITH_DEAD_LETTERS})`,
     },
     {
-      input: inputOf(letters, { ...identity, due_at: integer((letter) => dueAt(letter, now)) }),
+      input: inputOf(channelNotices, { ...identity, due_at: integer((channelNotice) => dueAt(channelNotice, now)) }),
       sql: sql`
         insert into reprise_live (id, queue, lane, priority, due_at, size)
         select j.id, j.queue, ${normal}, ${normal}, input.due_at, length(j.payload) ${added}`,
     },
     {
-      input: inputOf(letters, { ...identity, tally_id: integer(() => nextTallyId++) }),
+      input: inputOf(channelNotices, { ...identity, tally_id: integer(() => nextCountId++) }),
       sql: sql`insert into reprise_tallies (id, queue, status, change) select input.tally_id, j.queue, 'queued', 1 ${added}`,
     },
     {
       name: 'insertNotifications',
-      input: inputOf(letters, {
+      input: inputOf(channelNotices, {
         ...identity,
         channel: text(({ channel }) => channel.name),
         event: text(({ notice }) => notice.event),
@@ -102,7 +112,10 @@ export async function channelNoticeStatements(store: Store, letters: readonly Ch
   ];
 }
 
-/** Every process picks the same moments, so what gathers falls due together and goes out as one message. */
+/**
+ * Notices that may come in large numbers are delayed to the end of a fixed time window. Every process calculates the
+ * same windows, so the notices become due together and are sent as one message.
+ */
 function dueAt({ notice, channel: { gatherMs } }: ChannelNotice, now: number): number {
   return isGathered(notice.event) && gatherMs > 0 ? Math.ceil(now / gatherMs + 0.2) * gatherMs : now;
 }

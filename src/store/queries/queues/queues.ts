@@ -5,7 +5,10 @@ import { inInput } from '../../lookups.ts';
 import { insertInput, queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
-/** Whose word a definition is. One is replaced only by another of at least its authority. */
+/**
+ * The rank of each source of a queue's definition. A stored definition is replaced only by one of the same or a higher
+ * rank.
+ */
 export const AUTHORITY = { mentioned: 0, configured: 1, worker: 2 } as const;
 
 export interface StoredQueue {
@@ -47,7 +50,7 @@ export function publishQueueStatement(name: string, definition: QueueDefinition,
   };
 }
 
-/** Gives the queues their row of flow control. */
+/** Creates each queue's gate, the row that holds its rate limit and circuit breaker state, if it is missing. */
 export function createGatesStatement(names: readonly string[]): Statement {
   return insertInput('reprise_gates', queueInput(names), 'on conflict do nothing');
 }

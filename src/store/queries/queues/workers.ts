@@ -4,10 +4,16 @@ import type { Store } from '../../store.ts';
 
 export const HEARTBEAT_MS = 5000;
 
-/** A process that has missed this much is taken to be gone. So is one that was last seen on a clock this far ahead. */
+/**
+ * A process counts as gone if its last heartbeat is this far in the past. The same applies this far in the future,
+ * which happens when the clock is set back.
+ */
 const SILENCE_MS = 3 * HEARTBEAT_MS;
 
-/** Says that a process is alive and what it serves, and clears away those that are not. */
+/**
+ * Records that a process is alive and which queues it serves. It also deletes the rows of processes that have long been
+ * gone.
+ */
 export async function writeHeartbeat(
   store: Store,
   { id, host, pid, queues }: Omit<WorkerInfo, 'startedAt' | 'seenAt'>,

@@ -6,14 +6,18 @@ import { queueInput } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { SUSPECT_LANE } from '../jobs/lanes.ts';
 
-/** An entry that is known to kill its worker waits among the suspects. */
-const LET_GO = raw(
+/**
+ * The entries that a bulk replay has released and no worker has claimed. The suspects' lane is included, because an
+ * entry that is known to crash its worker waits there.
+ */
+const RELEASED = raw(
   `reprise_live l where l.token = 0 and l.lane in (${PRIORITY.bulkReplay}, ${SUSPECT_LANE}) and l.priority = ${PRIORITY.bulkReplay}`,
 );
 
 /**
- * Those of the queues that can take more of a replay's entries, the one with the oldest first. A queue that is
- * paused, or has not yet taken up the entries it was last given, cannot: they would pile up and go out in a burst.
+ * Returns the queues that are ready for more of a replay's entries, starting with the queue that has the oldest entry.
+ * A queue is not ready if it is paused or still has released entries waiting, because more entries would accumulate and
+ * then run all at once.
  */
 export async function readReadyQueues(store: Store, replayId: number, queues: readonly string[]): Promise<string[]> {
   const ready = await store.rows<{ queue: string; oldest: number | null }>({
@@ -24,7 +28,7 @@ export async function readReadyQueues(store: Store, replayId: number, queues: re
         order by last_failed_at limit 1
       ) as oldest from input
       where not exists (select 1 from reprise_queues where name = input.queue and paused = 1)
-        and (select 1 from ${LET_GO} and l.queue = input.queue and l.due_at <= ${store.now()} limit 1) is null`,
+        and (select 1 from ${RELEASED} and l.queue = input.queue and l.due_at <= ${store.now()} limit 1) is null`,
   });
   return ready
     .filter(({ oldest }) => oldest !== null)
@@ -35,7 +39,7 @@ export async function readReadyQueues(store: Store, replayId: number, queues: re
 /** One queue's entries in a replay, or just those of one cause. */
 export type Part = Pick<CauseProgress, 'queue'> & Partial<Pick<CauseProgress, 'causeId'>>;
 
-/** The oldest entries that the replay still holds. */
+/** The oldest entries that the replay has not released yet. */
 export async function readHeld(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
   const entries = await store.rows<{ id: number }>({
     name: 'readHeldEntries',
@@ -46,11 +50,11 @@ export async function readHeld(store: Store, replayId: number, part: Part, limit
   return entries.map(({ id }) => id);
 }
 
-/** Entries that the replay has let go, and that no worker has taken yet. */
+/** The entries that the replay has released, and that no worker has claimed yet. */
 export async function readUnclaimed(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
   const entries = await store.rows<{ id: number }>({
     sql: sql`
-      select l.id from ${LET_GO} and l.queue = ${part.queue}
+      select l.id from ${RELEASED} and l.queue = ${part.queue}
         and exists (select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.replay_id = ${replayId} ${ofCause(part)})
       limit ${limit}`,
   });

@@ -32,14 +32,14 @@ interface ReplayTerms {
   readonly filter: object;
 }
 
-/** A bulk replay, with every event up to now entered in its lots. */
+/** A bulk replay. Its progress includes all the events recorded so far. */
 export interface StoredReplay extends ReplayTerms {
   readonly id: number;
   readonly version: number;
   readonly control: Control;
   readonly createdAt: number;
   readonly endedAt: number | null;
-  /** When it may let the next entries go. */
+  /** The time at which it may release its next entries. */
   readonly nextAt: number;
   /** 1 while a bulk action is being applied, so that more entries may yet join. */
   readonly filling: number;
@@ -61,12 +61,15 @@ export function createReplayStatement(
   };
 }
 
-/** Goes with each transaction that hands entries to a replay. */
+/** Marks a replay as active. It belongs in each transaction that adds entries to the replay. */
 export function startSendingStatement(id: number): Statement {
   return { sql: sql`update reprise_replays set sending = 1, ended_at = null, version = version + 1 where id = ${id}` };
 }
 
-/** Starts the replays that an undo gives entries back to. The discard may have ended them. */
+/**
+ * Restarts the replays that get entries back when a discard is undone. A replay may have ended when its entries were
+ * discarded.
+ */
 export function resumeSendingStatements(moves: readonly Move[]): Statement[] {
   const ids = moves
     .filter(({ from, to }) => from.status === 'discarded' && to?.status === 'retrying')
@@ -84,7 +87,10 @@ export function controlStatement({ id, control: before }: StoredReplay, control:
   };
 }
 
-/** Appends what the moves mean to bulk replays. Workers never update a replay's own row, so they never wait for it. */
+/**
+ * Records the moves' effects on bulk replays as new event rows. Workers then do not have to update the replay's own
+ * row, or wait for its lock.
+ */
 export async function replayEventStatement(store: Store, moves: readonly Move[]): Promise<Statement> {
   const batches = new Map<string, { replayId: number; queue: string; causeId: string | null; events: string }>();
   for (const move of moves) {
@@ -125,8 +131,8 @@ export async function readReplayPage(store: Store, limit: number, offset: number
 }
 
 /**
- * Stores the ledger and the time of the next slice, with what goes `alongside` them, unless the replay has changed.
- * Of many processes, one succeeds.
+ * Stores the replay's progress and its next release time, together with the `alongside` statements. Returns false if
+ * the replay has changed since it was read, so only one of several competing processes succeeds.
  */
 export async function saveReplay(
   store: Store,
@@ -136,8 +142,9 @@ export async function saveReplay(
   const { id, version, progressByCause, eventIds } = replay;
   const unchanged = sql`id = ${id} and version = ${version}`;
   const saving = store.write([
-    // Takes the row first, so that the statements after it agree on whether it has changed. A lost turn is common,
-    // and a conflict is an error in the database's log, so it is one only where more must be kept back.
+    // Lock the row first, so that the later statements all see the same version. Another process often saves first, and
+    // each `Conflict` appears as an error in the database's log. So a conflict is raised only when there are
+    // `alongside` statements that must be rolled back.
     { mustMatch: alongside.length > 0, sql: sql`update reprise_replays set version = version where ${unchanged}` },
     {
       input: idInput(eventIds),
@@ -154,7 +161,10 @@ export async function saveReplay(
   return (await unlessConflict(saving)) && (await saving)[2].length > 0;
 }
 
-/** Goes with each slice that is let go. It is a `Conflict` if an operator has paused or cancelled the replay. */
+/**
+ * Belongs in each transaction that releases entries. It is a `Conflict` if an operator has paused or cancelled the
+ * replay.
+ */
 export function stillRunningStatement(id: number): Statement {
   return {
     mustMatch: true,
@@ -163,7 +173,9 @@ export function stillRunningStatement(id: number): Statement {
 }
 
 async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
-  const replays: Statement<Omit<StoredReplay, 'filter' | 'lots' | 'eventIds'> & { filter: string; ledger: string }> = {
+  const replays: Statement<
+    Omit<StoredReplay, 'filter' | 'progressByCause' | 'eventIds'> & { filter: string; ledger: string }
+  > = {
     sql: sql`
       select id, version, control, actor, rate, canary, filter, ledger, created_at as "createdAt", ended_at as "endedAt",
         next_at as "nextAt", case when sending = 1 and exists (select 1 from reprise_bulk_chunks) then 1 else 0 end as filling

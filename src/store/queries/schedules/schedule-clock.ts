@@ -11,8 +11,8 @@ const IS_RECORD = raw("name = 'schedule_clock'");
 export const RECORDED_TIME: Sql = sql`(select cast(value as bigint) from reprise_settings where ${IS_RECORD})`;
 
 /**
- * Moves the recorded time forward. It belongs in every write that works out a next tick, after the schedules' own
- * rows, so that two writers cannot wait for each other.
+ * Moves the recorded time forward. It belongs in every write that calculates a next tick. It must come after the
+ * statements on the schedules' rows, so that two writers cannot deadlock.
  */
 export function recordTimeStatement(now: number): Statement {
   return {
@@ -27,7 +27,10 @@ export function resetTimeStatement(recorded: number | null, now: number): Statem
   return { mustMatch: true, sql: recorded === null ? create : update };
 }
 
-/** The schedules whose latest run was made for a tick after `now`, or for several ticks, of which one may be. */
+/**
+ * Finds the schedules whose latest run was for a tick after `now`. A catch-up run counts too, because one of the ticks
+ * that it covers may be after `now`.
+ */
 export async function readSchedulesThatRanEarly(store: Store, now: number): Promise<Set<string>> {
   const rows = await store.rows<{ name: string }>({
     sql: sql`
@@ -44,7 +47,7 @@ interface NextTick {
   readonly nextAt: number | null;
 }
 
-/** Stores other next ticks. It is a `Conflict` if any of the schedules has changed since it was read. */
+/** Changes the next tick of each schedule. It is a `Conflict` if any of them has changed since it was read. */
 export function moveTicksStatement(ticks: readonly NextTick[]): Statement {
   return {
     mustMatch: true,

@@ -33,7 +33,10 @@ export async function readSchedules(store: Store, names?: readonly string[]): Pr
   return (await store.rows(names ? namedScheduleRows(names) : scheduleRows(sql`s.retired = 0`))).map(toState);
 }
 
-/** The schedules that the runs name, and the runs that are their own and not those of a deleted schedule of that name. */
+/**
+ * Reads the schedules that the runs name. `ownIds` holds the runs that belong to those schedules, and leaves out runs
+ * of an earlier, deleted schedule with the same name.
+ */
 export async function readSchedulesOfRuns(
   store: Store,
   runs: readonly { schedule: string; id: number }[],
@@ -50,8 +53,8 @@ export async function readSchedulesDueAfter(store: Store, time: number): Promise
 }
 
 /**
- * Some schedules whose tick has come, the time of the next tick, and the latest time that the schedules have seen.
- * Of the schedules from files, only the named ones come.
+ * Reads a batch of due schedules, the time of the next tick, and the latest time that any scheduler has recorded. A
+ * schedule that comes from a configuration file is included only if it is named in `fromFile`.
  */
 export async function readDueSchedules(
   store: Store,
@@ -71,20 +74,26 @@ export async function readDueSchedules(
     { ...due(sql`s.source = 'file' and ${inInput('s.name', 'name')}`), input: nameInput(fromFile) },
     next,
   ]);
-  // In the order of their names, so that two writers cannot wait for each other's rows.
+  // Sort by name, so that two writers cannot deadlock.
   const schedules = [...others, ...own].map(toState).sort((a, b) => (a.name < b.name ? -1 : 1));
   return { schedules, nextAt: first?.at ?? Infinity, recorded: first?.recorded ?? null };
 }
 
-/** Says that a running server's file has these schedules, which also brings back any that another has removed. */
+/**
+ * Records that these schedules are in a running server's configuration file. It also restores any of them that another
+ * server has removed.
+ */
 export function schedulesHeartbeatStatement(names: readonly string[], now: number): Statement {
-  const vouch = sql`
+  const heartbeat = sql`
     update reprise_schedules set seen_at = ${now}, version = version + retired, retired = 0
     where source = 'file' and ${inInput('name', 'name')}`;
-  return { input: nameInput(names), sql: vouch };
+  return { input: nameInput(names), sql: heartbeat };
 }
 
-/** Removes other files' schedules, unless a server has vouched for them since a time. They keep their state and payload. */
+/**
+ * Removes the schedules that come from a configuration file, are not in `own`, and have had no heartbeat since `since`.
+ * They keep their state and payload.
+ */
 export async function retireUnseenSchedules(
   store: Store,
   own: ReadonlySet<string>,
@@ -97,7 +106,7 @@ export async function retireUnseenSchedules(
   await store.write([{ input, sql: retire }]);
 }
 
-/** Deletes a schedule's payload and history. Its row stays, for the sake of a run that is unfinished. */
+/** Deletes a schedule's payload and history. Its row is kept, because an unfinished run may still need it. */
 export function deleteScheduleStatements(schedule: ScheduleState): Statement[] {
   return [saveScheduleStatement({ ...schedule, retired: true }, '{}'), deleteRunsStatement(schedule.name)];
 }

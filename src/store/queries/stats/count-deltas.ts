@@ -14,47 +14,53 @@ interface CountDelta {
 
 const FOLD_ROWS = 5000;
 
-/** Sums a transaction's changes in count. They are appended, as updating shared rows would make writers queue up. */
+/**
+ * Sums how a transaction changes the numbers of jobs. The sums are inserted as new rows of `reprise_tallies`, because
+ * updating shared rows would make writers wait for each other.
+ */
 export class CountDeltas {
-  /** By the cause, which belongs to one queue, or else by the queue. */
+  /** Changes are grouped by cause id, as a cause belongs to one queue. Changes without a cause are grouped by queue. */
   readonly #groups = new Map<string, Partial<Record<StoredStatus, CountDelta>>>();
   readonly #causeless = new Map<string, Partial<Record<StoredStatus, CountDelta>>>();
 
   add(queue: string, status: StoredStatus, causeId: string | null, change: number): void {
     const groups = causeId === null ? this.#causeless : this.#groups;
-    let tallies = groups.get(causeId ?? queue);
-    if (!tallies) {
-      tallies = {};
-      groups.set(causeId ?? queue, tallies);
+    let deltas = groups.get(causeId ?? queue);
+    if (!deltas) {
+      deltas = {};
+      groups.set(causeId ?? queue, deltas);
     }
-    tallies[status] ??= { queue, status, causeId, change: 0 };
-    tallies[status].change += change;
+    deltas[status] ??= { queue, status, causeId, change: 0 };
+    deltas[status].change += change;
   }
 
-  get tallies(): CountDelta[] {
+  get deltas(): CountDelta[] {
     const groups = [...this.#causeless.values(), ...this.#groups.values()];
-    return groups.flatMap((tallies) => Object.values(tallies)).filter(({ change }) => change !== 0);
+    return groups.flatMap((deltas) => Object.values(deltas)).filter(({ change }) => change !== 0);
   }
 
   async statement(store: Store): Promise<Statement> {
-    return this.statementFrom(await store.otherIds.take(this.tallies.length));
+    return this.statementFrom(await store.otherIds.take(this.deltas.length));
   }
 
-  /** `firstId` starts a run of ids, one for each tally. */
+  /** The statement that inserts the changes, with consecutive ids from `firstId`. */
   statementFrom(firstId: number): Statement {
     let nextId = firstId;
-    const input = inputOf(this.tallies, {
+    const input = inputOf(this.deltas, {
       id: integer(() => nextId++),
-      queue: text((tally) => tally.queue),
-      status: text((tally) => tally.status),
-      cause_id: text((tally) => tally.causeId),
-      change: integer((tally) => tally.change),
+      queue: text((delta) => delta.queue),
+      status: text((delta) => delta.status),
+      cause_id: text((delta) => delta.causeId),
+      change: integer((delta) => delta.change),
     });
     return insertInput('reprise_tallies', input);
   }
 }
 
-/** Replaces appended changes by their sums. Returns whether more are left to fold. */
+/**
+ * Replaces the rows of each queue, status and cause by one row with their sum. Returns whether more rows may be
+ * waiting.
+ */
 export async function foldCountDeltas(store: Store): Promise<boolean> {
   const rows = await store.rows<CountDelta & { id: number }>({
     sql: sql`
@@ -62,10 +68,10 @@ export async function foldCountDeltas(store: Store): Promise<boolean> {
         select *, count(*) over (partition by queue, status, cause_id) as parts from reprise_tallies
       ) as tallies where parts > 1 limit ${FOLD_ROWS}`,
   });
-  const sheet = new CountDeltas();
-  for (const { queue, status, causeId, change } of rows) sheet.add(queue, status, causeId, change);
+  const sums = new CountDeltas();
+  for (const { queue, status, causeId, change } of rows) sums.add(queue, status, causeId, change);
   const input = idInput(rows.map(({ id }) => id));
   const clear = { mustMatch: true, input, sql: sql`delete from reprise_tallies where ${inInput('id', 'id')}` };
-  await unlessConflict(store.write([clear, await sheet.statement(store)]));
+  await unlessConflict(store.write([clear, await sums.statement(store)]));
   return rows.length === FOLD_ROWS;
 }

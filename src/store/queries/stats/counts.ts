@@ -12,7 +12,10 @@ interface CountRow {
   count: number;
 }
 
-/** The jobs in each group, and then those of them that are leased. Neither part reads the backlog. */
+/**
+ * Counts the jobs in each group, and separately the leased jobs in each group. Neither count has to read the waiting
+ * jobs.
+ */
 function countsBy<Row>(columns: string, condition: Sql): Statement<Row> {
   const group = raw(columns);
   return {

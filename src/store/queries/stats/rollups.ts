@@ -25,7 +25,10 @@ function spansOf(kind: SeriesKind): { span: number; count: number }[] {
 
 const FOLD_ROWS = 1000;
 
-/** A queue's steps beyond this many in one day are counted together, as their names must come from the data. */
+/**
+ * The most step names that one queue gets in a day. Further names are counted together, because so many names are
+ * probably generated from payloads.
+ */
 const MOST_STEPS = 100;
 
 export interface Rollup {
@@ -40,7 +43,7 @@ export interface Rollup {
 type RollupRow = Omit<Rollup, 'figures'> & { figures: string };
 
 export async function activityStatements(store: Store, all: readonly RollupDelta[]): Promise<Statement[]> {
-  // Removing old entries would write lines that nothing reads.
+  // Skip changes to entry counts that are older than the charts show. Deleting old entries produces such changes.
   const lines = all.filter(({ kind, minute }) => kind !== 'entries' || minute >= store.now() - SPANS.day - SPANS.hour);
   if (lines.length === 0) return [];
   return [
@@ -50,17 +53,20 @@ export async function activityStatements(store: Store, all: readonly RollupDelta
   ];
 }
 
-/** Folds some of the appended activity into the rollups. Returns whether more is waiting. */
+/**
+ * Adds a batch of rows from `reprise_activity` to the rollups, and deletes those rows. Returns whether more are
+ * waiting.
+ */
 export function foldActivity(store: Store): Promise<boolean> {
   return retryOnConflict(async () => {
     const folds: Statement<{ next: number }> = { sql: sql`select next from reprise_counters where name = 'folds'` };
     const waiting: Statement<{ id: number; lines: string }> = {
       sql: sql`select id, lines from reprise_activity order by id limit ${FOLD_ROWS}`,
     };
-    const [[turn], batches] = await store.read([folds, waiting]);
+    const [[foldCounter], batches] = await store.read([folds, waiting]);
     if (batches.length === 0) return false;
-    if (!turn) throw new Conflict();
-    const lines = await boundSteps(
+    if (!foldCounter) throw new Conflict();
+    const lines = await limitStepNames(
       store,
       batches.flatMap((batch): RollupDelta[] => JSON.parse(batch.lines)),
     );
@@ -69,7 +75,7 @@ export function foldActivity(store: Store): Promise<boolean> {
       // Rollups are read, added to and written back, so only one process may fold at a time.
       {
         mustMatch: true,
-        sql: sql`update reprise_counters set next = next + 1 where name = 'folds' and next = ${turn.next}`,
+        sql: sql`update reprise_counters set next = next + 1 where name = 'folds' and next = ${foldCounter.next}`,
       },
       {
         input: idInput(batches.map(({ id }) => id)),
@@ -116,7 +122,7 @@ export async function readRollups<const Ranges extends readonly RollupRange[]>(
   store: Store,
   ranges: Ranges,
 ): Promise<{ [K in keyof Ranges]: Rollup[] }> {
-  // Figures that are a moment old are better than none, as when the disk is full.
+  // If the update fails, for example on a full disk, return slightly old figures instead of an error.
   await foldAllActivity(store).catch(() => {});
   const statements = ranges.map(({ span, kind, from, to, queue, names }): Statement<RollupRow> => {
     const conditions = where([
@@ -151,7 +157,7 @@ function keyInput(rollups: readonly Rollup[]): Column[] {
   });
 }
 
-async function boundSteps(store: Store, lines: readonly RollupDelta[]): Promise<RollupDelta[]> {
+async function limitStepNames(store: Store, lines: readonly RollupDelta[]): Promise<RollupDelta[]> {
   const dayOf = ({ queue, minute }: RollupDelta): string => `${minute - (minute % SPANS.day)}\n${queue}`;
   const days = new Map(lines.filter(({ kind }) => kind === 'step').map((line) => [dayOf(line), line]));
   const stored = await store.rows<Pick<Rollup, 'at' | 'queue' | 'name'>>({
@@ -193,7 +199,7 @@ async function addToStored(store: Store, lines: readonly RollupDelta[]): Promise
   return [...rollups.values()];
 }
 
-/** Moves each cause's first and last sighting, and its sample. */
+/** Updates when each cause was first and last seen, and which job is its sample. */
 function lastSeenStatement(lines: readonly RollupDelta[]): Statement {
   const observations = new Map<string, NonNullable<RollupDelta['seen']>>();
   for (const { name, seen } of lines) {
