@@ -36,6 +36,7 @@ describeEachStore('Adding', (store) => {
       payloadText: '{"to":"a"}',
       revisions: [],
       result: null,
+      resultTruncated: false,
       history: [],
     });
   });
