@@ -7,7 +7,7 @@ export const auditItemSchema = z.object({
   actor: z.string(),
   action: z.string(),
   outcome: z.enum(['done', 'dry_run', 'refused']),
-  count: z.int().describe('The number of jobs it was applied to; for a dry run or a refusal, the number it matched'),
+  count: z.int().describe('How many jobs it intended to change; for a dry run or a refusal, how many matched'),
   filter: z.record(z.string(), z.unknown()).nullable(),
   targets: z.array(z.string()).describe('The jobs, queue or replay that it named'),
   message: z.string().nullable().describe('Why it was refused, or why a replay halted'),
