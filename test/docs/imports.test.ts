@@ -47,3 +47,43 @@ it('lets the panel take code only from the core, and nothing but types from the 
   expect(taken).not.toEqual([]);
   expect(taken.filter(({ target }) => !target.startsWith(join(SOURCE, 'core', sep)))).toEqual([]);
 });
+
+/** For each source file of the library and the panel, the files that it imports. Paths are relative to the root. */
+function readImportGraph() {
+  const files = [SOURCE, PANEL].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .filter((file) => /\.tsx?$/.test(file))
+      .map((file) => join(folder, file)),
+  );
+  return new Map(
+    files.map((file) => [
+      relative(ROOT, file),
+      importsIn(readFileSync(file, 'utf8'))
+        .filter((name) => name.startsWith('.'))
+        .map((name) => relative(ROOT, resolve(dirname(file), name))),
+    ]),
+  );
+}
+
+/** Finds at least one cycle in each group of files that import each other, and writes it as `a -> b -> a`. */
+function findCycles(graph: ReadonlyMap<string, readonly string[]>) {
+  const cycles = new Set<string>();
+  const visited = new Set<string>();
+  const visit = (file: string, importers: readonly string[]) => {
+    if (importers.includes(file)) cycles.add([...importers.slice(importers.indexOf(file)), file].join(' -> '));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const imported of graph.get(file) ?? []) visit(imported, [...importers, file]);
+  };
+  for (const file of graph.keys()) visit(file, []);
+  return [...cycles];
+}
+
+it('has no import cycle, not even one that imports only types', () => {
+  expect(findCycles(readImportGraph()).join('\n')).toBe('');
+});
+
+it('names the files in a cycle, and does not mistake a shared import for one', () => {
+  const graph = { entry: ['a', 'shared'], a: ['b', 'shared'], b: ['c'], c: ['a'], shared: [] };
+  expect(findCycles(new Map(Object.entries(graph)))).toEqual(['a -> b -> c -> a']);
+});
