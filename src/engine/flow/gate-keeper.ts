@@ -155,7 +155,7 @@ export class GateKeeper {
       this.#opensAtOnce ||= result.kind === 'held';
       if ('failure' in result) this.#reason = result.failure.message;
     } else {
-      // Good notices about a healthy breaker is no notices, so healthy work writes nothing here.
+      // A success changes nothing in a closed breaker with no recent failures, so it needs no database write.
       if (isClear(this.#gate.breaker) && this.#unhealthy.size === 0 && !this.#reporting) return;
       this.#unhealthy.clear();
       this.#opensAtOnce = false;
