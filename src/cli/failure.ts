@@ -15,7 +15,7 @@ export class Failure extends Error {
   }
 }
 
-/** Flags or arguments that do not go together. */
+/** The failure for flags or arguments that are invalid, or that cannot be used together. */
 export function misuse(message: string): Failure {
   return new Failure('invalid_input', message);
 }
@@ -25,7 +25,7 @@ export function interruption(): Failure {
   return new Failure('interrupted', 'Interrupted.');
 }
 
-/** Any error as a failure. */
+/** Converts any thrown value to a `Failure`. */
 export function toFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
   const { name, code, message, details } = Object(error);
@@ -33,14 +33,14 @@ export function toFailure(error: unknown): Failure {
   return new Failure(name === 'RepriseError' ? code : 'failed', String(message ?? error), details);
 }
 
-/** The error, followed by what the command had done by then. */
+/** Adds to an error's message a description of what the command had done before the error. */
 export function withProgress(error: unknown, progress: string, facts: Record<string, unknown> = {}): Failure {
   const { code, message, details } = toFailure(error);
   return new Failure(code, `${message}\n${progress}`, { ...details, ...facts });
 }
 
-/** Whether a request that failed so may have been carried out all the same. */
-export function leavesDoubt(error: unknown): boolean {
+/** Whether the server may have carried out a request even though it failed with this error. */
+export function mayHaveTakenEffect(error: unknown): boolean {
   return ['no_answer', 'bad_answer', 'unavailable', 'internal'].includes(toFailure(error).code);
 }
 

@@ -9,7 +9,7 @@ import { addQueueCommands } from './commands/queues.ts';
 import { addReplayCommands } from './commands/replays.ts';
 import { addScheduleCommands } from './commands/schedules.ts';
 import { addSetupCommands } from './commands/setup.ts';
-import { addExamples, addPlaceFlags } from './commands/shared-flags.ts';
+import { addConnectionFlags, addExamples } from './commands/shared-flags.ts';
 import { runProgram } from './run-program.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -19,14 +19,14 @@ const program = new Command('reprise')
   .version(version)
   .enablePositionalOptions()
   .showHelpAfterError('Add --help for the flags, and examples.');
-addExamples(addPlaceFlags(program), [
+addExamples(addConnectionFlags(program), [
   'status',
   'dlq causes',
   'dlq replay --queue orders --since 2h',
   'dlq replay --help',
 ]);
 
-// These only declare. Each command imports its code when it is run, so that none waits for another's.
+// These calls only declare the commands. Each command imports its code when it runs, which keeps the start fast.
 program.commandsGroup('Set up and run:');
 addSetupCommands(program);
 

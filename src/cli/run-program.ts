@@ -5,14 +5,16 @@ import { note, print } from './terminal/output.ts';
 
 const INTERRUPTED = 130;
 
-/** Runs the command that the arguments name, and turns whatever it throws into words and an exit code. */
+/** Runs the command that the arguments name, and turns any error into a message and an exit code. */
 export async function runProgram(program: Command): Promise<void> {
-  // Each write hears of its own failure. Unheard, a reader that has gone would end the process with a stack trace.
+  // Each write handles its error in its own callback. Without a listener here, a closed pipe would also crash the
+  // process with a stack trace.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   let json = false;
   program.hook('preAction', (_, command) => {
-    handDownFlags(program, command);
-    // An export's standard output is the export.
+    inheritGlobalFlags(program, command);
+    // Do not print an error as JSON when an export is going to standard output, because it would be mixed into the
+    // data.
     json = command.opts().json && (command.name() !== 'export' || (command.opts().output ?? '-') !== '-');
   });
   try {
@@ -27,7 +29,7 @@ export async function runProgram(program: Command): Promise<void> {
 }
 
 /** Lets `--url` and the like come before the command, as they do in an alias. */
-function handDownFlags(program: Command, command: Command): void {
+function inheritGlobalFlags(program: Command, command: Command): void {
   for (const [name, value] of Object.entries(program.opts())) {
     if (!command.options.some((option) => option.attributeName() === name))
       throw misuse(`${command.name()} does not take --${name}.`);

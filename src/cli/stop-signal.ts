@@ -1,12 +1,14 @@
 import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
-/** npm and a terminal can both pass on the same Ctrl-C, which must not count as two. */
+/** Signals this close together count as one, because npm and the terminal can both forward the same Ctrl-C. */
 const SAME_SIGNAL_MS = 500;
 
 type OnSignal = (signal: NodeJS.Signals) => void;
 
-/** Listens for Ctrl-C, `SIGTERM` and `SIGHUP`. `onSecond` is for a later one, from someone who will not wait. */
+/**
+ * Listens for Ctrl-C, `SIGTERM` and `SIGHUP`. Calls `onFirst` for the first signal, and `onSecond` for each later one.
+ */
 export function onStopSignals(onFirst: OnSignal, onSecond: OnSignal): void {
   closeLostTerminalsAtExit();
   let firstAt: number | undefined;
@@ -20,14 +22,17 @@ export function onStopSignals(onFirst: OnSignal, onSecond: OnSignal): void {
   }
 }
 
-/** Aborts at the first of those signals. */
+/** Returns an `AbortSignal` that aborts at the first Ctrl-C, `SIGTERM` or `SIGHUP`. */
 export function stopSignal(onSecond: OnSignal): AbortSignal {
   const stopping = new AbortController();
   onStopSignals(() => stopping.abort(), onSecond);
   return stopping.signal;
 }
 
-/** Node restores a terminal's settings as it exits, and aborts if a descriptor still points to one that has hung up. */
+/**
+ * At exit, closes the standard streams whose terminal has disconnected. Node restores terminal settings as it exits,
+ * and it crashes if the terminal is gone.
+ */
 function closeLostTerminalsAtExit(): void {
   const terminals = [0, 1, 2].filter(isatty);
   process.once('exit', () => {

@@ -1,8 +1,9 @@
 import { startDemo } from './start-demo.ts';
 
-/** `reprise demo`: says how to get in, then tells what happens until a signal stops it. */
+/** `reprise demo`: prints how to sign in, and then describes each event of the demo until a signal stops it. */
 export async function runDemo({ port }: { port?: string }): Promise<void> {
-  // The listeners stay, as npm and a terminal can both pass on one Ctrl-C.
+  // Keep listening after the first signal. npm and the terminal can both forward one Ctrl-C, and the second signal must
+  // not interrupt the clean-up.
   const signalled = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });

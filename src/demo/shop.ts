@@ -16,12 +16,12 @@ interface Invoice {
 
 /** A small app: it sends invoices itself with the library, and posts its events to the server's pipeline. */
 export interface Shop {
-  /** Adds the invoices and the events of so many new orders. */
+  /** Creates this many orders, and adds their invoices and events. */
   sell(orders: number): Promise<void>;
 }
 
 /** Where the shop sends things. */
-interface Contacts {
+interface ShopEndpoints {
   readonly mailUrl: string;
   readonly serverUrl: string;
   readonly writeKey: string;
@@ -30,7 +30,7 @@ interface Contacts {
 /** Declares the queue `invoices`, and works it. */
 export function openShop(
   reprise: Reprise,
-  { mailUrl, serverUrl, writeKey }: Contacts,
+  { mailUrl, serverUrl, writeKey }: ShopEndpoints,
   retryDelays: readonly number[],
 ): Shop {
   const invoices = reprise.queue<Invoice>('invoices', { retry: { delays: retryDelays }, concurrency: 50 });
@@ -63,7 +63,7 @@ function eventsOf({ message_id, user_id, order }: Invoice): object[] {
   const events: object[] = [{ type: 'track', event: 'Order Completed', message_id, user_id, properties: order }];
   if (order.number % 2 === 0)
     events.push({ type: 'identify', message_id: `contact-${order.number}`, user_id, traits: { email } });
-  // It names nobody, so the pipeline keeps it as a dead letter.
+  // This event has no user id, so the pipeline stores it as a dead letter.
   if (order.number % 50 === 0) events.push({ type: 'page', name: 'Thank you', message_id: `page-${order.number}` });
   return events;
 }
@@ -76,7 +76,7 @@ async function sendInvoice(
   log(`Loaded order ${order.number}`);
   const document = await step('render-pdf', async () => {
     await sleep(20 + 80 * Math.random());
-    // The bug that no retry can fix.
+    // This is a deliberate bug that no retry can fix: it throws for an order without a billing address.
     return `Invoice ${order.number} for ${order.total}, to ${(order as Required<Order>).billing.postcode}`;
   });
   await step('send-email', async () => {

@@ -9,7 +9,7 @@ import { readSettings } from '../server/settings.ts';
 import { startServer } from '../server/start-server.ts';
 import { startReceivers } from './receivers.ts';
 import { openShop } from './shop.ts';
-import { type Stage, tellStory } from './story.ts';
+import { type DemoContext, tellStory } from './story.ts';
 
 const USER = 'demo';
 
@@ -19,15 +19,18 @@ interface Demo {
   readonly user: string;
   readonly password: string;
   readonly token: string;
-  /** Of the pipeline `shop`. */
+  /** The write key of the pipeline `shop`. */
   readonly writeKey: string;
   /** Runs the traffic and the incidents, until `stop`. */
-  play(say: Stage['say']): Promise<void>;
+  play(say: DemoContext['say']): Promise<void>;
   /** Stops everything, and deletes the database. */
   stop(): Promise<void>;
 }
 
-/** Reads no configuration and no `REPRISE_` variable, so that it cannot touch a real installation. */
+/**
+ * Starts the demo. It ignores the user's reprise.yaml and `REPRISE_` variables, so that it cannot change a real
+ * installation.
+ */
 export async function startDemo({ port, speed = 1 }: { port?: string; speed?: number }): Promise<Demo> {
   const folder = mkdtempSync(join(tmpdir(), 'reprise-demo-'));
   const undo: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true })];
@@ -38,7 +41,7 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
   };
   const seconds = (count: number): number => Math.round((count * 1000) / speed);
   try {
-    const { troubles, url: receivers, close } = await startReceivers();
+    const { faults, url: receivers, close } = await startReceivers();
     undo.push(close);
     const config = join(folder, 'reprise.yaml');
     const writeKey = randomBytes(12).toString('hex');
@@ -63,7 +66,7 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
     ]);
     const wait = (ms: number): Promise<void> => sleep(ms / speed, undefined, { signal: stopping.signal });
     const play: Demo['play'] = (say) =>
-      tellStory({ dlq: reprise.dlq.as(USER), shop, troubles, speed, wait, say }).catch((error) => {
+      tellStory({ dlq: reprise.dlq.as(USER), shop, faults, speed, wait, say }).catch((error) => {
         if (!stopping.signal.aborted) throw error;
       });
     return { url, user: USER, password, token: server.firstToken as string, writeKey, play, stop };

@@ -1,12 +1,12 @@
 import type { Dlq } from '../dlq/dlq.ts';
-import type { Troubles } from './receivers.ts';
+import type { ServiceFaults } from './receivers.ts';
 import type { Shop } from './shop.ts';
 
-/** What the story works with. */
-export interface Stage {
+/** What the demo's script needs in order to run. */
+export interface DemoContext {
   readonly dlq: Dlq;
   readonly shop: Shop;
-  readonly troubles: Troubles;
+  readonly faults: ServiceFaults;
   /** How many times faster than real time it runs. */
   readonly speed: number;
   /** Rejects when the demo stops. */
@@ -17,63 +17,66 @@ export interface Stage {
 
 const FIRST_ORDERS = 100;
 
-/** Runs the traffic and the incidents until `wait` rejects. Each scene waits for what it then tells of. */
-export async function tellStory(stage: Stage): Promise<void> {
-  await stage.shop.sell(FIRST_ORDERS);
-  await Promise.all([keepSelling(stage), incidents(stage)]);
+/**
+ * Runs the traffic and the incidents until `wait` rejects. Each step waits until something has really happened before
+ * it describes it.
+ */
+export async function tellStory(context: DemoContext): Promise<void> {
+  await context.shop.sell(FIRST_ORDERS);
+  await Promise.all([keepSelling(context), incidents(context)]);
 }
 
-async function keepSelling({ shop, wait }: Stage): Promise<void> {
+async function keepSelling({ shop, wait }: DemoContext): Promise<void> {
   for (;;) {
     await wait(100 + 500 * Math.random());
     await shop.sell(1);
   }
 }
 
-async function incidents(stage: Stage): Promise<void> {
-  const { dlq, troubles, say, wait } = stage;
+async function incidents(context: DemoContext): Promise<void> {
+  const { dlq, faults, say, wait } = context;
   say('Orders are coming in. The mail key has expired and the CRM is migrating, so their jobs are being retried.', '/');
   const pending = async (queue: string): Promise<number> => (await dlq.stats({ queue })).pending;
-  await until(stage, 'invoices', async () => (await pending('invoices')) >= FIRST_ORDERS);
-  await until(stage, 'crm', async () => (await pending('crm')) >= FIRST_ORDERS / 2);
-  troubles.crmMigrating = false;
+  await until(context, 'invoices', async () => (await pending('invoices')) >= FIRST_ORDERS);
+  await until(context, 'crm', async () => (await pending('crm')) >= FIRST_ORDERS / 2);
+  faults.crmMigrating = false;
   say('Their retries have run out. The dead letters are grouped by cause, with the step that failed.', '/');
   say(
     "A pipeline routes the shop's events to the warehouse and the CRM, and keeps the invalid ones.",
     '/?pipeline_id=shop',
   );
-  await outage(stage);
+  await outage(context);
   say('A schedule runs the sales report every ten seconds. Runs fail while the warehouse is down.', '/schedules');
-  await canaryReplay(stage);
+  await canaryReplay(context);
   say("Your turn: the CRM's migration is over, so replay its HTTP 500 cause.", '/?status=pending&queue=crm');
   for (;;) {
     await wait(120_000);
-    await outage(stage);
+    await outage(context);
   }
 }
 
-async function outage(stage: Stage): Promise<void> {
-  const { dlq, troubles, say, wait } = stage;
+async function outage(context: DemoContext): Promise<void> {
+  const { dlq, faults, say, wait } = context;
   const closed = async (): Promise<boolean> => (await dlq.queue('warehouse')).breaker?.state === 'closed';
-  troubles.warehouseDown = true;
-  await until(stage, 'warehouse', async () => !(await closed()));
+  faults.warehouseDown = true;
+  await until(context, 'warehouse', async () => !(await closed()));
   say('The warehouse is down. Its breaker has opened, and holds its jobs without using their retries.', '/queues');
   await wait(10_000);
-  troubles.warehouseDown = false;
-  await until(stage, 'warehouse', closed);
+  faults.warehouseDown = false;
+  await until(context, 'warehouse', closed);
   say('The warehouse is back. A probe got through, so the breaker has closed and the held jobs go out.', '/queues');
 }
 
-async function canaryReplay(stage: Stage): Promise<void> {
-  const { dlq, troubles, speed, say } = stage;
-  troubles.mailKeyExpired = false;
+async function canaryReplay(context: DemoContext): Promise<void> {
+  const { dlq, faults, speed, say } = context;
+  faults.mailKeyExpired = false;
   const filter = { queue: 'invoices' };
   const { matched, asOf } = await dlq.replayMatching({ filter, dryRun: true });
   const { replayId } = await dlq.replayMatching({ filter, asOf, confirmCount: matched, canary: 10, rate: 12 * speed });
-  // The visitor got there first.
+  // The user has already replayed or discarded these entries.
   if (replayId === null) return;
   say(`The mail key is renewed. Replaying ${matched} invoices, with 10 canaries first.`, '/replays');
-  await until(stage, 'invoices', async () => (await dlq.getReplay(replayId)).endedAt !== null, replayId);
+  await until(context, 'invoices', async () => (await dlq.getReplay(replayId)).endedAt !== null, replayId);
   const { causes } = await dlq.getReplay(replayId);
   const verdicts = causes.map(({ step, reason, resolved, total }) =>
     reason ? `${step} was halted, as ${reason}` : `${step} had ${resolved} of ${total} resolved`,
@@ -81,20 +84,28 @@ async function canaryReplay(stage: Stage): Promise<void> {
   say(`The replay has ended: ${verdicts.join('; ')}.`, '/replays');
 }
 
-/** Waits for something that needs a queue, and perhaps a replay, to run. It says so when the visitor has paused either. */
-async function until(stage: Stage, queue: string, holds: () => Promise<boolean>, replayId?: string): Promise<void> {
+/**
+ * Waits until `holds` returns true. If the user has paused the queue or the replay that this depends on, it tells them
+ * so.
+ */
+async function until(
+  context: DemoContext,
+  queue: string,
+  holds: () => Promise<boolean>,
+  replayId?: string,
+): Promise<void> {
   let told: string | undefined;
   while (!(await holds())) {
-    const paused = await findPaused(stage, queue, replayId);
+    const paused = await findPaused(context, queue, replayId);
     if (paused && paused.what !== told)
-      stage.say(`The story is waiting, because ${paused.what} is paused. Resume it to go on.`, paused.page);
+      context.say(`The story is waiting, because ${paused.what} is paused. Resume it to go on.`, paused.page);
     told = paused?.what;
-    await stage.wait(250);
+    await context.wait(250);
   }
 }
 
 async function findPaused(
-  { dlq }: Stage,
+  { dlq }: DemoContext,
   queue: string,
   replayId?: string,
 ): Promise<{ what: string; page: string } | null> {

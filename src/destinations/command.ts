@@ -43,7 +43,10 @@ export function commandStep(
   };
 }
 
-/** Secrets are masked first, as a cut could leave half of one unrecognised. */
+/**
+ * Splits output into lines that are not blank. Secrets are masked before any line is shortened, because a part of a
+ * secret would not be recognised.
+ */
 function linesOf(output: string, mask: Mask): string[] {
   return mask(output)
     .split(/[\r\n]+/)

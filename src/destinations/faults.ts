@@ -1,15 +1,21 @@
 import { HoldQueue, PermanentError, RetryAfter } from '../core/jobs/handler-signals.ts';
 
-/** The code of a failure that asks for fewer calls, whatever HTTP status it came with. The breaker counts it. */
+/**
+ * The error code for a vendor's rate limit, whatever HTTP status the vendor used. It counts towards opening the
+ * breaker.
+ */
 export const THROTTLED = 429;
 
-/** The code of a failure that the vendor says is its own and will pass. The breaker counts it. */
+/**
+ * The error code for a failure that the vendor reports as temporary and on its side. It counts towards opening the
+ * breaker.
+ */
 export const UNAVAILABLE = 503;
 
 /** The code of a request that a vendor refuses for its size. */
 export const TOO_LARGE = 413;
 
-/** A job that would fail the same way on every retry. */
+/** The error for a job that would fail in the same way on every retry. */
 export function permanentError(code: string | number, message: string): Error {
   return withoutStack(new PermanentError(message, { code }));
 }
@@ -21,12 +27,12 @@ export function retryableError(code: string | number, message: string, waitMs: n
   );
 }
 
-/** A fault in the credentials or the set-up, which no job gets past. */
+/** The error for wrong credentials or settings. Every job would fail in the same way, so it holds the whole queue. */
 export function holdError(code: string | number, message: string): Error {
   return withoutStack(new HoldQueue(message, { code }));
 }
 
-/** It would show only Reprise's own code. */
+/** Removes the stack trace, which would show only Reprise's own code and not help the user. */
 function withoutStack(error: Error): Error {
   error.stack = undefined;
   return error;

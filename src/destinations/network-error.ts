@@ -2,17 +2,17 @@ import { causeChain, property, readThrown } from '../core/jobs/read-thrown.ts';
 
 /** Why a call got no answer. */
 export interface NetworkError {
-  /** The system's own code, by which the breaker knows it. */
+  /** The error code from Node or the operating system. The breaker uses it to recognise a network failure. */
   readonly code: string;
-  /** In plain words, followed by the system's own. */
+  /** An explanation in plain words, followed by the original message. */
   readonly reason: string;
   /** Whether it is certain that the request was not sent. */
   readonly unsent: boolean;
 }
 
-/** What is known of the call, for the advice that fits it. */
+/** Facts about the call that decide which advice is given. */
 interface Call {
-  /** Whether its options can name certificates. */
+  /** Whether the destination has a `tls` option in which the user can name certificates. */
   readonly hasTlsOptions?: boolean;
   readonly encrypted?: boolean;
 }
@@ -72,7 +72,7 @@ const AT_ANY_TIME: readonly Explanation[] = [
   [/^HPE_|does not match the HTTP\/1\.1 protocol/, 'its answer is not HTTP. Check the scheme and the port of the URL'],
 ];
 
-/** Explains the error of a call that got no answer. One that is not known keeps its own words. */
+/** Explains the error of a call that got no answer. An error that is not recognised keeps its original message. */
 export function explainNetworkError(error: unknown, call: Call = {}): NetworkError {
   const { message, detail } = readThrown(error);
   const chain = causeChain(error);
@@ -85,7 +85,7 @@ export function explainNetworkError(error: unknown, call: Call = {}): NetworkErr
   const unsent = Boolean(early) || chain.some((link) => property(link, 'syscall') === 'connect');
   const [, words, advise] = early ?? AT_ANY_TIME.find(matches) ?? [];
   if (!words) return { code, reason: own, unsent };
-  // OpenSSL's message names its thread and its source file, and has the reason between them.
+  // OpenSSL's message also contains a thread id and a source file. Keep only the reason, which is between them.
   const brief = /:SSL routines:[^:]*:([^:]+)/.exec(own)?.[1] ?? own;
   const advice = advise?.(call);
   return { code, reason: `${words} (${brief})${advice ? `. ${advice}` : ''}`, unsent };

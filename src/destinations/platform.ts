@@ -19,10 +19,13 @@ export interface Exit {
   readonly stderr: string;
 }
 
-/** `fetch`, as far as the vendors use it. */
+/** The part of `fetch` that the vendor destinations use. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/** How the place where an instance runs reaches the outside. A Worker has no programs and no SMTP. */
+/**
+ * The ways in which a runtime (Node or a Cloudflare Worker) reaches other systems. A Worker cannot run programs or use
+ * SMTP.
+ */
 export interface Platform {
   readonly openTransport: OpenTransport;
   /** Default: the global `fetch`. */

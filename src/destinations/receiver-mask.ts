@@ -4,13 +4,19 @@ import type { StepOptions } from '../core/destinations/workflow-options.ts';
 import { readThrown } from '../core/jobs/read-thrown.ts';
 import { retryableError } from './faults.ts';
 
-/** For the replies of the server at a URL, and the errors of calling it. It may repeat anything that it was sent. */
+/**
+ * Builds the mask that hides secrets in a receiver's replies and in errors from calling it. A receiver may repeat
+ * anything that it was sent.
+ */
 export function maskOfReceiver(options: WebhookOptions, redactor: Redactor): Mask {
   const given = [options.url, ...Object.values(options.headers ?? {})];
   return redactor.forReceiver(secretsOfWebhook(options).possible, given);
 }
 
-/** For the output of a workflow's commands. They share one mask, as they can pass values on to each other in files. */
+/**
+ * Builds the mask that hides secrets in the output of a workflow's commands. All steps share one mask, because they can
+ * pass values to each other in files.
+ */
 export function maskOfCommands(steps: readonly StepOptions[], redactor: Redactor): Mask {
   const variables = steps.flatMap(({ env = {} }) => Object.entries(env));
   const possible = variables.filter(([name]) => /pass|key/i.test(name)).map(([, value]) => value);

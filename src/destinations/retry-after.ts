@@ -1,4 +1,4 @@
-/** A receiver cannot put a job off for longer than this. */
+/** The longest wait that a receiver's `Retry-After` header can ask for. */
 const LONGEST_MS = 86_400_000;
 
 /** The three forms of an HTTP date. `Date.parse` alone would also take "1.5" and "-3" for dates. */

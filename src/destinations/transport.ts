@@ -2,10 +2,16 @@ import type { TlsOptions } from '../core/destinations/tls-options.ts';
 import type { Abortable } from '../core/jobs/abortable.ts';
 import { LIMITS } from '../core/limits.ts';
 
-/** How much of a body is read: enough for the part that is kept, and to recognise a secret that straddles its end. */
+/**
+ * How much of a reply's body is read. This is more than is stored, so that a secret that crosses the end of the stored
+ * part is still recognised and masked.
+ */
 export const KEPT_LENGTH: number = 8 * LIMITS.responseLength;
 
-/** The status is the answer. A body that takes longer than this to follow must not turn it into a timeout. */
+/**
+ * How long to wait for the body after the status. The status decides the outcome, so a slow body must not cause a
+ * timeout.
+ */
 export const BODY_MS = 1000;
 
 /** The part of a reply that a destination looks at. */
@@ -25,5 +31,8 @@ export interface Transport {
   close(): Promise<void>;
 }
 
-/** Each runtime has its own best HTTP client. It opens no connection, and throws if `tls` cannot be used. */
+/**
+ * Creates a transport with the runtime's own HTTP client. It opens no connection yet, and throws if `tls` cannot be
+ * used.
+ */
 export type OpenTransport = (url: URL, tls: TlsOptions | undefined) => Transport;

@@ -29,7 +29,8 @@ export function webhookDestination(
     kind: 'webhook',
     secrets: secretsOfWebhook(options).credentials,
     deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText),
-    // Loading the HTTP client at the first delivery would bunch the first turns of a rate limit.
+    // Load the HTTP client early. If the first delivery loaded it, the first rate-limited requests would all wait for
+    // that and then be sent at once.
     open: () => webhook.prepare(),
     close: () => webhook.close(),
   };

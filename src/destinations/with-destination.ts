@@ -13,11 +13,11 @@ const retryOptions = retrySchema(duration);
 export function withDestination(settings: QueueSettings, platform: Platform, redactor: Redactor): QueueSettings {
   const destination = destinationOf(settings, platform, redactor);
   if (!destination) return settings;
-  const suited = destination.retry && validate(retryOptions, destination.retry, `retry of ${destination.kind}`);
+  const defaultRetry = destination.retry && validate(retryOptions, destination.retry, `retry of ${destination.kind}`);
   return {
     ...settings,
     destination,
     concurrency: settings.concurrency ?? destination.concurrency,
-    retry: suited ? overDefaultRetry(suited, settings.retry ?? {}) : settings.retry,
+    retry: defaultRetry ? overDefaultRetry(defaultRetry, settings.retry ?? {}) : settings.retry,
   };
 }

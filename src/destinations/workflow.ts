@@ -62,7 +62,8 @@ function openStep(
     return { name, timeoutMs: timeout, run: commandStep(options, runCommand, maskOutput) };
   }
   const webhook = new Webhook(options.webhook, openTransport, redactor);
-  // Two steps may call one receiver, which must not drop the second as a repeat.
+  // Give each step its own `webhook-id`. Two steps may call the same receiver, which would otherwise drop the second
+  // request as a duplicate.
   const suffix = `_s${(hashText(name) >>> 0).toString(36)}`;
   return {
     name,

@@ -8,11 +8,17 @@ interface Topic {
   readonly most: number;
 }
 
-/** Keeps a fault that comes and goes from filling a channel. What it holds back goes out together. */
+/**
+ * Limits how many messages a recurring fault sends to a channel in ten minutes. Messages over the limit are delayed,
+ * and then sent together.
+ */
 export class AlertThrottle {
   #sent: { topic: string; at: number }[] = [];
 
-  /** How long a message must wait. Every process picks the same moment. */
+  /**
+   * How long a message must wait. A delayed message waits until the end of a fixed ten-minute window, which is the same
+   * in every process.
+   */
   waitFor(notice: Notice, now: number): number {
     const topic = topicOf(notice);
     if (!topic) return 0;
@@ -31,8 +37,8 @@ function isRecent(at: number, now: number): boolean {
   return Math.abs(now - at) < PERIOD_MS;
 }
 
-/** Null for news that never waits. */
+/** The topic whose limit applies to a notice, or null if the notice is never delayed. */
 function topicOf({ event, schedule }: Notice): Topic | null {
-  if (isGathered(event)) return { name: 'floods', most: 6 };
+  if (isGathered(event)) return { name: 'grouped alerts', most: 6 };
   return schedule === undefined || event === 'schedule_suspended' ? null : { name: `runs of ${schedule}`, most: 12 };
 }

@@ -42,10 +42,10 @@ export function channelDestination(
     batchSize: 1000,
     deliverBatch(jobs) {
       const outcomes = new Map<Job<Notice>, Promise<void>>();
-      let turn: Promise<unknown> = Promise.resolve();
+      let previous: Promise<unknown> = Promise.resolve();
       for (const group of groupJobs(jobs)) {
-        const sending = turn.then(() => send(group));
-        turn = sending.catch(() => {});
+        const sending = previous.then(() => send(group));
+        previous = sending.catch(() => {});
         for (const job of group) outcomes.set(job, sending);
       }
       return jobs.map((job) => outcomes.get(job));

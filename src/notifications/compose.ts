@@ -3,11 +3,11 @@ import { isGathered, type Notice } from '../core/notifications/notice.ts';
 import { counted } from '../core/text/counted.ts';
 import { hashText } from '../core/text/hash-text.ts';
 
-/** Notices of another kind go out one by one, unless more than this come at once. */
+/** Notices of an event that is not always grouped get a message each, unless more than this many are due at once. */
 const MOST_APART = 5;
 const MOST_ITEMS = 10;
 
-/** One piece of news in a message. */
+/** One notice, as it appears in a message. */
 export interface Item extends Omit<Notice, 'event' | 'page'> {
   readonly at: Date;
   readonly url: string | null;
@@ -28,7 +28,7 @@ export interface Message {
 
 type NoticeJob = Job<Notice>;
 
-/** The jobs of each message, in the order in which their latest news happened. */
+/** Groups the jobs into messages. The messages are ordered by the time of their latest notice. */
 export function groupJobs(jobs: readonly NoticeJob[]): NoticeJob[][] {
   const inOrder = jobs.toSorted((a, b) => a.createdAt.getTime() - b.createdAt.getTime());
   const events = [...new Set(inOrder.map(({ payload }) => payload.event))];
@@ -40,14 +40,14 @@ export function groupJobs(jobs: readonly NoticeJob[]): NoticeJob[][] {
     .sort((a, b) => inOrder.indexOf(a.at(-1) as NoticeJob) - inOrder.indexOf(b.at(-1) as NoticeJob));
 }
 
-/** Writes one message from notices of one kind. `pending` has the dead letters of each cause. */
+/** Writes one message from notices of the same event. `pending` maps each cause's id to its number of dead letters. */
 export function compose(
   jobs: readonly NoticeJob[],
   pending: ReadonlyMap<string, number>,
   publicUrl: string | undefined,
 ): Message {
   const [{ deliveryId, payload }] = jobs as [NoticeJob];
-  // Of the same news, told twice, the later stands.
+  // If several notices are about the same page and cause, keep only the latest.
   const latest = new Map(jobs.map((job) => [JSON.stringify([job.payload.page, job.payload.causeId]), job]));
   const items = [...latest.values()]
     .map((job) => toItem(job, pending, publicUrl))

@@ -8,7 +8,8 @@ import { asPlainText } from './formats.ts';
 
 /** Sends messages as mail. A message has failed until every recipient has been accepted. */
 export function mailSender(mailer: Mailer, mask: Mask): (message: Message) => Promise<void> {
-  // The recipients who lack a message that others have got, by its id. Another process would send it to all again.
+  // For each message id, the recipients who were refused while others were accepted. A retry goes only to them. This is
+  // kept in memory, so a retry in another process goes to all recipients again.
   const missing = new LRUCache<string, readonly string[]>({ max: 1000 });
   return async (message) => {
     const { id, title } = message;

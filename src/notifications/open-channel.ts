@@ -12,7 +12,7 @@ import { mailSender } from './mail-sender.ts';
 
 /** Sends messages to one channel. */
 export interface Sender {
-  /** `job` is one of those that the message stands for. */
+  /** `job` is one of the jobs that were grouped into the message. A webhook's reply is stored in that job's history. */
   send(message: Message, job: Job): Promise<void>;
   close?(): Promise<void>;
 }

@@ -89,11 +89,15 @@ export async function fanOut(
   }));
 }
 
-/** Without a message id, the text stands in for it, so that a batch sent twice leaves one dead letter. */
+/**
+ * The key that detects a repeated event. An event without a message id is identified by its text, so that a batch that
+ * is sent twice leaves only one dead letter.
+ */
 function keyOf(pipeline: string, { messageId, text }: ReadEvent): HeldKey {
-  // As JSON, any id is text that every store can hold.
+  // JSON escapes characters that some stores cannot hold, such as NUL.
   const identity = JSON.stringify(messageId === null ? [pipeline, null, text] : [pipeline, messageId]);
-  // Clients' ids often start with the time, so unhashed they land together in the index.
+  // Hash the key only when necessary. Message ids often start with a time, so unhashed keys are close together in the
+  // index, which makes inserts faster.
   const isPlain = messageId !== null && identity.length <= LIMITS.keyLength;
   const name = `event:${isPlain ? identity : createHash('sha256').update(identity).digest('base64')}`;
   return { name, holdMs: DEDUPLICATE_MS, digest: null };

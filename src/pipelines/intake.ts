@@ -10,7 +10,10 @@ import type { Engine } from '../engine/engine.ts';
 import { fanOut, type SendResult } from './fan-out.ts';
 import { type Envelope, readEvent, readEvents } from './read-event.ts';
 
-/** What D1 is sure to hold, even escaped. It refuses a whole transaction for one row of over 2 MB. */
+/**
+ * The largest event that D1 can always store, even after escaping. D1 refuses a whole transaction if one row is over 2
+ * MB.
+ */
 const SMALL_ROW_BYTES = 960_000;
 
 /** Takes one pipeline's events in: from senders, and from its own queue when a dead letter there is replayed. */
@@ -51,7 +54,8 @@ export class Intake {
   }
 
   async #takeAgain({ payloadText, createdAt, deliveryId }: Job): Promise<unknown> {
-    // The same id on every attempt, so that one which is repeated adds nothing.
+    // A generated message id is the job's delivery id, which is the same on every attempt. So a repeated attempt adds
+    // no duplicate jobs.
     const event = readEvent(payloadText, {
       writeKey: this.settings.writeKey,
       maxBytes: LIMITS.largestPayloadBytes,

@@ -5,11 +5,17 @@ import { describeIssues, validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { Intake } from './intake.ts';
 
-/** The pipelines of one instance. They are not in the database, as a write key must not be. */
+/**
+ * The pipelines of one instance. They are kept only in memory, because their write keys must not be stored in the
+ * database.
+ */
 export class PipelineRegistry {
   readonly #engine: Engine;
   readonly #all: Intake[] = [];
-  /** By hash, so that the time that a look-up takes says nothing of a key. */
+  /**
+   * The pipelines by the hash of their write key. Using the hash means that the time a look-up takes reveals nothing
+   * about a key.
+   */
   readonly #byKey = new Map<string, Intake>();
 
   constructor(engine: Engine) {

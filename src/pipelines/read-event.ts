@@ -24,12 +24,12 @@ export interface Envelope {
   readonly sentAt?: string;
 }
 
-/** How an event arrives. */
+/** What is known about an event's arrival, apart from its own text. */
 export interface Arrival extends Envelope {
   readonly writeKey: string | undefined;
   /** The largest event that is stored as it is. */
   readonly maxBytes: number;
-  /** For an event that has none of its own, as is the message id. */
+  /** The timestamp for an event that has none. `newMessageId` does the same for a missing message id. */
   readonly timestamp: string;
   newMessageId(): string;
 }
@@ -50,7 +50,10 @@ export interface Flaw {
 
 type Fields = Readonly<Record<string, unknown>>;
 
-/** Of text that cannot be stored as JSON. Even with every character escaped, this share of the limit fits. */
+/**
+ * The share of the size limit that is kept from text that cannot be stored as JSON. This much fits even if every
+ * character must be escaped.
+ */
 const KEPT_SHARE = 1 / 8;
 
 const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
@@ -70,17 +73,17 @@ export function readEvent(given: string, arrival: Arrival): ReadEvent {
     return { text: flaw ? maskWriteKeys(text) : text, fields, messageId: messageIdOf(text, fields), flaw };
   } catch (error) {
     if (!(error instanceof RepriseError)) throw error;
-    // Broken text may hold the key in any form.
+    // In invalid JSON the write key may not be in a recognisable field, so mask its value wherever it occurs.
     const masked = writeKey ? given.replaceAll(writeKey, MASK) : given;
     const start = maskWriteKeys(masked).slice(0, maxBytes * KEPT_SHARE);
     const kept = masked.length > maxBytes * KEPT_SHARE ? 'The start of its text' : 'Its text';
-    // The parser's own words quote the text.
+    // Do not use the parser's message, because it quotes the text, which may contain the write key.
     const problem = error.code === 'invalid_json' ? 'The event is not valid JSON.' : error.message;
     return refused(JSON.stringify(start), { code: error.code, message: `${problem} ${kept} is kept as a string.` });
   }
 }
 
-/** One at a time, so that each parsed event is garbage before the next is made. */
+/** Reads the events lazily, so that each parsed event can be garbage-collected before the next is parsed. */
 export function* readEvents(texts: readonly string[], arrival: Arrival): Iterable<ReadEvent> {
   for (const text of texts) yield readEvent(text, arrival);
 }
@@ -118,7 +121,7 @@ function merge(own: string | undefined, shared: Shared): string {
 function messageIdOf(text: string, fields: Fields): string {
   const name = isBlank(fields.messageId) ? 'message_id' : 'messageId';
   const id = fields[name];
-  // A 64-bit id has lost digits in parsing.
+  // Parsing rounds very large numbers, such as 64-bit ids, so take an id that is not a string from the event's text.
   return typeof id === 'string' ? id : (memberValue(membersOf(text), name) as string);
 }
 
@@ -135,7 +138,7 @@ function findFlaw(fields: Fields): Flaw | null {
   return ownId && !ownId.some((name) => isId(fields[name])) ? invalid(`The ${type} event has no ${ownId[0]}.`) : null;
 }
 
-/** In a malformed call the key may be at any depth. */
+/** Masks the value of every write key field. In a malformed request, such a field may be at any depth. */
 function maskWriteKeys(text: string): string {
   return text.replace(/("write_?key"\s*:\s*")(?:[^"\\]|\\.){1,1000}/gi, `$1${MASK}`);
 }

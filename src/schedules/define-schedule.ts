@@ -49,7 +49,7 @@ export async function undeclareSchedule({ store }: Runtime, name: string): Promi
   });
 }
 
-/** Checks a schedule's options against its queue and the channels, and gives the statement that stores them. */
+/** Validates a schedule's options against its queue and the channels, and returns the statement that stores them. */
 export async function termsStatement(
   runtime: Runtime,
   from: ScheduleState | undefined,

@@ -40,7 +40,8 @@ async function previewFrom(recurrence: Recurrence, first: number | null): Promis
   try {
     description = cronstrue.toString(description, { use24HourTimeFormat: true, verbose: false });
   } catch {
-    // It knows fewer forms than the scheduler does, and the cron can speak for itself.
+    // cronstrue understands fewer forms than the scheduler does. For the others, the cron expression itself is the
+    // description.
   }
   return { description, nextRuns: ticksFrom(recurrence, first, NEXT_RUNS) };
 }

@@ -69,7 +69,8 @@ export class Schedules extends Acting {
     await this.#act('create_schedule', options.name, async () => {
       const [from] = await readSchedules(this.store, [options.name]);
       if (from && !from.retired) throw new RepriseError('name_taken', `There is already a schedule "${options.name}".`);
-      // One that a file once had must not come back paused or suspended, or with its runs.
+      // A retired schedule of this name may remain from a configuration file. The new one must not inherit its paused
+      // or suspended status, or its runs.
       const earlier = from && { ...from, source: 'api' as const };
       const terms = await termsStatement(this.engine.runtime, earlier, { ...options, source: 'api' });
       return [terms, deleteRunsStatement(options.name)];

@@ -16,7 +16,7 @@ const HOW_TO_DECLARE = {
   channel: 'Declare it under "channels".',
 };
 
-/** Refuses what one section of the file says that another does not bear out, such as a name that is not declared. */
+/** Reports conflicts between the sections of the file, such as a schedule that names a queue that is not declared. */
 export function checkReferences(file: Sections, context: z.RefinementCtx): void {
   const check = (kind: keyof typeof HOW_TO_DECLARE, name: string, path: PropertyKey[]): void => {
     const names = Object.keys(file[`${kind}s`] ?? {});

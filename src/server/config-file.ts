@@ -43,7 +43,8 @@ export function readConfigFile<Schema extends z.ZodType>(
     if (lines.length > 0) throw new RepriseError('invalid_config', lines.join('\n'));
   };
 
-  // The parser takes a lone CR for text, so an opening comment would swallow the whole file.
+  // Normalise the line endings. The parser does not treat a lone CR as one, so a comment on the first line would hide
+  // the whole file.
   const source = readUtf8(path).replace(/\r\n?/g, '\n');
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
   stopIfAny(findYamlProblems(document));
@@ -71,7 +72,8 @@ export function readConfigFile<Schema extends z.ZodType>(
   stopIfAny(variableProblems);
   resolveTlsFiles(document, dirname(path));
 
-  // Any reviver drops what is undefined. The file is the operator's own, so it may use an anchor any number of times.
+  // Passing a reviver makes the parser drop undefined values. The limit on aliases is off, because the operator's own
+  // file is trusted.
   const parse = (): z.ZodSafeParseResult<z.output<Schema>> =>
     schema.safeParse(document.toJS({ maxAliasCount: -1, reviver: (_, value) => value }) ?? {}, { error: sayRequired });
   // A variable's value is text, unless the schema wants a number there.
@@ -86,7 +88,10 @@ export function readConfigFile<Schema extends z.ZodType>(
   return { config: parsed.data as z.output<Schema>, secrets };
 }
 
-/** Certificates are found from the file's folder, so that they do not depend on where the server is started. */
+/**
+ * Resolves certificate paths relative to the configuration file, so that they do not depend on where the server is
+ * started.
+ */
 function resolveTlsFiles(document: Document, folder: string): void {
   visit(document, {
     Pair(_, { key, value }, ancestors) {
@@ -97,7 +102,10 @@ function resolveTlsFiles(document: Document, folder: string): void {
   });
 }
 
-/** A relay in front of a vendor may take its credential in the path, and a vendor's replies have no mask of their own. */
+/**
+ * Whether a variable's value is in the path of a vendor's `baseUrl`. Such a value is treated as a credential, because a
+ * relay may take its credential in the path, and vendors' replies are masked only for known credentials.
+ */
 function isInVendorPath(option: string, url: string, value: string): boolean {
   const path = option === 'baseUrl' ? (URL.parse(url)?.pathname ?? '/') : '/';
   // The variable may be a part of the path, or the whole URL.
@@ -113,7 +121,8 @@ function isInPayload(ancestors: readonly unknown[]): boolean {
 function problemOf(document: Document, issue: z.core.$ZodIssue): Problem {
   const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
   const message = (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? '';
-  // A schema may open by quoting the value, which could be a secret in the wrong place. A number is safe to show.
+  // A schema's message may start by quoting the value, which could be a secret in the wrong place. Remove the value,
+  // unless it is a short number with an optional unit.
   const discreet = message.replace(/^"(?![\d.]{1,9} ?[a-z]{0,7}" ).*" (?=is not )/is, 'the value ');
   return { offset: offsetOf(document, path), message: describeIssue(issue.path, discreet) };
 }
@@ -131,7 +140,7 @@ function readUtf8(path: string): string {
   }
 }
 
-/** Where the path is written, or else the nearest part of it that is. */
+/** The position in the file of the option at `path`. If that option is missing, the position of its nearest parent. */
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = 0;

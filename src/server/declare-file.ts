@@ -5,12 +5,14 @@ import { correctSeenTimesStatements } from '../store/queries/schedules/schedule-
 import { retireUnseenSchedules, schedulesHeartbeatStatement } from '../store/queries/schedules/schedules.ts';
 import type { Settings } from './settings.ts';
 
-const ROUND_MS = 5000;
+const HEARTBEAT_INTERVAL_MS = 5000;
 
-/** What no server has vouched for in this time is in no running server's file. */
+/** A channel or schedule from a file is removed when no server has sent a heartbeat for it for this long. */
 const UNSEEN_MS = 60_000;
 
-/** Makes the file's channels and schedules the installation's, in place of those that an earlier file had. */
+/**
+ * Stores the file's channels and schedules, and removes those that came from an earlier file and are not in this one.
+ */
 export async function declareFile(reprise: Reprise, settings: Settings): Promise<void> {
   const { engine, declarations } = reprise[INSIDE];
   for (const [name, options] of settings.channels) declarations.channel(name, options, 'file');
@@ -18,15 +20,21 @@ export async function declareFile(reprise: Reprise, settings: Settings): Promise
   await writeFileHeartbeat(reprise, settings, { takeOver: true });
 }
 
-/** Servers may have different files, as during a deploy. Each keeps its own declarations alive, and clears the dead. */
+/**
+ * Repeats `writeFileHeartbeat` every few seconds. Servers may have different files, for example during a deploy, so
+ * each server marks its own declarations as still in use.
+ */
 export function startFileHeartbeat(reprise: Reprise, settings: Settings): PeriodicTask {
-  const round = (): Promise<number> => writeFileHeartbeat(reprise, settings).then(() => ROUND_MS);
-  const periodicTask = new PeriodicTask(round, reprise[INSIDE].engine.runtime.events.report);
-  periodicTask.start({ afterMs: ROUND_MS });
+  const heartbeat = (): Promise<number> => writeFileHeartbeat(reprise, settings).then(() => HEARTBEAT_INTERVAL_MS);
+  const periodicTask = new PeriodicTask(heartbeat, reprise[INSIDE].engine.runtime.events.report);
+  periodicTask.start({ afterMs: HEARTBEAT_INTERVAL_MS });
   return periodicTask;
 }
 
-/** Says that this server's file is still in use, and clears what only the files of stopped servers had. */
+/**
+ * Records that this server's channels and schedules are still in use, and removes those that only stopped servers had
+ * in their files.
+ */
 export async function writeFileHeartbeat(
   reprise: Reprise,
   { file, channels }: Settings,
@@ -35,13 +43,15 @@ export async function writeFileHeartbeat(
   if (file === null) return;
   const { runtime, scheduler } = reprise[INSIDE].engine;
   const { store } = runtime;
-  // A takeover clears what other files have too. A server that is still running brings its own back.
+  // With `takeOver`, remove the declarations of other files however recent they are. A server that is still running
+  // restores its own with its next heartbeat.
   const unseenSince = takeOver ? undefined : store.now() - UNSEEN_MS;
   await store.write([
     schedulesHeartbeatStatement([...scheduler.fromFile], store.now()),
     store.channels.heartbeatStatement(),
   ]);
-  // After the clock has been set back, what a stopped server had would otherwise stay until the clock caught up.
+  // Correct heartbeat times that are in the future because the clock was set back. Otherwise a stopped server's
+  // declarations would stay until the clock reached those times.
   await store.write(correctSeenTimesStatements(store.now(), store.now() + UNSEEN_MS));
   await retireUnseenSchedules(store, scheduler.fromFile, unseenSince);
   await store.channels.remove(({ name, source }) => source === 'file' && !channels.has(name), unseenSince);

@@ -14,7 +14,7 @@ export interface Listener {
   readonly url: string;
   /** Gives the requests in progress this long to finish. The port stays open, but no connection is kept alive. */
   finishRequests(withinMs: number): Promise<void>;
-  /** Closes the port, and then does the same. */
+  /** Closes the port, and then gives the requests in progress this long to finish. */
   close(withinMs: number): Promise<void>;
 }
 
@@ -38,7 +38,7 @@ export async function listen(host: string, port: number, api: Api, portFlag = '-
   async function finishRequests(withinMs: number): Promise<void> {
     server.prependListener('request', (_, response) => response.setHeader('connection', 'close'));
     const open = [...sockets];
-    // A kept-alive connection falls idle when its request ends.
+    // A kept-alive connection becomes idle when its request ends, so keep closing idle connections.
     const sweep = setInterval(() => server.closeIdleConnections(), 10);
     const deadline = setTimeout(() => {
       for (const socket of open) socket.destroy();

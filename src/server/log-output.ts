@@ -21,7 +21,7 @@ export class LogOutput {
       return;
     }
     const followsLoss = this.#lost > 0;
-    // The write that failed may have left a part of its line.
+    // Start with a line break, because the write that failed may have left an incomplete line.
     writeStandard(process.stderr, followsLoss ? `\n${line}` : line, (error) => {
       if (error) this.#lose(reasonOfWriteError(error));
       else if (followsLoss) this.#recover();

@@ -11,9 +11,9 @@ const SIGINFO_BYTES = 128;
 const RETRY_MS = 10;
 
 /**
- * For process 1, as in a container. It becomes the parent of every process whose own parent has ended, and each of
- * those stays a zombie until it is waited for. Node waits only for the processes that it started, so this calls the C
- * library. Call it before any process is started.
+ * Removes zombie processes when Reprise is process 1, as in a container. Process 1 becomes the parent of every orphaned
+ * process, and an orphan that ends stays a zombie until its parent waits for it. Node waits only for processes that it
+ * started, so this calls the C library. Call it before starting any process.
  */
 export async function reapOrphans(): Promise<void> {
   const { default: koffi } = await import('koffi');
@@ -28,7 +28,7 @@ export async function reapOrphans(): Promise<void> {
     const child = (message as { process: ChildProcess }).process;
     started.add(child);
     child.once('exit', () => started.delete(child));
-    // One that could not be started never exits.
+    // A child that failed to start never emits `exit`, so remove it here.
     process.nextTick(() => child.pid === undefined && started.delete(child));
   });
 

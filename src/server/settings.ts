@@ -64,7 +64,7 @@ export interface Flags {
 
 /** Everything that the server runs on. */
 export interface Settings {
-  /** Null when there is none. */
+  /** The path of the configuration file, or null if there is none. */
   readonly file: string | null;
   readonly publicUrl: string | undefined;
   readonly database: string;
@@ -88,7 +88,7 @@ export interface Settings {
   readonly variables: readonly string[];
 }
 
-/** Flags win over variables, and those over the file. */
+/** Reads the server's settings. A flag overrides an environment variable, and a variable overrides the file. */
 export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
   const { workers = true, http = true } = flags;
   if (!workers && !http)
@@ -134,14 +134,16 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
   };
 }
 
-/** A database that the file names is found from the file, so that it does not depend on where the server is started. */
+/**
+ * Resolves a SQLite path relative to the configuration file, so that it does not depend on where the server is started.
+ */
 function besideFile(database: string, file: string | null): string {
   return file === null || database.includes('://') || database === ':memory:'
     ? database
     : resolve(dirname(file), database);
 }
 
-/** So are a workflow's commands. */
+/** Resolves the working directory of each workflow command relative to the configuration file. */
 function runBesideFile(queue: QueueSettings | null, file: string | null): QueueSettings | null {
   if (!queue?.steps || file === null) return queue;
   const steps = queue.steps.map((step) =>

@@ -26,7 +26,10 @@ const SHORT_TOKEN = 16;
 const CANNOT_REAP =
   'ended processes will stay as zombies: install the optional package koffi, or run under an init, as with docker run --init';
 
-/** A worker goes by its own options, so in the file these reach only a destination. */
+/**
+ * Options that have no effect in the file unless the queue has a destination there. A worker in the user's code uses
+ * its own options.
+ */
 const WORKER_OPTIONS = ['retry', 'rateLimit', 'breaker', 'concurrency', 'timeout', 'lease', 'retention'] as const;
 
 /** A server that is running. */
@@ -36,7 +39,7 @@ export interface Server {
   /** Null without a health port. */
   readonly healthUrl: string | null;
   readonly log: Logger;
-  /** The admin token, on the start that made it. */
+  /** The admin token if this start created it, and otherwise null. */
   readonly firstToken: string | null;
   /** The link that sets up the first admin, for as long as there is no user. */
   readonly setupLink: string | null;
@@ -53,10 +56,10 @@ export async function startServer(settings: Settings): Promise<Server> {
   let listener: Listener | undefined;
   let health: Listener | undefined;
   let reprise: Reprise | undefined;
-  let vouching: PeriodicTask | undefined;
+  let fileHeartbeat: PeriodicTask | undefined;
   const stop = async (): Promise<void> => {
-    // Not awaited, as a database that is away must not hold up the stop.
-    void vouching?.stop();
+    // This is not awaited, because an unreachable database must not delay the stop.
+    void fileHeartbeat?.stop();
     api = notServing('stopping');
     try {
       await listener?.finishRequests(LAST_REQUESTS_MS);
@@ -88,11 +91,12 @@ export async function startServer(settings: Settings): Promise<Server> {
     }
     for (const [name, options] of settings.pipelines) reprise.pipeline(name, options);
     await declareFile(reprise, settings);
-    vouching = startFileHeartbeat(reprise, settings);
+    fileHeartbeat = startFileHeartbeat(reprise, settings);
     const { engine } = reprise[INSIDE];
     await engine.publish();
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);
-    // Only once: an installation that uses only tokens must not print a way to become admin at every start.
+    // Issue a setup code only once. Otherwise an installation that uses only tokens would print a link that creates an
+    // admin at every start.
     const setupCode =
       http && !(await readSetupCode(engine.runtime.store)) ? await issueSetupCode(engine.runtime.store) : null;
     api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log, engine.runtime.redactor);

@@ -8,7 +8,10 @@ export interface Problem {
 
 const QUOTE_IT = 'Put a value that holds punctuation or a variable in quotes';
 
-/** The parser's own words for these can quote the file, where a secret may be, or do not say what to do. */
+/**
+ * Replacements for parser messages that can quote the file, which may contain a secret, or that do not say how to fix
+ * the problem.
+ */
 const REWORDED: Partial<Record<ErrorCode, string>> = {
   BAD_DIRECTIVE: 'a line must not start with %',
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape. Use single quotes',

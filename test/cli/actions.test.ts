@@ -24,7 +24,7 @@ test('a bulk action needs a selection and a yes, and ids take no flags that they
     expect.stringContaining('Say what to discard'),
     expect.stringContaining('not with ids'),
     expect.stringContaining('not both'),
-    expect.stringContaining(`Delete for good 1 job at ${url}`),
+    expect.stringContaining(`Permanently delete 1 job at ${url}`),
     expect.stringContaining('Did you mean "orders"?'),
     { matched: 3, dry_run: true },
   ]);
@@ -128,7 +128,7 @@ test('straight at a database, a replay waits for a worker, says so, and can be p
   const [interrupted, watching] = [start(`replays watch ${replay}`), start(`replays watch ${replay}`)];
   await interrupted.shows('0/3 done');
   interrupted.child.kill('SIGINT');
-  expect(await interrupted.ended).toMatchObject({ code: 130, stderr: expect.stringContaining('carries on') });
+  expect(await interrupted.ended).toMatchObject({ code: 130, stderr: expect.stringContaining('The replay continues') });
   expect(await json(`replays pause ${replay}`)).toMatchObject({ status: 'paused' });
   expect(await ok(`replays cancel ${replay}`)).toContain('3 returned unsent');
   expect(await watching.ended).toMatchObject({ code: 1, stdout: expect.stringContaining('Cancelled') });

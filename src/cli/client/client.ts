@@ -4,9 +4,9 @@ import { Failure, interruption, misuse } from '../failure.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { retryWhenBusy } from './retry-when-busy.ts';
 
-/** The HTTP API, wherever it is. */
+/** A way to call the HTTP API: on a remote server, or in this process on a database. */
 export interface Endpoint {
-  /** For people. It holds no secret. */
+  /** The name to show in messages. It contains no secret. */
   readonly name: string;
   fetch(path: string, init: RequestInit & { headers: Record<string, string> }): Promise<Response>;
   close(): Promise<void>;
@@ -21,16 +21,16 @@ interface RequestParts {
 
 type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 
-/** A path with names in it, each as one segment whatever it holds. */
+/** A template tag for URL paths. It encodes each inserted name as exactly one path segment. */
 export function path(fixed: TemplateStringsArray, ...names: string[]): string {
   const unusable = names.find((name) => /^\.{0,2}$/.test(name));
   if (unusable !== undefined) throw misuse(`"${unusable}" is not a name or an id.`);
   return String.raw(fixed, ...names.map(encodeURIComponent));
 }
 
-/** Calls the HTTP API, and throws what it refuses. */
+/** Calls the HTTP API, and throws a `Failure` for each error reply. */
 export class Client {
-  /** The server or database, for people. */
+  /** The name of the server or database, to show in messages. */
   readonly name: string;
   /** Aborts at Ctrl-C. */
   readonly signal: AbortSignal;
@@ -54,10 +54,10 @@ export class Client {
     return JSON.parse(await this.text(method, route, parts));
   }
 
-  /** A reply's JSON as it came, for the payload in it. */
+  /** Returns a reply's JSON text unparsed, so that a payload in it keeps its exact bytes. */
   async text(method: Method, route: string, parts?: RequestParts): Promise<string> {
     const response = await retryWhenBusy(() => this.open(method, route, parts), this.signal);
-    if (!isJsonReply(response)) throw await this.foreignReply(response);
+    if (!isJsonReply(response)) throw await this.unexpectedReply(response);
     return response.text().catch((error) => this.#unanswered(error));
   }
 
@@ -70,13 +70,13 @@ export class Client {
         method,
         body,
         headers: { ...(body !== undefined && { 'content-type': 'application/json' }), ...headers },
-        // A write that is on its way is left to finish, so that its outcome is known.
+        // Ctrl-C aborts only reads. A write is allowed to finish, so that the command can report its outcome.
         signal: method === 'GET' ? this.signal : undefined,
       })
       .catch((error) => this.#unanswered(error));
     if (response.ok) return response;
     const { error, ...details } = Object(isJsonReply(response) && (await response.json().catch(() => null)));
-    if (typeof error?.message !== 'string') throw await this.foreignReply(response);
+    if (typeof error?.message !== 'string') throw await this.unexpectedReply(response);
     const message =
       response.status === 401
         ? `${this.name} did not accept the token in REPRISE_TOKEN. An admin makes one with "reprise tokens create".`
@@ -84,8 +84,8 @@ export class Client {
     throw new Failure(String(error.code), message, details);
   }
 
-  /** The failure for a reply that is not Reprise's. */
-  async foreignReply(response: Response): Promise<Failure> {
+  /** The failure for a reply that did not come from Reprise, such as a proxy's error page. */
+  async unexpectedReply(response: Response): Promise<Failure> {
     await response.body?.cancel().catch(() => {});
     const location = response.headers.get('location');
     const advice = location

@@ -12,7 +12,10 @@ import { note } from '../terminal/output.ts';
 import type { Endpoint } from './client.ts';
 import { type DatabaseFlags, type Location, locateDatabase, nameOfDatabase } from './locate-database.ts';
 
-/** The server's own handler, on a database that exists. Whoever can open the database is its admin. */
+/**
+ * Runs the server's request handler in this process, on an existing database. The caller gets the admin role, because
+ * anyone who can open the database can already change it.
+ */
 export async function databaseEndpoint(flags: DatabaseFlags, env: NodeJS.ProcessEnv): Promise<Endpoint> {
   const location = locateDatabase(flags, env);
   await requireInstallation(location);
@@ -33,13 +36,17 @@ export async function openInstance(location: Location, flags: DatabaseFlags, env
   const options = { ...settings?.defaults, secrets: settings?.secrets, database, schema };
   const reprise = await createReprise({ ...options, background: false, workers: false });
   reprise.on('error', (error) => note(`reprise: ${toFailure(error).message}`));
-  // With the least authority, so that looking at a queue never changes what a server has said of it.
+  // Declare the queues with the lowest authority, so that the CLI never overwrites the options that a server has
+  // stored.
   for (const name of queues)
     reprise[INSIDE].engine.runtime.queues.declare(name, settings?.queues.get(name) ?? {}, AUTHORITY.mentioned);
   return reprise;
 }
 
-/** Null where the file needs a secret that this shell lacks. Its queues are then known by name. */
+/**
+ * Reads the whole configuration. Returns null if that fails, for example because a secret's variable is not set in this
+ * shell. The caller then declares the queues by name only.
+ */
 function completeSettings({ config }: DatabaseFlags, env: NodeJS.ProcessEnv): Settings | null {
   try {
     return readSettings({ config }, env);
@@ -48,7 +55,10 @@ function completeSettings({ config }: DatabaseFlags, env: NodeJS.ProcessEnv): Se
   }
 }
 
-/** Opening a database creates it, which would turn a typo into an empty DLQ. */
+/**
+ * Throws unless the database already exists. Opening would create it, and a mistyped name would then look like an empty
+ * DLQ.
+ */
 async function requireInstallation(location: Location): Promise<void> {
   const { database, schema } = location;
   if (isPostgresUrl(database)) {

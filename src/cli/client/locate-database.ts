@@ -11,10 +11,10 @@ import { misuse } from '../failure.ts';
 /** The configuration file, unless `--config` names another. */
 export const CONFIG_FILE = 'reprise.yaml';
 
-/** Stands in for a variable that is not set. No real value can hold it. */
+/** Marks the place of an environment variable that is not set. A real variable cannot contain this character. */
 const UNSET = '\0';
 
-/** The flags that lead to a database. */
+/** The flags that choose a database. */
 export interface DatabaseFlags {
   readonly config?: string;
   readonly database?: string;
@@ -48,7 +48,8 @@ export function locateDatabase(flags: DatabaseFlags, env: NodeJS.ProcessEnv): Lo
     database.includes('://') ? database : resolve(dirname(file ?? '.'), database);
 
   const database = flags.database ?? (env.REPRISE_DATABASE || beside(fromFile('database')));
-  // A file that merely lies in this folder must not add its queues to some other database.
+  // Use the file's queues only if `--config` named the file, or if the database is the one that `serve` would use with
+  // it. A file that happens to be in this folder must not add queues to another database.
   const usual = env.REPRISE_DATABASE || beside(outline.database);
   const applies = flags.config !== undefined || resolve(database) === resolve(usual);
   const schema = flags.schema ?? (env.REPRISE_SCHEMA || fromFile('schema'));
@@ -77,12 +78,12 @@ function requiredVariables(file: string): string[] {
     const tokens = [...new Lexer().lex(readFileSync(file, 'utf8').replace(/\r\n?/g, '\n'))];
     return tokens.flatMap((token) => (token.startsWith('#') ? [] : (token.match(/(?<=\$\{)\w+(?=\})/g) ?? [])));
   } catch {
-    // Reading it as a configuration says what is wrong.
+    // Ignore the error here. `readConfigFile` reads the same file next and reports the problem.
     return [];
   }
 }
 
-/** A database's name for people, without any password. */
+/** A database's name to show in messages, without any password. */
 export function nameOfDatabase({ database, schema }: Omit<Location, 'queues'>): string {
   if (!isPostgresUrl(database)) return /:.*@|password=/i.test(database) ? 'the database' : resolve(database);
   const url = URL.parse(database);

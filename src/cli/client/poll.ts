@@ -1,19 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Wire } from '../../http/wire.ts';
-import { leavesDoubt, toFailure } from '../failure.ts';
+import { mayHaveTakenEffect, toFailure } from '../failure.ts';
 import type { Client } from './client.ts';
 
 const EVERY_MS = 250;
 
 /** Long enough for a server to restart. */
-const PATIENCE_MS = 60_000;
+const MAX_UNREACHABLE_MS = 60_000;
 
-/** Reads a route until `isDone`. A server that has answered once may be away for a while, which `onAway` is told. */
+/**
+ * Reads a route repeatedly until `isDone` returns true. After a first reply, it tolerates a server that is unreachable
+ * for up to a minute, and calls `onUnreachable` after each failed request.
+ */
 export async function poll<Reply>(
   client: Client,
   route: string,
   isDone: (reply: Wire<Reply>) => boolean,
-  onAway: () => void = () => {},
+  onUnreachable: () => void = () => {},
 ): Promise<Wire<Reply>> {
   let answeredAt = -Infinity;
   for (;;) {
@@ -22,9 +25,9 @@ export async function poll<Reply>(
       if (isDone(reply)) return reply;
       answeredAt = performance.now();
     } catch (error) {
-      const mayPass = leavesDoubt(error) || toFailure(error).code === 'unreachable';
-      if (!mayPass || performance.now() - answeredAt > PATIENCE_MS) throw error;
-      onAway();
+      const mayBeTemporary = mayHaveTakenEffect(error) || toFailure(error).code === 'unreachable';
+      if (!mayBeTemporary || performance.now() - answeredAt > MAX_UNREACHABLE_MS) throw error;
+      onUnreachable();
     }
     await sleep(EVERY_MS, undefined, { signal: client.signal });
   }

@@ -13,8 +13,8 @@ export interface CommonFlags extends DatabaseFlags {
 /** Runs `work` on the server or database that the flags and the environment name. */
 export async function withClient(flags: CommonFlags, work: (client: Client) => Promise<void>): Promise<void> {
   const endpoint = await openEndpoint(flags, process.env);
-  // The first signal lets the command say how far it came.
-  const stopping = stopSignal(dieOf);
+  // The first signal only aborts the work, so that the command can report its progress. A second ends the process.
+  const stopping = stopSignal(exitBySignal);
   try {
     await work(new Client(endpoint, stopping));
   } finally {
@@ -22,8 +22,8 @@ export async function withClient(flags: CommonFlags, work: (client: Client) => P
   }
 }
 
-/** `process.exit` would wait for a database thread that is busy. */
-function dieOf(signal: NodeJS.Signals): void {
+/** Ends the process by sending it the signal again. `process.exit` would wait for a busy database thread. */
+function exitBySignal(signal: NodeJS.Signals): void {
   process.removeAllListeners(signal);
   process.kill(process.pid, signal);
 }

@@ -1,11 +1,11 @@
 import { Argument, type Command, Option } from 'commander';
 import { ROLES } from '../../core/access/role.ts';
-import { addPageFlags, addTimeFlags, callsApi } from './shared-flags.ts';
+import { addPageFlags, addTimeFlags, defineApiCommand } from './shared-flags.ts';
 
 const load = (): Promise<typeof import('../actions/access/accounts.ts')> => import('../actions/access/accounts.ts');
 
 function roleFlag(): Option {
-  return new Option('--role <role>', 'what it may do').choices(ROLES).makeOptionMandatory();
+  return new Option('--role <role>', 'the role, which decides what is allowed').choices(ROLES).makeOptionMandatory();
 }
 
 /** `reprise users …`, `reprise tokens …` and `reprise audit` */
@@ -20,7 +20,7 @@ export function addAccessCommands(program: Command): void {
     .option('--action <action>', 'such as discard or replay_matching')
     .option('--outcome <outcome>', 'done, dry_run or refused')
     .option('--target <id>', 'a job, replay, queue, schedule, channel, user or token');
-  callsApi(
+  defineApiCommand(
     addPageFlags(addTimeFlags(audit)),
     ['audit --since 2h --outcome done', 'audit --target job_42'],
     async () => (await import('../actions/access/audit.ts')).audit,
@@ -30,36 +30,36 @@ export function addAccessCommands(program: Command): void {
 function addUsers(users: Command): void {
   const named = (name: string, description: string): Command =>
     users.command(name).description(description).argument('<name>', "the user's name");
-  callsApi(
+  defineApiCommand(
     users.command('list', { isDefault: true }).description('list the users'),
     ['users'],
     async () => (await load()).listUsers,
   );
-  callsApi(
+  defineApiCommand(
     named('add', 'add a user, with a password from a prompt or standard input').addOption(roleFlag()),
     ['users add oncall --role operator', 'users add admin --role admin < password.txt'],
     async () => (await load()).addUser,
   );
-  callsApi(
+  defineApiCommand(
     named('password', 'set a password, from a prompt or standard input, and lift any lockout'),
     ['users password admin --database /var/lib/reprise/reprise.db'],
     async () => (await load()).setPassword,
   );
-  callsApi(
+  defineApiCommand(
     named('role', "change a user's role").addArgument(new Argument('<role>', 'the new role').choices(ROLES)),
     ['users role oncall viewer'],
     async () => (await load()).setRole,
   );
-  callsApi(named('remove', 'remove a user'), ['users remove oncall'], async () => (await load()).removeUser);
+  defineApiCommand(named('remove', 'remove a user'), ['users remove oncall'], async () => (await load()).removeUser);
 }
 
 function addTokens(tokens: Command): void {
-  callsApi(
+  defineApiCommand(
     tokens.command('list', { isDefault: true }).description('list the tokens, with their last use'),
     ['tokens'],
     async () => (await load()).listTokens,
   );
-  callsApi(
+  defineApiCommand(
     tokens
       .command('create')
       .description('make a token, and print it this once')
@@ -68,7 +68,7 @@ function addTokens(tokens: Command): void {
     ['export REPRISE_TOKEN=$(reprise tokens create laptop --role operator)'],
     async () => (await load()).createToken,
   );
-  callsApi(
+  defineApiCommand(
     tokens.command('revoke').description('revoke a token').argument('<name>', "the token's name or id"),
     ['tokens revoke laptop'],
     async () => (await load()).revokeToken,

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { DEFAULT_CANARY, DEFAULT_RATE } from '../../core/dlq/bulk-actions.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { Verb } from '../../dlq/action-schemas.ts';
-import { addFilterFlags, addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
+import { addFilterFlags, addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
 const ANY_STATUS = 'pending (default), retrying, replaying, resolved, discarded, several with commas, or all';
 
@@ -16,18 +16,21 @@ export function addDlqCommands(program: Command): void {
 
 function addReading(dlq: Command): void {
   const causes = dlq.command('causes').description('group failures by why they failed, the largest first');
-  callsApi(
+  defineApiCommand(
     addPageFlags(addFilterFlags(causes, 'the statuses to count (default: pending,retrying,replaying)')),
     ['dlq causes', 'dlq causes --queue orders --status all'],
     async () => (await import('../actions/dlq/list-causes.ts')).listCauses,
   );
   const list = dlq.command('list').description('list entries, the latest failure first');
-  callsApi(
-    addPageFlags(addFilterFlags(list, ANY_STATUS)).option('--cursor <cursor>', 'go on from a page that --json gave'),
+  defineApiCommand(
+    addPageFlags(addFilterFlags(list, ANY_STATUS)).option(
+      '--cursor <cursor>',
+      'continue from the cursor of an earlier --json page',
+    ),
     ['dlq list --queue orders --since 2h', 'dlq list --status all --search user-1234'],
     async () => (await import('../actions/dlq/list-entries.ts')).listEntries,
   );
-  callsApi(
+  defineApiCommand(
     dlq
       .command('show')
       .description('show one job, with its payload and every attempt')
@@ -48,7 +51,7 @@ function addActions(dlq: Command): void {
       .option('--dry-run', 'count what the filter matches, and change nothing')
       .option('--if-version <number>', 'with one id: act only if its version is still this one', parseNumber)
       .option('-y, --yes', 'do not ask');
-    callsApi(addFilterFlags(command, statuses), examples, async () => {
+    defineApiCommand(addFilterFlags(command, statuses), examples, async () => {
       const { act } = await import('../actions/dlq/act.ts');
       return (client, flags, ids) => act(client, flags, verb, ids);
     });
@@ -77,14 +80,14 @@ function addActions(dlq: Command): void {
     'dlq undo job_42',
     'dlq undo --audit audit_57',
   ]);
-  declare('remove', 'delete entries, with their payloads and history, for good', 'required: any statuses, or all', [
+  declare('remove', 'permanently delete entries, with their payloads and history', 'required: any statuses, or all', [
     'dlq remove job_42',
     'dlq remove --status resolved,discarded --until 30d',
   ]);
   const retryWaiting = dlq
     .command('retry-waiting')
     .description(`make the ${LIMITS.retryWaiting} longest-waiting retries due now`);
-  callsApi(
+  defineApiCommand(
     addFilterFlags(retryWaiting, 'retrying'),
     ['dlq retry-waiting --queue orders'],
     async () => (await import('../actions/dlq/retry-waiting.ts')).retryWaiting,
@@ -98,12 +101,12 @@ function addTransfer(dlq: Command): void {
     .option('-o, --output <file>', 'a file, which appears only once it is whole (default: standard output)')
     .addOption(new Option('--format <format>', 'by default ndjson, or csv for a .csv file').choices(['ndjson', 'csv']))
     .option('--force', 'replace the file if it exists');
-  callsApi(
+  defineApiCommand(
     addFilterFlags(exporting, ANY_STATUS),
     ['dlq export --status all --output entries.ndjson', 'dlq export --queue orders --since 1d --output orders.csv'],
     async () => (await import('../actions/dlq/export-entries.ts')).exportEntries,
   );
-  callsApi(
+  defineApiCommand(
     dlq
       .command('import')
       .description('store the entries of an NDJSON export that are not here yet')

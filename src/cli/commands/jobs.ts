@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { callsApi, parseNumber } from './shared-flags.ts';
+import { defineApiCommand, parseNumber } from './shared-flags.ts';
 
 /** `reprise status` and `reprise add` */
 export function addJobCommands(program: Command): void {
-  callsApi(
+  defineApiCommand(
     program
       .command('status')
       .description('show what is waiting, failing, held and suspended')
@@ -11,7 +11,7 @@ export function addJobCommands(program: Command): void {
     ['status', 'status --url https://reprise.example.com --json'],
     async () => (await import('../actions/stats/status.ts')).status,
   );
-  callsApi(
+  defineApiCommand(
     program
       .command('add')
       .description('add one job, or one for each line of NDJSON')
@@ -22,7 +22,7 @@ export function addJobCommands(program: Command): void {
       .option('--delay <duration>', 'wait this long before the first attempt, such as 10m')
       .option('--priority <priority>', 'high, normal (default) or low')
       .option('--key <key>', 'add nothing while a job with this key is unfinished')
-      .option('--key-for <duration>', 'hold the key this long, whatever becomes of its job')
+      .option('--key-for <duration>', 'keep the key reserved this long, even after its job ends')
       .option('--idempotency-key <key>', 'make the command safe to repeat for 24 hours')
       .option('--from-line <number>', 'skip the lines of NDJSON before this one', parseNumber),
     [

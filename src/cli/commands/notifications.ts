@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
+import { addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
 const load = (): Promise<typeof import('../actions/notifications/channels.ts')> =>
   import('../actions/notifications/channels.ts');
@@ -7,12 +7,12 @@ const load = (): Promise<typeof import('../actions/notifications/channels.ts')> 
 /** `reprise channels …` and `reprise notifications` */
 export function addNotificationCommands(program: Command): void {
   const channels = program.command('channels').description('see and test the channels that notifications go to');
-  callsApi(
+  defineApiCommand(
     channels.command('list', { isDefault: true }).description('list the channels, and the events that each takes'),
     ['channels'],
     async () => (await load()).listChannels,
   );
-  callsApi(
+  defineApiCommand(
     channels
       .command('test')
       .description('send a test message; fails unless it was sent')
@@ -21,7 +21,7 @@ export function addNotificationCommands(program: Command): void {
     ['channels test ops'],
     async () => (await load()).testChannel,
   );
-  callsApi(
+  defineApiCommand(
     addPageFlags(
       program
         .command('notifications')

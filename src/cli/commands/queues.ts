@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { callsApi } from './shared-flags.ts';
+import { defineApiCommand } from './shared-flags.ts';
 
 const COMMANDS = [
   { name: 'list', named: false, description: 'list the queues, with their state and counts' },
@@ -14,7 +14,7 @@ export function addQueueCommands(program: Command): void {
   const queues = program.command('queues').description('see, pause and resume queues, and see their workers');
   for (const { name, named, description } of COMMANDS) {
     const command = queues.command(name, { isDefault: name === 'list' }).description(description);
-    callsApi(
+    defineApiCommand(
       named ? command.argument('<queue>', 'the queue') : command,
       [`queues ${name}${named ? ' orders' : ''}`],
       async () => (await import('../actions/queues/queues.ts'))[name],

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addPageFlags, callsApi } from './shared-flags.ts';
+import { addPageFlags, defineApiCommand } from './shared-flags.ts';
 
 const READINGS = {
   show: "show a replay's progress, and the verdict on each cause",
@@ -17,14 +17,14 @@ const load = (): Promise<typeof import('../actions/replays/replays.ts')> => impo
 /** `reprise replays …` */
 export function addReplayCommands(program: Command): void {
   const replays = program.command('replays').description('follow and control bulk replays');
-  callsApi(
+  defineApiCommand(
     addPageFlags(replays.command('list', { isDefault: true }).description('list bulk replays, the latest first')),
     ['replays'],
     async () => (await load()).list,
   );
   for (const [name, description] of Object.entries({ ...READINGS, ...CONTROLS })) {
     const command = replays.command(name).description(description).argument('<id>', "the replay's id");
-    callsApi(command, [`replays ${name} replay_7`], async () => {
+    defineApiCommand(command, [`replays ${name} replay_7`], async () => {
       const actions = await load();
       if (name in READINGS) return actions[name as keyof typeof READINGS];
       return (client, flags, id) => actions.control(client, flags, name, id);

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { addPageFlags, callsApi, parseNumber } from './shared-flags.ts';
+import { addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
 const read = (): Promise<typeof import('../actions/schedules/read-schedules.ts')> =>
   import('../actions/schedules/read-schedules.ts');
@@ -17,7 +17,7 @@ export function addScheduleCommands(program: Command): void {
   const schedules = program.command('schedules').description('see, change, pause and run schedules');
   const named = (name: string, description: string): Command =>
     schedules.command(name).description(description).argument('<name>', "the schedule's name");
-  callsApi(
+  defineApiCommand(
     schedules
       .command('list', { isDefault: true })
       .description('list the schedules, with their next and latest runs')
@@ -25,39 +25,39 @@ export function addScheduleCommands(program: Command): void {
     ['schedules', 'schedules --status suspended'],
     async () => (await read()).list,
   );
-  callsApi(
+  defineApiCommand(
     named('show', "show a schedule's options, next runs and payload"),
     ['schedules show nightly'],
     async () => (await read()).show,
   );
-  callsApi(
+  defineApiCommand(
     addPageFlags(named('history', 'list each attempt and each skip, the latest run first')),
     ['schedules history nightly'],
     async () => (await read()).history,
   );
-  callsApi(
-    addTermFlags(named('create', 'make a schedule'), true),
+  defineApiCommand(
+    addScheduleFlags(named('create', 'make a schedule'), true),
     [
       'schedules create nightly --queue imports --cron "30 2 * * *" --timezone Europe/Berlin',
       `schedules create sync --queue crm --cron "*/5 * * * *" --retries 0 --payload '{"full":false}' --notify ops`,
     ],
     async () => (await change()).create,
   );
-  callsApi(
-    addTermFlags(named('update', 'change the options that are given'), false),
+  defineApiCommand(
+    addScheduleFlags(named('update', 'change the options that are given'), false),
     ['schedules update nightly --retries 1', 'schedules update nightly --notify-by-event'],
     async () => (await change()).update,
   );
-  callsApi(
+  defineApiCommand(
     named('delete', 'delete a schedule; the jobs of its runs stay').option('-y, --yes', 'do not ask'),
     ['schedules delete nightly'],
     async () => (await change()).remove,
   );
   for (const name of Object.keys(CONTROLS) as (keyof typeof CONTROLS)[])
-    callsApi(named(name, CONTROLS[name]), [`schedules ${name} nightly`], async () => (await change())[name]);
+    defineApiCommand(named(name, CONTROLS[name]), [`schedules ${name} nightly`], async () => (await change())[name]);
 }
 
-function addTermFlags(command: Command, isNew: boolean): Command {
+function addScheduleFlags(command: Command, isNew: boolean): Command {
   const usually = (value: string): string => (isNew ? ` (default: ${value})` : '');
   const collect = (name: string, earlier?: string[]): string[] => [...(earlier ?? []), name];
   return command
@@ -74,11 +74,12 @@ function addTermFlags(command: Command, isNew: boolean): Command {
     )
     .option('--retries <count>', `0 to 3, after about 1, 5 and 15 minutes${usually('3')}`, parseNumber)
     .option('--suspend-after <count>', `failed runs in a row that suspend it; 0 is never${usually('5')}`, parseNumber)
-    .option('--notify <channel>', 'tell this channel; repeat it for more', collect)
-    .addOption(new Option('--notify-nobody', 'tell no channel').conflicts(['notify', 'notifyByEvent']))
+    .option('--notify <channel>', 'notify this channel; repeat the flag for more channels', collect)
+    .addOption(new Option('--notify-nobody', 'notify no channel').conflicts(['notify', 'notifyByEvent']))
     .addOption(
-      new Option('--notify-by-event', `tell the channels that take each event${isNew ? ' (default)' : ''}`).conflicts(
-        'notify',
-      ),
+      new Option(
+        '--notify-by-event',
+        `notify the channels that subscribe to each event${isNew ? ' (default)' : ''}`,
+      ).conflicts('notify'),
     );
 }

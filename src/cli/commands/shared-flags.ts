@@ -1,12 +1,12 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Client } from '../client/client.ts';
 
-/** What a command does once it has its API. It gets the command's flags, and then its arguments. */
+/** The code of a command. It gets an API client, the command's flags, and then its arguments. */
 // biome-ignore lint/suspicious/noExplicitAny: commander does not type flags or arguments
 type Action = (client: Client, flags: any, ...args: any[]) => Promise<void>;
 
 /** Gives a command the flags that say where Reprise is. */
-export function addPlaceFlags(command: Command): Command {
+export function addConnectionFlags(command: Command): Command {
   return command
     .optionsGroup('Where:')
     .option('--url <url>', 'a server, with its token in REPRISE_TOKEN (REPRISE_URL)')
@@ -17,14 +17,18 @@ export function addPlaceFlags(command: Command): Command {
     .option('--json', 'print JSON');
 }
 
-/** Finishes a command that calls the API. `load` imports its action, so that no other command waits for that. */
-export function callsApi(command: Command, examples: readonly string[], load: () => Promise<Action>): void {
-  // Where a list is the default, a misspelt command reaches it as an argument.
+/**
+ * Adds the connection flags, the examples and the action to a command that calls the API. `load` imports the action
+ * only when the command runs, which keeps the CLI's start fast.
+ */
+export function defineApiCommand(command: Command, examples: readonly string[], load: () => Promise<Action>): void {
+  // When `list` is the default subcommand, a misspelt subcommand is passed to `list` as an argument. So point to the
+  // list of subcommands too.
   if (command.name() === 'list')
     command.showHelpAfterError(
       `Add --help for the flags. "reprise ${command.parent?.name()} --help" lists the commands.`,
     );
-  addExamples(addPlaceFlags(command), examples).action(async () => {
+  addExamples(addConnectionFlags(command), examples).action(async () => {
     const [{ withClient }, action] = await Promise.all([import('../client/with-client.ts'), load()]);
     const flags = command.opts();
     await withClient(flags, (client) => action(client, flags, ...command.processedArgs));

@@ -12,7 +12,7 @@ import type { Source } from './source.ts';
 /** The one JSON value in a file, as it is written there, without the space around it. */
 export async function readDocument(source: Source): Promise<string> {
   if (source.size > LIMITS.largestPayloadBytes) throw tooLarge(`payload in ${source.name}`, LIMITS.largestPayloadBytes);
-  // Reading the lines refuses any that is not UTF-8, by its number.
+  // Read the lines only to validate them: `linesOf` throws, with the line number, if a line is not UTF-8.
   for await (const _ of linesOf(source));
   const written = await text(Readable.from(source.chunks()));
   const value = written.trim();

@@ -5,7 +5,9 @@ import type { Source } from './source.ts';
 
 const [LF, CR] = [0x0a, 0x0d];
 
-/** In characters, which may take three bytes each. A longer line goes alone. */
+/**
+ * The most characters in one request. A character may take three bytes. A longer line is sent in a request of its own.
+ */
 const PART_LENGTH = 4 * 1024 * 1024;
 
 /** The headers of a request whose body is a part. */
@@ -17,7 +19,9 @@ export interface Line {
   readonly text: string;
 }
 
-/** Lines that go in one request. Blank ones stay in `body`, so that the server counts as the file does. */
+/**
+ * The lines that are sent in one request. `body` keeps blank lines, so that the server's line numbers match the file's.
+ */
 export interface Part {
   readonly first: number;
   last: number;
@@ -36,7 +40,7 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
   };
   const take = (): Line => {
     const bytes = Buffer.concat(pieces);
-    // UTF-16 with no byte-order mark passes for UTF-8 that is full of zeros.
+    // UTF-16 without a byte-order mark can be valid UTF-8. Its zero bytes show that it is not.
     if (!isUtf8(bytes) || bytes.includes(0)) refuse('is not UTF-8 text. Save the file as UTF-8');
     [pieces, held] = [[], 0];
     return { number: number++, text: decoder.decode(bytes) };

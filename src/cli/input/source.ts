@@ -10,7 +10,7 @@ const CHUNK_BYTES = 256 * 1024;
 
 /** Input that can be read more than once: to check all of it, and then to store it. */
 export interface Source {
-  /** For people. */
+  /** The name to show in messages. */
   readonly name: string;
   readonly size: number;
   chunks(): AsyncIterable<Uint8Array>;
@@ -34,7 +34,10 @@ export async function withSource<Result>(
   }
 }
 
-/** It stops at `size`, so that lines appended after the check are not stored unchecked. */
+/**
+ * Reads only the first `size` bytes, so that lines appended after the validation are not stored without being
+ * validated.
+ */
 async function* chunksOf(file: FileHandle, size: number, signal: AbortSignal): AsyncGenerator<Uint8Array> {
   for (let position = 0; position < size; ) {
     if (signal.aborted) throw interruption();
@@ -53,7 +56,10 @@ async function openRereadable(path: string, signal: AbortSignal): Promise<FileHa
   return (await stat(path)).isFile() ? open(path) : spool(() => createReadStream(path, { signal }));
 }
 
-/** Copies a pipe to a file that has no name, so that nothing is left behind however the process ends. */
+/**
+ * Copies a pipe to a temporary file. The file is unlinked as soon as it is open, so it disappears however the process
+ * ends.
+ */
 async function spool(pipe: () => Readable): Promise<FileHandle> {
   const path = join(tmpdir(), `reprise-${randomUUID()}`);
   const cannotWrite = (error: unknown): never => {

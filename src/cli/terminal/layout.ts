@@ -6,10 +6,13 @@ import { safeLine, safeLines } from './safe-text.ts';
 
 const GAP = 2;
 
-/** Where text wraps, columns are left out until it has this much room. */
+/** Optional columns are left out until a column of wrapping text is at least this wide. */
 const LEAST_PROSE = 28;
 
-/** A longer name wraps, so that one row cannot widen them all. */
+/**
+ * The widest that other columns may be at first. A longer value wraps, so that one row cannot make the whole table
+ * wide.
+ */
 const WIDEST_NAME = 40;
 
 /** A row of a list shows this many characters of a message. */
@@ -52,7 +55,10 @@ function draw(rows: string[][], columns: { width: number; alignment?: 'left' | '
   return drawn.replace(/ +$/gm, '').trimEnd();
 }
 
-/** Rows under their titles, within the terminal's width; or nothing. Into a pipe, a row is a line with every column. */
+/**
+ * Draws a table that fits the terminal, or returns an empty string if there are no rows. When the output is a pipe,
+ * each row is one line with every column.
+ */
 export function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): string {
   if (rows.length === 0) return '';
   const screen = screenWidth();
@@ -67,9 +73,9 @@ export function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>
   const spare = (): number => screen + GAP - shown.reduce((sum, { width }) => sum + width + GAP, 0);
   while (spare() < 0) {
     const last = shown.findLastIndex(({ optional }) => optional);
-    const fattest = shown.reduce((a, b) => (b.width > a.width ? b : a));
+    const widestColumn = shown.reduce((a, b) => (b.width > a.width ? b : a));
     if (last !== -1) shown.splice(last, 1);
-    else if (fattest.width > 10) fattest.width--;
+    else if (widestColumn.width > 10) widestColumn.width--;
     else break;
   }
   for (const column of shown.toSorted((a, b) => Number(!a.prose) - Number(!b.prose)))
@@ -80,7 +86,7 @@ export function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>
   );
 }
 
-/** One of the API's lists as a table, with which part of it is shown; or `none`, if it is empty. */
+/** Draws one page of an API list as a table, and says which page it is. Returns `none` if the list is empty. */
 export function listOf<Row>(
   { items, total }: { items: readonly Row[]; total: number },
   { none, offset }: { none: string; offset?: number },
@@ -102,12 +108,14 @@ export function fieldsOf(fields: readonly (readonly [label: string, value: Cell 
   return draw(rows, [{ width: labels }, { width: Math.min(values, Math.max(10, screenWidth() - labels - GAP)) }]);
 }
 
-/** Stored text is indented, so that it cannot pass for a line of the command's own. */
+/**
+ * A title with stored text below it. The text is indented, so that it cannot be mistaken for the command's own output.
+ */
 export function section(title: string, text: string): string {
   return `${safeLine(title)}\n${safeLines(text).trimEnd().replace(/^/gm, '  ')}`;
 }
 
-/** A payload's own text, which a viewer is not sent. */
+/** The section that shows a payload. `payload` is undefined for the viewer role, which may not read payloads. */
 export function payloadSection(payload: string | undefined): string {
   return payload === undefined ? 'Your role may not read payloads.' : section('Payload', payload);
 }

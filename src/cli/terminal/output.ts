@@ -2,12 +2,15 @@ import { writeStandard } from '../../server/write-standard.ts';
 import { fileFailure } from '../failure.ts';
 import { safeLines } from './safe-text.ts';
 
-// All stored text that a command prints passes through here, so none has to remember to make it safe.
+// Every command prints through this file, so control characters in stored text are escaped in one place.
 
 /** A part of a command's result. An empty one is left out. */
 export type Paragraph = string | false | null | undefined;
 
-/** Writes text as it is, but to a terminal only what is safe. Gives false once nobody is reading. */
+/**
+ * Writes text to standard output unchanged, except that control characters are escaped for a terminal. Returns false
+ * when the reader has closed the output.
+ */
 export function writeExact(data: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
     writeStandard(process.stdout, process.stdout.isTTY ? safeLines(data) : data, (error) => {
@@ -28,7 +31,7 @@ export function report({ json }: { json?: boolean }, value: object, describe: ()
   return json ? print(JSON.stringify(value)) : print(...describe());
 }
 
-/** Says something beside the result, on standard error. */
+/** Prints a warning or other remark on standard error, so that it is not mixed into the result. */
 export function note(text: string): void {
   process.stderr.write(`${safeLines(text)}\n`);
 }

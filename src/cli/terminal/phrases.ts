@@ -3,7 +3,7 @@ import type { Status } from '../../core/jobs/status.ts';
 import type { Held } from '../../core/queues/queue-view.ts';
 import { counted, formatCount } from '../../core/text/counted.ts';
 
-/** Other systems mean other things by these words, so each comes with its meaning. */
+/** Each status with a short explanation, because other queue systems use the same words with other meanings. */
 export const STATUS_LABELS: Record<Status, string> = {
   pending: 'Pending: needs you',
   retrying: 'Retrying: automatic',
@@ -52,7 +52,7 @@ export function absolute(time: string): string {
   return time.replace(/\.\d+Z$/, 'Z');
 }
 
-/** A time both ways. */
+/** A time in UTC followed by its distance from now, such as "2027-01-31T09:00:00Z (5m ago)". */
 export function moment(time: string | null | undefined): string | null {
   return time ? `${absolute(time)} (${relative(time)})` : null;
 }

@@ -7,8 +7,8 @@ interface ProgressBar {
 }
 
 /**
- * A bar on standard error. Where that is not a terminal, it prints a line every few seconds. A task whose pace is not
- * `steady` gets its latest remark in place of the time left.
+ * A progress bar on standard error. If that is not a terminal, it prints a line every few seconds. With `steady:
+ * false`, the time left cannot be estimated, so the bar shows the latest remark instead.
  */
 export function progressBar(unit: string, { steady = true } = {}): ProgressBar {
   const format = `{bar} {percentage}%  {value}/{total} ${unit}  ${steady ? '{eta_formatted} left' : '{remark}'}`;

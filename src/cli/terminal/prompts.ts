@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { Failure, misuse } from '../failure.ts';
 import { safeLine } from './safe-text.ts';
 
-/** A prompt goes to standard error, as standard output may be on its way to a script. */
+/** Prompts are written to standard error, because a script may be reading standard output. */
 function contextOf(signal: AbortSignal): { output: NodeJS.WritableStream; signal: AbortSignal } {
   return { output: process.stderr, signal };
 }
@@ -23,7 +23,9 @@ export async function confirm(question: string, { yes }: { yes?: boolean }, sign
     throw new Failure('not_confirmed', 'Not confirmed.');
 }
 
-/** A new password: typed twice and unseen at a terminal, or else the one line of standard input. */
+/**
+ * Reads a new password. At a terminal it is typed twice and hidden. Otherwise it is the only line of standard input.
+ */
 export async function readPassword(user: string, signal: AbortSignal): Promise<string> {
   if (!process.stdin.isTTY) {
     const line = (await text(addAbortSignal(signal, process.stdin))).replace(/\r?\n$/, '');

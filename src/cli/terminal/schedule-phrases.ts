@@ -10,14 +10,17 @@ export function whenText({ description, timezone }: Pick<Schedule, 'description'
   return `${description} (${timezone})`;
 }
 
-/** Why a schedule is suspended. A run that succeeds by hand clears the count, but not the suspension. */
+/**
+ * Why a schedule is suspended. A successful manual run resets `failures` but does not lift the suspension, so the count
+ * is not always known.
+ */
 export function suspensionText({ failures, suspend_after }: Wire<Schedule>): string {
   return failures > 0 && failures >= suspend_after
     ? `after ${counted(failures, 'failed run')} in a row`
     : 'after too many failed runs in a row';
 }
 
-/** How a run stands. */
+/** A run's status, or the number of ticks that were skipped. */
 export function runText({ status, skipped }: Wire<ScheduleRun>): string {
   return status === 'skipped' ? `skipped ${counted(skipped, 'tick')}` : status;
 }

@@ -30,7 +30,7 @@ export class ConnectionPool {
     this.#connect = undici.buildConnector(this.#tls);
   }
 
-  /** The connection that was used last, so that the others can expire when there is less work. */
+  /** Takes the most recently used idle connection, so that the others can time out when there is less work. */
   take(): Connection {
     return this.#idle.pop() ?? this.#open();
   }
@@ -62,7 +62,7 @@ export class ConnectionPool {
       dispatcher,
       destroy() {
         const destroyed = dispatcher.destroy();
-        // undici leaves a socket alone while it is still connecting.
+        // undici does not close a socket that is still connecting, so close it here.
         socket?.destroy(new Error('The connection is no longer needed'));
         return destroyed;
       },

@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 
 /**
- * A command leads a session of its own. `end SIGNAL LEADER` signals its process group, and where /proc tells of them,
- * the other groups of its session, such as the one that `timeout` makes. It fails if there is nothing to signal.
+ * Defines the shell function `end SIGNAL LEADER`. Each command is the leader of its own Unix session, and the function
+ * signals the command's process group. Where /proc exists, it also signals the session's other groups, such as the one
+ * that `timeout` creates. It fails if there was no process to signal.
  */
 const END = `end() {
   missed=1
@@ -15,31 +16,40 @@ const END = `end() {
   return $missed
 }`;
 
-/** Each line is the whole list of leaders. Its input ends only when this process does, however that happens. */
+/**
+ * The watchdog's shell script. Each line of its input lists the process ids of all running commands. The input closes
+ * when this process ends for any reason, and the script then kills the commands in the last list.
+ */
 const WATCH = `${END}; while read -r list; do leaders=$list; done; for leader in $leaders; do end KILL "$leader"; done`;
 
 const leaders = new Set<number>();
 let watchdog: Socket | null = null;
 
-/** Signals a command and its children, and gives whether any of them was there. The signal 0 only checks that. */
+/**
+ * Signals a command and its children, and returns whether any of them existed. The signal 0 only checks whether they
+ * exist.
+ */
 export async function signalCommand(leader: number, signal: 'TERM' | 'KILL' | '0'): Promise<boolean> {
   const shell = spawn('/bin/sh', ['-c', `${END}; end ${signal} ${leader}`], { env: {}, stdio: 'ignore' });
   const [code] = await once(shell, 'exit');
   return code === 0;
 }
 
-/** Has a command and its children killed if this process dies, even by SIGKILL, as its job would otherwise run twice at once. */
+/**
+ * Makes the watchdog kill a command and its children if this process dies, even by SIGKILL. Otherwise the command could
+ * still be running when another process retries its job.
+ */
 export function killIfOrphaned(leader: number): void {
   leaders.add(leader);
   tellWatchdog();
 }
 
-export function spare(leader: number): void {
+export function stopWatching(leader: number): void {
   leaders.delete(leader);
   tellWatchdog();
 }
 
-/** It starts the watchdog if there is none. */
+/** Sends the list of running commands to the watchdog, and first starts the watchdog if it is not running. */
 export function tellWatchdog(): void {
   if (process.platform === 'win32') return;
   watchdog ??= start();

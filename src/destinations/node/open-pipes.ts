@@ -16,9 +16,10 @@ export interface Pipes {
 }
 
 /**
- * Node gives a child sockets in place of pipes, and Linux cannot open a socket as /dev/stdin or /dev/stdout. Node has
- * no call that makes a pipe, so a shell makes them and this process opens them through /proc. A named pipe would not
- * do, because opening it blocks once its writer has gone. Gives null on other systems, and without a shell or /proc.
+ * Creates real pipes for a command. Node gives a child process sockets instead, and Linux cannot open a socket as
+ * /dev/stdin or /dev/stdout. Node has no call that creates a pipe, so a shell creates them and this process opens them
+ * through /proc. A named pipe would not work, because opening it blocks after its writer has closed. Returns null on
+ * other systems, or if there is no shell or no /proc.
  */
 export async function openPipes(): Promise<Pipes | null> {
   if (process.platform !== 'linux') return null;

@@ -25,7 +25,10 @@ export function proxiesFor(url: URL, env: NodeJS.ProcessEnv): Proxies | null {
   return (proxies.httpProxy || proxies.httpsProxy) && !isDirect(url, proxies.noProxy) ? proxies : null;
 }
 
-/** A proxy cannot reach this machine's loopback, and undici does not read the address ranges in `NO_PROXY`. */
+/**
+ * Whether to connect without a proxy. This is true for loopback addresses, which a proxy cannot reach, and for the
+ * address ranges in `NO_PROXY`, which undici does not read.
+ */
 function isDirect({ hostname }: URL, noProxy: string): boolean {
   const address = hostname.replace(/^\[|\]$/g, '');
   if (!isIP(address)) return /(^|\.)localhost$/.test(hostname);
@@ -63,7 +66,10 @@ export function openProxyAgent(
   });
 }
 
-/** The options of a client of the proxy, changed so that a failure to connect is not taken for the receiver's. */
+/**
+ * Wraps the `connect` option so that its errors name the proxy. Otherwise a failure to reach the proxy would look like
+ * a failure of the receiver.
+ */
 function namingProxy(options: object): { connect: buildConnector.connector } {
   const { connect } = options as { connect: buildConnector.connector };
   return {
@@ -92,7 +98,7 @@ function parseProxyUrl(value: string): URL | null {
   return URL.parse(value.includes('://') ? value : `http://${value}`);
 }
 
-/** The error does not quote the value, which may hold a password. */
+/** Validates and normalises a proxy's URL. The error does not quote the value, which may contain a password. */
 function proxyUrl(name: string, value: string): string {
   if (value === '') return value;
   const url = parseProxyUrl(value);
@@ -113,6 +119,7 @@ export async function fetchThroughProxy(url: string, init: RequestInit, env = pr
   const key = JSON.stringify(proxies);
   const dispatcher = fetchAgents.get(key) ?? openProxyAgent(undici, proxies);
   fetchAgents.set(key, dispatcher);
-  // The dispatcher may not fit the version of undici that is built into Node. The two differ only in their types.
+  // Use the installed undici's `fetch`, because the dispatcher may not work with the undici that is built into Node.
+  // The casts are needed only because the two declare different types.
   return (undici.fetch as unknown as typeof fetch)(url, { ...init, dispatcher } as unknown as RequestInit);
 }

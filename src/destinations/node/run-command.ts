@@ -3,18 +3,26 @@ import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command, Exit } from '../platform.ts';
-import { signalCommand, spare } from './kill-commands.ts';
+import { signalCommand, stopWatching } from './kill-commands.ts';
 import { startCommand } from './start-command.ts';
 
-/** How much of an output is kept, and how much of each of its lines. The first holds more than 20 of the second. */
+/**
+ * How many characters are kept from the end of an output, and from the end of each line. More than 20 lines always fit.
+ */
 const TAIL_LENGTH = 256 * 1024;
 const LINE_LENGTH = 12 * 1024;
 
-/** Between SIGTERM and SIGKILL. After any other abort than a timeout, the job may soon start elsewhere. */
+/**
+ * The time between SIGTERM and SIGKILL. It is short unless the abort is a timeout, because after other aborts the job
+ * may soon start in another process.
+ */
 const GRACE_MS = { timeout: 2000, other: 100 };
 const GRACE_POLL_MS = 100;
 
-/** How long output may follow the exit. Something that the command left running can hold its pipes for ever. */
+/**
+ * How long to keep reading output after the command exits. A background process that it started could keep the pipes
+ * open for ever.
+ */
 const LAST_OUTPUT_MS = 500;
 
 /** Runs a program to its end. An abort ends it with its children. */
@@ -35,7 +43,7 @@ export async function runCommand(command: Command): Promise<Exit> {
       closed,
       GRACE_MS[signal.reason?.name === 'TimeoutError' ? 'timeout' : 'other'],
     ).catch(
-      // No process could be started to do it.
+      // The shell that sends the signals could not be started, so kill at least the command itself.
       () => void child.kill('SIGKILL'),
     );
   };
@@ -45,7 +53,7 @@ export async function runCommand(command: Command): Promise<Exit> {
   await Promise.race([closed, sleep(LAST_OUTPUT_MS, null, { ref: false })]);
   signal.removeEventListener('abort', kill);
   await killed;
-  spare(pid);
+  stopWatching(pid);
   stdin.destroy();
   for (const output of [stdout, stderr]) if (!output.destroyed) discardRest(output);
   return { code: child.exitCode, signal: child.signalCode, stdout: outputTail(), stderr: errorTail() };
@@ -76,8 +84,8 @@ function keepTail(stream: Readable): () => string {
 }
 
 /**
- * What a command has left running would die of SIGPIPE at its next write if nothing read its output. So the output
- * goes to a `cat`, which ends with it and does not depend on this process.
+ * Hands an output pipe over to a `cat` process that discards it. A background process that the command started would
+ * die of SIGPIPE if nothing read its output. The `cat` ends when the pipe closes, and can outlive this process.
  */
 function discardRest(output: Readable): void {
   if (process.platform !== 'win32')

@@ -4,7 +4,10 @@ import type { Mailer, RefusedRecipient } from '../mailer.ts';
 import { explainNetworkError } from '../network-error.ts';
 import { secureContextOf } from './secure-context.ts';
 
-/** Shorter than an attempt's timeout, as a mail cannot be aborted on its way. */
+/**
+ * How long the mail server may stay silent. This is shorter than an attempt's timeout, because sending cannot be
+ * aborted.
+ */
 const SILENCE_MS = 20_000;
 
 /** The parts of nodemailer's errors that are read here. */
@@ -24,7 +27,8 @@ export function smtpMailer({ url, from, to, tls }: EmailOptions): Mailer {
     const { createTransport } = await import('nodemailer');
     const transport = createTransport({
       url,
-      // A password must not cross a network in the clear because somebody removed STARTTLS from the greeting.
+      // Require TLS if there are `tls` options, or credentials for a remote server. Otherwise an attacker could remove
+      // STARTTLS from the server's greeting and read the password.
       requireTLS: Boolean(tls) || (username !== '' && !['localhost', '127.0.0.1', '[::1]'].includes(hostname)),
       ...(secureContext && { tls: { secureContext } }),
       connectionTimeout: SILENCE_MS,

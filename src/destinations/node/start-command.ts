@@ -7,7 +7,10 @@ import type { Command } from '../platform.ts';
 import { killIfOrphaned, tellWatchdog } from './kill-commands.ts';
 import { openPipes } from './open-pipes.ts';
 
-/** The server's variables that a command gets. Any other may be a secret. */
+/**
+ * The environment variables that a command inherits from the server. The others are withheld, because they may be
+ * secrets.
+ */
 const PASSED_ON =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|SYSTEMROOT|COMSPEC|USERPROFILE)$/i;
 
@@ -26,7 +29,7 @@ export async function startCommand({ argv: [program = '', ...args], cwd, env, si
   const pipes = await openPipes();
   try {
     signal.throwIfAborted();
-    // Starting it takes a moment, which must not pass with the command unwatched.
+    // Start the watchdog before the command, so that the command is not unwatched while the watchdog starts.
     tellWatchdog();
     const child = spawn(program, args, {
       cwd,

@@ -10,7 +10,7 @@ import { secureContextOf } from './secure-context.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
 
-/** Past this, dropping the connection is cheaper than reading on. */
+/** After this many bytes of a reply, closing the connection is cheaper than reading the rest. */
 const READ_BYTES = 128 * 1024;
 
 /** Posts over kept-alive connections, of which it opens no more than it has requests at once. */
@@ -73,7 +73,7 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
   #headers: Headers = {};
   readonly #chunks: Buffer[] = [];
   #bytes = 0;
-  #patience: NodeJS.Timeout | undefined;
+  #bodyTimer: NodeJS.Timeout | undefined;
 
   constructor(work: Abortable, resolve: (reply: HttpReply) => void, reject: (error: unknown) => void) {
     this.#work = work;
@@ -96,7 +96,7 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
     this.status = status;
     this.#headers = headers;
     if (status === 204 || headers['content-length'] === '0') return;
-    this.#patience = setTimeout(() => controller.abort(new Error('The reply is too slow')), BODY_MS);
+    this.#bodyTimer = setTimeout(() => controller.abort(new Error('The reply is too slow')), BODY_MS);
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -113,12 +113,15 @@ class Exchange implements Dispatcher.DispatchHandler, HttpReply {
     this.#finish(error);
   }
 
-  /** Once the status is in, it is the receiver's answer, whatever becomes of the body. */
+  /**
+   * Ends the exchange. If a status has arrived, the reply counts as the receiver's answer even if reading its body
+   * failed.
+   */
   #finish(error: unknown): void {
     if (this.over) return;
     this.over = true;
     this.#work.onAbort(null);
-    clearTimeout(this.#patience);
+    clearTimeout(this.#bodyTimer);
     if (this.#bytes > 0) this.body = Buffer.concat(this.#chunks).toString('utf8', 0, KEPT_LENGTH);
     if (this.status === 0) this.#reject(error);
     else this.#resolve(this);

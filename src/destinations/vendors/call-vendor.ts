@@ -9,7 +9,7 @@ export interface VendorRequest {
   readonly headers?: Readonly<Record<string, string>>;
   /** Posted as a form or as JSON. Without one, the request is a GET. */
   readonly body?: URLSearchParams | object;
-  /** What the request carries that must not come back in its reply. */
+  /** The secrets in the request. They are masked if the reply or an error repeats them. */
   readonly secrets: readonly string[];
 }
 
@@ -70,7 +70,10 @@ export function faultOfStatus(vendor: string, { status, ok, retryAfterMs }: Vend
     : retryableError(status, message, retryAfterMs);
 }
 
-/** Each string is masked once it is parsed, as JSON has many ways to write a secret. */
+/**
+ * Parses JSON and masks secrets in each parsed string. Masking the raw text could miss a secret that is written with
+ * escapes.
+ */
 function parseMasked(text: string, redactor: Redactor): unknown {
   try {
     return JSON.parse(text, (_key, value: unknown) => (typeof value === 'string' ? redactor.redact(value) : value));

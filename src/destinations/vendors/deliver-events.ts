@@ -8,12 +8,12 @@ import type { Fetch } from '../platform.ts';
 import { EventReader } from './event-reader.ts';
 import { groupRows, partOf, type Row, VendorBatch } from './vendor-batch.ts';
 
-/** Within the age limits of Meta and GA4, for an event that was fresh. */
+/** About two days of retries. An event that was new when it arrived stays within the age limits of Meta and GA4. */
 export const TWO_DAYS_OF_RETRIES: RetryOptions = { delays: ['1m', '5m', '15m', '1h'], maxRetries: 50 };
 
 /** What differs between vendors. `Mapped` is what a user's `map` sees, and `Item` what is left after the checks. */
 export interface Vendor<Mapped, Item> {
-  /** As errors name it. */
+  /** The vendor's name in error messages. */
   readonly name: string;
   /** The types of event that the default mapping knows. */
   readonly types: readonly string[];
@@ -23,7 +23,7 @@ export interface Vendor<Mapped, Item> {
   readonly schema: z.ZodType<Item>;
   /** Throws for a well-formed event that must not be sent, or not yet. */
   readonly check?: (item: Item, event: EventReader, now: number) => void;
-  /** Settles every row. */
+  /** Sends the rows, and must give each of them an outcome. */
   readonly send: (rows: readonly Row<Item>[], vendorBatch: VendorBatch) => Promise<void>;
 }
 
@@ -50,7 +50,7 @@ export function deliverEvents<Mapped, Item>(
 
   return (jobs, batch) => {
     const rows: Row<Item>[] = [];
-    // A promise for each, so that a job that is delivered is recorded even if a later call of its batch hangs.
+    // Each job gets its own promise, so that a delivered job is recorded even if a later request of the batch hangs.
     const outcomes = jobs.map(
       (job) =>
         new Promise((settle, fail) => {

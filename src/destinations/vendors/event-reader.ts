@@ -34,7 +34,7 @@ export class EventReader {
     return this.type === 'track' ? this.text('event') : undefined;
   }
 
-  /** The same on every attempt. */
+  /** The event's id for the vendor. It is the same on every attempt. */
   get id(): string {
     return this.text('message_id') ?? this.#job.deliveryId;
   }
@@ -44,7 +44,10 @@ export class EventReader {
     return this.#job.createdAt.getTime();
   }
 
-  /** In epoch milliseconds. Never after its arrival, as vendors refuse the future and a sender's clock may be fast. */
+  /**
+   * The event's time in epoch milliseconds. It is never later than `arrival`, because the sender's clock may be fast
+   * and vendors refuse times in the future.
+   */
   get time(): number {
     const { arrival } = this;
     const written = this.text('timestamp', 'original_timestamp')?.replace(' ', 'T');
@@ -52,7 +55,7 @@ export class EventReader {
     const zoned = written.replace(/(T.*[+-]\d\d)(\d\d)$/, '$1:$2');
     if (!isoTime.safeParse(zoned).success)
       throw permanentError('INVALID_EVENT', 'The timestamp is not an ISO 8601 time, such as 2027-01-02T09:30:00Z');
-    // Without a zone it would be read in the host's.
+    // Read a time without a zone as UTC. `Date.parse` would use the host's time zone.
     return Math.min(Date.parse(/T[\d:.]+$/.test(zoned) ? `${zoned}Z` : zoned), arrival);
   }
 
@@ -95,31 +98,34 @@ export class EventReader {
       const { value, keys } = this.#find(path);
       if (typeof value === 'string' && value.trim() !== '') return value.trim();
       if (typeof value !== 'number') continue;
-      // A 64-bit id has lost digits in parsing.
+      // Parsing rounds very large numbers, such as 64-bit ids, so take their digits from the payload's text.
       const exact = Math.abs(value) > Number.MAX_SAFE_INTEGER ? jsonSourceAt(this.#job.payloadText, keys) : undefined;
       return exact ?? String(value);
     }
     return undefined;
   }
 
-  /** The digits in the payload that parsing has rounded to this number, unless different ones round to it. */
+  /**
+   * Finds the original digits of a large number that parsing has rounded. Returns undefined unless exactly one number
+   * in the payload rounds to this value.
+   */
   exactDigits(rounded: number): string | undefined {
     const written = new Set(this.#job.payloadText.match(/\d{16,}/g)?.filter((digits) => Number(digits) === rounded));
     return written.size === 1 ? [...written][0] : undefined;
   }
 
-  /** NaN for text that is no number, so that the check of the mapped event refuses it. */
+  /** Reads a number. Text that is not a number gives NaN, so that the validation of the mapped event refuses it. */
   number(...paths: string[]): number | undefined {
     const text = this.text(...paths);
     return text === undefined ? undefined : Number(text);
   }
 
-  /** A fact about the person, under any of its names. */
+  /** Reads the first of these traits that the event has. A trait is a fact about the person, such as a name. */
   trait(...names: string[]): string | undefined {
     return this.text(...names.flatMap((name) => [`context.traits.${name}`, `traits.${name}`]));
   }
 
-  /** A way to reach the person, which senders also put among the properties. */
+  /** Reads the person's email or phone from the traits, or else from the properties, where some senders put it. */
   contact(name: 'email' | 'phone'): string | undefined {
     return this.trait(name) ?? this.text(`properties.${name}`);
   }
@@ -133,7 +139,7 @@ export class EventReader {
 
   consent(category = 'Advertising'): Consent {
     const preferences = this.#find('context.consent.category_preferences').value;
-    // A refusal must not be missed for the case of its name.
+    // Compare category names without regard to case, so that a refusal is never missed.
     const answers = Object.entries(isRecord(preferences) ? preferences : {})
       .filter(([name]) => name.toLowerCase() === category.toLowerCase())
       .map(([, answer]) => agreement(answer));
@@ -178,7 +184,7 @@ function spellingsOf(path: string): readonly (readonly string[])[] {
   let forms = spellings.get(path);
   if (forms) return forms;
   forms = path.split('.').map((key) => [key, key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())]);
-  // Paths into a list have no end.
+  // Do not cache paths with large list indexes, because the cache could then grow without limit.
   if (!/\d\d/.test(path)) spellings.set(path, forms);
   return forms;
 }

@@ -3,7 +3,7 @@ import { permanentError } from '../faults.ts';
 
 export const amountSchema: z.ZodNumber = z.number('must be a number');
 
-/** Allows for the way there, and for the vendor's clock. */
+/** A margin for the time that the request takes, and for a difference between our clock and the vendor's. */
 const MARGIN_MS = 60_000;
 
 /** Throws for an event that is past a vendor's age limit. */

@@ -6,29 +6,35 @@ import { permanentError, retryableError, THROTTLED, TOO_LARGE } from '../faults.
 import type { Fetch } from '../platform.ts';
 import { callVendor, type VendorReply, type VendorRequest } from './call-vendor.ts';
 
-/** One job, with what it sends. Its first outcome stands. */
+/** One job and the item that is sent for it. Only the first call of `settle` or `fail` has an effect. */
 export interface Row<Item> {
   readonly job: Job;
   readonly item: Item;
   /** Ends the attempt with a result or an error. */
   readonly settle: (outcome: unknown) => void;
-  /** Ends it with what was thrown while its request was being sent. */
+  /** Ends the attempt with an error that was thrown while the row's request was being sent. */
   readonly fail: (thrown: unknown) => void;
 }
 
 /** Sends some rows in one request, and settles each. */
 export type Send<Item> = (rows: readonly Row<Item>[]) => Promise<void>;
 
-/** Enough to find one bad event among 500, while two batches stay within the 50 requests of a Worker's run. */
+/**
+ * The most requests that one batch makes. This is enough to find one invalid event among 500 by halving, and two
+ * batches stay within a Cloudflare Worker's limit of 50 requests.
+ */
 export const MOST_CALLS = 20;
 
-/** No call starts after the first of these and none outlasts the second, so a batch ends before its jobs time out. */
-const STARTING_MS = 10_000;
+/**
+ * A batch starts no request after `LAST_START_MS`, and aborts any request at `DEADLINE_MS`. So it ends before its jobs
+ * time out.
+ */
+const LAST_START_MS = 10_000;
 const DEADLINE_MS = 25_000;
 
-/** The wait of the rows that a batch had no calls or time left for. */
-const NEXT_TURN = '10s';
-const OUT_OF_TURN = new Snooze(NEXT_TURN);
+/** How long a row is snoozed when its batch has used up its requests or its time. */
+const POSTPONE_FOR = '10s';
+const POSTPONED = new Snooze(POSTPONE_FOR);
 
 /** The calls that one batch makes to a vendor, one at a time and bounded in number and in time. */
 export class VendorBatch {
@@ -39,7 +45,10 @@ export class VendorBatch {
   readonly #controller = new AbortController();
   readonly #timer: ReturnType<typeof setTimeout>;
   #calls = 0;
-  /** A failure that any further call would meet too. */
+  /**
+   * A failure that every further request would also get, such as a rate limit. Once it is set, `call` throws it without
+   * sending.
+   */
   #halt: unknown;
 
   constructor(vendor: string, { signal, now }: Batch, fetch: Fetch | undefined) {
@@ -56,7 +65,7 @@ export class VendorBatch {
   /** Makes a request, and keeps the reply in the history of `rows`. */
   async call(rows: readonly Row<unknown>[], request: VendorRequest): Promise<VendorReply> {
     if (this.#halt) throw this.#halt;
-    if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > STARTING_MS) throw OUT_OF_TURN;
+    if (this.#calls >= MOST_CALLS || this.now() - this.#startedAt > LAST_START_MS) throw POSTPONED;
     this.#calls++;
     const reply = await callVendor(this.vendor, request, this.#controller.signal, this.now, this.#fetch);
     for (const { job } of rows) job.recordResponse(reply.status, reply.excerpt);
@@ -65,7 +74,10 @@ export class VendorBatch {
     return reply;
   }
 
-  /** Sends each group in turn. One that is too large is halved, and what else one throws fails only its own rows. */
+  /**
+   * Sends the groups one after another. A group that is too large is halved. Any other error fails only the rows of its
+   * own group.
+   */
   async each<Item>(groups: Iterable<readonly Row<Item>[]>, send: Send<Item>): Promise<void> {
     for (const rows of groups) {
       try {
@@ -79,20 +91,26 @@ export class VendorBatch {
     }
   }
 
-  /** For a request that was refused without a word on which row spoilt it. A row that is alone gets `outcome`. */
+  /**
+   * Resends the rows in two halves, to find the row that made the vendor refuse a request. When one row is left, it
+   * gets `outcome`.
+   */
   async halve<Item>(rows: readonly Row<Item>[], outcome: unknown, send: Send<Item>): Promise<void> {
     if (rows.length === 1) return settleAll(rows, outcome);
     const middle = Math.ceil(rows.length / 2);
     await this.split([rows.slice(0, middle), rows.slice(middle)], send);
   }
 
-  /** `each`, for rows that must not meet again. Those left for a later batch remember their part, or it would start over. */
+  /**
+   * Works like `each`, for parts that must not be sent together again. A row that is postponed to a later batch keeps
+   * its part in its snooze state. Otherwise the search for the invalid row would start from the beginning.
+   */
   split<Item>(parts: readonly (readonly Row<Item>[])[], send: Send<Item>): Promise<void> {
     const remembering = parts.map((rows) => {
       const part = `${rows[0]?.job.id}+${rows.length}`;
       return rows.map((row) => {
-        const later = (): Snooze => new Snooze(NEXT_TURN, { state: { ...Object(progressOf(row)), part } });
-        return { ...row, fail: (thrown: unknown) => row.fail(thrown === OUT_OF_TURN ? later() : thrown) };
+        const later = (): Snooze => new Snooze(POSTPONE_FOR, { state: { ...Object(snoozeStateOf(row)), part } });
+        return { ...row, fail: (thrown: unknown) => row.fail(thrown === POSTPONED ? later() : thrown) };
       });
     });
     return this.each(remembering, send);
@@ -103,13 +121,16 @@ export class VendorBatch {
   }
 }
 
-/** The part that an earlier batch split a row into and did not get to send. */
+/** The id of the part that `split` put this row in, if an earlier batch postponed the row before sending it. */
 export function partOf(row: Row<unknown>): unknown {
-  return property(progressOf(row), 'part');
+  return property(snoozeStateOf(row), 'part');
 }
 
-/** What a row's last `Snooze` passed on. After a failed attempt it is nothing, as the row is then sent afresh. */
-export function progressOf({ job }: Row<unknown>): unknown {
+/**
+ * The state from the row's last `Snooze`. There is none after a failed attempt, because the row is then sent as if it
+ * were new.
+ */
+export function snoozeStateOf({ job }: Row<unknown>): unknown {
   return RunningJob.stateOfAttempt(job);
 }
 

@@ -41,7 +41,7 @@ export async function addUser(client: Client, flags: Flags, name: string): Promi
 
 /** `reprise users password` */
 export async function setPassword(client: Client, flags: Flags, name: string): Promise<void> {
-  // Nobody should type a password twice to learn that the name was wrong.
+  // Look the user up first, so that a wrong name is reported before the password has been typed twice.
   const known = await client.get<User>(path`/v1/admin/users/${name}`);
   const user = await change(client, known.id, { password: await readPassword(known.name, client.signal) });
   await report(flags, user, () => [`${user.name} has a new password, and is signed out everywhere.`]);
@@ -86,7 +86,8 @@ export async function createToken(client: Client, flags: Flags, name: string): P
 
 /** `reprise tokens revoke` */
 export async function revokeToken(client: Client, flags: Flags, name: string): Promise<void> {
-  // The name goes into a URL, which proxies log. A short one is a name that happens to start as a secret does.
+  // Refuse a token's secret here, because the name goes into a URL and proxies log URLs. A short value that starts with
+  // "rpt_" is only a name.
   if (/rpt_[\w-]{20}/.test(name))
     throw misuse('That is a secret token, so it was not sent. Use the id from "reprise tokens list".');
   const token = await client.call<Token>('DELETE', path`/v1/admin/tokens/${name}`);

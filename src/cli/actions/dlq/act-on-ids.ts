@@ -7,7 +7,7 @@ import type { SelectedResult, Verb } from '../../../dlq/action-schemas.ts';
 import type { Wire } from '../../../http/wire.ts';
 import { type Client, path } from '../../client/client.ts';
 import { poll } from '../../client/poll.ts';
-import { leavesDoubt, toFailure, withProgress } from '../../failure.ts';
+import { mayHaveTakenEffect, toFailure, withProgress } from '../../failure.ts';
 import { withSource } from '../../input/source.ts';
 import { fieldsOf } from '../../terminal/layout.ts';
 import { note, report } from '../../terminal/output.ts';
@@ -18,7 +18,7 @@ import { type ActionFlags, VERBS } from './verbs.ts';
 
 type Result = SelectedResult['results'][number];
 
-/** Acts on any number of jobs by id, and fails unless every one was taken. */
+/** Acts on any number of jobs by id. The exit code is 1 unless the action succeeded for every job. */
 export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, ids: readonly string[]): Promise<void> {
   if (verb === 'remove' || ids.length > LIMITS.selectedIds)
     await confirm(`${VERBS[verb].ask} ${counted(ids.length, 'job')} at ${client.name}?`, flags, client.signal);
@@ -58,9 +58,11 @@ async function sendAll(
   for (const some of groupsOfIds(ids)) {
     const targets = ifVersion === undefined ? some : some.map((id) => ({ id, if_version: ifVersion }));
     const reply = await client.post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: targets }).catch((error) => {
-      if (results.length === 0 && !leavesDoubt(error)) throw error;
+      if (results.length === 0 && !mayHaveTakenEffect(error)) throw error;
       const done = `${VERBS[verb].did} ${counted(results.filter(({ ok }) => ok).length, 'job')} before ${some[0]}.`;
-      const doubt = leavesDoubt(error) ? ` The next ${some.length} may have been taken too: see "reprise audit".` : '';
+      const doubt = mayHaveTakenEffect(error)
+        ? ` The next ${some.length} may have been changed too: see "reprise audit".`
+        : '';
       throw withProgress(error, done + doubt, { results });
     });
     results.push(...reply.results);
@@ -78,7 +80,7 @@ async function editAndReplay(client: Client, id: string, file: string, { ifVersi
   return { id, ok: true, status, version };
 }
 
-/** Those of the jobs that exist. */
+/** Reads the jobs with these ids. An id that names no job is left out. */
 async function readJobs(client: Client, ids: readonly string[]): Promise<Map<string, Wire<JobSummary>>> {
   const jobs = new Map<string, Wire<JobSummary>>();
   for (const id of ids) {
@@ -91,13 +93,19 @@ async function readJobs(client: Client, ids: readonly string[]): Promise<Map<str
   return jobs;
 }
 
-/** Waits for the attempt that follows `earlier` ones, and enters its outcome in `result`. */
+/**
+ * Waits until the replayed attempt has ended, and writes its outcome into `result`. `earlier` is the number of attempts
+ * that the job had before the replay.
+ */
 async function awaitOutcome(client: Client, result: Result, earlier: number): Promise<void> {
   const route = path`/v1/admin/dlq/${result.id}`;
   const { status, error } = await poll<Entry>(client, route, ({ status, running, attempts }) => {
     return !running && status !== 'replaying' && (status !== 'retrying' || attempts > earlier);
   }).catch((cause) => {
-    throw withProgress(cause, `The replay is queued, and carries on. For its outcome: reprise dlq show ${result.id}`);
+    throw withProgress(
+      cause,
+      `The replay is queued, and will still run. For its outcome: reprise dlq show ${result.id}`,
+    );
   });
   result.status = status;
   if (status === 'resolved') return;

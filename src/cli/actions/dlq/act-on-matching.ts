@@ -4,7 +4,7 @@ import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { DryRun, Verb } from '../../../dlq/action-schemas.ts';
 import type { Wire } from '../../../http/wire.ts';
 import type { Client } from '../../client/client.ts';
-import { Failure, leavesDoubt, toFailure, withProgress } from '../../failure.ts';
+import { Failure, mayHaveTakenEffect, toFailure, withProgress } from '../../failure.ts';
 import { note, type Paragraph, print, report } from '../../terminal/output.ts';
 import { canaryText, filterText } from '../../terminal/phrases.ts';
 import { progressBar } from '../../terminal/progress-bar.ts';
@@ -12,10 +12,13 @@ import { confirm, isInteractive } from '../../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from '../replays/replays.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
 
-/** How often a count may turn out to have grown before the command gives up. */
+/** How many times the command asks again after the number of matches has changed, before it gives up. */
 const MOST_RECOUNTS = 5;
 
-/** Counts what a filter matches, asks, and acts on all of it, in as many requests as that takes. */
+/**
+ * Counts the entries that a filter matches and asks for confirmation. Then it acts on all of them, in as many requests
+ * as are needed.
+ */
 export async function actOnMatching(client: Client, flags: ActionFlags, verb: Verb, filter: object): Promise<void> {
   const request = { filter, ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY }) };
   const dryRun = await client.post<DryRun>(`/v1/admin/dlq/${verb}-matching`, { ...request, dry_run: true });
@@ -25,27 +28,34 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, advice];
   if (flags.dryRun) return report(flags, dryRun, unchanged);
 
-  const tally = new MatchingRequests();
-  tally.startFrom(dryRun);
-  if (matched === 0) return report(flags, resultOf(verb, tally), unchanged);
+  const requests = new MatchingRequests();
+  requests.startFrom(dryRun);
+  if (matched === 0) return report(flags, resultOf(verb, requests), unchanged);
   note(`${found}\nat ${client.name}.`);
   await confirm(questionOf(verb, matched, flags), flags, client.signal);
-  await workThrough(client, flags, verb, { request, dryRun }, tally).catch((error) => {
-    throw withProgress(error, progressText(verb, tally, leavesDoubt(error)) + undoText(tally), resultOf(verb, tally));
+  await sendAllRequests(client, flags, verb, { request, dryRun }, requests).catch((error) => {
+    throw withProgress(
+      error,
+      progressText(verb, requests, mayHaveTakenEffect(error)) + undoText(requests),
+      resultOf(verb, requests),
+    );
   });
 
-  const { replayId } = tally;
-  const summary = `${doneText(verb, tally)}.`;
-  if (replayId === undefined) return report(flags, resultOf(verb, tally), () => [summary + undoText(tally)]);
+  const { replayId } = requests;
+  const summary = `${doneText(verb, requests)}.`;
+  if (replayId === undefined) return report(flags, resultOf(verb, requests), () => [summary + undoText(requests)]);
   if (!flags.json) await print(summary);
   const held = await warnIfReplayHeld(client, replayId);
   if (!(flags.watch ?? (isInteractive() && !held)))
-    return report(flags, resultOf(verb, tally), () => [`To follow it: reprise replays watch ${replayId}`]);
+    return report(flags, resultOf(verb, requests), () => [`To follow it: reprise replays watch ${replayId}`]);
   const replay = await followReplay(client, replayId);
-  await report(flags, { ...resultOf(verb, tally), replay }, () => describeEnd(replay));
+  await report(flags, { ...resultOf(verb, requests), replay }, () => describeEnd(replay));
 }
 
-/** A replay takes only dead letters, so early in an outage it finds nothing although much is failing. */
+/**
+ * Advice for a replay that matched nothing. A replay takes only dead letters, and early in an outage the failing jobs
+ * are still retrying.
+ */
 async function adviceOnRetrying(client: Client, filter: object): Promise<Paragraph> {
   const waiting = { ...filter, status: 'retrying', running: false, limit: 1 };
   const { total } = await client.get<{ total: number }>('/v1/admin/dlq', waiting);
@@ -56,35 +66,35 @@ async function adviceOnRetrying(client: Client, filter: object): Promise<Paragra
   );
 }
 
-async function workThrough(
+async function sendAllRequests(
   client: Client,
   flags: ActionFlags,
   verb: Verb,
   { request, dryRun }: { request: object; dryRun: Wire<DryRun> },
-  tally: MatchingRequests,
+  requests: MatchingRequests,
 ): Promise<void> {
   const bar = progressBar(`entries ${VERBS[verb].done}`, { steady: false });
   const showProgress = (): void => {
     if (process.stderr.isTTY || dryRun.matched > dryRun.max_per_request)
-      bar.update(tally.moved, tally.moved + tally.remaining);
+      bar.update(requests.moved, requests.moved + requests.remaining);
   };
   const send = (confirmation: object): Promise<MatchingReply> =>
     client.post<MatchingReply>(`/v1/admin/dlq/${verb}-matching`, { ...request, ...confirmation });
   for (let recounts = 0; ; recounts++) {
     try {
       showProgress();
-      await tally.sendAll(send, showProgress).finally(bar.stop);
+      await requests.sendAll(send, showProgress).finally(bar.stop);
       break;
     } catch (error) {
       if (toFailure(error).code !== 'count_mismatch' || recounts === MOST_RECOUNTS) throw error;
     }
-    note(`The count has changed: the filter now matches ${countEntries(tally.remaining)}.`);
-    await confirm(questionOf(verb, tally.remaining, flags), flags, client.signal);
+    note(`The count has changed: the filter now matches ${countEntries(requests.remaining)}.`);
+    await confirm(questionOf(verb, requests.remaining, flags), flags, client.signal);
   }
-  if (tally.remaining > 0)
+  if (requests.remaining > 0)
     throw new Failure(
       'lease_held',
-      `${countEntries(tally.remaining)} could not be taken, as when an attempt is running.`,
+      `${countEntries(requests.remaining)} could not be changed, for example because an attempt is running.`,
     );
 }
 
@@ -108,9 +118,9 @@ function doneText(verb: Verb, { moved, replayId }: MatchingRequests): string {
   return `${VERBS[verb].did} ${countEntries(moved)}${replayId ? ` as ${replayId}` : ''}`;
 }
 
-function progressText(verb: Verb, tally: MatchingRequests, inDoubt: boolean): string {
-  const doubt = 'The last request may have been carried out all the same: see "reprise audit".';
-  if (tally.moved === 0) return inDoubt ? doubt : 'Nothing was changed.';
+function progressText(verb: Verb, requests: MatchingRequests, inDoubt: boolean): string {
+  const doubt = 'The last request may have been carried out anyway: see "reprise audit".';
+  if (requests.moved === 0) return inDoubt ? doubt : 'Nothing was changed.';
   const advice = inDoubt ? doubt : 'Run this again for those.';
-  return `${doneText(verb, tally)}, and ${formatCount(tally.remaining)} remain. ${advice}`;
+  return `${doneText(verb, requests)}, and ${formatCount(requests.remaining)} remain. ${advice}`;
 }

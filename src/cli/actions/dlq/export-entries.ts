@@ -15,10 +15,13 @@ interface Flags extends CommonFlags, FilterFlags {
   readonly force?: boolean;
 }
 
-/** Takes a piece of the export. Gives false when no more is wanted. */
+/** Writes a piece of the export. Returns false when the reader has closed the output. */
 type Write = (text: string) => Promise<boolean>;
 
-/** What a shell has sent to a file cannot be taken back, so it gets a last line that no import accepts. */
+/**
+ * The last line of an export to standard output that failed partway. The command cannot delete a file that the shell
+ * has redirected it to, so this line makes `dlq import` refuse the file.
+ */
 const BROKEN_OFF = '\nEXPORT BROKE OFF: this file is not complete\n';
 
 /** `reprise dlq export` */
@@ -47,7 +50,7 @@ export async function exportEntries(client: Client, flags: Flags): Promise<void>
   if (exported !== null) note(`${summary(exported)}.`);
 }
 
-/** The file gets its name only once it is whole and on disk. */
+/** Writes to a temporary file, and renames it to `path` only when it is complete and synced to disk. */
 async function intoFile<Result>(
   path: string,
   { force }: Flags,
@@ -58,7 +61,7 @@ async function intoFile<Result>(
   if (existsSync(path) && !force) throw misuse(`${path} exists already. Choose another name, or add --force.`);
   const partial = `${path}.${randomUUID().slice(0, 8)}.partial`;
   try {
-    // It holds payloads, so only its owner may read it.
+    // The export contains payloads, so only the file's owner may read it.
     const file = await open(partial, 'wx', 0o600);
     try {
       const result = await fill((text) => file.appendFile(text).then(() => true));
@@ -75,7 +78,7 @@ async function intoFile<Result>(
   }
 }
 
-/** Gives the number of entries, or null if the reader wanted no more. */
+/** Streams the export to `write`. Returns the number of entries, or null if the reader closed the output early. */
 async function download(
   client: Client,
   query: { format: string },
@@ -84,7 +87,7 @@ async function download(
 ): Promise<number | null> {
   const response = await client.open('GET', '/v1/admin/dlq/export', { query });
   const announced = response.headers.get('reprise-total');
-  if (announced === null) throw await client.foreignReply(response);
+  if (announced === null) throw await client.unexpectedReply(response);
   const total = Number(announced);
   const isCsv = query.format === 'csv';
   const bar = progressBar('entries', { steady: false });

@@ -1,7 +1,7 @@
 import { type Client, path } from '../../client/client.ts';
 import { misuse } from '../../failure.ts';
 
-/** The flags that bound a time. */
+/** The flags that select a period of time. */
 export interface TimeFlags {
   readonly since?: string;
   readonly until?: string;
@@ -13,7 +13,7 @@ export interface PageFlags {
   readonly offset?: number;
 }
 
-/** The API's name for each flag that it takes as it is. */
+/** For each flag whose value is sent unchanged, the name of the API's parameter. */
 const FILTER_NAMES = {
   search: 'q',
   status: 'status',
@@ -38,9 +38,9 @@ const FILTER_NAMES = {
 /** The flags that select entries. */
 export type FilterFlags = TimeFlags & { readonly [Flag in keyof typeof FILTER_NAMES]?: string | boolean };
 
-/** The API's filter, with only what was given. */
+/** Builds the API's filter from the flags that were given. */
 export async function filterOf(client: Client, flags: FilterFlags): Promise<Record<string, string | boolean>> {
-  // A misspelt queue would otherwise look like one with nothing wrong.
+  // Check that the queue exists. Otherwise a misspelt name would look like a queue with no failures.
   if (flags.queue !== undefined) await client.get(path`/v1/admin/queues/${String(flags.queue)}`);
   const named = Object.entries(FILTER_NAMES).map(([flag, name]) => [name, flags[flag as keyof typeof FILTER_NAMES]]);
   const all = [...named, ...Object.entries(await periodOf(flags))];

@@ -2,7 +2,7 @@ import type { ImportResult } from '../../../core/dlq/exported-entry.ts';
 import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
-import { leavesDoubt, misuse, withProgress } from '../../failure.ts';
+import { mayHaveTakenEffect, misuse, withProgress } from '../../failure.ts';
 import { linesOf, NDJSON, type Part, partsOf } from '../../input/lines.ts';
 import { type Source, withSource } from '../../input/source.ts';
 import { report } from '../../terminal/output.ts';
@@ -16,7 +16,8 @@ export async function importEntries(
 ): Promise<void> {
   if (file === '-' && process.stdin.isTTY) throw misuse('Name the file to import, or pipe it in.');
   const result = await withSource(file, client.signal, async (source) => {
-    // Each part is stored whole or not at all. Checking them all first makes that true of a file with a wrong line.
+    // The file is sent in parts, and each part is one transaction. Check every part first, so that a file with an
+    // invalid line imports nothing.
     const checked = await check(client, source).catch((error) => {
       throw withProgress(error, 'Nothing was imported.', { imported: 0 });
     });
@@ -60,7 +61,7 @@ async function store(client: Client, source: Source, lines: number): Promise<Imp
     }
     return result;
   } catch (error) {
-    const progress = `Imported ${countEntries(result.imported)}${through > 0 ? `, up to line ${through}` : ''}${leavesDoubt(error) ? ', and perhaps the next part' : ''}.`;
+    const progress = `Imported ${countEntries(result.imported)}${through > 0 ? `, up to line ${through}` : ''}${mayHaveTakenEffect(error) ? ', and perhaps the next part' : ''}.`;
     throw withProgress(error, `${progress} Run this again for the rest: no entry is stored twice.`, result);
   } finally {
     bar.stop();

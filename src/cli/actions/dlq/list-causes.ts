@@ -12,7 +12,7 @@ import { type FilterFlags, filterOf, type PageFlags } from './filter.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
 
-/** The filters that choose among causes. Any other counts only some of a cause's entries. */
+/** The filters that select whole causes. With any other filter, the counts cover only some of a cause's entries. */
 const WHOLE_CAUSE_FILTERS = ['status', 'queue', 'integration_id', 'vendor', 'step', 'cause_id'];
 
 /** `reprise dlq causes` */

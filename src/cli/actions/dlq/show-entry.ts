@@ -17,9 +17,9 @@ type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
 
 const REASONS = {
   exhausted: 'exhausted: its retries ran out',
-  permanent: 'permanent: refused for good, so it was not retried',
+  permanent: 'permanent: the error was permanent, so it was not retried',
   expired: 'expired: its time to live ran out',
-  crash_loop: 'crash_loop: it kept killing its worker',
+  crash_loop: 'crash_loop: it repeatedly crashed or froze its worker',
 };
 
 /** `reprise dlq show` */

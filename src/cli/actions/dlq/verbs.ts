@@ -1,7 +1,7 @@
 import type { CommonFlags } from '../../client/with-client.ts';
 import type { FilterFlags } from './filter.ts';
 
-/** The flags of the actions. Those after `dryRun` are a replay's. */
+/** The flags of the DLQ actions. The fields after `dryRun` apply only to a replay. */
 export interface ActionFlags extends CommonFlags, FilterFlags {
   readonly all?: boolean;
   readonly yes?: boolean;
@@ -19,5 +19,5 @@ export const VERBS = {
   discard: { ask: 'Discard', did: 'Discarded', done: 'discarded' },
   restore: { ask: 'Restore', did: 'Restored', done: 'restored' },
   undo: { ask: 'Undo the discard of', did: 'Undid the discard of', done: 'undone' },
-  remove: { ask: 'Delete for good', did: 'Deleted', done: 'removed' },
+  remove: { ask: 'Permanently delete', did: 'Deleted', done: 'removed' },
 } as const;

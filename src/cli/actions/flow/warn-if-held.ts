@@ -8,13 +8,13 @@ import { HELD_BECAUSE } from '../../terminal/phrases.ts';
 import { safeLine } from '../../terminal/safe-text.ts';
 
 const UNTIL: Record<Held['reason'], string> = {
-  paused: 'It goes on after "reprise queues resume".',
-  no_worker: 'It starts when "reprise serve", or the app that works it, is running.',
-  breaker: 'It goes on when a probe succeeds.',
+  paused: 'It continues after "reprise queues resume".',
+  no_worker: 'It starts when "reprise serve", or the app that has its handler, is running.',
+  breaker: 'It continues when a probe succeeds.',
 };
 
-/** Why nothing in the queue can start, if that is so. */
-export function blockOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
+/** The reason why no job of the queue can start, or null if its jobs can start. */
+export function holdReasonOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
   return holdReasonOf({ paused, workers, breakerOpen: Boolean(breaker && breaker.state !== 'closed') });
 }
 
@@ -25,8 +25,9 @@ export function heldText(reason: Held['reason'], { breaker }: Wire<QueueInfo>): 
 }
 
 /**
- * Says which of the queues will not run what has just been queued, and gives whether any will not. The work is stored
- * by now, so a failure to find out, as with a producer's token, is no failure of the command.
+ * Prints a warning for each named queue that cannot start its jobs, and returns whether there was such a queue. The
+ * jobs are already stored, so the command does not fail if this check fails. For example, a producer's token may not
+ * list queues.
  */
 export async function warnIfHeld(
   client: Client,
@@ -36,7 +37,7 @@ export async function warnIfHeld(
   try {
     const { items } = await client.get<List<QueueInfo>>('/v1/admin/queues');
     const blocked = items.flatMap((queue) => {
-      const reason = blockOfQueue(queue);
+      const reason = holdReasonOfQueue(queue);
       return reason === null || (reason === 'breaker' && passesBreaker) ? [] : [{ queue, reason }];
     });
     const names = blocked.length > 0 ? await namesOf() : [];

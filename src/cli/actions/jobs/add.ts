@@ -7,7 +7,7 @@ import { isJson, startsAsNdjson } from '../../../core/text/is-json.ts';
 import type { AddResult } from '../../../engine/jobs/additions.ts';
 import { type Client, path } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
-import { Failure, leavesDoubt, misuse, toFailure, withProgress } from '../../failure.ts';
+import { Failure, mayHaveTakenEffect, misuse, toFailure, withProgress } from '../../failure.ts';
 import { readDocument } from '../../input/json-document.ts';
 import { type Line, linesOf, NDJSON, type Part, partsOf } from '../../input/lines.ts';
 import { type Source, withSource } from '../../input/source.ts';
@@ -60,7 +60,10 @@ async function addFrom(client: Client, flags: Flags, queue: string, source: Sour
   await addLines(client, flags, queue, lines(), total);
 }
 
-/** Neither the first nor the last line of a JSON value that spans lines can be JSON by itself. */
+/**
+ * Decides whether the input is one JSON value or NDJSON. When one value spans several lines, neither its first line nor
+ * its last line is valid JSON alone. So if either line is valid, the input is NDJSON.
+ */
 async function formatOf(source: Source, { fromLine }: Flags): Promise<'json' | 'ndjson'> {
   if (/\.(ndjson|jsonl)$/i.test(source.name) || fromLine !== undefined) return 'ndjson';
   if (source.size > LIMITS.largestPayloadBytes) return 'ndjson';
@@ -86,7 +89,10 @@ async function* linesFrom(source: Source, first: number): AsyncGenerator<Line> {
   for await (const line of linesOf(source)) if (line.number >= first) yield line;
 }
 
-/** Each part is stored whole or not at all. Reading them all first makes that true of a file with a wrong line. */
+/**
+ * Validates every line and returns the number of jobs. The lines are stored in several transactions, so this must come
+ * first for a file with an invalid line to add nothing.
+ */
 async function check(source: Source, lines: AsyncIterable<Line>): Promise<number> {
   let total = 0;
   for await (const { number, text } of lines) {
@@ -113,8 +119,8 @@ async function addOne(client: Client, flags: Flags, queue: string, body: string)
   const result = await client
     .call<AddResult>('POST', path`/v1/queues/${queue}/jobs`, { query: queryOf(flags), headers, body })
     .catch((error) => {
-      if (!leavesDoubt(error)) throw error;
-      const progress = `The job may have been added all the same.${key === undefined ? '' : ` ${againWith(key)}`}`;
+      if (!mayHaveTakenEffect(error)) throw error;
+      const progress = `The job may have been added anyway.${key === undefined ? '' : ` ${againWith(key)}`}`;
       throw withProgress(error, progress, { idempotency_key: key });
     });
   await report(flags, result, () => [
@@ -147,11 +153,11 @@ async function addLines(
     }
   } catch (error) {
     const { code, message, details } = toFailure(error);
-    // The server counts the lines of a part from 1.
+    // The server numbers the lines of each request from 1. Convert its number to the line number in the file.
     const inFile = message.replace(/(?<=payload on line )\d+/, (line) => String(Number(line) + (sent?.first ?? 1) - 1));
     const stored = through === 0 ? 'Nothing was added' : `Added ${counted(ids.length, 'job')}, up to line ${through}`;
     let progress = `${stored}.`;
-    if (leavesDoubt(error))
+    if (mayHaveTakenEffect(error))
       progress = `${stored}, unless lines ${sent?.first} to ${sent?.last} got through too. ${againWith(key)}`;
     else if (through > 0)
       progress = `${stored}, and none after it. For the rest, run this again with --from-line ${through + 1}`;

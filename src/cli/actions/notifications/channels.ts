@@ -14,9 +14,9 @@ import { listOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
 import { safeLine } from '../../terminal/safe-text.ts';
 import { SOURCES } from '../../terminal/schedule-phrases.ts';
-import { blockOfQueue, heldText } from '../flow/warn-if-held.ts';
+import { heldText, holdReasonOfQueue } from '../flow/warn-if-held.ts';
 
-/** Enough for Slack's reason, and for the start of an error page. */
+/** How many characters of a failed reply are shown. This fits Slack's error text or the start of an error page. */
 const REPLY_LENGTH = 300;
 
 /** `reprise channels list` */
@@ -46,7 +46,7 @@ export async function listChannels(client: Client, flags: CommonFlags): Promise<
   ]);
 }
 
-/** What a channel takes. */
+/** Describes the events and the queues that a channel is subscribed to. */
 export function eventsText({ events, queues }: Pick<Channel, 'events' | 'queues'>): string {
   const taken = NOTICE_EVENTS.every((event) => events.includes(event)) ? 'all' : events.join(', ') || 'none';
   return queues ? `${taken} (only in ${queues.join(', ') || 'no queue'})` : taken;
@@ -57,14 +57,14 @@ export async function testChannel(client: Client, flags: CommonFlags & { wait: n
   const { id } = await client.post<{ id: string }>(path`/v1/admin/channels/${name}/test`);
   const further = `For more: reprise dlq show ${id}`;
   const { status, problem } = await awaitDelivery(client, id, flags.wait).catch((error) => {
-    throw withProgress(error, `The test is queued, and carries on. ${further}`, { id });
+    throw withProgress(error, `The test is queued, and will still run. ${further}`, { id });
   });
   const facts = { id, channel: name, status };
   if (problem) throw new Failure('not_sent', `The test of ${name} ${safeLine(problem)}\n${further}`, facts);
   await report(flags, facts, () => [`Sent a test to ${name}, as ${id}.`]);
 }
 
-/** Waits for the first attempt to end, unless none can start. */
+/** Waits up to `seconds` for the first attempt to end. It does not wait if the channel's queue is held. */
 async function awaitDelivery(
   client: Client,
   id: string,
@@ -73,7 +73,7 @@ async function awaitDelivery(
   const route = path`/v1/jobs/${id}`;
   const { queue } = await client.get<JobSummary>(route);
   const info = await client.get<QueueInfo>(path`/v1/admin/queues/${queue}`);
-  const reason = blockOfQueue(info);
+  const reason = holdReasonOfQueue(info);
   const block = reason && heldText(reason, info);
   const end = performance.now() + (block ? 0 : seconds * 1000);
   const isOpen = (status: Status): boolean => status === 'queued' || status === 'running';
@@ -84,7 +84,7 @@ async function awaitDelivery(
       status,
       problem: block
         ? `is stored, but the queue ${queue} is held: ${block}.`
-        : `has not ended after ${seconds}s, and carries on.`,
+        : `has not ended after ${seconds}s, and will continue.`,
     };
   if (status === 'discarded') return { status, problem: 'was discarded.' };
   const { error, history } = await client.get<EntryDetail>(path`/v1/admin/dlq/${id}`);

@@ -45,7 +45,7 @@ export async function listNotifications(
   ]);
 }
 
-/** A misspelt channel would otherwise look like one that has had no news. */
+/** Throws if there is no such channel. Otherwise a misspelt name would look like a channel with no notifications. */
 async function requireChannel(client: Client, name: string): Promise<void> {
   const names = (await client.get<List<Channel>>('/v1/admin/channels')).items.map((channel) => channel.name);
   if (names.includes(name)) return;

@@ -8,12 +8,12 @@ import type { CommonFlags } from '../../client/with-client.ts';
 import { fieldsOf, listOf, tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
 import { HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
-import { blockOfQueue, heldText } from '../flow/warn-if-held.ts';
+import { heldText, holdReasonOfQueue } from '../flow/warn-if-held.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
 
 function stateOf(queue: Wire<QueueInfo>): string {
-  const block = blockOfQueue(queue);
+  const block = holdReasonOfQueue(queue);
   return block ? STATES[block] : 'Working';
 }
 
@@ -101,7 +101,7 @@ export async function pause(client: Client, flags: CommonFlags, name: string): P
 /** `reprise queues resume` */
 export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
   const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
-  const block = blockOfQueue(queue);
+  const block = holdReasonOfQueue(queue);
   await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${heldText(block, queue)}` : ''}.`]);
 }
 

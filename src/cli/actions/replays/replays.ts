@@ -69,7 +69,7 @@ export async function control(client: Client, flags: CommonFlags, verb: string, 
   if (replay.status === 'running') await warnIfReplayHeld(client, id);
 }
 
-/** Says which of a replay's queues cannot send, and gives whether any cannot. */
+/** Prints a warning for each of the replay's queues that is held, and returns whether there was such a queue. */
 export function warnIfReplayHeld(client: Client, id: string): Promise<boolean> {
   return warnIfHeld(client, async () => {
     const { causes } = await client.get<Replay>(path`/v1/admin/replays/${id}`);
@@ -77,7 +77,7 @@ export function warnIfReplayHeld(client: Client, id: string): Promise<boolean> {
   });
 }
 
-/** Shows a replay's progress until it ends. Unless all that it sent was resolved, the command has then failed. */
+/** Shows a replay's progress until it ends. Sets the exit code to 1 unless the replay finished with no failed entry. */
 export async function followReplay(client: Client, id: string): Promise<Wire<Replay>> {
   const bar = progressBar('done', { steady: false });
   let drawn: [done: number, total: number] = [0, 0];
@@ -94,13 +94,13 @@ export async function followReplay(client: Client, id: string): Promise<Wire<Rep
   )
     .finally(bar.stop)
     .catch((error) => {
-      throw withProgress(error, `The replay carries on. To stop it: reprise replays cancel ${id}`, { replay_id: id });
+      throw withProgress(error, `The replay continues. To stop it: reprise replays cancel ${id}`, { replay_id: id });
     });
   if (replay.status !== 'finished' || replay.failed > 0) process.exitCode = 1;
   return replay;
 }
 
-/** A replay that has ended, and where to find what it left. */
+/** Describes a replay that has ended, with the command that lists the entries that are pending again. */
 export function describeEnd(replay: Wire<Replay>): Paragraph[] {
   const someRemain = replay.failed + replay.returned > 0;
   return [...describe(replay), someRemain && `For what is pending again: reprise dlq list --replay ${replay.id}`];

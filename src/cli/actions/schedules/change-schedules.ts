@@ -13,7 +13,7 @@ import { confirm } from '../../terminal/prompts.ts';
 import { warnIfHeld } from '../flow/warn-if-held.ts';
 import { scheduleFacts } from './read-schedules.ts';
 
-interface TermFlags extends CommonFlags {
+interface ScheduleFlags extends CommonFlags {
   readonly queue?: string;
   readonly cron?: string;
   readonly timezone?: string;
@@ -27,13 +27,13 @@ interface TermFlags extends CommonFlags {
 }
 
 /** `reprise schedules create` */
-export async function create(client: Client, flags: TermFlags, name: string): Promise<void> {
+export async function create(client: Client, flags: ScheduleFlags, name: string): Promise<void> {
   const text = await client.text('POST', '/v1/admin/schedules', { body: await bodyOf(client, flags, name) });
   await reportReply<Schedule>(flags, text, (schedule) => [`Created ${schedule.name}.`, scheduleFacts(schedule)]);
 }
 
 /** `reprise schedules update` */
-export async function update(client: Client, flags: TermFlags, name: string): Promise<void> {
+export async function update(client: Client, flags: ScheduleFlags, name: string): Promise<void> {
   const body = await bodyOf(client, flags);
   if (body === '{}') throw misuse('Give an option to change, such as --cron or --retries.');
   const text = await client.text('PATCH', path`/v1/admin/schedules/${name}`, { body });
@@ -43,18 +43,19 @@ export async function update(client: Client, flags: TermFlags, name: string): Pr
 /** `reprise schedules delete` */
 export async function remove(client: Client, flags: CommonFlags & { yes?: boolean }, name: string): Promise<void> {
   const route = path`/v1/admin/schedules/${name}`;
-  // Nobody is asked about what the API is going to refuse.
+  // The API deletes only schedules that were created through it. For any other, skip the question and let the API
+  // refuse.
   if ((await client.get<Schedule>(route)).source === 'api')
     await confirm(`Delete the schedule ${name} at ${client.name}?`, flags, client.signal);
   await reportReply<Schedule>(flags, await client.text('DELETE', route), ({ unfinished_job_id: id }) => [
-    `Deleted ${name}.${id ? ` Its unfinished run, ${id}, carries on.` : ''}`,
+    `Deleted ${name}.${id ? ` Its unfinished run, ${id}, continues.` : ''}`,
   ]);
 }
 
 /** `reprise schedules pause` */
 export async function pause(client: Client, flags: CommonFlags, name: string): Promise<void> {
   const text = await client.text('POST', path`/v1/admin/schedules/${name}/pause`);
-  await reportReply(flags, text, () => [`Paused ${name}. Ticks that pass meanwhile are not made up.`]);
+  await reportReply(flags, text, () => [`Paused ${name}. Runs that are missed during the pause will not run later.`]);
 }
 
 /** `reprise schedules resume` */
@@ -72,8 +73,11 @@ export async function run(client: Client, flags: CommonFlags, name: string): Pro
   await warnIfHeld(client, async () => [JSON.parse(text).queue]);
 }
 
-/** Only the options that were given. The payload goes in as its own text. */
-async function bodyOf(client: Client, flags: TermFlags, name?: string): Promise<string> {
+/**
+ * Builds a request body from the options that were given. The payload's text is inserted unparsed, to keep its exact
+ * bytes.
+ */
+async function bodyOf(client: Client, flags: ScheduleFlags, name?: string): Promise<string> {
   const { queue, cron, timezone, retries, suspendAfter } = flags;
   const notify = flags.notifyByEvent ? null : flags.notifyNobody ? [] : flags.notify;
   const rest = JSON.stringify({ name, queue, cron, timezone, retries, suspend_after: suspendAfter, notify });
@@ -81,7 +85,7 @@ async function bodyOf(client: Client, flags: TermFlags, name?: string): Promise<
   return payload === undefined ? rest : `${rest.slice(0, -1)}${rest === '{}' ? '' : ','}"payload":${payload}}`;
 }
 
-async function payloadOf(client: Client, { payload, payloadFile }: TermFlags): Promise<string | undefined> {
+async function payloadOf(client: Client, { payload, payloadFile }: ScheduleFlags): Promise<string | undefined> {
   if (payloadFile !== undefined) return withSource(payloadFile, client.signal, readDocument);
   if (payload === undefined) return undefined;
   if (!isJson(payload) && existsSync(payload)) throw misuse(`For what is in a file, write --payload-file ${payload}`);

@@ -30,12 +30,12 @@ export async function init(flags: DatabaseFlags & { json?: boolean }): Promise<v
   try {
     if (written) writeFileSync(file, starter(file, flags), { flag: 'wx' });
   } catch (error) {
-    // A full disk leaves a file that is empty or cut short, which the next try would keep.
+    // A full disk leaves an incomplete file. Remove it, because the next `init` would not overwrite it.
     if ((error as NodeJS.ErrnoException).syscall === 'write') rmSync(file);
     throw fileFailure('write', file, error);
   }
   const database = await prepareDatabase(written ? { ...flags, config: file } : flags).catch((error) => {
-    // Left there, a file that names the wrong database would be kept by the next try.
+    // The new file may name the wrong database. Remove it, because the next `init` would not overwrite it.
     if (written) rmSync(file);
     throw error;
   });

@@ -5,7 +5,7 @@ import { toFailure } from '../../failure.ts';
 import { onStopSignals } from '../../stop-signal.ts';
 import { print } from '../../terminal/output.ts';
 
-/** How long the process waits, once it has stopped, for a reader of its log that is behind. */
+/** After the server has stopped, the process waits at most this long for a slow reader to take the last log lines. */
 const LAST_LOG_LINES_MS = 2000;
 
 /** Runs the server until a signal stops it. A second signal ends it at once. */
@@ -13,9 +13,9 @@ export async function serve(flags: Flags): Promise<void> {
   const settings = readSettings(flags, process.env);
   const signalled = new Promise<NodeJS.Signals>((resolve) => onStopSignals(resolve, () => process.exit(1)));
   const server = await startServer(settings);
-  // It may hold the only copy of the first token.
+  // Log a failure to print, because the welcome text may contain the only copy of the first admin token.
   print(welcome(server, settings)).catch((error) => server.log.error(toFailure(error).message));
-  // With no port and no queue to work, nothing else would keep the process up.
+  // This timer keeps the process alive when it has no port to listen on and no queue to work on.
   const awake = setInterval(() => {}, 3_600_000);
   const signal = await signalled;
   clearInterval(awake);

@@ -34,7 +34,8 @@ export function ga4Destination(options: Ga4Options, fetch?: Fetch): Destination 
     kind: 'ga4',
     secrets,
     retry: TWO_DAYS_OF_RETRIES,
-    // Each event may be another person's and need a call of its own. This is also within GA4's 25 to a request.
+    // In the worst case each event belongs to a different person and needs its own request. This size is also below
+    // GA4's limit of 25 events in a request.
     batchSize: MOST_CALLS,
     concurrency: 10,
     deliverBatch: deliverEvents(
@@ -43,7 +44,7 @@ export function ga4Destination(options: Ga4Options, fetch?: Fetch): Destination 
         types: ['track', 'page'],
         map: (event) => toMeasurement(event, options),
         schema: measurementSchema,
-        // GA4 would take an older one, and move it to another day.
+        // GA4 would accept an event older than three days, but would record it with a later time.
         check: (item, _event, now) => checkAge('GA4', now - item.timestamp_micros / 1000, 3),
         send: (rows, vendorBatch) =>
           vendorBatch.each(

@@ -19,7 +19,10 @@ const scalar = (longest: number): z.ZodType<string | number | boolean> =>
     `must be a number, or text of up to ${longest} characters`,
   );
 
-/** Fields whose names are checked, as a record's own message for a bad key does not say what is wrong with it. */
+/**
+ * Adds a check of each field's name to a schema. Zod's own message for an invalid key does not say what is wrong with
+ * it.
+ */
 function named<Fields extends object>(
   schema: z.ZodType<Fields>,
   names: z.ZodString = ga4NameSchema,

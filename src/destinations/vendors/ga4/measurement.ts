@@ -27,7 +27,7 @@ const RECOMMENDED_NAMES = {
 const NOT_PASSED_ON =
   /^(order_id|revenue|total|query|url|title|referrer|session_id|user_id|[gd]clid|[gw]braid|fb(c|p|clid)|ip|(first|last|full)_?name)$|email|phone|address/;
 
-/** Also as it is written in a URL. */
+/** Matches an email address, including the URL-encoded form with %40. */
 const EMAIL = /[^\s@=&?/]{1,64}(?:@|%40)[^\s@=&?/]{1,255}\.\w+/g;
 
 /** The parameters of a page's address by which GA4 attributes a visit. */
@@ -58,7 +58,7 @@ function paramsOf(
   sessionId: string | undefined,
   { defaultCurrency }: Ga4Options,
 ): Record<string, unknown> {
-  const cut = (...paths: string[]): string | undefined => fitted(event.text(...paths));
+  const cut = (...paths: string[]): string | undefined => truncated(event.text(...paths));
   const items = event.products
     .map((product) =>
       present({
@@ -88,7 +88,7 @@ function paramsOf(
     Object.entries(
       present({
         // GA4 counts one purchase for each transaction id, which makes one that is sent twice harmless.
-        transaction_id: fitted(event.orderId ?? (name === 'purchase' ? event.id : undefined)),
+        transaction_id: truncated(event.orderId ?? (name === 'purchase' ? event.id : undefined)),
         value: event.value,
         currency: event.currency(defaultCurrency),
         items: items.length > 0 ? items : undefined,
@@ -97,7 +97,7 @@ function paramsOf(
         page_title: withoutEmails(title, PAGE_LENGTHS.page_title),
         page_referrer: withoutEmails(referrer, PAGE_LENGTHS.page_referrer),
         session_id: sessionId,
-        // Without it the event counts as no activity.
+        // Without this parameter, GA4 does not count the user as active.
         engagement_time_msec: event.number('properties.engagement_time_msec') ?? 1,
       }),
     ),
@@ -108,21 +108,23 @@ function paramsOf(
     const snake = param.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toLowerCase();
     if (params.size === MOST_PARAMS) break;
     if (params.has(snake) || param === 'items' || NOT_PASSED_ON.test(snake) || typeof value === 'object') continue;
-    const scalar = typeof value === 'number' ? value : fitted(String(value));
-    if (scalar !== '' && reachOf(String(value)).search(EMAIL) === -1 && ga4NameSchema.safeParse(param).success)
+    const scalar = typeof value === 'number' ? value : truncated(String(value));
+    if (scalar !== '' && prefixToScan(String(value)).search(EMAIL) === -1 && ga4NameSchema.safeParse(param).success)
       params.set(param, scalar);
   }
   return Object.fromEntries(params);
 }
 
-/** A name that GA4 takes stays as it is. */
+/** Converts text to a name that GA4 accepts. A name made only of letters, digits and underscores is not changed. */
 function asName(text: string): string {
   if (/^\w+$/.test(text)) return text;
   const plain = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   return plain.match(/[\p{L}\p{N}]+/gu)?.join('_') ?? text;
 }
 
-/** An address that has to be cut gets its campaign's parameters first, so that they are kept. */
+/**
+ * If a URL is too long for GA4, moves its campaign parameters to the front of the query, so that they survive the cut.
+ */
 function withCampaignFirst(address: string): string {
   if (address.length <= PAGE_LENGTHS.page_location) return address;
   return address.replace(/^([^?#]*\?)([^#]+)/, (_, path: string, query: string) => {
@@ -134,14 +136,14 @@ function withCampaignFirst(address: string): string {
 
 /** A text with its emails redacted, and cut to `length`. */
 function withoutEmails(text: string | undefined, length: number): string | undefined {
-  return text && cleanText(reachOf(text, length).replace(EMAIL, '(redacted)'), length);
+  return text && cleanText(prefixToScan(text, length).replace(EMAIL, '(redacted)'), length);
 }
 
-/** The part of a text in which an email may lie that starts before the cut. */
-function reachOf(text: string, length = VALUE_LENGTH): string {
+/** The start of a text, long enough to contain the whole of an email address that begins within `length` characters. */
+function prefixToScan(text: string, length = VALUE_LENGTH): string {
   return text.slice(0, 5 * length);
 }
 
-function fitted(text: string | undefined): string | undefined {
+function truncated(text: string | undefined): string | undefined {
   return text && cleanText(text, VALUE_LENGTH);
 }

@@ -18,10 +18,10 @@ export function visitorIdsOf(event: EventReader): VisitorIds {
     'properties.session_id',
     'context.session_id',
   );
-  // Either the id itself, or the tag's session cookie, which starts with it.
+  // The value is either the session id, or the session cookie of Google's tag, which contains the id after a prefix.
   const sessionId = session?.match(/^[1-9]\d{0,19}$|(?<=^GS\d\.\d+\.s?)\d{1,20}/)?.[0];
   const ofTag = event.text('properties.ga_client_id', 'context.ga_client_id');
-  // The tag has a session for this visitor, and one that was made up here would count the visit twice.
+  // Google's tag already has a session for this visitor. Generating another session id would count the visit twice.
   if (ofTag) return { clientId: ofTag.replace(/^GA\d\.[\d-]+\./, ''), sessionId };
   const visitor = event.text('anonymous_id', 'user_id');
   return { clientId: visitor && asClientId(visitor), sessionId: sessionId ?? sessionAt(event.time) };
@@ -34,7 +34,10 @@ function asClientId(id: string): string {
   return [0, 4].map((offset) => (hash.readUInt32BE(offset) % LARGEST_PART) + 1).join('.');
 }
 
-/** Realtime does not count a user without a session. A session's id is its start in Unix seconds. */
+/**
+ * Generates a session id, because GA4's Realtime report does not count a user without one. The id is the session's
+ * start in Unix seconds.
+ */
 function sessionAt(timeMs: number): string {
   return String(Math.floor(timeMs / 1000 / SESSION_SECONDS) * SESSION_SECONDS);
 }

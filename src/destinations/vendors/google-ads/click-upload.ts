@@ -43,7 +43,9 @@ const replySchema = z.object({
 
 type Rows = readonly Row<Conversion>[];
 
-/** One batch's way through the Google Ads API's `uploadClickConversions`, which answers for each row at once. */
+/**
+ * Delivers one batch through the Google Ads API's `uploadClickConversions`, whose reply has the outcome of each row.
+ */
 export class ClickUpload {
   readonly #options: GoogleAdsOptions<number>;
   readonly #client: GoogleClient;
@@ -60,7 +62,7 @@ export class ClickUpload {
     const answer = replySchema.safeParse(reply.json).data;
     const failure = answer?.error ?? answer?.partialFailureError;
     const problems = failure?.details.flatMap(({ errors }) => errors) ?? [];
-    for (const problem of problems) this.#throwIfOfAll(problem, reply, rows);
+    for (const problem of problems) this.#throwIfAffectsAllRows(problem, reply, rows);
     const general = problems.find(({ index }) => index === undefined);
     if (reply.status === 400 && problems[0])
       return this.#vendorBatch.halve(
@@ -78,7 +80,7 @@ export class ClickUpload {
       const result = answer.results[index] ?? {};
       const recorded = Object.keys(result).length > 0;
       const problem = byIndex.get(index) ?? (recorded ? undefined : general);
-      // The start of the whole reply is about other people's conversions.
+      // Store only this row's part of the reply, because the whole reply contains other people's conversions.
       if (problem || recorded)
         row.job.recordResponse(
           reply.status,
@@ -103,10 +105,11 @@ export class ClickUpload {
     });
   }
 
-  /** Throws a problem that is not the fault of any row, even if Google lists it against one. */
-  #throwIfOfAll(problem: Problem, reply: VendorReply, rows: Rows): void {
+  /** Throws if the problem affects the whole request, even when Google reports it for one row. */
+  #throwIfAffectsAllRows(problem: Problem, reply: VendorReply, rows: Rows): void {
     const { kind, reason, message, retryDelay } = problem;
-    // A reply that is ok may have recorded the rows with no email or phone, or with another action.
+    // A `userDataSetUp` problem affects all rows only if the request failed. In a successful request, Google may have
+    // recorded the rows that have no email or phone, or that use another action.
     if (kind === 'accountSetUp' || (kind === 'userDataSetUp' && !reply.ok))
       throw this.#judge(problem, rows[0] as Row<Conversion>);
     if (reply.ok) return;

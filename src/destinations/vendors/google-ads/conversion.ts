@@ -10,7 +10,7 @@ import { amountSchema } from '../mapped-fields.ts';
 export type Conversion = GoogleAdsConversion & { conversionActionId: string };
 
 export function toConversion(event: EventReader, options: GoogleAdsOptions<number>): GoogleAdsConversion {
-  // One id names the click, and Google refuses some pairs of them.
+  // Send only the first click id that is found. One is enough, and Google refuses some combinations.
   const click = ['gclid', 'gbraid', 'wbraid'].map((name) => [name, event.clickId(name)]).find(([, id]) => id);
   return {
     conversionActionId: event.lookUp(options.conversionActions) ?? options.conversionActionId,
@@ -45,10 +45,13 @@ export const conversionSchema: z.ZodType<Conversion> = strict({
   source: z.enum(['WEB', 'APP', 'IN_STORE', 'PHONE', 'MESSAGE', 'OTHER']).optional(),
 }).refine(({ gclid, gbraid, wbraid }) => gclid ?? gbraid ?? wbraid, 'it has no gclid, gbraid or wbraid');
 
-/** It drops them after a user's `map` has run, so that the option holds for every mapping. */
+/**
+ * Works like `conversionSchema`, but removes the email and phone. It runs after the user's `map`, so
+ * `sendEmailAndPhone: false` applies to every mapping.
+ */
 export const clickOnlySchema: z.ZodType<Conversion> = conversionSchema.transform(({ email, phone, ...rest }) => rest);
 
-/** The hashed email and phone under the names that an API gives them. None for a person who has said no. */
+/** The hashed email and phone, under the field names that the API uses. Undefined if the person has refused consent. */
 export function userIdentifiersOf(conversion: Conversion, emailKey: string, phoneKey: string): object[] | undefined {
   if (conversion.adUserData === false) return undefined;
   const email = hashIdentifier(conversion.email, normalEmail);

@@ -5,7 +5,7 @@ import { HoldQueue, Snooze } from '../../../core/jobs/handler-signals.ts';
 import { retryableError, UNAVAILABLE } from '../../faults.ts';
 import { faultOfStatus, type VendorReply } from '../call-vendor.ts';
 import { wordsOfConsent } from '../event-reader.ts';
-import { groupRows, partOf, progressOf, type Row, settleAll, type VendorBatch } from '../vendor-batch.ts';
+import { groupRows, partOf, type Row, settleAll, snoozeStateOf, type VendorBatch } from '../vendor-batch.ts';
 import { type Conversion, userIdentifiersOf } from './conversion.ts';
 import type { GoogleClient } from './google-client.ts';
 import { readIngestError, type Violation } from './ingest-error.ts';
@@ -17,13 +17,22 @@ const BASE_URL = 'https://datamanager.googleapis.com';
 const CONFIRM_AFTER_MS = 1_800_000;
 const LONGEST_POLL_MS = 3_600_000;
 
-/** How long a request may go unconfirmed before its attempt fails. The TTL does not end a wait that has a state. */
-const PATIENCE_MS = 86_400_000;
+/**
+ * How long Google may take to confirm a request before the attempt fails. This limit is needed because the TTL does not
+ * expire a job that is snoozed with a state.
+ */
+const MAX_UNCONFIRMED_MS = 86_400_000;
 
-/** A request whose failed events Google does not name is resent in this many parts. 500 events need three rounds. */
+/**
+ * When Google reports failures without saying which events failed, the request is resent in this many parts. Finding
+ * one failed event among 500 takes three rounds.
+ */
 const PARTS = 8;
 
-/** A job's snooze state: the request that it went in, and its place there. Each job can go on without the others. */
+/**
+ * The state that a job keeps while it waits: the request that it was sent in, and its position in that request. With
+ * it, a job can ask for its outcome without the other jobs of the request.
+ */
 const receiptSchema = z.object({ requestId: z.string(), sentAt: z.number(), size: z.int(), index: z.int() });
 type Receipt = z.infer<typeof receiptSchema>;
 
@@ -34,7 +43,10 @@ type Rows = readonly Row<Conversion>[];
 /** `retryEvery` is the queue's wait between retries, if that is fixed. */
 type DataManagerOptions = GoogleAdsOptions<number> & { readonly retryEvery?: number };
 
-/** One batch's way through the Data Manager API: send, wait, ask, and resend in parts until each outcome is known. */
+/**
+ * Delivers one batch through the Data Manager API. It sends the events, snoozes their jobs, and later asks for the
+ * request's status. If that does not show each event's outcome, it resends the events in smaller requests.
+ */
 export class DataManager {
   readonly #options: DataManagerOptions;
   readonly #client: GoogleClient;
@@ -56,11 +68,14 @@ export class DataManager {
     const unsent: Row<Conversion>[] = [];
     const waiting: Row<Conversion>[] = [];
     for (const row of rows) {
-      const receipt = receiptSchema.safeParse(progressOf(row)).data;
-      const patient = receipt ? { ...row, fail: (thrown: unknown) => row.fail(this.#putOff(receipt, thrown)) } : row;
-      (receipt && partOf(row) === undefined ? waiting : unsent).push(patient);
+      const receipt = receiptSchema.safeParse(snoozeStateOf(row)).data;
+      const rowToSettle = receipt
+        ? { ...row, fail: (thrown: unknown) => row.fail(this.#snoozeAfterError(receipt, thrown)) }
+        : row;
+      (receipt && partOf(row) === undefined ? waiting : unsent).push(rowToSettle);
     }
-    // Retries and refusals of consent are likely to fail, and would make a request of first attempts a mixed one.
+    // Send retries, and events without consent, separately from the others. They are likely to fail, and a request that
+    // partly fails may have to be resent in parts.
     const alike = groupRows(unsent, ({ job, item }) =>
       [item.conversionActionId, job.attempt > 1, item.adUserData === false].join(),
     );
@@ -84,15 +99,18 @@ export class DataManager {
     const body = { destinations: [destination], encoding: 'HEX', events: rows.map(({ item }) => toEvent(item)) };
     const reply = await this.#client.call(this.#vendorBatch, rows, { url: `${this.#baseUrl}/v1/events:ingest`, body });
     const accepted = reply.ok ? acceptedSchema.safeParse(reply.json).data : undefined;
-    if (!accepted) return this.#sortOut(rows, reply, afterNotFound);
+    if (!accepted) return this.#handleRefusal(rows, reply, afterNotFound);
     this.#notFound.noteAccepted(action);
     const sent = { requestId: accepted.requestId, sentAt: this.#vendorBatch.now(), size: rows.length };
     for (const [index, row] of rows.entries())
       row.settle(new Snooze(this.#confirmAfterMs, { state: { ...sent, index } satisfies Receipt }));
   };
 
-  /** Nothing of a refused request was processed, so the rows that are not to blame go again. */
-  async #sortOut(rows: Rows, reply: VendorReply, afterNotFound: boolean): Promise<void> {
+  /**
+   * Handles a refused request. Google processed none of its rows, so the rows that did not cause the refusal are sent
+   * again.
+   */
+  async #handleRefusal(rows: Rows, reply: VendorReply, afterNotFound: boolean): Promise<void> {
     const error = readIngestError(reply.json);
     if (!error || reply.status !== 400) throw faultOfStatus(this.#vendorBatch.vendor, reply, error?.message);
     const judge = (violation: Violation): unknown =>
@@ -104,20 +122,21 @@ export class DataManager {
       throw retryableError(UNAVAILABLE, `Google Ads answered ${ofAll.reason}: ${ofAll.message}`);
     if (ofAll) throw judge(ofAll);
 
-    const innocent = new Set(rows);
+    const resendable = new Set(rows);
     const notFound = new Map<Row<Conversion>, Violation>();
     for (const violation of error.violations) {
       const row = rows[violation.index ?? -1];
-      // Among others it may be the duplicate of one of them, which was not recorded either.
+      // In a request with several rows, this row may only duplicate another row of the same request. Neither was
+      // recorded, so it must be sent again.
       if (violation.kind === 'duplicate' && rows.length > 1) continue;
-      if (!row || !innocent.delete(row)) continue;
+      if (!row || !resendable.delete(row)) continue;
       if (isAmbiguous(violation)) notFound.set(row, violation);
       else row.settle(judge(violation));
     }
-    if (innocent.size === rows.length) return this.#vendorBatch.halve(rows, judge(error.violations[0]), this.#ingest);
+    if (resendable.size === rows.length) return this.#vendorBatch.halve(rows, judge(error.violations[0]), this.#ingest);
 
     for (const row of notFound.keys()) this.#notFound.noteRefused(row);
-    await this.#vendorBatch.each([[...innocent]], (others) => this.#ingest(others, notFound.size > 0));
+    await this.#vendorBatch.each([[...resendable]], (others) => this.#ingest(others, notFound.size > 0));
     for (const [row, violation] of notFound)
       row.settle(judge(this.#notFound.isCausedByClick(row) ? { ...violation, kind: 'newClick' } : violation));
   }
@@ -140,7 +159,8 @@ export class DataManager {
       const status = statusOf(receiptOf(row).index);
       if (status === 'mixed') mixed.push(row);
       else if (status === 'recorded') row.settle({ requestId });
-      // A fault in the set-up holds no queue here. Google accepts such requests, so no probe could show that it is fixed.
+      // A set-up error does not hold the queue here. Google accepts such a request and reports the error only later, so
+      // a probe could not show whether the set-up is fixed.
       else row.settle(judgeReason({ ...status, kind: kindOfReason(status.reason) }, this.#restOfWait(sentAt)));
     }
     // Google keeps one conversion for each transaction id, so those that it did record are not counted twice.
@@ -148,28 +168,36 @@ export class DataManager {
     await this.#vendorBatch.split(parts, this.#ingest);
   };
 
-  /** The wait for Google's answer is part of the wait between two sendings. */
+  /**
+   * The time left until the next retry. The time spent waiting for Google's answer counts towards the retry interval.
+   */
   #restOfWait(sentAt: number): number | null {
     const { retryEvery } = this.#options;
     return retryEvery === undefined ? null : Math.max(0, sentAt + retryEvery - this.#vendorBatch.now());
   }
 
-  /** Trouble in finding out says nothing of the conversion, so the job keeps its receipt and asks again. */
-  #putOff({ sentAt }: Receipt, thrown: unknown): unknown {
+  /**
+   * Turns an error into a snooze for a job that has already been sent. Failing to learn the outcome does not mean that
+   * the conversion failed, so the job keeps its receipt and asks again, for up to a day.
+   */
+  #snoozeAfterError({ sentAt }: Receipt, thrown: unknown): unknown {
     const waitedMs = this.#vendorBatch.now() - sentAt;
-    if (thrown instanceof Snooze || thrown instanceof HoldQueue || waitedMs >= PATIENCE_MS) return thrown;
+    if (thrown instanceof Snooze || thrown instanceof HoldQueue || waitedMs >= MAX_UNCONFIRMED_MS) return thrown;
     return new Snooze(Math.min(Math.max(waitedMs, this.#confirmAfterMs) / 3, LONGEST_POLL_MS));
   }
 }
 
-/** Google lists faults of the account and of the action against events too, on their `destination_references`. */
+/**
+ * Whether a violation affects the whole request. Google also reports errors of the account or the conversion action on
+ * single events, in their `destination_references` field.
+ */
 function concernsAll(violation: Violation): boolean {
   const { kind, index } = violation;
   if (kind === 'transient') return index === undefined;
   return kind === 'newAction' || kind === 'quota' || (isSetUp(kind) && !isAmbiguous(violation));
 }
 
-/** Whether it may be about either the conversion action or the event's click. */
+/** Whether a `NOT_FOUND` violation could mean either a missing conversion action or an unknown click. */
 function isAmbiguous({ kind, reason, index }: Violation): boolean {
   return kind === 'actionSetUp' && reason === 'NOT_FOUND' && index !== undefined;
 }

@@ -31,7 +31,8 @@ export function googleAdsDestination(
     secrets: client.secrets,
     retry: RETRY,
     batchSize: 500,
-    // Google's quotas count requests, and events that wait for the one in flight go together in the next.
+    // Google's quotas count requests. With one request at a time, the events that arrive meanwhile share the next
+    // request.
     concurrency: 1,
     deliverBatch: deliverEvents(
       {
@@ -48,7 +49,10 @@ export function googleAdsDestination(
   };
 }
 
-/** Puts a new event off until the end of the period that it arrived in, which is the same in every process. */
+/**
+ * Snoozes a new event until the end of the fixed time window in which it arrived. Every process uses the same windows,
+ * so the events of one window can share a request.
+ */
 function gather(arrival: number, periodMs: number, now: number): void {
   const waitMs = periodMs > 0 ? Math.ceil(arrival / periodMs) * periodMs - now : 0;
   if (waitMs > 0) throw new Snooze(waitMs);

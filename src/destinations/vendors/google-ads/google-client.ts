@@ -35,7 +35,7 @@ export class GoogleClient {
     const kept = this.#token;
     if (kept && vendorBatch.now() < kept.renewAt) {
       const reply = await callWith(kept.value);
-      // A token can be revoked before its time.
+      // A 401 means that the token was revoked before it expired. In that case, get a new one and try again.
       if (reply.status !== 401) return reply;
       if (this.#token === kept) this.#token = undefined;
     }
@@ -50,7 +50,7 @@ export class GoogleClient {
       client_secret: clientSecret,
       refresh_token: refreshToken,
     });
-    // For no rows, as the reply holds the token.
+    // Pass no rows, so that this reply, which contains the access token, is not stored in any job's history.
     const reply = await vendorBatch.call([], { url: tokenUrl, body, secrets: this.secrets });
     const grant = reply.ok ? grantSchema.safeParse(reply.json).data : undefined;
     if (grant) {

@@ -25,7 +25,8 @@ export function isSetUp(kind: ReasonKind): kind is keyof typeof SET_UP_ADVICE {
 /** The outcome of a conversion that Google refused as soon as it was sent. */
 export function judgeRefusal(problem: Problem, conversion: Conversion, options: GoogleAdsOptions<number>): unknown {
   const { kind, reason } = problem;
-  // An action for some events only must not hold up the others.
+  // A wrongly set-up conversion action holds the queue only if it is the main action. Otherwise it would delay the
+  // events that use other actions.
   const holds = kind === 'actionSetUp' ? isMainAction(conversion.conversionActionId, options) : isSetUp(kind);
   return holds ? holdError(reason, describe(problem)) : judgeReason(problem);
 }

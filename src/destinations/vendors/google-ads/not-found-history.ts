@@ -9,7 +9,9 @@ import type { Conversion } from './conversion.ts';
  */
 export class NotFoundHistory {
   readonly #acceptedByAction = new LRUCache<string, number>({ max: 1000 });
-  /** For each job, the count of its action's accepted requests at its first refusal. */
+  /**
+   * For each job, how many requests Google had accepted for the job's conversion action when it first refused the job.
+   */
   readonly #acceptedBeforeRefusal = new LRUCache<string, number>({ max: 5000 });
 
   noteAccepted(action: string): void {

@@ -51,7 +51,10 @@ interface UnnamedErrors {
   readonly count: number;
 }
 
-/** Counts settle `size` events only when all of them fared alike. */
+/**
+ * Infers one status for `size` events from the error counts alone. The result is `mixed` unless all of them must have
+ * had the same outcome.
+ */
 function statusByCounts(requestStatus: string, errors: readonly UnnamedErrors[], size: number): EventStatus {
   const first = errors.find(({ reason }) => !isDuplicate(reason));
   if (!first && (errors.length > 0 || requestStatus === 'SUCCESS')) return 'recorded';

@@ -16,7 +16,7 @@ const VERSION = 'v26.0';
 
 // Meta's error codes. Its HTTP status is 400 for most of them, and says little.
 const THROTTLING = /^(4|17|32|341|613|800\d\d)$/;
-const PASSING = /^(1|2|368)$/;
+const TRANSIENT = /^(1|2|368)$/;
 const SET_UP = /^(3|10|102|104|190|2\d\d|2500|2635)(\/|$)|^100\/33$/;
 const INVALID_PARAMETER = 100;
 
@@ -38,7 +38,8 @@ export function metaDestination(options: MetaOptions, fetch?: Fetch): Destinatio
   const secrets = [accessToken];
 
   function check(item: MetaEvent, event: EventReader, now: number): void {
-    // The API has no field that says so, and whatever it is sent it matches to a person.
+    // Meta's API has no field for refused consent, and it matches every event to a person. So the event must not be
+    // sent.
     if (event.consent(options.consentCategory).adUserData === false)
       throw permanentError(
         'DENIED_CONSENT',
@@ -59,7 +60,7 @@ export function metaDestination(options: MetaOptions, fetch?: Fetch): Destinatio
     const said = [error.error_user_title ?? error.message, error.error_user_msg ?? []].flat().join(': ');
     const message = `Meta answered error ${code}: ${said}`;
     if (THROTTLING.test(String(error.code))) throw retryableError(THROTTLED, message, reply.retryAfterMs);
-    if (error.is_transient || PASSING.test(String(error.code)))
+    if (error.is_transient || TRANSIENT.test(String(error.code)))
       throw retryableError(UNAVAILABLE, message, reply.retryAfterMs);
     if (SET_UP.test(code)) throw holdError(code, `${message}. Check accessToken, pixelId and apiVersion`);
     if (error.code !== INVALID_PARAMETER) throw faultOfStatus('Meta', reply, `error ${code}: ${said}`);

@@ -4,8 +4,9 @@ import { asCountryCode, asStateCode } from './place-codes.ts';
 const SPACES_AND_ASCII_PUNCTUATION = /[\s!-/:-@[-`{-~]/g;
 
 /**
- * The normal form of each field that Meta wants hashed, from text in lower case. A hash matches only if it is Meta's to
- * the letter, so these follow its own `capi-param-builder-nodejs`, which the tests compare them with.
+ * For each field that Meta requires to be hashed, the function that normalises its lower-case text. A hash matches only
+ * if the text is exactly the same as Meta's. So these follow Meta's `capi-param-builder-nodejs` package, and the tests
+ * compare them with it.
  */
 export const NORMAL_FORMS: ReadonlyMap<string, (lowered: string) => string | undefined> = new Map([
   ['em', asEmail],

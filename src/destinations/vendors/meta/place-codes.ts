@@ -21,7 +21,7 @@ const OTHER_COUNTRY_NAMES = `
   ps Palestine, ru Russia, sx Sint Maarten, sy Syria, sz Swaziland, tl East Timor, tr Turkey, tw Taiwan, tz Tanzania,
   us United States, va Vatican, ve Venezuela, vg British Virgin Islands, vi US Virgin Islands`;
 
-/** Two-letter codes by the letters of a name. */
+/** Maps a place's name, reduced by `lettersOf`, to its two-letter code. */
 type Codes = ReadonlyMap<string, string>;
 
 let states: Codes | undefined;
@@ -49,7 +49,10 @@ function codeOf(text: string, codes: Codes): string {
   return codes.get(name) ?? text.replace(/[^a-z]/g, '').slice(0, 2);
 }
 
-/** Codes of three letters do not count, as they are part of too many words. */
+/**
+ * Finds the longest known name inside the text. Names of up to three letters are ignored, because they occur inside too
+ * many words.
+ */
 function longestNameIn(letters: string, codes: Codes): string {
   let longest = '';
   for (const name of codes.keys())

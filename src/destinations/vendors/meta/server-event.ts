@@ -47,7 +47,10 @@ export function toServerEvent(event: EventReader, options: MetaOptions): MetaEve
   };
 }
 
-/** One bad event spoils its whole request, so all that can be known beforehand is checked. */
+/**
+ * Meta refuses a whole request if one event in it is invalid, so each event is validated as far as possible before it
+ * is sent.
+ */
 export const serverEventSchema: z.ZodType<MetaEvent> = z
   .looseObject({
     event_name: z.string('is missing').min(1),

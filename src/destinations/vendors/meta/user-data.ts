@@ -7,7 +7,10 @@ import { NORMAL_FORMS } from './normal-forms.ts';
 
 type UserData = MetaEvent['user_data'];
 
-/** The fields that Meta wants plain. Any other name may be a misspelling of one that it wants hashed. */
+/**
+ * The fields that Meta takes unhashed. Unknown names are refused, because one could be a misspelling of a field that
+ * must be hashed.
+ */
 const PLAIN_FIELDS = new Set([
   'anon_id',
   'client_ip_address',
@@ -27,7 +30,7 @@ const PLAIN_FIELDS = new Set([
   'whatsapp_business_account_id',
 ]);
 
-/** Meta's own package puts a mark of its version after a hash. */
+/** Matches the version suffix that Meta's own package appends to a hash. */
 const PACKAGE_SUFFIX = /(?<=^[\da-f]{64})\.([\w-]{2}|[\w-]{8})$/i;
 
 export function toUserData(event: EventReader, time: number): UserData {
@@ -66,7 +69,10 @@ export function withExactIds(mapped: MetaEvent, event: EventReader): MetaEvent {
 const TEXT_OR_WHOLE = 'must be text, or a whole number that is small enough to be exact. Give a long id as text';
 const valueSchema = z.union([z.string(), z.int(TEXT_OR_WHOLE)], TEXT_OR_WHOLE);
 
-/** It hashes after a user's `map` has run, so that no mapping can send a plain address by mistake. */
+/**
+ * Validates and hashes the user data. This runs after the user's `map`, so that no mapping can send an unhashed email
+ * address by mistake.
+ */
 export const userDataSchema: z.ZodType<UserData> = z
   .record(z.string(), z.union([valueSchema, z.array(valueSchema)], TEXT_OR_WHOLE).nullish())
   .superRefine((fields, context) => {
