@@ -24,10 +24,17 @@ export function secureContextOf(tls: TlsOptions, host: string): SecureContext {
     }
   }
 
-  const [ca, cert, key] = [read('ca'), read('cert'), read('key')];
+  // Joining files that were saved on Windows leaves byte-order marks inside, and OpenSSL skips a block that follows one.
+  const [ca, cert, key] = [read('ca'), read('cert'), read('key')].map((text) => text?.replaceAll('\uFEFF', ''));
   // Node would accept any text as a list of no authorities.
-  for (const [part, text] of Object.entries({ ca, cert }))
-    if (text !== undefined && !isCertificate(text)) throw refusal(`${part} is not a certificate in PEM format`);
+  for (const [part, text] of Object.entries({ ca, cert })) {
+    if (text === undefined) continue;
+    if (!isCertificate(text)) throw refusal(`${part} is not a certificate in PEM format`);
+    // Node also ignores a damaged certificate later in a list of authorities, and may ignore all that follow it.
+    const damaged = splitCertificates(text).findIndex((pem) => !isCertificate(pem));
+    if (damaged !== -1)
+      throw refusal(`certificate ${damaged + 1} in ${part} is damaged. Check that it is complete and not indented`);
+  }
   const unreadableKey = 'key is not a private key in PEM format, or its passphrase is wrong';
   if (key === '') throw refusal(unreadableKey);
   try {
@@ -36,6 +43,12 @@ export function secureContextOf(tls: TlsOptions, host: string): SecureContext {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw refusal(PROBLEMS[code] ?? (code === 'ERR_OSSL_UNSUPPORTED' ? unreadableKey : message));
   }
+}
+
+/** The text of each certificate in a PEM file, from its first line up to the next certificate. */
+function splitCertificates(pem: string): string[] {
+  const starts = [...pem.matchAll(/^[ \t]*-----BEGIN [A-Z\d ]*CERTIFICATE-----/gm)].map(({ index }) => index);
+  return starts.map((start, position) => pem.slice(start, starts[position + 1]));
 }
 
 function isCertificate(pem: string): boolean {

@@ -23,7 +23,8 @@ test('a webhook presents its client certificate and trusts its own authority, fr
   const { cert, key } = issue('client');
   const { url } = await startTlsReceiver({ ...issue('server'), ca, requestCert: true });
   const { queues } = readSettings({ config: join(folder, 'reprise.yaml') }, { URL: url, NAME: 'client' });
-  const asText = { ca, cert, key: encrypted(key, 'open sesame'), passphrase: 'open sesame' };
+  const bundle = `# Ours\n${issue('other').cert}${cert.replace(/^/gm, '# ')}\n\uFEFF${ca}`.replaceAll('\n', '\r\n');
+  const asText = { ca: bundle, cert, key: encrypted(key, 'open sesame'), passphrase: 'open sesame' };
   for (const tls of [queues.get('orders')?.webhook?.tls, asText]) {
     const { deliver } = await webhookQueue({ url, tls });
     expect(await deliver()).toMatchObject({ status: 'succeeded' });
@@ -63,6 +64,9 @@ test('certificates that cannot be used are refused when the queue is declared', 
   const refusals: [TlsOptions, string][] = [
     [{ caFile: join(folder, 'none.pem') }, 'caFile: there is no file'],
     [{ caFile: join(folder, 'ca.key') }, 'ca is not a certificate'],
+    [{ ca: ca + cert.slice(0, 200) }, 'certificate 2 in ca is damaged'],
+    [{ ca: ca + ca + cert.replace(/^/gm, '  ') }, 'certificate 3 in ca is damaged'],
+    [{ cert: cert + ca.slice(0, 200), key }, 'certificate 2 in cert is damaged'],
     [{ ca: 'ca.pem' }, 'use caFile'],
     [{ cert, keyFile: key }, 'not PEM text'],
     [{ ca, caFile: 'ca.pem' }, 'either ca or caFile'],
