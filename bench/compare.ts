@@ -15,7 +15,7 @@ export interface Result {
   rounds: number[];
 }
 
-/** How Reprise did on one store. A ratio above 1 is in its favour, whatever the unit. */
+/** Reprise's result on one store. A ratio above 1 means that Reprise is better, whatever the unit. */
 export interface Verdict {
   system: SystemName;
   against: SystemName;
@@ -32,7 +32,7 @@ export interface Comparison {
   verdicts: Verdict[];
 }
 
-/** Takes each system's median on a workload and holds Reprise's against its target. */
+/** Takes each system's median on a workload, and compares Reprise's median with its target. */
 export function compare(workload: WorkloadName, samples: Sample[]): Comparison {
   const { unit, targets } = workloads[workload];
   const speed = (result: Result): number => (unit === 'ms' ? 1 / result.median : result.median);

@@ -8,7 +8,8 @@ const FIRST_TIMESTAMP = Date.UTC(2025, 0, 1);
 /** The same events on every call, so that every system and round gets the same work. */
 export function generateEvents(count: number): AnalyticsEvent[] {
   const events = Array.from({ length: count }, (_, index) => generateEvent(index));
-  // Parsed, as real events are: otherwise the system under test would pay to flatten each concatenated string.
+  // Return parsed JSON, as a real app would have. Otherwise the system under test would spend time flattening V8's
+  // concatenated strings.
   return events.map((event) => JSON.parse(JSON.stringify(event)));
 }
 
@@ -25,7 +26,7 @@ export function generateEvent(index: number) {
   };
 }
 
-/** Random like a real version 4 UUID: sequential ids would flatter every index. */
+/** The id is random like a real version 4 UUID, because sequential ids would make every index unrealistically fast. */
 function seededUuid(seed: string): string {
   const hex = createHash('sha256').update(seed).digest('hex');
   const variant = '89ab'[Number.parseInt(hex.charAt(16), 16) % 4];

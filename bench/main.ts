@@ -8,7 +8,7 @@ import { type Run, runInChild } from './run-in-child.ts';
 import { type Figures, scenarios } from './scenarios/catalog.ts';
 import { formatSummary, type Observation, summarize } from './scenarios/summarize.ts';
 import { Databases } from './servers/databases.ts';
-import { formatSheet, type Sheet } from './surveys/rows.ts';
+import { formatSurveyResult, type SurveyResult } from './surveys/rows.ts';
 import { runSurvey } from './surveys/run-survey.ts';
 import { type SystemName, systems } from './systems/catalog.ts';
 import { workloads } from './workloads/catalog.ts';
@@ -16,11 +16,11 @@ import { workloads } from './workloads/catalog.ts';
 interface Collected {
   samples: Sample[];
   observations: Observation[];
-  sheets: Sheet[];
+  surveyResults: SurveyResult[];
 }
 
 async function collect(options: Options, signal: AbortSignal): Promise<Collected> {
-  const collected: Collected = { samples: [], observations: [], sheets: [] };
+  const collected: Collected = { samples: [], observations: [], surveyResults: [] };
   await using databases = new Databases();
   // A missing server should be reported now, not minutes into the run.
   for (const system of options.systems) await databases.prepare(systems[system].store);
@@ -55,12 +55,12 @@ async function collect(options: Options, signal: AbortSignal): Promise<Collected
   }
   for (const survey of options.surveys) {
     for (const system of options.systems.filter((name) => systems[name].role === 'reprise'))
-      collected.sheets.push(await runSurvey(survey, system, { options, databases, signal }));
+      collected.surveyResults.push(await runSurvey(survey, system, { options, databases, signal }));
   }
   return collected;
 }
 
-function report(options: Options, { samples, observations, sheets }: Collected): void {
+function report(options: Options, { samples, observations, surveyResults }: Collected): void {
   const { jobs, rounds } = options;
   const machine = { node: process.version, cores: cpus().length, cpu: cpus()[0]?.model };
   const comparisons = options.workloads.map((workload) => compare(workload, samples));
@@ -72,8 +72,8 @@ function report(options: Options, { samples, observations, sheets }: Collected):
   if (comparisons.length > 0)
     console.log(`\n${formatFigure(jobs)} jobs\n\n${formatTable(comparisons, options.systems)}`);
   for (const summary of summaries) console.log(`\n${formatSummary(summary)}`);
-  for (const sheet of sheets) console.log(`\n${formatSheet(sheet)}`);
-  const all = { machine, jobs, rounds, comparisons, summaries, sheets };
+  for (const result of surveyResults) console.log(`\n${formatSurveyResult(result)}`);
+  const all = { machine, jobs, rounds, comparisons, summaries, sheets: surveyResults };
   if (options.chart) writeFileSync(options.chart, chartOf(comparisons));
   if (options.json) writeFileSync(options.json, `${JSON.stringify(all, null, 2)}\n`);
 }

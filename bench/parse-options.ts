@@ -6,7 +6,7 @@ import { type WorkloadName, workloads } from './workloads/catalog.ts';
 
 export interface Options {
   workloads: WorkloadName[];
-  /** Each with its number of jobs. */
+  /** Each item is paired with the number of jobs to run it with. */
   scenarios: { name: ScenarioName; jobs: number }[];
   surveys: { name: SurveyName; jobs: number }[];
   parts: Part[];

@@ -23,7 +23,7 @@ export interface ChildOptions {
 /** Measures a run in a process of its own, so that it inherits no heap and no compiled code from another. */
 export function runInChild<Figure>(run: Run, options: ChildOptions): Promise<Figure> {
   const name = `${run.system}-${run.workload}-${run.round}`;
-  // Far beyond the slowest system: a lost job would otherwise be awaited for ever.
+  // This timeout is much longer than the slowest system needs. Without it, a lost job would make the run wait for ever.
   const timeout = isScenario(run.workload) ? 90_000 + run.jobs * 20 : 30_000 + run.jobs * 10;
   return runScript('child.ts', run, { name, timeout, ...options });
 }

@@ -1,9 +1,12 @@
 import { PIPELINE, SMALL_BYTES, SMALL_QUEUE } from './events.ts';
 import { CHANNEL_PATH } from './receiver.ts';
-import { CHANNEL, RUN_QUEUE, SCHEDULES, termsOf } from './schedules.ts';
+import { CHANNEL, RUN_QUEUE, SCHEDULES, scheduleOptionsOf } from './schedules.ts';
 import { LEASE_MS, MAX_RETRIES } from './workload.ts';
 
-/** The contents of every process's reprise.yaml. Each tells the receiver its name. */
+/**
+ * The contents of the reprise.yaml that all processes share. Each process sends its name to the receiver as the user
+ * agent.
+ */
 export function writeConfig(receiverUrl: string, otherChannels: object = {}): object {
   const plain = {
     webhook: { url: receiverUrl, headers: { 'user-agent': `\${CHAOS_PROCESS}` } },
@@ -21,9 +24,10 @@ export function writeConfig(receiverUrl: string, otherChannels: object = {}): ob
       [RUN_QUEUE]: plain,
     },
     pipelines: { [PIPELINE.name]: PIPELINE.options },
-    schedules: Object.fromEntries(SCHEDULES.file.map((name) => [name, termsOf(name)])),
+    schedules: Object.fromEntries(SCHEDULES.file.map((name) => [name, scheduleOptionsOf(name)])),
     channels: {
-      // Only the schedules that name it tell it anything. They flap, and with `gather` such news may wait ten minutes.
+      // The channel subscribes to no events, so only the schedules that name it notify it. They fail often, and unless
+      // `gather` is 0 their notifications could be delayed by ten minutes.
       [CHANNEL]: { webhook: { url: receiverUrl + CHANNEL_PATH }, events: [], gather: '0s' },
       ...otherChannels,
     },

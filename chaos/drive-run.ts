@@ -22,9 +22,9 @@ export interface Size {
   readonly jobs: number;
   readonly workers: number;
   readonly faults: number;
-  /** SQL to run on the new tables, by which a test breaks the store. */
+  /** SQL to run on the new tables. A test uses it to break the store on purpose, to show that the checks notice. */
   readonly sabotage?: string;
-  /** Told once a second how far the run has come. */
+  /** Called once a second with the run's progress. */
   readonly onProgress?: (progress: { acknowledged: number; reached: number; faults: number }) => void;
 }
 
@@ -35,7 +35,9 @@ export interface Timings {
   readonly drainMs: number;
 }
 
-/** Starts the processes, and adds, operates and inflicts faults until every job has come to rest. */
+/**
+ * Starts the processes. Then it adds jobs, acts as operators and causes faults, and waits until no job is unfinished.
+ */
 export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Promise<Timings> {
   const receiver = await startReceiver(run);
   const producers = new Producers(run, size.jobs, LARGEST_ADD);
@@ -53,7 +55,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   const reprise = await createReprise({ database: await store.addressFor(library.slot) });
   reprise.on('error', () => {});
   run.defer(() => reprise.close());
-  await store.execute(store.takeoverWitness);
+  await store.execute(store.takeoverTriggerSql);
   if (size.sabotage) await store.execute(size.sabotage);
 
   const { servers, processes } = await startProcesses(run, store, writeConfig(receiver.url), SERVERS, size.workers);
@@ -67,7 +69,8 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   await operateBeside(
     { run, servers, producers, receiver, operators: 2 },
     Promise.all([
-      // Two on each route, or the workers would outrun them and faults would meet no backlog.
+      // Run two producers on each route. With one, the workers would keep the queues empty, and faults would not hit a
+      // backlog.
       ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
       schedule.inflictAll(kinds, () => receiver.reached),
     ]),
@@ -83,7 +86,10 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   return { faultsMs: liftedAt - startedAt, drainMs: Date.now() - liftedAt };
 }
 
-/** Ends a run that stands still. Each figure in `progress` moves one way to a limit, so every run ends. */
+/**
+ * Fails the run if `progress` does not change for a minute. Each number in it moves in only one direction and has a
+ * limit, so the run cannot go on for ever.
+ */
 function watch(run: Run, progress: () => string): void {
   let last = { state: '', at: Date.now() };
   const timer = setInterval(() => {

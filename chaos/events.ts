@@ -24,7 +24,10 @@ const FLAWS = {
   notJson: (text: string) => text.replace('1.10', 'NaN'),
 } as const;
 
-/** An event in Segment's format, to which a pipeline has nothing to add, and the jobs that it should become. */
+/**
+ * Generates an event in Segment's format, and the jobs that it should become. The event has every field, so that the
+ * pipeline stores it unchanged.
+ */
 export function writeEvent(random: Random, call: number, item: number): { text: string; expected: ExpectedJobs } {
   const type = random.chance(0.8) ? 'track' : 'page';
   const event = random.pick(EVENTS);
@@ -41,7 +44,9 @@ export function writeEvent(random: Random, call: number, item: number): { text: 
   return { text, expected: { digest: crc32(text), queues, ...(type === 'track' && large && { deadIn: SMALL_QUEUE }) } };
 }
 
-/** The call and the place in it of the event that a payload holds, valid JSON or not. */
+/**
+ * Finds which call sent a payload's event, and the event's position in that call. The payload need not be valid JSON.
+ */
 export function findEvent(payload: string): { call: number; item: number } | null {
   const found = /"call-(\d+)-(\d+)/.exec(payload);
   return found && { call: Number(found[1]), item: Number(found[2]) };

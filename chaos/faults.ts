@@ -3,7 +3,10 @@ import { pause, type Run, until } from './run.ts';
 import type { ServeProcess } from './serve-process.ts';
 import { LEASE_MS } from './workload.ts';
 
-/** What a fault is aimed at. Each takes one fault at a time; faults on different targets overlap. */
+/**
+ * A process, a client or the database that a fault can affect. A target has one fault at a time, but different targets
+ * can have faults at the same time.
+ */
 export interface Target {
   readonly name: string;
   readonly ready: boolean;
@@ -17,14 +20,17 @@ export const KILL_WORKER = 'kill worker';
 /** One kind of fault. */
 export interface FaultKind {
   readonly name: string;
-  /** How many of each round of faults are of this kind. */
+  /** How often this kind is chosen, relative to the other kinds. */
   readonly weight: number;
   readonly targets: readonly Target[];
-  /** Causes the fault and lifts it. Gives whether it kept every process from writing. */
+  /** Causes the fault, and later ends it. Returns whether the fault kept every process from writing. */
   inflict(target: Target, random: Random): Promise<boolean>;
 }
 
-/** Kills and freezes. `stopsWrites` watches the store for a time, and says whether nobody could write. */
+/**
+ * The faults that kill or freeze a process. `stopsWrites` watches the store for a time, and says whether no process
+ * could write.
+ */
 export function processFaults(
   run: Run,
   processes: readonly ServeProcess[],
@@ -50,7 +56,10 @@ export function processFaults(
   ];
 }
 
-/** Spreads faults evenly over the run's jobs, so that they meet work in flight however fast the machine is. */
+/**
+ * Starts faults at even intervals of delivered jobs, not of time, so that they hit running work however fast the
+ * machine is.
+ */
 export class FaultSchedule {
   started = 0;
   readonly #run: Run;
@@ -63,12 +72,15 @@ export class FaultSchedule {
     this.#jobs = jobs;
   }
 
-  /** The place in the run at which the next fault is due. */
+  /** How many jobs the deliveries must have reached before the next fault starts. */
   get nextPlace(): number {
     return this.started < this.#faults ? Math.floor((this.#jobs * (this.started + 1)) / (this.#faults + 2)) : Infinity;
   }
 
-  /** Resolves when the last fault is lifted. `reached` gives the place that deliveries have come to. */
+  /**
+   * Causes every fault, and resolves when the last one has ended. `reached` returns how many jobs the deliveries have
+   * reached.
+   */
   async inflictAll(kinds: readonly FaultKind[], reached: () => number): Promise<void> {
     const run = this.#run;
     const busy = new Set<Target>();

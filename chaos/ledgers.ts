@@ -82,10 +82,10 @@ export interface Fault extends Period {
   readonly stoppedAll: boolean;
 }
 
-/** Something that no fault excuses: a crash, or an error other than "unavailable". */
+/** A problem that is not acceptable even during a fault: a crash, or an error other than "unavailable". */
 export interface Surprise {
   readonly what: string;
-  /** The API's answer, if that was the surprise. */
+  /** The HTTP status, if the problem was an unexpected reply from the API. */
   readonly status?: number;
   readonly at: number;
 }
@@ -121,7 +121,7 @@ export class Ledger<Line> {
   }
 }
 
-/** What the run saw for itself. Nothing here is read from the database. */
+/** The run's own records of what it sent, received and did. Nothing here is read from the database. */
 export interface Ledgers {
   readonly sent: Ledger<Sent>;
   readonly acknowledged: Ledger<Acknowledged>;
@@ -132,7 +132,10 @@ export interface Ledgers {
   readonly messages: Ledger<Message>;
   readonly actions: Ledger<Action>;
   readonly faults: Ledger<Fault>;
-  /** When the run's own process, and so the receiver and the proxies, stood still for want of a processor. */
+  /**
+   * Periods in which the test process was stalled, for example by a busy processor. The receiver and the proxies run in
+   * that process.
+   */
   readonly lags: Ledger<Period>;
   readonly surprises: Ledger<Surprise>;
 }

@@ -3,7 +3,7 @@ import { actOn, search } from './operators.ts';
 import { AFTER_ERROR_MS } from './producers.ts';
 import { Random } from './random.ts';
 import { pause, type Run } from './run.ts';
-import { RUN_QUEUE, SCHEDULE_NAMES, SCHEDULES, termsOf } from './schedules.ts';
+import { RUN_QUEUE, SCHEDULE_NAMES, SCHEDULES, scheduleOptionsOf } from './schedules.ts';
 import type { ServeProcess } from './serve-process.ts';
 
 const PATH = '/v1/admin/schedules';
@@ -27,15 +27,16 @@ export async function operateSchedules(run: Run, servers: readonly ServeProcess[
   }
 
   async function replay(server: ServeProcess): Promise<void> {
-    // Replays wait for their turn, and a long line of them would be slow to drain.
+    // Replays of one schedule run one at a time. Add no more while one is unfinished, or the run would take a long time
+    // to end.
     if ((await search(server, RUN_QUEUE, 'replaying', 1)).length > 0) return;
     const failed = random.shuffle(await search(server, RUN_QUEUE, 'pending', 10));
     await actOn(run, server, 'replay', failed.slice(0, random.between(1, 2)));
   }
 
   for (const name of SCHEDULES.api) {
-    // 409 means that an earlier try made it.
-    await insist(PATH, JSON.stringify({ name, ...termsOf(name), suspend_after: 2 }), [201, 409]);
+    // 409 means that an earlier try created the schedule.
+    await insist(PATH, JSON.stringify({ name, ...scheduleOptionsOf(name), suspend_after: 2 }), [201, 409]);
   }
   while (goOn()) {
     const [server, verb] = [random.pick(servers), random.pick(VERBS)];

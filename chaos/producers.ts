@@ -8,10 +8,13 @@ import { QUEUES, writePayload } from './workload.ts';
 
 export const AFTER_ERROR_MS = 100;
 
-/** Adds payloads one way. Gives their ids, or null if the add was not acknowledged. */
+/**
+ * One way to add payloads: over HTTP or through the library. Returns their ids, or null if the add was not
+ * acknowledged.
+ */
 export type Route = (queue: string, payloads: string[], key: string | undefined) => Promise<string[] | null>;
 
-/** Each try goes to the next server, so a repeated add meets another process. */
+/** Adds over HTTP. Each request goes to the next server, so a repeated add is handled by a different process. */
 export function httpRoute(run: Run, servers: readonly ServeProcess[], first: number): Route {
   let turn = first;
   return async (queue, payloads, key) => {

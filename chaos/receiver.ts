@@ -15,7 +15,7 @@ const MESSAGES_FOR_EACH_REFUSAL = 5;
 
 export interface Receiver {
   readonly url: string;
-  /** The furthest place in the run that a delivery has come from. */
+  /** How far the deliveries have come: one more than the highest `place` in any delivered payload. */
   reached: number;
   /** Requests that it has yet to answer. */
   holding: number;
@@ -28,12 +28,15 @@ interface ChannelBody {
   readonly data: { readonly items: readonly { job_id?: string }[]; readonly more: number };
 }
 
-/** Scheduled runs and notifications would otherwise wait far longer for a retry than a chaos run lasts. */
+/** Asks for an immediate retry. Scheduled runs and notifications would otherwise wait longer than a chaos run lasts. */
 const RETRY_NOW = { 'retry-after': '0' };
 
 type Reply = (status: number, headers?: Record<string, string>) => void;
 
-/** Starts the webhook receiver. It answers as each job's fate says, and writes every request down. */
+/**
+ * Starts the webhook receiver. It answers as the `fate` in each payload says (see `FATES`), and records every request
+ * in a ledger.
+ */
 export async function startReceiver(run: Run): Promise<Receiver> {
   const known = new Map<number, { fate: Fate; seen: number }>();
   let messages = 0;

@@ -19,7 +19,7 @@ export function pause({ signal }: Run, ms: number): Promise<void> {
   return setTimeout(ms, undefined, { signal });
 }
 
-/** Waits for a condition. The run's watchdog ends a wait that leads nowhere. */
+/** Waits for a condition. It has no timeout of its own, and rejects when the run ends. */
 export async function until(run: Run, holds: () => boolean): Promise<void> {
   run.signal.throwIfAborted();
   while (!holds()) await pause(run, 10);

@@ -8,7 +8,7 @@ export const SCHEDULES = { file: ['file-1', 'file-2'], api: ['api-1', 'api-2'] }
 export const SCHEDULE_NAMES: readonly string[] = [...SCHEDULES.file, ...SCHEDULES.api];
 
 /** The options of a schedule that are spelt the same in the file and in the API. */
-export function termsOf(schedule: string): object {
+export function scheduleOptionsOf(schedule: string): object {
   return { queue: RUN_QUEUE, cron: '* * * * * *', payload: { schedule }, retries: MAX_RETRIES, notify: [CHANNEL] };
 }
 
@@ -18,7 +18,10 @@ export interface Treatment {
   readonly holdMs: number;
 }
 
-/** For each schedule's runs in turn. The first fails and outlasts a tick, so that the shortest chaos run has both. */
+/**
+ * How the receiver treats each schedule's runs, in order. The first run fails and lasts longer than one tick, so that
+ * even the shortest chaos run has a failed run and a skipped tick.
+ */
 export const RUN_TREATMENTS: readonly Treatment[] = [
   { fate: 'mended', holdMs: 0.6 * LEASE_MS },
   { fate: 'fine', holdMs: 300 },
@@ -29,5 +32,8 @@ export const RUN_TREATMENTS: readonly Treatment[] = [
   { fate: 'fine', holdMs: 600 },
 ];
 
-/** How long the receiver holds a run's later deliveries, so that a replay out of turn would meet another run. */
+/**
+ * How long the receiver delays its answer to a run's later deliveries. Without a delay, a replay that wrongly ran
+ * beside another run would rarely be seen to overlap it.
+ */
 export const LATER_HOLD_MS = 100;

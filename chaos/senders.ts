@@ -37,7 +37,7 @@ export class Senders {
     ledgers.eventCalls.append({ call, events: events.map(({ expected }) => expected) });
     const body = `{"batch":[${events.map(({ text }) => text).join(',')}]}`;
     const persists = random.chance(0.7);
-    // A sender that loses patience repeats a call while the first is still at work.
+    // Sometimes send the same call twice at once, like a client that retries before its first request has finished.
     const atOnce = random.chance(0.2) ? 2 : 1;
     let tries = 0;
     const post = async (): Promise<boolean> => {

@@ -36,13 +36,16 @@ export class ServeProcess {
     this.role = role;
     this.slot = slot;
     this.#database = database;
-    // It ends only by the run's abort, which needs no report.
+    // The loop rejects only when the run is aborted, which does not need to be reported.
     const supervising = this.#supervise().catch(() => {});
     run.signal.addEventListener('abort', () => this.signal('SIGKILL'));
     run.defer(() => supervising);
   }
 
-  /** Different for each start, so that the death of one process explains nothing that its successor does. */
+  /**
+   * The name changes at each restart, so that killing one process cannot explain a duplicate from the process that
+   * replaced it.
+   */
   get name(): string {
     return `${this.slot}#${this.#starts}`;
   }
@@ -56,7 +59,10 @@ export class ServeProcess {
     this.#child?.kill(signal);
   }
 
-  /** Calls the API: a POST if there is a body. A 500 is noted as a surprise, and so is a request taken for invalid. */
+  /**
+   * Calls the API, with POST if there is a body. A status that is not in `EXPECTED_STATUSES` is recorded as an
+   * unexpected error.
+   */
   async call<Body>(path: string, body?: string, headers: Record<string, string> = {}): Promise<Answer<Body>> {
     // The port of a process that has ended may be another program's by now.
     if (!this.ready) return { status: 0 };
@@ -93,7 +99,8 @@ export class ServeProcess {
         this.ready = true;
       });
       const [code, signal] = await once(child, 'close');
-      // A start may fail while the database is away. A process that has started must outlive every fault.
+      // A start may fail while the database is down. But after a process has started, no fault may make it exit by
+      // itself.
       if (this.ready) noteSurprise(this.#run, `${this.name} ended by itself (${signal ?? code}): ${said}`);
       this.ready = false;
       await pause(this.#run, signal ? RESTART_MS : AFTER_FAILED_START_MS);

@@ -18,7 +18,10 @@ export interface RunOptions {
 }
 
 interface Controls {
-  /** Awaits the run's work, and then ends its processes. Work that is cut short is a surprise, and gives null. */
+  /**
+   * Awaits the run's work, and then ends its processes. If the work fails, this records an unexpected error and returns
+   * null.
+   */
   attempt<Result>(work: Promise<Result>): Promise<Result | null>;
   /** Writes the evidence into the run's folder, spares the folder from the clean-up, and gives its path. */
   keep(file: string, evidence: unknown): string;

@@ -7,7 +7,11 @@ export const QUEUES = ['plain', 'guarded'] as const;
 /** Payloads are spread over these event names, so that a filter matches only a small share of the entries. */
 export const EVENTS: readonly string[] = Array.from({ length: 16 }, (_, index) => `event-${index}`);
 
-/** The receiver's answer to each delivery of a job; the last repeats. A `slow` job is held for longer than a lease. */
+/**
+ * The ways in which the receiver can treat a job. `share` is the fraction of jobs, and `fine` gets all the rest.
+ * `answers` has the HTTP status for each delivery, and the last one repeats. The answer to a `slow` job takes longer
+ * than a lease.
+ */
 export const FATES = {
   fine: { share: 0, answers: [200] },
   flaky: { share: 0.02, answers: [503, 200] },
@@ -28,7 +32,7 @@ export interface Payload {
   readonly place: number;
   readonly event: string;
   readonly fate: Fate;
-  /** All that the payload of a scheduled run has. */
+  /** The schedule's name. It is the only field in the payload of a scheduled run. */
   readonly schedule?: string;
 }
 
@@ -47,7 +51,8 @@ export function chooseFate(random: Random, queue: string): Fate {
   let rest = random.fraction();
   for (const [fate, share] of SHARES) {
     rest -= share;
-    // Left alone at the end of the run, jobs that always answer 500 would rightly hold a breaker open.
+    // The `guarded` queue gets no jobs that always answer 500. When only those were left, they would keep its breaker
+    // open and the run could not end.
     if (rest < 0) return fate === 'broken' && queue === 'guarded' ? 'rejected' : fate;
   }
   return 'fine';

@@ -11,7 +11,7 @@ const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
 try {
   // npm writes its own lock file last, so an install that was interrupted has none.
   const installed = existsSync('node_modules/typescript') && existsSync('node_modules/.package-lock.json');
-  // The flags undo what `npm pack --dry-run` or `npm install --global` would hand down.
+  // These flags override the settings that `npm pack --dry-run` or `npm install --global` would pass to this install.
   if (!installed) run('npm ci --include=dev --no-dry-run --no-global');
   rmSync('dist', { recursive: true, force: true });
   run('node node_modules/typescript/bin/tsc');

@@ -43,7 +43,7 @@ function sharePrebuiltSqlite() {
 }
 
 function installAndUse(source) {
-  // Only the package itself goes, so that the second install does not compile its dependencies again.
+  // Remove Reprise but keep its dependencies, so that the second install does not compile them again.
   for (const path of [`node_modules/${name}`, 'package-lock.json', 'dist', 'jobs.db'])
     rmSync(join(project, path), { recursive: true, force: true });
   const manifest = {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { callTogether } from '../call-together.ts';
 import { generateEvents } from '../generate-events.ts';
-import { open, tallySuccesses } from '../probes/open.ts';
+import { countSuccesses, open } from '../probes/open.ts';
 import { QUEUE } from '../systems/connection.ts';
 import { type Timings, time } from '../time.ts';
 
@@ -55,7 +55,7 @@ export async function timeActions(database: string, count: number): Promise<Timi
     'pending',
     0,
   );
-  const successes = tallySuccesses(reprise);
+  const successes = countSuccesses(reprise);
   queue.work(() => {});
   await step('working off those replays', () => successes.reached(count), 'resolved');
   await step('removeMatching', () => dlq.removeMatching(all('resolved')), 'resolved', 0);

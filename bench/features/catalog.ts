@@ -10,7 +10,7 @@ import { timeHandlers, timePayloads, timeSchedules, timeSignedDelivery } from '.
 import { timePages } from './panel.ts';
 
 interface Feature {
-  /** What it has `count` of. */
+  /** The name of what is counted, such as "jobs" or "entries". */
   of: string;
   /** Its usual count, as a multiple of `--jobs`. */
   share: number;
@@ -42,7 +42,7 @@ export async function timeFeature(
 ): Promise<Row[]> {
   const { of, share, target, measure } = features[name];
   const count = Math.ceil(jobs * share);
-  // What is held to FLAT runs in other processes, and does its own warming up.
+  // Features with the target FLAT run in other processes and warm themselves up, so they need no warm-up here.
   if (target !== FLAT) await measure(warmUp, count);
   const rows = pairRows(await measure(usual, count), await measure(tenfold, 10 * count), 'ms', target);
   const sizes = `${formatFigure(count)} and ${formatFigure(10 * count)} ${of}`;

@@ -11,7 +11,7 @@ const DESTINATIONS = ['warehouse', 'ads', 'crm'];
 const WRITE_KEY = 'bench-write-key';
 const WARM_UP = 2000;
 
-/** Adds jobs and events through `reprise serve`. Nothing works them off. */
+/** Adds jobs and events through `reprise serve`. No worker runs them. */
 export async function timeHttp(database: string, jobs: number): Promise<Timings> {
   await using server = await serve({
     database,

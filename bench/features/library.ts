@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'reprise-queue';
 import { callTogether } from '../call-together.ts';
 import { generateEvents } from '../generate-events.ts';
-import { open, tallySuccesses } from '../probes/open.ts';
+import { countSuccesses, open } from '../probes/open.ts';
 import { startReceiver } from '../servers/start-receiver.ts';
 import { DELIVERY_CONCURRENCY, QUEUE } from '../systems/connection.ts';
 import { medianOf, type Timings, time } from '../time.ts';
@@ -25,7 +25,7 @@ export async function timePayloads(database: string, jobs: number): Promise<Timi
     }));
     timings[`add, ${size}`] = await time(() => callTogether(payloads, (payload) => queue.add(payload)));
     timings[`addMany in one call, ${size}`] = await time(() => queue.addMany(payloads));
-    const successes = tallySuccesses(reprise);
+    const successes = countSuccesses(reprise);
     timings[`drain of both, ${size}`] = await time(() => {
       queue.work((job) => assert(job.payload));
       return successes.reached(2 * count);
@@ -43,7 +43,7 @@ export async function timeHandlers(database: string, jobs: number): Promise<Timi
     const events = Object.values(Object.groupBy(generateEvents(count), (_, index) => index % queueCount));
     const queues = events.map((_, index) => reprise.queue(`queue-${cases}-${index}`));
     await Promise.all(queues.map((queue, index) => queue.addMany(events[index] ?? [])));
-    const successes = tallySuccesses(reprise);
+    const successes = countSuccesses(reprise);
     return await time(() => {
       queues.forEach(serve);
       return successes.reached(count);
@@ -64,7 +64,7 @@ export async function timeSignedDelivery(database: string, jobs: number): Promis
   await using reprise = await open(database);
   const receiver = await startReceiver();
   await reprise.queue(QUEUE).addMany(generateEvents(jobs));
-  const successes = tallySuccesses(reprise);
+  const successes = countSuccesses(reprise);
   const webhook = { url: receiver.url, secret: `whsec_${randomBytes(32).toString('base64')}` };
   const elapsed = await time(() => {
     reprise.queue(QUEUE, { webhook, concurrency: DELIVERY_CONCURRENCY });
@@ -77,14 +77,14 @@ export async function timeSignedDelivery(database: string, jobs: number): Promis
 /** Schedules that are all due in the same second. */
 export async function timeSchedules(database: string, count: number): Promise<Timings> {
   await using reprise = await open(database);
-  const successes = tallySuccesses(reprise);
+  const successes = countSuccesses(reprise);
   reprise.queue(QUEUE).work(() => {});
   const declareAll = (cron: string): Promise<number> =>
     time(async () => {
       for (let index = 0; index < count; index++) await reprise.schedule(`schedule-${index}`, { queue: QUEUE, cron });
     });
   const declare = await declareAll('0 0 29 2 *');
-  // Far enough off for all to be moved to it first.
+  // The due time is far enough ahead that every schedule can be moved to it before it arrives.
   const tick = new Date(1000 * Math.ceil((Date.now() + 1000 + 2 * declare) / 1000));
   await declareAll(`${tick.getUTCSeconds()} ${tick.getUTCMinutes()} * * * *`);
   assert(Date.now() < tick.getTime(), 'The schedules were not declared in time for their tick');

@@ -22,7 +22,8 @@ const WATCH_PAGE = `{
 export async function timePages(database: string): Promise<Timings> {
   const pages = await listPages(database);
   await using server = await serve({ database });
-  // Every probe imports this file, and those that weigh a worker must not carry a browser's driver.
+  // Load the browser's driver only here. Every probe imports this file, and the driver would add to the memory that
+  // some probes measure.
   const { chromium } = await import('playwright-core');
   await using browser = await chromium.launch({ executablePath: findChromium(), args: ['--disable-gpu'] });
   const timings: Timings = {};

@@ -22,7 +22,7 @@ export async function runCommand(folder: string, ...args: string[]): Promise<str
 
 export interface Server extends AsyncDisposable {
   url: string;
-  /** An admin's. */
+  /** An API token with the admin role. */
   headers: { authorization: string };
 }
 

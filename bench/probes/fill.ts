@@ -3,14 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import pg from 'pg';
 import { type Job, PermanentError, type Reprise, RetryAfter } from 'reprise-queue';
+import { Counter } from '../counter.ts';
 import { generateEvent } from '../generate-events.ts';
 import { QUEUE } from '../systems/connection.ts';
-import { CountDelta } from '../tally.ts';
 import { open } from './open.ts';
 
 type Fate = 'permanent' | 'exhausted' | 'waiting' | 'resolved' | 'discarded';
 
-// The lengths of these lists share no factor, so that no field follows from another.
+// The lengths of these lists have no common factor, so that every combination of their values occurs.
 const FATES = Object.entries({ permanent: 7, exhausted: 2, waiting: 9, resolved: 1, discarded: 1 }).flatMap(
   ([fate, share]) => new Array<Fate>(share).fill(fate as Fate),
 );
@@ -22,13 +22,30 @@ const ERRORS = [
 ];
 const TYPES = ['page', 'identify', ...new Array<'track'>(9).fill('track')] as const;
 
-/** Each takes its turn at a block of jobs. The two named after a pipeline are sent through it. */
-const TURNS = [QUEUE, 'orders', QUEUE, 'shop', 'mail', QUEUE, 'ads', 'crm', QUEUE, 'app', 'orders', 'search', QUEUE];
+/** Blocks of jobs go to these queues in rotation. Jobs for the names in `PIPELINES` are sent through a pipeline. */
+const QUEUE_ROTATION = [
+  QUEUE,
+  'orders',
+  QUEUE,
+  'shop',
+  'mail',
+  QUEUE,
+  'ads',
+  'crm',
+  QUEUE,
+  'app',
+  'orders',
+  'search',
+  QUEUE,
+];
 const PIPELINES = ['shop', 'app'];
 const DISCARDED_NAME = 'Test Event';
 const REPLAYING = 60;
 
-/** Works jobs into entries of varied queues, statuses, causes, events and pipelines, until there are `entries`. */
+/**
+ * Adds and runs failing jobs until the DLQ has `entries` entries, with varied queues, statuses, causes, events and
+ * pipelines.
+ */
 export async function fill(database: string, entries: number): Promise<void> {
   await using reprise = await open(database);
   const { dlq } = reprise;
@@ -69,21 +86,21 @@ async function settle(database: string): Promise<void> {
   const unmerged = `select 1 where ${groupAt('min')} < ${groupAt('max')}`;
   while (pool ? (await pool.query(unmerged)).rowCount : file?.prepare(unmerged).get()) await sleep(1000);
   file?.close();
-  // Left to autovacuum, only the larger size would have statistics.
+  // Run this explicitly, because autovacuum would collect statistics only for the larger database.
   await pool?.query('vacuum analyze').finally(() => pool.end());
 }
 
 async function fail(reprise: Reprise, count: number, fateOf: (index: number) => Fate): Promise<void> {
-  const settled = new CountDelta();
+  const settled = new Counter();
   for (const outcome of ['pending', 'resolved'] as const) reprise.on(outcome, () => settled.add());
   reprise.on('retrying', ({ error }) => error?.startsWith('Later') && settled.add());
-  const senders = new Map([...new Set(TURNS)].map((name) => [name, declare(reprise, name)]));
+  const senders = new Map([...new Set(QUEUE_ROTATION)].map((name) => [name, declare(reprise, name)]));
 
   const { total: first } = await reprise.dlq.stats();
-  const blockSize = Math.min(1000, Math.ceil(count / TURNS.length));
+  const blockSize = Math.min(1000, Math.ceil(count / QUEUE_ROTATION.length));
   for (let block = 0, sent = 0; sent < count; block++, sent += blockSize) {
     const indexes = Array.from({ length: Math.min(blockSize, count - sent) }, (_, place) => first + sent + place);
-    await senders.get(pick(TURNS, block))?.(indexes.map((index) => variedEvent(index, fateOf(index))));
+    await senders.get(pick(QUEUE_ROTATION, block))?.(indexes.map((index) => variedEvent(index, fateOf(index))));
     await settled.reached(sent - 20 * blockSize);
   }
   await settled.reached(count);

@@ -5,7 +5,7 @@ import { generateEvent } from '../generate-events.ts';
 import { QUEUE } from '../systems/connection.ts';
 import { time } from '../time.ts';
 import { perSecond } from '../workloads/trial.ts';
-import { open, tallySuccesses } from './open.ts';
+import { countSuccesses, open } from './open.ts';
 
 /** The jobs that have succeeded, at once or not. */
 export async function countDone(database: string): Promise<number> {
@@ -26,14 +26,14 @@ export async function load(database: string, jobs: number): Promise<void> {
   }
 }
 
-/** Works off what `load` added. Each job throws `failures` times, and is retried without a wait. */
+/** Runs the jobs that `load` added. Each job throws `failures` times, and is retried without a wait. */
 export async function drain(
   database: string,
   jobs: number,
   failures: number,
 ): Promise<{ attemptsPerSecond: number; peakMegabytes: number }> {
   await using reprise = await open(database);
-  const successes = tallySuccesses(reprise);
+  const successes = countSuccesses(reprise);
   let attempts = 0;
   const startedAt = performance.now();
   reprise.queue(QUEUE, { retry: { delays: [0, 0] } }).work(async ({ attempt }) => {

@@ -6,15 +6,18 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reprise } from 'reprise-queue';
 import { createHandler, toNodeListener } from 'reprise-queue/http';
+import { Counter } from '../counter.ts';
 import { formatFigure } from '../format-table.ts';
 import { generateEvent } from '../generate-events.ts';
 import type { Row } from '../surveys/rows.ts';
 import { QUEUE } from '../systems/connection.ts';
-import { CountDelta } from '../tally.ts';
 import { open } from './open.ts';
 
 const INTERVAL_MS = 5;
-/** A timer may be this late by itself. Any more is a blocked thread, and counts against the job that was due. */
+/**
+ * A timer can be this late even in an idle process. Any further delay means that the thread was blocked, and is added
+ * to the job's latency.
+ */
 const TIMER_SLACK_MS = 2;
 
 /** Adds live jobs for as long as `action` takes. Gives each one's milliseconds from add to handler, in rising order. */
@@ -67,7 +70,7 @@ function startLiveWork(reprise: Reprise): Sampler {
   const queue = reprise.queue<{ sentAt?: number }>(QUEUE);
   const event = generateEvent(0);
   let latencies: number[] = [];
-  let starts = new CountDelta();
+  let starts = new Counter();
   queue.work(({ payload: { sentAt } }) => {
     if (sentAt === undefined) return;
     latencies.push(performance.now() - sentAt);
@@ -76,7 +79,7 @@ function startLiveWork(reprise: Reprise): Sampler {
 
   return async (action) => {
     latencies = [];
-    starts = new CountDelta();
+    starts = new Counter();
     let endedAt = Number.POSITIVE_INFINITY;
     const adds: Promise<unknown>[] = [];
     const addSteadily = async (): Promise<void> => {

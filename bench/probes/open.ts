@@ -1,5 +1,5 @@
 import { createReprise, type Reprise } from 'reprise-queue';
-import { CountDelta } from '../tally.ts';
+import { Counter } from '../counter.ts';
 
 /** Reprise on default settings, closed on disposal. */
 export async function open(database: string): Promise<Reprise & AsyncDisposable> {
@@ -8,8 +8,8 @@ export async function open(database: string): Promise<Reprise & AsyncDisposable>
 }
 
 /** Counts the jobs that succeed in this process from now on, once they are committed. */
-export function tallySuccesses(reprise: Reprise): CountDelta {
-  const successes = new CountDelta();
+export function countSuccesses(reprise: Reprise): Counter {
+  const successes = new Counter();
   for (const outcome of ['succeeded', 'resolved'] as const) reprise.on(outcome, () => successes.add());
   return successes;
 }

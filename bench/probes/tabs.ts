@@ -1,4 +1,5 @@
-// Three tabs on the panel's home page: its requests, as often as it makes them. Tells its parent when it has begun.
+// Simulates three browser tabs on the panel's home page, by making the same requests at the same intervals. It tells
+// its parent process when it has started.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { time } from '../time.ts';
@@ -19,7 +20,7 @@ async function read(path: string): Promise<void> {
 
 async function poll(path: string, everyMs: number, tab: number): Promise<never> {
   await sleep((tab * POLL_MS) / TABS);
-  // As the panel does, it rests ten times as long as a slow reply took.
+  // Like the panel, wait at least ten times as long as the last reply took.
   for (;;) await sleep(Math.max(everyMs, 10 * (await time(() => read(path)))));
 }
 

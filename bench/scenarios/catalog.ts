@@ -12,13 +12,15 @@ export interface Finding {
   met: boolean;
 }
 
-/** A measure of conduct rather than speed: several figures, held against fixed targets. */
+/**
+ * A scenario measures behaviour rather than speed. It produces several figures, which are compared with fixed targets.
+ */
 export interface Scenario {
   systems: SystemName[];
-  /** Unless `--jobs` says otherwise. */
+  /** The number of jobs, unless `--jobs` gives another. */
   jobs: { full: number; smoke: number };
   measure(trial: Trial): Promise<Figures>;
-  /** Holds Reprise's medians against its targets. `peer` is missing if none ran. */
+  /** Compares Reprise's medians with its targets. `peer` is undefined if no other system was run. */
   judge(own: Figures, peer: Figures | undefined): Finding[];
 }
 

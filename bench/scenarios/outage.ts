@@ -8,7 +8,9 @@ import type { Figures, Finding } from './catalog.ts';
 const WAITS_MS = [60_000, 300_000, 900_000, 3_600_000];
 const OUTAGE_MS = 30_000_000;
 
-/** The receiver answers 503 from the start, for longer than the whole retry schedule at a thousandth of its scale. */
+/**
+ * The receiver answers 503 from the start, for longer than the whole retry schedule. All times are divided by 1,000.
+ */
 export async function measureOutage(trial: Trial): Promise<Figures> {
   const scale = trial.smoke ? 100_000 : 1000;
   const settings = {

@@ -16,7 +16,7 @@ export interface Summary {
   results: { system: SystemName; medians: Figures; rounds: Figures[]; findings: Finding[] }[];
 }
 
-/** Takes each system's median of each figure, and holds Reprise's against the scenario's targets. */
+/** Takes each system's median of each figure, and compares Reprise's with the scenario's targets. */
 export function summarize(scenario: ScenarioName, jobs: number, observations: Observation[]): Summary {
   const own = observations.filter((observation) => observation.scenario === scenario);
   const measured = [...Map.groupBy(own, ({ system }) => system)].map(([system, runs]) => {

@@ -39,7 +39,7 @@ export class Databases implements AsyncDisposable {
       const cluster = await this.#postgres();
       const name = `bench_${++this.#created}`;
       await administer(cluster, `create database ${name}`);
-      // Dropping forces a checkpoint, so no run pays for writing out the one before it.
+      // Dropping a database forces a checkpoint, so the next run is not slowed by writing this run's data to disk.
       cleanup.defer(() => administer(cluster, `drop database ${name} with (force)`));
       return cluster.url(name);
     }

@@ -1,5 +1,5 @@
-// The other side of every delivery, in a process of its own. Sends its parent the port it listens on, then answers
-// each command with a report.
+// The webhook receiver, which runs in its own process. It sends its parent the port that it listens on, and then
+// answers each command with a report.
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 

@@ -15,10 +15,10 @@ export interface Site {
   probe: Probe;
 }
 
-/** Reprise against itself, at two sizes. A survey takes minutes, so it runs only when it is named. */
+/** A survey compares Reprise with itself at two sizes. It takes minutes, so it runs only when it is named. */
 export interface Survey {
   parts: readonly Part[];
-  /** Unless `--jobs` says otherwise. */
+  /** The number of jobs, unless `--jobs` gives another. */
   jobs: { full: number; smoke: number };
   measure(site: Site): AsyncIterable<Row>;
 }

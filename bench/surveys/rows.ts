@@ -10,7 +10,9 @@ export interface Target {
   most?: number;
 }
 
-/** A figure under load or at the larger size, beside the same figure without. */
+/**
+ * A figure measured under load or at the larger size, and its baseline, measured without load or at the smaller size.
+ */
 export interface Row {
   measure: string;
   unit: string;
@@ -20,14 +22,14 @@ export interface Row {
 }
 
 /** One survey on one store. */
-export interface Sheet {
+export interface SurveyResult {
   survey: string;
   system: SystemName;
   jobs: number;
   rows: Row[];
 }
 
-/** Ten times the work in no more than ten times the time, with half as much again for noise. */
+/** Ten times the work may take 15 times as long: linear growth, plus 50% for noise. */
 export const LINEAR: Target = { mostRatio: 15 };
 
 /** Ten times the entries in no more than twice the time. */
@@ -50,7 +52,7 @@ export function pairRows(
 }
 
 /** A Markdown table with a row for each measure. */
-export function formatSheet({ survey, system, jobs, rows }: Sheet): string {
+export function formatSurveyResult({ survey, system, jobs, rows }: SurveyResult): string {
   const headings = [`${survey}, ${formatFigure(jobs)} jobs, ${system}`, 'baseline', 'figure', 'ratio', 'target'];
   return formatRows(headings, rows.map(formatCells));
 }

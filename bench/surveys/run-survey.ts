@@ -4,14 +4,14 @@ import { runScript } from '../run-in-child.ts';
 import type { Databases } from '../servers/databases.ts';
 import { type SystemName, systems } from '../systems/catalog.ts';
 import { surveys } from './catalog.ts';
-import { formatCells, type Row, type Sheet } from './rows.ts';
+import { formatCells, type Row, type SurveyResult } from './rows.ts';
 
-/** Runs a survey on one store, and tells of each row as it comes. */
+/** Runs a survey on one store, and reports each row as soon as it is measured. */
 export async function runSurvey(
   { name: survey, jobs }: Options['surveys'][number],
   system: SystemName,
   { options, databases, signal }: { options: Options; databases: Databases; signal: AbortSignal },
-): Promise<Sheet> {
+): Promise<SurveyResult> {
   const { rounds, smoke, parts, cpuProf: profileFolder } = options;
   let probes = 0;
   const probe: Probe = (name, ...args) =>

@@ -1,7 +1,7 @@
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
+import { Counter } from '../counter.ts';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { CountDelta } from '../tally.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 
@@ -29,7 +29,7 @@ export const connect: Connect = async (url, { retries, waitsMs }) => {
         ...(waitsMs && { settings: { backoffStrategy: (attemptsMade) => waitsMs[attemptsMade - 1] ?? 0 } }),
       });
       cleanup.defer(() => worker.close());
-      const outcomes = new CountDelta();
+      const outcomes = new Counter();
       worker.on('completed', () => outcomes.add());
       worker.on('failed', (job) => {
         if (job && job.attemptsMade > retries) outcomes.add();

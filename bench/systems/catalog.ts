@@ -3,7 +3,7 @@ import type { WorkloadName } from '../workloads/catalog.ts';
 import type { Connect } from './connection.ts';
 
 export interface System {
-  /** A reference is shown in parentheses and is never the best peer. */
+  /** A `reference` system is shown in parentheses for information, and Reprise's targets are never compared with it. */
   role: 'reprise' | 'peer' | 'reference';
   store: Store;
   /** Imported on demand, so that a run's process holds only the system it measures. */

@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { Logger, makeWorkerUtils, runTaskList, type TaskList, type WorkerEvents } from 'graphile-worker';
 import pg from 'pg';
+import { Counter } from '../counter.ts';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { CountDelta } from '../tally.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 import { pollUntilNone } from './poll-until-none.ts';
@@ -30,7 +30,7 @@ export const connect: Connect = async (connectionString, { retries }) => {
       // Autovacuum would have done this on a table in use. Without statistics, draining is a third slower.
       await pgPool.query(`analyze ${JOBS}`);
       const handler = peerHandler(task, cleanup);
-      const handled = new CountDelta();
+      const handled = new Counter();
       const events: WorkerEvents = new EventEmitter();
       events.on('job:complete', () => handled.add());
       const tasks: TaskList = {

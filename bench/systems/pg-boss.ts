@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { type Job, type JobResult, PgBoss } from 'pg-boss';
+import { Counter } from '../counter.ts';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { CountDelta } from '../tally.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 import { pollUntilNone } from './poll-until-none.ts';
@@ -11,7 +11,7 @@ const WORK_OPTIONS = {
   localConcurrency: 2,
   burstWhenBatchFull: true,
   perJobResults: true,
-  // The shortest it allows.
+  // This is the shortest interval that pg-boss allows.
   pollingIntervalSeconds: 0.5,
 } as const;
 
@@ -42,7 +42,7 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
     // No ANALYZE first, unlike for Graphile Worker: statistics halve the rate at which pg-boss records failures.
     async prepareWorker(task) {
       const handler = peerHandler(task, cleanup);
-      const handled = new CountDelta();
+      const handled = new Counter();
       const run = async ({ id, data, retryCount }: Job<AnalyticsEvent>): Promise<JobResult> => {
         try {
           await handler(data, retryCount + 1);

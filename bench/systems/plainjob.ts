@@ -1,6 +1,6 @@
 import Database from 'better-sqlite3';
 import { better, defineQueue, defineWorker, JobStatus, type Logger } from 'plainjob';
-import { CountDelta } from '../tally.ts';
+import { Counter } from '../counter.ts';
 import { type Connect, QUEUE } from './connection.ts';
 import { peerHandler } from './peer-handler.ts';
 
@@ -18,7 +18,7 @@ export const connect: Connect = async (file) => {
 
     async prepareWorker(task) {
       const handler = peerHandler(task, cleanup);
-      const outcomes = new CountDelta();
+      const outcomes = new Counter();
       const worker = defineWorker(QUEUE, (job) => handler(JSON.parse(job.data), 1), {
         queue,
         logger,

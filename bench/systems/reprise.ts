@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { createReprise } from 'reprise-queue';
+import { Counter } from '../counter.ts';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { CountDelta } from '../tally.ts';
 import { type Connect, DELIVERY_CONCURRENCY, QUEUE } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
@@ -20,9 +20,10 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
     addMany: (events) => queue().addMany(events),
 
     async prepareWorker(task) {
-      // Reprise loads its HTTP client with its first webhook. No peer has that loading on its clock either.
+      // Reprise loads its HTTP client with its first webhook. Do that before timing starts, as is done for the other
+      // systems.
       if ('url' in task) createRequire(import.meta.resolve('reprise-queue'))('undici');
-      const outcomes = new CountDelta();
+      const outcomes = new Counter();
       for (const outcome of ['succeeded', 'resolved', 'pending'] as const) reprise.on(outcome, () => outcomes.add());
       return {
         async start() {

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
+import { Counter } from '../counter.ts';
 import { median } from '../median.ts';
-import { CountDelta } from '../tally.ts';
 import { checkCounts, type Trial } from './trial.ts';
 
 const SAMPLES = 300;
@@ -16,7 +16,7 @@ export async function measureLatency(trial: Trial): Promise<number> {
 
 async function sampleLatencies({ events, connect }: Trial): Promise<number[]> {
   await using connection = await connect({ tuning: 'latency' });
-  const starts = new CountDelta();
+  const starts = new Counter();
   const worker = await connection.prepareWorker({ handler: async () => starts.add() });
   await worker.start();
 

@@ -24,7 +24,7 @@ export async function load({ events, connect }: Trial, settings?: Partial<Settin
   return performance.now() - startedAt;
 }
 
-/** Loads the queue, then works it off. Resolves with the milliseconds from the worker's start to the last commit. */
+/** Adds the jobs, and then runs them all. Resolves with the milliseconds from the worker's start to the last commit. */
 export async function loadAndWork(trial: Trial, task: Task, settings?: Partial<Settings>): Promise<number> {
   await load(trial, settings);
   await using connection = await trial.connect(settings);

@@ -17,7 +17,7 @@ export class Additions {
     for (const { add, ids } of acknowledged) (this.#byNumber.get(add) as Addition).acknowledged = ids;
   }
 
-  /** Takes note of a stored job, and says what is wrong with it, if anything. */
+  /** Records that a job is stored, and returns what is wrong with it, if anything. */
   judge(jobCase: JobCase, { add = -1, item = -1 }: Partial<Payload>): string | undefined {
     const { job } = jobCase;
     const addition = this.#byNumber.get(add);
@@ -28,7 +28,7 @@ export class Additions {
     return judgeBytes(jobCase, digest);
   }
 
-  /** What is missing, once every stored job has been judged. */
+  /** Describes each job that should be stored and is not. Call it after `judge` has seen every stored job. */
   *missing(): Generator<string> {
     for (const { add, digests, acknowledged, stored } of this.#byNumber.values()) {
       if (stored.size > 0 && stored.size < digests.length) yield `Add ${add} is stored in part`;
@@ -40,7 +40,7 @@ export class Additions {
     }
   }
 
-  /** The adds that were not acknowledged, and those of them that were stored all the same. */
+  /** How many adds were not acknowledged, and how many of those were stored anyway. */
   get unacknowledged(): { adds: number; stored: number } {
     const adds = [...this.#byNumber.values()].filter(({ acknowledged }) => !acknowledged);
     return { adds: adds.length, stored: adds.filter(({ stored }) => stored.size > 0).length };

@@ -36,15 +36,18 @@ export interface Findings {
   readonly figures: Record<string, Record<string, number>>;
 }
 
-/** A process follows the database's clock only to within a round trip. */
+/** The tolerance for lease times. A process knows the database's clock only to within one round trip. */
 const CLOCK_ERROR_MS = 20;
 
-/** Compares the database, read with the checker's own SQL, with the ledgers. */
+/**
+ * Compares the database with the ledgers, which are the run's own records of what it sent and received. It reads the
+ * database with its own SQL, not through Reprise.
+ */
 export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal): Promise<Findings> {
   const violations: Violation[] = [];
   const figures: Findings['figures'] = { Adds: {}, Faults: {}, Operators: {}, Deliveries: {}, Duplicates: {} };
   const report = (check: Violation['check'], message: string): unknown => violations.push({ check, message });
-  const tally = (heading: string, label: string, count = 1): void => {
+  const addFigure = (heading: string, label: string, count = 1): void => {
     figures[heading] ??= {};
     figures[heading][label] = (figures[heading][label] ?? 0) + count;
   };
@@ -59,12 +62,12 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
     unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
-    tally('Deliveries', 'in all');
-    tally('Deliveries', 'near a fault', explanations.faultBehind(delivery) ? 1 : 0);
+    addFigure('Deliveries', 'in all');
+    addFigure('Deliveries', 'near a fault', explanations.faultBehind(delivery) ? 1 : 0);
   }
 
   for await (const page of readStoredJobs(query)) {
-    // SQLite's reads never yield, and a signal must get its turn.
+    // SQLite's reads are synchronous. Yield to the event loop after each page, so that Ctrl-C is handled.
     await setImmediate(undefined, { signal });
     for (const job of page) {
       const deliveries = unmatched.get(job.id)?.sort((a, b) => a.attempt - b.attempt) ?? [];
@@ -86,13 +89,13 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       } else blame('jobs', additions.judge(jobCase, payload) ?? judgeStatus(jobCase));
       blame('leases', judgeClaims(jobCase));
       for (const cause of explainRepeats(jobCase)) {
-        if (cause === REPLAY) tally('Deliveries', 'replays');
-        else tally('Duplicates', cause ?? 'unexplained');
+        if (cause === REPLAY) addFigure('Deliveries', 'replays');
+        else addFigure('Duplicates', cause ?? 'unexplained');
         if (!cause) blame('duplicates', 'was delivered again with no fault to explain it');
       }
-      tally('Final statuses', job.entry ?? (job.live === null ? 'succeeded' : 'queued'));
-      if (job.reason === 'crash_loop') tally('Leases', 'dead letters for a crash loop');
-      for (const outcome of job.outcomes) if (outcome === 'lease_lost') tally('Leases', 'lost');
+      addFigure('Final statuses', job.entry ?? (job.live === null ? 'succeeded' : 'queued'));
+      if (job.reason === 'crash_loop') addFigure('Leases', 'dead letters for a crash loop');
+      for (const outcome of job.outcomes) if (outcome === 'lease_lost') addFigure('Leases', 'lost');
     }
   }
   for (const message of additions.missing()) report('jobs', message);
@@ -107,7 +110,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       report('schedules', `${name}: ${problem}`);
     }
     for (const { deliveries, cause } of findOverlaps(itsRuns)) {
-      tally('Schedules', `overlaps (${cause ?? 'unexplained'})`);
+      addFigure('Schedules', `overlaps (${cause ?? 'unexplained'})`);
       if (!cause) report('schedules', `${name}: Two runs overlapped with no fault: ${JSON.stringify(deliveries)}`);
     }
   }
@@ -122,22 +125,26 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const { what } of ledgers.surprises.read()) report('surprises', what);
 
   for (const { ids, tries } of acknowledged) {
-    tally('Adds', 'jobs acknowledged', ids.length);
-    tally('Adds', 'adds repeated under their key', tries > 1 ? 1 : 0);
+    addFigure('Adds', 'jobs acknowledged', ids.length);
+    addFigure('Adds', 'adds repeated under their key', tries > 1 ? 1 : 0);
   }
-  tally('Adds', 'adds given up', additions.unacknowledged.adds);
-  tally('Adds', 'of those stored all the same', additions.unacknowledged.stored);
+  addFigure('Adds', 'adds given up', additions.unacknowledged.adds);
+  addFigure('Adds', 'of those stored all the same', additions.unacknowledged.stored);
   figures.Events = { ...fanOuts.figures, 'calls repeated': receipts.filter(({ tries }) => tries > 1).length };
-  tally('Schedules', 'runs', allRuns.length);
-  tally('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);
-  tally('Schedules', 'runs replayed', allRuns.filter(({ identity }) => explanations.asked('replay', identity)).length);
-  for (const { jobId, startedBy } of history) tally('Their histories', jobId === null ? 'skips' : startedBy);
-  tally('Notifications', 'jobs', notices.length);
-  for (const { event, status } of messages) tally('Notifications', status === 200 ? event : 'refused');
-  tally('Leases', 'taken over', takeovers.length);
-  for (const { kind, stoppedAll } of faults) tally('Faults', stoppedAll ? `${kind} (stopped all)` : kind);
+  addFigure('Schedules', 'runs', allRuns.length);
+  addFigure('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);
+  addFigure(
+    'Schedules',
+    'runs replayed',
+    allRuns.filter(({ identity }) => explanations.asked('replay', identity)).length,
+  );
+  for (const { jobId, startedBy } of history) addFigure('Their histories', jobId === null ? 'skips' : startedBy);
+  addFigure('Notifications', 'jobs', notices.length);
+  for (const { event, status } of messages) addFigure('Notifications', status === 200 ? event : 'refused');
+  addFigure('Leases', 'taken over', takeovers.length);
+  for (const { kind, stoppedAll } of faults) addFigure('Faults', stoppedAll ? `${kind} (stopped all)` : kind);
   for (const { verb, ids } of actions)
-    tally('Operators', `${verb} ${ids ? (ids.length > 1 ? 'selected' : 'one') : 'matching'}`);
+    addFigure('Operators', `${verb} ${ids ? (ids.length > 1 ? 'selected' : 'one') : 'matching'}`);
   return { violations, figures };
 }
 

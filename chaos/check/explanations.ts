@@ -2,7 +2,7 @@ import { KILL_WORKER } from '../faults.ts';
 import type { Action, Delivery, Fault, Period } from '../ledgers.ts';
 import { LEASE_MS } from '../workload.ts';
 
-/** What an operator's request can name a job by. */
+/** The fields by which an operator's request can select a job. */
 export interface Identity {
   readonly id: number;
   readonly queue: string;
@@ -14,8 +14,9 @@ function overlap(a: Period, b: Period): boolean {
 }
 
 /**
- * Adds a lease at each end: an outcome is on its way for a while before a fault, and a process needs a while to
- * recover after one. Time in which the run itself lagged does not count towards that.
+ * Extends a period by the length of one lease at each end. A fault can lose an outcome that was produced shortly before
+ * it, and a process needs time to recover after it. The period is extended further by any time in which the test
+ * process itself was stalled.
  */
 function widen<Event extends Period>(event: Event, lags: readonly Period[]): Event {
   let [from, until] = [event.from - LEASE_MS, event.until + LEASE_MS];
@@ -24,13 +25,14 @@ function widen<Event extends Period>(event: Event, lags: readonly Period[]): Eve
   return { ...event, from, until };
 }
 
-/** Looks in the run's own logs for what could have caused something. */
+/** Searches the run's ledgers for a fault or an operator's action that explains what happened to a job. */
 export class Explanations {
   readonly #faults: readonly Fault[];
   readonly #actions = new Map<string, Action[]>();
 
   constructor(faults: readonly Fault[], actions: readonly Action[], lags: readonly Period[]) {
-    // Whatever a killed process sent, it sent before its death, however late the receiver reads it.
+    // A kill has no end time. A request from the killed process was sent before the kill, however late the receiver
+    // reads it.
     this.#faults = faults.map((fault) =>
       widen(fault.kind === KILL_WORKER ? { ...fault, until: Infinity } : fault, lags),
     );
@@ -42,7 +44,10 @@ export class Explanations {
     }
   }
 
-  /** A fault that could have lost the delivery's outcome: at that time, and on that very process or on all. */
+  /**
+   * Finds a fault that could have lost the delivery's outcome. It must overlap the delivery in time, and affect either
+   * the process that sent it or all processes.
+   */
   faultBehind(delivery: Delivery): Fault | undefined {
     const candidates = this.#faults.filter((fault) => overlap(fault, delivery));
     return candidates.find(({ target }) => target === delivery.worker) ?? candidates.find((fault) => fault.stoppedAll);

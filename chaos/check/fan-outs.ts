@@ -21,7 +21,7 @@ export class FanOuts {
     return this.#calls.get(call)?.events[item]?.deadIn === queue;
   }
 
-  /** Takes note of an event's job, and says what is wrong with it, if anything. */
+  /** Records that an event's job is stored, and returns what is wrong with it, if anything. */
   judge(jobCase: JobCase, place: { call: number; item: number }): string | undefined {
     const { job, deliveries } = jobCase;
     const call = this.#calls.get(place.call);
@@ -37,7 +37,7 @@ export class FanOuts {
     return judgeBytes(jobCase, expected.digest);
   }
 
-  /** What is missing, once every stored job has been judged. */
+  /** Describes each job that should be stored and is not. Call it after `judge` has seen every stored job. */
   *missing(): Generator<string> {
     for (const { call, events, acknowledged, stored } of this.#calls.values()) {
       if (!acknowledged && stored.size === 0) continue;

@@ -12,7 +12,7 @@ export interface JobCase {
   readonly explanations: Explanations;
 }
 
-/** No job is a dead letter for fewer lost leases than this. */
+/** A job must lose at least this many leases before it may become a dead letter with the reason `crash_loop`. */
 const CRASH_LOOP_LOSSES = 4;
 
 const count = <Item>(items: readonly Item[], wanted: Item): number => items.filter((item) => item === wanted).length;
@@ -21,7 +21,7 @@ export function mayBeCrashLoop({ outcomes }: StoredJob): boolean {
   return count(outcomes, 'lease_lost') >= CRASH_LOOP_LOSSES;
 }
 
-/** What is wrong with the job's bytes, if anything. `digest` is of those that were sent. */
+/** What is wrong with the job's payload, if anything. `digest` is the CRC-32 of the payload that was sent. */
 export function judgeBytes({ job, deliveries }: JobCase, digest: number): string | undefined {
   if (crc32(job.payload) !== digest) return 'is stored with other bytes';
   return deliveries.some((delivery) => delivery.digest !== digest) ? 'was delivered with other bytes' : undefined;
@@ -60,7 +60,8 @@ function judgeDeadLetter({ job, identity, deliveries, explanations }: JobCase): 
     (reason === 'permanent' && last?.status === 410) ||
     (reason === 'exhausted' && failures > MAX_RETRIES) ||
     (reason === 'crash_loop' && mayBeCrashLoop(job));
-  // A replay is a single attempt, and a restore makes no attempt at all.
+  // An operator can make a job pending without using up its retries: a replay makes only one attempt, and a restore
+  // makes none.
   const putBack = explanations.asked('restore', identity) || (failures > 0 && explanations.asked('replay', identity));
   const stopped = discarded || outcomes.length > count(outcomes, 'failed');
   return gaveUp || (stopped && putBack) ? undefined : `is pending (${reason}) with no cause`;
@@ -73,8 +74,8 @@ export function judgeClaims({ deliveries }: JobCase): string | undefined {
 }
 
 /**
- * The cause of each delivery that the retry policy does not call for, or undefined where there is none. That is one
- * after a success, after a permanent or last failure, or after an answer that was not recorded.
+ * Finds each repeated delivery that is not an ordinary retry, and returns its cause, or undefined if nothing explains
+ * it. Such a delivery follows a success, a permanent failure, the last retry, or an answer that was not recorded.
  */
 export function explainRepeats({ job, identity, deliveries, explanations }: JobCase): (string | undefined)[] {
   const causes: (string | undefined)[] = [];
@@ -93,5 +94,5 @@ export function explainRepeats({ job, identity, deliveries, explanations }: JobC
   return causes;
 }
 
-/** The one cause of a repeat that is no duplicate: somebody wanted it. */
+/** The cause of a repeated delivery that an operator asked for. It is not counted as a duplicate. */
 export const REPLAY = 'replay';

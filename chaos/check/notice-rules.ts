@@ -5,7 +5,10 @@ import type { StoredJob } from './stored-jobs.ts';
 
 const RUN_FAILED = 'run_failed';
 
-/** Whether the run came to its last failure, whatever a replay made of it later. No operator discards a run. */
+/**
+ * Whether a scheduled run failed with no retry left, even if a replay resolved it later. Discards need no handling,
+ * because the simulated operators never discard a run.
+ */
 export function hasFailed({ job, deliveries }: JobCase): boolean {
   const failures = deliveries.filter(({ attempt }) => job.outcomes[attempt - 1] === 'failed');
   return job.entry === 'pending' || failures.length > MAX_RETRIES || failures.some(({ status }) => status === 410);
@@ -31,7 +34,8 @@ export function* judgeNotices(
     const { id } = run.job;
     const [failed, count] = [hasFailed(run), counts.get(id) ?? 0];
     counts.delete(id);
-    // A replay leaves no trace of the crash loop that it ended.
+    // After a replay, the job no longer shows whether it was a dead letter for a crash loop. So if it may have been,
+    // allow zero or one notification.
     const allowed = failed ? [1] : mayBeCrashLoop(run.job) ? [0, 1] : [0];
     if (!allowed.includes(count))
       yield `Run ${id} ${failed ? 'failed' : 'did not fail'}, and has ${count} notifications`;

@@ -2,7 +2,9 @@ import type { Query } from '../stores/store-under-test.ts';
 
 const OUTCOMES = ['succeeded', 'failed', 'aborted', 'lease_lost'];
 
-/** Each count that the store keeps, and with a minus sign the same count from the rows themselves. */
+/**
+ * Selects each count that the store keeps, and the negated recount from the rows. For each name, the sum must be zero.
+ */
 const TERMS = `
   select queue || ' ' || status || coalesce(' ' || cause_id, '') as name, sum(change) as change
     from reprise_tallies group by 1
@@ -18,7 +20,10 @@ const TERMS = `
   select j.queue || ' attempts ' || a.outcome, -count(*)
     from reprise_attempts a join reprise_jobs j on j.id = a.job_id group by 1`;
 
-/** The charts' figures for all time, folded or not. One statement, as upkeep may be folding them meanwhile. */
+/**
+ * Selects the charts' totals, from both the rollups and the deltas that are not yet merged into them. It is one
+ * statement, because a worker may be merging them at the same time.
+ */
 const CHARTS = `
   select '[{"kind":"queue","queue":"' || queue || '","figures":' || figures || '}]' as lines
     from reprise_rollups where span = 0 and kind = 'queue'

@@ -11,7 +11,7 @@ export interface HistoryLine {
   readonly dueAt: number;
 }
 
-/** One schedule's runs, which are the stored jobs that have its payload, and what is said of them. */
+/** One schedule's runs (the stored jobs that have its payload), its history, and the requests to run it manually. */
 export interface ScheduleCase {
   readonly runs: readonly JobCase[];
   /** In order. */
@@ -31,7 +31,7 @@ export function readHistory(query: Query): Promise<HistoryLine[]> {
     from reprise_runs order by number`);
 }
 
-/** Each job must come from a whole second that made no other, or from a request in the operator's ledger. */
+/** Checks that each run came either from a tick that created no other job, or from an operator's recorded request. */
 export function* judgeOrigins({ runs, lines, requests }: ScheduleCase): Generator<string> {
   const stored = new Map(runs.map(({ job }) => [job.id, job]));
   const asked = new Set(requests.map(({ id }) => id));
@@ -49,7 +49,8 @@ export function* judgeOrigins({ runs, lines, requests }: ScheduleCase): Generato
   for (const id of asked) if (id !== undefined && !stored.has(id)) yield `Job ${id} was acknowledged and is lost`;
 
   const listed = new Set(lines.map(({ jobId }) => jobId));
-  // The history drops its oldest lines. The first job that it still has was added after all of theirs.
+  // The history keeps only its latest lines. So look in it only for jobs that were added after the oldest job that it
+  // still lists.
   const oldest = stored.get(lines.find(({ jobId }) => jobId !== null)?.jobId ?? 0);
   const keptFrom = (lines[0]?.number ?? 1) > 1 ? (oldest?.createdAt ?? 0) + 1000 : 0;
   for (const { id, createdAt } of stored.values()) {
@@ -57,7 +58,10 @@ export function* judgeOrigins({ runs, lines, requests }: ScheduleCase): Generato
   }
 }
 
-/** A run whose lease a fault took may still be at the receiver when its schedule has moved on. Nothing else may. */
+/**
+ * Finds runs of one schedule that were at the receiver at the same time. This is allowed only if a fault made one of
+ * them lose its lease, because the schedule may then start its next run.
+ */
 export function* findOverlaps(runs: readonly JobCase[]): Generator<Overlap> {
   const visits = runs
     .flatMap(({ job, identity, deliveries, explanations }) =>

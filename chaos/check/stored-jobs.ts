@@ -8,7 +8,10 @@ export interface StoredJob {
   readonly queue: string;
   readonly payload: string;
   readonly createdAt: number;
-  /** The id again if it has an attempt scheduled or in flight. */
+  /**
+   * The job's id if it has a row in `reprise_live`, which means that an attempt is scheduled or running. Otherwise
+   * null.
+   */
   readonly live: number | null;
   /** The status of its DLQ entry, if it has one. */
   readonly entry: string | null;

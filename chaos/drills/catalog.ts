@@ -3,7 +3,7 @@ import { pause, until } from '../run.ts';
 import { LEASE_MS } from '../workload.ts';
 import { awaitCounts, type Drill } from './drill.ts';
 
-/** What each bound allows for a restart, the polls and a slow machine. */
+/** The extra time that each drill's limit allows for a restart, for polling and for a slow machine. */
 const SLACK_MS = 6000;
 
 const HANDLER_MS = 1000;
@@ -26,7 +26,7 @@ const kill: Drill = {
   recovered: { succeeded: JOBS },
 };
 
-/** At the default concurrency, the fourth crash is the last. */
+/** At the default concurrency, a job that crashes its worker becomes a dead letter after this many crashes. */
 const CRASHES = 4;
 
 const poison: Drill = {
@@ -67,7 +67,7 @@ const replay: Drill = {
   queue: 'replay',
   promise: `A bulk replay of ${REPLAYED} finishes behind a backlog that outlasts it`,
   options: { concurrency: SLOTS },
-  // It gets a tenth of the slots' time.
+  // While live jobs are waiting, a replay gets a tenth of the worker's capacity.
   boundMs: (10 * REPLAYED * LIVE_MS) / SLOTS + SLACK_MS,
   async cause(scene) {
     const { reprise, queue, answerWith } = scene;
@@ -81,5 +81,5 @@ const replay: Drill = {
   recovered: { resolved: REPLAYED },
 };
 
-/** The replay comes last, as it leaves its backlog behind. */
+/** The replay drill must be last, because it leaves unfinished jobs in its queue. */
 export const DRILLS: readonly Drill[] = [kill, poison, outage, replay];

@@ -5,7 +5,10 @@ import type { ServeProcess } from '../serve-process.ts';
 /** How the receiver treats one delivery: it gives the status, once it is time to answer. */
 export type Answer = (payload: unknown) => Promise<number> | number;
 
-/** What a drill works with. It has the worker and the receiver to itself, and a queue of its own name. */
+/**
+ * What a drill needs in order to run. No other drill uses the worker or the receiver meanwhile, and each drill has its
+ * own queue.
+ */
 export interface Scene {
   readonly run: Run;
   readonly reprise: Reprise;
@@ -19,7 +22,7 @@ export interface Drill {
   readonly queue: string;
   /** What it means to pass. */
   readonly promise: string;
-  /** The queue's options in reprise.yaml, but for its webhook. */
+  /** The queue's options in reprise.yaml, except for its webhook. */
   readonly options: object;
   readonly boundMs: number;
   /** Causes the incident. The clock starts when this resolves. */
@@ -28,7 +31,9 @@ export interface Drill {
   readonly recovered: Readonly<Record<string, number>>;
 }
 
-/** Waits for the queue to have these counts. If the time runs out first, it gives the counts that it had instead. */
+/**
+ * Waits for the queue to have these counts, and returns null. If the time runs out first, it returns the actual counts.
+ */
 export async function awaitCounts(
   { run, reprise, queue }: Scene,
   expected: Drill['recovered'],

@@ -11,7 +11,7 @@ import { LEASE_MS } from '../workload.ts';
 import { DRILLS } from './catalog.ts';
 import { type Answer, awaitCounts, type Drill, type Scene } from './drill.ts';
 
-/** A drill whose incident has not even come about by then ends the run. */
+/** The run fails if a drill takes longer than this to cause its incident. */
 const CAUSE_MS = 60_000;
 
 export interface DrillResult {
@@ -50,7 +50,7 @@ async function startReceiver(run: Run): Promise<{ url: string; answerWith: Scene
   const server = createServer((request, response) => {
     json(request).then(
       async (payload) => response.writeHead(await answer(payload)).end(),
-      // Its sender was killed halfway.
+      // The worker was killed while it was sending the body.
       () => response.destroy(),
     );
   }).listen(0, '127.0.0.1');

@@ -15,8 +15,9 @@ export const GROW_BY_DESIGN: Readonly<Record<string, string>> = {
 };
 
 /**
- * How far the last part may be above the middle: a share, and an amount for what is small or moves in steps. Something
- * that grows steadily from nothing is 80% above.
+ * How far the mean of the soak's last fifth may exceed the mean of its middle fifth. `share` is relative, and `amount`
+ * is an extra allowance for values that are small or grow in steps. A value that grows steadily from zero would be 80%
+ * higher.
  */
 const ALLOWED: Record<Reading['kind'], { share: number; amount: number }> = {
   memory: { share: 0.1, amount: 0 },

@@ -17,7 +17,10 @@ const LARGEST_ADD = 50;
 const RETENTION_MS = 20_000;
 const SAMPLE_MS = 5000;
 
-/** An idle installation is level too, so the receiver must have got this share of the jobs that were due. */
+/**
+ * The share of the jobs that must reach the receiver. Without this check, an installation that did no work would pass,
+ * because nothing would grow.
+ */
 const LEAST_REACHED = 0.95;
 
 export interface SoakOptions extends Omit<RunOptions, 'mount'> {
@@ -88,7 +91,10 @@ async function driveSoak(run: Run, store: StoreUnderTest, options: SoakOptions, 
   );
 }
 
-/** Nothing in the DLQ expires, so an admin removes what the operators have left for as long as the retention. */
+/**
+ * Removes pending and discarded entries that are older than the retention, as an admin would. Reprise never deletes
+ * them by itself.
+ */
 async function removeDeadLetters(server: ServeProcess): Promise<void> {
   const to = new Date(Date.now() - RETENTION_MS).toISOString();
   const confirmed = await countMatching(server, 'remove', { status: 'pending,discarded', to });

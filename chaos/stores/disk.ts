@@ -8,7 +8,7 @@ import type { ServeProcess } from '../serve-process.ts';
 const execute = promisify(execFile);
 const MIB = 1024 * 1024;
 
-/** A ceiling only: a tmpfs takes no more memory than its files need. */
+/** The normal size of the tmpfs. It is only an upper limit: a tmpfs uses no more memory than its files need. */
 const ROOMY = 'size=50%';
 
 /** A folder in which writes can be made to fail. */
@@ -16,7 +16,7 @@ export interface Disk {
   readonly folder: string;
   /** How writes are made to fail, for the report. */
   readonly method: string;
-  /** Takes away the room to write, and gives a function that brings it back. */
+  /** Makes writes fail as on a full disk, and returns a function that undoes this. */
   fill(processes: readonly ServeProcess[]): Promise<() => Promise<unknown>>;
 }
 

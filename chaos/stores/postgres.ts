@@ -56,7 +56,7 @@ export async function openPostgres(run: Run): Promise<StoreUnderTest> {
       proxies.set(slot, proxy);
       return cluster.url('postgres').replace(`:${cluster.port}/`, `:${proxy.port}/`);
     },
-    takeoverWitness: `
+    takeoverTriggerSql: `
       ${TAKEOVERS_TABLE};
       create function chaos_witness() returns trigger language plpgsql as $$ begin
         insert into reprise.chaos_takeovers

@@ -28,7 +28,7 @@ export async function openSqlite(run: Run, mayMount: boolean): Promise<StoreUnde
     query: async <Row>(sql: string) => database.prepare<[], Row>(sql).all(),
     execute: async (sql) => void database.exec(sql),
     addressFor: async () => path,
-    takeoverWitness: `
+    takeoverTriggerSql: `
       ${TAKEOVERS_TABLE};
       create trigger chaos_witness after update of token on reprise_live when ${TAKEN_OVER} begin
         insert into chaos_takeovers values (old.id, round(old.lease_until - unixepoch('subsec') * 1000));

@@ -14,10 +14,10 @@ export interface StoreUnderTest {
   /** The `database` option for one client. */
   addressFor(slot: string): Promise<string>;
   /**
-   * Creates the table `chaos_takeovers`, and a trigger that adds a row whenever a job leaves a claim other than by
-   * a recorded outcome, with the time that the lease still had on the database's own clock.
+   * SQL that creates the table `chaos_takeovers` and a trigger. The trigger adds a row whenever a job's lease ends
+   * without a recorded outcome. The row says how much time the lease had left, by the database's clock.
    */
-  readonly takeoverWitness: string;
+  readonly takeoverTriggerSql: string;
   /** A query for each table's `name` and `bytes`, its indexes included. */
   readonly tableSizes: string;
   /** The size of the write-ahead log's files. */

@@ -1,5 +1,5 @@
 /** A count that one caller at a time can wait for. */
-export class CountDelta {
+export class Counter {
   #count = 0;
   #waiter: { goal: number; resolve(instant: number): void } | undefined;
   #lastInstant = 0;
