@@ -7,14 +7,15 @@ export default defineConfig({
   build: {
     outDir: '../dist/panel',
     emptyOutDir: true,
-    // The first versions with light-dark(), which the themes rest on.
+    // These are the first browser versions that support light-dark(), which the themes need.
     target: ['chrome123', 'firefox120', 'safari17.5'],
     modulePreload: { polyfill: false },
     cssCodeSplit: false,
     license: { fileName: 'licenses.md' },
     rolldownOptions: {
       checks: { moduleLevelDirective: false },
-      // Lets a page take a constant from the core without the validators that the constant's file imports.
+      // This lets a page import a constant from src/core without bundling the validators that the constant's file
+      // imports.
       treeshake: { moduleSideEffects: [{ test: /[\\/]src[\\/]core[\\/][^\\/]+\.ts$/, sideEffects: false }] },
     },
   },

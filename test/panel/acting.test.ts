@@ -35,7 +35,7 @@ browserTest('an edit warns of another one, outlasts Escape, and keeps its line e
   expect(await reprise.job(id)).toMatchObject({ payload: { user_id: 'theirs' } });
   expect(await button(page, 'Save and replay').isDisabled()).toBe(true);
   await expectAccessible(page);
-  await page.getByLabel('Save my edit all the same').check();
+  await page.getByLabel('Save my edit anyway').check();
   await button(page, 'Save and replay').click();
   await seeText(page.getByRole('region', { name: 'Details' }), /payload.user_id\s+mine/);
   expect((await reprise.job(id))?.payloadText).toBe('{\r\n"user_id": "mine",\r\n"n": 1\r\n}');

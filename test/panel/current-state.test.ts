@@ -17,7 +17,7 @@ function seeAfterPolls(page: Page, locator: Locator, text: string | RegExp) {
   });
 }
 
-browserTest('held rows keep their places, and show what has become of each', async () => {
+browserTest('frozen rows keep their places, and show what has become of each', async () => {
   const { page, reprise, orders, fail } = await startPanel('admin', { viewport: { width: 1500, height: 900 } });
   const ids: string[] = [];
   for (let count = 0; count < 8; count++) ids.unshift(await fail({}, { permanent: false, step: 'send_webhook' }));

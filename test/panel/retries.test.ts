@@ -86,7 +86,7 @@ browserTest('a row is retried, discarded and restored by keyboard, and stays in 
   await page.goto('/');
   await page.getByLabel(`Select ${newer}`).focus();
   for (let stop = 0; stop < 4; stop++) await page.keyboard.press('Tab');
-  await page.getByText('Live, with rows held in place').waitFor();
+  await page.getByText('Live, with rows kept in place').waitFor();
   await page.keyboard.press('Enter');
   await seeText(rowOf(page, newer), 'Discarded');
   await seeRows(page, [newer, older]);
@@ -114,7 +114,7 @@ browserTest('live updates hold rows under the pointer, keep a selection, and sto
   await page.clock.install();
   await page.goto('/');
   await rowOf(page, first).hover();
-  await page.getByText('Live, with rows held in place').waitFor();
+  await page.getByText('Live, with rows kept in place').waitFor();
   const place = await rowOf(page, first).boundingBox();
   const second = await fail({}, { message: 'Another cause' });
   const listed = page.waitForResponse(

@@ -11,11 +11,16 @@ import { DONE, undoAction } from './outcome.ts';
 export type MatchingVerb = 'replay' | 'discard' | 'restore';
 type Pace = Pick<Input<'POST /admin/dlq/replay-matching'>, 'rate' | 'canary'>;
 
-/** One action on all that a filter matches. After a lost reply, it must be counted again before it is confirmed. */
+/**
+ * One action on all the entries that a filter matches. If a reply is lost, the entries must be counted again with a dry
+ * run before the action is confirmed again.
+ */
 export class MatchingRun extends MatchingRequests {
-  /** Whether a request may have been carried out that `moved` and the undo know nothing of. */
+  /**
+   * Whether a reply was lost. The server may then have moved entries that `moved` does not count and Undo cannot find.
+   */
   inDoubt = false;
-  /** Whether `remaining` is from before such a request. */
+  /** Whether `remaining` was counted before a reply was lost, and so may be wrong. */
   needsDryRun = false;
   /** How many of a discard's entries have been put back. */
   #undone = 0;
@@ -44,7 +49,7 @@ export class MatchingRun extends MatchingRequests {
     }
   }
 
-  /** The route's reply is a dry run or a result, as `fields` asks. */
+  /** Sends the filter and `fields` to the action's route. The reply is a dry run if `fields` asks for one. */
   #post<Reply>(fields: object): Promise<Reply> {
     const input = { filter: this.#filter, ...fields };
     return call(`POST /admin/dlq/${this.#verb}-matching`, { input }) as Promise<Reply>;

@@ -1,7 +1,7 @@
 import type { Status } from '../../../src/core/jobs/status.ts';
 import { nextStatus } from '../../../src/core/jobs/transitions.ts';
 
-/** As much of a job as decides what can be done to it. */
+/** The fields of a job that decide which actions apply to it. */
 export interface Actionable {
   id: string;
   status: Status;

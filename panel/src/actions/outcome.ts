@@ -11,7 +11,10 @@ export const DONE: Record<Verb, (what: string) => string> = {
   remove: (what) => `Removed ${what}.`,
 };
 
-/** A toast's Undo. If it fails it is offered again, as nothing else knows what it should restore. */
+/**
+ * The Undo button of a toast. If the undo fails, a new toast offers it again, because only this function knows which
+ * jobs to put back.
+ */
 export function undoAction(undo: () => Promise<void>): ToastAction {
   return {
     label: 'Undo',

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { ActionDialog } from '../ui/dialog.tsx';
 
 interface RemoveDialogProps {
-  /** "job_7", "3 entries". */
+  /** What will be removed, such as "job_7" or "3 entries". */
   what: string;
   act: () => Promise<unknown>;
   onDone: () => void;

@@ -26,7 +26,7 @@ export function isRefusal(error: unknown, code: string): error is ApiError {
 }
 
 export interface Call<Name extends EndpointName> {
-  /** What stands for `{id}` in the path. */
+  /** The value that replaces `{id}` in the path. */
   id?: string;
   input?: Input<Name>;
   /** A body to send as it is, in place of `input`. */
@@ -34,17 +34,18 @@ export interface Call<Name extends EndpointName> {
   signal?: AbortSignal;
 }
 
-/** An endpoint's URL, relative to the page so that it holds under any mount path. */
+/** An endpoint's URL. It is relative to the page, so that it works under any mount path. */
 export function urlOf<Name extends EndpointName>(name: Name, { id = '', input }: Call<Name> = {}): string {
   const [method, path = ''] = name.split(' ');
   return `v1${path.replace('{id}', encodeURIComponent(id))}${method === 'GET' ? queryString(input) : ''}`;
 }
 
-/** Calls an endpoint and gives its reply unparsed, which keeps a payload's bytes. */
+/** Calls an endpoint and returns its reply as text. Parsing the reply could change a payload's bytes. */
 export async function callForText<Name extends EndpointName>(name: Name, given: Call<Name> = {}): Promise<string> {
   const [method] = name.split(' ');
   const body = method === 'GET' ? undefined : (given.bodyText ?? JSON.stringify(given.input));
-  // Even with no body: behind a proxy that drops the port, the type shows that a write is not from another site.
+  // The content type is sent even without a body. Behind a proxy that drops the port, the server uses it to check that
+  // a write does not come from another site.
   const headers: HeadersInit = method === 'GET' ? {} : { 'content-type': 'application/json' };
   let response: Response;
   let text: string;

@@ -4,7 +4,10 @@ import { ApiError } from './client.ts';
 
 export const SESSION_KEY = ['session'];
 
-/** A session can end, and a role change, at any time. */
+/**
+ * A session can end, or a user's role can change, at any time. So the session is read again when the API refuses
+ * access.
+ */
 function recheckSession(error: Error): void {
   if (error instanceof ApiError && (error.status === 401 || error.status === 403))
     void queryClient.invalidateQueries({ queryKey: SESSION_KEY });
@@ -15,14 +18,15 @@ export const queryClient: QueryClient = new QueryClient({
     onError: (error, query) => query.queryKey[0] !== SESSION_KEY[0] && recheckSession(error),
   }),
   mutationCache: new MutationCache({ onError: recheckSession }),
-  // A browser that thinks it is offline can still reach a local server, and an action must never wait to go out later.
+  // Requests are sent even if the browser reports that it is offline. It may still reach a local server, and an action
+  // must never be queued and sent later.
   defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
 });
 
-/** Counts the refreshes that the user caused, after which even a list that is held steady shows what is there now. */
+/** Counts the refreshes that the user caused. After each one, even a frozen list shows the latest data. */
 export const refreshes = createSignal(0);
 
-/** Reads again everything that is on show. With `inPlace`, rows that are held steady stay where they are. */
+/** Reloads all the data on the page. With `inPlace`, the rows of a frozen list keep their positions. */
 export async function refreshAll({ inPlace = false } = {}): Promise<void> {
   await queryClient.invalidateQueries({ queryKey: ['read'] });
   if (!inPlace) refreshes.set(refreshes.get() + 1);

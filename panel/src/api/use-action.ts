@@ -4,13 +4,16 @@ import { refreshAll } from './query-client.ts';
 
 interface ActionOptions<Result> {
   onDone?: (result: Result) => void;
-  /** Set it where the error is shown in place, as in a dialog. Otherwise a toast shows it. */
+  /** Set this if the caller shows the error itself, as a dialog does. Otherwise a toast shows the error. */
   inline?: boolean;
-  /** For a button in a row, which must not slide away from under the pointer. */
+  /** Set this for a button in a table row, so that the row does not move away from the pointer after the action. */
   inPlace?: boolean;
 }
 
-/** Runs a change, then reads again what is on show: even a refusal means that the page was out of date. */
+/**
+ * Runs an action, then reloads the page's data. It reloads after a refusal too, because a refusal often means that the
+ * page was out of date.
+ */
 export function useAction<Result, Given = void>(
   act: (given: Given) => Promise<Result>,
   { onDone, inline, inPlace }: ActionOptions<Result> = {},

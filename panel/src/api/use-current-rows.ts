@@ -1,20 +1,22 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useRef } from 'react';
 
-/** A row on show. It is `removed` once its job no longer exists. */
+/** A displayed row. It is `removed` once its job no longer exists. */
 export type CurrentRow<Row> = Row & { removed?: true };
 
 interface RowSource<Row> {
-  /** Tells this kind of row from others. */
+  /** A name for this kind of row. It is part of the cache key. */
   name: string;
   /** Rows that another query keeps up to date, and that need not be read again. */
   fresh?: readonly Row[];
-  /** Reads those of the rows that still exist, in any status. */
+  /** Reads the rows with these ids, in any status. Rows that no longer exist are left out. */
   read: (ids: readonly string[], signal: AbortSignal) => Promise<readonly Row[]>;
   every: number | false;
 }
 
-/** The same rows in the same order, each as it is now, even if it no longer matches its list's filter. */
+/**
+ * Returns the same rows in the same order, with their latest contents, even if they no longer match the list's filter.
+ */
 export function useCurrentRows<Row extends { id: string }>(
   shown: readonly Row[] = [],
   { name, fresh = [], read, every }: RowSource<Row>,
@@ -31,7 +33,8 @@ export function useCurrentRows<Row extends { id: string }>(
   });
   const found = data && byId(data);
 
-  // Until the reply comes, a row stays as it was last drawn, and does not go back to how it was first listed.
+  // While a request is in flight, each row keeps the contents that were last rendered. Otherwise it would briefly show
+  // the older contents in `shown`.
   const drawn = useRef({ shown, rows: byId<CurrentRow<Row>>([]) });
   const before = drawn.current.shown === shown ? drawn.current.rows : undefined;
   const rows = shown.map((row): CurrentRow<Row> => {

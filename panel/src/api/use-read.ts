@@ -4,9 +4,12 @@ import { type Call, call } from './client.ts';
 import type { EndpointName, Reply } from './endpoints.ts';
 
 /** A poll waits at least this many times as long as its last reply took, so that a busy server is asked less. */
-const REST_FACTOR = 10;
-/** One reply that stalled, as over a laptop's sleep, must not stop polling for long. */
-const LONGEST_REST_MS = 30_000;
+const POLL_WAIT_FACTOR = 10;
+/**
+ * The limit on that wait. Without it, one very slow reply, such as one during a laptop's sleep, would stop polling for
+ * a long time.
+ */
+const MAX_POLL_WAIT_MS = 30_000;
 
 interface ReadOptions<Name extends EndpointName> extends Pick<Call<Name>, 'id' | 'input'> {
   /** Milliseconds between polls. Polling stops while the tab is hidden. */
@@ -14,7 +17,7 @@ interface ReadOptions<Name extends EndpointName> extends Pick<Call<Name>, 'id' |
   enabled?: boolean;
 }
 
-/** Reads an endpoint. While another `input` loads, the last reply stays on show, with `isPlaceholderData` set. */
+/** Reads an endpoint. While a new `input` loads, the previous reply is returned, with `isPlaceholderData` set. */
 export function useRead<Name extends EndpointName & `GET ${string}`>(
   name: Name,
   { id, input, every = false, enabled }: ReadOptions<Name> = {},
@@ -30,7 +33,7 @@ export function useRead<Name extends EndpointName & `GET ${string}`>(
     },
     enabled,
     placeholderData: id === undefined ? keepPreviousData : undefined,
-    refetchInterval: () => every && Math.max(every, Math.min(REST_FACTOR * tookMs.current, LONGEST_REST_MS)),
+    refetchInterval: () => every && Math.max(every, Math.min(POLL_WAIT_FACTOR * tookMs.current, MAX_POLL_WAIT_MS)),
     refetchOnWindowFocus: every !== false,
   });
 }

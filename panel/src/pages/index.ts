@@ -2,13 +2,13 @@ import * as icons from 'lucide-react';
 import type { ComponentType } from 'react';
 import type { Role } from '../../../src/core/access/role.ts';
 
-/** A page's module has its component as the default export. `id` is what stands for `:id` in its path. */
+/** A page's module exports its component as the default. `id` is the value of `:id` in the page's path. */
 export interface PageRoute {
   readonly path: string;
   load(): Promise<{ default: ComponentType<{ id: string }> }>;
-  /** Its line in the side menu, which stays lit on the paths below it. */
+  /** The page's item in the side menu. The item is also highlighted on the paths below this page. */
   readonly menu?: readonly [label: string, icon: icons.LucideIcon];
-  /** The least role that may open it. Default: viewer. */
+  /** The lowest role that may open the page. The default is viewer. */
   readonly role?: Role;
 }
 

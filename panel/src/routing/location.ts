@@ -1,13 +1,13 @@
 import { useMemo, useSyncExternalStore } from 'react';
 
-// The panel's place is kept in the URL's hash, so that it needs nothing of the server under any mount path.
+// The current page is stored in the URL's hash, so the server needs no routes for pages, under any mount path.
 
 export interface Place {
   readonly path: string;
   readonly query: Readonly<Record<string, string>>;
 }
 
-/** `?a=1`, without the values that are empty; or nothing. */
+/** Builds a query string such as `?a=1`, leaving out empty values. The result is empty if no value is left. */
 export function queryString(query: unknown): string {
   const given = Object.entries(query ?? {}).filter(
     ([, value]) => value !== undefined && value !== null && value !== '',
@@ -22,7 +22,7 @@ export function href(segments: readonly string[], query?: object): string {
 
 export function navigate(to: string, { replace = false } = {}): void {
   history[replace ? 'replaceState' : 'pushState'](null, '', to);
-  // Told at once, so that an input which shows a part of the URL never lags behind.
+  // Listeners are notified immediately, so that an input which shows a part of the URL is never out of date.
   dispatchEvent(new HashChangeEvent('hashchange'));
 }
 
@@ -42,7 +42,10 @@ export function usePlace(): Place {
   return useMemo(() => readPlace(hash), [hash]);
 }
 
-/** What stands for `:id` in the pattern (empty if it has none), or null when the path does not match. */
+/**
+ * Returns the value of `:id` in the path, an empty string if the pattern has no `:id`, or null if the path does not
+ * match.
+ */
 export function matchPath(pattern: string, path: string): string | null {
   const match = new RegExp(`^${pattern.replace(':id', '([^/]+)')}$`).exec(path);
   try {

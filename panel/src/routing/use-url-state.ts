@@ -3,7 +3,10 @@ import { navigate, queryString, readPlace, usePlace } from './location.ts';
 export type UrlState = Readonly<Record<string, string | undefined>>;
 type SetUrlState = (changes: Record<string, string | number | undefined>) => void;
 
-/** State kept in the URL's query. An empty value removes its name, and any change goes back to the first page. */
+/**
+ * State that is stored in the URL's query. An empty value removes its parameter, and any change returns to the first
+ * page of the list.
+ */
 export function useUrlState(): [UrlState, SetUrlState] {
   return [usePlace().query, setUrlState];
 }

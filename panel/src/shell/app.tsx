@@ -6,7 +6,10 @@ import { type Caller, CallerContext, useSession } from './session.ts';
 import { Shell } from './shell.tsx';
 import { Doorway, SetUp, SignedOut, SignIn } from './sign-in.tsx';
 
-/** The panel for whoever is signed in, or the way in. The URL stays as it is, so a link survives signing in. */
+/**
+ * Shows the panel if a user is signed in, and otherwise the sign-in screen. The URL is not changed, so a link still
+ * works after signing in.
+ */
 export function App(): ReactNode {
   const { data: session, error, refetch } = useSession();
   const setupCode = matchPath('/setup/:id', usePlace().path);
@@ -30,7 +33,7 @@ function SignedIn({ caller }: { caller: Caller }): ReactNode {
   }, [role]);
   return (
     <CallerContext value={caller}>
-      {/* A new role starts the page afresh, so that nothing stays on show that only the old one could read. */}
+      {/* A change of role mounts the page again, which removes any data that only the old role could read. */}
       <Shell key={role} />
       <Toasts />
     </CallerContext>

@@ -1,7 +1,7 @@
 import { Component, type ReactNode } from 'react';
 import { ErrorState } from '../ui/states.tsx';
 
-/** Keeps the menu alive when a page fails, as when an upgrade of the server has replaced that page's script. */
+/** Keeps the menu working when a page fails, for example after a server upgrade has replaced that page's script. */
 export class CrashBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
 

@@ -8,7 +8,10 @@ import { queryClient, SESSION_KEY } from '../api/query-client.ts';
 
 export type Caller = Reply<'GET /session'>;
 
-/** Who is signed in; or, if nobody is, whether Reprise signs users in rather than the app that hosts it, and why the last session ended. */
+/**
+ * The signed-in user. If there is none, `accounts` says whether Reprise signs users in (otherwise the host app does),
+ * and `ended` says why the last session ended.
+ */
 export type Session = { caller: Caller } | { caller: null; accounts: boolean; ended?: SessionEnd };
 
 export const CallerContext = createContext<Caller | null>(null);
@@ -28,7 +31,7 @@ export function useSession(): UseQueryResult<Session> {
 async function followSession(signal: AbortSignal): Promise<Session> {
   const before = queryClient.getQueryData<Session>(SESSION_KEY);
   let session = await readSession(signal);
-  // The request may have left just before this browser changed the password, and so its cookie.
+  // The request may have used the old cookie, if this browser has just changed the password. So it is sent once more.
   if (before?.caller && !session.caller) session = await readSession(signal);
   if (!before) return session;
   if (accessOf(before.caller) !== accessOf(session.caller)) forgetReplies();
@@ -45,12 +48,12 @@ async function readSession(signal: AbortSignal): Promise<Session> {
   }
 }
 
-/** A text that differs whenever what the API would show differs. */
+/** Returns a key that changes when the user or the role changes. Cached replies are dropped when it does. */
 function accessOf(caller: Caller | null): string {
   return caller ? `${caller.role}:${caller.name}` : '';
 }
 
-/** Changes who is signed in, and forgets all that was read before. */
+/** Changes who is signed in, and drops all cached replies. */
 export function setSession(session: Session): void {
   void queryClient.cancelQueries({ queryKey: SESSION_KEY });
   queryClient.setQueryData(SESSION_KEY, session);
@@ -67,7 +70,7 @@ export function useCaller(): Caller {
   return caller;
 }
 
-/** Whether the user may do what this role may. The API decides: this only hides what it would refuse. */
+/** Whether the user has at least this role. It is used only to hide controls, because the API enforces the roles. */
 export function useCan(role: Role): boolean {
   return hasRole(useCaller().role, role);
 }

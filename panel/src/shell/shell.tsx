@@ -78,7 +78,10 @@ function CurrentPage({ path }: { path: string }): ReactNode {
   );
 }
 
-/** Not `lazy`: once Suspense has shown its fallback, React keeps that for 300 ms. */
+/**
+ * Loads a page's module. React's `lazy` is not used, because Suspense keeps its fallback on the screen for at least 300
+ * ms.
+ */
 function LoadedPage({ page, id }: { page: PageRoute; id: string }): ReactNode {
   const { data: View } = useQuery({
     queryKey: ['page', page.path],

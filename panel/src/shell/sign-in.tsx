@@ -11,7 +11,7 @@ import { Notice } from '../ui/notice.tsx';
 import logo from './logo.svg';
 import { type Caller, setSession } from './session.ts';
 
-/** The frame of every screen that comes before the panel. */
+/** The layout of the screens that are shown before a user is signed in. */
 export function Doorway({ title, children }: { title: string; children: ReactNode }): ReactNode {
   return (
     <main className="doorway">

@@ -27,11 +27,11 @@ export function setTheme(theme: Theme): void {
   try {
     localStorage.setItem(KEY, theme);
   } catch {
-    // Where storage is blocked, the choice lasts as long as the page.
+    // If the browser blocks storage, the choice lasts only until the page is reloaded.
   }
 }
 
-/** For what CSS cannot colour, such as a canvas. */
+/** Whether the dark theme is active. It is needed for content that CSS cannot colour, such as a canvas. */
 export function useIsDark(): boolean {
   const [theme, dark] = [useTheme(), systemDark.useValue()];
   return theme === 'system' ? dark : theme === 'dark';

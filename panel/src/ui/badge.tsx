@@ -26,7 +26,7 @@ const STATUSES: Record<Status, readonly [label: string, tone: Tone]> = {
 interface StatusBadgeProps {
   status: Status;
   running?: boolean;
-  /** Whether the job has ceased to exist since it was listed. */
+  /** Whether the job has been removed since it was listed. */
   removed?: boolean;
   /** What is paused, if a pause keeps the job from being retried. */
   pause?: 'queue' | 'replay';

@@ -6,7 +6,7 @@ interface ButtonProps extends ComponentProps<'button'> {
   small?: boolean;
   /** A button with only an icon needs an `aria-label`. */
   icon?: LucideIcon;
-  /** Ignores clicks, but unlike `disabled` keeps the focus. */
+  /** Makes the button ignore clicks. Unlike `disabled`, it lets the button keep the focus. */
   busy?: boolean;
 }
 

@@ -10,17 +10,17 @@ import { formatTime } from './format.ts';
 export interface Series {
   label: string;
   tone: Tone;
-  /** One for each time. Null leaves a gap. */
+  /** One value for each point in time. Null leaves a gap. */
   values: readonly (number | null)[];
   bars?: boolean;
 }
 
 interface ChartProps {
-  /** What it shows, for those who cannot see it. */
+  /** A description of the chart for screen readers. */
   label: string;
   times: readonly string[];
   series: readonly Series[];
-  /** Writes a value. Without it, values are whole counts. */
+  /** Formats a value. By default, values are formatted as whole counts. */
   format?: (value: number) => string;
   height?: number;
 }
@@ -30,7 +30,7 @@ const CLOCK = new Intl.DateTimeFormat('en-GB', { timeStyle: 'short' });
 const DAY = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short' });
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact' });
 
-/** Values over time. Its legend gives those under the pointer. */
+/** A chart of values over time. Its legend shows the values at the pointer's position. */
 export function Chart({ label, times, series, format, height = 180 }: ChartProps): ReactNode {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
@@ -76,7 +76,7 @@ export function Chart({ label, times, series, format, height = 180 }: ChartProps
   );
 }
 
-/** A token's colour in the theme on show, in a form that a canvas takes. */
+/** Resolves a CSS colour variable in the current theme to a value that a canvas accepts. */
 function colourOf(element: HTMLElement, token: string): string {
   element.style.color = `var(--${token})`;
   return getComputedStyle(element).color;
@@ -100,7 +100,7 @@ function optionsFor(
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
     scales: {
-      // Half an interval at each end, so that the first and last bars are whole.
+      // The axis is extended by half an interval at each end, so that the first and last bars are not cut off.
       x: {
         range: ({ data: [times] }, min, max) => {
           const half = (max - min) / Math.max(1, times.length - 1) / 2;
@@ -138,7 +138,7 @@ function optionsFor(
   };
 }
 
-/** A value between two gaps makes no line, so it gets a dot. */
+/** A value between two gaps cannot be drawn as a line, so it is drawn as a dot. */
 function lonePoints({ data }: uPlot, series: number): number[] {
   const has = (index: number): boolean => typeof data[series]?.[index] === 'number';
   return Array.from(data[0], (_, index) => index).filter((index) => has(index) && !has(index - 1) && !has(index + 1));

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 
-/** Text exactly as it is. A long one scrolls, which a keyboard can do too. */
+/** Shows text exactly as it is. Long text can be scrolled, also with the keyboard. */
 export function CodeBlock({ label, children }: { label: string; children: string }): ReactNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must take the focus

@@ -19,7 +19,7 @@ export function CopyButton({ text, what }: { text: string; what: string }): Reac
 
 async function copy(text: string): Promise<void> {
   if (isSecureContext) return navigator.clipboard.writeText(text);
-  // Over plain HTTP, only the older interface is there.
+  // The Clipboard API is not available over plain HTTP, so the older `execCommand` is used there.
   const fill = (event: ClipboardEvent): void => {
     event.clipboardData?.setData('text/plain', text);
     event.preventDefault();

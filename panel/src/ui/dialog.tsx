@@ -21,7 +21,8 @@ export function Modal({ onClose, ...rest }: ComponentProps<'dialog'> & { onClose
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
-  // React passes a nested dialog's event up, and a remount reports a close after it has opened again.
+  // Two kinds of close event are ignored: one that React passes up from a nested dialog, and one that arrives after a
+  // remount has opened this dialog again.
   return (
     <dialog ref={ref} onClose={({ target }) => target === ref.current && !ref.current.open && onClose()} {...rest} />
   );
@@ -39,7 +40,7 @@ interface DialogProps {
   disabled?: boolean;
   /** While it is set, the dialog cannot be closed. */
   busy?: boolean;
-  /** Whether it holds an edit. Escape and Dismiss then ask before they close it. */
+  /** Whether the dialog has unsaved changes. Escape and Dismiss then ask before they close it. */
   unsaved?: boolean;
   error?: Error | null;
 }
@@ -50,7 +51,7 @@ export function Dialog({ unsaved, ...props }: DialogProps): ReactNode {
   const keepEditing = (): void => setAsking(false);
   return (
     <>
-      {/* First, so that it closes first, and the form can then give the focus back to the page. */}
+      {/* The question is rendered first so that it closes first. The form can then return the focus to the page. */}
       {asking && (
         <ModalForm
           danger
@@ -91,7 +92,7 @@ function ModalForm(props: ModalFormProps): ReactNode {
       aria-labelledby={titleId}
       onClose={onClose}
       onCancel={onEscape}
-      // A browser does not let a page refuse two cancels in a row, so the key itself is stopped too.
+      // A browser does not let a page prevent two cancel events in a row, so the Escape key press is prevented too.
       onKeyDown={(event) => event.key === 'Escape' && !event.nativeEvent.isComposing && onEscape(event)}
     >
       <form onSubmit={onSubmitValues((values) => busy || disabled || onSubmit?.(values))}>
@@ -130,7 +131,7 @@ interface ActionDialogProps<Result> extends Omit<DialogProps, 'onSubmit' | 'busy
   onDone?: (result: Result) => void;
 }
 
-/** A dialog that runs one change. It closes if that succeeds, and shows the refusal if not. */
+/** A dialog that runs one action. It closes if the action succeeds, and otherwise shows the error. */
 export function ActionDialog<Result>({ act, onDone, ...dialog }: ActionDialogProps<Result>): ReactNode {
   const { mutate, isPending, error } = useAction(act, {
     inline: true,

@@ -3,7 +3,7 @@ import { type ComponentProps, type ReactNode, type SubmitEventHandler, useId, us
 /** A form's values, by each field's `name`. */
 export type Values = Readonly<Record<string, string | undefined>>;
 
-/** A form's `onSubmit`, for a function that takes its values. */
+/** Makes a form's `onSubmit` handler from a function that takes the form's values. */
 export function onSubmitValues(take: (values: Values) => void): SubmitEventHandler<HTMLFormElement> {
   return (event) => {
     event.preventDefault();

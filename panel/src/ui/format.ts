@@ -14,17 +14,17 @@ const UNITS = [
   ['s', 1],
 ] as const;
 
-/** "a, b and c". */
+/** Formats a list as "a, b and c". */
 export function formatList(items: readonly string[]): string {
   return LIST.format(items);
 }
 
-/** A share from 0 to 1. Only none reads 0%, and only all reads 100%. */
+/** Formats a share from 0 to 1 as a percentage. Only exactly 0 is shown as 0%, and only exactly 1 as 100%. */
 export function formatPercent(share: number): string {
   return PERCENT.format(share < 1 ? Math.min(share, 0.999) : share);
 }
 
-/** "250ms", "1.5s", "4m 10s": at most `parts` units. */
+/** Formats a duration with at most `parts` units, such as "250ms", "1.5s" or "4m 10s". */
 export function formatDuration(ms: number, parts: 1 | 2 = 2): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   if (ms < 10_000 && parts === 2) return `${Number((ms / 1000).toFixed(1))}s`;
@@ -37,13 +37,16 @@ export function formatDuration(ms: number, parts: 1 | 2 = 2): string {
     .join(' ');
 }
 
-/** To the second, in the browser's time zone, which it names. Text that is no time is given back. */
+/**
+ * Formats a time to the second, in the browser's time zone and with the zone's name. Text that is not a valid time is
+ * returned unchanged.
+ */
 export function formatTime(time: string | number): string {
   const date = new Date(time);
   return Number.isNaN(date.getTime()) ? String(time) : EXACT_TIME.format(date);
 }
 
-/** "replay_matching" as "Replay matching". */
+/** Turns a name such as "replay_matching" into "Replay matching". */
 export function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 }

@@ -1,6 +1,6 @@
-/** The usual limit of a double click. */
+/** The longest time between the two clicks of a double click, as most systems define it. */
 const DOUBLE_CLICK_MS = 500;
-/** How far a hand or a finger strays between the two clicks. */
+/** How far the pointer may move between the two clicks of a double click. */
 const DOUBLE_CLICK_PX = 16;
 
 /** `data-repeatable` marks a control that is harmless, and meant to be clicked quickly. */
@@ -10,14 +10,15 @@ function isOnControl({ target }: Event): boolean {
   return target instanceof Element && target.closest(CONTROL) !== null;
 }
 
-/** A click that Enter or Space caused has no count. */
+/** A click that was caused by Enter or Space has a click count of 0. */
 function isByKey({ detail }: MouseEvent): boolean {
   return detail === 0;
 }
 
 /**
- * Makes a double click count as one click, on the whole page. No button can do this for itself: by the second click, the
- * first has often put another button, dialog or page in its place. The same goes for a key that is pressed twice or held.
+ * Makes a double click count as one click, on the whole page. A button cannot do this for itself, because the first
+ * click often replaces it with another button, dialog or page. Enter or Space also counts once if it is pressed twice
+ * quickly or held down.
  */
 export function ignoreSecondClicks(): void {
   let last: { click: MouseEvent; onControl: boolean } | undefined;
@@ -27,7 +28,8 @@ export function ignoreSecondClicks(): void {
     const { timeStamp, clientX, clientY } = last.click;
     const soon = event.timeStamp - timeStamp < DOUBLE_CLICK_MS;
     const near = isByKey(event) || Math.hypot(event.clientX - clientX, event.clientY - clientY) <= DOUBLE_CLICK_PX;
-    // The browser's own count follows the user's setting, which may be slower, but not every browser counts taps.
+    // The browser's click count respects the user's double-click setting, which may be slower than ours. Time and
+    // distance are checked too, because not every browser counts taps.
     return event.detail > 1 || (soon && near);
   }
 

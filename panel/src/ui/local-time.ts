@@ -1,7 +1,7 @@
 /** The attributes of an input for a time. The API takes no year of more than four digits. */
 export const TIME_INPUT = { type: 'datetime-local', step: 1, max: '9999-01-01T00:00' } as const;
 
-/** A time as a `datetime-local` input has it: to the second, in the browser's zone, with no offset. */
+/** Formats a time for a `datetime-local` input: to the second, in the browser's time zone, with no offset. */
 export function toLocal(time = ''): string {
   const date = new Date(time);
   if (Number.isNaN(date.getTime())) return '';
@@ -9,8 +9,8 @@ export function toLocal(time = ''): string {
 }
 
 /**
- * Such an input's value as the API takes it. One that still shows `before` gives that back, as the input holds neither
- * milliseconds nor which pass of a repeated hour was meant.
+ * Converts the value of a `datetime-local` input to a time for the API. If the input still shows `before`, that exact
+ * time is returned. The input cannot hold milliseconds, or tell apart the two hours that repeat when clocks go back.
  */
 export function fromLocal(local = '', before?: string): string | undefined {
   const date = new Date(local);

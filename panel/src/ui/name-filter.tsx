@@ -9,7 +9,10 @@ interface NameFilterProps {
   onChange: (name: string) => void;
 }
 
-/** Narrows a page to one name. The chosen one is offered even if it is not among `names`, as it may come from a link. */
+/**
+ * A menu that filters a page by one name. The current name is offered even if it is not in `names`, because it may come
+ * from a link.
+ */
 export function NameFilter({ label, all, names, value, onChange }: NameFilterProps): ReactNode {
   return (
     <select

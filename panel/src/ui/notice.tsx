@@ -4,7 +4,7 @@ import type { Tone } from './badge.tsx';
 
 const ICONS = { neutral: Info, accent: Info, success: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
 
-/** A banner. A dangerous one is announced at once. */
+/** A banner. With the tone `danger`, screen readers announce it immediately. */
 export function Notice({ tone = 'accent', children }: { tone?: Tone; children: ReactNode }): ReactNode {
   const Icon = ICONS[tone];
   return (

@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useId } from 'react';
 
 interface PageProps {
   title: string;
-  /** Beside the title: a badge, say. */
+  /** Content beside the title, such as a badge. */
   aside?: ReactNode;
   description?: ReactNode;
   back?: { href: string; label: string };
@@ -41,7 +41,7 @@ export function Page({ title, aside, description, back, actions, children }: Pag
 interface CardProps {
   title?: string;
   actions?: ReactNode;
-  /** No padding around the children: for a table. */
+  /** Removes the padding around the children, as a table needs. */
   flush?: boolean;
   children: ReactNode;
 }

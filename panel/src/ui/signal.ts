@@ -6,7 +6,7 @@ export interface Signal<Value> {
   useValue(): Value;
 }
 
-/** A value that lives outside any component, and redraws those that use it. */
+/** A value that is stored outside any component. Components that use it are rendered again when it changes. */
 export function createSignal<Value>(initial: Value): Signal<Value> {
   let current = initial;
   const listeners = new Set<() => void>();

@@ -11,7 +11,7 @@ interface StatProps {
   current?: boolean;
 }
 
-/** One figure. A row of them goes in an element of class `stats`. */
+/** Shows one figure. Put a row of these in an element with the class `stats`. */
 export function Stat({ label, value, note, tone, href, current }: StatProps): ReactNode {
   const Tag = href ? 'a' : 'div';
   return (

@@ -44,12 +44,12 @@ export function ErrorState({ error, onRetry }: { error: Error; onRetry: () => vo
 
 interface LoadedProps<Data> {
   query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch: () => void };
-  /** Leaves out the warning, for a page that gives its own. */
+  /** Hides the warning about a failed read, for a page that shows its own. */
   quiet?: boolean;
   children: (data: Data) => ReactNode;
 }
 
-/** A query's data once it is there. If a later read fails, the data stays, under a warning. */
+/** Renders a query's data once it has loaded. If a later read fails, the old data is still shown, below a warning. */
 export function Loaded<Data>({ query: { data, error, refetch }, quiet, children }: LoadedProps<Data>): ReactNode {
   if (data === undefined) return error ? <ErrorState error={error} onRetry={refetch} /> : <Loading />;
   return (

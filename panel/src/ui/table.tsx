@@ -3,10 +3,10 @@ import type { CSSProperties, ReactNode } from 'react';
 export interface Column<Row> {
   /** Its heading, and on a phone each cell's label. */
   name: string;
-  /** Shown in place of the name. Null hides the name from sight, as for a column of buttons. */
+  /** Shown in place of the name. Null hides the name except from screen readers, as a column of buttons needs. */
   head?: ReactNode;
   cell: (row: Row) => ReactNode;
-  /** In pixels. Columns with none share what is left. */
+  /** The width in pixels. Columns without a width share the remaining space. */
   width?: number;
   align?: 'end';
   /** On a phone, where each row is a block, it takes a whole line and has no label. */
@@ -28,7 +28,7 @@ export function actionsColumn<Row>(width: number, cell: Column<Row>['cell'], { w
   return { name: 'Actions', head: null, width, align: 'end', wide, cell };
 }
 
-/** The least room for a column with no width, below which the table scrolls sideways. */
+/** The minimum width of a column that sets no width. If there is less room, the table scrolls sideways. */
 const LEAST_WIDTH = 120;
 
 export function Table<Row>({ label, columns: given, rows, rowKey, isSelected, empty }: TableProps<Row>): ReactNode {

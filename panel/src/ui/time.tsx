@@ -6,13 +6,16 @@ import { Tooltip } from './tooltip.tsx';
 const ticks = createSignal(0);
 setInterval(() => document.hidden || ticks.set(ticks.get() + 1), 1000);
 
-/** The time, which redraws its user each second. */
+/** Returns the current time, and renders the calling component again every second. */
 export function useNow(): number {
   ticks.useValue();
   return Date.now();
 }
 
-/** "3m ago" or "in 4m 10s", with the exact time on hover. `due` is for a deadline, which once past reads "due now". */
+/**
+ * Shows a relative time such as "3m ago" or "in 4m 10s", with the exact time on hover. With `due`, a time in the past
+ * is shown as "due now".
+ */
 export function Time({ at, due }: { at: string; due?: boolean }): ReactNode {
   return (
     <Tooltip tip={formatTime(at)}>

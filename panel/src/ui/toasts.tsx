@@ -24,7 +24,10 @@ const MOST = 4;
 const toasts = createSignal<readonly Toast[]>([]);
 let lastId = 0;
 
-/** Tells the user how something went. A warning, a failure or a toast with an action stays until dismissed or pushed out. */
+/**
+ * Shows a short message. A warning, a failure or a toast with an action stays until it is dismissed or newer toasts
+ * replace it.
+ */
 export function toast(message: string, options: ToastOptions = {}): void {
   const id = ++lastId;
   toasts.set([...toasts.get(), { id, message, ...options }].slice(-MOST));
@@ -36,12 +39,12 @@ function dismiss(id: number): void {
 }
 
 export function Toasts(): ReactNode {
-  // One user's undo must not be left for the next.
+  // Toasts are cleared on sign-out, so that the next user cannot click the previous user's Undo.
   useEffect(() => () => toasts.set([]), []);
   return <ToastList />;
 }
 
-/** The menu has a list of its own, as everything outside a modal is covered and cannot be clicked. */
+/** The phone's menu renders this list too, because the menu is a modal and nothing outside a modal can be clicked. */
 export function ToastList(): ReactNode {
   return (
     <section className="toasts" aria-label="Notifications" aria-live="polite">

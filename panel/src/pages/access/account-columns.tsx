@@ -5,7 +5,7 @@ import { sentenceCase } from '../../ui/format.ts';
 import { actionsColumn, type Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 
-/** The columns of users and of tokens, which line up with each other. */
+/** The columns that the tables of users and tokens share, so that the two tables line up. */
 export function accountColumns<Account extends { name: string; role: Role; created_at: string }>(
   [lastUseName, lastUse]: readonly [string, (account: Account) => string | null],
   actions: (account: Account) => ReactNode,

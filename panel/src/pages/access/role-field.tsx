@@ -10,7 +10,7 @@ const MAY: Record<Role, string> = {
   admin: 'May also remove jobs for good, and manage users and tokens.',
 };
 
-/** A field named `role`, which says what the chosen one may do. */
+/** A form field named `role`. Its hint says what the chosen role may do. */
 export function RoleField({ initial }: { initial: Role }): ReactNode {
   const [role, setRole] = useState(initial);
   return (

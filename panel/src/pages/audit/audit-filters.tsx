@@ -8,7 +8,7 @@ import { fromLocal, TIME_INPUT, toLocal } from '../../ui/local-time.ts';
 
 export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 'to'] as const;
 
-/** Offered even when no record on the page has them. */
+/** The actions that the filter always offers, even when no record on the page has them. */
 const USUAL_ACTIONS = [
   ...['replay', 'discard', 'restore', 'undo', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
   ...['edit_and_replay', 'retry_waiting', 'export', 'import'],
@@ -31,7 +31,7 @@ export function AuditFilters({ seenActions }: { seenActions: readonly string[] }
       to: fromLocal(to, state.to),
     });
   const field = (name: string, value = state[name]) => ({ name, defaultValue: value ?? '' });
-  // Under this key, the fields start afresh when a link changes the URL.
+  // The key changes with the URL, so the fields are reset when the user follows a link.
   const form = JSON.stringify(AUDIT_FILTERS.map((name) => state[name]));
   return (
     <form className="audit-filters" aria-label="Filters" onSubmit={onSubmitValues(apply)}>

@@ -127,7 +127,7 @@ function tookEntriesInBulk({ action, outcome, count }: AuditRecord): boolean {
   return outcome === 'done' && count > 0 && /^(?:(?:replay|discard|restore)_matching|retry_waiting)$/.test(action);
 }
 
-/** What has no page of its own leads to its other records. */
+/** A target that has no page of its own links to the audit records about that target. */
 function pageOfTarget(action: string, target: string): string {
   if (action.endsWith('_queue')) return href(['queues', target]);
   if (action.endsWith('_channel')) return href(['notifications'], { channel: target });

@@ -13,7 +13,7 @@ import { keepLineEnds } from './keep-line-ends.ts';
 import { type Job, usePayload, versionOf } from './use-job.ts';
 
 export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }): ReactNode {
-  // The page goes on polling, and must not change the text that is being edited.
+  // The job is kept as it was when the dialog opened, so that polling cannot change the text that is being edited.
   const [opened] = useState(job);
   const payload = usePayload(opened);
   const [edited, setEdited] = useState<string>();
@@ -52,7 +52,7 @@ export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }):
                 checked={version === seenVersion}
                 onChange={({ target }) => setSeenVersion(versionOf(target.checked ? job : opened))}
               />
-              Save my edit all the same
+              Save my edit anyway
             </label>
           </div>
         </Notice>

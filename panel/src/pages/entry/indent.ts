@@ -2,7 +2,8 @@ import { format } from 'jsonc-parser';
 
 /** JSON text laid out on lines. Only white space changes, so every number and key stays as it was written. */
 export function indent(text: string): string {
-  // The library's applyEdits copies the whole text for each edit, which a large payload cannot afford.
+  // The edits are applied here because the library's `applyEdits` copies the whole text for each edit, which is too
+  // slow for a large payload.
   let end = 0;
   const parts = format(text, undefined, { insertSpaces: true, tabSize: 2, eol: '\n' }).map((edit) => {
     const kept = text.slice(end, edit.offset);

@@ -1,4 +1,7 @@
-/** Why the text is not one JSON value, if it is not. Only a check: the text itself is what is sent. */
+/**
+ * Says why the text is not one JSON value, if it is not. The parsed value is not used, because the text is sent
+ * unchanged.
+ */
 export function jsonProblem(text: string): string | undefined {
   try {
     JSON.parse(text);

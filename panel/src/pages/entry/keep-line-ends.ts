@@ -1,8 +1,9 @@
 const LINE_END = /\r\n|\r|\n/g;
 
 /**
- * A text area turns every line end into LF. This gives the edited text the original's line ends back: each line that is
- * unchanged at the start or the end keeps its own, and the others take the one that the original had in their place.
+ * A text area turns every line end into LF. This function restores the original line ends in the edited text.
+ * Unchanged lines at the start and at the end keep their own line ends. The lines between them get the line end that
+ * the original text has at that position.
  */
 export function keepLineEnds(original: string, edited: string): string {
   const ends = original.match(LINE_END) ?? [];

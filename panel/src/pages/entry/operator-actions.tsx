@@ -8,7 +8,7 @@ import { Card } from '../../ui/page.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
 
-/** The audit records that name a job, or took it in bulk. */
+/** The audit records of the actions on one job, including bulk actions. */
 export function OperatorActions({ id }: { id: string }): ReactNode {
   const audit = useRead('GET /admin/audit', { input: { target: id, limit: 20 }, every: 15_000 });
   return (

@@ -7,19 +7,25 @@ import { useRead } from '../../api/use-read.ts';
 
 export type Job = Reply<'GET /admin/jobs/{id}'> | Reply<'GET /admin/dlq/{id}'>;
 
-/** The version to make an action conditional on. A job with no entry has the version of one that nobody has acted on. */
+/**
+ * The version to send as an action's condition. A job without an entry has version 0, like an entry that no operator
+ * has acted on.
+ */
 export function versionOf(job: Job): number {
   return 'version' in job ? job.version : 0;
 }
 
-const [MOVING_MS, RESTING_MS] = [1500, 8000];
+const [ACTIVE_POLL_MS, IDLE_POLL_MS] = [1500, 8000];
 
-/** A job with its history. That can be large, so only its summary is polled, and the rest is read when that changes. */
+/**
+ * Reads a job with its history. The history can be large, so only the job's summary is polled, and the history is read
+ * again when the summary changes.
+ */
 export function useJob(id: string): { data: Job | undefined; error: Error | null; refetch: () => void } {
-  const [every, setEvery] = useState(RESTING_MS);
+  const [every, setEvery] = useState(IDLE_POLL_MS);
   const summary = useRead('GET /jobs/{id}', { id, every });
-  const moving = Boolean(summary.data?.running || summary.data?.due_at);
-  useEffect(() => setEvery(moving ? MOVING_MS : RESTING_MS), [moving]);
+  const isActive = Boolean(summary.data?.running || summary.data?.due_at);
+  useEffect(() => setEvery(isActive ? ACTIVE_POLL_MS : IDLE_POLL_MS), [isActive]);
 
   const status = summary.data?.status;
   const isEntry = status !== undefined && status !== 'running' && isEntryStatus(status);
@@ -42,7 +48,7 @@ export function useJob(id: string): { data: Job | undefined; error: Error | null
   };
 }
 
-/** The latest payload's own text. Parsing it would lose large numbers, trailing zeros and the order of keys. */
+/** Reads the latest payload as text. Parsing it would lose large numbers, trailing zeros and the order of keys. */
 export function usePayload({ id, revisions }: Job): UseQueryResult<string> {
   return useQuery({
     queryKey: ['payload', id, revisions.length],

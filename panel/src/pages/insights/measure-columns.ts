@@ -6,7 +6,7 @@ import type { Column } from '../../ui/table.tsx';
 export type Insights = Reply<'GET /admin/insights'>;
 export type Measures = Insights['total'];
 
-/** A dash where there is nothing to measure. */
+/** Formats a value, or shows a dash if there was nothing to measure. */
 export function orDash(value: number | null | undefined, format: (value: number) => string): string {
   return typeof value === 'number' ? format(value) : '–';
 }

@@ -7,7 +7,7 @@ import { Card } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { type Insights, type Measures, orDash } from './measure-columns.ts';
 
-/** The totals and the charts. Recovery is a matter of whole jobs, so a step has none. */
+/** The totals and the charts. Recovery is measured for whole jobs, so it is not shown for a single step. */
 export function Trends({ insights, ofStep }: { insights: Insights; ofStep: boolean }): ReactNode {
   const { total, series, interval_ms } = insights;
   const times = series.map(({ at }) => at);

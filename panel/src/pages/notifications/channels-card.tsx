@@ -35,7 +35,7 @@ const COLUMNS: readonly Column<Channel>[] = [
   },
   { name: 'Sender', width: 220, wide: true, cell: Sender },
   {
-    name: 'Takes',
+    name: 'Events',
     wide: true,
     cell: ({ events, queues, schedules }) => (
       <>
@@ -53,7 +53,7 @@ const COLUMNS: readonly Column<Channel>[] = [
   },
 ];
 
-/** Everything that keeps a channel's messages from arriving, or that nothing does. */
+/** Shows each reason why a channel's messages do not arrive, or "Live" if there is none. */
 function Sender({ workers, paused, error, queue }: Channel): ReactNode {
   return (
     <>

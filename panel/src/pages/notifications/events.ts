@@ -6,7 +6,7 @@ export const EVENTS: Record<NoticeEvent, string> = {
   schedule_suspended: 'A schedule is suspended',
   schedule_recovered: 'A schedule has recovered',
   schedule_skipping: 'A schedule keeps skipping its ticks',
-  dead_letters: 'A cause has its first dead letter, or is back',
+  dead_letters: 'A cause that had no dead letters gets one',
   breaker_opened: 'A breaker has opened',
   breaker_closed: 'A breaker has closed',
   overdue: "A queue's oldest job is long overdue",

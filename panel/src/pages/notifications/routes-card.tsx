@@ -5,7 +5,7 @@ import { type Column, Table } from '../../ui/table.tsx';
 import type { Channel } from './channels-card.tsx';
 import { EVENTS } from './events.ts';
 
-/** Which events go where. */
+/** Shows which channels receive each event. */
 export function RoutesCard({ channels }: { channels: readonly Channel[] }): ReactNode {
   const columns: Column<NoticeEvent>[] = [
     { name: 'When', width: 340, wide: true, cell: (event) => EVENTS[event] },
@@ -23,7 +23,7 @@ export function RoutesCard({ channels }: { channels: readonly Channel[] }): Reac
     <Card
       flush
       title="Which events go where"
-      actions={<span className="muted small">A schedule that chooses its own channels tells only those.</span>}
+      actions={<span className="muted small">A schedule that chooses its own channels notifies only those.</span>}
     >
       <Table label="Events" columns={columns} rows={Object.keys(EVENTS) as NoticeEvent[]} rowKey={String} />
     </Card>

@@ -43,7 +43,7 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
   const [state, setState] = useUrlState();
   const { q, status = 'all' } = state;
   const [isEmpty, setEmpty] = useState(false);
-  // A search scans the payloads, which is too much work to repeat unasked.
+  // A search scans the payloads, which is too expensive to repeat on a timer.
   const every = isEmpty && !q && POLL_MS;
   const query = useRead('GET /admin/jobs', { input: { queue, q, status, ...pageOf(state) }, every });
   if (isEmpty !== (query.data?.total === 0)) setEmpty(!isEmpty);

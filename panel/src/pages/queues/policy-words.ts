@@ -6,7 +6,7 @@ export type Queue = Reply<'GET /admin/queues/{id}'>;
 
 const MOST_WAITS = 6;
 
-/** "4 retries, after 1m, 5m, 15m and 1h". */
+/** Describes a retry policy, for example "4 retries, after 1m, 5m, 15m and 1h". */
 export function retryInWords({ waits, max_retries: count, ttl_ms }: Omit<Queue['retry'], 'jitter'>): string {
   if (count === 0) return 'No retries';
   const deadline = ttl_ms === null ? '' : `, within ${formatDuration(ttl_ms)} of the first failure`;
@@ -31,7 +31,7 @@ export function limitInWords({ max, per_ms }: NonNullable<Queue['rate_limit']>):
 
 export function breakerInWords({ failures, cooldown_ms, max_cooldown_ms }: NonNullable<Queue['breaker']>): string {
   return (
-    `Opens when ${formatCount(failures)} jobs in a row find the other side unwell. ` +
+    `Opens when ${formatCount(failures)} jobs in a row fail because the receiver is unavailable. ` +
     `It then probes after ${formatDuration(cooldown_ms)}, and at least every ${formatDuration(max_cooldown_ms)}.`
   );
 }

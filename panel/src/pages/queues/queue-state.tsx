@@ -8,7 +8,7 @@ import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import type { Queue } from './policy-words.ts';
 
-/** Everything that keeps a queue's jobs from running, or that nothing does. */
+/** Shows each reason why a queue's jobs do not run, or "Active" if there is none. */
 export function QueueState({ queue: { paused, workers, breaker } }: { queue: Queue }): ReactNode {
   const open = breaker !== null && breaker.state !== 'closed';
   return (

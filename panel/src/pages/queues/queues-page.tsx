@@ -96,7 +96,7 @@ export default function QueuesPage(): ReactNode {
           )}
         </Loaded>
       </Card>
-      {/* Below the table, so that a notice which comes or goes never moves a button. */}
+      {/* The banners are below the table, so that no button moves when one appears or disappears. */}
       {query.data?.items.map(({ held }) => held && <HeldBanner key={held.queue} held={[held]} />)}
       <WorkersCard />
     </Page>

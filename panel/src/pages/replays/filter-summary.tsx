@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { formatTime } from '../../ui/format.ts';
 import { CauseName } from '../retries/cause-name.tsx';
 
-/** The filter that a bulk action was given, by the API's names. */
+/** Shows the filter of a bulk action, with the parameter names that the API uses. */
 export function FilterSummary({ filter }: { filter: Readonly<Record<string, unknown>> }): ReactNode {
   const parts = Object.entries(filter);
   return (

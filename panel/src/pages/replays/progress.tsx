@@ -23,7 +23,7 @@ export function ReplayBadge({ replay }: { replay: Replay }): ReactNode {
   return <Badge tone={tone}>{label}</Badge>;
 }
 
-/** How far a replay, or one of its causes, has come. */
+/** Shows the progress of a replay, or of one of its causes. */
 export function Progress({ of: progress }: { of: ReplayProgress }): ReactNode {
   const { total, resolved, failed, left, returned } = progress;
   const parts = (

@@ -10,7 +10,7 @@ import { ActionDialog } from '../../ui/dialog.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import type { Replay } from './progress.tsx';
 
-/** Pause, resume and cancel, while the replay is open and for those who may. */
+/** The buttons that pause, resume and cancel a replay. They are shown to operators and admins until the replay ends. */
 export function ReplayControls({ replay, small }: { replay: Replay; small?: boolean }): ReactNode {
   const { id, status, left } = replay;
   const [cancelling, setCancelling] = useState(false);

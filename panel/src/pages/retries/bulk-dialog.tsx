@@ -18,7 +18,7 @@ import { ReplayPace } from './replay-pace.tsx';
 export interface BulkAction {
   verb: MatchingVerb;
   filter: EntryFilter;
-  /** The words for the filter's `cause_id`. */
+  /** The error text to show in place of the filter's `cause_id`. */
   cause?: string;
 }
 
@@ -31,8 +31,8 @@ const EFFECTS: Record<MatchingVerb, string> = {
 /** Counts what a filter matches, and acts on it once the user has confirmed that count. */
 export function BulkDialog({ verb, filter, cause, onClose }: BulkAction & { onClose: () => void }): ReactNode {
   const [run] = useState(() => new MatchingRun(verb, filter));
-  const [, redraw] = useReducer((turn: number) => turn + 1, 0);
-  // A dry run is audited, and its count is what the user confirms, so it is never repeated in the background.
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  // The dry run is never repeated in the background, because each one is audited and the user confirms its count.
   const dryRun = useQuery({
     queryKey: ['dry-run', useId()],
     queryFn: () => run.dryRun(),

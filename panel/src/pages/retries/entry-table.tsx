@@ -73,7 +73,7 @@ interface EntryTableProps {
   entries: readonly CurrentRow<Entry>[];
   selection: Selection;
   pauseOf: Pauses['of'];
-  /** Whether these are still the rows of the filter before. */
+  /** Whether the rows still belong to the previous filter, because the new ones are loading. */
   stale: boolean;
   empty: ReactNode;
 }
@@ -82,21 +82,21 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
   const canAct = useCan('operator');
   if (entries.length === 0) return empty;
   const checkbox = (label: string, own: readonly Entry[]): ReactNode => {
-    const ticked = own.filter(({ id }) => selection.ids.has(id)).length;
+    const selectedCount = own.filter(({ id }) => selection.ids.has(id)).length;
     return (
       <input
         type="checkbox"
         aria-label={label}
-        checked={ticked === own.length}
+        checked={selectedCount === own.length}
         ref={(input) => {
-          if (input) input.indeterminate = ticked > 0 && ticked < own.length;
+          if (input) input.indeterminate = selectedCount > 0 && selectedCount < own.length;
         }}
         onChange={({ target }) => stale || selection.set(own, target.checked)}
       />
     );
   };
   return (
-    <div className="entries" data-steady aria-busy={stale}>
+    <div className="entries" data-freezes aria-busy={stale}>
       <Table
         label="Entries"
         rows={entries.map((entry): Row => ({ ...entry, pause: pauseOf(entry) }))}

@@ -18,12 +18,15 @@ interface ExportDialogProps {
   onClose: () => void;
 }
 
-/** Downloads the ticked entries, or with none ticked, all that match. A large selection comes in several files. */
+/**
+ * Downloads the selected entries, or all matching entries if none is selected. A large selection is split into several
+ * files.
+ */
 export function ExportDialog({ filter, total, selected, onClose }: ExportDialogProps): ReactNode {
-  const ticked = selected.size > 0;
-  // A ticked entry may have left the filter since.
-  const parts = ticked ? groupsOfIds([...selected]).map((ids) => ({ ids, status: 'all' })) : [filter];
-  const what = ticked ? `the selection: ${countEntries(selected.size)}` : countEntries(total);
+  const hasSelection = selected.size > 0;
+  // The page's filter is not used for a selection, because a selected entry may no longer match it.
+  const parts = hasSelection ? groupsOfIds([...selected]).map((ids) => ({ ids, status: 'all' })) : [filter];
+  const what = hasSelection ? `the selection: ${countEntries(selected.size)}` : countEntries(total);
   return (
     <Dialog title={`Export ${what}`} onClose={onClose}>
       {FORMATS.flatMap(([format, about]) =>

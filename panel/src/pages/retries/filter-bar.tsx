@@ -17,7 +17,7 @@ export function FilterBar(): ReactNode {
   const [state, setState] = useUrlState();
   const [editing, setEditing] = useState(false);
   const pressed = BUTTONS.find(({ query }) => isView(query, state));
-  // A chip stands for each part of the filter that neither the buttons nor the search box show.
+  // Each part of the filter gets a chip, unless the status buttons or the search box already show it.
   const shownElsewhere: (keyof EntryFilter)[] = pressed ? ['q', 'status', 'running'] : ['q'];
   const chips = describeFilter(filterOf(state)).filter(({ name }) => !shownElsewhere.includes(name));
   return (
@@ -35,7 +35,7 @@ export function FilterBar(): ReactNode {
           label="Search"
           placeholder="Job, message, user or anonymous id"
           value={state.q}
-          // Whoever has an id wants its entry, whatever has become of it.
+          // A user who searches for an id wants that entry in any status.
           onSearch={(q) => setState(q && !state.status ? { q, status: 'all' } : { q })}
         />
         <Button icon={ListFilter} onClick={() => setEditing(true)}>

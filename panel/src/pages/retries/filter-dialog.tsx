@@ -9,11 +9,11 @@ import { Field, SelectField, type Values } from '../../ui/field.tsx';
 import { fromLocal, TIME_INPUT, toLocal } from '../../ui/local-time.ts';
 import { FILTER_LABELS } from './filter.ts';
 
-/** The core's own list would bring its file's validators into the bundle. */
+/** This repeats a list in src/core, because importing that list would add its file's validators to the bundle. */
 const EVENT_TYPES: readonly EventType[] = ['track', 'page', 'screen', 'identify', 'group', 'alias'];
 const TIMES = ['from', 'to'] as const;
 
-/** A field for each search parameter that the status buttons and the search box leave. */
+/** A form for the search parameters that the status buttons and the search box do not set. */
 export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [state, setState] = useUrlState();
   const queues = useRead('GET /admin/queues').data?.items ?? [];

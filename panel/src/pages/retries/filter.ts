@@ -5,7 +5,7 @@ import type { EntryFilter } from '../../api/endpoints.ts';
 import type { UrlState } from '../../routing/use-url-state.ts';
 import { formatTime } from '../../ui/format.ts';
 
-/** Every search parameter's name for the user. */
+/** The label that the user sees for each search parameter. */
 export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   q: 'Search',
   status: 'Status',
@@ -29,13 +29,16 @@ export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   time_field: 'Times apply to',
 };
 
-/** The URL's filter. A misspelt name is passed on for the API to refuse, as dropping it would widen a bulk action. */
+/**
+ * Reads the filter from the URL. A misspelt parameter is kept so that the API refuses it. Dropping it would make a bulk
+ * action apply to more entries than the user meant.
+ */
 export function filterOf({ limit: _limit, offset: _offset, cursor: _cursor, ...state }: UrlState): EntryFilter {
   const running = state.running === 'true' ? true : state.running === 'false' ? false : state.running;
   return { ...state, status: state.status ?? 'pending', ...(running !== undefined && { running }) } as EntryFilter;
 }
 
-/** The part of a filter's match that an action can take, or null when there is none. */
+/** Narrows a filter to the statuses that an action applies to. Returns null if the filter has none of them. */
 export function narrowFor(verb: MatchingVerb, filter: EntryFilter): EntryFilter | null {
   const shown: readonly string[] = filter.status === 'all' ? ENTRY_STATUSES : String(filter.status).split(/\s*,\s*/);
   const taken = BULK_TAKES[verb].filter((status) => shown.includes(status));

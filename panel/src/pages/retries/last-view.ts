@@ -1,4 +1,4 @@
 import { createSignal } from '../../ui/signal.ts';
 
-/** The link to the Retries page as it was last seen, so that the way back from an entry keeps its filters. */
+/** The URL of the Retries page as the user last saw it, so that the back link on an entry's page keeps the filters. */
 export const lastView = createSignal('#/');

@@ -7,7 +7,9 @@ import { createSignal } from '../../ui/signal.ts';
 
 const POLL_MS = 4000;
 
-/** Outside the page, so that a pause outlasts a visit to an entry. */
+/**
+ * Whether live updates are paused. It is stored outside the page, so that it is kept while the user visits an entry.
+ */
 const paused = createSignal(false);
 
 export function usePollInterval(): number | false {
@@ -29,10 +31,10 @@ export function LiveControls(): ReactNode {
   );
 }
 
-/** Always one line, so that a change of state moves nothing below it. */
-export function LiveStatus({ held, error }: { held: boolean; error: Error | null }): ReactNode {
+/** Says whether the page is live. It always takes one line, so that the content below it never moves. */
+export function LiveStatus({ frozen, error }: { frozen: boolean; error: Error | null }): ReactNode {
   const isPaused = paused.useValue();
-  const live = held ? 'Live, with rows held in place' : 'Live';
+  const live = frozen ? 'Live, with rows kept in place' : 'Live';
   return (
     <span
       className="live-status truncate"

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { LIMITS } from '../../../../src/core/limits.ts';
 import { countEntries, formatCount } from '../../../../src/core/text/counted.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
-import { tellRetried } from '../../actions/tell-retried.ts';
+import { reportRetried } from '../../actions/report-retried.ts';
 import { call } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
@@ -18,7 +18,7 @@ interface MatchingButtonsProps {
   filter: EntryFilter;
   /** How many entries the filter matches. */
   total: number | undefined;
-  /** The ticked entries. If there are any, Export takes only those. */
+  /** The selected entries. If there are any, Export includes only these. */
   selected: ReadonlySet<string>;
   waiting: number | undefined;
   onBulk: (action: BulkAction) => void;
@@ -36,7 +36,7 @@ export function MatchingButtons({ filter, total = 0, selected, waiting = 0, onBu
       onDone: ({ queued, remaining }) =>
         queued === 0
           ? toast('No matching entry is waiting for a retry of its own.')
-          : tellRetried(
+          : reportRetried(
               countEntries(queued),
               filter.queue ?? filter.integration_id,
               ` Still waiting: ${formatCount(remaining)}.`,

@@ -10,7 +10,7 @@ interface ReplayPaceProps {
   count: number;
   /** The one queue that the entries are in, if the filter names it. */
   queue: string | undefined;
-  /** A replay that has begun keeps its rate and canary. */
+  /** Whether the replay has begun. Its rate and canary can then no longer be changed. */
   fixed: boolean;
 }
 

@@ -21,10 +21,10 @@ import { NoEntries } from './no-entries.tsx';
 import { PausedBanner } from './paused-banner.tsx';
 import { SelectionBar, useSelection } from './selection.tsx';
 import { StatusCards } from './status-cards.tsx';
-import { useEngaged, useSteady } from './steadiness.ts';
 import { TopCauses } from './top-causes.tsx';
 import { UnstartedReplays } from './unstarted-replays.tsx';
 import { useEntries } from './use-entries.ts';
+import { useFrozen, useInteracting } from './use-frozen.ts';
 import { usePauses } from './use-pauses.ts';
 
 export default function RetriesPage(): ReactNode {
@@ -34,27 +34,27 @@ export default function RetriesPage(): ReactNode {
   const canAct = useCan('operator');
   const every = usePollInterval();
   const selection = useSelection(filter);
-  const engaged = useEngaged();
-  const held = engaged || selection.ids.size > 0;
+  const interacting = useInteracting();
+  const frozen = interacting || selection.ids.size > 0;
   const [bulk, setBulk] = useState<BulkAction | null>(null);
 
   useEffect(() => lastView.set(href([], state)), [state]);
 
-  const entries = useEntries({ ...filter, ...pageOf(state) }, every, held);
+  const entries = useEntries({ ...filter, ...pageOf(state) }, every, frozen);
   const stats = useRead('GET /admin/dlq/stats', { input: { queue }, every });
-  // What stands above the table would move its rows by changing height.
-  const steadyStats = useSteady(stats, { held: engaged, asked: queue });
-  const suspended = useSteady(useRead('GET /admin/schedules', { input: { status: 'suspended' }, every }), {
-    held: engaged,
-    asked: queue,
+  // The banners above the table are frozen too, because a change in their height would move the rows.
+  const frozenStats = useFrozen(stats, { frozen: interacting, input: queue });
+  const suspended = useFrozen(useRead('GET /admin/schedules', { input: { status: 'suspended' }, every }), {
+    frozen: interacting,
+    input: queue,
   });
-  const pauses = usePauses(queue, every, engaged);
+  const pauses = usePauses(queue, every, interacting);
   const { page } = entries;
 
   return (
     <Page
       title="Retries"
-      description={<LiveStatus held={held} error={entries.error ?? stats.error} />}
+      description={<LiveStatus frozen={frozen} error={entries.error ?? stats.error} />}
       actions={
         <>
           <LiveControls />
@@ -71,13 +71,13 @@ export default function RetriesPage(): ReactNode {
       }
     >
       <SuspendedBanner schedules={suspended?.items.filter((schedule) => !queue || schedule.queue === queue) ?? []} />
-      <HeldBanner held={steadyStats?.held_queues ?? []} />
+      <HeldBanner held={frozenStats?.held_queues ?? []} />
       <PausedBanner replays={pauses.replays} />
       <StatusCards stats={stats.data} queue={queue} paused={pauses.waiting} />
-      {steadyStats?.total !== 0 && (
+      {frozenStats?.total !== 0 && (
         <div className="overview">
           <FailureChart queue={queue} every={every} />
-          <TopCauses filter={filter} every={every} held={engaged} onBulk={setBulk} />
+          <TopCauses filter={filter} every={every} frozen={interacting} onBulk={setBulk} />
         </div>
       )}
       <Card flush>

@@ -16,12 +16,15 @@ export interface Selection {
   readonly ids: ReadonlySet<string>;
   /** Each entry with the version that it had when it was selected. An action skips an entry that has changed since. */
   readonly entries: readonly Selected[];
-  /** The filter that they were ticked under. */
+  /** The filter that was active when the entries were selected. */
   readonly filter: EntryFilter;
   set(entries: readonly Selected[], selected: boolean): void;
 }
 
-/** The ticked entries. They outlast polls and paging, but not a change of filter, which would hide them. */
+/**
+ * The selected entries. The selection is kept across polls and pages. A change of filter clears it, because the new
+ * filter could hide selected entries.
+ */
 export function useSelection(filter: EntryFilter): Selection {
   const key = JSON.stringify(filter);
   const [state, setState] = useState({ key, versions: new Map<string, number>() });
@@ -42,7 +45,7 @@ export function useSelection(filter: EntryFilter): Selection {
   };
 }
 
-/** It floats, so that its arrival moves no row. */
+/** The actions on the selected entries. The bar floats above the page, so that no row moves when it appears. */
 export function SelectionBar({ selection }: { selection: Selection }): ReactNode {
   const { filter, entries } = selection;
   const targets = entries.map(({ id, version }) => ({ id, if_version: version }));

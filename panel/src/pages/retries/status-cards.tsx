@@ -14,7 +14,10 @@ interface StatusCardsProps {
   paused: number;
 }
 
-/** A card drops every filter but the queue, so that the table lists just what the card counted. */
+/**
+ * The counts by status. A card's link drops every filter except the queue, so that the table lists exactly what the
+ * card counted.
+ */
 export function StatusCards({ stats, queue, paused }: StatusCardsProps): ReactNode {
   const [state] = useUrlState();
   const now = useNow();

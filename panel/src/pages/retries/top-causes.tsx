@@ -12,7 +12,7 @@ import { Card } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { BulkAction } from './bulk-dialog.tsx';
-import { useSteady } from './steadiness.ts';
+import { useFrozen } from './use-frozen.ts';
 
 type Cause = Item<'GET /admin/dlq/causes'>;
 
@@ -27,17 +27,17 @@ const DIRECTION_TONES: Record<Cause['direction'], Tone> = {
 interface TopCausesProps {
   filter: EntryFilter;
   every: number | false;
-  held: boolean;
+  frozen: boolean;
   onBulk: (action: BulkAction) => void;
 }
 
 /** The causes of the unresolved entries that the page's filter matches, whichever status the table shows. */
-export function TopCauses({ filter: pageFilter, every, held, onBulk }: TopCausesProps): ReactNode {
+export function TopCauses({ filter: pageFilter, every, frozen, onBulk }: TopCausesProps): ReactNode {
   const [limit, setLimit] = useState(FEW);
   const { status: _status, running: _running, ...filter } = pageFilter;
   const input = { ...filter, limit };
   const query = useRead('GET /admin/dlq/causes', { input, every: every && 2 * every });
-  const causes = useSteady(query, { held, asked: input });
+  const causes = useFrozen(query, { frozen, input });
   const isFiltered = Object.keys(filter).length > 0;
   const total = causes?.total ?? 0;
   const more = total > MANY ? `Show ${MANY} of ${formatCount(total)}` : `Show all ${total}`;
@@ -53,7 +53,7 @@ export function TopCauses({ filter: pageFilter, every, held, onBulk }: TopCauses
         )
       }
     >
-      {/* The table says what is wrong with a filter. */}
+      {/* An invalid filter shows no error here, because the table of entries already shows it. */}
       <Loaded query={{ ...query, data: isRefusal(query.error, 'invalid_input') ? { items: [] } : causes }} quiet>
         {({ items }) =>
           items.length === 0 ? (
@@ -62,7 +62,7 @@ export function TopCauses({ filter: pageFilter, every, held, onBulk }: TopCauses
               icon={isFiltered ? SearchX : CircleCheck}
             />
           ) : (
-            <ol className="causes" data-steady>
+            <ol className="causes" data-freezes>
               {items.map((cause) => (
                 <CauseRow key={cause.id} cause={cause} filter={filter} onBulk={onBulk} />
               ))}

@@ -4,7 +4,10 @@ import type { EntryFilter } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 
-/** "Retrying now" also counts single replays that have yet to start, which its filter cannot list. */
+/**
+ * The count of "Retrying now" includes single replays that have not started, but its filter cannot list them. This note
+ * explains the difference.
+ */
 export function UnstartedReplays({ filter, every }: { filter: EntryFilter; every: number | false }): ReactNode {
   const enabled = filter.running === true && String(filter.status).includes('replaying');
   const unstarted = { ...filter, status: 'replaying', running: false };

@@ -3,19 +3,19 @@ import { call } from '../../api/client.ts';
 import type { Entry, Input, Reply } from '../../api/endpoints.ts';
 import { type CurrentRow, useCurrentRows } from '../../api/use-current-rows.ts';
 import { useRead } from '../../api/use-read.ts';
-import { useSteady } from './steadiness.ts';
+import { useFrozen } from './use-frozen.ts';
 
 export interface Entries {
   query: UseQueryResult<Reply<'GET /admin/dlq'>>;
-  /** The page to show. While held, its rows keep their places and change only their contents. */
+  /** The page of entries to show. While it is frozen, its rows keep their positions and only their contents change. */
   page: { events: CurrentRow<Entry>[]; total: number } | undefined;
   /** Why the rows may be out of date. */
   error: Error | null;
 }
 
-export function useEntries(search: Input<'GET /admin/dlq'>, every: number | false, held: boolean): Entries {
+export function useEntries(search: Input<'GET /admin/dlq'>, every: number | false, frozen: boolean): Entries {
   const query = useRead('GET /admin/dlq', { input: search, every });
-  const shown = useSteady(query, { held, asked: search });
+  const shown = useFrozen(query, { frozen, input: search });
   const { rows, error } = useCurrentRows(shown?.events, {
     name: 'entries',
     fresh: query.data?.events,

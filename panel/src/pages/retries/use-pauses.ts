@@ -2,34 +2,34 @@ import { LIMITS } from '../../../../src/core/limits.ts';
 import type { Entry } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import type { Replay } from '../replays/progress.tsx';
-import { useSteady } from './steadiness.ts';
+import { useFrozen } from './use-frozen.ts';
 
 /** A paused bulk replay, and how many entries it has left to send. */
 export type PausedReplay = Pick<Replay, 'id' | 'left'>;
 
-/** What an operator has paused, so that its retries do not run by themselves. */
+/** The queues and replays that an operator has paused. Their entries are not retried until they are resumed. */
 export interface Pauses {
-  /** It does not change while held, because it is shown above the table. */
+  /** The paused replays. This list does not change while the page is frozen, because it is shown above the table. */
   replays: PausedReplay[];
   /** How many of the entries that are waiting to retry are in a paused queue or replay. */
   waiting: number;
-  /** Which pause keeps a waiting entry back, if any does. */
+  /** Says whether a waiting entry is in a paused replay, in a paused queue, or in neither. */
   of: (entry: Pick<Entry, 'status' | 'running' | 'queue' | 'replay_id'>) => 'queue' | 'replay' | undefined;
 }
 
 /** The pauses in one queue, or in all. */
-export function usePauses(queue: string | undefined, every: number | false, held: boolean): Pauses {
+export function usePauses(queue: string | undefined, every: number | false, frozen: boolean): Pauses {
   const isChosen = (name: string): boolean => queue === undefined || name === queue;
   const allQueues = useRead('GET /admin/queues', { every }).data?.items ?? [];
   const queues = allQueues.filter(({ name, paused }) => paused && isChosen(name));
   const isPaused = (name: string): boolean => queues.some((paused) => paused.name === name);
 
   const open = useRead('GET /admin/replays', { input: { open: true, limit: LIMITS.pageSize }, every });
-  const steady = useSteady(open, { held, asked: queue });
+  const frozenOpen = useFrozen(open, { frozen, input: queue });
   const replays = pausedReplays(open.data?.items, isChosen);
   const inOtherQueues = pausedReplays(open.data?.items, (name) => isChosen(name) && !isPaused(name));
   return {
-    replays: pausedReplays(steady?.items, isChosen),
+    replays: pausedReplays(frozenOpen?.items, isChosen),
     waiting: sum([...queues.map(({ counts }) => counts.waiting_to_retry), ...inOtherQueues.map(({ left }) => left)]),
     of(entry) {
       if (entry.status !== 'retrying' || entry.running) return undefined;

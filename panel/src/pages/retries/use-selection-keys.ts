@@ -4,7 +4,7 @@ const CHECKBOX = '.entries input[type="checkbox"]';
 
 /**
  * Puts the selection bar next in the tab order after the checkbox that was last changed, wherever that row is. The
- * arrow keys move between the checkboxes, so that ticking many rows does not lead through the bar each time.
+ * arrow keys move between the checkboxes, so that the user can select many rows without tabbing through the bar.
  */
 export function useSelectionKeys(bar: RefObject<HTMLElement | null>): void {
   useEffect(() => {
@@ -23,7 +23,7 @@ export function useSelectionKeys(bar: RefObject<HTMLElement | null>): void {
       if (key !== 'Tab' || !changed?.isConnected) return undefined;
       const buttons = [...(bar.current?.querySelectorAll<HTMLElement>(':scope > button') ?? [])];
       if (shiftKey) return target === buttons[0] ? changed : undefined;
-      // The browser's own Tab then goes on from the checkbox.
+      // The browser then handles the Tab key as usual, starting from the checkbox.
       if (target === buttons.at(-1)) {
         changed.focus();
         changed = undefined;

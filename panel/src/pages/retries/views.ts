@@ -12,7 +12,7 @@ interface View {
   query: { status: string; running?: string };
 }
 
-/** Each is a card and a status button. Its `value` names its count in the stats. */
+/** Each view has a card and a status button. Its `value` is the name of its count in the stats. */
 export const VIEWS = [
   { value: 'pending', label: 'Pending', note: 'Needs you', tone: 'danger', query: { status: 'pending' } },
   {
@@ -46,7 +46,10 @@ export const VIEWS = [
 ] as const satisfies readonly View[];
 
 const DAY_MS = 86_400_000;
-/** The URL holds a fixed time, so that a link keeps its meaning. For this long it still counts as "the last day". */
+/**
+ * The link for "the last day" has a fixed start time, so that it keeps its meaning when it is shared. The page treats
+ * the link as "the last day" for this long after it was made.
+ */
 const DRIFT_MS = 3_600_000;
 
 export function isView(query: View['query'], { status = 'pending', running }: UrlState): boolean {

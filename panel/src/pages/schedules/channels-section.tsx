@@ -10,7 +10,10 @@ const MODES = [
   { value: 'nobody', label: 'Nobody' },
 ] as const;
 
-/** Who hears of the schedule: null is the channels that take each event, and an empty list is nobody. */
+/**
+ * Chooses the channels that are notified about the schedule. Null means the channels that subscribe to each event, and
+ * an empty list means none.
+ */
 export function ChannelsSection({ draft: { notify, queue }, problems, change }: DraftProps): ReactNode {
   const noteId = useId();
   const { data, error } = useRead('GET /admin/channels');
@@ -19,7 +22,7 @@ export function ChannelsSection({ draft: { notify, queue }, problems, change }: 
     notify === null ? 'usual' : notify.length > 0 ? 'chosen' : 'nobody',
   );
   const channels = data?.items ?? [];
-  // One that is no longer declared is listed too, so that it can be taken off.
+  // A chosen channel that is no longer declared is listed too, so that the user can deselect it.
   const names = [...new Set([...channels.map(({ name }) => name), ...(first ?? []), ...(notify ?? [])])];
   const usual = channels
     .filter(({ events, queues }) => events.includes('run_failed') && (!queues || queues.includes(queue)))
@@ -31,7 +34,8 @@ export function ChannelsSection({ draft: { notify, queue }, problems, change }: 
       return 'There are no channels, so nobody is told. Declare one in reprise.yaml or in code.';
     if (notify?.length === 0) return 'Nobody is told when a run fails, or when the schedule is suspended.';
     const allRemoved = data && !channels.some(({ name }) => notify?.includes(name));
-    if (notify && !allRemoved) return 'These hear all about this schedule, whichever events they otherwise take.';
+    if (notify && !allRemoved)
+      return 'These channels get every notification about this schedule, whichever events they subscribe to.';
     const told = usual.length > 0 ? formatList(usual) : 'nobody';
     const rule = notify ? 'None of these is declared any more, so each' : 'Each';
     return `${rule} event goes to the channels that take it.${data ? ` A failed run is told to ${told}.` : ''}`;

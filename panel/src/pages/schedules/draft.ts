@@ -3,7 +3,7 @@ import { ApiError } from '../../api/client.ts';
 import { jsonProblem } from '../entry/json-problem.ts';
 import type { ScheduleDetail } from './use-schedule.ts';
 
-/** What the form holds, under the API's names. */
+/** The form's values, with the field names that the API uses. */
 export interface Draft extends Pick<ScheduleDetail, 'name' | 'queue' | 'cron' | 'timezone' | 'retries' | 'notify'> {
   payload: string;
   suspend_after: string;
@@ -48,7 +48,10 @@ export function zoneOf(draft: Draft): string {
   return draft.timezone.trim() || DEFAULT_TERMS.timezone;
 }
 
-/** The request's body. Given `before`, it holds only what differs, so that someone else's change is not undone. */
+/**
+ * Builds the request's body. With `before`, it includes only the changed fields, so that another user's changes to
+ * other fields are kept.
+ */
 export function bodyOf(draft: Draft, before?: Draft): string {
   const problem = jsonProblem(draft.payload);
   if (problem) throw new ApiError(400, { error: { code: 'invalid_json', message: problem } });
@@ -66,7 +69,7 @@ function fieldsAsJson(draft: Draft): string[] {
   ];
 }
 
-/** A refusal, by the fields that it names. It is empty if it names none. */
+/** Turns an API error into a message for each field that it names. The result is empty if it names no field. */
 export function problemsOf(error: Error | null): Problems {
   if (!(error instanceof ApiError)) return {};
   const { code, message } = error;

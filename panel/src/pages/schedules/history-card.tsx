@@ -30,10 +30,10 @@ const COLUMNS: readonly Column<Line>[] = [
   { name: 'Details', wide: true, cell: details },
 ];
 
-/** A line for each attempt, and one for the ticks that were skipped in a row. */
+/** A schedule's history. It has one row for each attempt, and one for each series of skipped ticks. */
 export function HistoryCard({ name }: { name: string }): ReactNode {
   const paging = pageOf(useUrlState()[0]);
-  // New lines would push an older page's rows down as they are read.
+  // Only the first page is polled. On a later page, new history would push the rows down while the user reads them.
   const query = useRead('GET /admin/schedules/{id}/history', {
     id: name,
     input: paging,
@@ -60,7 +60,7 @@ function origin({ run: { trigger, actor }, late_ms, started_at }: Line): string 
   if (trigger === 'manual') return `By ${actor}`;
   if (trigger === 'catch_up') return 'For missed ticks';
   if (late_ms !== null) return `${formatDuration(late_ms)} late`;
-  // Once its job is pruned, nothing tells when a run began.
+  // After a run's job is pruned, its start time is unknown, so the run cannot be called on schedule.
   return started_at === null ? 'For a tick' : 'On schedule';
 }
 

@@ -6,7 +6,9 @@ import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import type { Schedule } from './schedule-words.ts';
 
-/** Run now, and pause or resume. They apply wherever the schedule is set. */
+/**
+ * The buttons Run now, and Pause or Resume. They also work for a schedule that is declared in code or in reprise.yaml.
+ */
 export function ScheduleControls({ schedule, small }: { schedule: Schedule; small?: boolean }): ReactNode {
   const { name, status } = schedule;
   const active = status === 'active';

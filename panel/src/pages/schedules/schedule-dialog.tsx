@@ -14,7 +14,7 @@ import { RetrySection } from './retry-section.tsx';
 import type { ScheduleDetail } from './use-schedule.ts';
 import { WhenSection } from './when-section.tsx';
 
-/** Edits the schedule, or without one creates a schedule. */
+/** Edits the given schedule, or creates a new one if none is given. */
 export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetail; onClose: () => void }): ReactNode {
   const [before] = useState(() => draftOf(schedule));
   const [draft, setDraft] = useState(before);
@@ -40,7 +40,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetai
   }, [save.error]);
 
   const refused = Object.entries(problemsOf(save.error)) as [keyof Draft, string][];
-  // A refusal is of the value that was sent, and goes when that is changed.
+  // A field's error is about the value that was sent, so it is hidden once the user changes that value.
   const problems: Problems = Object.fromEntries(refused.filter(([field]) => draft[field] === save.variables?.[field]));
   const change = (changes: Partial<Draft>): void => setDraft((now) => ({ ...now, ...changes }));
   const parts = { draft, problems, change };
@@ -90,7 +90,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleDetai
 
 function QueueField({ draft: { queue }, problems, change }: DraftProps): ReactNode {
   const { data, error } = useRead('GET /admin/queues');
-  // A channel's queue holds only its notifications.
+  // A channel's queue is not offered, because it can hold only that channel's notifications.
   const queues = data?.items.filter(({ name }) => !isChannelQueue(name)) ?? [];
   const names = new Set([...queues.map(({ name }) => name), ...(queue ? [queue] : [])]);
   const unserved = queues.some(({ name, workers }) => name === queue && workers === 0);

@@ -142,8 +142,8 @@ function Settings({ schedule }: { schedule: Schedule }): ReactNode {
           ['Suspends', suspend_after === 0 ? 'Never' : `After ${counted(suspend_after, 'failed run')} in a row`],
           ['Failed in a row', failures > 0 && formatCount(failures)],
           [
-            'Tells',
-            <a key="tells" href="#/notifications">
+            'Notifies',
+            <a key="notifies" href="#/notifications">
               {channelsInWords(schedule)}
             </a>,
           ],

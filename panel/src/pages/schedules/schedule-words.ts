@@ -14,7 +14,7 @@ export const SOURCES: Record<Schedule['source'], string> = {
   api: 'the panel or the API',
 };
 
-/** The waits, and what they cost in time before anyone hears of a failure. */
+/** Describes the waits between retries, and how long they delay the failure alert. */
 export function retriesInWords(retries: number): string {
   const policy = retryInWords({ waits: [...SCHEDULE_WAITS], max_retries: retries, ttl_ms: null });
   if (retries === 0) return `${policy}. The failure alert goes out at once.`;
@@ -22,7 +22,10 @@ export function retriesInWords(retries: number): string {
   return `${policy}. That delays the failure alert by about ${formatDuration(delay)}, plus the time that the attempts take.`;
 }
 
-/** A run that succeeds by hand clears the count, but not the suspension. */
+/**
+ * Says why a schedule is suspended. A successful manual run resets the count of failures but does not end the
+ * suspension, so the count may be below the limit.
+ */
 export function whySuspended({ failures, suspend_after }: Schedule): string {
   if (failures === 0) return 'Too many runs in a row failed, though one has succeeded since';
   if (failures < suspend_after) return 'Too many runs in a row failed';
@@ -31,17 +34,20 @@ export function whySuspended({ failures, suspend_after }: Schedule): string {
 
 export function channelsInWords({ notify, removed_channels }: Schedule): string {
   const words = describeChannels(notify, removed_channels);
-  // A channel's name keeps its case.
+  // The first letter is capitalised, unless the text starts with a channel's name.
   const startsWithName = notify?.some((name) => !removed_channels.includes(name));
   return startsWithName ? words : words.replace(/^./, (first) => first.toUpperCase());
 }
 
-/** A declared or an older schedule may have a name of only spaces, which would leave nothing to click. */
+/**
+ * Puts quotes around a name of only spaces, so that its link can be clicked. A declared or older schedule may have such
+ * a name.
+ */
 export function visibleName(name: string): string {
   return isBlank(name) ? `"${name}"` : name;
 }
 
-/** A tick as the clocks of the schedule's own zone show it. */
+/** Formats a tick in the schedule's time zone. */
 export function formatTick(time: string, timeZone: string): string {
   const date = new Date(time);
   try {

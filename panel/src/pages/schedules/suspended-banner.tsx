@@ -6,7 +6,9 @@ import type { Schedule } from './schedule-words.ts';
 
 const MOST_LISTED = 3;
 
-/** A suspended schedule adds no more failures, so nothing else on the home page would keep it in sight. */
+/**
+ * Lists the suspended schedules. They add no new failures, so without this banner the home page would not show them.
+ */
 export function SuspendedBanner({ schedules }: { schedules: readonly Schedule[] }): ReactNode {
   const { length } = schedules;
   if (length === 0) return null;

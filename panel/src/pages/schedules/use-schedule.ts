@@ -3,7 +3,7 @@ import { jsonSourceAt } from '../../../../src/core/text/json-source.ts';
 import { callForText } from '../../api/client.ts';
 import type { Schedule } from './schedule-words.ts';
 
-/** `payloadText` is the payload's own text, which a viewer is not sent. */
+/** `payloadText` is the payload as it was written. The API does not send it to a viewer. */
 export type ScheduleDetail = Schedule & { payloadText: string | undefined };
 
 function parse(text: string): ScheduleDetail {

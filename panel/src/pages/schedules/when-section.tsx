@@ -7,7 +7,7 @@ import { TIME_ZONES } from './time-zones.ts';
 
 const TYPING_MS = 300;
 
-/** The cron and its zone, with what the server makes of them. */
+/** The fields for the cron expression and the time zone, with the server's description of them and the next ticks. */
 export function WhenSection({ draft, problems, change }: DraftProps): ReactNode {
   const zones = useId();
   const [cron, timezone] = [draft.cron.trim(), zoneOf(draft)];

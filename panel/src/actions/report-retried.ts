@@ -10,9 +10,12 @@ const WAITS: Record<Held['reason'], (queue: string) => string> = {
 
 const MOST_NAMED = 3;
 
-/** Tells the user that retries were made due, and what keeps them from starting. Without `queue`, any queue may. */
-export async function tellRetried(what: string, queue: string | undefined, more = ''): Promise<void> {
-  // The action is done, so a failure to find out more is no failure of it.
+/**
+ * Tells the user that retries were made due, and which held queues keep them from starting. Without `queue`, all queues
+ * are checked.
+ */
+export async function reportRetried(what: string, queue: string | undefined, more = ''): Promise<void> {
+  // The action has already succeeded, so a failure to read the stats is not reported as an error.
   const stats = await call('GET /admin/dlq/stats', { input: { queue } }).catch(() => undefined);
   if (stats?.held_queues.length === 0) return toast(`Retrying ${what} now.${more}`);
   const waits = stats?.held_queues.slice(0, MOST_NAMED).map((held) => ` ${WAITS[held.reason](held.queue)}`) ?? [];
