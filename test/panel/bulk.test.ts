@@ -86,7 +86,7 @@ browserTest('a selection is discarded, undone, replayed and removed', async () =
   await page.getByLabel('Select all on this page').check();
   await reprise.dlq.discard(theirs);
   await button(bar, 'Discard').click();
-  await page.getByText(`${theirs} was discarded already.`).waitFor();
+  await page.getByText(`${theirs} has been changed by another action`).waitFor();
   await seeRows(page, []);
   await button(page, 'Undo').click();
   await seeRows(page, [other, mine]);
