@@ -28,7 +28,9 @@ test('a schedule is created, changed and deleted, and its payload keeps its byte
   expect(nothing).toContain('Give an option to change');
 
   const options = ['--timezone', 'Asia/Tokyo', '--retries', '2', '--notify', 'ops', '--payload', EXACT_JSON];
-  expect(await ok([...create, ...options])).toMatch(/At 02:30.*\(Asia\/Tokyo\).*2 retries, after 1m, 5m.*Tells +ops/s);
+  expect(await ok([...create, ...options])).toMatch(
+    /At 02:30.*\(Asia\/Tokyo\).*2 retries, after 1m, 5m.*Notifies +ops/s,
+  );
   const changed = await ok('schedules update a/b --suspend-after 0 --notify-nobody --json');
   expect(changed).toContain(EXACT_JSON);
   expect(JSON.parse(changed)).toMatchObject({ retries: 2, suspend_after: 0, notify: [], timezone: 'Asia/Tokyo' });

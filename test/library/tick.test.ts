@@ -38,16 +38,12 @@ describeEachAddressableStore('tick', (store) => {
     queue.work((job) => (job.payload === 'hangs' ? untilAborted(job) : undefined));
     await queue.addMany([...Array(20).fill('hangs'), ...numbers(100)]);
 
-    // On a busy machine, the jobs may start too late in a short round to have had their time.
-    for (let budget = 500; (await reprise.tick({ budget })).attempts === 0; budget *= 2);
-    const { events, total } = await reprise.dlq.search({ status: 'retrying' });
-    expect(total).toBe(20);
-    expect(events[0]).toMatchObject({
-      attempts: 1,
-      errorCode: 'timeout',
-      error: expect.stringMatching(/tick's budget/),
-    });
-    expect(await reprise.tick()).toEqual({ attempts: 100 });
+    // On a busy machine, some of the jobs may start too late in a short tick to have had their time.
+    for (let budget = 500; (await reprise.dlq.stats()).retrying < 20; budget *= 2) await reprise.tick({ budget });
+    const timedOut = { attempts: 1, errorCode: 'timeout', error: expect.stringMatching(/tick's budget/) };
+    expect((await reprise.dlq.search({ status: 'retrying' })).events).toMatchObject(Array(20).fill(timedOut));
+    await reprise.tick();
+    expect(await reprise.dlq.stats()).toMatchObject({ succeeded: 100 });
   });
 
   it('uses no attempt of a job that started late, and starts it first in the next tick', async () => {

@@ -1,5 +1,5 @@
 /**
- * Describes the channels that a schedule notifies, as a phrase to follow "Tells". It also names the chosen channels
+ * Describes the channels that a schedule notifies, as a phrase to follow "Notifies". It also names the chosen channels
  * that have been removed.
  */
 export function describeChannels(notify: readonly string[] | null, removed: readonly string[]): string {

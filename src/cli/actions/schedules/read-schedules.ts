@@ -64,7 +64,7 @@ export function scheduleFacts(schedule: Wire<Schedule>): string {
     ...schedule.next_runs.map((at, index) => [index === 0 ? 'Next run' : 'Then', moment(at)] as const),
     ['Retries', retryText(scheduleRetryPolicy(schedule.retries))],
     ['Suspends', most === 0 ? 'never' : `after ${counted(most, 'failed run')} in a row`],
-    ['Tells', describeChannels(schedule.notify, schedule.removed_channels)],
+    ['Notifies', describeChannels(schedule.notify, schedule.removed_channels)],
     ['Set in', SOURCES[schedule.source]],
     ['Failed in a row', failures > 0 && failures],
     ['Unfinished run', schedule.unfinished_job_id],

@@ -63,7 +63,7 @@ export async function checkConfig(flags: { config?: string; json?: boolean }, gi
       { title: 'Schedule', cell: ({ name }) => name },
       { title: 'Queue', cell: ({ queue }) => queue },
       { title: 'Next tick', cell: ({ next_run_at }) => next_run_at && absolute(next_run_at) },
-      { title: 'Tells', cell: ({ notify }) => describeChannels(notify, []), optional: true },
+      { title: 'Notifies', cell: ({ notify }) => describeChannels(notify, []), optional: true },
       { title: 'When', cell: whenText, prose: true },
     ]),
     tableOf(channels, [
