@@ -16,6 +16,7 @@ import { maskError, maskOfReceiver } from './receiver-mask.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
 
+/** The default for every kind of webhook: a queue's, a workflow step's and a notification channel's. */
 const PERMANENT_STATUSES = [400, 405, 410, 413, 415, 422];
 
 /** Posts each payload's bytes to a URL. */

@@ -22,7 +22,7 @@ export class MatchingRun extends MatchingRequests {
   inDoubt = false;
   /** Whether `remaining` was counted before a reply was lost, and so may be wrong. */
   needsDryRun = false;
-  /** How many of a discard's entries have been put back. */
+  /** How many of the entries that this run discarded have been put back by Undo so far. */
   #undone = 0;
   readonly #verb: MatchingVerb | 'undo';
   readonly #filter: EntryFilter;

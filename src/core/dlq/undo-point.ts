@@ -2,7 +2,7 @@ import { isReplay, type JobState, nextState, type UndoPoint } from '../jobs/job-
 
 /** What is stored about a discarded entry for its undo. */
 export interface UndoRecord {
-  /** An `UndoPoint` as JSON. Without one, an undo makes the entry `pending`. */
+  /** The state to go back to when the discard is undone, as JSON. If it is null, an undo makes the entry a dead letter. */
   readonly undoPoint: string | null;
   /** JSON left by its last `Snooze`. */
   readonly keptState: string | null;

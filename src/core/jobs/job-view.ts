@@ -57,7 +57,7 @@ const revisionSchema = z.object({
 });
 export type Revision = z.output<typeof revisionSchema>;
 
-/** What the detail of a job, or of an entry, adds to its summary. */
+/** The fields that the detail views of a job and of a DLQ entry share, and that their summaries leave out. */
 export const contentShape = {
   payload: z.unknown().describe('The latest, if it has been edited'),
   revisions: z.array(revisionSchema).describe('Oldest first'),

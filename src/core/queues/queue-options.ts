@@ -76,8 +76,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 /** Options once parsed: every duration is in milliseconds. */
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
-/** The options that each say how a queue's jobs are run. */
-const WAYS_TO_RUN = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination'] as const;
+/** The options that give a queue a destination. Each is an alternative to a handler in code. */
+const DESTINATION_OPTIONS = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination'] as const;
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
@@ -85,7 +85,7 @@ export function hasDestination(settings: QueueSettings): boolean {
 }
 
 function waysGiven(settings: QueueSettings): string[] {
-  return WAYS_TO_RUN.filter((way) => settings[way]);
+  return DESTINATION_OPTIONS.filter((way) => settings[way]);
 }
 
 type ShapeOf<Options> = { [K in keyof Required<Options>]: z.ZodOptional<z.ZodType<NonNullable<Options[K]>>> };

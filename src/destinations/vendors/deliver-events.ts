@@ -15,7 +15,7 @@ export const TWO_DAYS_OF_RETRIES: RetryOptions = { delays: ['1m', '5m', '15m', '
 export interface Vendor<Mapped, Item> {
   /** The vendor's name in error messages. */
   readonly name: string;
-  /** The types of event that the default mapping knows. */
+  /** The types of event that the default mapping knows. Any other fails permanently, unless the user gives a `map`. */
   readonly types: readonly string[];
   readonly map: (event: EventReader) => Mapped;
   /** Corrects what a user's `map` has returned, before it is checked. */

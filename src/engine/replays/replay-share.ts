@@ -1,4 +1,4 @@
-/** The part of a busy queue's claims that goes to its bulk replays. */
+/** Bulk replays get a tenth of the jobs that a busy queue claims. */
 const SHARE = 0.1;
 
 /**
