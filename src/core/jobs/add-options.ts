@@ -61,7 +61,8 @@ function checkKeys(
 ): void {
   const given = [options.key, options.idempotencyKey].filter((key) => key !== undefined).length;
   if (given === 2) context.addIssue('give a key or an idempotency key, not both');
-  if (given === 0 && options.keyFor !== undefined) context.addIssue('a time to hold the key was given, but no key');
+  if (given === 0 && options.keyFor !== undefined)
+    context.addIssue('a time to hold the key needs a key, and none was given');
 }
 
 export const addOptionsSchema: z.ZodType<AddSettings> = strict(fullShape).superRefine(checkKeys);
