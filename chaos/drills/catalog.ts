@@ -31,7 +31,7 @@ const CRASHES = 4;
 
 const poison: Drill = {
   queue: 'poison',
-  promise: `A job that kills its worker is the only dead letter among ${JOBS}, after ${CRASHES} crashes`,
+  promise: `A job that kills its worker is the only dead letter among ${JOBS}`,
   options: {},
   boundMs: CRASHES * (LEASE_MS + SLACK_MS),
   async cause({ reprise, queue, worker, answerWith }) {
