@@ -1,7 +1,9 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
 import { describe, expect, it } from 'vitest';
+import webpack from 'webpack';
 import { freshSchema, postgresUrl } from '../support/postgres.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { ROOT, runProgram } from '../support/server-process.ts';
@@ -82,4 +84,21 @@ describe('An esbuild bundle', () => {
     const program = await bundle({ format: 'esm', banner: { js: DEFINE_REQUIRE } });
     expect(await run(program, freshSchema().url)).toMatch(/^succeeded/);
   });
+});
+
+it('works on SQLite in a webpack bundle that leaves out only the database drivers, as Next.js makes one', async () => {
+  const folder = project();
+  // The bundle is in the project, and finds these as Next.js's server does.
+  const externals = ['better-sqlite3', 'pg'];
+  for (const name of externals) symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
+  const stats = await promisify(webpack)({
+    mode: 'none',
+    target: 'node',
+    optimization: { moduleIds: 'deterministic' },
+    entry: join(folder, 'app.cjs'),
+    output: { path: folder, filename: 'out.cjs', chunkFilename: '[id].cjs' },
+    externals: Object.fromEntries(externals.map((name) => [name, `commonjs ${name}`])),
+  });
+  expect(stats.compilation.errors).toEqual([]);
+  expect(await run(join(folder, 'out.cjs'), 'reprise.db')).toMatch(/^succeeded/);
 });
