@@ -1,4 +1,5 @@
 import { groupSizeOf, LOSSES_BEFORE_ALONE, runsAlone } from '../core/jobs/suspects.ts';
+import { rotate } from '../core/rotate.ts';
 import { SegmentMerger } from '../engine/dlq/segment-merger.ts';
 import { closeUnusedBreakers } from '../engine/flow/close-unused-breakers.ts';
 import { watchOverdue } from '../engine/flow/watch-overdue.ts';
@@ -163,9 +164,7 @@ export class ScheduledRun {
 
   /** Rotates the list of queues, so that different runs start with different queues. */
   #rotated(runners: ReadonlySet<QueueRunner>): QueueRunner[] {
-    const all = [...runners];
-    const first = Math.floor(((this.#number * GOLDEN_RATIO) % 1) * all.length);
-    return [...all.slice(first), ...all.slice(0, first)];
+    return rotate([...runners], (this.#number * GOLDEN_RATIO) % 1);
   }
 
   async #runJobs(waiting: QueueRunner[]): Promise<void> {

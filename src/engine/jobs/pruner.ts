@@ -1,3 +1,4 @@
+import { rotate } from '../../core/rotate.ts';
 import { pruneResolved, pruneSucceeded, readOldestSuccesses } from '../../store/queries/jobs/prune.ts';
 import { readQueues, type StoredQueue } from '../../store/queries/queues/queues.ts';
 import type { Store } from '../../store/store.ts';
@@ -39,7 +40,8 @@ export class Pruner {
       this.#lookedAt = now;
       this.#waitMs = Math.floor(queues.length / 100) * WAIT_PER_HUNDRED_MS;
     }
-    const rotated = rotateRandomly(queues);
+    // Every queue has the same chance of being pruned first, without any state shared between processes or runs.
+    const rotated = rotate(queues, Math.random());
     const expired = rotated
       .map(({ name, definition }) => ({ queue: name, until: now - definition.retentionMs }))
       .filter(({ queue, until }) => (oldest.get(queue) ?? Infinity) <= until);
@@ -65,13 +67,4 @@ export class Pruner {
     }
     return withMore;
   }
-}
-
-/**
- * Rotates a list so that a random item comes first. Every queue then has the same chance of being pruned first, without
- * any state shared between processes or runs.
- */
-function rotateRandomly<Item>(items: readonly Item[]): Item[] {
-  const first = Math.floor(Math.random() * items.length);
-  return [...items.slice(first), ...items.slice(0, first)];
 }

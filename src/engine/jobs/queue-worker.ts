@@ -10,7 +10,7 @@ import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
 /**
  * A worker sets a timer only for a wait up to this long. For a longer wait, the dispatcher polls again before it ends.
  */
-const LONGEST_TIMER_MS = 400;
+const LONGEST_GATE_WAIT_MS = 400;
 
 /** The worker stops claiming while more than this many outcomes are waiting to be written. */
 const MOST_UNRECORDED = 3 * MOST_AHEAD;
@@ -99,7 +99,7 @@ export class QueueWorker {
    */
   wakeAt(time: number, what: 'jobs' | 'suspect'): void {
     const waitMs = time - this.runner.task.runtime.store.now();
-    if (waitMs > LONGEST_TIMER_MS || !this.#open) return;
+    if (waitMs > LONGEST_GATE_WAIT_MS || !this.#open) return;
     this.#suspectWaitsForGate ||= what === 'suspect';
     clearTimeout(this.#gateTimer);
     this.#gateTimer = setTimeout(this.#onGateOpen, Math.max(1, waitMs)).unref();
