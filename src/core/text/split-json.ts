@@ -69,7 +69,7 @@ function split(text: string, open: string, close: string, most: number): string[
 }
 
 /** Where the string that opens at `start` closes, or -1. */
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
     let before = end - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
