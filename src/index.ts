@@ -17,6 +17,8 @@ export type { Entry, EntryDetail, EntryPage } from './core/dlq/entry-view.ts';
 export type { ExportedEntry, ImportResult } from './core/dlq/exported-entry.ts';
 export type { Filter, JobSearch, Page, Search } from './core/dlq/filter.ts';
 export type { Duration } from './core/duration.ts';
+export type { RateLimitOptions } from './core/flow/rate-limit.ts';
+export type { GroupOptions } from './core/groups/group-options.ts';
 export type { AddManyOptions, AddOptions } from './core/jobs/add-options.ts';
 export {
   type HandlerErrorOptions,
@@ -34,6 +36,7 @@ export type { List } from './core/list.ts';
 export type { ChannelOptions, EmailOptions } from './core/notifications/channel-options.ts';
 export type { NoticeEvent } from './core/notifications/notice.ts';
 export type { Channel, Notification } from './core/notifications/notification-view.ts';
+export type { OrderOptions } from './core/order/order-options.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipelines/pipeline-options.ts';
 export type { BreakerOptions, QueueOptions, WorkOptions } from './core/queues/queue-options.ts';
 export type { Counts, Held, QueueInfo, Stats, WorkerInfo } from './core/queues/queue-view.ts';

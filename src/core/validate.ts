@@ -29,6 +29,20 @@ export function strict<Shape extends z.ZodRawShape>(
   return schema;
 }
 
+/**
+ * The schema of an option that is true, false or a set of options. It is not a union, because the errors of a union
+ * would not say which option is wrong.
+ */
+export function flagOrOptions<Options>(options: z.ZodType<Options>): z.ZodType<boolean | Options> {
+  return z.unknown().transform((value, context) => {
+    if (typeof value === 'boolean') return value;
+    const parsed = options.safeParse(value);
+    if (typeof value !== 'object' || value === null) context.addIssue('must be true, false or a set of options');
+    else for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+    return parsed.data ?? z.NEVER;
+  });
+}
+
 /** The schema of an option that is a function. */
 export function functionSchema<Type>(message = 'must be a function'): z.ZodType<Type, Type> {
   return z.custom<Type>((value) => typeof value === 'function', message);

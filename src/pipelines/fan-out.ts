@@ -3,6 +3,7 @@ import { formatId } from '../core/id.ts';
 import type { JobExtras } from '../core/jobs/job-extras.ts';
 import { PRIORITY } from '../core/jobs/job-state.ts';
 import { applySchema, checkSize } from '../core/jobs/payload.ts';
+import { type Placement, placementOf } from '../core/jobs/placement.ts';
 import { readThrown } from '../core/jobs/read-thrown.ts';
 import { LIMITS } from '../core/limits.ts';
 import { ownQueueOf, type PipelineDestination } from '../core/pipelines/pipeline-options.ts';
@@ -63,7 +64,10 @@ export async function fanOut(
       definitions.set(queue, definition);
       const { schema } = queues.settingsOf(queue);
       let { flaw } = event;
+      let placements: Placement[] | undefined;
       try {
+        const paths = flaw ? null : queues.placementPathsOf(queue, definition);
+        if (paths) placements = [placementOf(event.text, {}, paths, 'event')];
         if (!flaw) checkSize(event.text, definition.maxPayloadBytes, 'event');
         if (!flaw && schema) await applySchema(schema, event.text, 'event');
       } catch (error) {
@@ -72,7 +76,7 @@ export async function fanOut(
         flaw = { message, code: detail ?? 'invalid_payload' };
       }
       const failed = flaw ? { error: { ...flaw, permanent: true }, definition } : undefined;
-      additions.push({ queue, payloads, priority: PRIORITY.normal, delayMs: 0, key, extras, failed });
+      additions.push({ queue, payloads, placements, priority: PRIORITY.normal, delayMs: 0, key, extras, failed });
       plan.jobs.push({ queue, flaw });
     }
     plans.push(plan);

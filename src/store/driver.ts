@@ -67,6 +67,11 @@ export interface Dialect {
    * Deletes the rows that equal an input row in all these columns. The first `keyLength` columns are the indexed key.
    */
   deleteInput(table: string, columns: readonly string[], keyLength: number): Sql;
+  /**
+   * Numbers the jobs that have an order key. After the statement `reserve`, the expression `latest` is the highest of
+   * `count` consecutive numbers. All of them are above the numbers of every transaction that has already committed.
+   */
+  readonly orderPositions: { reserve(count: number): Sql; readonly latest: Sql };
   /** Selects a row if the table exists. */
   hasTable(name: string): Sql;
   /** The statements that run first in each transaction that changes the schema. */

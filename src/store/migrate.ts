@@ -9,6 +9,7 @@ import { schedules } from './migrations/005-schedules.ts';
 import { recentEntries } from './migrations/006-recent-entries.ts';
 import { compactIndexes } from './migrations/007-compact-indexes.ts';
 import { stateAndBlame } from './migrations/008-state-and-blame.ts';
+import { placement } from './migrations/009-placement.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -22,6 +23,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   recentEntries,
   compactIndexes,
   stateAndBlame,
+  placement,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

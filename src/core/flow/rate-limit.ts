@@ -1,3 +1,21 @@
+import { z } from 'zod';
+import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
+import { strict } from '../validate.ts';
+
+/** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
+export interface RateLimitOptions<D = Duration> {
+  max: number;
+  per: D;
+}
+
+export function rateLimitSchema(duration: DurationSchema): z.ZodType<RateLimitOptions<number>> {
+  return strict({ max: z.int().min(1).max(1_000_000_000), per: durationWithin(duration, '1ms', '31d') });
+}
+
+export function resolveRateLimit(settings: RateLimitOptions<number> | undefined): RateLimit | null {
+  return settings ? { max: settings.max, perMs: settings.per } : null;
+}
+
 /** At most `max` attempts start in any period of `perMs`, across all processes. */
 export interface RateLimit {
   readonly max: number;

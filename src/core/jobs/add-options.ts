@@ -4,12 +4,17 @@ import { LIMITS } from '../limits.ts';
 import { exactText } from '../name.ts';
 import { functionSchema, strict } from '../validate.ts';
 import { TRACEPARENT } from './job-extras.ts';
+import { type PlacementValue, placementValueSchema } from './placement.ts';
 
 /** How a job is added. */
 export interface AddOptions<D = Duration> {
   /** How long to wait before the first attempt. */
   delay?: D | undefined;
   priority?: 'high' | 'normal' | 'low' | undefined;
+  /** The tenant that the job belongs to. Default: the payload's value at the queue's `groups.by`. */
+  group?: PlacementValue | undefined;
+  /** Jobs of one group with the same order key run one at a time, in order. Default: the value at `order.by`. */
+  orderKey?: PlacementValue | undefined;
   /** While a job with this key is queued, running or retrying, adding again returns that job. */
   key?: string | undefined;
   /** Holds the key this long, whatever becomes of its job. */
@@ -22,7 +27,10 @@ export interface AddOptions<D = Duration> {
   transaction?: object | undefined;
 }
 
-export type AddSettings = AddOptions<number>;
+export interface AddSettings extends AddOptions<number> {
+  group?: string | undefined;
+  orderKey?: string | undefined;
+}
 
 /** How several jobs are added. */
 export interface AddManyOptions<Payload> extends Omit<AddOptions, 'key'> {
@@ -48,6 +56,8 @@ export function addOptionsShape(durationSchema: DurationSchema): {
 
 const fullShape = {
   ...addOptionsShape(duration),
+  group: placementValueSchema.optional(),
+  orderKey: placementValueSchema.optional(),
   idempotencyKey: keySchema.optional(),
   traceparent: z.string().regex(TRACEPARENT, 'must be a W3C traceparent').optional(),
   transaction: z

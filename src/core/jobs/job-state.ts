@@ -1,6 +1,7 @@
 import type { Failure } from './failure.ts';
 import type { AttemptNotes } from './job-view.ts';
 import type { PayloadFacts } from './payload-facts.ts';
+import { NO_PLACEMENT, type Placement } from './placement.ts';
 import type { ErrorCode, Outcome, Reason, StoredStatus } from './status.ts';
 import type { UNDO_TARGETS } from './transitions.ts';
 
@@ -11,7 +12,7 @@ export const PRIORITY = { singleReplay: -1, high: 0, normal: 1, low: 2, bulkRepl
 export const NO_LEASE = 0;
 
 /** What the rules need to know about a job. */
-export interface JobState {
+export interface JobState extends Placement {
   readonly id: number;
   readonly queue: string;
   readonly status: StoredStatus;
@@ -95,10 +96,18 @@ export interface Move {
 }
 
 /** A job as it is first stored. */
-export function newJobState(id: number, queue: string, priority: number, dueAt: number | null): JobState {
+export function newJobState(
+  id: number,
+  queue: string,
+  priority: number,
+  dueAt: number | null,
+  { group, orderKey }: Placement = NO_PLACEMENT,
+): JobState {
   return {
     id,
     queue,
+    group,
+    orderKey,
     status: 'queued',
     version: 0,
     attempts: 0,
@@ -125,6 +134,8 @@ export function nextState(job: JobState, status: StoredStatus): { -readonly [K i
   return {
     id: job.id,
     queue: job.queue,
+    group: job.group,
+    orderKey: job.orderKey,
     status,
     version: job.version + 1,
     attempts: job.attempts,

@@ -2,6 +2,10 @@
 export interface Job<Payload = unknown> {
   readonly id: string;
   readonly queue: string;
+  /** The tenant that the job belongs to, if any. */
+  readonly group: string | null;
+  /** Jobs of one group with the same order key run one at a time, in the order that they were added. */
+  readonly orderKey: string | null;
   readonly payload: Payload;
   /** The payload exactly as it was added, for the numbers and key order that parsing loses. */
   readonly payloadText: string;

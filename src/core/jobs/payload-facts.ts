@@ -1,7 +1,7 @@
 import { LIMITS } from '../limits.ts';
 import { cleanText } from '../text/clean-text.ts';
-import { jsonSourceAt } from '../text/json-source.ts';
 import { readExtras } from './job-extras.ts';
+import { identifierAt, valueAt } from './payload-path.ts';
 
 export const DEFAULT_SEARCH_KEYS: readonly string[] = [
   'message_id',
@@ -29,27 +29,15 @@ export function readPayloadFacts(
   const payload: unknown = JSON.parse(text);
   const keys: Record<string, string> = {};
   for (const path of searchKeys) {
-    const value = searchValue(payload, path, text);
+    const value = identifierAt(payload, path, text);
     if (value !== undefined && value !== '' && value.length <= LIMITS.searchValueLength) keys[path] = value;
   }
   return {
     keys,
-    eventName: label(child(payload, 'event')),
-    eventType: label(child(payload, 'type')),
+    eventName: label(valueAt(payload, 'event')),
+    eventType: label(valueAt(payload, 'type')),
     pipelineId: readExtras(extras).pipeline,
   };
-}
-
-function searchValue(payload: unknown, path: string, text: string): string | undefined {
-  const value = path.includes('.') ? path.split('.').reduce(child, payload) : child(payload, path);
-  if (typeof value === 'string') return value;
-  if (typeof value !== 'number') return undefined;
-  // A 64-bit id has lost digits in parsing, so it is read from the text.
-  return Number.isSafeInteger(value) ? String(value) : jsonSourceAt(text, path.split('.'));
-}
-
-function child(value: unknown, key: string): unknown {
-  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>)[key] : undefined;
 }
 
 function label(value: unknown): string | null {

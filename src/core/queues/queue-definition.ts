@@ -1,8 +1,11 @@
 import { type BreakerPolicy, DEFAULT_HOLD_MS } from '../flow/breaker-policy.ts';
-import type { RateLimit } from '../flow/rate-limit.ts';
+import { type RateLimit, resolveRateLimit } from '../flow/rate-limit.ts';
+import { type GroupPolicy, resolveGroups } from '../groups/group-options.ts';
 import { DEFAULT_SEARCH_KEYS } from '../jobs/payload-facts.ts';
+import type { PlacementPaths } from '../jobs/placement.ts';
 import { type RetryPolicy, resolveRetryPolicy } from '../jobs/retry-policy.ts';
 import { LIMITS } from '../limits.ts';
+import { type OrderPolicy, resolveOrder } from '../order/order-options.ts';
 import type { QueueSettings } from './queue-options.ts';
 
 /** A queue's options with every default filled in and no secrets. Workers publish it to the database. */
@@ -13,6 +16,9 @@ export interface QueueDefinition {
   readonly retry: RetryPolicy;
   readonly rateLimit: RateLimit | null;
   readonly breaker: BreakerPolicy | null;
+  readonly groups: GroupPolicy | null;
+  readonly order: OrderPolicy | null;
+  readonly globalConcurrency: number | null;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
   readonly leaseMs: number;
@@ -38,8 +44,11 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     kind: kind ?? 'function',
     vendor: settings.vendor ?? destination,
     retry: resolveRetryPolicy(settings.retry ?? {}, defaultMaxRetries),
-    rateLimit: settings.rateLimit ? { max: settings.rateLimit.max, perMs: settings.rateLimit.per } : null,
+    rateLimit: resolveRateLimit(settings.rateLimit),
     breaker: resolveBreaker(settings.breaker ?? destination !== null),
+    groups: resolveGroups(settings.groups ?? false),
+    order: resolveOrder(settings.order ?? false),
+    globalConcurrency: settings.globalConcurrency ?? null,
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),
     leaseMs: settings.lease ?? 30_000,
@@ -49,6 +58,16 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
     overdueAfterMs: settings.overdueAfter ?? DEFAULT_OVERDUE_MS,
   };
+}
+
+/**
+ * Where a new job's group and order key are read from, or null if nowhere. The options of the adding process come
+ * first, because the `stored` definition may be from a worker that has not been given them yet.
+ */
+export function placementPathsOf(stored: QueueDefinition, own: QueueDefinition = stored): PlacementPaths | null {
+  const group = own.groups?.by ?? stored.groups?.by ?? null;
+  const orderKey = own.order?.by ?? stored.order?.by ?? null;
+  return group === null && orderKey === null ? null : { group, orderKey };
 }
 
 function resolveBreaker(settings: NonNullable<QueueSettings['breaker']>): BreakerPolicy | null {

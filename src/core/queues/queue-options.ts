@@ -7,10 +7,13 @@ import { type MetaOptions, metaSchema } from '../destinations/meta-options.ts';
 import { type WebhookOptions, webhookSchema } from '../destinations/webhook-options.ts';
 import { type StepOptions, stepsSchema } from '../destinations/workflow-options.ts';
 import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
+import { type RateLimitOptions, rateLimitSchema } from '../flow/rate-limit.ts';
+import { type GroupOptions, groupsSchema } from '../groups/group-options.ts';
 import { type RetryOptions, retrySchema } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
-import { strict } from '../validate.ts';
+import { type OrderOptions, orderSchema } from '../order/order-options.ts';
+import { flagOrOptions, strict } from '../validate.ts';
 
 /** When a breaker opens, and how often it then probes. */
 export interface BreakerOptions<D = Duration> {
@@ -48,7 +51,13 @@ export interface WorkOptions<D = Duration> {
 export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
   retry?: RetryOptions<D> | undefined;
   /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
-  rateLimit?: { max: number; per: D } | undefined;
+  rateLimit?: RateLimitOptions<D> | undefined;
+  /** The most jobs that run at once, across all processes. */
+  globalConcurrency?: number | undefined;
+  /** Makes the groups with due work take turns, and gives each its own limits and breaker. */
+  groups?: boolean | GroupOptions<D> | undefined;
+  /** Where a job's order key comes from, and whether a dead letter holds the jobs behind it. */
+  order?: boolean | OrderOptions | undefined;
   /** Stops starting jobs while the receiver is down. Default: on for a destination, off for a function. */
   breaker?: boolean | BreakerOptions<D> | undefined;
   /** Delivers each job by HTTP POST. */
@@ -112,10 +121,10 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     ...queueDefaultsShape(duration),
     ...workOptionsShape(duration),
     retry: retrySchema(duration).optional(),
-    rateLimit: strict({
-      max: z.int().min(1).max(1_000_000_000),
-      per: durationWithin(duration, '1ms', '31d'),
-    }).optional(),
+    rateLimit: rateLimitSchema(duration).optional(),
+    globalConcurrency: z.int().min(1).max(1_000_000).optional(),
+    groups: groupsSchema(duration).optional(),
+    order: orderSchema.optional(),
     breaker: breakerSchema(duration).optional(),
     webhook: webhookSchema.optional(),
     steps: stepsSchema(duration).optional(),
@@ -133,19 +142,13 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
   });
 }
 
-/** This does not use a union schema, because the errors of a union would not say which option is wrong. */
 function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOptions<number>> {
-  const options = strict({
-    failures: z.int().min(10).max(1000).optional(),
-    cooldown: durationWithin(duration, '10ms', '1d').optional(),
-    maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
-    holdFor: duration.optional(),
-  });
-  return z.unknown().transform((value, context) => {
-    if (typeof value === 'boolean') return value;
-    const parsed = options.safeParse(value);
-    if (typeof value !== 'object' || value === null) context.addIssue('must be true, false or a set of options');
-    else for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
-    return parsed.data ?? z.NEVER;
-  });
+  return flagOrOptions(
+    strict({
+      failures: z.int().min(10).max(1000).optional(),
+      cooldown: durationWithin(duration, '10ms', '1d').optional(),
+      maxCooldown: durationWithin(duration, '10ms', '1d').optional(),
+      holdFor: duration.optional(),
+    }),
+  );
 }

@@ -4,6 +4,7 @@ import type { AddSettings } from '../../core/jobs/add-options.ts';
 import type { JobExtras } from '../../core/jobs/job-extras.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
 import { encodePayload, RawJson } from '../../core/jobs/payload.ts';
+import { NO_PLACEMENT, type Placement, type PlacementPaths, placementOf } from '../../core/jobs/placement.ts';
 import { readReportedError } from '../../core/jobs/reported-error.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
@@ -52,9 +53,23 @@ export function labelOf(values: readonly unknown[], index: number): string {
   return values.length === 1 ? 'payload' : `payload at index ${index}`;
 }
 
+/** The placement of each payload, or undefined if none of them can have a group or an order key. */
+export function placeAll(
+  values: readonly unknown[],
+  payloads: readonly string[],
+  settings: AddSettings,
+  paths: PlacementPaths | null,
+): Placement[] | undefined {
+  if (!paths && settings.group === undefined && settings.orderKey === undefined) return undefined;
+  return payloads.map((payload, index) =>
+    placementOf(payload, settings, paths ?? NO_PLACEMENT, labelOf(values, index)),
+  );
+}
+
 export function toAdditions(
   queue: string,
   payloads: readonly string[],
+  placements: readonly Placement[] | undefined,
   settings: AddSettings,
   keys: readonly (string | undefined)[] | undefined,
   failed?: Failed,
@@ -62,9 +77,10 @@ export function toAdditions(
   const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
   const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
-  const addition = (some: readonly string[], key: HeldKey | null): Prepared => ({
+  const addition = (some: readonly string[], key: HeldKey | null, theirPlacements = placements): Prepared => ({
     queue,
     payloads: some,
+    placements: theirPlacements,
     priority,
     delayMs: settings.delay ?? 0,
     key,
@@ -77,12 +93,15 @@ export function toAdditions(
       return addition(
         [payload],
         key === undefined ? null : { name: `key:${key}`, holdMs: settings.keyFor ?? 0, digest: null },
+        placements?.slice(index, index + 1),
       );
     });
   }
   if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
   const hash = createHash('sha256').update(failed ? describeFailure(failed.error) : 'jobs');
   for (const payload of payloads) hash.update('\0').update(payload);
+  if (settings.group !== undefined || settings.orderKey !== undefined)
+    hash.update(JSON.stringify([settings.group, settings.orderKey]));
   const name = `request:${settings.idempotencyKey}`;
   return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
 }

@@ -8,7 +8,16 @@ import { LockTimeout } from '../../store/driver.ts';
 import { type Added, type Addition, addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
-import { type AddResult, encodeAll, type Failed, labelOf, type Prepared, toAdditions, toResults } from './additions.ts';
+import {
+  type AddResult,
+  encodeAll,
+  type Failed,
+  labelOf,
+  type Prepared,
+  placeAll,
+  toAdditions,
+  toResults,
+} from './additions.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { GroupCommit } from './group-commit.ts';
 import { KeyWaiters } from './key-waiters.ts';
@@ -75,7 +84,9 @@ export class Producer {
         if (schema && !failed) await applySchema(schema, payload, labelOf(values, index));
       }
 
-      const additions = toAdditions(queue, payloads, settings, keys, failed && { error: failed.error, definition });
+      const placements = placeAll(values, payloads, settings, queues.placementPathsOf(queue, definition));
+      const failure = failed && { error: failed.error, definition };
+      const additions = toAdditions(queue, payloads, placements, settings, keys, failure);
       return toResults(additions, await this.addPrepared(additions, transaction));
     } finally {
       this.#calls.end();
@@ -94,10 +105,13 @@ export class Producer {
   addNow(queue: string, value: unknown, settings: AddSettings): AddResult {
     const { store, queues, events } = this.#runtime;
     const [payload] = encodeAll([value]) as [string];
-    checkSize(payload, queues.lastKnownDefinitionOf(queue).maxPayloadBytes, 'payload');
+    const definition = queues.definitionInside(queue, settings.transaction);
+    checkSize(payload, definition.maxPayloadBytes, 'payload');
     const { schema } = queues.settingsOf(queue);
     if (schema) applySchemaNow(schema, payload, 'payload');
-    const additions = toAdditions(queue, [payload], settings, settings.key === undefined ? undefined : [settings.key]);
+    const placements = placeAll([value], [payload], settings, queues.placementPathsOf(queue, definition));
+    const keys = settings.key === undefined ? undefined : [settings.key];
+    const additions = toAdditions(queue, [payload], placements, settings, keys);
     const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
     // This part is asynchronous, so it runs only after the caller's synchronous transaction has ended.
     this.#calls

@@ -46,6 +46,14 @@ export class RunningJob implements Job {
     return #source in job && job.#source.job.snoozeState === null ? undefined : job.state;
   }
 
+  get group(): string | null {
+    return this.#source.job.group;
+  }
+
+  get orderKey(): string | null {
+    return this.#source.job.orderKey;
+  }
+
   get payload(): unknown {
     this.#parsed ??= { value: JSON.parse(this.payloadText) };
     return this.#parsed.value;

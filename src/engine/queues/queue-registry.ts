@@ -1,10 +1,12 @@
+import type { PlacementPaths } from '../../core/jobs/placement.ts';
 import { overlay } from '../../core/overlay.ts';
-import { defineQueue, type QueueDefinition } from '../../core/queues/queue-definition.ts';
+import { defineQueue, placementPathsOf, type QueueDefinition } from '../../core/queues/queue-definition.ts';
 import type { QueueDefaults, QueueSettings } from '../../core/queues/queue-options.ts';
 import {
   AUTHORITY,
   createGatesStatement,
   publishQueueStatement,
+  readDefinitionNow,
   readQueues,
 } from '../../store/queries/queues/queues.ts';
 import type { Store } from '../../store/store.ts';
@@ -29,7 +31,6 @@ export class QueueRegistry {
   readonly #declared = new Map<string, Declaration>();
   readonly #unpublished = new Set<string>();
   readonly #cache = new Map<string, { until: number; definition: Promise<QueueDefinition> }>();
-  readonly #loaded = new Map<string, QueueDefinition>();
   #publishing: Promise<void> | null = null;
 
   constructor(store: Store, defaults: QueueDefaults<number>, defaultMaxRetries: number) {
@@ -46,7 +47,6 @@ export class QueueRegistry {
     this.#declared.set(name, { settings, definition, authority });
     this.#unpublished.add(name);
     this.#cache.delete(name);
-    this.#loaded.delete(name);
     return definition;
   }
 
@@ -70,9 +70,17 @@ export class QueueRegistry {
     return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
   }
 
-  /** Returns the definition without a query, for a synchronous caller. It may be out of date. */
-  lastKnownDefinitionOf(name: string): QueueDefinition {
-    return this.#loaded.get(name) ?? this.#declared.get(name)?.definition ?? this.#define({});
+  /** Returns the definition for a caller that is inside its own synchronous transaction. */
+  definitionInside(name: string, transaction: unknown): QueueDefinition {
+    const declared = this.#declared.get(name);
+    if (declared?.authority === AUTHORITY.worker) return declared.definition;
+    if (declared?.authority === AUTHORITY.configured && this.#unpublished.has(name)) return declared.definition;
+    return readDefinitionNow(this.#store, name, transaction) ?? declared?.definition ?? this.#define({});
+  }
+
+  /** Where the queue's new jobs take their group and order key from. */
+  placementPathsOf(name: string, definition: QueueDefinition): PlacementPaths | null {
+    return placementPathsOf(definition, this.#declared.get(name)?.definition);
   }
 
   definitionOf(name: string): Promise<QueueDefinition> {
@@ -81,10 +89,7 @@ export class QueueRegistry {
     const worked = this.#declared.get(name)?.authority === AUTHORITY.worker;
     const definition = this.#load(name);
     this.#cache.set(name, { until: worked ? Infinity : performance.now() + CACHE_MS, definition });
-    definition.then(
-      (loaded) => this.#loaded.set(name, loaded),
-      () => this.#cache.delete(name),
-    );
+    definition.catch(() => this.#cache.delete(name));
     return definition;
   }
 

@@ -1,11 +1,14 @@
 import type { JobExtras } from '../../core/jobs/job-extras.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
+import { NO_PLACEMENT, type Placement, placementOf } from '../../core/jobs/placement.ts';
 import { PeriodicTask } from '../../core/periodic-task.ts';
+import { placementPathsOf } from '../../core/queues/queue-definition.ts';
 import { nextTick } from '../../core/schedules/cron.ts';
 import { withSkip } from '../../core/schedules/run-outcomes.ts';
 import { type ScheduleState, withRun } from '../../core/schedules/schedule-state.ts';
 import { newJobStatements } from '../../store/queries/jobs/add-jobs.ts';
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
+import { readQueues } from '../../store/queries/queues/queues.ts';
 import { type RunOrigin, runStatements } from '../../store/queries/schedules/runs.ts';
 import { recordTimeStatement } from '../../store/queries/schedules/schedule-clock.ts';
 import {
@@ -109,11 +112,31 @@ export async function startRun(
   const jobId = await store.jobIds.take();
   const to = withRun(from, jobId);
   const extras = JSON.stringify({ schedule: to.name, retries: to.retries } satisfies JobExtras);
-  const job = { queue: to.queue, payloads: [payload], priority: PRIORITY.normal, delayMs: 0, key: null, extras };
+  const placements = [await placeRun(store, to.queue, payload)];
+  const job = {
+    queue: to.queue,
+    payloads: [payload],
+    placements,
+    priority: PRIORITY.normal,
+    delayMs: 0,
+    key: null,
+    extras,
+  };
   const statements = [
     saveScheduleStatement(to),
     ...runStatements(to, origin),
     ...(await newJobStatements(store, job, jobId)),
   ];
   return { jobId, statements };
+}
+
+async function placeRun(store: Store, queue: string, payload: string): Promise<Placement> {
+  const [stored] = await readQueues(store, [queue]);
+  const paths = stored && placementPathsOf(stored.definition);
+  try {
+    return paths ? placementOf(payload, {}, paths, 'payload') : NO_PLACEMENT;
+  } catch {
+    // Nobody is there to be told that the payload's group or key is bad, and an error would stop every other schedule.
+    return NO_PLACEMENT;
+  }
 }

@@ -33,6 +33,13 @@ export function postgresDialect(schema: string): Dialect {
       return sql`delete from ${raw(table)} t using input where ${join(matches, ' and ')}`;
     },
 
+    // The counter is zero, unless the installation was copied from SQLite. It is then the last position given there.
+    orderPositions: {
+      reserve: (count) =>
+        sql`select count(nextval('reprise_order_positions')) from generate_series(1, cast(${count} as integer))`,
+      latest: sql`(select next + currval('reprise_order_positions') from reprise_counters where name = 'order')`,
+    },
+
     hasTable: (name) => sql`select 1 from pg_catalog.pg_tables where schemaname = ${schema} and tablename = ${name}`,
 
     // CREATE SCHEMA IF NOT EXISTS asks for a privilege on the database even when the schema is there.

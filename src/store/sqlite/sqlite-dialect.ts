@@ -14,6 +14,10 @@ export const sqliteDialect: Dialect = {
     order by lane, due_at, id limit ${limit}`,
   among: (column, values) => sql`${raw(column)} in (${values})`,
   deleteInput: (table, columns) => raw(`delete from ${table} where (${columns}) in (select ${columns} from input)`),
+  orderPositions: {
+    reserve: (count) => sql`update reprise_counters set next = next + ${count} where name = 'order'`,
+    latest: sql`(select next from reprise_counters where name = 'order')`,
+  },
   hasTable: (name) => sql`select 1 from sqlite_master where name = ${name}`,
   beforeMigration: [],
   tuneForChurn: () => [],

@@ -1,15 +1,19 @@
 import { type JobState, type Move, newJobState } from '../../../core/jobs/job-state.ts';
+import { NO_PLACEMENT, type Placement } from '../../../core/jobs/placement.ts';
 import { retryOnConflict } from '../../retry-on-conflict.ts';
-import { inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
+import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
 import { moveStatements } from './apply-moves.ts';
+import { insertJobStatements, type NewJob } from './insert-jobs.ts';
 import { type HeldKey, type KeyHolder, keyHolderRows, keyIdentity, takeKeysStatements } from './keys.ts';
 
 /** Jobs that are added together, under consecutive ids and at most one key. */
 export interface Addition {
   readonly queue: string;
   readonly payloads: readonly string[];
+  /** One for each payload. Without it, no job has a group or an order key. */
+  readonly placements?: readonly Placement[] | undefined;
   readonly priority: number;
   readonly delayMs: number;
   readonly key: HeldKey | null;
@@ -25,12 +29,6 @@ export interface Added {
   readonly duplicate: boolean;
   /** The digest stored with the key. */
   readonly digest: string | null;
-}
-
-interface NewJob {
-  readonly id: number;
-  readonly payload: string;
-  readonly addition: Addition;
 }
 
 /**
@@ -117,7 +115,7 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
   const keys: { queue: string; key: HeldKey; jobId: number }[] = [];
   const failures: Move[] = [];
   const results = additions.map((addition): Added => {
-    const { queue, key, payloads, priority, fail } = addition;
+    const { queue, key, payloads, placements, priority, fail } = addition;
     const firstId = firstJobId + jobs.length;
     if (key) {
       const holder = holders.get(keyIdentity(queue, key.name));
@@ -125,46 +123,19 @@ function plan(store: Store, additions: readonly Addition[], earlier: readonly Ke
       holders.set(keyIdentity(queue, key.name), { queue, name: key.name, jobId: firstId, digest: key.digest, held: 1 });
       keys.push({ queue, key, jobId: firstId });
     }
-    for (const payload of payloads) jobs.push({ id: firstJobId + jobs.length, payload, addition });
+    for (let index = 0; index < payloads.length; index++) {
+      const placement = placements?.[index] ?? NO_PLACEMENT;
+      jobs.push({ id: firstId + index, payload: payloads[index] as string, placement, addition });
+    }
     countDeltas.add(queue, 'queued', null, payloads.length);
-    if (fail) failures.push(fail(newJobState(firstId, queue, priority, null)));
+    if (fail) failures.push(fail(newJobState(firstId, queue, priority, null, placements?.[0])));
     return { firstId, duplicate: false, digest: key?.digest ?? null };
   });
   return {
     results,
     keyStatements: takeKeysStatements(store, keys, earlier),
-    jobStatements: insertJobs(jobs, store.now()),
+    jobStatements: insertJobStatements(store, jobs),
     countDeltas,
     failures,
   };
-}
-
-function insertJobs(jobs: readonly NewJob[], now: number): Statement[] {
-  const waiting = jobs.filter(({ addition }) => !addition.fail);
-  const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
-  const priority = integer<NewJob>((job) => job.addition.priority);
-  return [
-    named(
-      'addJobs',
-      insertInput(
-        'reprise_jobs',
-        inputOf(jobs, {
-          ...identity,
-          created_at: integer(() => now),
-          payload: text((job) => job.payload),
-          extras: text((job) => job.addition.extras),
-        }),
-      ),
-    ),
-    insertInput(
-      'reprise_live',
-      inputOf(waiting, {
-        ...identity,
-        lane: priority,
-        priority,
-        due_at: integer((job) => now + job.addition.delayMs),
-        size: integer((job) => job.payload.length),
-      }),
-    ),
-  ];
 }

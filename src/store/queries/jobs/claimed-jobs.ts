@@ -15,9 +15,12 @@ export interface ClaimedJob extends JobState {
 }
 
 /** The fields that few jobs have. Every column slows a claim down, even an empty one, so they are read as one JSON list. */
-const RARE_COLUMNS = raw('e.reason, e.replay_id, nullif(l.losses, 0), l.actor, l.snooze_state, e.snooze_state');
-type RareFields = [JobState['reason'], number | null, number | null, string | null, string | null, string | null];
-const NO_RARE_FIELDS: RareFields = [null, null, null, null, null, null];
+const RARE_COLUMNS = raw(
+  'e.reason, e.replay_id, nullif(l.losses, 0), l.actor, l.snooze_state, e.snooze_state, l.group_name, l.order_key',
+);
+type Text = string | null;
+type RareFields = [JobState['reason'], number | null, number | null, Text, Text, Text, Text, Text];
+const NO_RARE_FIELDS: RareFields = [null, null, null, null, null, null, null, null];
 
 export interface ClaimedRow extends Sparse<ClaimedJob> {
   rare: string | null;
@@ -40,7 +43,8 @@ export function leasedRows<Row>(token: number, columns: Sql): Statement<Row> {
 /** Reads the jobs that a claim has just taken. */
 export function claimedRows({ jsonArray }: Dialect, token: number): Statement<ClaimedRow> {
   const hasRare = raw(
-    'l.losses > 0 or e.replay_id is not null or coalesce(e.reason, l.actor, l.snooze_state, e.snooze_state) is not null',
+    `l.losses > 0 or e.replay_id is not null
+      or coalesce(e.reason, l.actor, l.snooze_state, e.snooze_state, l.group_name, l.order_key) is not null`,
   );
   const rare = sql`case when ${hasRare} then cast(${raw(jsonArray)}(${RARE_COLUMNS}) as text) end as rare`;
   return leasedRows(token, sql`${COMMON_STATE_COLUMNS}, j.created_at as "createdAt", ${rare}`);
@@ -58,6 +62,8 @@ export function toClaimed(
       return {
         id: row.id as number,
         queue,
+        group: rare[6],
+        orderKey: rare[7],
         status: row.status ?? 'queued',
         version: row.version ?? 0,
         attempts: row.attempts ?? 0,

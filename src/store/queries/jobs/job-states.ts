@@ -28,7 +28,8 @@ export const COMMON_STATE_COLUMNS: Sql = raw(`
  * has succeeded is read with zero attempts, which is harmless because no decision depends on that number.
  */
 export const STATE_COLUMNS: Sql = sql`
-  ${COMMON_STATE_COLUMNS}, e.reason, e.replay_id as "replayId", nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState"`;
+  ${COMMON_STATE_COLUMNS}, e.reason, e.replay_id as "replayId", nullif(l.losses, 0) as losses, l.actor, l.snooze_state as "snoozeState",
+  coalesce(l.group_name, e.group_name) as "group", coalesce(l.order_key, e.order_key) as "orderKey"`;
 
 /** A job as it is read with `STATE_COLUMNS`. */
 export type Sparse<Job> = { -readonly [Field in keyof Job]: Job[Field] | null };

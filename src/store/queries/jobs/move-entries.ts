@@ -1,10 +1,11 @@
-import sql from 'sql-template-tag';
+import sql, { raw } from 'sql-template-tag';
 import type { JobState } from '../../../core/jobs/job-state.ts';
+import { isPlaced } from '../../../core/jobs/placement.ts';
 import { isEntryStatus } from '../../../core/jobs/status.ts';
 import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
 import { deleteInput } from '../../delete-input.ts';
 import { equalsInput } from '../../lookups.ts';
-import { inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
+import { type Column, inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { forgetKeysStatements, indexKeysStatements } from '../dlq/search-keys.ts';
 import type { Change } from './change.ts';
@@ -63,7 +64,7 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
     },
     named(
       'insertEntries',
-      insertInput(
+      (created.some(({ to }) => isPlaced(to)) ? insertWithPlacement : insertInput)(
         'reprise_entries',
         inputOf(created, {
           ...columns,
@@ -87,6 +88,18 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
         )
       : []),
   ];
+}
+
+/** Like `insertInput`, and also copies each job's group, order key and position. */
+function insertWithPlacement(table: string, input: readonly Column[]): Statement {
+  const names = input.map(({ name }) => name);
+  return {
+    input,
+    sql: sql`
+      insert into ${raw(table)} (${raw(names.join(', '))}, group_name, order_key, order_position)
+      select ${raw(names.map((name) => `input.${name}`).join(', '))}, j.group_name, j.order_key, j.order_position
+      from input join reprise_jobs j on ${equalsInput('j.id', 'id')}`,
+  };
 }
 
 /** Deletes the jobs' entries, each only if it is still as it was read, and their search keys. */

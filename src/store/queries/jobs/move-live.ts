@@ -63,8 +63,10 @@ export function liveInsertStatement(changes: readonly Change[]): Statement {
     input: inputOf(entering, { id: asRead.id, ...asDecided }),
     sql: sql`
       insert into reprise_live
-        (id, queue, size, lane, priority, due_at, version, attempts, losses, token, actor, snooze_state)
-      select j.id, j.queue, octet_length(j.payload), lane, priority, due_at, version, attempts, losses, token, actor, snooze_state
+        (id, queue, group_name, order_key, order_position, size,
+         lane, priority, due_at, version, attempts, losses, token, actor, snooze_state)
+      select j.id, j.queue, j.group_name, j.order_key, j.order_position, octet_length(j.payload),
+        lane, priority, due_at, version, attempts, losses, token, actor, snooze_state
       from input join reprise_jobs j on ${equalsInput('j.id', 'id')}`,
   };
 }

@@ -32,11 +32,23 @@ export async function readQueues(store: Store, names?: readonly string[]): Promi
   }));
 }
 
+/** Reads a queue's definition inside the caller's synchronous transaction. */
+export function readDefinitionNow(store: Store, name: string, transaction: unknown): QueueDefinition | undefined {
+  // An update waits for the write lock. After a plain read, SQLite would refuse the transaction's next write at once if
+  // another connection were writing.
+  const select: Statement<{ definition: string }> = {
+    sql: sql`update reprise_queues set paused = paused where name = ${name} returning definition`,
+  };
+  const [row] = store.insideNow(transaction, (run) => run(select));
+  return row && toDefinition(row.definition);
+}
+
 /** Options that were added after a definition was published are missing from it, and get their defaults. */
 function toDefinition(text: string): QueueDefinition {
   const stored = JSON.parse(text);
   const breaker = stored.breaker ? { holdForMs: DEFAULT_HOLD_MS, ...stored.breaker } : null;
-  return { rateLimit: null, overdueAfterMs: DEFAULT_OVERDUE_MS, ...stored, breaker };
+  const added = { rateLimit: null, groups: null, order: null, globalConcurrency: null };
+  return { ...added, overdueAfterMs: DEFAULT_OVERDUE_MS, ...stored, breaker };
 }
 
 export function publishQueueStatement(name: string, definition: QueueDefinition, authority: number): Statement {

@@ -1,0 +1,61 @@
+import sql, { raw } from 'sql-template-tag';
+import { isPlaced, type Placement } from '../../../core/jobs/placement.ts';
+import { type Column, inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import type { Addition } from './add-jobs.ts';
+
+/** One job of an addition. */
+export interface NewJob {
+  readonly id: number;
+  readonly payload: string;
+  readonly placement: Placement;
+  readonly addition: Addition;
+}
+
+/** Inserts jobs that have consecutive ids, with a live row for each that has not failed already. */
+export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Statement[] {
+  const now = store.now();
+  const waiting = jobs.filter(({ addition }) => !addition.fail);
+  const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
+  const priority = integer<NewJob>((job) => job.addition.priority);
+  const jobRows = inputOf(jobs, {
+    ...identity,
+    created_at: integer(() => now),
+    payload: text((job) => job.payload),
+    extras: text((job) => job.addition.extras),
+  });
+  const liveRows = inputOf(waiting, {
+    ...identity,
+    lane: priority,
+    priority,
+    due_at: integer((job) => now + job.addition.delayMs),
+    size: integer((job) => job.payload.length),
+  });
+  if (!jobs.some(({ placement }) => isPlaced(placement)))
+    return [named('addJobs', insertInput('reprise_jobs', jobRows)), insertInput('reprise_live', liveRows)];
+
+  const { orderPositions } = store.dialect;
+  const isOrdered = jobs.some(({ placement }) => placement.orderKey !== null);
+  // The jobs take the positions that were just reserved, in the order of their ids.
+  const position = isOrdered
+    ? sql`case when order_key is not null then ${orderPositions.latest} - (${jobs.at(-1)?.id} - id) end`
+    : raw('null');
+  const insertPlaced = (table: string, some: readonly NewJob[], columns: readonly Column[]): Statement => {
+    const placements = inputOf(some, {
+      group_name: text((job) => job.placement.group),
+      order_key: text((job) => job.placement.orderKey),
+    });
+    const input = [...columns, ...placements];
+    const names = raw(input.map(({ name }) => name).join(', '));
+    return {
+      input,
+      reusable: true,
+      sql: sql`insert into ${raw(table)} (${names}, order_position) select ${names}, ${position} from input`,
+    };
+  };
+  return [
+    ...(isOrdered ? [{ sql: orderPositions.reserve(jobs.length), reusable: true }] : []),
+    named('addJobs', insertPlaced('reprise_jobs', jobs, jobRows)),
+    insertPlaced('reprise_live', waiting, liveRows),
+  ];
+}
