@@ -23,7 +23,10 @@ export interface AddOptions<D = Duration> {
   idempotencyKey?: string | undefined;
   /** The W3C trace context that each attempt's span links to. Default: the active OpenTelemetry span's. */
   traceparent?: string | undefined;
-  /** Your `pg` client, inside a transaction: the job commits or rolls back with it. For `addSync`, your database. */
+  /**
+   * The job commits or rolls back with this: your `pg` client inside a transaction, or an ORM's transaction through
+   * `reprise-queue/adapters`. For `addSync`, your database.
+   */
   transaction?: object | undefined;
 }
 
@@ -60,9 +63,8 @@ const fullShape = {
   orderKey: placementValueSchema.optional(),
   idempotencyKey: keySchema.optional(),
   traceparent: z.string().regex(TRACEPARENT, 'must be a W3C traceparent').optional(),
-  transaction: z
-    .custom<object>((value) => typeof value === 'object' && value !== null, 'must be a database client')
-    .optional(),
+  // The transactions of some libraries are functions. The store refuses those, and names the adapter to use.
+  transaction: z.custom<object>((value) => Object(value) === value, 'must be a database client').optional(),
 };
 
 function checkKeys(

@@ -1,9 +1,12 @@
-import { RepriseError } from '../../core/reprise-error.ts';
 import { Conflict } from '../driver.ts';
 import type { Row } from '../statement.ts';
+import { binaryArray } from './binary-array.ts';
 import { explainError, sqlStateOf } from './explain-error.ts';
+import { runAsBlock } from './run-as-block.ts';
 import { type PostgresClient, sendAll } from './send-all.ts';
-import { plain, type Query } from './translate.ts';
+import { textArray } from './text-array.ts';
+import { needsAdapter, notATransaction, onAnotherDatabase } from './transaction-refusals.ts';
+import { type EncodeArray, plain, type Query } from './translate.ts';
 
 const NO_TRANSACTION = '25P01';
 const FAILED_TRANSACTION = '25P02';
@@ -15,7 +18,7 @@ export class CallersTransactions {
   readonly #readOurs: (query: Query) => Promise<Row[][]>;
   #ours: unknown;
   readonly #checked = new WeakSet<PostgresClient>();
-  readonly #latest = new WeakMap<PostgresClient, Promise<unknown>>();
+  readonly #latest = new WeakMap<object, Promise<unknown>>();
 
   /** `readOurs` runs a query on one of Reprise's own connections. */
   constructor(schema: string, readOurs: (query: Query) => Promise<Row[][]>) {
@@ -23,19 +26,36 @@ export class CallersTransactions {
     this.#readOurs = readOurs;
   }
 
+  /** Runs the queries that `write` gives. It is told how this kind of transaction needs arrays to be written. */
+  async run(transaction: unknown, write: (encodeArray: EncodeArray) => readonly Query[]): Promise<Row[][]> {
+    const given = Object(transaction);
+    if (typeof given.query !== 'function') throw needsAdapter();
+    if ('idleCount' in given) throw notATransaction();
+    if (typeof given.connection?.parse === 'function') {
+      const queries = write(binaryArray);
+      return this.#inTurn(given, async () => {
+        if (!this.#checked.has(given)) await this.#check(given);
+        return runInSavepoint(given, queries);
+      });
+    }
+    const queries = write(textArray);
+    if (queries.length === 0) return [];
+    const check = { text: this.#installation.text, expected: await this.#readOurInstallation() };
+    return this.#inTurn(given, () => runAsBlock(given, queries, check));
+  }
+
   /**
    * Calls on one client run one at a time. A query sent between another call's failure and its rollback would fail too.
    */
-  async run(transaction: unknown, queries: readonly Query[]): Promise<Row[][]> {
-    if (!('connection' in Object(transaction))) throw notATransaction();
-    const client = transaction as PostgresClient;
-    const runNext = async (): Promise<Row[][]> => {
-      if (!this.#checked.has(client)) await this.#check(client);
-      return runInSavepoint(client, queries);
-    };
-    const results = (this.#latest.get(client) ?? Promise.resolve()).then(runNext, runNext);
+  #inTurn(client: object, run: () => Promise<Row[][]>): Promise<Row[][]> {
+    const results = (this.#latest.get(client) ?? Promise.resolve()).then(run, run);
     this.#latest.set(client, results);
     return results;
+  }
+
+  async #readOurInstallation(): Promise<unknown> {
+    this.#ours ??= (await this.#readOurs(this.#installation))[0]?.[0]?.value;
+    return this.#ours;
   }
 
   /**
@@ -47,12 +67,7 @@ export class CallersTransactions {
       if (sqlStateOf(error) === NO_TABLE) return [];
       throw error;
     });
-    this.#ours ??= (await this.#readOurs(this.#installation))[0]?.[0]?.value;
-    if (theirs?.[0]?.value !== this.#ours)
-      throw new RepriseError(
-        'invalid_input',
-        'transaction is on another database than the one given to createReprise.',
-      );
+    if (theirs?.[0]?.value !== (await this.#readOurInstallation())) throw onAnotherDatabase();
     this.#checked.add(client);
   }
 }
@@ -75,8 +90,4 @@ async function runInSavepoint(client: PostgresClient, queries: readonly Query[])
     // serialization failure.
     throw explained instanceof Conflict ? explained : error;
   }
-}
-
-function notATransaction(): RepriseError {
-  return new RepriseError('invalid_input', 'transaction must be a pg client on which BEGIN has been run.');
 }

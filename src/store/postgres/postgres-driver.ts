@@ -12,7 +12,7 @@ import { runInParts } from './in-parts.ts';
 import { postgresDialect } from './postgres-dialect.ts';
 import { stalledWriterSweep } from './stalled-writers.ts';
 import { runTransaction } from './transaction.ts';
-import { type Query, translate } from './translate.ts';
+import { type EncodeArray, type Query, translate } from './translate.ts';
 
 const DEADLOCK = '40P01';
 const DEADLOCK_TRIES = 5;
@@ -26,9 +26,9 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
    * work.
    */
   const origin = `${crypto.randomUUID()} `;
-  const notify = (queues: readonly string[], from: string): Query => ({
+  const notify = (queues: readonly string[], from: string, encodeArray: EncodeArray = binaryArray): Query => ({
     text: 'select pg_notify($1, hint) from unnest($2::text[]) as hint',
-    values: [schema, binaryArray({ name: 'hint', type: 'text', values: queues.map((queue) => from + queue) })],
+    values: [schema, encodeArray({ name: 'hint', type: 'text', values: queues.map((queue) => from + queue) })],
   });
   const sender = new HintSender((queues) => transact('write', [notify(queues, origin)]));
   const callers = new CallersTransactions(schema, (query) => transact('read', [query]));
@@ -36,9 +36,9 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
   let listener: HintListener | undefined;
   let closed = false;
 
-  function toQueries(statements: readonly Statement[]): Query[] {
+  function toQueries(statements: readonly Statement[], encodeArray?: EncodeArray): Query[] {
     if (closed) throw new RepriseError('closed', 'Reprise has been closed.');
-    return statements.map((statement) => translate(statement, schema));
+    return statements.map((statement) => translate(statement, schema, encodeArray));
   }
 
   async function transact(mode: Mode, queries: readonly Query[]): Promise<Row[][]> {
@@ -62,7 +62,10 @@ export function postgresDriver(source: string | PostgresPool, schema: string, no
       }),
     runInside: (transaction, statements, hintQueue) =>
       runInParts(statements, (parts) =>
-        callers.run(transaction, [...toQueries(parts), ...(hintQueue ? [notify([hintQueue], ' ')] : [])]),
+        callers.run(transaction, (encodeArray) => [
+          ...toQueries(parts, encodeArray),
+          ...(hintQueue ? [notify([hintQueue], ' ', encodeArray)] : []),
+        ]),
       ),
     hints: {
       send: (queue) => void (closed || sender.add(queue)),

@@ -23,12 +23,19 @@ export const CONFLICT = 'rows still match, so Reprise will read them again';
 
 const TYPES: Record<Column['type'], string> = { integer: 'int8', real: 'float8', text: 'text' };
 
+/** Writes a column of a statement's input as one parameter. */
+export type EncodeArray = (column: Column) => string | Buffer;
+
 /** Turns a statement of the shared SQL into a query for PostgreSQL. */
-export function translate({ sql, input, mustMatch, reusable }: Statement, schema: string): Query {
+export function translate(
+  { sql, input, mustMatch, reusable }: Statement,
+  schema: string,
+  encodeArray: EncodeArray = binaryArray,
+): Query {
   const rendered = render(sql, postgresSyntax);
   const text = qualifyNames(rendered.text, schema);
   const values: (string | Buffer | null)[] = rendered.values.map(asText);
-  const tables = input ? [inputTable(input, values, sql)] : [];
+  const tables = input ? [inputTable(input, values, sql, encodeArray)] : [];
   if (!mustMatch) return { text: input ? `with ${tables[0]} ${text}` : text, values, reusable };
   const expected = values.push(String(input ? inputLength(input) : 1));
   const check = `select case when count(*) <> $${expected} then (count(*) || ' ${CONFLICT}')::int end from changed`;
@@ -36,7 +43,12 @@ export function translate({ sql, input, mustMatch, reusable }: Statement, schema
 }
 
 /** The definition of the table `input`. Its parameters are appended to `values`. */
-function inputTable(input: readonly Column[], values: (string | Buffer | null)[], sql: Sql): string {
+function inputTable(
+  input: readonly Column[],
+  values: (string | Buffer | null)[],
+  sql: Sql,
+  encodeArray: EncodeArray,
+): string {
   const arrays: string[] = [];
   const selectList = splitConstants(input).map(({ column, constant }) => {
     const type = TYPES[column.type];
@@ -44,7 +56,7 @@ function inputTable(input: readonly Column[], values: (string | Buffer | null)[]
     // of a key, the planner would read every row that has this value, instead of looking up each whole key.
     if (constant && !isLookedUp(column, sql))
       return `$${values.push(asText(column.values[0] ?? null))}::${type} as ${column.name}`;
-    return `c${arrays.push(`$${values.push(binaryArray(column))}::${type}[]`)} as ${column.name}`;
+    return `c${arrays.push(`$${values.push(encodeArray(column))}::${type}[]`)} as ${column.name}`;
   });
   const names = arrays.map((_, index) => `c${index + 1}`);
   // In the select list, unnest streams its rows. In FROM it would first store them all.
