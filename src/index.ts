@@ -13,6 +13,7 @@ export type { SourceEvent } from './core/destinations/vendor-options.ts';
 export type { WebhookOptions } from './core/destinations/webhook-options.ts';
 export type { StepOptions } from './core/destinations/workflow-options.ts';
 export type { CauseInfo } from './core/dlq/cause-view.ts';
+export type { Clue, Clues } from './core/dlq/clue-view.ts';
 export type { Entry, EntryDetail, EntryPage } from './core/dlq/entry-view.ts';
 export type { ExportedEntry, ImportResult } from './core/dlq/exported-entry.ts';
 export type { Filter, JobSearch, Page, Search } from './core/dlq/filter.ts';

@@ -8,9 +8,10 @@ import type { List } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
 import { restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
 import { type CauseRow, causeCounts, causeRows } from '../store/queries/dlq/causes.ts';
+import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { type Rollup, readRollups, SPANS } from '../store/queries/stats/rollups.ts';
 import type { Store } from '../store/store.ts';
-import { select } from './select.ts';
+import { type Scope, select } from './select.ts';
 
 export const causesRequestSchema = strict({
   ...filterSchema.shape,
@@ -21,6 +22,9 @@ export const causesRequestSchema = strict({
 });
 export type CausesRequest = z.input<typeof causesRequestSchema>;
 
+type Counts = Pick<CauseInfo, 'count' | 'counts'>;
+
+const OPEN: Scope = { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] };
 const TREND_HOURS = 24;
 const DIRECTION_MINUTES = 10;
 
@@ -29,26 +33,39 @@ export async function listCauses(
   store: Store,
   { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
 ): Promise<List<CauseInfo>> {
-  const selection = select(filter, { takes: ENTRY_STATUSES, byDefault: ['pending', 'retrying', 'replaying'] });
+  const ranked = [...(await countByCause(store, select(filter, OPEN)))]
+    .filter(([, { count }]) => count > 0)
+    .sort(([a, x], [b, y]) => y.count - x.count || (a < b ? -1 : 1));
+  return { items: await describeCauses(store, ranked.slice(offset, offset + limit)), total: ranked.length };
+}
+
+/** One cause, even if it has no entries left. Null if there is none with this id. */
+export async function findCause(store: Store, causeId: string): Promise<CauseInfo | null> {
+  const counted = await countByCause(store, select({ causeId }, OPEN));
+  const [cause] = await describeCauses(store, [[causeId, counted.get(causeId) ?? noCounts()]]);
+  return cause ?? null;
+}
+
+function noCounts(): Counts {
+  return { count: 0, counts: { retrying: 0, pending: 0, replaying: 0, resolved: 0, discarded: 0 } };
+}
+
+async function countByCause(store: Store, selection: Selection): Promise<Map<string, Counts>> {
   // An error is ignored here, so that causes can still be listed when the database refuses writes. Background
   // maintenance does the same write, and reports the error.
   await restoreCauses(store).catch(() => {});
   const [rows] = await store.scan([causeCounts(store, { ...selection, statuses: ENTRY_STATUSES })]);
-  const counted = new Map<string, Pick<CauseInfo, 'count' | 'counts'>>();
+  const counted = new Map<string, Counts>();
   for (const row of rows) {
-    const cause = counted.get(row.causeId) ?? {
-      count: 0,
-      counts: { retrying: 0, pending: 0, replaying: 0, resolved: 0, discarded: 0 },
-    };
+    const cause = counted.get(row.causeId) ?? noCounts();
     counted.set(row.causeId, cause);
     cause.counts[row.status] = row.count;
     if (selection.statuses.includes(row.status)) cause.count += row.count;
   }
-  const ranked = [...counted]
-    .filter(([, { count }]) => count > 0)
-    .sort(([a, x], [b, y]) => y.count - x.count || (a < b ? -1 : 1));
-  const page = ranked.slice(offset, offset + limit);
+  return counted;
+}
 
+async function describeCauses(store: Store, page: readonly [id: string, Counts][]): Promise<CauseInfo[]> {
   const now = store.now();
   const names = page.map(([id]) => id);
   const firstHour = now - (now % SPANS.hour) - (TREND_HOURS - 1) * SPANS.hour;
@@ -60,7 +77,7 @@ export async function listCauses(
   ]);
   const causes = new Map((await store.rows(causeRows(names))).map((cause) => [cause.id, cause]));
 
-  const items = page.flatMap(([id, counts]): CauseInfo[] => {
+  return page.flatMap(([id, counts]): CauseInfo[] => {
     const cause = causes.get(id);
     if (!cause) return [];
     const [ownHours, ownMinutes] = [hours, minutes].map((rollups) => rollups.filter(({ name }) => name === id)) as [
@@ -95,7 +112,6 @@ export async function listCauses(
     const info = { ...describe(cause), ...counts, ...evidence, trend, direction };
     return [{ ...info, hint: hintFor(info) }];
   });
-  return { items, total: ranked.length };
 }
 
 export function patternOf({ pattern }: Cause): string {
@@ -104,13 +120,14 @@ export function patternOf({ pattern }: Cause): string {
 
 function describe(
   cause: CauseRow,
-): Pick<CauseInfo, 'id' | 'queue' | 'errorDetail' | 'pattern' | 'firstSeenAt' | 'lastSeenAt' | 'sample'> {
+): Pick<CauseInfo, 'id' | 'queue' | 'errorDetail' | 'pattern' | 'reply' | 'firstSeenAt' | 'lastSeenAt' | 'sample'> {
   const { sampleId, sampleError } = cause;
   return {
     id: cause.id,
     queue: cause.queue,
     errorDetail: cause.detail,
     pattern: patternOf(cause),
+    reply: cause.reply,
     firstSeenAt: new Date(cause.firstSeenAt),
     lastSeenAt: new Date(cause.lastSeenAt),
     sample: sampleId === null || sampleError === null ? null : { id: formatId('job', sampleId), error: sampleError },

@@ -55,7 +55,7 @@ import {
   type Target,
   type Verb,
 } from './action-schemas.ts';
-import { type CausesRequest, causesRequestSchema, listCauses } from './causes.ts';
+import { type CausesRequest, causesRequestSchema, findCause, listCauses } from './causes.ts';
 import { type Export, exportEntries } from './export.ts';
 import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
 import { retryWaiting } from './retry-waiting.ts';
@@ -176,6 +176,11 @@ export class Dlq extends Acting {
   /** Groups entries by the cause of their failure. The cause with the most entries comes first. */
   async causes(request: CausesRequest = {}): Promise<List<CauseInfo>> {
     return listCauses(this.store, validate(causesRequestSchema, request, 'request'));
+  }
+
+  /** One cause with its counts and trend, or null if there is none with this id. */
+  async getCause(id: string): Promise<CauseInfo | null> {
+    return findCause(this.store, validate(nameSchema, id, 'id'));
   }
 
   /** Throughput, error and recovery rates and durations over time, by queue and step. */

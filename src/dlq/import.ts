@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { withEarlierValues } from '../core/dlq/earlier-keys.ts';
 import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/dlq/exported-entry.ts';
+import { BATCH_VENDORS } from '../core/dlq/reply-reason.ts';
 import { formatId } from '../core/id.ts';
 import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/jobs/job-state.ts';
 import { encodePayload, RawJson } from '../core/jobs/payload.ts';
@@ -78,13 +79,17 @@ export function importEntries(
   });
 }
 
-function importMove({ failures }: Runtime, id: number, entry: ImportedEntry): Move {
+function importMove({ failures, redactor }: Runtime, id: number, entry: ImportedEntry): Move {
   const { queue, status, errorCode } = entry;
-  const earlier = entry.history.map((past) => {
+  const earlier = entry.history.map((past, index) => {
     const { outcome, durationMs, error, steps, logs, response, result, resultTruncated } = past;
     const thrown = { message: error ?? '', detail: past.errorDetail, stack: past.stack };
-    const failure =
-      error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
+    let failure = error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
+    if (failure && response && failure.code !== 'timeout' && !BATCH_VENDORS.includes(entry.vendor ?? '')) {
+      const { payloadText } = entry.revisions.find(({ attempts }) => index < attempts) ?? entry;
+      const body = redactor.clean(response.body, LIMITS.responseLength);
+      failure = failures.withReply(failure, { ...response, body }, payloadText);
+    }
     const isBlank = steps.length + logs.length === 0 && response === null && result === null;
     const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result, resultTruncated });
     const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };

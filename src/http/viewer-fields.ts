@@ -53,6 +53,7 @@ const ENTRY_COUNT_FIELDS = shown('retrying pending replaying resolved discarded'
 export const CAUSE_FIELDS: ViewerFields = {
   ...shown('id queue step errorCode errorDetail pattern count firstSeenAt lastSeenAt trend direction hint'),
   ...shown('retries curedByRetry replays curedByReplay edits curedByEdit'),
+  reply: 'null',
   counts: ENTRY_COUNT_FIELDS,
   sample: shown('id error'),
 };
@@ -73,7 +74,7 @@ export const REPLAY_FIELDS: ViewerFields = {
   ...shown('id status actor rate canary createdAt endedAt'),
   ...PROGRESS_FIELDS,
   filter: FILTER_FIELDS,
-  causes: { ...shown('causeId queue step pattern canaries verdict reason'), ...PROGRESS_FIELDS },
+  causes: { ...shown('causeId queue step pattern canaries verdict reason'), reply: 'null', ...PROGRESS_FIELDS },
 };
 
 const COUNT_FIELDS = { ...ENTRY_COUNT_FIELDS, ...shown('queued running succeeded retryingNow waitingToRetry') };

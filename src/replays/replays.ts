@@ -142,6 +142,7 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
             queue: progress.queue,
             step: cause?.step ?? null,
             pattern: cause ? patternOf(cause) : null,
+            reply: cause?.reply ?? null,
             canaries: progress.canaries ?? 0,
             verdict: canary === 0 ? null : progress.verdict,
             reason: progress.reason,

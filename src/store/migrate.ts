@@ -10,6 +10,7 @@ import { recentEntries } from './migrations/006-recent-entries.ts';
 import { compactIndexes } from './migrations/007-compact-indexes.ts';
 import { stateAndBlame } from './migrations/008-state-and-blame.ts';
 import { placement } from './migrations/009-placement.ts';
+import { causeReplies } from './migrations/010-cause-replies.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -24,6 +25,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   compactIndexes,
   stateAndBlame,
   placement,
+  causeReplies,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

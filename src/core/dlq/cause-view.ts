@@ -10,6 +10,7 @@ export const causeInfoSchema = z.object({
   errorCode: z.enum(ERROR_CODES).nullable(),
   errorDetail: z.string().nullable(),
   pattern: z.string().describe('The message, with the parts that vary masked'),
+  reply: z.string().nullable().describe("The reason in the receiver's reply, masked. Null for viewers"),
   count: z.int().describe('Its entries in the statuses asked for'),
   counts: z.object({ retrying: z.int(), pending: z.int(), replaying: z.int(), resolved: z.int(), discarded: z.int() }),
   firstSeenAt: z.date(),

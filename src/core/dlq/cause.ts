@@ -14,13 +14,18 @@ export interface Cause {
    * limits in `MOST_CAUSES`.
    */
   readonly pattern: string | null;
+  /** The masked reason in the receiver's reply, if it gave one. Like a response, it is only for operators. */
+  readonly reply: string | null;
 }
 
 /**
- * The most causes for one queue, and for one combination of step and error code in it. Limits are needed because
- * masking cannot remove every variable part of a message.
+ * The most messages for one queue and for one combination of step and error code in it, and the most replies for one
+ * queue and for one message. Limits are needed because masking cannot remove every variable part of a text.
  */
-export const MOST_CAUSES = { inQueue: 200, inGroup: 25 } as const;
+export const MOST_CAUSES = { inQueue: 200, inGroup: 25, repliesInQueue: 200, repliesToMessage: 20 } as const;
+
+/** The `reply` of the catch-all cause for a message that already has too many replies. */
+export const OTHER_REPLIES = '(other replies, too varied to tell apart)';
 
 export function causeOf(
   queue: string,
@@ -29,7 +34,12 @@ export function causeOf(
   detail: string | null,
   message: string,
 ): Cause {
-  return identify({ queue, step: step && maskStep(step), code, detail, pattern: maskMessage(message) });
+  return identify({ queue, step: step && maskStep(step), code, detail, pattern: maskMessage(message), reply: null });
+}
+
+/** The cause that differs from this one only in its reply. */
+export function withReply(cause: Cause, reply: string | null): Cause {
+  return cause.reply === reply ? cause : identify({ ...cause, reply });
 }
 
 /** A step's name without the number or id that a loop has put in it. */
@@ -48,17 +58,18 @@ export function countedStep(name: string): string {
 
 /** The catch-all cause for a failure whose step and error code already have too many causes. */
 export function restOfGroup(cause: Cause): Cause {
-  return identify({ ...cause, pattern: null });
+  return identify({ ...cause, pattern: null, reply: null });
 }
 
 /** The catch-all cause for a failure whose queue already has too many causes. */
 export function restOfQueue({ queue }: Cause): Cause {
-  return identify({ queue, step: null, code: null, detail: null, pattern: null });
+  return identify({ queue, step: null, code: null, detail: null, pattern: null, reply: null });
 }
 
-function identify({ queue, step, code, detail, pattern }: Omit<Cause, 'id'>): Cause {
+function identify({ queue, step, code, detail, pattern, reply }: Omit<Cause, 'id'>): Cause {
   // A random id sometimes has only digits and is then masked as a number, so `<id>` and `<n>` must give the same cause.
-  const identity = JSON.stringify([queue, step, code, detail, pattern?.replaceAll('<id>', '<n>') ?? null]);
+  const texts = (reply === null ? [pattern] : [pattern, reply]).map((text) => text?.replaceAll('<id>', '<n>') ?? null);
+  const identity = JSON.stringify([queue, step, code, detail, ...texts]);
   const halves = [hashText(identity), hashText(identity, 1)].map((half) => (half >>> 0).toString(16).padStart(8, '0'));
-  return { id: `cause_${halves.join('')}`, queue, step, code, detail, pattern };
+  return { id: `cause_${halves.join('')}`, queue, step, code, detail, pattern, reply };
 }

@@ -23,6 +23,7 @@ export const importedEntrySchema = z.object({
     .string({ error: 'is missing. Only an NDJSON export can be imported' })
     .regex(/^msg_\w{1,100}$/, 'is not one that an export gives'),
   queue: nameSchema,
+  vendor: text.optional(),
   status: z.enum(ENTRY_STATUSES),
   reason: z.enum(REASONS).nullable(),
   errorCode: z.enum(ERROR_CODES).nullable(),

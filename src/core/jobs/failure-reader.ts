@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Redactor } from '../access/redactor.ts';
-import { causeOf } from '../dlq/cause.ts';
+import { causeOf, withReply } from '../dlq/cause.ts';
+import { type Reply, replyReason } from '../dlq/reply-reason.ts';
 import { LIMITS } from '../limits.ts';
 import type { Failure } from './failure.ts';
 import type { Thrown } from './read-thrown.ts';
@@ -20,6 +21,7 @@ interface Known {
 export class FailureReader {
   readonly #redactor: Redactor;
   readonly #byMessage = new LRUCache<string, readonly Known[]>({ max: 500 });
+  readonly #byReply = new LRUCache<string, { readonly plain: Failure; readonly failure: Failure }>({ max: 500 });
   #secretCount = 0;
 
   constructor(redactor: Redactor) {
@@ -40,6 +42,18 @@ export class FailureReader {
     if (thrown.message.length + (thrown.stack?.length ?? 0) <= 2 * LIMITS.stackLength) {
       this.#byMessage.set(thrown.message, [{ queue, step, thrown, failure }, ...variants.slice(0, 7)]);
     }
+    return failure;
+  }
+
+  /** The failure with the cause that the receiver's reply gives it. The reply's secrets must be masked already. */
+  withReply(plain: Failure, reply: Reply, payloadText: string): Failure {
+    const reason = replyReason(reply, payloadText);
+    if (reason === null) return plain;
+    const key = plain.cause.id + reason;
+    const known = this.#byReply.get(key);
+    if (known?.plain === plain) return known.failure;
+    const failure = { ...plain, cause: withReply(plain.cause, reason) };
+    this.#byReply.set(key, { plain, failure });
     return failure;
   }
 

@@ -28,6 +28,7 @@ export const replaySchema = z.object({
       queue: z.string(),
       step: z.string().nullable(),
       pattern: z.string().nullable(),
+      reply: z.string().nullable().describe("The reason in the receiver's reply, masked. Null for viewers"),
       canaries: z.int(),
       verdict: z.enum(['undecided', 'passed', 'halted']).nullable().describe('Null when the replay has no canary'),
       reason: z.string().nullable().describe('Why it halted'),

@@ -21,6 +21,7 @@ export class AttemptLog {
   /** For each error, the latest step that threw it. If nested steps threw the same error, it is the innermost step. */
   #stepByError: Map<unknown, Step> | null = null;
   #response: AttemptNotes['response'] | undefined;
+  #lastStepAtResponse: Step | undefined;
   #result: unknown;
   #resultTruncated = false;
   #interrupted = false;
@@ -61,7 +62,13 @@ export class AttemptLog {
     return Math.floor((this.#response?.status ?? 0) / 100) === 2;
   }
 
+  /** The latest reply, unless a step has started since. The handler went on, so that reply does not explain a failure. */
+  get finalResponse(): AttemptNotes['response'] | undefined {
+    return this.#steps.at(-1) === this.#lastStepAtResponse ? this.#response : undefined;
+  }
+
   recordResponse(status: number, body: string): void {
+    this.#lastStepAtResponse = this.#steps.at(-1);
     this.#response = { status: Number(status), body: this.#redactor.clean(String(body), LIMITS.responseLength) };
   }
 

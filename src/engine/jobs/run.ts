@@ -1,5 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { BATCH_VENDORS } from '../../core/dlq/reply-reason.ts';
 import { isExpired, type Result, type Timing } from '../../core/jobs/decide-outcome.ts';
+import type { Failure } from '../../core/jobs/failure.ts';
 import { HoldQueue, PermanentError, RetryAfter, Snooze, TimedOut } from '../../core/jobs/handler-signals.ts';
 import type { Handler } from '../../core/jobs/job.ts';
 import { readExtras } from '../../core/jobs/job-extras.ts';
@@ -211,13 +213,21 @@ export class Run implements AttemptSource {
       const { startedAt, endedAt } = timing;
       return { kind: 'snoozed', startedAt, until: endedAt + thrown.waitMs, state: thrown.stateText, answeredAt };
     }
-    const step = this.#attemptLog?.stepThatThrew(thrown) ?? null;
-    const failure = this.#task.runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
+    const failure = this.#failureOf(thrown);
     // A single replay ignores an open breaker, so holding it would run it again at once. It fails normally instead.
     if (isInstance(thrown, HoldQueue) && this.#task.definition.breaker && this.job.status !== 'replaying')
       return { kind: 'held', failure };
     const retryAfterMs = isInstance(thrown, RetryAfter) ? thrown.waitMs : null;
     return { kind: 'failed', timing, failure, retryAfterMs, answeredAt };
+  }
+
+  #failureOf(thrown: unknown): Failure {
+    const { runtime, definition } = this.#task;
+    const step = this.#attemptLog?.stepThatThrew(thrown) ?? null;
+    const failure = runtime.failures.read(this.job.queue, codeOf(thrown), readThrown(thrown), step);
+    const reply = this.#attemptLog?.finalResponse;
+    if (!reply || failure.code === 'timeout' || BATCH_VENDORS.includes(definition.kind)) return failure;
+    return runtime.failures.withReply(failure, reply, this.job.payload);
   }
 
   #interrupted(): Result {

@@ -42,6 +42,7 @@ function describeCause(cause: Wire<CauseInfo>): string {
   return fieldsOf([
     ['Cause', `${cause.id}: ${where.filter(Boolean).join(', ')}`],
     ['Error', cause.pattern],
+    ['Reply', cause.reply],
     ['Hint', cause.hint],
     ['Entries', statuses.join('; ')],
     ['Seen', `first ${relative(cause.first_seen_at)}, last ${relative(cause.last_seen_at)}`],

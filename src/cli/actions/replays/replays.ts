@@ -109,10 +109,11 @@ export function describeEnd(replay: Wire<Replay>): Paragraph[] {
 function describe(replay: Wire<Replay>): string[] {
   return [
     summary(replay),
-    ...replay.causes.map(({ cause_id, queue, step, pattern, verdict, reason, ...progress }) =>
+    ...replay.causes.map(({ cause_id, queue, step, pattern, reply, verdict, reason, ...progress }) =>
       fieldsOf([
         ['Cause', `${cause_id ?? 'none'} in ${queue}${step ? `, step ${step}` : ''}`],
         ['Error', pattern],
+        ['Reply', reply],
         [
           'Verdict',
           verdict && { undecided: 'Undecided', passed: 'Passed its canary', halted: `Halted: ${reason}` }[verdict],

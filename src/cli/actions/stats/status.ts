@@ -60,7 +60,7 @@ function topCauses({ items, total }: Wire<List<CauseInfo>>): string {
   const top = tableOf(items, [
     { title: 'Entries', cell: ({ count }) => count },
     { title: 'Queue', cell: ({ queue }) => queue },
-    { title: 'Cause', cell: ({ pattern }) => pattern, prose: true },
+    { title: 'Cause', cell: ({ pattern, reply }) => (reply ? `${pattern}: ${reply}` : pattern), prose: true },
   ]);
   return `${top}\n\n${counted(total, 'cause')} in all. For hints and samples: reprise dlq causes`;
 }

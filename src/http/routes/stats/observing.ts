@@ -4,6 +4,7 @@ import { listOf } from '../../../core/list.ts';
 import { insightsRequestSchema, insightsSchema } from '../../../core/stats/insights-view.ts';
 import { causesRequestSchema } from '../../../dlq/causes.ts';
 import { INSIDE } from '../../../library/reprise.ts';
+import { found } from '../../found.ts';
 import { type Route, route } from '../../route.ts';
 import { CAUSE_FIELDS, INSIGHTS_FIELDS, listFields } from '../../viewer-fields.ts';
 
@@ -17,6 +18,15 @@ export const observingRoutes: readonly Route[] = [
     response: listOf(causeInfoSchema),
     viewerFields: listFields(CAUSE_FIELDS),
     run: ({ dlq, query }) => dlq.causes(query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/causes/{id}',
+    summary: 'One cause, with its counts and trend',
+    role: 'viewer',
+    response: causeInfoSchema,
+    viewerFields: CAUSE_FIELDS,
+    run: ({ dlq, param }) => found('cause', dlq.getCause(param('id'))),
   }),
   route({
     method: 'get',

@@ -1,4 +1,7 @@
-import { type Cause, MOST_CAUSES, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
+import { type Cause, OTHER_REPLIES } from '../../../core/dlq/cause.ts';
+import { CauseLimits } from '../../../core/dlq/cause-limits.ts';
+import { FrequentReplies } from '../../../core/dlq/frequent-replies.ts';
+import type { Failure } from '../../../core/jobs/failure.ts';
 import type { StatementRunner } from '../../statement-runner.ts';
 import { causesOfQueue, insertCausesStatement } from './cause-table.ts';
 
@@ -7,11 +10,7 @@ const FRESH_MS = 60_000;
 
 interface CachedCauses {
   readonly readAt: number;
-  readonly ids: Set<string>;
-  /**
-   * The number of causes for each combination of step and code. The key is the id of that combination's overflow cause.
-   */
-  readonly groups: Map<string, number>;
+  readonly causes: CauseLimits;
 }
 
 /**
@@ -21,6 +20,7 @@ interface CachedCauses {
 export class CauseCatalog {
   readonly #runner: StatementRunner;
   readonly #queues = new Map<string, CachedCauses>();
+  readonly #frequent = new FrequentReplies();
   #lastUpdate: Promise<unknown> = Promise.resolve();
 
   constructor(runner: StatementRunner) {
@@ -28,11 +28,11 @@ export class CauseCatalog {
   }
 
   /**
-   * Makes sure that the causes are stored. A cause that is over a limit is replaced by an overflow cause, and the
-   * result maps its id to the id of that replacement.
+   * Makes sure that the failures' causes are stored. `uses` has the number of attempts with each failure. A cause that
+   * is over a limit is replaced by an overflow cause, and the result maps its id to the id of that replacement.
    */
-  async place(causes: readonly Cause[]): Promise<ReadonlyMap<string, string>> {
-    const unknown = causes.filter(({ id, queue }) => !this.#fresh(queue)?.ids.has(id));
+  async place(uses: ReadonlyMap<Failure, number>): Promise<ReadonlyMap<string, string>> {
+    const unknown = [...uses].filter(([{ cause }]) => !this.#fresh(cause.queue)?.causes.has(cause.id));
     if (unknown.length === 0) return new Map();
     const placing = this.#lastUpdate.then(() => this.#place(unknown));
     this.#lastUpdate = placing.catch(() => this.reset());
@@ -44,21 +44,24 @@ export class CauseCatalog {
     this.#queues.clear();
   }
 
-  async #place(causes: readonly Cause[]): Promise<Map<string, string>> {
+  async #place(uses: readonly [Failure, number][]): Promise<Map<string, string>> {
     const places = new Map<string, string>();
     const added: Cause[] = [];
     const reread = new Map<string, CachedCauses>();
-    for (const cause of causes) {
+    for (const [{ cause }, count] of uses) {
       let known = reread.get(cause.queue) ?? this.#fresh(cause.queue);
+      let place = known && this.#placeFor(cause, count, known.causes);
       // Before adding a cause, read the causes again, because other processes may have added some.
-      if (!known || (!reread.has(cause.queue) && !known.ids.has(placeFor(cause, known).id))) {
+      if (!known || !place || (!reread.has(cause.queue) && !known.causes.has(place.id))) {
+        const isCounted = known !== undefined;
         known = await this.#read(cause.queue);
         reread.set(cause.queue, known);
+        place = this.#placeFor(cause, isCounted ? 0 : count, known.causes);
       }
-      const place = placeFor(cause, known);
-      if (place.id !== cause.id) places.set(cause.id, place.id);
-      if (known.ids.has(place.id)) continue;
-      note(known, place);
+      if (place.id === cause.id) places.delete(cause.id);
+      else places.set(cause.id, place.id);
+      if (known.causes.has(place.id)) continue;
+      known.causes.add(place);
       added.push(place);
     }
     const now = this.#runner.now();
@@ -74,23 +77,15 @@ export class CauseCatalog {
     return known && Math.abs(this.#runner.now() - known.readAt) < FRESH_MS ? known : undefined;
   }
 
+  #placeFor(cause: Cause, count: number, causes: CauseLimits): Cause {
+    const place = causes.placeFor(cause, false);
+    const isFrequent = place.reply === OTHER_REPLIES && this.#frequent.count(place.id, cause.id, count);
+    return isFrequent ? causes.placeFor(cause, true) : place;
+  }
+
   async #read(queue: string): Promise<CachedCauses> {
-    const known: CachedCauses = { readAt: this.#runner.now(), ids: new Set(), groups: new Map() };
-    for (const cause of await this.#runner.rows(causesOfQueue(queue))) note(known, cause);
+    const known: CachedCauses = { readAt: this.#runner.now(), causes: new CauseLimits() };
+    for (const cause of await this.#runner.rows(causesOfQueue(queue))) known.causes.add(cause);
     return known;
   }
-}
-
-function placeFor(cause: Cause, { ids, groups }: CachedCauses): Cause {
-  if (ids.has(cause.id)) return cause;
-  const rest = restOfGroup(cause);
-  const queueIsFull = ids.size >= MOST_CAUSES.inQueue;
-  if (!queueIsFull) return (groups.get(rest.id) ?? 0) < MOST_CAUSES.inGroup ? cause : rest;
-  return ids.has(rest.id) ? rest : restOfQueue(cause);
-}
-
-function note({ ids, groups }: CachedCauses, cause: Cause): void {
-  const { id } = restOfGroup(cause);
-  ids.add(cause.id);
-  groups.set(id, (groups.get(id) ?? 0) + 1);
 }

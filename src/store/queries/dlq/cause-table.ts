@@ -10,7 +10,7 @@ export interface SeenCause extends Cause {
   readonly sampleErrorId?: number;
 }
 
-export const CAUSE_COLUMNS: Sql = sql`c.id, c.queue, c.step, c.code, c.detail, c.pattern`;
+export const CAUSE_COLUMNS: Sql = sql`c.id, c.queue, c.step, c.code, c.detail, c.pattern, c.reply`;
 
 export function causesOfQueue(queue: string): Statement<Cause> {
   return { sql: sql`select ${CAUSE_COLUMNS} from reprise_causes c where queue = ${queue}` };
@@ -27,6 +27,7 @@ export function insertCausesStatement(causes: readonly SeenCause[]): Statement {
       code: text(({ code }) => code),
       detail: text(({ detail }) => detail),
       pattern: text(({ pattern }) => pattern),
+      reply: text(({ reply }) => reply),
       first_seen_at: integer(({ firstSeenAt }) => firstSeenAt),
       last_seen_at: integer(({ lastSeenAt }) => lastSeenAt),
       sample_job_id: integer(({ sampleId }) => sampleId ?? null),

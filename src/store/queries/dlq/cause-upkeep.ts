@@ -1,5 +1,6 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
-import { causeOf, restOfGroup, restOfQueue } from '../../../core/dlq/cause.ts';
+import { causeOf, OTHER_REPLIES, restOfGroup, restOfQueue, withReply } from '../../../core/dlq/cause.ts';
+import { replyReason } from '../../../core/dlq/reply-reason.ts';
 import type { Failure } from '../../../core/jobs/failure.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import type { Statement } from '../../statement.ts';
@@ -47,7 +48,8 @@ export async function forgetCauses(store: Store): Promise<void> {
   store.causes.reset();
 }
 
-type LatestFailure = Omit<SeenCause, 'pattern' | 'code'> & Pick<Failure, 'code' | 'message'>;
+type LatestFailure = Omit<SeenCause, 'pattern' | 'reply' | 'code'> &
+  Pick<Failure, 'code' | 'message'> & { readonly notes: string | null; readonly payload: string };
 
 /**
  * Recreates the causes that unresolved entries refer to but that are missing from the table. That happens after an
@@ -62,7 +64,10 @@ export async function restoreCauses(store: Store): Promise<void> {
     input: causeIdInput(missing.map(({ id }) => id)),
     sql: sql`
       select c.cause_id as id, e.queue, r.step, r.code, r.detail, r.message, c.first_at as "firstSeenAt",
-        c.last_at as "lastSeenAt", e.id as "sampleId", r.id as "sampleErrorId"
+        c.last_at as "lastSeenAt", e.id as "sampleId", r.id as "sampleErrorId",
+        (select payload from reprise_jobs j where ${equalsColumn('j.id', 'e.id')}) as payload,
+        (select notes from reprise_attempts a where ${equalsColumn('a.job_id', 'e.id')} and a.error_id = e.error_id
+          order by a.number desc limit 1) as notes
       from (
         select cause_id, max(id) as id, min(first_failed_at) as first_at, max(last_failed_at) as last_at
         from reprise_entries where ${inInput('cause_id', 'id')} group by cause_id
@@ -72,8 +77,11 @@ export async function restoreCauses(store: Store): Promise<void> {
   await store.write([insertCausesStatement(failures.map(describe))]);
 }
 
-function describe({ message, ...seen }: LatestFailure): SeenCause {
+function describe({ message, notes, payload, ...seen }: LatestFailure): SeenCause {
   const own = causeOf(seen.queue, seen.step, seen.code, seen.detail, message);
-  const cause = [restOfGroup(own), restOfQueue(own)].find(({ id }) => id === seen.id) ?? own;
+  const { response } = JSON.parse(notes ?? '{}');
+  const replied = withReply(own, response ? replyReason(response, payload) : null);
+  const others = [own, withReply(own, OTHER_REPLIES), restOfGroup(own), restOfQueue(own)];
+  const cause = others.find(({ id }) => id === seen.id) ?? replied;
   return { ...seen, ...cause, id: seen.id };
 }

@@ -28,7 +28,7 @@ export async function recordHistory(
   }
   const uses = new Map<Failure, number>();
   for (const { attempt } of rows) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
-  const ids = await identify(store, [...uses.keys()]);
+  const ids = await identify(store, uses);
 
   // Write the errors in the order of their ids, so that two batches cannot deadlock.
   const errors = inputOf(
@@ -61,13 +61,14 @@ export async function recordHistory(
   return { statements, ids };
 }
 
-async function identify(store: Store, failures: readonly Failure[]): Promise<FailureIds> {
+async function identify(store: Store, uses: ReadonlyMap<Failure, number>): Promise<FailureIds> {
+  const failures = [...uses.keys()];
   const { failureIds } = store;
   const unseen = failures.filter((failure) => !failureIds.has(failure));
   let nextId = await store.otherIds.take(unseen.length);
   // Another batch may have met the same failure while this one waited for ids.
   for (const failure of unseen) if (!failureIds.has(failure)) failureIds.set(failure, nextId++);
-  const places = await store.causes.place(failures.map(({ cause }) => cause));
+  const places = await store.causes.place(uses);
   return {
     errorIdOf: (failure) => failureIds.get(failure) ?? 0,
     causeIdOf: ({ cause }) => places.get(cause.id) ?? cause.id,
