@@ -37,6 +37,11 @@ function exampleBody(path: string, id: string) {
   return /dlq\/(replay|discard|restore|undo|remove)$/.test(path) ? { ids: [id, 'job_999999'] } : undefined;
 }
 
+function exampleQuery(path: string, id: string) {
+  if (path.endsWith('/payload-values')) return `?ids=${id}&path=message_id`;
+  return path.endsWith('/cron') ? '?cron=@daily' : '';
+}
+
 /** A caller, an id and a body with which the route succeeds. */
 async function exampleCall({ reprise }: StartedApi, method: string, path: string, id: string) {
   const handler = createHandler(reprise, { accounts: true, adminToken: TOKEN });
@@ -98,7 +103,7 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
     expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
     expectToMatch(responses.default.content['application/json'].schema, refusal.json);
 
-    const url = fill(path, target) + (path.endsWith('/cron') ? '?cron=@daily' : '');
+    const url = fill(path, target) + exampleQuery(path, id);
     const reply = await caller.send(method, url, body);
     expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
     const { content } = responses[reply.status];

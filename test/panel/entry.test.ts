@@ -34,11 +34,11 @@ browserTest('an entry shows each attempt, and its payload keeps its bytes throug
   ])
     await seeText(latest, text);
   const payload = page.getByRole('figure', { name: 'Payload', exact: true });
-  expect(await payload.textContent()).toBe(EXACT);
+  await seeText(page.getByRole('tree'), /b: 9007199254740993\s+a: 1\.10/);
   await expectAccessible(page);
 
-  await button(page, 'Indented').click();
-  expect(await payload.textContent()).toBe('{\n  "b": 9007199254740993,\n  "a": 1.10\n}');
+  await button(page, 'Exact').click();
+  expect(await payload.textContent()).toBe(EXACT);
   await button(page, 'Copy payload').click();
   await page.getByText('Copied the payload.').waitFor();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(EXACT);
@@ -56,7 +56,8 @@ browserTest('an entry shows each attempt, and its payload keeps its bytes throug
   await reprise.drain();
   expect(received).toEqual([EXACT, EXACT, edited]);
   await seeText(latest, 'Replay by user:operator · revision 1');
-  await seeText(payload, '2.50');
+  await seeText(page.getByRole('tree'), '2.50');
+  await seeText(page.getByRole('list', { name: 'Changes in revision 1' }), /Before:\s+a: 1\.10\s+After:\s+a: 2\.50$/);
   await page.getByText('The original payload').click();
   expect(await page.getByRole('figure', { name: 'The original payload' }).textContent()).toBe(EXACT);
   await seeText(page.getByRole('region', { name: 'Operator actions' }), 'Edit and replay by user:operator');

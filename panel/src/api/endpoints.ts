@@ -16,6 +16,7 @@ import type { CronPreview, HistoryLine, Schedule } from '../../../src/core/sched
 import type { Insights, InsightsRequest } from '../../../src/core/stats/insights-view.ts';
 import type * as actions from '../../../src/dlq/action-schemas.ts';
 import type { CausesRequest } from '../../../src/dlq/causes.ts';
+import type { payloadValuesSchema } from '../../../src/dlq/payload-values.ts';
 import type { Wire } from '../../../src/http/wire.ts';
 
 /** A `GET` takes its input as the query, and any other method as the body. */
@@ -63,6 +64,7 @@ interface Endpoints
   'GET /admin/jobs': Endpoint<List<jobs.JobSummary>, JobSearch>;
   'GET /admin/jobs/{id}': Endpoint<z.output<typeof jobs.jobDetailSchema>>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
+  'GET /admin/payload-values': Endpoint<z.output<typeof payloadValuesSchema>, { ids: string; path: string }>;
 
   'GET /admin/replays': Endpoint<List<Replay>, Page & { open?: boolean }>;
   'GET /admin/replays/{id}': Endpoint<Replay>;
@@ -97,6 +99,6 @@ export type EndpointName = keyof Endpoints;
 export type Reply<Name extends EndpointName> = Endpoints[Name]['reply'];
 export type Input<Name extends EndpointName> = Endpoints[Name]['input'];
 export type Entry = Wire<entries.Entry>;
-export type EntryFilter = Wire<Filter>;
+export type EntryFilter = Wire<Filter> & { where?: string[]; text?: string };
 /** One item of a list endpoint's reply. */
 export type Item<Name extends EndpointName> = Reply<Name> extends { items: (infer One)[] } ? One : never;

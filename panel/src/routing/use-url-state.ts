@@ -1,7 +1,7 @@
 import { navigate, queryString, readPlace, usePlace } from './location.ts';
 
 export type UrlState = Readonly<Record<string, string | undefined>>;
-type SetUrlState = (changes: Record<string, string | number | undefined>) => void;
+type SetUrlState = (changes: Record<string, string | number | readonly string[] | undefined>) => void;
 
 /**
  * State that is stored in the URL's query. An empty value removes its parameter, and any change returns to the first
@@ -12,8 +12,8 @@ export function useUrlState(): [UrlState, SetUrlState] {
 }
 
 const setUrlState: SetUrlState = (changes) => {
-  const { path, query } = readPlace();
-  navigate(`#${path}${queryString({ ...query, offset: undefined, cursor: undefined, ...changes })}`);
+  const { path, query, lists } = readPlace();
+  navigate(`#${path}${queryString({ ...query, ...lists, offset: undefined, cursor: undefined, ...changes })}`);
 };
 
 /** The page of a list that the URL asks for. */

@@ -16,7 +16,7 @@ interface Labelled {
   label: string;
   hint?: ReactNode;
   /** Why the value is refused. It is shown in place of the hint. */
-  error?: string;
+  error?: ReactNode;
 }
 
 type Control = (props: Pick<ComponentProps<'input'>, 'id' | 'aria-describedby' | 'aria-invalid'>) => ReactNode;

@@ -8,9 +8,10 @@ interface SearchBoxProps {
   value: string | undefined;
   /** Called on Enter, and when the box is emptied. */
   onSearch: (text: string) => void;
+  onType?: (text: string) => void;
 }
 
-export function SearchBox({ label, placeholder = label, value = '', onSearch }: SearchBoxProps): ReactNode {
+export function SearchBox({ label, placeholder = label, value = '', onSearch, onType }: SearchBoxProps): ReactNode {
   const [text, setText] = useState(value);
   useEffect(() => setText(value), [value]);
   return (
@@ -24,6 +25,7 @@ export function SearchBox({ label, placeholder = label, value = '', onSearch }: 
         value={text}
         onChange={({ target }) => {
           setText(target.value);
+          onType?.(target.value);
           if (target.value === '' && value !== '') onSearch('');
         }}
       />

@@ -3,6 +3,8 @@ import type { CSSProperties, ReactNode } from 'react';
 export interface Column<Row> {
   /** Its heading, and on a phone each cell's label. */
   name: string;
+  /** Used in place of the name, where that only keeps the column apart from another with the same heading. */
+  label?: string;
   /** Shown in place of the name. Null hides the name except from screen readers, as a column of buttons needs. */
   head?: ReactNode;
   cell: (row: Row) => ReactNode;
@@ -40,9 +42,20 @@ export function Table<Row>({ label, columns: given, rows, rowKey, isSelected, em
       <table aria-label={label} style={{ '--least-width': `${leastWidth}px` } as CSSProperties}>
         <thead>
           <tr>
-            {columns.map(({ name, head, width, align }) => (
+            {columns.map(({ name, label, head, width, align }) => (
               <th key={name} scope="col" data-align={align} data-control={Boolean(head) || undefined} style={{ width }}>
-                {head === null ? <span className="visually-hidden">{name}</span> : (head ?? name)}
+                {head === null ? (
+                  <span className="visually-hidden">{name}</span>
+                ) : (
+                  (head ??
+                  (label ? (
+                    <span className="truncate mono" title={label}>
+                      {label}
+                    </span>
+                  ) : (
+                    name
+                  )))
+                )}
               </th>
             ))}
           </tr>
@@ -50,12 +63,12 @@ export function Table<Row>({ label, columns: given, rows, rowKey, isSelected, em
         <tbody>
           {rows.map((row) => (
             <tr key={rowKey(row)} data-selected={isSelected?.(row) || undefined}>
-              {columns.map(({ name, head, cell, align, wide }) => (
+              {columns.map(({ name, label = name, head, cell, align, wide }) => (
                 <td
                   key={name}
                   data-align={align}
                   data-wide={wide || undefined}
-                  data-label={head === undefined && !wide ? name : undefined}
+                  data-label={head === undefined && !wide ? label : undefined}
                 >
                   {cell(row)}
                 </td>

@@ -1,6 +1,6 @@
 import { compareJsonNumbers, isJsonNumber } from '../text/json-number.ts';
 import { endOfString, readString } from '../text/split-json.ts';
-import { ANY, type Condition, type JsonType } from './condition.ts';
+import { ANY, type Condition, type JsonType, type Path } from './condition.ts';
 
 // A filter may read a million payloads, so the JSON text is walked in place and nothing is built from it. That also
 // keeps numbers exact. As in `JSON.parse`, the last of two equal names counts.
@@ -16,11 +16,20 @@ type Test = (json: string, at: number) => boolean;
 
 /** Returns the function that says whether a payload, given as JSON text, meets the condition. */
 export function conditionMatcher(condition: Condition): (json: string) => boolean {
-  const test = condition.path.reduceRight<Test>(
-    (next, step) => (step === ANY ? inAnyChild(next) : inChild(String(step), next)),
-    valueTest(condition),
-  );
+  const test = atPath(condition.path, valueTest(condition));
   return (json) => test(json, skipSpaces(json, 0));
+}
+
+/** The exact JSON text of the first `most` fields at a path. Only a path with `ANY` can lead to more than one. */
+export function valuesAt(json: string, path: Path, most: number): string[] {
+  const values: string[] = [];
+  const collect: Test = (_, at) => at !== MISSING && values.push(json.slice(at, endOfValue(json, at))) >= most;
+  atPath(path, collect)(json, skipSpaces(json, 0));
+  return values;
+}
+
+function atPath(path: Path, test: Test): Test {
+  return path.reduceRight<Test>((next, step) => (step === ANY ? inAnyChild(next) : inChild(String(step), next)), test);
 }
 
 function valueTest(condition: Condition): Test {

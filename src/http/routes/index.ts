@@ -4,6 +4,7 @@ import { type Route, route } from '../route.ts';
 import { accountRoutes } from './access/accounts.ts';
 import { sessionRoutes } from './access/session.ts';
 import { actionRoutes } from './dlq/actions.ts';
+import { payloadValuesRoute } from './dlq/payload-values.ts';
 import { readingRoutes } from './dlq/reading.ts';
 import { transferRoutes } from './dlq/transfer.ts';
 import { healthRoutes } from './health.ts';
@@ -24,6 +25,7 @@ export const ROUTES: readonly Route[] = [
   ...observingRoutes,
   ...transferRoutes,
   ...readingRoutes,
+  payloadValuesRoute,
   ...replayRoutes,
   ...actionRoutes,
   ...queueRoutes,

@@ -1,18 +1,15 @@
-import { type ReactNode, useMemo, useState } from 'react';
+import type { ReactNode } from 'react';
+import { PayloadDifference } from '../../payloads/payload-difference.tsx';
+import { PayloadView } from '../../payloads/payload-view.tsx';
+import { href, readPlace } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { CopyButton } from '../../ui/copy-button.tsx';
 import { formatTime } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
-import { Segmented } from '../../ui/segmented.tsx';
 import { Loaded } from '../../ui/states.tsx';
-import { indent } from './indent.ts';
+import { lastView } from '../retries/last-view.ts';
 import { type Job, usePayload } from './use-job.ts';
-
-const LAYOUTS = [
-  { value: 'exact', label: 'Exact' },
-  { value: 'indented', label: 'Indented' },
-] as const;
 
 export function Payload({ job }: { job: Job }): ReactNode {
   if (useCan('operator')) return <ShownPayload job={job} />;
@@ -23,40 +20,52 @@ export function Payload({ job }: { job: Job }): ReactNode {
   );
 }
 
+/** The list of the jobs that are like this one. A job that never failed is not on the Retries page. */
+function listLike(job: Job, added: { where?: string; column?: string }): string {
+  const { query, lists } = readPlace(lastView.get());
+  if (added.column) return href([], { ...query, ...lists, column: [...lists.column, added.column] });
+  if ('due_at' in job) return href(['queues', job.queue], { status: job.status, where: added.where });
+  return href([], { status: job.status, queue: job.queue, where: added.where, column: lists.column });
+}
+
 function ShownPayload({ job }: { job: Job }): ReactNode {
   const { revisions } = job;
-  const payload = usePayload(job);
-  const text = payload.data;
-  const [layout, setLayout] = useState<(typeof LAYOUTS)[number]['value']>('exact');
-  const shown = useMemo(() => (text && layout === 'indented' ? indent(text) : text), [text, layout]);
   return (
-    <Card
-      title={revisions.length === 0 ? 'Payload' : `Payload, revision ${revisions.length}`}
-      actions={
-        text !== undefined && (
+    <Card title={revisions.length === 0 ? 'Payload' : `Payload, revision ${revisions.length}`}>
+      <Loaded query={usePayload(job)}>
+        {(text) => (
           <>
-            <Segmented label="Layout" options={LAYOUTS} value={layout} onChange={setLayout} />
-            <CopyButton text={text} what="payload" />
+            <PayloadView text={text} listWith={(added) => listLike(job, added)} />
+            {revisions
+              .map((earlier, index) => (
+                <Revision key={earlier.revision} earlier={earlier} text={revisions[index + 1]?.payload_text ?? text} />
+              ))
+              .reverse()}
           </>
-        )
-      }
-    >
-      <Loaded query={{ ...payload, data: shown }}>{(shown) => <CodeBlock label="Payload">{shown}</CodeBlock>}</Loaded>
-      {revisions.toReversed().map(({ revision, payload_text, replaced_at, replaced_by }) => {
-        const name = revision === 0 ? 'original payload' : `payload of revision ${revision}`;
-        return (
-          <details key={revision} className="fold">
-            <summary>The {name}</summary>
-            <CodeBlock label={`The ${name}`}>{payload_text}</CodeBlock>
-            <div className="row">
-              <p className="grow muted small">
-                Replaced by {replaced_by}, {formatTime(replaced_at)}
-              </p>
-              <CopyButton text={payload_text} what={name} />
-            </div>
-          </details>
-        );
-      })}
+        )}
+      </Loaded>
     </Card>
+  );
+}
+
+/** What an edit changed, and the payload that it replaced. */
+function Revision({ earlier, text }: { earlier: Job['revisions'][number]; text: string }): ReactNode {
+  const { revision, payload_text, replaced_at, replaced_by } = earlier;
+  const name = revision === 0 ? 'original payload' : `payload of revision ${revision}`;
+  return (
+    <div className="revision stack">
+      <h3>
+        Revision {revision + 1}{' '}
+        <span className="muted small">
+          by {replaced_by}, {formatTime(replaced_at)}
+        </span>
+      </h3>
+      <PayloadDifference label={`Changes in revision ${revision + 1}`} before={payload_text} after={text} />
+      <details className="fold">
+        <summary>The {name}</summary>
+        <CodeBlock label={`The ${name}`}>{payload_text}</CodeBlock>
+        <CopyButton text={payload_text} what={name} />
+      </details>
+    </div>
   );
 }

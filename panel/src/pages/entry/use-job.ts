@@ -1,9 +1,10 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { isEntryStatus } from '../../../../src/core/jobs/status.ts';
-import { call, callForText } from '../../api/client.ts';
+import { call } from '../../api/client.ts';
 import type { Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
+import { usePayloadText } from '../../payloads/use-payload-text.ts';
 
 export type Job = Reply<'GET /admin/jobs/{id}'> | Reply<'GET /admin/dlq/{id}'>;
 
@@ -48,12 +49,6 @@ export function useJob(id: string): { data: Job | undefined; error: Error | null
   };
 }
 
-/** Reads the latest payload as text. Parsing it would lose large numbers, trailing zeros and the order of keys. */
 export function usePayload({ id, revisions }: Job): UseQueryResult<string> {
-  return useQuery({
-    queryKey: ['payload', id, revisions.length],
-    queryFn: ({ signal }) => callForText('GET /admin/jobs/{id}/payload', { id, signal }),
-    staleTime: Infinity,
-    gcTime: 0,
-  });
+  return usePayloadText(id, revisions.length);
 }

@@ -13,6 +13,7 @@ import { Time } from '../../ui/time.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
 import type { Selection } from './selection.tsx';
 import type { Pauses } from './use-pauses.ts';
+import { usePayloadColumns } from './use-payload-columns.tsx';
 
 type Row = CurrentRow<Entry> & { pause: ReturnType<Pauses['of']> };
 
@@ -80,6 +81,7 @@ interface EntryTableProps {
 
 export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryTableProps): ReactNode {
   const canAct = useCan('operator');
+  const payloadColumns = usePayloadColumns(entries);
   if (entries.length === 0) return empty;
   const checkbox = (label: string, own: readonly Entry[]): ReactNode => {
     const selectedCount = own.filter(({ id }) => selection.ids.has(id)).length;
@@ -109,7 +111,7 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
             head: checkbox('Select all on this page', entries),
             cell: (entry) => checkbox(`Select ${entry.id}`, [entry]),
           },
-          ...COLUMNS,
+          ...COLUMNS.toSpliced(1, 0, ...payloadColumns),
           canAct && actionsColumn<Row>(140, (entry) => !entry.removed && <RowActions entry={entry} />),
         ]}
       />

@@ -1,25 +1,31 @@
-import { ListFilter, X } from 'lucide-react';
+import { Columns3, ListFilter } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { EntryFilter } from '../../api/endpoints.ts';
-import { href, navigate } from '../../routing/location.ts';
+import { href, navigate, usePlace } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
+import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
-import { SearchBox } from '../../ui/search-box.tsx';
 import { Segmented } from '../../ui/segmented.tsx';
 import { CauseName } from './cause-name.tsx';
-import { describeFilter, filterOf } from './filter.ts';
+import { ColumnsDialog } from './columns-dialog.tsx';
+import { describeFilter } from './filter.ts';
+import { FilterChip } from './filter-chip.tsx';
 import { FilterDialog } from './filter-dialog.tsx';
+import { FilterSearch } from './filter-search.tsx';
 import { isView, VIEWS } from './views.ts';
 
 const BUTTONS = [{ value: 'all', label: 'All', query: { status: 'all' } }, ...VIEWS];
 
-export function FilterBar(): ReactNode {
+export function FilterBar({ filter }: { filter: EntryFilter }): ReactNode {
   const [state, setState] = useUrlState();
-  const [editing, setEditing] = useState(false);
+  const { where, column } = usePlace().lists;
+  const seesPayloads = useCan('operator');
+  const columns = seesPayloads ? column : [];
+  const [dialog, setDialog] = useState<'filters' | 'columns' | null>(null);
   const pressed = BUTTONS.find(({ query }) => isView(query, state));
   // Each part of the filter gets a chip, unless the status buttons or the search box already show it.
   const shownElsewhere: (keyof EntryFilter)[] = pressed ? ['q', 'status', 'running'] : ['q'];
-  const chips = describeFilter(filterOf(state)).filter(({ name }) => !shownElsewhere.includes(name));
+  const chips = describeFilter(filter).filter(({ name }) => !shownElsewhere.includes(name));
   return (
     <>
       <div className="toolbar">
@@ -31,40 +37,41 @@ export function FilterBar(): ReactNode {
             setState({ running: undefined, ...BUTTONS.find(({ value }) => value === chosen)?.query })
           }
         />
-        <SearchBox
-          label="Search"
-          placeholder="Job, message, user or anonymous id"
-          value={state.q}
-          // A user who searches for an id wants that entry in any status.
-          onSearch={(q) => setState(q && !state.status ? { q, status: 'all' } : { q })}
-        />
-        <Button icon={ListFilter} onClick={() => setEditing(true)}>
+        <FilterSearch />
+        <Button icon={ListFilter} onClick={() => setDialog('filters')}>
           Filters
         </Button>
+        {seesPayloads && <Button icon={Columns3} aria-label="Payload columns" onClick={() => setDialog('columns')} />}
       </div>
-      {chips.length > 0 && (
+      {chips.length + columns.length > 0 && (
         <div className="toolbar chips">
           {chips.map(({ name, label, text }) => (
-            <button
-              key={name}
-              type="button"
-              className="chip"
-              title={text}
-              onClick={() => setState({ [name]: undefined })}
+            <FilterChip
+              key={name + text}
+              {...{ label, text }}
+              onRemove={() => setState({ [name]: name === 'where' ? where.filter((one) => one !== text) : undefined })}
             >
-              <span className="visually-hidden">Remove filter </span>
-              <span className="truncate">
-                {label}: <b>{name === 'cause_id' ? <CauseName id={text} /> : text}</b>
-              </span>
-              <X />
-            </button>
+              {name === 'cause_id' ? <CauseName id={text} /> : undefined}
+            </FilterChip>
           ))}
-          <Button small variant="ghost" onClick={() => navigate(href([], pressed?.query))}>
-            Clear filters
-          </Button>
+          {columns.map((path) => (
+            <FilterChip
+              key={path}
+              kind="column"
+              label="Column"
+              text={path}
+              onRemove={() => setState({ column: columns.filter((other) => other !== path) })}
+            />
+          ))}
+          {chips.length > 0 && (
+            <Button small variant="ghost" onClick={() => navigate(href([], { ...pressed?.query, column }))}>
+              Clear filters
+            </Button>
+          )}
         </div>
       )}
-      {editing && <FilterDialog onClose={() => setEditing(false)} />}
+      {dialog === 'filters' && <FilterDialog filter={filter} onClose={() => setDialog(null)} />}
+      {dialog === 'columns' && <ColumnsDialog filter={filter} onClose={() => setDialog(null)} />}
     </>
   );
 }

@@ -1,9 +1,13 @@
 import { type ReactNode, useState } from 'react';
+import { parseCondition } from '../../../../src/core/dlq/parse-condition.ts';
 import { ERROR_CODES, REASONS } from '../../../../src/core/jobs/status.ts';
 import type { EventType } from '../../../../src/core/pipelines/pipeline-options.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
+import { ConditionFields } from '../../payloads/condition-fields.tsx';
+import { isValidList, typedLines } from '../../payloads/path-list.tsx';
 import { useUrlState } from '../../routing/use-url-state.ts';
+import { useCan } from '../../shell/session.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 import { Field, SelectField, type Values } from '../../ui/field.tsx';
 import { fromLocal, TIME_INPUT, toLocal } from '../../ui/local-time.ts';
@@ -14,11 +18,14 @@ const EVENT_TYPES: readonly EventType[] = ['track', 'page', 'screen', 'identify'
 const TIMES = ['from', 'to'] as const;
 
 /** A form for the search parameters that the status buttons and the search box do not set. */
-export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
+export function FilterDialog({ filter, onClose }: { filter: EntryFilter; onClose: () => void }): ReactNode {
   const [state, setState] = useUrlState();
   const queues = useRead('GET /admin/queues').data?.items ?? [];
 
   const [backwards, setBackwards] = useState(false);
+  const [conditions, setConditions] = useState(filter.where ?? []);
+  const [checked, setChecked] = useState(false);
+  const seesPayloads = useCan('operator');
 
   /** Drops the spaces around a value, unless they are part of a queue's name. */
   const trimmed = (value = ''): string => (queues.some(({ name }) => name === value) ? value : value.trim());
@@ -29,8 +36,10 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
       setBackwards(true);
       return;
     }
+    setChecked(true);
+    if (!isValidList(conditions, parseCondition)) return;
     const texts = Object.entries(values).map(([name, value]) => [name, trimmed(value)]);
-    setState({ ...Object.fromEntries(texts), from, to, integration_id: undefined });
+    setState({ ...Object.fromEntries(texts), from, to, where: typedLines(conditions), integration_id: undefined });
     onClose();
   }
 
@@ -64,6 +73,17 @@ export function FilterDialog({ onClose }: { onClose: () => void }): ReactNode {
 
   return (
     <Dialog title="Filters" wide submit="Apply" onSubmit={apply} onClose={onClose}>
+      {seesPayloads && (
+        <>
+          <ConditionFields
+            filter={{ queue: filter.queue, cause_id: filter.cause_id, status: 'all' }}
+            lines={conditions}
+            onChange={setConditions}
+            checked={checked}
+          />
+          {text('text')}
+        </>
+      )}
       <div className="fields">
         {text(
           'queue',

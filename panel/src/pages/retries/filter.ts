@@ -2,12 +2,14 @@ import { BULK_TAKES } from '../../../../src/core/dlq/bulk-actions.ts';
 import { ENTRY_STATUSES } from '../../../../src/core/jobs/status.ts';
 import type { MatchingVerb } from '../../actions/matching-run.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
-import type { UrlState } from '../../routing/use-url-state.ts';
+import type { Place } from '../../routing/location.ts';
 import { formatTime } from '../../ui/format.ts';
 
 /** The label that the user sees for each search parameter. */
 export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   q: 'Search',
+  where: 'Payload',
+  text: 'Error or reply',
   status: 'Status',
   queue: 'Queue',
   integration_id: 'Integration',
@@ -33,9 +35,15 @@ export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
  * Reads the filter from the URL. A misspelt parameter is kept so that the API refuses it. Dropping it would make a bulk
  * action apply to more entries than the user meant.
  */
-export function filterOf({ limit: _limit, offset: _offset, cursor: _cursor, ...state }: UrlState): EntryFilter {
+export function filterOf({ query, lists: { where } }: Place): EntryFilter {
+  const { limit: _limit, offset: _offset, cursor: _cursor, ...state } = query;
   const running = state.running === 'true' ? true : state.running === 'false' ? false : state.running;
-  return { ...state, status: state.status ?? 'pending', ...(running !== undefined && { running }) } as EntryFilter;
+  return {
+    ...state,
+    status: state.status ?? 'pending',
+    ...(running !== undefined && { running }),
+    ...(where.length > 0 && { where }),
+  } as EntryFilter;
 }
 
 /** Narrows a filter to the statuses that an action applies to. Returns null if the filter has none of them. */
@@ -45,12 +53,13 @@ export function narrowFor(verb: MatchingVerb, filter: EntryFilter): EntryFilter 
   return taken.length === 0 ? null : { ...filter, status: taken.join(',') };
 }
 
-/** Each part of a filter, in words. */
+/** Each part of a filter, in words. Each condition of `where` is a part. */
 export function describeFilter(filter: EntryFilter): { name: keyof EntryFilter; label: string; text: string }[] {
-  return (Object.keys(filter) as (keyof EntryFilter)[]).map((name) => {
+  return (Object.keys(filter) as (keyof EntryFilter)[]).flatMap((name): ReturnType<typeof describeFilter> => {
+    if (name === 'where') return (filter.where ?? []).map((text) => ({ name, label: FILTER_LABELS.where, text }));
     const value = String(filter[name]);
     const isTime = name === 'from' || name === 'to';
     const text = isTime ? formatTime(value) : name === 'status' ? value.replaceAll(',', ', ') : value;
-    return { name, label: Object.hasOwn(FILTER_LABELS, name) ? FILTER_LABELS[name] : name, text };
+    return [{ name, label: Object.hasOwn(FILTER_LABELS, name) ? FILTER_LABELS[name] : name, text }];
   });
 }

@@ -1,19 +1,24 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { counted } from '../../../../src/core/text/counted.ts';
-import type { Reply } from '../../api/endpoints.ts';
+import type { EntryFilter, Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
-import { href } from '../../routing/location.ts';
-import { useUrlState } from '../../routing/use-url-state.ts';
+import { href, usePlace } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { describeFilter, filterOf } from './filter.ts';
+import { WiderSearches } from './wider-searches.tsx';
 
 /** Why the table is empty, and what to do next. */
 export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | undefined }): ReactNode {
-  const [state] = useUrlState();
-  const { status, ...rest } = filterOf(state);
-  const unfiltered = Object.keys(rest).length === 0 && !state.offset;
+  const place = usePlace();
+  const state = { ...place.query, ...place.lists };
+  const filter = filterOf(place);
+  const { status, ...rest } = filter;
+  const { column } = place.lists;
+  const canWiden = useCan('operator');
+  const unfiltered = Object.keys(rest).length === 0 && !place.query.offset;
   if (unfiltered && stats?.total === 0) {
     const jobs = stats.queued + stats.running + stats.succeeded;
     if (jobs === 0) return <FirstJob />;
@@ -26,7 +31,9 @@ export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | un
       </Empty>
     );
   }
-  const spaced = describeFilter(rest).find(({ text }) => text !== text.trim());
+  const spaced = describeFilter(rest).find(
+    ({ name, text }) => name !== 'where' && name !== 'text' && text !== text.trim(),
+  );
   if (spaced) {
     return (
       <Empty title="No entries match" icon={SearchX}>
@@ -37,20 +44,36 @@ export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | un
       </Empty>
     );
   }
+  const searched = filter.q ?? filter.text;
   const calm = unfiltered && status === 'pending';
   return (
     <Empty title={calm ? 'Nothing needs you' : 'No entries match'} icon={calm ? CircleCheck : SearchX}>
       <p>
         {calm && 'No job has run out of retries. '}
-        {state.q && 'A search matches a whole id exactly. '}
+        {whatWasSearched(filter)}
         {status !== 'all' ? (
-          <a href={href([], { ...rest, status: 'all', running: undefined })}>Look in every status</a>
+          <a href={href([], { ...rest, status: 'all', running: undefined, column })}>Look in every status</a>
         ) : (
-          <a href={href([], { status })}>Show all entries</a>
+          <a href={href([], { status, column })}>Show all entries</a>
         )}
       </p>
+      {canWiden && searched && <WiderSearches key={searched} filter={filter} text={searched} />}
     </Empty>
   );
+}
+
+function whatWasSearched({ q, text, where, status }: EntryFilter): string {
+  if (!q && !text && !where) return '';
+  const sentences = [
+    q && 'A search matches a whole id exactly: that of a job, or a search key.',
+    text && "The text was looked for in each entry's latest error and reply.",
+    where &&
+      "The conditions were tested on each entry's latest payload. Names and values must have the same letter case.",
+    status === 'all'
+      ? 'Jobs that never failed were left out.'
+      : `Only ${String(status).replaceAll(',', ' and ')} entries were looked at.`,
+  ];
+  return `${sentences.filter(Boolean).join(' ')} `;
 }
 
 function FirstJob(): ReactNode {

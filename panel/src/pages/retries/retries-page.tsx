@@ -1,8 +1,8 @@
 import './retries.css';
 import { type ReactNode, useEffect, useState } from 'react';
 import { useRead } from '../../api/use-read.ts';
-import { href } from '../../routing/location.ts';
-import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
+import { href, usePlace } from '../../routing/location.ts';
+import { pageOf } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
@@ -28,8 +28,9 @@ import { useFrozen, useInteracting } from './use-frozen.ts';
 import { usePauses } from './use-pauses.ts';
 
 export default function RetriesPage(): ReactNode {
-  const [state] = useUrlState();
-  const filter = filterOf(state);
+  const place = usePlace();
+  const state = place.query;
+  const filter = filterOf(place);
   const queue = filter.queue ?? filter.integration_id;
   const canAct = useCan('operator');
   const every = usePollInterval();
@@ -38,7 +39,7 @@ export default function RetriesPage(): ReactNode {
   const frozen = interacting || selection.ids.size > 0;
   const [bulk, setBulk] = useState<BulkAction | null>(null);
 
-  useEffect(() => lastView.set(href([], state)), [state]);
+  useEffect(() => lastView.set(href([], { ...place.query, ...place.lists })), [place]);
 
   const entries = useEntries({ ...filter, ...pageOf(state) }, every, frozen);
   const stats = useRead('GET /admin/dlq/stats', { input: { queue }, every });
@@ -81,7 +82,7 @@ export default function RetriesPage(): ReactNode {
         </div>
       )}
       <Card flush>
-        <FilterBar />
+        <FilterBar filter={filter} />
         <Loaded query={{ ...entries.query, data: page }} quiet>
           {({ events, total }) => (
             <>

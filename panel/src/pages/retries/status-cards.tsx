@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { formatCount } from '../../../../src/core/text/counted.ts';
 import type { Reply } from '../../api/endpoints.ts';
-import { href } from '../../routing/location.ts';
+import { href, usePlace } from '../../routing/location.ts';
 import { useUrlState } from '../../routing/use-url-state.ts';
 import { Stat } from '../../ui/stat.tsx';
 import { useNow } from '../../ui/time.tsx';
@@ -21,7 +21,7 @@ interface StatusCardsProps {
 export function StatusCards({ stats, queue, paused }: StatusCardsProps): ReactNode {
   const [state] = useUrlState();
   const now = useNow();
-  const kept = { queue, limit: state.limit };
+  const kept = { queue, limit: state.limit, column: usePlace().lists.column };
   return (
     <nav className="stats status-cards" aria-label="Counts">
       {VIEWS.map(({ value, query, ...look }) => (

@@ -1,0 +1,23 @@
+import { useMemo } from 'react';
+import { formatPath } from '../../../src/core/dlq/condition.ts';
+import type { EntryFilter } from '../api/endpoints.ts';
+import { useRead } from '../api/use-read.ts';
+import { inAnyElement } from './field-filter.ts';
+import { parseNodes } from './json-node.ts';
+import { openAtFirst, visibleRows } from './tree-rows.ts';
+import { usePayloadText } from './use-payload-text.ts';
+
+/**
+ * The paths of the top fields of one payload that the filter matches, to suggest in a form. With `anyElement`, positions
+ * in lists become `*`.
+ */
+export function useSampleFields(filter: EntryFilter, { anyElement = false } = {}): string[] {
+  const sample = useRead('GET /admin/dlq', { input: { ...filter, limit: 1 } }).data?.events[0];
+  const text = usePayloadText(sample?.id, sample?.version ?? 0).data;
+  return useMemo(() => {
+    if (text === undefined) return [];
+    const root = parseNodes(text);
+    const paths = visibleRows(root, openAtFirst(root)).flatMap(({ path, hidden }) => (hidden ? [] : [path]));
+    return [...new Set(paths.map((path) => formatPath(anyElement ? inAnyElement(path) : path)))];
+  }, [text, anyElement]);
+}
