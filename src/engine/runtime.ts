@@ -2,6 +2,8 @@ import type { Redactor } from '../core/access/redactor.ts';
 import type { FailureReader } from '../core/jobs/failure-reader.ts';
 import type { Store } from '../store/store.ts';
 import type { Events } from './events.ts';
+import type { MiddlewareStack } from './jobs/middleware-stack.ts';
+import type { ProgressWriter } from './jobs/progress-writer.ts';
 import type { QueueRegistry } from './queues/queue-registry.ts';
 
 /** What every part of one Reprise instance shares. */
@@ -9,6 +11,8 @@ export interface Runtime {
   readonly store: Store;
   readonly queues: QueueRegistry;
   readonly events: Events;
+  readonly middleware: MiddlewareStack;
+  readonly progress: ProgressWriter;
   readonly redactor: Redactor;
   readonly failures: FailureReader;
   readonly installationId: string;

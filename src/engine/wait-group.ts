@@ -5,6 +5,12 @@ export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
 export class WaitGroup {
   #count = 0;
   readonly #waiters = new Set<() => void>();
+  readonly #parent: WaitGroup | undefined;
+
+  /** Whatever this group counts is also counted by its `parent`. */
+  constructor(parent?: WaitGroup) {
+    this.#parent = parent;
+  }
 
   get count(): number {
     return this.#count;
@@ -12,10 +18,12 @@ export class WaitGroup {
 
   begin(count = 1): void {
     this.#count += count;
+    this.#parent?.begin(count);
   }
 
   end(): void {
     if (--this.#count === 0) for (const wake of this.#waiters) wake();
+    this.#parent?.end();
   }
 
   async during<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -7,6 +7,8 @@ import { readDefaultMaxRetries } from '../core/jobs/retry-policy.ts';
 import { type QueueDefaults, queueDefaultsShape } from '../core/queues/queue-options.ts';
 import { Engine, type QueryBudget } from '../engine/engine.ts';
 import { Events } from '../engine/events.ts';
+import { MiddlewareStack } from '../engine/jobs/middleware-stack.ts';
+import { ProgressWriter } from '../engine/jobs/progress-writer.ts';
 import { QueueRegistry } from '../engine/queues/queue-registry.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import type { Driver } from '../store/driver.ts';
@@ -55,11 +57,14 @@ export async function startEngine(
     await migrate(store);
     const redactor = new Redactor();
     redactor.add(secrets);
+    const events = new Events(redactor);
     const runtime: Runtime = {
       store,
       queues,
       redactor,
-      events: new Events(redactor),
+      events,
+      middleware: new MiddlewareStack(),
+      progress: new ProgressWriter(store, redactor, host.queryBudget !== undefined, events.report),
       failures: new FailureReader(redactor),
       installationId: await (host.readInstallationId ?? readInstallationId)(store),
       publicUrl,

@@ -11,6 +11,7 @@ import { compactIndexes } from './migrations/007-compact-indexes.ts';
 import { stateAndBlame } from './migrations/008-state-and-blame.ts';
 import { placement } from './migrations/009-placement.ts';
 import { causeReplies } from './migrations/010-cause-replies.ts';
+import { successorsAndProgress } from './migrations/011-successors-and-progress.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -26,6 +27,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   stateAndBlame,
   placement,
   causeReplies,
+  successorsAndProgress,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

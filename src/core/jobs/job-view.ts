@@ -17,6 +17,14 @@ const attemptNotesSchema = z.object({
 });
 export type AttemptNotes = z.output<typeof attemptNotesSchema>;
 
+/** Why a stored result differs from what the handler returned, apart from its size. */
+export type ResultChange = 'masked' | 'not_json';
+
+/** An attempt's notes as they are stored. Empty fields are left out. */
+export interface StoredNotes extends Partial<AttemptNotes> {
+  resultChange?: ResultChange | undefined;
+}
+
 /** One run of a job. */
 export const attemptSchema = z.object({
   number: z.int(),

@@ -22,12 +22,20 @@ export interface Job<Payload = unknown> {
   readonly step: <Result>(name: string, run: () => Result | PromiseLike<Result>) => Promise<Result>;
   /** Adds a line to this attempt's history. */
   readonly log: (...parts: unknown[]) => void;
+  /** Shows a value, such as a percentage, in the panel while this attempt runs, with its steps and its log. */
+  readonly progress: (value: unknown) => void;
   /** Keeps the status and the start of another service's reply in this attempt's history. */
   readonly recordResponse: (status: number, body: string) => void;
 }
 
 /** Runs one attempt. What it returns is kept as the job's `result`; whatever it throws fails the attempt. */
-export type Handler<Payload = unknown> = (job: Job<Payload>) => unknown;
+export type Handler<Payload = unknown, Result = unknown> = (job: Job<Payload>) => Result | PromiseLike<Result>;
+
+/**
+ * Wraps an attempt. `next` runs the handler. What the middleware returns or throws is the attempt's outcome, and if it
+ * returns nothing, the handler's outcome is used.
+ */
+export type Middleware = (job: Job, next: () => Promise<unknown>) => unknown;
 
 /** What a batch's handler is given beside its jobs. */
 export interface Batch {
@@ -42,4 +50,10 @@ export interface Batch {
  * rejection fails that job, and anything else is its result. Throwing fails them all. An item that is a promise ends
  * its job as soon as it settles.
  */
-export type BatchHandler<Payload = unknown> = (jobs: readonly Job<Payload>[], batch: Batch) => unknown;
+export type BatchHandler<Payload = unknown, Result = unknown> = (
+  jobs: readonly Job<Payload>[],
+  batch: Batch,
+) => undefined extends Result ? unknown : BatchOutcomes<Result> | PromiseLike<BatchOutcomes<Result>>;
+
+type BatchOutcomes<Result> =
+  Error | readonly (Result | Error | PromiseLike<Result | Error> | PromiseSettledResult<Result | Error>)[];

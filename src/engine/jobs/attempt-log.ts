@@ -1,5 +1,6 @@
 import type { Redactor } from '../../core/access/redactor.ts';
-import type { AttemptNotes } from '../../core/jobs/job-view.ts';
+import type { AttemptNotes, StoredNotes } from '../../core/jobs/job-view.ts';
+import { type KeptValue, keepValue } from '../../core/jobs/keep-value.ts';
 import { causeChain, describeValue } from '../../core/jobs/read-thrown.ts';
 import { LIMITS } from '../../core/limits.ts';
 
@@ -22,8 +23,7 @@ export class AttemptLog {
   #stepByError: Map<unknown, Step> | null = null;
   #response: AttemptNotes['response'] | undefined;
   #lastStepAtResponse: Step | undefined;
-  #result: unknown;
-  #resultTruncated = false;
+  #result: KeptValue | undefined;
   #interrupted = false;
 
   /** `startedAt` is a `performance.now()`. */
@@ -77,18 +77,7 @@ export class AttemptLog {
    * truncated.
    */
   recordResult(value: unknown): void {
-    try {
-      const text = JSON.stringify(value, (_key, part: unknown) => this.#masked(part));
-      if (text.length <= LIMITS.resultBytes) this.#result = JSON.parse(text);
-      else this.#recordResultAsText(text);
-    } catch {
-      this.#recordResultAsText(describeValue(value));
-    }
-  }
-
-  #recordResultAsText(text: string): void {
-    this.#result = this.#redactor.clean(text, LIMITS.resultBytes);
-    this.#resultTruncated = text.length > LIMITS.resultBytes;
+    this.#result = keepValue(this.#redactor, value, LIMITS.resultBytes);
   }
 
   /** The name of the step that threw this error or one of its causes. */
@@ -118,32 +107,15 @@ export class AttemptLog {
       durationMs: Math.round((endedAt ?? performance.now()) - startedAt),
       outcome,
     }));
-    const notes: Partial<AttemptNotes> = {
+    const notes: StoredNotes = {
       steps: steps.length > 0 ? steps : undefined,
       logs: this.#logs.length > 0 ? this.#logs : undefined,
       response: this.#response,
-      result: this.#result,
-      resultTruncated: this.#resultTruncated || undefined,
+      result: this.#result?.value,
+      resultTruncated: this.#result?.truncated || undefined,
+      resultChange: this.#result?.change,
     };
     return { text: JSON.stringify(notes), steps };
-  }
-
-  /**
-   * Masks secrets in one value of a result: in a string, in a number, or in the keys of an object. `JSON.stringify`
-   * calls it again for each nested value.
-   */
-  #masked(part: unknown): unknown {
-    const redactor = this.#redactor;
-    if (typeof part === 'string' || part instanceof String) return redactor.clean(String(part), LIMITS.resultBytes);
-    if (typeof part === 'number' || part instanceof Number)
-      return this.#holdsSecret(String(part)) ? redactor.redact(String(part)) : part;
-    if (typeof part !== 'object' || part === null || Array.isArray(part)) return part;
-    if (!Object.keys(part).some(this.#holdsSecret, this)) return part;
-    return Object.fromEntries(Object.entries(part).map(([key, value]) => [redactor.redact(key), value]));
-  }
-
-  #holdsSecret(text: string): boolean {
-    return this.#redactor.redact(text) !== text;
   }
 }
 

@@ -107,13 +107,21 @@ export class Run implements AttemptSource {
     return this.#attemptLog;
   }
 
+  reportProgress(value: unknown): void {
+    this.#task.runtime.progress.set(this, this.#clockAtStart, value);
+  }
+
+  belongsTo(task: Task): boolean {
+    return this.#task === task;
+  }
+
   onAbort(listener: ((reason: unknown) => void) | null): void {
     this.#onAbort = listener;
     if (this.#interruption) listener?.(this.signal.reason);
   }
 
   start(startedAt: number): void {
-    const { runtime, definition, handler } = this.#task;
+    const { runtime, definition } = this.#task;
     this.startedAt = startedAt;
     this.#clockAtStart = runtime.store.now();
     // A blocked event loop or a slow reply can outlast the lease, and another process may have the job by now.
@@ -131,9 +139,10 @@ export class Run implements AttemptSource {
       schedule === undefined
         ? this.#prepare()
         : becomeCurrentRun(runtime, schedule, this.job.id).then(() => this.#prepare());
+    const handler = runtime.middleware.wrap(this.#task.handler, this);
     // The promise calls the handler directly, so the handler's stack has no frames from Reprise. Each extra frame would
     // make its errors slower to create and larger to store.
-    prepared.then(this.#startSpan()?.handler ?? handler).then(
+    prepared.then(this.#startSpan(handler)?.handler ?? handler).then(
       (value) => this.#finish(this.#returned(value)),
       (thrown) => this.#finish(this.#threw(thrown)),
     );
@@ -191,11 +200,11 @@ export class Run implements AttemptSource {
     );
   }
 
-  #startSpan(): AttemptSpan | undefined {
+  #startSpan(handler: Handler): AttemptSpan | undefined {
     const tracer = activeTracer();
     if (!tracer) return undefined;
     const { traceparent } = readExtras(this.job.extras);
-    this.#span = startAttemptSpan(tracer, this.#task.handler, new RunningJob(this, null), traceparent);
+    this.#span = startAttemptSpan(tracer, handler, new RunningJob(this, null), traceparent);
     return this.#span;
   }
 

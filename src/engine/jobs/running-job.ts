@@ -11,6 +11,7 @@ export interface AttemptSource extends Abortable {
   readonly installationId: string;
   readonly signal: AbortSignal;
   readonly attemptLog: AttemptLog;
+  reportProgress(value: unknown): void;
 }
 
 /** The `Job` that a handler sees. Its functions are bound, so they can be destructured. */
@@ -87,6 +88,10 @@ export class RunningJob implements Job {
 
   get log(): Job['log'] {
     return (...parts) => this.#source.attemptLog.log(parts);
+  }
+
+  get progress(): Job['progress'] {
+    return (value) => this.#source.reportProgress(value);
   }
 
   get recordResponse(): Job['recordResponse'] {

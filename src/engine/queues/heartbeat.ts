@@ -8,23 +8,27 @@ export class Heartbeat {
   readonly #runtime: Runtime;
   readonly #id = `worker_${crypto.randomUUID().slice(-12)}`;
   #beatAt = -Infinity;
-  #queueCount = 0;
+  /** The queues of the latest heartbeat, as one text. */
+  #queueNames = '';
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
   }
 
-  /** Writes a heartbeat if one is due, or if the process has taken on another queue. */
+  /** Writes a heartbeat if one is due, or if the process serves other queues than before. */
   async beat(queues: string[]): Promise<void> {
     if (this.silent) return;
     const { store, process } = this.#runtime;
     const now = store.now();
     // The absolute difference is used because the clock may have been set back.
     const isDue = Math.abs(now - this.#beatAt) >= HEARTBEAT_MS;
-    if (queues.length === 0 || (queues.length === this.#queueCount && !isDue)) return;
-    await writeHeartbeat(store, { id: this.#id, ...process, queues });
+    const queueNames = queues.join('\n');
+    if (queueNames === this.#queueNames && (!isDue || queues.length === 0)) return;
+    await (queues.length === 0
+      ? deleteWorker(store, this.#id)
+      : writeHeartbeat(store, { id: this.#id, ...process, queues }));
     this.#beatAt = now;
-    this.#queueCount = queues.length;
+    this.#queueNames = queueNames;
   }
 
   /**
@@ -32,6 +36,6 @@ export class Heartbeat {
    * being listed anyway.
    */
   async leave(): Promise<void> {
-    if (this.#queueCount > 0) await deleteWorker(this.#runtime.store, this.#id).catch(() => {});
+    if (this.#queueNames !== '') await deleteWorker(this.#runtime.store, this.#id).catch(() => {});
   }
 }

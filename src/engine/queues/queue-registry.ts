@@ -18,6 +18,8 @@ interface Declaration {
   readonly settings: QueueSettings;
   readonly definition: QueueDefinition;
   readonly authority: number;
+  /** For a worker's declaration, the one that it took the place of. */
+  readonly replaced?: Declaration | undefined;
 }
 
 /**
@@ -44,10 +46,22 @@ export class QueueRegistry {
     const earlier = this.#declared.get(name);
     if (earlier && (earlier.authority > authority || authority === AUTHORITY.mentioned)) return earlier.definition;
     const definition = this.#define(settings);
-    this.#declared.set(name, { settings, definition, authority });
+    this.#declared.set(name, {
+      settings,
+      definition,
+      authority,
+      replaced: authority === AUTHORITY.worker ? earlier : undefined,
+    });
     this.#unpublished.add(name);
     this.#cache.delete(name);
     return definition;
+  }
+
+  /** Goes back to the options that the queue had before this process worked it. The stored definition stays. */
+  withdrawWorker(name: string): void {
+    const replaced = this.#declared.get(name)?.replaced;
+    if (replaced) this.#declared.set(name, replaced);
+    this.#cache.delete(name);
   }
 
   /** The options that this process was given for the queue. */

@@ -1,0 +1,45 @@
+import type { Redactor } from '../access/redactor.ts';
+import type { ResultChange } from './job-view.ts';
+import { describeValue } from './read-thrown.ts';
+
+/** A handler's value as it can be stored and shown. */
+export interface KeptValue {
+  readonly value: unknown;
+  /** Whether it was too large, so that `value` is the start of its text. */
+  readonly truncated: boolean;
+  readonly change: ResultChange | undefined;
+}
+
+/** Masks the secrets in a value. One that is longer than `maxLength` as JSON, or is not JSON, is kept as text. */
+export function keepValue(redactor: Redactor, value: unknown, maxLength: number): KeptValue {
+  let change: ResultChange | undefined;
+  let text: string;
+  try {
+    text = JSON.stringify(value, (_key, part: unknown) => {
+      const masked = mask(redactor, part);
+      if (isLostInJson(part)) change = 'not_json';
+      else if (masked !== part) change ??= 'masked';
+      return masked;
+    });
+    if (text.length <= maxLength) return { value: JSON.parse(text), truncated: false, change };
+  } catch {
+    change = 'not_json';
+    text = describeValue(value);
+  }
+  return { value: redactor.clean(text, maxLength), truncated: text.length > maxLength, change };
+}
+
+function isLostInJson(part: unknown): boolean {
+  return typeof part === 'number' ? !Number.isFinite(part) : part instanceof Map || part instanceof Set;
+}
+
+/** Masks secrets in a string, in a number, or in the keys of an object. It returns the same value if there are none. */
+function mask(redactor: Redactor, part: unknown): unknown {
+  const holdsSecret = (text: string): boolean => redactor.redact(text) !== text;
+  if (typeof part === 'string') return redactor.redact(part);
+  if (typeof part === 'number' || part instanceof Number || part instanceof String)
+    return holdsSecret(String(part)) ? redactor.redact(String(part)) : part;
+  if (typeof part !== 'object' || part === null || Array.isArray(part)) return part;
+  if (!Object.keys(part).some(holdsSecret)) return part;
+  return Object.fromEntries(Object.entries(part).map(([key, value]) => [redactor.redact(key), value]));
+}
