@@ -5,6 +5,7 @@ export type { AuditSearch } from './core/access/audit-search.ts';
 export type { AuditItem } from './core/access/audit-view.ts';
 export type { Role } from './core/access/role.ts';
 export type { Destination } from './core/destinations/destination.ts';
+export type { Endpoint, EndpointOptions } from './core/destinations/endpoint-options.ts';
 export type { Ga4Event, Ga4Options } from './core/destinations/ga4-options.ts';
 export type { GoogleAdsConversion, GoogleAdsOptions } from './core/destinations/google-ads-options.ts';
 export type { MetaEvent, MetaOptions } from './core/destinations/meta-options.ts';

@@ -15,6 +15,8 @@ interface Call {
   /** Whether the destination has a `tls` option in which the user can name certificates. */
   readonly hasTlsOptions?: boolean;
   readonly encrypted?: boolean;
+  /** Leaves out the original message, which may name the receiver's host or address. The code still tells the fault. */
+  readonly hidesReceiver?: boolean;
 }
 
 type Explanation = readonly [pattern: RegExp, words: string, advice?: (call: Call) => string | false | undefined];
@@ -84,9 +86,9 @@ export function explainNetworkError(error: unknown, call: Call = {}): NetworkErr
   const early = BEFORE_SENDING.find(matches);
   const unsent = Boolean(early) || chain.some((link) => property(link, 'syscall') === 'connect');
   const [, words, advise] = early ?? AT_ANY_TIME.find(matches) ?? [];
-  if (!words) return { code, reason: own, unsent };
+  if (!words) return { code, reason: call.hidesReceiver && named ? named : own, unsent };
   // OpenSSL's message also contains a thread id and a source file. Keep only the reason, which is between them.
-  const brief = /:SSL routines:[^:]*:([^:]+)/.exec(own)?.[1] ?? own;
+  const brief = call.hidesReceiver ? code : (/:SSL routines:[^:]*:([^:]+)/.exec(own)?.[1] ?? own);
   const advice = advise?.(call);
   return { code, reason: `${words} (${brief})${advice ? `. ${advice}` : ''}`, unsent };
 }

@@ -1,5 +1,5 @@
 import type { OpenMailer } from './mailer.ts';
-import type { OpenTransport } from './transport.ts';
+import type { OpenGuardedTransports, OpenTransport } from './transport.ts';
 
 /** A program to run, and what it is given. */
 export interface Command {
@@ -23,11 +23,12 @@ export interface Exit {
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 /**
- * The ways in which a runtime (Node or a Cloudflare Worker) reaches other systems. A Worker cannot run programs or use
- * SMTP.
+ * The ways in which a runtime (Node or a Cloudflare Worker) reaches other systems. A Worker cannot run programs, use
+ * SMTP, or check the address that it connects to.
  */
 export interface Platform {
   readonly openTransport: OpenTransport;
+  readonly openGuardedTransports?: OpenGuardedTransports;
   /** Default: the global `fetch`. */
   readonly fetch?: Fetch;
   readonly runCommand?: (command: Command) => Promise<Exit>;

@@ -1,8 +1,9 @@
 import type { Mask, Redactor } from '../core/access/redactor.ts';
 import { secretsOfWebhook, type WebhookOptions } from '../core/destinations/webhook-options.ts';
 import type { StepOptions } from '../core/destinations/workflow-options.ts';
+import { PermanentError } from '../core/jobs/handler-signals.ts';
 import { readThrown } from '../core/jobs/read-thrown.ts';
-import { retryableError } from './faults.ts';
+import { permanentError, retryableError } from './faults.ts';
 
 /**
  * Builds the mask that hides secrets in a receiver's replies and in errors from calling it. A receiver may repeat
@@ -11,6 +12,17 @@ import { retryableError } from './faults.ts';
 export function maskOfReceiver(options: WebhookOptions, redactor: Redactor): Mask {
   const given = [options.url, ...Object.values(options.headers ?? {})];
   return redactor.forReceiver(secretsOfWebhook(options).possible, given);
+}
+
+/**
+ * `maskOfReceiver` for a receiver that was found for one attempt. It also hides the URL, and the credentials, which are
+ * not added to the redactor because it would then grow with the number of receivers.
+ */
+export function maskOfEndpoint(options: WebhookOptions, redactor: Redactor): Mask {
+  const { href, host, hostname, pathname, search } = new URL(options.url);
+  const { credentials, possible } = secretsOfWebhook(options);
+  const partsOfUrl = [options.url, href, host, hostname, pathname + search, pathname];
+  return redactor.forReceiver([...credentials, ...possible, ...partsOfUrl], []);
 }
 
 /**
@@ -28,5 +40,6 @@ export function maskOfCommands(steps: readonly StepOptions[], redactor: Redactor
 export function maskError(error: unknown, mask: Mask): unknown {
   const { message, detail } = readThrown(error);
   const masked = mask(message);
-  return masked === message ? error : retryableError(detail ?? 'ENETWORK', masked);
+  if (masked === message) return error;
+  return (error instanceof PermanentError ? permanentError : retryableError)(detail ?? 'ENETWORK', masked);
 }

@@ -36,3 +36,15 @@ export interface Transport {
  * used.
  */
 export type OpenTransport = (url: URL, tls: TlsOptions | undefined) => Transport;
+
+/** Posts to any origin whose address is public or allowed, over a bounded number of connections. */
+export interface GuardedTransports {
+  /** A transport that need not be closed, because the connections belong to this object. */
+  to(url: URL): Transport;
+  /** Loads what the first request would otherwise wait for. */
+  prepare(): void;
+  close(): Promise<void>;
+}
+
+/** `allowPrivate` lists CIDR ranges. It opens no connection yet, and throws if `tls` cannot be used. */
+export type OpenGuardedTransports = (allowPrivate: readonly string[], tls: TlsOptions | undefined) => GuardedTransports;

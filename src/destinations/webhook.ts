@@ -46,12 +46,12 @@ export class Webhook {
   readonly #permanentStatuses: readonly number[];
   readonly #mask: Mask;
 
-  constructor(options: WebhookOptions, openTransport: OpenTransport, redactor: Redactor) {
+  constructor(options: WebhookOptions, openTransport: OpenTransport, redactor: Redactor, maskOf = maskOfReceiver) {
     const url = new URL(options.url);
     const credentials = basicCredentialsOf(url);
     this.#transport = openTransport(url, options.tls);
     this.#path = url.pathname + url.search;
-    this.#mask = maskOfReceiver(options, redactor);
+    this.#mask = maskOf(options, redactor);
     this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
     this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
     this.#headers = {

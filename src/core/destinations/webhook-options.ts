@@ -21,7 +21,7 @@ const OWN_HEADERS =
 // The messages never quote the value, which may be a secret.
 export const httpUrlSchema: z.ZodURL = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 
-export const webhookSchema: z.ZodType<WebhookOptions> = strict({
+export const webhookShape = {
   url: httpUrlSchema,
   secret: z
     .string()
@@ -42,7 +42,12 @@ export const webhookSchema: z.ZodType<WebhookOptions> = strict({
     .optional(),
   permanentStatuses: z.array(z.int().min(300).max(599)).optional(),
   tls: tlsSchema.optional(),
-}).refine(({ url, tls }) => !tls || /^https:/i.test(url), { path: ['tls'], error: 'needs an https:// URL' });
+};
+
+export const webhookSchema: z.ZodType<WebhookOptions> = strict(webhookShape).refine(
+  ({ url, tls }) => !tls || /^https:/i.test(url),
+  { path: ['tls'], error: 'needs an https:// URL' },
+);
 
 /** The base64 part of a webhook secret. */
 export function signingKeyOf(secret: string): string {

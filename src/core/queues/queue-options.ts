@@ -1,10 +1,11 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { concurrencySchema, type Destination, destinationSchema } from '../destinations/destination.ts';
+import { type EndpointOptions, queueWebhookSchema } from '../destinations/endpoint-options.ts';
 import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
 import { type GoogleAdsOptions, googleAdsSchema } from '../destinations/google-ads-options.ts';
 import { type MetaOptions, metaSchema } from '../destinations/meta-options.ts';
-import { type WebhookOptions, webhookSchema } from '../destinations/webhook-options.ts';
+import type { WebhookOptions } from '../destinations/webhook-options.ts';
 import { type StepOptions, stepsSchema } from '../destinations/workflow-options.ts';
 import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
 import { type RateLimitOptions, rateLimitSchema } from '../flow/rate-limit.ts';
@@ -60,8 +61,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   order?: boolean | OrderOptions | undefined;
   /** Stops starting jobs while the receiver is down. Default: on for a destination, off for a function. */
   breaker?: boolean | BreakerOptions<D> | undefined;
-  /** Delivers each job by HTTP POST. */
-  webhook?: WebhookOptions | undefined;
+  /** Delivers each job by HTTP POST, to one URL or to the `endpoint` that is found for it. */
+  webhook?: WebhookOptions | EndpointOptions<Output> | undefined;
   /** Runs each job through commands and webhooks, in order. */
   steps?: readonly StepOptions<D>[] | undefined;
   /** Sends each event to Google Ads as an offline conversion. */
@@ -126,7 +127,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     groups: groupsSchema(duration).optional(),
     order: orderSchema.optional(),
     breaker: breakerSchema(duration).optional(),
-    webhook: webhookSchema.optional(),
+    webhook: queueWebhookSchema.optional(),
     steps: stepsSchema(duration).optional(),
     googleAds: googleAdsSchema(duration).optional(),
     meta: metaSchema.optional(),

@@ -1,12 +1,20 @@
 import type { Socket } from 'node:net';
 import type { SecureContext } from 'node:tls';
 import type * as Undici from 'undici';
+import type { AddressGuard } from './address-guard.ts';
 import { openProxyAgent, type Proxies, proxiesFor } from './proxy.ts';
 
 /** One connection, which takes one request at a time and opens again if the other side has closed it. */
 export interface Connection {
   readonly dispatcher: Undici.Dispatcher;
   destroy(): Promise<void>;
+}
+
+/** How connections are made. */
+export interface ConnectOptions {
+  readonly secureContext: SecureContext | undefined;
+  /** Chooses and checks the address of each connection. */
+  readonly guard?: AddressGuard;
 }
 
 /**
@@ -19,15 +27,17 @@ export class ConnectionPool {
   readonly #proxies: Proxies | null;
   readonly #tls: { secureContext?: SecureContext };
   readonly #connect: Undici.buildConnector.connector;
+  readonly #findTunnelTarget: (() => Promise<string>) | undefined;
   readonly #all = new Set<Connection>();
   readonly #idle: Connection[] = [];
 
-  constructor(undici: typeof Undici, url: URL, secureContext: SecureContext | undefined) {
+  constructor(undici: typeof Undici, url: URL, { secureContext, guard }: ConnectOptions) {
     this.#undici = undici;
     this.#origin = url.origin;
     this.#proxies = proxiesFor(url, process.env);
     this.#tls = secureContext ? { secureContext } : {};
-    this.#connect = undici.buildConnector(this.#tls);
+    this.#connect = undici.buildConnector({ ...this.#tls, ...(guard && { lookup: guard.lookup }) });
+    this.#findTunnelTarget = guard && (() => guard.tunnelTargetOf(url));
   }
 
   /** Takes the most recently used idle connection, so that the others can time out when there is less work. */
@@ -56,7 +66,12 @@ export class ConnectionPool {
     };
     const undici = this.#undici;
     const dispatcher = this.#proxies
-      ? openProxyAgent(undici, this.#proxies, { connect, requestTls: this.#tls, connections: 1 })
+      ? openProxyAgent(
+          undici,
+          this.#proxies,
+          { connect, requestTls: this.#tls, connections: 1 },
+          this.#findTunnelTarget,
+        )
       : new undici.Client(this.#origin, { connect });
     const connection = {
       dispatcher,

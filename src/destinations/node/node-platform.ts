@@ -1,4 +1,5 @@
 import type { Platform } from '../platform.ts';
+import { guardedTransports } from './guarded-transports.ts';
 import { fetchThroughProxy } from './proxy.ts';
 import { runCommand } from './run-command.ts';
 import { smtpMailer } from './smtp-mailer.ts';
@@ -6,6 +7,7 @@ import { undiciTransport } from './undici-transport.ts';
 
 export const NODE_PLATFORM: Platform = {
   openTransport: undiciTransport,
+  openGuardedTransports: guardedTransports,
   fetch: fetchThroughProxy,
   runCommand,
   openMailer: smtpMailer,

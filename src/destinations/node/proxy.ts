@@ -45,11 +45,15 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIP(address) === 4 ? 'ipv4' : 'ipv6';
 }
 
-/** A dispatcher that sends each request through its proxy, unless `NO_PROXY` names its host. */
+/**
+ * A dispatcher that sends each request through its proxy, unless `NO_PROXY` names its host. With `findTunnelTarget`,
+ * every request goes through a tunnel to the address and port that it gives.
+ */
 export function openProxyAgent(
   undici: typeof Undici,
   proxies: Proxies,
   options: EnvHttpProxyAgent.Options = {},
+  findTunnelTarget?: () => Promise<string>,
 ): EnvHttpProxyAgent {
   const httpProxy = proxyUrl('HTTP_PROXY', proxies.httpProxy);
   const open = (origin: string | URL, given: object): Dispatcher =>
@@ -60,9 +64,23 @@ export function openProxyAgent(
     httpsProxy: proxyUrl('HTTPS_PROXY', proxies.httpsProxy),
     noProxy: proxies.noProxy,
     // Most proxies open tunnels only to port 443, so plain HTTP is handed to the proxy as it is.
-    proxyTunnel: false,
+    proxyTunnel: findTunnelTarget !== undefined,
     factory: (origin, given) => open(origin, origin === httpProxy ? namingProxy(given) : given),
-    clientFactory: (origin, given) => open(origin, { ...namingProxy(given), headersTimeout: TUNNEL_TIMEOUT_MS }),
+    clientFactory(origin, given) {
+      const client = open(origin, { ...namingProxy(given), headersTimeout: TUNNEL_TIMEOUT_MS });
+      return findTunnelTarget ? tunnellingTo(findTunnelTarget, client) : client;
+    },
+  });
+}
+
+/** Makes a proxy's client ask for tunnels to the target that `findTarget` gives, whatever host the request names. */
+function tunnellingTo(findTarget: () => Promise<string>, client: Dispatcher): Dispatcher {
+  const connect = client.connect.bind(client);
+  return Object.assign(client, {
+    async connect(options: Dispatcher.ConnectOptions) {
+      const target = await findTarget();
+      return connect({ ...options, path: target, headers: { ...options.headers, host: target } as never });
+    },
   });
 }
 

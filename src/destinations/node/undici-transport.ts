@@ -1,10 +1,11 @@
 import type { Dispatcher } from 'undici';
 import type { TlsOptions } from '../../core/destinations/tls-options.ts';
 import type { Abortable } from '../../core/jobs/abortable.ts';
+import { PermanentError } from '../../core/jobs/handler-signals.ts';
 import { retryableError } from '../faults.ts';
 import { explainNetworkError } from '../network-error.ts';
 import { BODY_MS, type HttpReply, KEPT_LENGTH, type Transport } from '../transport.ts';
-import { ConnectionPool } from './connection-pool.ts';
+import { ConnectionPool, type ConnectOptions } from './connection-pool.ts';
 import { loadUndici } from './load-undici.ts';
 import { secureContextOf } from './secure-context.ts';
 
@@ -15,14 +16,18 @@ const READ_BYTES = 128 * 1024;
 
 /** Posts over kept-alive connections, of which it opens no more than it has requests at once. */
 export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
+  return connectingTransport(url, { secureContext: tls && secureContextOf(tls, url.host) });
+}
+
+/** `undiciTransport` with its certificates read already. */
+export function connectingTransport(url: URL, options: ConnectOptions): Transport {
   const { origin } = url;
-  const secureContext = tls && secureContextOf(tls, url.host);
   let pool: ConnectionPool | undefined;
   let opening: Promise<ConnectionPool> | undefined;
   // Loading undici takes longer than all the rest of start-up, so only a process that delivers does it.
   const open = (): Promise<ConnectionPool> => {
     opening ??= loadUndici().then((undici) => {
-      pool = new ConnectionPool(undici, url, secureContext);
+      pool = new ConnectionPool(undici, url, options);
       return pool;
     });
     return opening;
@@ -34,8 +39,11 @@ export function undiciTransport(url: URL, tls?: TlsOptions): Transport {
       try {
         return await post(pool ?? (await open()), request, work);
       } catch (error) {
+        // This is the address guard's refusal.
+        if (error instanceof PermanentError) throw error;
         const { code, reason } = explainNetworkError(error, {
           hasTlsOptions: true,
+          hidesReceiver: options.guard !== undefined,
           encrypted: url.protocol === 'https:',
         });
         throw retryableError(code, `Could not deliver to the receiver: ${reason}`);

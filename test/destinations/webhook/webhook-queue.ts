@@ -1,10 +1,10 @@
 import { onTestFinished } from 'vitest';
-import { type EntryDetail, type QueueOptions, RawJson, type WebhookOptions } from '../../../src/index.ts';
+import { type EntryDetail, type QueueOptions, RawJson } from '../../../src/index.ts';
 import { createTestReprise } from '../../../src/testing/index.ts';
 import { EXACT_JSON } from '../../support/receiver.ts';
 
 /** A queue that posts to a webhook, and retries once after ten minutes. */
-export async function webhookQueue(webhook: WebhookOptions, options: QueueOptions = {}) {
+export async function webhookQueue(webhook: QueueOptions['webhook'], options: QueueOptions = {}) {
   const reprise = await createTestReprise();
   onTestFinished(() => reprise.close());
   const queue = reprise.queue('orders', { webhook, retry: { delays: ['10m'] }, ...options });
