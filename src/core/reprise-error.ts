@@ -19,6 +19,7 @@ export type RepriseErrorCode =
   | 'lease_held'
   | 'queue_paused'
   | 'held_by_replay'
+  | 'blocked'
   | 'run_unfinished'
   | 'read_only'
   | 'count_mismatch'

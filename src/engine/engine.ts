@@ -63,7 +63,7 @@ export class Engine {
     this.queryBudget = queryBudget;
     this.runtime = runtime;
     this.#background = background;
-    this.#dispatcher = new Dispatcher(runtime, this.#workers);
+    this.#dispatcher = new Dispatcher(runtime, this.#workers, background ? this.calls : null);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
     this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
     this.#services = {
@@ -78,7 +78,7 @@ export class Engine {
       inFlight: new WaitGroup(),
       onReplayClaimed: () => this.#upkeep.feeder.runWithin(0),
     };
-    this.#upkeep = new Upkeep(runtime, this.#services, {
+    this.#upkeep = new Upkeep(runtime, this.#services, this.#dispatcher.order, {
       onMoved: (moves) => this.moved(moves),
       onNewerSchema: (error) => this.#haltFor(error),
     });
@@ -136,7 +136,7 @@ export class Engine {
     if (!this.#background || this.#newerSchema) return;
     worker.open();
     this.#dispatcher.periodicTask.start({ keepsAlive: true });
-    this.runtime.store.hints?.listen((hinted) => this.#workers.get(hinted)?.wake('jobs'));
+    this.runtime.store.hints?.listen((hinted) => this.#dispatcher.takeHint(hinted));
   }
 
   /** Wakes a worker for a job that this process has just added and that is due now. */

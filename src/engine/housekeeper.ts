@@ -8,6 +8,7 @@ import type { Store } from '../store/store.ts';
 import { closeUnusedBreakers } from './flow/close-unused-breakers.ts';
 import { watchOverdue } from './flow/watch-overdue.ts';
 import { Pruner } from './jobs/pruner.ts';
+import type { OrderAdmitter } from './order/order-admitter.ts';
 import type { Runtime } from './runtime.ts';
 
 const INFREQUENT_INTERVAL_MS = 600_000;
@@ -27,11 +28,13 @@ export const INFREQUENT_TASKS: readonly ((store: Store) => Promise<void>)[] = [
  */
 export class Housekeeper {
   readonly #runtime: Runtime;
+  readonly #order: OrderAdmitter;
   readonly #pruner: Pruner;
   #infrequentTasksRanAt = -Infinity;
   #checkedAt = -Infinity;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, order: OrderAdmitter) {
+    this.#order = order;
     this.#runtime = runtime;
     this.#pruner = new Pruner(runtime.store);
   }
@@ -43,6 +46,7 @@ export class Housekeeper {
       () => foldCountDeltas(store),
       () => foldActivity(store),
       () => sweepKeys(store),
+      () => this.#order.step(),
       () => this.#pruner.step(),
       () => store.reclaimSpace(),
     ];

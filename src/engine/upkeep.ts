@@ -7,6 +7,7 @@ import { SegmentMerger } from './dlq/segment-merger.ts';
 import { Housekeeper } from './housekeeper.ts';
 import type { WorkerServices } from './jobs/queue-runner.ts';
 import { recoverLeases } from './jobs/recover-leases.ts';
+import type { OrderAdmitter } from './order/order-admitter.ts';
 import { Heartbeat } from './queues/heartbeat.ts';
 import { feedReplays } from './replays/feed-replays.ts';
 import type { Runtime } from './runtime.ts';
@@ -46,11 +47,11 @@ export class Upkeep {
   readonly #segments: SegmentMerger;
   #stopping = false;
 
-  constructor(runtime: Runtime, services: WorkerServices, listener: Listener) {
+  constructor(runtime: Runtime, services: WorkerServices, order: OrderAdmitter, listener: Listener) {
     this.#runtime = runtime;
     this.#services = services;
     this.#listener = listener;
-    this.housekeeper = new Housekeeper(runtime);
+    this.housekeeper = new Housekeeper(runtime, order);
     this.heartbeat = new Heartbeat(runtime);
     const { report } = runtime.events;
     this.watch = new PeriodicTask(() => this.checkProcess().then(() => UPKEEP_INTERVAL_MS), report);

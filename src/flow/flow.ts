@@ -4,6 +4,7 @@ import type { Held, QueueInfo } from '../core/queues/queue-view.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readGates } from '../store/queries/flow/gates.ts';
 import { countDue, readNextDue } from '../store/queries/jobs/due-jobs.ts';
+import { countBlocked } from '../store/queries/order/blocked-jobs.ts';
 import { readQueues, type StoredQueue } from '../store/queries/queues/queues.ts';
 import { readLiveWorkers } from '../store/queries/queues/workers.ts';
 
@@ -45,14 +46,23 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
       oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
     };
   });
-  const counts = await countDue(
-    store,
-    flows.filter(holdReasonOfFlow).map(({ name }) => name),
-  );
-  return flows.map((flow) => {
-    const [reason, count] = [holdReasonOfFlow(flow), counts.get(flow.name)];
-    return { ...flow, held: reason && count ? { queue: flow.name, reason, count, since: flow.oldestDueAt } : null };
-  });
+  const [counts, blockedCounts] = await Promise.all([
+    countDue(
+      store,
+      flows.filter(holdReasonOfFlow).map(({ name }) => name),
+    ),
+    countBlocked(
+      store,
+      flows.filter((flow) => firstDue.has(flow.name) && !holdReasonOfFlow(flow)).map(({ name }) => name),
+    ),
+  ]);
+  const heldOf = (flow: Omit<Flow, 'held'>): Held | null => {
+    const queue = flow.name;
+    const [reason, count, blocked] = [holdReasonOfFlow(flow), counts.get(queue), blockedCounts.get(queue)];
+    if (reason && count) return { queue, reason, count, since: flow.oldestDueAt };
+    return blocked ? { queue, reason: 'blocked', count: blocked.count, since: new Date(blocked.since) } : null;
+  };
+  return flows.map((flow) => ({ ...flow, held: heldOf(flow) }));
 }
 
 function holdReasonOfFlow({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {

@@ -20,6 +20,7 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   lease_held: 409,
   queue_paused: 409,
   held_by_replay: 409,
+  blocked: 409,
   run_unfinished: 409,
   read_only: 409,
   count_mismatch: 409,

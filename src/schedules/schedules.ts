@@ -124,7 +124,8 @@ export class Schedules extends Acting {
         );
       }
       const origin = { trigger: 'manual', actor: this.actor, dueAt: this.store.now() } as const;
-      const run = await startRun(this.store, from, await this.#payloadOf(name), origin);
+      const definition = await this.engine.runtime.queues.definitionOf(from.queue);
+      const run = await startRun(this.store, from, await this.#payloadOf(name), definition, origin);
       jobId = formatId('job', run.jobId);
       return run.statements;
     });

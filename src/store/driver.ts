@@ -72,6 +72,8 @@ export interface Dialect {
    * `count` consecutive numbers. All of them are above the numbers of every transaction that has already committed.
    */
   readonly orderPositions: { reserve(count: number): Sql; readonly latest: Sql };
+  /** Locks a queue's order keys until the transaction ends. A database with only one writer at a time needs no lock. */
+  lockOrder?(queue: string): Sql;
   /** Selects a row if the table exists. */
   hasTable(name: string): Sql;
   /** The statements that run first in each transaction that changes the schema. */

@@ -26,10 +26,10 @@ export class ManualWorker {
   }
 
   /** Each suspect is claimed as if it ran alone in a process of its own. */
-  async claim(queue: string, limit = 1000, suspects = false) {
+  async claim(queue: string, limit = 1000, suspects = false, leaseMs = LEASE_MS) {
     const { store } = this.#runtime;
     const lanes = suspects ? [SUSPECT_LANE] : ORDINARY_LANES;
-    const { jobs } = await claimWhileClosed(store, newLease(store, LEASE_MS), { queue, limit, lanes });
+    const { jobs } = await claimWhileClosed(store, newLease(store, leaseMs), { queue, limit, lanes });
     for (const job of suspects ? jobs : []) await addBlame(store, job, BLAME.alone);
     return jobs;
   }

@@ -20,6 +20,7 @@ export const HELD_BECAUSE: Record<Held['reason'], string> = {
   paused: 'it is paused',
   no_worker: 'no worker is up for it',
   breaker: 'its breaker is open',
+  blocked: 'dead letters block their order keys',
 };
 
 const UNITS = [

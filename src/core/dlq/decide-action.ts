@@ -15,7 +15,7 @@ export type Action =
 
 /** Why an action was not taken. */
 export interface Refusal {
-  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay' | 'version_mismatch';
+  readonly code: 'wrong_status' | 'lease_held' | 'queue_paused' | 'held_by_replay' | 'blocked' | 'version_mismatch';
   readonly message: string;
 }
 
@@ -30,6 +30,8 @@ interface ActionContext extends Partial<UndoRecord> {
    */
   readonly payload: string | null;
   readonly extras?: string | null;
+  /** The earliest dead letter that is ahead of the job in its order key, unless the same action takes that too. */
+  readonly earlierDeadLetter?: number | undefined;
 }
 
 /** Decides what an operator's action does to a job, or why it is refused. */
@@ -78,6 +80,14 @@ function decide(job: JobState, action: Action, context: ActionContext): Move | R
     case 'replay':
       if (leased) return leaseHeld(job);
       if (context.paused) return refuse(job, 'queue_paused', `is in the paused queue "${job.queue}". Resume it first`);
+      if (context.earlierDeadLetter !== undefined && context.definition.order?.onDeadLetter !== 'skip') {
+        const earlier = formatId('job', context.earlierDeadLetter);
+        return refuse(
+          job,
+          'blocked',
+          `comes after the dead letter ${earlier} in its order key. Replay or discard that first`,
+        );
+      }
       to.replayId = null;
       return scheduleReplay(job, to, PRIORITY.singleReplay, context.now, context.actor);
     case 'replayInBulk':

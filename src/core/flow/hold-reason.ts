@@ -2,6 +2,9 @@ import type { QueueDefinition } from '../queues/queue-definition.ts';
 import type { Held } from '../queues/queue-view.ts';
 import type { Gate } from './gate.ts';
 
+/** The reasons that hold all of a queue's jobs, and not only some. */
+export type QueueHoldReason = Exclude<Held['reason'], 'blocked'>;
+
 interface QueueState {
   readonly paused: boolean;
   readonly workers: number;
@@ -9,7 +12,7 @@ interface QueueState {
 }
 
 /** Why nothing in a queue can start, if that is so. */
-export function holdReasonOf({ paused, workers, breakerOpen }: QueueState): Held['reason'] | null {
+export function holdReasonOf({ paused, workers, breakerOpen }: QueueState): QueueHoldReason | null {
   if (paused) return 'paused';
   if (workers === 0) return 'no_worker';
   return breakerOpen ? 'breaker' : null;

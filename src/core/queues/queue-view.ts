@@ -18,7 +18,7 @@ export type Counts = z.output<typeof countsSchema>;
 /** Due jobs that cannot start. They have not failed, so nothing else would show them. */
 const heldSchema = z.object({
   queue: z.string(),
-  reason: z.enum(['paused', 'no_worker', 'breaker']),
+  reason: z.enum(['paused', 'no_worker', 'breaker', 'blocked']),
   count: z.int(),
   since: z.date().nullable().describe('When the oldest fell due; null if all of them wait in a bulk replay'),
 });

@@ -9,7 +9,8 @@ import { readReportedError } from '../../core/jobs/reported-error.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
-import type { Added, Addition } from '../../store/queries/jobs/add-jobs.ts';
+import type { Added } from '../../store/queries/jobs/add-jobs.ts';
+import type { Addition } from '../../store/queries/jobs/addition.ts';
 import type { HeldKey } from '../../store/queries/jobs/keys.ts';
 import { currentTraceparent } from './tracing.ts';
 

@@ -4,7 +4,9 @@ import { PeriodicTask } from '../../core/periodic-task.ts';
 import { readGates } from '../../store/queries/flow/gates.ts';
 import { readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
 import { readNextSuspect } from '../../store/queries/jobs/suspects.ts';
+import { OrderAdmitter } from '../order/order-admitter.ts';
 import type { Runtime } from '../runtime.ts';
+import type { WaitGroup } from '../wait-group.ts';
 import type { QueueWorker } from './queue-worker.ts';
 
 /** How soon work added by another process is noticed. */
@@ -41,10 +43,13 @@ const WAKE: Wake = (worker, what) => worker.wake(what);
  */
 export class Dispatcher {
   readonly periodicTask: PeriodicTask;
+  readonly order: OrderAdmitter;
   readonly #runtime: Runtime;
   readonly #workers: ReadonlyMap<string, QueueWorker>;
 
-  constructor(runtime: Runtime, workers: ReadonlyMap<string, QueueWorker>) {
+  /** `backgroundCalls` holds the work that a shutdown waits for. It is null if nothing may run in the background. */
+  constructor(runtime: Runtime, workers: ReadonlyMap<string, QueueWorker>, backgroundCalls: WaitGroup | null) {
+    this.order = new OrderAdmitter(runtime, backgroundCalls, (queue) => this.expect(queue, 0));
     this.#runtime = runtime;
     this.#workers = workers;
     this.periodicTask = new PeriodicTask(async () => {
@@ -60,15 +65,20 @@ export class Dispatcher {
   async poll(wake: Wake = WAKE): Promise<Polled> {
     const { store, queues } = this.#runtime;
     await queues.publish();
-    const dues = await readNextDue(store, await this.#queuesToPoll());
+    let dues = await readNextDue(store, await this.#queuesToPoll());
+    let hasMoreArrivals = false;
+    if (dues[0]?.hasArrivals) {
+      hasMoreArrivals = await this.order.admitSome();
+      dues = await readNextDue(store, await this.#queuesToPoll());
+    }
     // Rate limits and breakers are read only for the queues that have a due job.
     const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(
       store,
       waiting.map(({ queue }) => queue),
     );
-    let woke = false;
-    let pollAt = Infinity;
+    let woke = hasMoreArrivals;
+    let pollAt = hasMoreArrivals ? store.now() : Infinity;
     let gateAt = Infinity;
     let nextAllowedAt = Infinity;
     for (const { queue, paused, ordinary, replay, bulkReplay, suspect } of dues) {
@@ -128,6 +138,13 @@ export class Dispatcher {
     if (!worker?.hasFreeSlot) this.#runtime.store.hints?.send(queue);
   }
 
+  /** Acts on another process's word that the queue has work. */
+  takeHint(queue: string): void {
+    const worker = this.#workers.get(queue);
+    worker?.wake('jobs');
+    if (worker?.runner.task.definition.order) this.order.admitSoon();
+  }
+
   /**
    * If the queue's worker is idle, starts its claim synchronously, so that the claim can share the caller's
    * transaction.
@@ -141,7 +158,13 @@ export class Dispatcher {
   expectMoved(moves: readonly Move[]): void {
     const now = this.#runtime.store.now();
     let last: Move['to'] = null;
-    for (const { to } of moves) {
+    let lastOrdered: string | null = null;
+    for (const { from, to } of moves) {
+      // The change may have made another job the head of the key.
+      if (from.orderKey !== null && from.queue !== lastOrdered) {
+        lastOrdered = from.queue;
+        this.expect(from.queue, 0);
+      }
       if (!to || to.dueAt === null || to.token !== NO_LEASE) continue;
       if (to.priority === PRIORITY.bulkReplay) this.#expectReplay(to.queue);
       const alreadyWoken = last?.queue === to.queue && last.losses === to.losses && (last.dueAt ?? 0) <= now;

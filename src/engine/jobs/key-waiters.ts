@@ -1,6 +1,6 @@
 import { RepriseError } from '../../core/reprise-error.ts';
 import { LockTimeout } from '../../store/driver.ts';
-import type { Addition } from '../../store/queries/jobs/add-jobs.ts';
+import type { Addition } from '../../store/queries/jobs/addition.ts';
 import { findLockedKeys, keyIdentity, type QueueKey } from '../../store/queries/jobs/keys.ts';
 import type { Store } from '../../store/store.ts';
 

@@ -5,7 +5,8 @@ import { applySchema, applySchemaNow, checkSize } from '../../core/jobs/payload.
 import { readReportedError } from '../../core/jobs/reported-error.ts';
 import { hasCode } from '../../core/reprise-error.ts';
 import { LockTimeout } from '../../store/driver.ts';
-import { type Added, type Addition, addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
+import { type Added, addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
+import type { Addition } from '../../store/queries/jobs/addition.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
 import {
@@ -116,7 +117,10 @@ export class Producer {
     // This part is asynchronous, so it runs only after the caller's synchronous transaction has ended.
     this.#calls
       .during(() => queues.definitionOf(queue))
-      .then(() => this.#dispatcher.expect(queue, settings.delay ?? 0), events.report);
+      .then(() => {
+        this.#dispatcher.expect(queue, settings.delay ?? 0);
+        if (additions.some(hasOrderKey)) this.#dispatcher.order.admitSoon();
+      }, events.report);
     return result as AddResult;
   }
 
@@ -197,6 +201,7 @@ export class Producer {
     };
     const added = await addJobs(this.#runtime.store, additions, { begin: claimAlong });
     for (const [queue, delayMs] of soonest) this.#dispatcher.expect(queue, delayMs);
+    if (additions.some(hasOrderKey)) this.#dispatcher.order.admitSoon();
     let start = 0;
     for (const call of calls) {
       call.resolve(added.slice(start, start + call.additions.length));
@@ -211,6 +216,10 @@ function hasFailed({ failed }: Prepared): boolean {
 
 function hasKey({ key }: Addition): boolean {
   return key !== null;
+}
+
+function hasOrderKey({ placements }: Addition): boolean {
+  return placements?.some(({ orderKey }) => orderKey !== null) ?? false;
 }
 
 function bytesOf({ additions }: Call): number {

@@ -10,6 +10,7 @@ import {
 } from '../../core/replays/replay-ledger.ts';
 import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
 import { readEntryStates } from '../../store/queries/jobs/job-states.ts';
+import { readBlockedInReplay, readEarliestHeld } from '../../store/queries/order/replay-order.ts';
 import { readHeld, readReadyQueues, readUnclaimed } from '../../store/queries/replays/replay-entries.ts';
 import {
   readSendingReplays,
@@ -112,10 +113,13 @@ async function feed(
   }
   if (ended) events.emit('replayEnded', { replayId });
 
-  const jobs = (await readInReplay(store, id, ids)).filter(({ dueAt }) => dueAt === null);
+  const jobs = (await inKeyOrder(store, replay, await readInReplay(store, id, ids))).filter(
+    ({ dueAt }) => dueAt === null,
+  );
   const moves = jobs.map((job) => admitToReplay(job, now, replay.actor));
   const sent = moves.length > 0 && (await unlessConflict(applyMoves(store, moves, [stillRunningStatement(id)])));
-  if (await returnUnsent(store, replay)) return { moves: sent ? moves : [], nextAt: now };
+  if ((await returnUnsent(store, replay)) || (await returnBlocked(store, replay)))
+    return { moves: sent ? moves : [], nextAt: now };
   const hasMore =
     maySend &&
     nextAt > now &&
@@ -151,6 +155,29 @@ async function chooseSlice(
     if (part) return readHeld(store, id, part, size);
   }
   return [];
+}
+
+/** Replaces the chosen entries that have an order key with the earliest entries of the same keys. */
+async function inKeyOrder(store: Store, replay: StoredReplay, chosen: JobState[]): Promise<JobState[]> {
+  const ordered = chosen.filter(({ orderKey }) => orderKey !== null);
+  if (ordered.length === 0) return chosen;
+  const unordered = chosen.filter(({ orderKey }) => orderKey === null);
+  // An earlier entry of a key may not have joined the replay yet.
+  if (replay.filling) return unordered;
+  const halted = replay.progressByCause.filter(({ verdict }) => verdict === 'halted');
+  const earliest = await readInReplay(store, replay.id, await readEarliestHeld(store, replay.id, ordered));
+  return [
+    ...unordered,
+    ...earliest.filter((job) => !halted.some(({ queue, causeId }) => queue === job.queue && causeId === job.causeId)),
+  ];
+}
+
+/** Makes some of the entries pending again that a dead letter outside the replay blocks. Returns true if it found any. */
+async function returnBlocked(store: Store, { id, progressByCause }: StoredReplay): Promise<boolean> {
+  const queues = new Set(progressByCause.filter((progress) => inFlightIn(progress) > 0).map(({ queue }) => queue));
+  const jobs = await readInReplay(store, id, await readBlockedInReplay(store, id, [...queues], RETURN_CHUNK));
+  if (jobs.length > 0) await unlessConflict(applyMoves(store, jobs.map(withdrawFromReplay)));
+  return jobs.length > 0;
 }
 
 function canariesDue({ verdict, canaries, sent }: CauseProgress): number {

@@ -2,7 +2,7 @@ import type { JobExtras } from '../../core/jobs/job-extras.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
 import { NO_PLACEMENT, type Placement, placementOf } from '../../core/jobs/placement.ts';
 import { PeriodicTask } from '../../core/periodic-task.ts';
-import { placementPathsOf } from '../../core/queues/queue-definition.ts';
+import { placementPathsOf, type QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { nextTick } from '../../core/schedules/cron.ts';
 import { withSkip } from '../../core/schedules/run-outcomes.ts';
 import { type ScheduleState, withRun } from '../../core/schedules/schedule-state.ts';
@@ -74,26 +74,39 @@ export class Scheduler {
       if (now - recorded >= RECORD_TIME_MS) await store.write([recordTimeStatement(now)]);
       return nextAt;
     }
-    const payloads = await readSchedulePayloads(
-      store,
-      due.map(({ name }) => name),
-    );
+    const [payloads, queues] = await Promise.all([
+      readSchedulePayloads(
+        store,
+        due.map(({ name }) => name),
+      ),
+      readQueues(
+        store,
+        due.map(({ queue }) => queue),
+      ),
+    ]);
     const statements: Statement[] = [];
-    for (const schedule of due) statements.push(...(await tickStatements(store, schedule, payloads)));
+    for (const schedule of due) {
+      const definition = queues.find(({ name }) => name === schedule.queue)?.definition;
+      statements.push(...(await tickStatements(store, schedule, payloads.get(schedule.name) ?? '{}', definition)));
+    }
     statements.push(recordTimeStatement(store.now()));
     if (await unlessConflict(store.write(statements))) for (const { queue } of due) this.#onAdded(queue);
     return store.now();
   }
 }
 
-async function tickStatements(store: Store, from: ScheduleState, payloads: Map<string, string>): Promise<Statement[]> {
+async function tickStatements(
+  store: Store,
+  from: ScheduleState,
+  payload: string,
+  definition: QueueDefinition | undefined,
+): Promise<Statement[]> {
   const now = store.now();
   const dueAt = from.nextAt ?? now;
   const ticked = { ...from, nextAt: nextTick(from, Math.max(now, dueAt)) };
   const trigger = nextTick(from, dueAt) === ticked.nextAt ? 'tick' : 'catch_up';
   const origin: RunOrigin = { trigger, actor: null, dueAt };
-  if (from.unfinishedQueue === null)
-    return (await startRun(store, ticked, payloads.get(from.name) ?? '{}', origin)).statements;
+  if (from.unfinishedQueue === null) return (await startRun(store, ticked, payload, definition, origin)).statements;
   const { to, notices } = withSkip(ticked);
   return [
     saveScheduleStatement(to),
@@ -107,12 +120,13 @@ export async function startRun(
   store: Store,
   from: ScheduleState,
   payload: string,
+  definition: QueueDefinition | undefined,
   origin: RunOrigin,
 ): Promise<{ jobId: number; statements: Statement[] }> {
   const jobId = await store.jobIds.take();
   const to = withRun(from, jobId);
   const extras = JSON.stringify({ schedule: to.name, retries: to.retries } satisfies JobExtras);
-  const placements = [await placeRun(store, to.queue, payload)];
+  const placements = [placeRun(payload, definition)];
   const job = {
     queue: to.queue,
     payloads: [payload],
@@ -130,9 +144,8 @@ export async function startRun(
   return { jobId, statements };
 }
 
-async function placeRun(store: Store, queue: string, payload: string): Promise<Placement> {
-  const [stored] = await readQueues(store, [queue]);
-  const paths = stored && placementPathsOf(stored.definition);
+function placeRun(payload: string, definition: QueueDefinition | undefined): Placement {
+  const paths = definition && placementPathsOf(definition);
   try {
     return paths ? placementOf(payload, {}, paths, 'payload') : NO_PLACEMENT;
   } catch {

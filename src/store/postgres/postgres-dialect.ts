@@ -40,6 +40,8 @@ export function postgresDialect(schema: string): Dialect {
       latest: sql`(select next + currval('reprise_order_positions') from reprise_counters where name = 'order')`,
     },
 
+    lockOrder: (queue) => sql`select pg_advisory_xact_lock(hashtextextended(${`reprise ${schema} order ${queue}`}, 0))`,
+
     hasTable: (name) => sql`select 1 from pg_catalog.pg_tables where schemaname = ${schema} and tablename = ${name}`,
 
     // CREATE SCHEMA IF NOT EXISTS asks for a privilege on the database even when the schema is there.

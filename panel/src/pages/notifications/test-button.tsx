@@ -16,6 +16,7 @@ const BLOCKS = {
   paused: "the channel's queue is paused",
   no_worker: 'no live process sends for this channel',
   breaker: "the channel's breaker is open",
+  blocked: 'an earlier dead letter blocks it',
 };
 
 /** Sends a test message to a channel, and follows its job. */

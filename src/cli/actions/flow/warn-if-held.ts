@@ -1,25 +1,25 @@
-import { holdReasonOf } from '../../../core/flow/hold-reason.ts';
+import { holdReasonOf, type QueueHoldReason } from '../../../core/flow/hold-reason.ts';
 import type { List } from '../../../core/list.ts';
-import type { Held, QueueInfo } from '../../../core/queues/queue-view.ts';
+import type { QueueInfo } from '../../../core/queues/queue-view.ts';
 import type { Wire } from '../../../http/wire.ts';
 import type { Client } from '../../client/client.ts';
 import { note } from '../../terminal/output.ts';
 import { HELD_BECAUSE } from '../../terminal/phrases.ts';
 import { safeLine } from '../../terminal/safe-text.ts';
 
-const UNTIL: Record<Held['reason'], string> = {
+const UNTIL: Record<QueueHoldReason, string> = {
   paused: 'It continues after "reprise queues resume".',
   no_worker: 'It starts when "reprise serve", or the app that has its handler, is running.',
   breaker: 'It continues when a probe succeeds.',
 };
 
 /** The reason why no job of the queue can start, or null if its jobs can start. */
-export function holdReasonOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): Held['reason'] | null {
+export function holdReasonOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): QueueHoldReason | null {
   return holdReasonOf({ paused, workers, breakerOpen: Boolean(breaker && breaker.state !== 'closed') });
 }
 
 /** Why the queue is held, as a clause. An open breaker comes with the error that opened it. */
-export function heldText(reason: Held['reason'], { breaker }: Wire<QueueInfo>): string {
+export function heldText(reason: QueueHoldReason, { breaker }: Wire<QueueInfo>): string {
   const error = reason === 'breaker' && breaker?.reason;
   return HELD_BECAUSE[reason] + (error ? ` (${safeLine(error)})` : '');
 }

@@ -1,27 +1,13 @@
-import { type JobState, type Move, newJobState } from '../../../core/jobs/job-state.ts';
-import { NO_PLACEMENT, type Placement } from '../../../core/jobs/placement.ts';
+import { type Move, newJobState } from '../../../core/jobs/job-state.ts';
+import { NO_PLACEMENT } from '../../../core/jobs/placement.ts';
 import { retryOnConflict } from '../../retry-on-conflict.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
-import { moveStatements } from './apply-moves.ts';
-import { insertJobStatements, type NewJob } from './insert-jobs.ts';
+import type { Addition, NewJob } from './addition.ts';
+import { newJobMoveStatements } from './apply-moves.ts';
+import { insertJobStatements } from './insert-jobs.ts';
 import { type HeldKey, type KeyHolder, keyHolderRows, keyIdentity, takeKeysStatements } from './keys.ts';
-
-/** Jobs that are added together, under consecutive ids and at most one key. */
-export interface Addition {
-  readonly queue: string;
-  readonly payloads: readonly string[];
-  /** One for each payload. Without it, no job has a group or an order key. */
-  readonly placements?: readonly Placement[] | undefined;
-  readonly priority: number;
-  readonly delayMs: number;
-  readonly key: HeldKey | null;
-  /** `JobExtras` as JSON. */
-  readonly extras: string | null;
-  /** For work that has already failed elsewhere: the move that records its first attempt. */
-  readonly fail?: (job: JobState) => Move;
-}
 
 /** The result of one addition. */
 export interface Added {
@@ -64,7 +50,7 @@ export function addJobs(
       ...jobStatements,
       await countDeltas.statement(store),
     ];
-    if (failures.length > 0) statements.push(...(await moveStatements(store, failures)));
+    if (failures.length > 0) statements.push(...(await newJobMoveStatements(store, failures)));
     await (transaction
       ? store.writeInside(transaction, statements, additions[0]?.queue)
       : store.writeSharingTransaction(statements, begin));

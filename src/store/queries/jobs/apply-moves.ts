@@ -2,6 +2,7 @@ import type { Move } from '../../../core/jobs/job-state.ts';
 import { RollupDeltas } from '../../../core/stats/rollup-deltas.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { orderStatements } from '../order/admit-heads.ts';
 import { replayEventStatement, resumeSendingStatements } from '../replays/replays.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
 import { activityStatements } from '../stats/rollups.ts';
@@ -22,10 +23,21 @@ export async function applyMoves(
   moves: readonly Move[],
   alongside: readonly Statement[] = [],
 ): Promise<void> {
-  await store.write([...alongside, ...(await moveStatements(store, moves))]);
+  await store.write(await moveStatements(store, moves, alongside));
 }
 
-export async function moveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
+/** The statements of `applyMoves`. They must come before any other that locks a row which moves may also lock. */
+export async function moveStatements(
+  store: Store,
+  moves: readonly Move[],
+  alongside: readonly Statement[] = [],
+): Promise<Statement[]> {
+  const { before, after } = orderStatements(store.dialect, moves);
+  return [...before, ...alongside, ...(await newJobMoveStatements(store, moves)), ...after];
+}
+
+/** Like `moveStatements`, for jobs that the same write adds. It takes no lock on order keys, and chooses no head. */
+export async function newJobMoveStatements(store: Store, moves: readonly Move[]): Promise<Statement[]> {
   const changes = moves.filter((move): move is Change => move.to !== null);
   const { statements: history, ids } = await recordHistory(store, changes);
   const countDeltas = new CountDeltas();

@@ -5,6 +5,7 @@ import { SCHEMA_VERSION } from '../../migrate.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { type ClaimedRow, claimedRows } from './claimed-jobs.ts';
+import { IS_CLAIMABLE } from './lanes.ts';
 
 /** The most payload text that one claim takes. */
 export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
@@ -76,7 +77,10 @@ export function claimStatements(
   if (onlyId !== undefined)
     return [
       NO_STATEMENT,
-      { name: 'claimJobs', sql: sql`${take} where id = ${onlyId} and token < 1 and due_at <= ${now} and ${open}` },
+      {
+        name: 'claimJobs',
+        sql: sql`${take} where id = ${onlyId} and token < 1 and ${IS_CLAIMABLE} and due_at <= ${now} and ${open}`,
+      },
       read,
     ];
   if (replayShare === 0) return [NO_STATEMENT, takeDue(lanes, limit, fitting), read];

@@ -2,7 +2,8 @@ import sql, { raw } from 'sql-template-tag';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
+import { HAS_ARRIVALS } from '../order/arrivals.ts';
+import { EVERY_LANE, ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
 
 /** When a queue next has something due. Each is `Infinity` when there is nothing of the kind. */
 interface NextDue {
@@ -16,6 +17,8 @@ interface NextDue {
   readonly suspect: number;
   /** The earliest due time in any lane. */
   readonly first: number;
+  /** Whether new jobs, of any queue, wait for their order keys to be given a head. */
+  readonly hasArrivals: boolean;
 }
 
 const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
@@ -42,10 +45,13 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
   const firsts = ALL_LANES.map(
     (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
   );
-  const rows = await store.rows<{ queue: string; paused: number | null } & Record<number, number | null>>({
+  const rows = await store.rows<
+    { queue: string; paused: number | null; arrivals: number | null } & Record<number, number | null>
+  >({
     input: queueInput(queues),
     sql: sql`
-      select input.queue, (select paused from reprise_queues where name = input.queue) as paused, ${raw(firsts.join(', '))}
+      select input.queue, (select paused from reprise_queues where name = input.queue) as paused, ${raw(firsts.join(', '))},
+        ${HAS_ARRIVALS} as arrivals
       from input where (select 1 from ${raw(UNLEASED)} limit 1) is not null`,
   });
   return rows.map((row) => ({
@@ -56,6 +62,7 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     bulkReplay: row[PRIORITY.bulkReplay] ?? Infinity,
     suspect: row[SUSPECT_LANE] ?? Infinity,
     first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
+    hasArrivals: row.arrivals !== null,
   }));
 }
 
@@ -68,7 +75,7 @@ export async function countDue(store: Store, queues: readonly string[]): Promise
     input: queueInput(queues),
     sql: sql`
       select input.queue,
-        (select count(*) from ${raw(UNLEASED)} and lane in (${raw(ALL_LANES.join(', '))}) and due_at <= ${store.now()})
+        (select count(*) from ${raw(UNLEASED)} and lane in (${EVERY_LANE}) and due_at <= ${store.now()})
         + (select count(*) from reprise_entries e
            where e.held = 1 and e.replay_id in (select id from reprise_replays where sending = 1) and e.queue = input.queue
           ) as count

@@ -1,23 +1,16 @@
 import sql, { raw } from 'sql-template-tag';
-import { isPlaced, type Placement } from '../../../core/jobs/placement.ts';
+import { isPlaced } from '../../../core/jobs/placement.ts';
 import { type Column, inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import type { Addition } from './add-jobs.ts';
-
-/** One job of an addition. */
-export interface NewJob {
-  readonly id: number;
-  readonly payload: string;
-  readonly placement: Placement;
-  readonly addition: Addition;
-}
+import { arrivalsStatement } from '../order/arrivals.ts';
+import type { NewJob } from './addition.ts';
+import { firstLaneOf } from './lanes.ts';
 
 /** Inserts jobs that have consecutive ids, with a live row for each that has not failed already. */
 export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Statement[] {
   const now = store.now();
   const waiting = jobs.filter(({ addition }) => !addition.fail);
   const identity = { id: integer<NewJob>((job) => job.id), queue: text<NewJob>((job) => job.addition.queue) };
-  const priority = integer<NewJob>((job) => job.addition.priority);
   const jobRows = inputOf(jobs, {
     ...identity,
     created_at: integer(() => now),
@@ -26,8 +19,8 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
   });
   const liveRows = inputOf(waiting, {
     ...identity,
-    lane: priority,
-    priority,
+    lane: integer((job) => firstLaneOf(job.addition.priority, job.placement)),
+    priority: integer((job) => job.addition.priority),
     due_at: integer((job) => now + job.addition.delayMs),
     size: integer((job) => job.payload.length),
   });
@@ -57,5 +50,6 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
     ...(isOrdered ? [{ sql: orderPositions.reserve(jobs.length), reusable: true }] : []),
     named('addJobs', insertPlaced('reprise_jobs', jobs, jobRows)),
     insertPlaced('reprise_live', waiting, liveRows),
+    arrivalsStatement(jobs),
   ];
 }

@@ -1,4 +1,6 @@
+import sql, { raw, type Sql } from 'sql-template-tag';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
+import type { Placement } from '../../../core/jobs/placement.ts';
 import { isSuspect } from '../../../core/jobs/suspects.ts';
 import type { Change } from './change.ts';
 
@@ -11,7 +13,40 @@ export const ORDINARY_LANES: readonly number[] = Object.values(PRIORITY);
 /** The lane for jobs that may have crashed their worker. Ordinary claims do not read it. */
 export const SUSPECT_LANE = 9;
 
-/** The lane in which a job waits after a move. */
+/** Added to the lane of an order key's head while a dead letter blocks it. No claim reads the resulting lanes. */
+export const BLOCKED = 20;
+
+/** Added to the lane of a job that waits behind the head of its order key. No claim reads the resulting lanes. */
+export const BEHIND: number = 2 * BLOCKED;
+
+const CLAIMABLE_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
+const LOWEST_LANE = Math.min(...CLAIMABLE_LANES);
+
+/** The list of these lanes with each of the offsets added, for `lane in (…)`. */
+export function laneList(lanes: readonly number[], offsets: readonly number[]): Sql {
+  return raw(offsets.flatMap((offset) => lanes.map((lane) => lane + offset)).join(', '));
+}
+
+export const BLOCKED_LANES: Sql = laneList(CLAIMABLE_LANES, [BLOCKED]);
+export const EVERY_LANE: Sql = laneList(CLAIMABLE_LANES, [0, BLOCKED, BEHIND]);
+
+export const IS_CLAIMABLE: Sql = raw(`(lane < ${LOWEST_LANE + BLOCKED})`);
+
+/** This must be the same text as the expression in the index `reprise_live_order`. */
+export const IS_BEHIND: Sql = raw(`(lane >= ${LOWEST_LANE + BEHIND})`);
+
+/** What has been added to the lane of the live row `l`: nothing, `BLOCKED` or `BEHIND`. */
+export const LANE_OFFSET: Sql = raw(`(l.lane + ${-LOWEST_LANE}) / ${BLOCKED} * ${BLOCKED}`);
+
+/** The lane in which the live row `l` waits once it can be claimed. */
+export const OWN_LANE: Sql = sql`l.lane - ${LANE_OFFSET}`;
+
+/** The lane in which a job starts to wait. A job with an order key starts behind, until it is chosen as the head. */
+export function firstLaneOf(lane: number, { orderKey }: Placement): number {
+  return orderKey === null ? lane : lane + BEHIND;
+}
+
+/** The lane in which a job waits after a move, once it can be claimed. */
 export function laneOf({ to, goesFirst }: Change): number {
   if (isSuspect(to)) return SUSPECT_LANE;
   // An entry of a bulk replay never moves to a faster lane, because the replay finds its released entries by their

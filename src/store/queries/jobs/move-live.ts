@@ -5,7 +5,7 @@ import type { Dialect } from '../../driver.ts';
 import { equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Change } from './change.ts';
-import { laneOf } from './lanes.ts';
+import { firstLaneOf, LANE_OFFSET, laneOf } from './lanes.ts';
 
 const asRead = {
   id: integer<Move>(({ from }) => from.id),
@@ -48,7 +48,7 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
       input: inputOf(live.filter(staysLive), { ...asRead, ...asDecided }),
       sql: sql`
         update reprise_live as l set
-          lane = input.lane, priority = input.priority, due_at = input.due_at, version = input.version,
+          lane = input.lane + ${LANE_OFFSET}, priority = input.priority, due_at = input.due_at, version = input.version,
           attempts = input.attempts, losses = input.losses, token = input.token, actor = input.actor,
           snooze_state = input.snooze_state, blame = case when input.losses > l.losses then l.blame end
         from input where ${equalsInput('l.id', 'id')} and l.token is not distinct from input.old_token and l.version = input.old_version`,
@@ -60,7 +60,11 @@ export function liveUpdateStatements(dialect: Dialect, moves: readonly Move[]): 
 export function liveInsertStatement(changes: readonly Change[]): Statement {
   const entering = changes.filter((change) => change.from.dueAt === null && staysLive(change));
   return {
-    input: inputOf(entering, { id: asRead.id, ...asDecided }),
+    input: inputOf(entering, {
+      id: asRead.id,
+      ...asDecided,
+      lane: integer((change) => firstLaneOf(laneOf(change), change.to)),
+    }),
     sql: sql`
       insert into reprise_live
         (id, queue, group_name, order_key, order_position, size,

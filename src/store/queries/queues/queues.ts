@@ -54,10 +54,11 @@ function toDefinition(text: string): QueueDefinition {
 export function publishQueueStatement(name: string, definition: QueueDefinition, authority: number): Statement {
   return {
     sql: sql`
-      insert into reprise_queues as q (name, vendor, definition, authority)
-      values (${name}, ${definition.vendor}, ${JSON.stringify(definition)}, ${authority})
+      insert into reprise_queues as q (name, vendor, definition, authority, skips_dead_letters)
+      values (${name}, ${definition.vendor}, ${JSON.stringify(definition)}, ${authority}, ${definition.order?.onDeadLetter === 'skip' ? 1 : 0})
       on conflict (name) do update
-        set vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority
+        set vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority,
+          skips_dead_letters = excluded.skips_dead_letters
         where excluded.authority >= q.authority`,
   };
 }

@@ -4,15 +4,16 @@ import type { CauseProgress } from '../../../core/replays/replay-ledger.ts';
 import { equalsColumn } from '../../lookups.ts';
 import { queueInput } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { SUSPECT_LANE } from '../jobs/lanes.ts';
+import { BEHIND, BLOCKED, laneList, SUSPECT_LANE } from '../jobs/lanes.ts';
 
 /**
- * The entries that a bulk replay has released and no worker has claimed. The suspects' lane is included, because an
- * entry that is known to crash its worker waits there.
+ * The entries that a bulk replay has released and no worker has claimed, in the lanes with these offsets. The suspects'
+ * lane is included, because an entry that is known to crash its worker waits there.
  */
-const RELEASED = raw(
-  `reprise_live l where l.token = 0 and l.lane in (${PRIORITY.bulkReplay}, ${SUSPECT_LANE}) and l.priority = ${PRIORITY.bulkReplay}`,
-);
+function released(...offsets: number[]): Sql {
+  const lanes = laneList([PRIORITY.bulkReplay, SUSPECT_LANE], offsets);
+  return sql`reprise_live l where l.token = 0 and l.lane in (${lanes}) and l.priority = ${raw(String(PRIORITY.bulkReplay))}`;
+}
 
 /**
  * Returns the queues that are ready for more of a replay's entries, starting with the queue that has the oldest entry.
@@ -28,7 +29,7 @@ export async function readReadyQueues(store: Store, replayId: number, queues: re
         order by last_failed_at limit 1
       ) as oldest from input
       where not exists (select 1 from reprise_queues where name = input.queue and paused = 1)
-        and (select 1 from ${RELEASED} and l.queue = input.queue and l.due_at <= ${store.now()} limit 1) is null`,
+        and (select 1 from ${released(0)} and l.queue = input.queue and l.due_at <= ${store.now()} limit 1) is null`,
   });
   return ready
     .filter(({ oldest }) => oldest !== null)
@@ -54,7 +55,7 @@ export async function readHeld(store: Store, replayId: number, part: Part, limit
 export async function readUnclaimed(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
   const entries = await store.rows<{ id: number }>({
     sql: sql`
-      select l.id from ${RELEASED} and l.queue = ${part.queue}
+      select l.id from ${released(0, BLOCKED, BEHIND)} and l.queue = ${part.queue}
         and exists (select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.replay_id = ${replayId} ${ofCause(part)})
       limit ${limit}`,
   });
