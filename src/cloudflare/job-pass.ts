@@ -1,4 +1,5 @@
 import type { Result } from '../core/jobs/decide-outcome.ts';
+import { Snooze } from '../core/jobs/handler-signals.ts';
 import { BLAME } from '../core/jobs/suspects.ts';
 import type { QueueRunner } from '../engine/jobs/queue-runner.ts';
 import { type Run, SHUTDOWN_PATIENCE_MS, type Task } from '../engine/jobs/run.ts';
@@ -31,6 +32,12 @@ const RATE_LIMIT_WAIT_MS = 20_000;
 
 /** When running jobs are first checked for a discard. Each check costs a query, so each wait is twice the one before. */
 const FIRST_DISCARD_CHECK_MS = 1000;
+
+/**
+ * A step's reserved query is freed a moment before its write is sent. This many queries stay unreserved, so that the
+ * writes which are about to be sent still find theirs.
+ */
+const STEP_WRITES_WAITING = 2;
 
 /** The jobs that a pass is to claim from one queue. */
 export interface QueueClaim {
@@ -106,6 +113,13 @@ export class JobPass {
     if (!(error instanceof OutOfQueries)) this.#invocation.engine.runtime.events.report(error);
   };
 
+  /** A step that could not be stored must not start. Its job goes on in a later pass, and uses no attempt. */
+  readonly #reserveQuery = (): (() => void) => {
+    const { queries } = this.#invocation;
+    if (queries.left <= STEP_WRITES_WAITING) throw new Snooze(1);
+    return queries.reserve(1);
+  };
+
   /**
    * Claims and starts one queue's jobs: all at once, or a few at a time under a rate limit. It adds one item to
    * `usages` for each job.
@@ -135,7 +149,11 @@ export class JobPass {
     const taskForJob = (): Task => {
       const usage = batchUsage ?? { calls: 0 };
       usages.push(usage);
-      return { ...task, handler: this.#subrequests.snoozeOnLimit(task.handler, usage) };
+      return {
+        ...task,
+        handler: this.#subrequests.snoozeOnLimit(task.handler, usage),
+        reserveQuery: this.#reserveQuery,
+      };
     };
     const onEnded = (run: Run, result: Result): void => {
       this.#ended.push({ runner, run, result });

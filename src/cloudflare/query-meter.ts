@@ -38,11 +38,19 @@ export class QueryMeter {
 
   /** Runs `work` with `count` queries reserved, so that they are still available afterwards. */
   async reserving<Result>(count: number, work: () => Promise<Result>): Promise<Result> {
-    this.#reserved += count;
+    const free = this.reserve(count);
     try {
       return await work();
     } finally {
-      this.#reserved -= count;
+      free();
     }
+  }
+
+  /** Reserves `count` queries, and returns the function that frees them. */
+  reserve(count: number): () => void {
+    this.#reserved += count;
+    return () => {
+      this.#reserved -= count;
+    };
   }
 }

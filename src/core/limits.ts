@@ -24,6 +24,8 @@ export const LIMITS = {
   responseLength: 2000,
   logLines: 100,
   steps: 100,
+  storedSteps: 10_000,
+  stepResultsBytes: 24 * 1024 * 1024,
   batchSize: 2000,
   runsKept: 1000,
   resultBytes: 16 * 1024,

@@ -15,13 +15,14 @@ export function commandStep(
   { name, command: argv = [], cwd, env, permanentExitCodes = [] }: StepOptions,
   runCommand: NonNullable<Platform['runCommand']>,
   mask: Mask,
-): (job: Job, signal: AbortSignal) => Promise<void> {
-  return async (job, signal) => {
+): (job: Job, signal: AbortSignal, key: string) => Promise<void> {
+  return async (job, signal, key) => {
     const about = {
       REPRISE_JOB_ID: job.id,
       REPRISE_QUEUE: job.queue,
       REPRISE_ATTEMPT: String(job.attempt),
       REPRISE_DELIVERY_ID: job.deliveryId,
+      REPRISE_STEP_KEY: key,
     };
     const exit = await runCommand({ argv, cwd, env: { ...about, ...env }, input: job.payloadText, signal }).catch(
       (error: unknown) => {

@@ -6,6 +6,7 @@ import { TimedOut } from '../core/jobs/handler-signals.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { DESTINATION_TIMEOUT_MS, WORKFLOW } from '../core/queues/queue-definition.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { generationSuffixOf } from '../core/steps/stored-step.ts';
 import { hashText } from '../core/text/hash-text.ts';
 import { commandStep } from './command.ts';
 import type { Platform } from './platform.ts';
@@ -16,11 +17,12 @@ import { Webhook } from './webhook.ts';
 interface Step {
   readonly name: string;
   readonly timeoutMs: number | undefined;
-  run(job: Job, signal: AbortSignal): Promise<void>;
+  readonly keep: boolean | undefined;
+  run(job: Job, signal: AbortSignal, key: string): Promise<void>;
   close?(): Promise<void>;
 }
 
-/** Runs named commands and webhooks in order, each on the job's payload. A retry starts from the first. */
+/** Runs named commands and webhooks in order, each on the job's payload. */
 export function workflowDestination(
   options: readonly StepOptions<number>[],
   platform: Platform,
@@ -33,7 +35,7 @@ export function workflowDestination(
     kind: WORKFLOW,
     secrets: options.flatMap(credentialsOfStep),
     async deliver(job) {
-      for (const step of steps) await job.step(step.name, () => runInTime(step, job));
+      for (const step of steps) await job.step(step.name, ({ key }) => runInTime(step, job, key), { keep: step.keep });
     },
     close: () => Promise.all(steps.map((step) => step.close?.())),
   };
@@ -56,28 +58,30 @@ function openStep(
   redactor: Redactor,
   maskOutput: Mask,
 ): Step {
-  const { name, timeout } = options;
+  const { name, timeout, keep } = options;
   if (!options.webhook) {
     if (!runCommand) throw new RepriseError('invalid_input', `The step "${name}" is a command, which needs Node.`);
-    return { name, timeoutMs: timeout, run: commandStep(options, runCommand, maskOutput) };
+    return { name, keep, timeoutMs: timeout, run: commandStep(options, runCommand, maskOutput) };
   }
   const webhook = new Webhook(options.webhook, openTransport, redactor);
   // Give each step its own `webhook-id`. Two steps may call the same receiver, which would otherwise drop the second
-  // request as a duplicate.
+  // request as a duplicate. For the same reason, the id changes when an operator asks for the step to run again.
   const suffix = `_s${(hashText(name) >>> 0).toString(36)}`;
   return {
     name,
+    keep,
     timeoutMs: timeout ?? DESTINATION_TIMEOUT_MS,
-    run: (job, signal) => webhook.post(job, job.deliveryId + suffix, job.payloadText, abortableBy(signal)),
+    run: (job, signal, key) =>
+      webhook.post(job, job.deliveryId + suffix + generationSuffixOf(key), job.payloadText, abortableBy(signal)),
     close: () => webhook.close(),
   };
 }
 
-async function runInTime({ run, timeoutMs }: Step, job: Job): Promise<void> {
-  if (timeoutMs === undefined) return run(job, job.signal);
+async function runInTime({ run, timeoutMs }: Step, job: Job, key: string): Promise<void> {
+  if (timeoutMs === undefined) return run(job, job.signal, key);
   const deadline = AbortSignal.timeout(timeoutMs);
   try {
-    await run(job, AbortSignal.any([job.signal, deadline]));
+    await run(job, AbortSignal.any([job.signal, deadline]), key);
   } catch (error) {
     throw deadline.aborted ? new TimedOut(timeoutMs) : error;
   }

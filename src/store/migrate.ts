@@ -12,6 +12,7 @@ import { stateAndBlame } from './migrations/008-state-and-blame.ts';
 import { placement } from './migrations/009-placement.ts';
 import { causeReplies } from './migrations/010-cause-replies.ts';
 import { successorsAndProgress } from './migrations/011-successors-and-progress.ts';
+import { jobSteps } from './migrations/012-steps.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -28,6 +29,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   placement,
   causeReplies,
   successorsAndProgress,
+  jobSteps,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

@@ -15,6 +15,7 @@ export type StatementName =
   | 'addJobs'
   | 'claimJobs'
   | 'renewLeases'
+  | 'storeSteps'
   | 'insertAttempts'
   | 'insertEntries'
   | 'insertNotifications'

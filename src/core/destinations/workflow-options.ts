@@ -20,6 +20,8 @@ export interface StepOptions<D = Duration> {
   webhook?: WebhookOptions | undefined;
   /** For this step alone. Default: 30s for a webhook, none for a command. */
   timeout?: D | undefined;
+  /** With false, it runs on every attempt even if the queue has `resume`. */
+  keep?: boolean | undefined;
 }
 
 const COMMAND_OPTIONS = ['env', 'cwd', 'permanentExitCodes'] as const;
@@ -38,6 +40,7 @@ export function stepsSchema(duration: DurationSchema): z.ZodType<readonly StepOp
     permanentExitCodes: z.array(z.int().min(1).max(255)).optional(),
     webhook: webhookSchema.optional(),
     timeout: durationWithin(duration, '1ms', '24d').optional(),
+    keep: z.boolean().optional(),
   }).superRefine((options, context) => {
     if (!options.command === !options.webhook) context.addIssue('give either a command or a webhook');
     for (const name of options.webhook ? COMMAND_OPTIONS : [])

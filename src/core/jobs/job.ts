@@ -1,3 +1,15 @@
+/** What a step's function is given. */
+export interface StepContext {
+  /** An idempotency key for this step of this job. It changes only when an operator asks for the step to run again. */
+  readonly key: string;
+}
+
+/** The options of `job.step`. */
+export interface JobStepOptions {
+  /** With false, the step runs on every attempt and its result is not stored, even if the queue has `resume`. */
+  keep?: boolean | undefined;
+}
+
 /** What a handler is given. */
 export interface Job<Payload = unknown> {
   readonly id: string;
@@ -18,8 +30,15 @@ export interface Job<Payload = unknown> {
   readonly state: unknown;
   /** Aborts on a timeout, a discard, a lost lease, or the end of a shutdown's grace. */
   readonly signal: AbortSignal;
-  /** Runs and times a named part of the work, so that a failure names it. A retry runs every step again. */
-  readonly step: <Result>(name: string, run: () => Result | PromiseLike<Result>) => Promise<Result>;
+  /**
+   * Runs and times a named part of the work, so that a failure names it. A retry runs every step again, unless the queue
+   * has `resume`. The step's result is then stored and passed through JSON, and later attempts get it without a call.
+   */
+  readonly step: <Result>(
+    name: string,
+    run: (step: StepContext) => Result | PromiseLike<Result>,
+    options?: JobStepOptions,
+  ) => Promise<Result>;
   /** Adds a line to this attempt's history. */
   readonly log: (...parts: unknown[]) => void;
   /** Shows a value, such as a percentage, in the panel while this attempt runs, with its steps and its log. */

@@ -19,6 +19,8 @@ export interface QueueDefinition {
   readonly groups: GroupPolicy | null;
   readonly order: OrderPolicy | null;
   readonly globalConcurrency: number | null;
+  /** Present if steps that are done are stored and skipped. */
+  readonly resume?: true;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
   readonly leaseMs: number;
@@ -49,6 +51,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     groups: resolveGroups(settings.groups ?? false),
     order: resolveOrder(settings.order ?? false),
     globalConcurrency: settings.globalConcurrency ?? null,
+    ...(settings.resume && { resume: true }),
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),
     leaseMs: settings.lease ?? 30_000,

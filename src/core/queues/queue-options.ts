@@ -65,6 +65,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   webhook?: WebhookOptions | EndpointOptions<Output> | undefined;
   /** Runs each job through commands and webhooks, in order. */
   steps?: readonly StepOptions<D>[] | undefined;
+  /** Stores each step that succeeds, so that retries and replays skip it. Default: they start from the first step. */
+  resume?: boolean | undefined;
   /** Sends each event to Google Ads as an offline conversion. */
   googleAds?: GoogleAdsOptions<D> | undefined;
   /** Sends each event through Meta's Conversions API. */
@@ -129,6 +131,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     breaker: breakerSchema(duration).optional(),
     webhook: queueWebhookSchema.optional(),
     steps: stepsSchema(duration).optional(),
+    resume: z.boolean().optional(),
     googleAds: googleAdsSchema(duration).optional(),
     meta: metaSchema.optional(),
     ga4: ga4Schema.optional(),

@@ -2,6 +2,7 @@ import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
 import { type ClaimRequest, newLease } from '../../store/queries/jobs/claims.ts';
 import { GateKeeper } from '../flow/gate-keeper.ts';
+import { StepStore } from '../steps/step-store.ts';
 import type { WaitGroup } from '../wait-group.ts';
 import type { Isolation } from './isolation.ts';
 import type { Claim, LeaseKeeper } from './lease-keeper.ts';
@@ -52,12 +53,14 @@ export class QueueRunner {
   settling = 0;
   readonly #services: WorkerServices;
   readonly #listener: Listener;
+  readonly #stepStore: StepStore | undefined;
 
   constructor(queue: string, task: Task, services: WorkerServices, listener: Listener) {
     this.queue = queue;
     this.task = task;
     this.#services = services;
     this.#listener = listener;
+    this.#stepStore = task.definition.resume && new StepStore(task.runtime);
     this.gate = new GateKeeper(task.runtime, queue, task.definition, services.inFlight, listener.onBreakerClosed);
   }
 
@@ -80,7 +83,7 @@ export class QueueRunner {
       onEnded(run, result);
     };
     const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
-    claim.runs = jobs.map((job) => new Run(job, claim, taskForJob?.() ?? this.task, report));
+    claim.runs = jobs.map((job) => new Run(job, claim, taskForJob?.() ?? this.task, report, this.#stepStore));
     const bytes = jobs.reduce((sum, { payload }) => sum + payload.length, 0);
     this.heldBytes += bytes;
     payloads.hold(bytes);

@@ -1,15 +1,14 @@
 import { decideOutcome, type Settlement } from '../../core/jobs/decide-outcome.ts';
 import type { Move } from '../../core/jobs/job-state.ts';
-import { hasCode } from '../../core/reprise-error.ts';
 import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
 import { readJobStates } from '../../store/queries/jobs/job-states.ts';
 import { retryOnConflict } from '../../store/retry-on-conflict.ts';
+import { retryWhileUnavailable } from '../retry-while-unavailable.ts';
 import type { Runtime } from '../runtime.ts';
 import { GroupCommit } from './group-commit.ts';
 
 const BATCH_SIZE = 2000;
 const GATHER_MS = 20;
-const LONGEST_PAUSE_MS = 1000;
 
 /** The result of a claimed job, waiting to be written to the database. */
 export interface Recording extends Settlement {
@@ -50,20 +49,10 @@ export class Recorder {
   }
 
   async #commit(batch: readonly Settlement[]): Promise<void> {
-    for (let tries = 0; ; tries++) {
-      try {
-        // An earlier try may have committed although its reply was lost. This try then finds that the jobs no longer
-        // have these leases, and writes nothing.
-        this.#onMoved(await retryOnConflict((isRepeat) => this.#apply(batch, isRepeat)));
-        return;
-      } catch (error) {
-        // A refused connection is retried too, because it is often temporary: a password is being changed, or a
-        // restored server does not accept clients yet.
-        if (!hasCode(error, 'unavailable') && !hasCode(error, 'cannot_open')) throw error;
-        if (tries === 0) this.#runtime.events.report(error);
-        await new Promise((resolve) => setTimeout(resolve, Math.min(50 * 2 ** tries, LONGEST_PAUSE_MS)));
-      }
-    }
+    // An earlier try may have committed although its reply was lost. The next try then finds that the jobs no longer
+    // have these leases, and writes nothing.
+    const write = (): Promise<Move[]> => retryOnConflict((isRepeat) => this.#apply(batch, isRepeat));
+    this.#onMoved(await retryWhileUnavailable(write, this.#runtime.events.report));
   }
 
   /**

@@ -14,6 +14,8 @@ import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import type { Lease } from '../../store/queries/jobs/claims.ts';
 import type { Runtime } from '../runtime.ts';
 import { becomeCurrentRun } from '../schedules/become-current-run.ts';
+import { StepRunner, type StepTask } from '../steps/step-runner.ts';
+import type { StepStore } from '../steps/step-store.ts';
 import { LONGEST_TIMER_MS } from '../wait-group.ts';
 import { AttemptLog } from './attempt-log.ts';
 import type { Batcher } from './batcher.ts';
@@ -21,7 +23,7 @@ import { type AttemptSource, RunningJob } from './running-job.ts';
 import { type AttemptSpan, activeTracer, startAttemptSpan } from './tracing.ts';
 
 /** How one queue's jobs are run. */
-export interface Task {
+export interface Task extends StepTask {
   readonly runtime: Runtime;
   readonly definition: QueueDefinition;
   readonly handler: Handler;
@@ -68,6 +70,7 @@ export class Run implements AttemptSource {
   readonly job: ClaimedJob;
   /** When the handler was called, as a `performance.now()`. */
   startedAt: number | null = null;
+  readonly steps: StepRunner | undefined;
   readonly #lease: Lease;
   readonly #task: Task;
   #report: ((run: Run, result: Result) => void) | null;
@@ -79,14 +82,23 @@ export class Run implements AttemptSource {
   #stepAtInterruption: string | null = null;
   /** The round that ended while the handler was running. */
   #outlasted: Round | null = null;
+  /** How the handler failed, while the attempt waits for steps that are still running. */
+  #decided: Result | undefined;
   #span: AttemptSpan | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(job: ClaimedJob, lease: Lease, task: Task, report: (run: Run, result: Result) => void) {
+  constructor(
+    job: ClaimedJob,
+    lease: Lease,
+    task: Task,
+    report: (run: Run, result: Result) => void,
+    stepStore?: StepStore,
+  ) {
     this.job = job;
     this.#lease = lease;
     this.#task = task;
     this.#report = report;
+    this.steps = stepStore && new StepRunner(this, task, stepStore);
   }
 
   get finished(): boolean {
@@ -143,8 +155,8 @@ export class Run implements AttemptSource {
     // The promise calls the handler directly, so the handler's stack has no frames from Reprise. Each extra frame would
     // make its errors slower to create and larger to store.
     prepared.then(this.#startSpan(handler)?.handler ?? handler).then(
-      (value) => this.#finish(this.#returned(value)),
-      (thrown) => this.#finish(this.#threw(thrown)),
+      (value) => this.#handlerEnded(this.#returned(value)),
+      (thrown) => this.#handlerEnded(this.#threw(this.steps?.fault ? this.steps.fault.error : thrown)),
     );
   }
 
@@ -164,7 +176,9 @@ export class Run implements AttemptSource {
       this.#interruption = why;
       this.#stepAtInterruption = this.attemptLog.interrupt(why === 'timeout');
       this.#controller ??= new AbortController();
-      this.#controller.abort(new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError'));
+      const reason = new DOMException(ABORT_REASONS[why], why === 'timeout' ? 'TimeoutError' : 'AbortError');
+      this.steps?.stop(reason);
+      this.#controller.abort(reason);
       this.#onAbort?.(this.signal.reason);
     }
     // The handler of a discarded job may still succeed. If the queue has no timeout, Reprise waits for it without a
@@ -173,7 +187,10 @@ export class Run implements AttemptSource {
     const { timeoutMs, leaseMs } = this.#task.definition;
     const graceMs = why === 'shutdown' ? SHUTDOWN_PATIENCE_MS : leaseMs + (why === 'discarded' ? (timeoutMs ?? 0) : 0);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#finish(this.#interrupted()), Math.min(graceMs, LONGEST_TIMER_MS));
+    this.#timer = setTimeout(
+      () => this.#finish(this.#decided ?? this.#interrupted()),
+      Math.min(graceMs, LONGEST_TIMER_MS),
+    );
   }
 
   /**
@@ -210,6 +227,7 @@ export class Run implements AttemptSource {
 
   #returned(value: unknown): Result {
     if (this.#interruption === 'timeout') return this.#interrupted();
+    if (this.steps?.fault) return this.#threw(this.steps.fault.error);
     if (value !== undefined) this.attemptLog.recordResult(value);
     return { kind: 'succeeded', timing: this.#timing() };
   }
@@ -262,13 +280,24 @@ export class Run implements AttemptSource {
     };
   }
 
+  /** A job that may run again keeps its lease until its running steps have ended, so that they are not repeated. */
+  #handlerEnded(result: Result): void {
+    if (!this.steps || result.kind === 'succeeded') {
+      this.#finish(result);
+      return;
+    }
+    this.#decided = result;
+    this.steps.drain(() => this.#finish('timing' in result ? { ...result, timing: this.#timing() } : result));
+  }
+
   #finish(result: Result): void {
     const report = this.#report;
     this.#report = null;
     if (this.#timer) clearTimeout(this.#timer);
     if (!report) return;
     this.#span?.end(result);
-    report(this, result);
+    if (this.steps) this.steps.close(result.kind === 'succeeded', () => report(this, result));
+    else report(this, result);
   }
 }
 

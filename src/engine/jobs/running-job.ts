@@ -3,6 +3,8 @@ import { type Abortable, abortableBy } from '../../core/jobs/abortable.ts';
 import type { Job } from '../../core/jobs/job.ts';
 import { deliveryIdOf } from '../../core/jobs/job-extras.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
+import { plainStepKey } from '../steps/step-id.ts';
+import type { StepRunner } from '../steps/step-runner.ts';
 import type { AttemptLog } from './attempt-log.ts';
 
 /** The source of a `RunningJob`'s data. The signal and the attempt log are created only when they are needed. */
@@ -11,6 +13,8 @@ export interface AttemptSource extends Abortable {
   readonly installationId: string;
   readonly signal: AbortSignal;
   readonly attemptLog: AttemptLog;
+  /** Set if the queue resumes. */
+  readonly steps: StepRunner | undefined;
   reportProgress(value: unknown): void;
 }
 
@@ -83,7 +87,12 @@ export class RunningJob implements Job {
   }
 
   get step(): Job['step'] {
-    return (name, run) => this.#source.attemptLog.step(String(name), run);
+    return (given, run, options) => {
+      const name = String(given);
+      const { steps, attemptLog, installationId, job } = this.#source;
+      if (steps) return steps.run(name, run, options?.keep !== false);
+      return attemptLog.step(name, () => run({ key: plainStepKey(installationId, job, name) }));
+    };
   }
 
   get log(): Job['log'] {

@@ -5,6 +5,7 @@ import { isChannelQueue } from '../../../core/notifications/channel-queue.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { deleteStepsStatement } from '../steps/steps.ts';
 import { deleteEntryStatements } from './move-entries.ts';
 
 /** Deletes all that is stored about the jobs that the moves remove. */
@@ -30,6 +31,7 @@ export async function removalStatements(store: Store, moves: readonly Move[]): P
       sql: sql`delete from reprise_errors where refs <= 0 and ${store.dialect.among('id', sql`select error_id from ${theirAttempts}`)}`,
     },
     { input, sql: sql`delete from ${theirAttempts}` },
+    deleteStepsStatement(input),
     { input: notifications, sql: sql`delete from reprise_notifications where ${inInput('job_id', 'id')}` },
     { input: entries, sql: sql`delete from reprise_revisions where ${inInput('job_id', 'id')}` },
     { input: entries, sql: sql`delete from reprise_imports where ${inInput('job_id', 'id')}` },

@@ -1,0 +1,68 @@
+import { z } from 'zod';
+import { RepriseError } from '../reprise-error.ts';
+import { latestGeneration, type StoredStep } from './stored-step.ts';
+
+/** The options of a replay that make it run steps again which are done. Without them, a replay resumes. */
+export const rerunShape = {
+  fromStep: z
+    .string()
+    .min(1, 'must not be empty')
+    .max(1000)
+    .optional()
+    .describe('Runs this step again, with every step that first started after it'),
+  restart: z.boolean().optional().describe('Runs every step again'),
+};
+
+/** How much of a job a replay runs again. Give at most one of the two. */
+export interface RerunOptions {
+  /** Runs this step again, with every step that first started after it. */
+  fromStep?: string | undefined;
+  /** Runs every step again. */
+  restart?: boolean | undefined;
+}
+
+/** An operator's request to run steps again. */
+export type Rerun = { readonly restart: true; readonly fromStep?: undefined } | { readonly fromStep: string };
+
+/** Returns undefined if the replay is to resume. */
+export function rerunOf({ fromStep, restart }: RerunOptions): Rerun | undefined {
+  if (restart && fromStep !== undefined)
+    throw new RepriseError('invalid_input', 'Give a step to replay from, or ask for a restart, but not both.');
+  if (restart) return { restart };
+  return fromStep === undefined ? undefined : { fromStep };
+}
+
+/** For the audit log. */
+export function describeRerun({ fromStep }: Rerun): string {
+  return fromStep === undefined ? 'Runs every step again.' : `Runs again from the step "${fromStep}".`;
+}
+
+type Placed = Pick<StoredStep, 'position' | 'inside'>;
+
+/** Where a restart begins. */
+export const FIRST_STEP: Placed = { position: 0, inside: [] };
+
+/**
+ * Whether a replay that starts at the step `from` runs `step` again. The steps that `from` is nested in run again too,
+ * because it could not be reached otherwise.
+ */
+export function runsAgain(step: Placed, from: Placed): boolean {
+  return step.position >= from.position || from.inside.includes(step.position);
+}
+
+/** The new state of each step that a replay from the step `from` runs again. */
+export function resetSteps(steps: readonly StoredStep[], from: Placed, replayId: number | null): StoredStep[] {
+  const next = latestGeneration(steps) + 1;
+  return steps
+    .filter((step) => runsAgain(step, from))
+    .map((step) => ({
+      ...step,
+      status: step.status === 'not_kept' ? 'not_kept' : 'not_done',
+      // An enclosing step keeps its key, because nobody asked for its own effect to be repeated.
+      generation: step.position >= from.position ? next : step.generation,
+      attempt: null,
+      doneAt: null,
+      result: null,
+      replayId,
+    }));
+}
