@@ -3,15 +3,17 @@ import { createServer, type OutgoingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { refusalOf } from './payments.ts';
 
 /** Which of the simulated services are failing now. The demo's script in story.ts changes these flags. */
 export interface ServiceFaults {
   warehouseDown: boolean;
   mailKeyExpired: boolean;
   crmMigrating: boolean;
+  yenDisabled: boolean;
 }
 
-/** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail` and `/reports` on one loopback port. */
+/** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail`, `/payments` and `/reports` on one loopback port. */
 interface Receivers {
   readonly url: string;
   readonly faults: ServiceFaults;
@@ -24,9 +26,9 @@ const OK: Reply = [200, '{"ok":true}'];
 const HTML = { 'content-type': 'text/html' };
 const chance = (share: number): boolean => Math.random() < share;
 
-/** Starts the simulated services. At first the mail service and the CRM are failing. */
+/** Starts the simulated services. At first the mail service, the CRM and payments in yen are failing. */
 export async function startReceivers(): Promise<Receivers> {
-  const faults: ServiceFaults = { warehouseDown: false, mailKeyExpired: true, crmMigrating: true };
+  const faults: ServiceFaults = { warehouseDown: false, mailKeyExpired: true, crmMigrating: true, yenDisabled: true };
   const server = createServer(async (request, response) => {
     const payload = await text(request).catch(() => '');
     await sleep(10 + 150 * Math.random() ** 3);
@@ -54,6 +56,10 @@ function replyTo(path: string | undefined, payload: string, faults: ServiceFault
       return chance(0.12) ? [429, '{"error":"Too many requests"}', { 'retry-after': '5' }] : OK;
     case '/mail':
       return faults.mailKeyExpired ? [401, '{"error":"The API key has expired"}'] : OK;
+    case '/payments': {
+      const refusal = refusalOf(payload, faults.yenDisabled);
+      return refusal === null ? OK : [422, refusal];
+    }
     case '/reports':
       return faults.warehouseDown ? [502, '{"error":"The warehouse gave no stock figures"}'] : OK;
     default:

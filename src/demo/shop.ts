@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '../core/jobs/job.ts';
 import type { Reprise } from '../library/reprise.ts';
+import { type Payment, paymentOf } from './payments.ts';
 
 interface Order {
   readonly number: number;
@@ -14,36 +15,44 @@ interface Invoice {
   readonly order: Order;
 }
 
-/** A small app: it sends invoices itself with the library, and posts its events to the server's pipeline. */
+/** A small app: it sends invoices and payments itself with the library, and posts its events to the server's pipeline. */
 export interface Shop {
-  /** Creates this many orders, and adds their invoices and events. */
+  /** Creates this many orders, and adds their invoices, payments and events. */
   sell(orders: number): Promise<void>;
+  /** Adds the payments of this many orders from before the demo began. */
+  chargeEarlierOrders(orders: number): Promise<void>;
 }
 
 /** Where the shop sends things. */
 interface ShopEndpoints {
   readonly mailUrl: string;
+  readonly paymentsUrl: string;
   readonly serverUrl: string;
   readonly writeKey: string;
 }
 
-/** Declares the queue `invoices`, and works it. */
+/** Declares the queues `invoices` and `payments`, and works them. */
 export function openShop(
   reprise: Reprise,
-  { mailUrl, serverUrl, writeKey }: ShopEndpoints,
+  { mailUrl, paymentsUrl, serverUrl, writeKey }: ShopEndpoints,
   retryDelays: readonly number[],
 ): Shop {
   const invoices = reprise.queue<Invoice>('invoices', { retry: { delays: retryDelays }, concurrency: 50 });
   invoices.work((job) => sendInvoice(job, mailUrl));
+  const payments = reprise.queue<Payment>('payments', { webhook: { url: paymentsUrl }, concurrency: 50 });
 
   let number = 1000;
   return {
+    async chargeEarlierOrders(orders) {
+      await payments.addMany(Array.from({ length: orders }, (_, index) => paymentOf(index + 1)));
+    },
     async sell(orders) {
       const sales = Array.from({ length: orders }, () => saleOf(++number));
       const body = JSON.stringify({ writeKey, batch: sales.flatMap(eventsOf) });
       const [response] = await Promise.all([
         fetch(`${serverUrl}/v1/batch`, { method: 'POST', body }),
         invoices.addMany(sales),
+        payments.addMany(sales.map(({ order }) => paymentOf(order.number))),
       ]);
       const reply = await response.text();
       if (!response.ok) throw new Error(`The pipeline refused the shop's events: ${reply}`);

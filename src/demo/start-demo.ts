@@ -60,10 +60,11 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
       retries: 0,
     });
     const url = server.url as string;
-    const shop = openShop(reprise, { mailUrl: `${receivers}/mail`, serverUrl: url, writeKey }, [
-      seconds(2),
-      seconds(4),
-    ]);
+    const shop = openShop(
+      reprise,
+      { mailUrl: `${receivers}/mail`, paymentsUrl: `${receivers}/payments`, serverUrl: url, writeKey },
+      [seconds(2), seconds(4)],
+    );
     const wait = (ms: number): Promise<void> => sleep(ms / speed, undefined, { signal: stopping.signal });
     const play: Demo['play'] = (say) =>
       tellStory({ dlq: reprise.dlq.as(USER), shop, faults, speed, wait, say }).catch((error) => {

@@ -16,6 +16,8 @@ export interface DemoContext {
 }
 
 const FIRST_ORDERS = 100;
+/** Enough for each of the three faults in payments to have clues. */
+const EARLIER_ORDERS = 600;
 
 /**
  * Runs the traffic and the incidents until `wait` rejects. Each step waits until something has really happened before
@@ -23,6 +25,7 @@ const FIRST_ORDERS = 100;
  */
 export async function tellStory(context: DemoContext): Promise<void> {
   await context.shop.sell(FIRST_ORDERS);
+  await context.shop.chargeEarlierOrders(EARLIER_ORDERS);
   await Promise.all([keepSelling(context), incidents(context)]);
 }
 
@@ -49,6 +52,7 @@ async function incidents(context: DemoContext): Promise<void> {
   say('A schedule runs the sales report every ten seconds. Runs fail while the warehouse is down.', '/schedules');
   await canaryReplay(context);
   say("Your turn: the CRM's migration is over, so replay its HTTP 500 cause.", '/?status=pending&queue=crm');
+  await refusedPayments(context);
   for (;;) {
     await wait(120_000);
     await outage(context);
@@ -82,6 +86,23 @@ async function canaryReplay(context: DemoContext): Promise<void> {
     reason ? `${step} was halted, as ${reason}` : `${step} had ${resolved} of ${total} resolved`,
   );
   say(`The replay has ended: ${verdicts.join('; ')}.`, '/replays');
+}
+
+/** What the user can do about each reason for which payments are refused, by a word of its reply. */
+const PAYMENT_ADVICE = {
+  currency: 'Those in yen: the provider has now enabled that currency, so replay them.',
+  country: 'Those with the country "UK": use Fix and replay to set it to "GB".',
+  email: 'Those with no email address are test orders, so discard them.',
+};
+
+async function refusedPayments({ dlq, faults, say }: DemoContext): Promise<void> {
+  faults.yenDisabled = false;
+  const { items } = await dlq.causes({ queue: 'payments' });
+  say('Payments are refused with HTTP 422 for three reasons. Each is a cause, with clues.', '/?queue=payments');
+  for (const [word, advice] of Object.entries(PAYMENT_ADVICE)) {
+    const cause = items.find(({ reply }) => reply?.includes(word));
+    if (cause) say(advice, `/causes/${cause.id}`);
+  }
 }
 
 /**

@@ -19,7 +19,10 @@ test('the story has retries, causes with steps, a pipeline, a schedule, a breake
   const lines: string[] = [];
   const playing = demo.play((text) => lines.push(text));
   onTestFinished(async () => void (await Promise.all([demo.stop(), playing])));
-  await waitFor(() => expect(lines.join('\n')).toMatch(/has opened.*has closed.*Your turn/s), 50_000);
+  await waitFor(
+    () => expect(lines.join('\n')).toMatch(/has opened.*has closed.*Your turn.*yen.*"UK".*no email/s),
+    50_000,
+  );
 
   const { get } = apiClient(demo.url, demo.token);
   const [replay] = (await get('/v1/admin/replays')).json.items;
@@ -28,6 +31,8 @@ test('the story has retries, causes with steps, a pipeline, a schedule, a breake
   expect(causeOf('send-email')).toMatchObject({ verdict: 'passed', resolved: causeOf('send-email').total });
   expect((await get('/v1/admin/dlq?queue=warehouse&status=resolved')).json.total).toBeGreaterThan(0);
   expect((await get('/v1/admin/dlq/causes?queue=crm')).json.items[0]).toMatchObject({ error_detail: '500' });
+  const refusals = (await get('/v1/admin/dlq/causes?queue=payments')).json.items;
+  expect(refusals.map((cause) => cause.error_detail)).toEqual(['422', '422', '422']);
   for (const queue of ['warehouse', 'crm', 'pipeline:shop'])
     expect((await get(`/v1/admin/dlq?pipeline_id=shop&status=all&queue=${queue}`)).json.total).toBeGreaterThan(0);
   await waitFor(async () =>
