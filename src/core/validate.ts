@@ -51,10 +51,15 @@ export function functionSchema<Type>(message = 'must be a function'): z.ZodType<
 /** A sentence that points from a wrong name to the right ones. */
 export function suggest(wrong: string, names: readonly string[]): string {
   if (names.length === 0) return 'None is accepted here.';
+  const similar = similarName(wrong, names);
+  return similar === undefined ? `Use one of: ${names.slice(0, 25).join(', ')}.` : `Did you mean "${similar}"?`;
+}
+
+/** The name that `wrong` is probably a mistyping of, if there is one. */
+export function similarName(wrong: string, names: readonly string[]): string | undefined {
+  if (names.length === 0) return undefined;
   const nearest = closest(wrong, names);
-  return distance(wrong, nearest) <= Math.max(2, nearest.length / 3)
-    ? `Did you mean "${nearest}"?`
-    : `Use one of: ${names.slice(0, 25).join(', ')}.`;
+  return distance(wrong, nearest) <= Math.max(2, nearest.length / 3) ? nearest : undefined;
 }
 
 /** One problem as "path: what is wrong". */

@@ -12,7 +12,7 @@ import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
 import { arrivalStatements, readKnownOrigins } from '../store/queries/dlq/import-entries.ts';
-import { AUTHORITY } from '../store/queries/queues/queues.ts';
+import { AUTHORITY, readQueues } from '../store/queries/queues/queues.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { importOptionsSchema } from './action-schemas.ts';
 
@@ -41,13 +41,16 @@ export function checkPayloads({ payloadText, revisions, snoozeState }: ImportedE
 }
 
 /** Stores the entries that are not here yet, all or none. */
-export function importEntries(
+export async function importEntries(
   runtime: Runtime,
   actor: string,
   entries: readonly ImportedEntry[],
   { dryRun }: ImportOptions,
 ): Promise<ImportResult> {
   const { store, queues, installationId } = runtime;
+  await queues.publish();
+  const named = [...new Set(entries.map(({ queue }) => queue))];
+  const existing = new Set((await readQueues(store, named)).map(({ name }) => name));
   return retryOnConflict(async () => {
     const known = await readKnownOrigins(
       store,
@@ -55,10 +58,12 @@ export function importEntries(
       entries.map(({ origin }) => origin),
     );
     const fresh = entries.filter(({ origin }) => !known.has(origin) && known.add(origin));
-    const result = { imported: fresh.length, duplicates: entries.length - fresh.length };
+    const newQueues = [...new Set(fresh.map(({ queue }) => queue))].filter((queue) => !existing.has(queue));
+    const counts = { imported: fresh.length, duplicates: entries.length - fresh.length };
+    const result = newQueues.length > 0 ? { ...counts, newQueues } : counts;
     if (dryRun) return result;
 
-    for (const { queue } of fresh) queues.declare(queue, {}, AUTHORITY.mentioned);
+    for (const queue of newQueues) queues.declare(queue, {}, AUTHORITY.mentioned);
     await queues.publish();
     const firstId = await store.jobIds.take(fresh.length);
     const arrivals = fresh.map((entry, index) => ({
@@ -73,6 +78,7 @@ export function importEntries(
       outcome: 'done',
       count: fresh.length,
       targets,
+      message: newQueues.length > 0 ? `Created queues: ${newQueues.join(', ')}` : undefined,
     });
     await store.write([...(await arrivalStatements(store, arrivals)), audit]);
     return result;

@@ -104,3 +104,17 @@ test('a result that was cut is shown as cut, also after an export with or withou
     expect(await reprise.job(entry?.id ?? '')).toMatchObject({ resultTruncated: true });
   }
 });
+
+test('an import says which queues it creates, and which name may have been meant', async () => {
+  const [from, to] = await Promise.all([startInstallation(), startInstallation()]);
+  await from.fail(2);
+  const mistyped = (await from.ok('dlq export')).replace('"queue":"orders"', '"queue":"ordres"');
+  expect(await to.json('dlq import --dry-run', mistyped)).toMatchObject({ imported: 2, new_queues: ['ordres'] });
+  expect(await to.reprise.dlq.queues()).toMatchObject({ total: 1 });
+  expect(await to.ok('dlq import', mistyped)).toContain(
+    'Created the queue "ordres", which did not exist. Did you mean "orders"?',
+  );
+  expect((await to.reprise.dlq.audit({ action: 'import' })).items).toMatchObject([
+    { message: 'Created queues: ordres' },
+  ]);
+});

@@ -39,7 +39,11 @@ describeEachStore('Export and import', (store) => {
     await jobsInEverySituation(here);
     const exported = await exportAll(here);
     await addEntries(there, 'own', 3);
-    expect(await there.dlq.import(exported)).toEqual({ imported: 10, duplicates: 0 });
+    expect(await there.dlq.import(exported)).toEqual({
+      imported: 10,
+      duplicates: 0,
+      newQueues: [...new Set(exported.map(({ queue }) => queue))],
+    });
 
     const arrived = exported.map((entry) => ({
       ...entry,
@@ -74,6 +78,7 @@ describeEachStore('Export and import', (store) => {
     expect(await there.dlq.import([...exported, ...exported], { dryRun: true })).toEqual({
       imported: 4,
       duplicates: 4,
+      newQueues: ['mail'],
     });
     const results = await Promise.all([there, await there.another()].map(({ dlq }) => dlq.import(exported)));
     expect(results.map(({ imported }) => imported).sort()).toEqual([0, 4]);
@@ -90,7 +95,7 @@ describeEachStore('Export and import', (store) => {
     await here.reprise.queue('mail').addFailed(payload, { message: 'Down', permanent: true });
     const sent: unknown[] = [];
     there.reprise.queue('mail', { maxPayloadBytes: 50 }).work((job) => void sent.push(job.payload));
-    expect(await there.dlq.import(await exportAll(here))).toEqual({ imported: 1, duplicates: 0 });
+    expect(await there.dlq.import(await exportAll(here))).toMatchObject({ imported: 1, duplicates: 0 });
     const [id] = idsOf((await there.dlq.search()).events);
     await expect(there.dlq.replay(id, { payload })).rejects.toMatchObject({ code: 'too_large' });
     await there.dlq.replay(id);

@@ -59,5 +59,9 @@ export type ImportedEntry = z.output<typeof importedEntrySchema>;
 export const importResultSchema = z.object({
   imported: z.int(),
   duplicates: z.int().describe('Entries that are here already, which are left as they are'),
+  newQueues: z
+    .array(z.string())
+    .optional()
+    .describe('The queues that did not exist, and that the import creates. It is left out if there are none'),
 });
 export type ImportResult = z.output<typeof importResultSchema>;

@@ -1,5 +1,9 @@
 import type { ImportResult } from '../../../core/dlq/exported-entry.ts';
+import type { List } from '../../../core/list.ts';
+import type { QueueInfo } from '../../../core/queues/queue-view.ts';
 import { countEntries, formatCount } from '../../../core/text/counted.ts';
+import { similarName } from '../../../core/validate.ts';
+import type { Wire } from '../../../http/wire.ts';
 import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { mayHaveTakenEffect, misuse, withProgress } from '../../failure.ts';
@@ -23,17 +27,31 @@ export async function importEntries(
     });
     return flags.dryRun ? checked.result : store(client, source, checked.lines);
   });
-  const { imported, duplicates } = result;
+  const { imported, duplicates, new_queues: newQueues = [] } = result;
+  const notes = await describeNewQueues(client, newQueues, flags.dryRun ? 'Would create' : 'Created');
   const skipped =
     duplicates > 0
       ? `, leaving out ${formatCount(duplicates)} that ${duplicates === 1 ? 'is' : 'are'} here already`
       : '';
   await report(flags, flags.dryRun ? { ...result, dry_run: true } : result, () => [
     `${flags.dryRun ? 'Would import' : 'Imported'} ${countEntries(imported)}${skipped}.`,
+    ...notes,
   ]);
 }
 
-async function check(client: Client, source: Source): Promise<{ result: ImportResult; lines: number }> {
+/** A sentence for each new queue. One whose name is close to an older queue's may have been mistyped. */
+async function describeNewQueues(client: Client, names: readonly string[], verb: string): Promise<string[]> {
+  if (names.length === 0) return [];
+  const { items } = await client.get<List<QueueInfo>>('/v1/admin/queues');
+  const isNew = new Set(names);
+  const older = items.map(({ name }) => name).filter((name) => !isNew.has(name));
+  return names.map((name) => {
+    const similar = similarName(name, older);
+    return `${verb} the queue "${name}", which did not exist.${similar ? ` Did you mean "${similar}"?` : ''}`;
+  });
+}
+
+async function check(client: Client, source: Source): Promise<{ result: Wire<ImportResult>; lines: number }> {
   const result = { imported: 0, duplicates: 0 };
   let lines = 0;
   for await (const part of partsOf(linesOf(source))) {
@@ -49,7 +67,7 @@ async function check(client: Client, source: Source): Promise<{ result: ImportRe
   return { result, lines };
 }
 
-async function store(client: Client, source: Source, lines: number): Promise<ImportResult> {
+async function store(client: Client, source: Source, lines: number): Promise<Wire<ImportResult>> {
   const result = { imported: 0, duplicates: 0 };
   const bar = progressBar('lines');
   let through = 0;
@@ -68,12 +86,13 @@ async function store(client: Client, source: Source, lines: number): Promise<Imp
   }
 }
 
-async function send(client: Client, { first, body }: Part, sum: ImportResult, dryRun: boolean): Promise<void> {
-  const { imported, duplicates } = await client.call<ImportResult>('POST', '/v1/admin/dlq/import', {
+async function send(client: Client, { first, body }: Part, sum: Wire<ImportResult>, dryRun: boolean): Promise<void> {
+  const { imported, duplicates, new_queues } = await client.call<ImportResult>('POST', '/v1/admin/dlq/import', {
     query: { first_line: first, dry_run: dryRun },
     headers: NDJSON,
     body,
   });
   sum.imported += imported;
   sum.duplicates += duplicates;
+  if (new_queues) sum.new_queues = [...new Set([...(sum.new_queues ?? []), ...new_queues])];
 }
