@@ -3,6 +3,7 @@ import { BULK_TAKES, DEFAULT_RATE } from '../core/dlq/bulk-actions.ts';
 import type { Action } from '../core/dlq/decide-action.ts';
 import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
+import { readPatch } from '../core/patch/read-patch.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -12,15 +13,16 @@ import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/a
 import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/dlq/bulk-actions.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
-import { createReplayStatement } from '../store/queries/replays/replays.ts';
+import { createReplayStatement, type StoredReplay } from '../store/queries/replays/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
-import { type Statement, totalOf } from '../store/statement.ts';
+import { type Counted, type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
+import { PREVIEW_ENTRIES, previewPatch } from './preview-patch.ts';
 import { type Scope, select } from './select.ts';
 
-type Request = z.output<typeof replayMatchingSchema>;
-type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter'>;
+type Request = z.output<typeof replayMatchingSchema> & { readonly patchText: string | null };
+type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter' | 'message'>;
 
 interface Match {
   /** The id that the action must be recorded under. */
@@ -48,10 +50,19 @@ export async function actOnMatching(engine: Engine, actor: string, verb: Verb, g
   const { store } = engine.runtime;
   let audited: Audited = { actor, action: `${verb}_matching` };
   try {
-    const request: Request = validate(verb === 'replay' ? replayMatchingSchema : matchingSchema, given, 'request');
-    audited = { ...audited, filter: request.filter };
-    const selection = { ...selectionFor(verb, request), notOfReplay: await joinedReplay(store, request) };
-    if (request.dryRun) return await dryRun(store, selection, audited);
+    const asked: Omit<Request, 'patchText'> = validate(
+      verb === 'replay' ? replayMatchingSchema : matchingSchema,
+      given,
+      'request',
+    );
+    audited = { ...audited, filter: asked.filter };
+    const givenPatch = asked.patch === undefined ? null : readPatch(asked.patch).text;
+    const joined = await joinedReplay(store, asked.replayId, givenPatch);
+    const request: Request = { ...asked, patchText: joined?.patchText ?? givenPatch };
+    // Viewers can read the audit log, so the patch itself is kept only with its replay.
+    if (request.patchText !== null) audited = { ...audited, message: 'With a patch' };
+    const selection = { ...selectionFor(verb, request), notOfReplay: joined?.id };
+    if (request.dryRun) return await dryRun(engine, selection, request.patchText, audited);
     return await act(engine, verb, request, selection, audited);
   } catch (error) {
     if (
@@ -90,15 +101,26 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
   };
 }
 
-async function dryRun(store: Store, selection: Selection, audited: Audited): Promise<DryRun> {
+async function dryRun(
+  { runtime }: Engine,
+  selection: Selection,
+  patchText: string | null,
+  audited: Audited,
+): Promise<DryRun> {
+  const { store } = runtime;
   const asOf = new Date(selection.asOf?.time ?? store.now());
   // Wait for writes that began before `asOf`. If their entries were not counted now, the confirming request would find
   // more entries than the dry run did.
   await store.awaitEarlierWrites();
-  const [counted] = await store.scan([countEntries(store, selection)]);
+  const [counted, first = []] = await store.scan([
+    countEntries(store, selection),
+    ...(patchText === null ? [] : [oldestEntries(store, selection, PREVIEW_ENTRIES)]),
+  ] as [Statement<Counted>, Statement<BulkItem>]);
+  const ids = first.map(({ id }) => id);
+  const preview = patchText !== null && { preview: await previewPatch(runtime, patchText, ids) };
   const matched = totalOf(counted);
   await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
-  return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf };
+  return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf, ...preview };
 }
 
 async function act(
@@ -119,8 +141,10 @@ async function act(
     let replayId = selection.notOfReplay ?? null;
     if (verb === 'replay' && replayId === null && matched > 0) {
       replayId = await store.otherIds.take();
-      const { rate = DEFAULT_RATE, canary = 0, filter } = request;
-      statements.push(createReplayStatement(store, replayId, { actor: audited.actor, rate, canary, filter }));
+      const { rate = DEFAULT_RATE, canary = 0, filter, patchText } = request;
+      statements.push(
+        createReplayStatement(store, replayId, { actor: audited.actor, rate, canary, filter, patchText }),
+      );
     }
     const action: Action = verb === 'replay' ? { kind: 'replayInBulk', replayId: replayId ?? 0 } : { kind: verb };
     const targets = replayId === null ? [] : [formatId('replay', replayId)];
@@ -160,11 +184,18 @@ async function countApplying({ queryBudget }: Engine, unmoved: number): Promise<
   return unmoved > 0 ? Math.min(unmoved, await queryBudget.countUnapplied()) : 0;
 }
 
-async function joinedReplay(store: Store, { replayId }: Request): Promise<number | undefined> {
+async function joinedReplay(
+  store: Store,
+  replayId: string | undefined,
+  patchText: string | null,
+): Promise<StoredReplay | undefined> {
   if (replayId === undefined) return undefined;
-  const { id, control } = await requireReplay(store, replayId);
-  if (control !== 'cancelled') return id;
-  throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: control } });
+  const replay = await requireReplay(store, replayId);
+  if (replay.control === 'cancelled')
+    throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: replay.control } });
+  if (patchText !== null && patchText !== replay.patchText)
+    throw new RepriseError('invalid_input', `${replayId} was not started with this patch. Start a new replay for it.`);
+  return replay;
 }
 
 /**

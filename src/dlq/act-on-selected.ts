@@ -3,13 +3,13 @@ import type { Entry } from '../core/dlq/entry-view.ts';
 import { parseId } from '../core/id.ts';
 import { type JobState, type Move, NO_LEASE } from '../core/jobs/job-state.ts';
 import type { JobSummary } from '../core/jobs/job-view.ts';
-import { applySchema, checkSize } from '../core/jobs/payload.ts';
-import { readPayloadFacts } from '../core/jobs/payload-facts.ts';
 import { isEntryStatus, shownStatus } from '../core/jobs/status.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { checkEdit } from '../engine/dlq/check-edit.ts';
 import { decideActions } from '../engine/dlq/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
+import { readEditablePayloads } from '../store/queries/dlq/editable-payloads.ts';
 import { entryRow, toEntry } from '../store/queries/dlq/entry-views.ts';
 import { editStatements } from '../store/queries/dlq/revisions.ts';
 import { moveStatements } from '../store/queries/jobs/apply-moves.ts';
@@ -74,16 +74,11 @@ export function actOnOne(
   });
 }
 
-/**
- * Validates an edited payload, and returns the statements that store it. This process may not know the queue's schema,
- * but a worker validates the payload again before it runs the job.
- */
+/** Validates an edited payload, and returns the statements that store it. */
 async function checkedEdit({ runtime }: Engine, job: JobState, payload: string, actor: string): Promise<Statement[]> {
-  const { maxPayloadBytes, searchKeys } = await runtime.queues.definitionOf(job.queue);
-  checkSize(payload, maxPayloadBytes, 'payload');
-  const { schema } = runtime.queues.settingsOf(job.queue);
-  if (schema) await applySchema(schema, payload, 'payload');
-  return editStatements(runtime.store, job, payload, readPayloadFacts(payload, searchKeys), actor);
+  const { entries } = await readEditablePayloads(runtime.store, [job.id]);
+  const edits = await Promise.all(entries.map((entry) => checkEdit(runtime, entry, payload, 'payload')));
+  return editStatements(runtime.store, edits, actor);
 }
 
 function notFound(id: string): string {

@@ -80,13 +80,28 @@ export const replayMatchingSchema = strict({
     .max(LIMITS.matching)
     .optional()
     .describe('Entries to send first, spread over the causes. A cause goes on only if 80% of its canaries succeed'),
+  patch: z
+    .unknown()
+    .optional()
+    .describe('Changes each payload before it is sent. An object is a JSON Merge Patch, and a list is a JSON Patch'),
   replayId: nameSchema
     .optional()
     .describe(
-      'Adds the entries to an earlier replay, with its rate and canary. Entries that it has already taken are left out',
+      'Adds the entries to an earlier replay, with its rate, canary and patch. Entries that it has already taken are left out',
     ),
 });
 export type ReplayMatchingRequest = z.input<typeof replayMatchingSchema>;
+
+const patchPreviewSchema = z.object({
+  id: z.string(),
+  before: z.unknown(),
+  after: z.unknown().describe('The same as before if the patch changes nothing, was applied already or is rejected'),
+  beforeText: z.string().describe('The exact text of before'),
+  afterText: z.string().describe('The exact text of after'),
+  rejection: z.string().nullable().describe('Why this entry would stay pending'),
+});
+/** What a patch would do to one entry. */
+export type PatchPreview = z.output<typeof patchPreviewSchema>;
 
 /** What a dry run found. */
 export const dryRunSchema = z.object({
@@ -94,6 +109,7 @@ export const dryRunSchema = z.object({
   dryRun: z.literal(true),
   maxPerRequest: z.int(),
   asOf: z.date(),
+  preview: z.array(patchPreviewSchema).optional().describe('With a patch: what it would do to the first few entries'),
 });
 export type DryRun = z.output<typeof dryRunSchema>;
 

@@ -131,7 +131,7 @@ export class Upkeep {
   ): Promise<boolean> {
     const applyPartition = async (index: number): Promise<boolean> => {
       while (goOn()) {
-        const moves = await applyNextChunk(this.#runtime, recordedBy, { index, of: partitions });
+        const moves = await applyNextChunk(this.#runtime, this.#served, recordedBy, { index, of: partitions });
         if (!moves) return true;
         this.#listener.onMoved(moves);
       }

@@ -32,8 +32,11 @@ export async function readText(
 }
 
 /** Reads the small JSON object of an operator's request. A missing body is read as an empty object. */
-export async function readOptions(incoming: Incoming): Promise<unknown> {
-  return parseOptions(await readText(incoming, LIMITS.requestBytes));
+export async function readOptions(incoming: Incoming, exactField?: string): Promise<unknown> {
+  const text = await readText(incoming, LIMITS.requestBytes);
+  const options = parseOptions(text);
+  const exact = exactField && jsonSourceAt(text, [exactField]);
+  return exact && !Array.isArray(options) ? { ...(options as object), [exactField]: new RawJson(exact) } : options;
 }
 
 /**

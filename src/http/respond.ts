@@ -76,8 +76,14 @@ export function jsonText(text: string, status = 200, headers: Record<string, str
 export function respond(value: object, status = 200): Response {
   if (value instanceof Response) return value;
   if (!('payloadText' in value)) return jsonText(JSON.stringify(snakeValue(value)), status);
-  const rest = JSON.stringify(snakeValue({ ...value, payload: undefined, payloadText: undefined }));
-  return jsonText(`${rest.slice(0, -1)},"payload":${value.payloadText}}`, status);
+  const rest = { ...value, payload: undefined, payloadText: undefined };
+  return jsonText(withExactFields(rest, { payload: String(value.payloadText) }), status);
+}
+
+/** A value that is not empty as snake_case JSON, followed by fields whose values are JSON text already. */
+export function withExactFields(value: object, fields: Record<string, string>): string {
+  const exact = Object.entries(fields).map(([name, text]) => `,"${name}":${text}`);
+  return `${JSON.stringify(snakeValue(value)).slice(0, -1)}${exact.join('')}}`;
 }
 
 /**

@@ -51,6 +51,8 @@ interface Description {
    * exact bytes.
    */
   readonly rawBody?: Readonly<Record<string, z.ZodType>>;
+  /** A field of the body that holds users' own JSON. The route gets it as a `RawJson`, exactly as it was sent. */
+  readonly exactField?: string;
 }
 
 /** One endpoint. The router, the validation and the OpenAPI document are all made from these. */

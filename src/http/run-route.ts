@@ -61,7 +61,10 @@ async function checkRequest(route: Route, { caller, incoming }: RouteRequest): P
     throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
   const query = camelValue(validate(route.query, readQuery(incoming.request.url, route.query), 'query'));
   if (route.method === 'get' || route.rawBody) return { query, body: undefined };
-  return { query, body: camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming), 'request body')) };
+  return {
+    query,
+    body: camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming, route.exactField), 'request body')),
+  };
 }
 
 async function auditRefusal(route: Route, { reprise, caller }: RouteRequest, error: unknown): Promise<void> {
@@ -71,6 +74,7 @@ async function auditRefusal(route: Route, { reprise, caller }: RouteRequest, err
     action: route.auditRefusalsAs,
     outcome: 'refused',
     count: 0,
-    message: error.message,
+    // The parser's message quotes the body, which may hold values that viewers must not see.
+    message: error.code === 'invalid_json' ? 'The request body is not valid JSON.' : error.message,
   });
 }

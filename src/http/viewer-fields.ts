@@ -68,10 +68,12 @@ export const AUDIT_FIELDS: ViewerFields = {
   filter: FILTER_FIELDS,
 };
 
-const PROGRESS_FIELDS = shown('total sent resolved failed left returned');
+const PROGRESS_FIELDS = shown('total sent resolved failed left returned rejected');
 
 export const REPLAY_FIELDS: ViewerFields = {
   ...shown('id status actor rate canary createdAt endedAt'),
+  patchText: 'null',
+  rejections: 'emptyList',
   ...PROGRESS_FIELDS,
   filter: FILTER_FIELDS,
   causes: { ...shown('causeId queue step pattern canaries verdict reason'), reply: 'null', ...PROGRESS_FIELDS },

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { pageShape } from '../core/dlq/filter.ts';
 import { formatId, parseId } from '../core/id.ts';
 import type { List } from '../core/list.ts';
+import { sumRejections } from '../core/replays/rejections.ts';
 import { type CauseProgress, inFlightIn, updateVerdict, waitingIn } from '../core/replays/replay-ledger.ts';
 import { isOpenReplay, type ReplayProgress } from '../core/replays/replay-progress.ts';
 import type { Replay } from '../core/replays/replay-view.ts';
@@ -130,6 +131,8 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
       filter: { ...replay.filter },
       rate,
       canary,
+      patchText: replay.patchText,
+      rejections: sumRejections(progressByCause.flatMap(({ rejections = [] }) => rejections)),
       createdAt: new Date(replay.createdAt),
       endedAt: endedAt === null ? null : new Date(endedAt),
       ...progressOf(progressByCause),
@@ -163,6 +166,7 @@ function progressOf(progressByCause: readonly CauseProgress[]): ReplayProgress {
     failed: of('failed'),
     left: sum(progressByCause, waitingIn),
     returned: of('returned'),
+    rejected: sum(progressByCause, ({ rejected = 0 }) => rejected),
   };
 }
 

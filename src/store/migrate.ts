@@ -13,6 +13,7 @@ import { placement } from './migrations/009-placement.ts';
 import { causeReplies } from './migrations/010-cause-replies.ts';
 import { successorsAndProgress } from './migrations/011-successors-and-progress.ts';
 import { jobSteps } from './migrations/012-steps.ts';
+import { recovery } from './migrations/013-recovery.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -30,6 +31,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   causeReplies,
   successorsAndProgress,
   jobSteps,
+  recovery,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

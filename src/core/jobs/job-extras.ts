@@ -4,6 +4,8 @@ export interface JobExtras {
   readonly traceparent?: string;
   /** How many times the payload has been edited. */
   readonly revision?: number;
+  /** The digest of the patch that made the latest revision, if a patch made it. */
+  readonly patch?: string;
   /** For an imported job, the `originOf` that it had in the installation which exported it. */
   readonly origin?: string;
   /** The pipeline that it came through. */

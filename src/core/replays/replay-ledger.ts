@@ -1,4 +1,5 @@
 import type { JobState, Move } from '../jobs/job-state.ts';
+import { type Rejection, sumRejections } from './rejections.ts';
 
 /** What can happen to an entry in a bulk replay. Each event is stored as one character. */
 const REPLAY_EVENTS = {
@@ -14,7 +15,14 @@ const REPLAY_EVENTS = {
   recalled: 'x',
   /** Discarded, and then put back by an undo. */
   rejoined: 'u',
+  /** Removed from the replay unsent, because the replay's patch or the queue's schema rejected it. */
+  rejected: 'n',
 } as const;
+
+/** A move that may leave an entry out of its bulk replay, for the reason in `rejection`. */
+export interface ReplayMove extends Move {
+  readonly rejection?: string;
+}
 
 /** The entries of one replay that share a queue and a cause. */
 export interface CauseProgress {
@@ -26,6 +34,9 @@ export interface CauseProgress {
   resolved: number;
   failed: number;
   returned: number;
+  /** How many of the returned entries were rejected, and why. Both are missing until one is. */
+  rejected?: number;
+  rejections?: Rejection[];
   /** How many of these entries are canaries. Null until `shareCanaries` has decided that. */
   canaries: number | null;
   verdict: 'undecided' | 'passed' | 'halted';
@@ -38,6 +49,8 @@ export interface CauseProgress {
 /** The events of one queue and cause, as a string with one character for each event. */
 export interface CauseEvents extends Pick<CauseProgress, 'queue' | 'causeId'> {
   readonly events: string;
+  /** JSON: a `Rejection` for each of the reasons why entries were rejected. */
+  readonly rejections: string | null;
 }
 
 const PASS_PERCENT = 80;
@@ -48,7 +61,12 @@ function isInBulkReplay(job: JobState | null): job is JobState & { replayId: num
 }
 
 /** The event that a job change causes in the bulk replay that the job is in or joins. Null if there is none. */
-export function replayEventOf({ from, to, lastFailure }: Move): { replayId: number; event: string } | null {
+export function replayEventOf(move: ReplayMove): { replayId: number; event: string } | null {
+  const { from, to, lastFailure } = move;
+  if (move.rejection !== undefined && to?.replayId) {
+    const joined = isInBulkReplay(from) ? '' : REPLAY_EVENTS.joined;
+    return { replayId: to.replayId, event: joined + REPLAY_EVENTS.rejected };
+  }
   if (!isInBulkReplay(from)) {
     if (!isInBulkReplay(to)) return null;
     return { replayId: to.replayId, event: REPLAY_EVENTS[from.status === 'discarded' ? 'rejoined' : 'joined'] };
@@ -77,7 +95,7 @@ export function inFlightIn({ sent, resolved, failed }: CauseProgress): number {
 /** Adds the events to the counts in `progressByCause`, which it changes in place. */
 export function applyReplayEvents(progressByCause: CauseProgress[], batches: readonly CauseEvents[]): void {
   const byKey = new Map(progressByCause.map((progress) => [`${progress.queue}\n${progress.causeId}`, progress]));
-  for (const { queue, causeId, events } of batches) {
+  for (const { queue, causeId, events, rejections } of batches) {
     const key = `${queue}\n${causeId}`;
     let progress = byKey.get(key);
     if (!progress) {
@@ -103,6 +121,11 @@ export function applyReplayEvents(progressByCause: CauseProgress[], batches: rea
     progress.resolved += count('resolved');
     progress.failed += count('failed');
     progress.returned += count('returned') + count('recalled') - count('rejoined');
+    if (rejections !== null) {
+      progress.returned += count('rejected');
+      progress.rejected = (progress.rejected ?? 0) + count('rejected');
+      progress.rejections = sumRejections([...(progress.rejections ?? []), ...JSON.parse(rejections)]);
+    }
     progress.recent = (progress.recent + events.replace(/[^rf]/g, '')).slice(-WINDOW);
   }
 }

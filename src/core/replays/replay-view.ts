@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { rejectionSchema } from './rejections.ts';
 
 const progressShape = {
   total: z.int(),
@@ -7,6 +8,7 @@ const progressShape = {
   failed: z.int().describe('Failed again, and pending once more'),
   left: z.int().describe('Still waiting to be sent'),
   returned: z.int().describe('Taken out unsent: by a halt or a cancel, which make them pending, or by a discard'),
+  rejected: z.int().describe("Those of the returned that the patch or the queue's schema rejected. They are pending"),
 };
 
 /** A bulk replay. */
@@ -19,6 +21,8 @@ export const replaySchema = z.object({
   filter: z.record(z.string(), z.unknown()),
   rate: z.number().describe('Entries a second, at most'),
   canary: z.int().describe('0 when it has none'),
+  patchText: z.string().nullable().describe('Its patch as JSON text, or null if it has none. Null for viewers'),
+  rejections: z.array(rejectionSchema).describe('The most frequent reasons for rejecting entries. Empty for viewers'),
   createdAt: z.date(),
   endedAt: z.date().nullable(),
   ...progressShape,

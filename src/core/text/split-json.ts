@@ -15,7 +15,12 @@ export interface Member {
 
 /** The items of a list, or null if the text is no list. It stops after `most` + 1 of them. */
 export function splitList(text: string, most: number): string[] | null {
-  return split(text, '[', ']', most)?.map((item) => item.trim()) ?? null;
+  return splitItems(text, most)?.map((item) => item.trim()) ?? null;
+}
+
+/** Like `splitList`, but each item keeps the space around it. */
+export function splitItems(text: string, most = Infinity): string[] | null {
+  return split(text, '[', ']', most);
 }
 
 /** The fields of an object, or null if the text is no object or has more than `most`. */

@@ -12,6 +12,7 @@ import { moveStatements } from '../../store/queries/jobs/apply-moves.ts';
 import { readEntryStates, readJobStates } from '../../store/queries/jobs/job-states.ts';
 import { startSendingStatement } from '../../store/queries/replays/replays.ts';
 import { retryOnConflict } from '../../store/retry-on-conflict.ts';
+import { rejectOnJoining } from '../replays/reject-on-joining.ts';
 import type { Runtime } from '../runtime.ts';
 import { allowedMoves } from './decide-actions.ts';
 
@@ -19,14 +20,19 @@ import { allowedMoves } from './decide-actions.ts';
  * Applies the next chunk of the bulk actions recorded up to `recordedBy`. Returns the changes, or null if no chunk is
  * left.
  */
-export function applyNextChunk(runtime: Runtime, recordedBy: number, partition: Partition): Promise<Move[] | null> {
+export function applyNextChunk(
+  runtime: Runtime,
+  served: readonly string[],
+  recordedBy: number,
+  partition: Partition,
+): Promise<Move[] | null> {
   return retryOnConflict(async () => {
     const chunk = await readNextChunk(runtime.store, recordedBy, partition);
-    return chunk && applyChunk(runtime, chunk);
+    return chunk && applyChunk(runtime, served, chunk);
   });
 }
 
-async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
+async function applyChunk(runtime: Runtime, served: readonly string[], chunk: BulkChunk): Promise<Move[]> {
   const { action, actor, auditId, statuses } = chunk.plan;
   const read = action.kind === 'undo' ? readJobStates : readEntryStates;
   const states = await read(
@@ -40,7 +46,9 @@ async function applyChunk(runtime: Runtime, chunk: BulkChunk): Promise<Move[]> {
     const movedSince = (action.kind === 'replayInBulk' || action.kind === 'undo') && job?.version !== version;
     return job && statuses.includes(job.status as EntryStatus) && !movedSince ? [job] : [];
   });
-  const moves = await allowedMoves(runtime, jobs, action, actor);
+  const allowed = await allowedMoves(runtime, jobs, action, actor);
+  const moves =
+    action.kind === 'replayInBulk' ? await rejectOnJoining(runtime, served, action.replayId, allowed) : allowed;
   const ids = moves.map(({ from }) => from.id);
   await runtime.store.write([
     takeChunkStatement(chunk),

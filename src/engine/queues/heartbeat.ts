@@ -24,9 +24,10 @@ export class Heartbeat {
     const isDue = Math.abs(now - this.#beatAt) >= HEARTBEAT_MS;
     const queueNames = queues.join('\n');
     if (queueNames === this.#queueNames && (!isDue || queues.length === 0)) return;
+    const schemaQueues = queues.filter((queue) => this.#runtime.queues.settingsOf(queue).schema);
     await (queues.length === 0
       ? deleteWorker(store, this.#id)
-      : writeHeartbeat(store, { id: this.#id, ...process, queues }));
+      : writeHeartbeat(store, { id: this.#id, ...process, queues }, schemaQueues));
     this.#beatAt = now;
     this.#queueNames = queueNames;
   }

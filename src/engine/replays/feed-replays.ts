@@ -1,6 +1,6 @@
 import { admitToReplay, holdInReplay, withdrawFromReplay } from '../../core/dlq/decide-action.ts';
 import { formatId } from '../../core/id.ts';
-import { type JobState, type Move, NO_LEASE } from '../../core/jobs/job-state.ts';
+import type { Move } from '../../core/jobs/job-state.ts';
 import {
   type CauseProgress,
   inFlightIn,
@@ -8,10 +8,9 @@ import {
   updateVerdict,
   waitingIn,
 } from '../../core/replays/replay-ledger.ts';
-import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
-import { readEntryStates } from '../../store/queries/jobs/job-states.ts';
-import { readBlockedInReplay, readEarliestHeld } from '../../store/queries/order/replay-order.ts';
-import { readHeld, readReadyQueues, readUnclaimed } from '../../store/queries/replays/replay-entries.ts';
+import { applyMoves, moveStatements } from '../../store/queries/jobs/apply-moves.ts';
+import { readBlockedInReplay } from '../../store/queries/order/replay-order.ts';
+import { type Part, readHeld, readReadyQueues, readUnclaimed } from '../../store/queries/replays/replay-entries.ts';
 import {
   readSendingReplays,
   type StoredReplay,
@@ -21,6 +20,8 @@ import {
 import { unlessConflict } from '../../store/retry-on-conflict.ts';
 import type { Store } from '../../store/store.ts';
 import type { Runtime } from '../runtime.ts';
+import { PatchedSlice } from './patched-slice.ts';
+import { readInReplay, readToRelease } from './read-to-release.ts';
 import { replayNoticeStatements } from './replay-notices.ts';
 
 /** A replay releases its entries in slices. One slice has as many entries as its rate allows in this time. */
@@ -82,12 +83,13 @@ export async function returnUnsent(store: Store, { id, control, progressByCause 
 }
 
 async function feed(
-  { store, events }: Runtime,
+  runtime: Runtime,
   replay: StoredReplay,
   served: readonly string[],
   sliceMs: number,
 ): Promise<FeedResult> {
-  const { id, progressByCause, canary, filling } = replay;
+  const { store, events } = runtime;
+  const { id, progressByCause, canary, filling, patchText } = replay;
   const now = store.now();
   const before = JSON.stringify(progressByCause);
   const haltedBefore = new Set(progressByCause.filter(({ verdict }) => verdict === 'halted'));
@@ -97,7 +99,8 @@ async function feed(
   for (const progress of progressByCause) updateVerdict(progress);
 
   const maySend = replay.control === 'running' && isReady;
-  const ids = maySend && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs) : [];
+  const patched = patchText === null ? null : new PatchedSlice(runtime, replay, patchText);
+  const ids = maySend && replay.nextAt <= now ? await chooseSlice(store, replay, served, sliceMs, patched) : [];
   const sliceStart = now - replay.nextAt <= SLACK_MS ? replay.nextAt : now;
   const nextAt = ids.length === 0 ? replay.nextAt : sliceStart + Math.ceil((ids.length * 1000) / replay.rate);
   const ended = !filling && progressByCause.every((progress) => waitingIn(progress) + inFlightIn(progress) === 0);
@@ -113,12 +116,14 @@ async function feed(
   }
   if (ended) events.emit('replayEnded', { replayId });
 
-  const jobs = (await inKeyOrder(store, replay, await readInReplay(store, id, ids))).filter(
-    ({ dueAt }) => dueAt === null,
-  );
-  const moves = jobs.map((job) => admitToReplay(job, now, replay.actor));
-  const sent = moves.length > 0 && (await unlessConflict(applyMoves(store, moves, [stillRunningStatement(id)])));
-  if ((await returnUnsent(store, replay)) || (await returnBlocked(store, replay)))
+  const { moves, edits = [] } = patched?.changes(now) ?? {
+    moves: (await readToRelease(store, replay, ids)).map((job) => admitToReplay(job, now, replay.actor)),
+  };
+  const sent =
+    moves.length > 0 &&
+    (await unlessConflict(store.write([stillRunningStatement(id), ...(await moveStatements(store, moves)), ...edits])));
+  // A rejected entry uses none of the replay's rate, and no worker's claim follows it to prompt the next step.
+  if ((await returnUnsent(store, replay)) || (await returnBlocked(store, replay)) || patched?.hasRejections)
     return { moves: sent ? moves : [], nextAt: now };
   const hasMore =
     maySend &&
@@ -136,40 +141,29 @@ async function chooseSlice(
   { id, progressByCause, canary, rate }: StoredReplay,
   served: readonly string[],
   sliceMs: number,
+  patched: PatchedSlice | null,
 ): Promise<number[]> {
+  const take = (part: Part, wanted: number): Promise<number[]> =>
+    patched?.take(part, wanted) ?? readHeld(store, id, part, wanted);
+  const queues = (await patched?.queuesAmong(served)) ?? served;
   const size = Math.min(Math.max(1, Math.floor((rate * sliceMs) / 1000)), LARGEST_SLICE);
-  const waiting = progressByCause.filter((progress) => waitingIn(progress) > 0 && served.includes(progress.queue));
+  const waiting = progressByCause.filter((progress) => waitingIn(progress) > 0 && queues.includes(progress.queue));
   const ready = await readReadyQueues(store, id, [...new Set(waiting.map(({ queue }) => queue))]);
 
   const canaries: number[] = [];
   for (const progress of waiting.filter(({ queue }) => ready.includes(queue))) {
     const wanted = Math.min(canariesDue(progress), size - canaries.length);
-    if (wanted > 0) canaries.push(...(await readHeld(store, id, progress, wanted)));
+    if (wanted > 0) canaries.push(...(await take(progress, wanted)));
   }
-  if (canaries.length > 0) return canaries;
+  if (canaries.length > 0 || patched?.hasRejections) return canaries;
   const mayGo = (progress: CauseProgress): boolean => canary === 0 || progress.verdict === 'passed';
   for (const queue of ready) {
     const own = waiting.filter((progress) => progress.queue === queue);
     // While any cause of the queue may not be sent, a slice takes its entries from only one of the causes that may.
     const part = own.every(mayGo) ? { queue } : own.find(mayGo);
-    if (part) return readHeld(store, id, part, size);
+    if (part) return take(part, size);
   }
   return [];
-}
-
-/** Replaces the chosen entries that have an order key with the earliest entries of the same keys. */
-async function inKeyOrder(store: Store, replay: StoredReplay, chosen: JobState[]): Promise<JobState[]> {
-  const ordered = chosen.filter(({ orderKey }) => orderKey !== null);
-  if (ordered.length === 0) return chosen;
-  const unordered = chosen.filter(({ orderKey }) => orderKey === null);
-  // An earlier entry of a key may not have joined the replay yet.
-  if (replay.filling) return unordered;
-  const halted = replay.progressByCause.filter(({ verdict }) => verdict === 'halted');
-  const earliest = await readInReplay(store, replay.id, await readEarliestHeld(store, replay.id, ordered));
-  return [
-    ...unordered,
-    ...earliest.filter((job) => !halted.some(({ queue, causeId }) => queue === job.queue && causeId === job.causeId)),
-  ];
 }
 
 /** Makes some of the entries pending again that a dead letter outside the replay blocks. Returns true if it found any. */
@@ -182,10 +176,4 @@ async function returnBlocked(store: Store, { id, progressByCause }: StoredReplay
 
 function canariesDue({ verdict, canaries, sent }: CauseProgress): number {
   return verdict === 'undecided' ? (canaries ?? 0) - sent : 0;
-}
-
-/** Reads the jobs with these ids, and returns the ones that are still in the replay and are not running. */
-async function readInReplay(store: Store, replayId: number, ids: readonly number[]): Promise<JobState[]> {
-  const jobs = [...(await readEntryStates(store, ids)).values()];
-  return jobs.filter((job) => job.status === 'retrying' && job.replayId === replayId && job.token === NO_LEASE);
 }

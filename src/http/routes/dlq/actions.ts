@@ -16,6 +16,7 @@ import {
 } from '../../../dlq/action-schemas.ts';
 import { type Route, route } from '../../route.ts';
 import { replayOneRoute } from './replay-one.ts';
+import { respondWithPreview } from './respond-with-preview.ts';
 
 const TITLES: Record<Verb, string> = {
   replay: 'Replay',
@@ -56,8 +57,12 @@ function routesOf(verb: Verb): Route[] {
       role,
       auditRefusalsAs: `${verb}_matching`,
       body: verb === 'replay' ? replayMatchingSchema : matchingSchema,
+      exactField: 'patch',
       response: z.union([dryRunSchema, matchingResultSchemas[verb]]),
-      run: ({ dlq, body }) => dlq[`${verb}Matching` as 'replayMatching'](body),
+      async run({ dlq, body }) {
+        const result = await dlq[`${verb}Matching` as 'replayMatching'](body);
+        return 'preview' in result ? respondWithPreview(result) : result;
+      },
     }),
   ];
 }

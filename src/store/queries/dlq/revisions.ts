@@ -1,11 +1,11 @@
 import sql from 'sql-template-tag';
 import { readExtras } from '../../../core/jobs/job-extras.ts';
-import type { JobState } from '../../../core/jobs/job-state.ts';
 import type { Revision } from '../../../core/jobs/job-view.ts';
 import type { PayloadFacts } from '../../../core/jobs/payload-facts.ts';
-import { inInput } from '../../lookups.ts';
-import type { Column, Statement } from '../../statement.ts';
+import { equalsInput, inInput } from '../../lookups.ts';
+import { type Column, inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import type { EditablePayload } from './editable-payloads.ts';
 import { replaceKeysStatements } from './search-keys.ts';
 
 export interface RevisionRow extends Omit<Revision, 'replacedAt'> {
@@ -27,29 +27,64 @@ export function toRevision({ jobId: _, replacedAt, ...plain }: RevisionRow): Rev
   return { ...plain, replacedAt: new Date(replacedAt) };
 }
 
-/** Gives a job a new payload, and keeps the one it had. It belongs in the transaction that replays the job. */
-export async function editStatements(
-  store: Store,
-  job: JobState,
-  payload: string,
-  { keys, eventName, eventType }: PayloadFacts,
-  actor: string,
-): Promise<Statement[]> {
-  const [stored] = await store.rows<{ extras: string | null }>({
-    sql: sql`select extras from reprise_jobs where id = ${job.id}`,
-  });
-  const extras = readExtras(stored?.extras ?? null);
-  const revision = extras.revision ?? 0;
-  const keep = sql`
-    insert into reprise_revisions (job_id, revision, payload, replaced_at, replaced_by, attempts)
-    values (${job.id}, ${revision}, (select payload from reprise_jobs where id = ${job.id}), ${store.now()}, ${actor}, ${job.attempts})`;
-  const replace = sql`
-    update reprise_jobs set payload = ${payload}, extras = ${JSON.stringify({ ...extras, revision: revision + 1 })} where id = ${job.id}`;
+/** A new payload for an entry. */
+export interface Edit {
+  readonly entry: EditablePayload;
+  readonly payload: string;
+  readonly facts: PayloadFacts;
+  /** The digest of the patch that made it, if one did. */
+  readonly patch?: string;
+}
+
+/**
+ * Gives entries new payloads, and keeps the ones that they had. The statements must follow a move of each entry in the
+ * same transaction, because the move checks that the entry is still as it was read.
+ */
+export function editStatements(store: Store, edits: readonly Edit[], actor: string): Statement[] {
+  const id = integer<Edit>(({ entry }) => entry.id);
+  const renamed = edits.filter(
+    ({ entry, facts }) => entry.eventName !== facts.eventName || entry.eventType !== facts.eventType,
+  );
   return [
-    { sql: keep },
-    { sql: replace },
-    { sql: sql`update reprise_live set size = ${payload.length} where id = ${job.id}` },
-    { sql: sql`update reprise_entries set event_name = ${eventName}, event_type = ${eventType} where id = ${job.id}` },
-    ...(await replaceKeysStatements(store, { id: job.id, keys })),
+    {
+      input: inputOf(edits, {
+        id,
+        revision: integer(({ entry }) => readExtras(entry.extras).revision ?? 0),
+        attempts: integer(({ entry }) => entry.attempts),
+      }),
+      sql: sql`
+        insert into reprise_revisions (job_id, revision, payload, replaced_at, replaced_by, attempts)
+        select j.id, input.revision, j.payload, ${store.now()}, ${actor}, input.attempts
+        from input join reprise_jobs j on ${equalsInput('j.id', 'id')}`,
+    },
+    {
+      input: inputOf(edits, { id, payload: text(({ payload }) => payload), extras: text(extrasAfter) }),
+      sql: sql`update reprise_jobs as j set payload = input.payload, extras = input.extras from input where ${equalsInput('j.id', 'id')}`,
+    },
+    {
+      input: inputOf(edits.filter(changesSize), { id, size: integer(({ payload }) => payload.length) }),
+      sql: sql`update reprise_live as l set size = input.size from input where ${equalsInput('l.id', 'id')}`,
+    },
+    {
+      input: inputOf(renamed, {
+        id,
+        event_name: text(({ facts }) => facts.eventName),
+        event_type: text(({ facts }) => facts.eventType),
+      }),
+      sql: sql`
+        update reprise_entries as e set event_name = input.event_name, event_type = input.event_type
+        from input where ${equalsInput('e.id', 'id')}`,
+    },
+    ...replaceKeysStatements(edits),
   ];
+}
+
+/** A live row's size only limits the memory that a claim takes, so a small difference is not worth a write. */
+function changesSize({ entry, payload }: Edit): boolean {
+  return Math.abs(payload.length - entry.payload.length) > 1024;
+}
+
+function extrasAfter({ entry, patch }: Edit): string {
+  const extras = readExtras(entry.extras);
+  return JSON.stringify({ ...extras, revision: (extras.revision ?? 0) + 1, patch });
 }

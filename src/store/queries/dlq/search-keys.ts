@@ -3,9 +3,10 @@ import { withEarlierValues } from '../../../core/dlq/earlier-keys.ts';
 import type { PayloadFacts } from '../../../core/jobs/payload-facts.ts';
 import { hashText } from '../../../core/text/hash-text.ts';
 import { deleteInput } from '../../delete-input.ts';
-import { equalsColumn, inInput } from '../../lookups.ts';
+import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { type Column, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import type { EditablePayload } from './editable-payloads.ts';
 import { mergedSegmentOf, nextSegment, SEGMENTS_IN_USE } from './search-segments.ts';
 
 interface Keyed {
@@ -31,23 +32,25 @@ export async function indexKeysStatements(store: Store, entries: readonly Keyed[
 }
 
 /**
- * Gives an edited entry its new keys. It is still found by its earlier values.
- * This belongs in a transaction that checks the entry's version.
+ * Gives edited entries their new keys. They are still found by their earlier values.
+ * This belongs in a transaction that checks the entries' versions.
  */
-export async function replaceKeysStatements(store: Store, { id, keys }: Keyed): Promise<Statement[]> {
-  const [row] = await store.rows<{ segment: number; keys: string }>({
-    sql: sql`select segment, keys from reprise_search_keys where id = ${id}`,
+export function replaceKeysStatements(edits: readonly { entry: EditablePayload; facts: PayloadFacts }[]): Statement[] {
+  const changed = edits.flatMap(({ entry: { id, segment, keys: storedText }, facts: { keys } }) => {
+    if (storedText === null || segment === null || storedText === JSON.stringify(keys)) return [];
+    const stored = Object.values<string>(JSON.parse(storedText));
+    const indexed = new Set(stored.map((value) => hashText(value)));
+    const added = Object.fromEntries(Object.entries(keys).filter(([, value]) => !indexed.has(hashText(value))));
+    return [{ id, segment, keys: added, all: JSON.stringify(withEarlierValues(keys, stored)) }];
   });
-  if (!row) return [];
-  const stored: Keyed['keys'] = JSON.parse(row.keys);
-  const all = withEarlierValues(keys, Object.values(stored));
-  const indexed = new Set(Object.values(stored).map((value) => hashText(value)));
-  const added = Object.fromEntries(Object.entries(keys).filter(([, value]) => !indexed.has(hashText(value))));
   return [
-    { sql: sql`update reprise_search_keys set keys = ${JSON.stringify(all)} where id = ${id}` },
+    {
+      input: inputOf(changed, { id: integer(({ id }) => id), keys: text(({ all }) => all) }),
+      sql: sql`update reprise_search_keys as k set keys = input.keys from input where ${equalsInput('k.id', 'id')}`,
+    },
     insertInput(
       'reprise_search_hashes',
-      hashInput([{ id, keys: added }], () => row.segment),
+      hashInput(changed, ({ segment }) => segment),
     ),
   ];
 }

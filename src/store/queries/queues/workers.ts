@@ -17,14 +17,15 @@ const SILENCE_MS = 3 * HEARTBEAT_MS;
 export async function writeHeartbeat(
   store: Store,
   { id, host, pid, queues }: Omit<WorkerInfo, 'startedAt' | 'seenAt'>,
+  schemaQueues: readonly string[] = [],
 ): Promise<void> {
   const now = store.now();
   await store.write([
     {
       sql: sql`
-        insert into reprise_workers (id, host, pid, queues, started_at, seen_at)
-        values (${id}, ${host}, ${pid}, ${JSON.stringify(queues)}, ${now}, ${now})
-        on conflict (id) do update set queues = excluded.queues, seen_at = excluded.seen_at`,
+        insert into reprise_workers (id, host, pid, queues, schema_queues, started_at, seen_at)
+        values (${id}, ${host}, ${pid}, ${JSON.stringify(queues)}, ${JSON.stringify(schemaQueues)}, ${now}, ${now})
+        on conflict (id) do update set queues = excluded.queues, schema_queues = excluded.schema_queues, seen_at = excluded.seen_at`,
     },
     { sql: sql`delete from reprise_workers where abs(seen_at - ${now}) > ${100 * SILENCE_MS}` },
   ]);
@@ -32,6 +33,14 @@ export async function writeHeartbeat(
 
 export async function deleteWorker(store: Store, id: string): Promise<void> {
   await store.write([{ sql: sql`delete from reprise_workers where id = ${id}` }]);
+}
+
+/** The queues for which some live worker has a schema. */
+export async function readSchemaQueues(store: Store): Promise<Set<string>> {
+  const rows = await store.rows<{ queues: string | null }>({
+    sql: sql`select schema_queues as queues from reprise_workers where abs(seen_at - ${store.now()}) < ${SILENCE_MS}`,
+  });
+  return new Set(rows.flatMap(({ queues }) => JSON.parse(queues ?? '[]')));
 }
 
 export async function readLiveWorkers(store: Store): Promise<WorkerInfo[]> {

@@ -1,9 +1,12 @@
 import sql, { type Sql } from 'sql-template-tag';
+import { formatId } from '../../../core/id.ts';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { type Rejection, sumRejections } from '../../../core/replays/rejections.ts';
 import {
   applyReplayEvents,
   type CauseEvents,
   type CauseProgress,
+  type ReplayMove,
   replayEventOf,
 } from '../../../core/replays/replay-ledger.ts';
 import { inInput } from '../../lookups.ts';
@@ -30,6 +33,8 @@ interface ReplayTerms {
   readonly rate: number;
   readonly canary: number;
   readonly filter: object;
+  /** The patch that it applies to each entry before sending it, as JSON. */
+  readonly patchText: string | null;
 }
 
 /** A bulk replay. Its progress includes all the events recorded so far. */
@@ -51,13 +56,13 @@ export interface StoredReplay extends ReplayTerms {
 export function createReplayStatement(
   store: Store,
   id: number,
-  { actor, rate, canary, filter }: ReplayTerms,
+  { actor, rate, canary, filter, patchText }: ReplayTerms,
 ): Statement {
   const now = store.now();
   return {
     sql: sql`
-      insert into reprise_replays (id, sending, actor, rate, canary, filter, created_at, next_at)
-      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${now}, ${now})`,
+      insert into reprise_replays (id, sending, actor, rate, canary, filter, patch, created_at, next_at)
+      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${patchText}, ${now}, ${now})`,
   };
 }
 
@@ -91,16 +96,21 @@ export function controlStatement({ id, control: before }: StoredReplay, control:
  * Records the moves' effects on bulk replays as new event rows. Workers then do not have to update the replay's own
  * row, or wait for its lock.
  */
-export async function replayEventStatement(store: Store, moves: readonly Move[]): Promise<Statement> {
-  const batches = new Map<string, { replayId: number; queue: string; causeId: string | null; events: string }>();
+export async function replayEventStatement(store: Store, moves: readonly ReplayMove[]): Promise<Statement> {
+  const batches = new Map<
+    string,
+    { replayId: number; queue: string; causeId: string | null; events: string; rejections: Rejection[] }
+  >();
   for (const move of moves) {
     const found = replayEventOf(move);
     if (!found) continue;
     const { queue, causeId } = move.from;
     const key = `${found.replayId} ${causeId} ${queue}`;
-    const batch = batches.get(key) ?? { replayId: found.replayId, queue, causeId, events: '' };
+    const batch = batches.get(key) ?? { replayId: found.replayId, queue, causeId, events: '', rejections: [] };
     batches.set(key, batch);
     batch.events += found.event;
+    if (move.rejection !== undefined)
+      batch.rejections.push({ reason: move.rejection, count: 1, sampleId: formatId('job', move.from.id) });
   }
   let nextId = await store.otherIds.take(batches.size);
   const input = inputOf([...batches.values()], {
@@ -109,6 +119,7 @@ export async function replayEventStatement(store: Store, moves: readonly Move[])
     queue: text(({ queue }) => queue),
     cause_id: text(({ causeId }) => causeId),
     events: text(({ events }) => events),
+    rejections: text(({ rejections }) => (rejections.length > 0 ? JSON.stringify(sumRejections(rejections)) : null)),
   });
   return insertInput('reprise_replay_events', input);
 }
@@ -177,12 +188,12 @@ async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
     Omit<StoredReplay, 'filter' | 'progressByCause' | 'eventIds'> & { filter: string; ledger: string }
   > = {
     sql: sql`
-      select id, version, control, actor, rate, canary, filter, ledger, created_at as "createdAt", ended_at as "endedAt",
+      select id, version, control, actor, rate, canary, filter, patch as "patchText", ledger, created_at as "createdAt", ended_at as "endedAt",
         next_at as "nextAt", case when sending = 1 and exists (select 1 from reprise_bulk_chunks) then 1 else 0 end as filling
       from reprise_replays ${which}`,
   };
   const unfolded: Statement<CauseEvents & { id: number; replayId: number }> = {
-    sql: sql`select id, replay_id as "replayId", queue, cause_id as "causeId", events from reprise_replay_events order by id`,
+    sql: sql`select id, replay_id as "replayId", queue, cause_id as "causeId", events, rejections from reprise_replay_events order by id`,
   };
   const [rows, events] = await store.read([replays, unfolded]);
   return rows.map(({ filter, ledger, ...row }) => {
