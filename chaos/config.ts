@@ -1,6 +1,7 @@
 import { PIPELINE, SMALL_BYTES, SMALL_QUEUE } from './events.ts';
 import { CHANNEL_PATH } from './receiver.ts';
 import { CHANNEL, RUN_QUEUE, SCHEDULES, scheduleOptionsOf } from './schedules.ts';
+import { RESUMED_QUEUE, STEP_NAMES, STEP_PATH } from './steps.ts';
 import { LEASE_MS, MAX_RETRIES } from './workload.ts';
 
 /**
@@ -22,6 +23,11 @@ export function writeConfig(receiverUrl: string, otherChannels: object = {}): ob
       guarded: { ...plain, breaker: { cooldown: '20ms', maxCooldown: '50ms' } },
       [SMALL_QUEUE]: { ...plain, maxPayloadBytes: SMALL_BYTES },
       [RUN_QUEUE]: plain,
+      [RESUMED_QUEUE]: {
+        resume: true,
+        retry: plain.retry,
+        steps: STEP_NAMES.map((name) => ({ name, webhook: { url: receiverUrl + STEP_PATH + name } })),
+      },
     },
     pipelines: { [PIPELINE.name]: PIPELINE.options },
     schedules: Object.fromEntries(SCHEDULES.file.map((name) => [name, scheduleOptionsOf(name)])),

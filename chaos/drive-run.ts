@@ -4,6 +4,7 @@ import { FaultSchedule, processFaults } from './faults.ts';
 import { operateBeside } from './operate-beside.ts';
 import { httpRoute, libraryRoute, Producers } from './producers.ts';
 import { startReceiver } from './receiver.ts';
+import { addResumedJobs } from './resumed-jobs.ts';
 import { pause, type Run } from './run.ts';
 import { startProcesses } from './start-processes.ts';
 import type { StoreUnderTest } from './stores/store-under-test.ts';
@@ -72,6 +73,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
       // Run two producers on each route. With one, the workers would keep the queues empty, and faults would not hit a
       // backlog.
       ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
+      addResumedJobs(run, servers, () => producers.acknowledged < size.jobs),
       schedule.inflictAll(kinds, () => receiver.reached),
     ]),
   );

@@ -67,6 +67,16 @@ export interface Delivery extends Period {
   readonly status: number;
 }
 
+/** One request of a workflow's step, and its answer. */
+export interface StepCall {
+  readonly id: number;
+  readonly step: string;
+  readonly attempt: number;
+  /** Its `webhook-id`. */
+  readonly key: string;
+  readonly status: number;
+}
+
 /** An operator's request that was not refused. It names either ids or a filter. */
 export interface Action extends Period {
   readonly verb: 'replay' | 'discard' | 'restore';
@@ -129,6 +139,9 @@ export interface Ledgers {
   readonly receipts: Ledger<Receipt>;
   readonly runRequests: Ledger<RunRequest>;
   readonly deliveries: Ledger<Delivery>;
+  /** The ids of the acknowledged jobs of the queue that resumes. */
+  readonly resumedJobs: Ledger<number>;
+  readonly stepCalls: Ledger<StepCall>;
   readonly messages: Ledger<Message>;
   readonly actions: Ledger<Action>;
   readonly faults: Ledger<Fault>;
@@ -148,6 +161,8 @@ export function openLedgers(folder: string): Ledgers {
     receipts: new Ledger(folder, 'receipts'),
     runRequests: new Ledger(folder, 'run-requests'),
     deliveries: new Ledger(folder, 'deliveries'),
+    resumedJobs: new Ledger(folder, 'resumed-jobs'),
+    stepCalls: new Ledger(folder, 'step-calls'),
     messages: new Ledger(folder, 'messages'),
     actions: new Ledger(folder, 'actions'),
     faults: new Ledger(folder, 'faults'),

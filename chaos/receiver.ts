@@ -5,6 +5,7 @@ import { crc32 } from 'node:zlib';
 import { jobNumber } from './ledgers.ts';
 import type { Run } from './run.ts';
 import { LATER_HOLD_MS, RUN_TREATMENTS, type Treatment } from './schedules.ts';
+import { STEP_HOLD_MS, STEP_PATH, type StepPayload } from './steps.ts';
 import { FATES, type Fate, LEASE_MS, type Payload } from './workload.ts';
 
 /** Where channels post, after the receiver's URL. */
@@ -39,6 +40,8 @@ type Reply = (status: number, headers?: Record<string, string>) => void;
  */
 export async function startReceiver(run: Run): Promise<Receiver> {
   const known = new Map<number, { fate: Fate; seen: number }>();
+  /** How often each step of each job has been requested. */
+  const stepRequests = new Map<string, number>();
   let messages = 0;
 
   function treat({ schedule, fate = 'fine' }: Partial<Payload>): Treatment {
@@ -72,6 +75,23 @@ export async function startReceiver(run: Run): Promise<Receiver> {
     else answer();
   }
 
+  function takeStep(step: string, headers: IncomingHttpHeaders, body: Buffer, reply: Reply): void {
+    const { troubled, fate } = JSON.parse(body.toString()) as StepPayload;
+    const key = String(headers['webhook-id']);
+    const seen = stepRequests.get(key) ?? 0;
+    stepRequests.set(key, seen + 1);
+    const { answers } = FATES[step === troubled ? fate : 'fine'];
+    const status = answers[Math.min(seen, answers.length - 1)] as number;
+    const id = jobNumber(key.slice(0, key.lastIndexOf('_')));
+    run.ledgers.stepCalls.append({ id, step, attempt: Number(headers['reprise-attempt']), key, status });
+    setTimeout(reply, STEP_HOLD_MS, status).unref();
+  }
+
+  function takerOf(path: string): typeof takeDelivery {
+    if (path.startsWith(STEP_PATH)) return takeStep.bind(null, path.slice(STEP_PATH.length));
+    return path === CHANNEL_PATH ? takeMessage : takeDelivery;
+  }
+
   function takeMessage(headers: IncomingHttpHeaders, body: Buffer, reply: Reply): void {
     const { type, data } = JSON.parse(body.toString()) as ChannelBody;
     const status = ++messages % MESSAGES_FOR_EACH_REFUSAL === 0 && headers['reprise-attempt'] === '1' ? 503 : 200;
@@ -82,7 +102,7 @@ export async function startReceiver(run: Run): Promise<Receiver> {
 
   const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
     const chunks: Buffer[] = [];
-    const take = request.url === `/${CHANNEL_PATH}` ? takeMessage : takeDelivery;
+    const take = takerOf(request.url?.slice(1) ?? '');
     request.on('data', (chunk: Buffer) => chunks.push(chunk));
     request.on('end', () =>
       take(request.headers, Buffer.concat(chunks), (status, headers) =>

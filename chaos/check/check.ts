@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { findEvent } from '../events.ts';
 import type { Delivery, Ledgers } from '../ledgers.ts';
 import { CHANNEL, SCHEDULE_NAMES } from '../schedules.ts';
+import { RESUMED_QUEUE } from '../steps.ts';
 import type { Query } from '../stores/store-under-test.ts';
 import type { Payload } from '../workload.ts';
 import { Additions } from './additions.ts';
@@ -11,6 +12,7 @@ import { explainRepeats, type JobCase, judgeClaims, judgeStatus, REPLAY } from '
 import { hasFailed, judgeNotices } from './notice-rules.ts';
 import { findMiscounts } from './recount.ts';
 import { findOverlaps, judgeOrigins, readHistory } from './schedule-rules.ts';
+import { ResumedJobs } from './step-rules.ts';
 import { readStoredJobs, type StoredJob } from './stored-jobs.ts';
 
 /** Each check, and what it means to pass it. */
@@ -21,6 +23,7 @@ export const CHECKS = {
   pipelines: 'Every acknowledged event has one job for each destination, and any other has all or none',
   schedules: 'No tick makes two jobs, and no runs of one schedule overlap without a fault',
   notifications: 'Every failed run makes one notification, which reaches its channel',
+  steps: 'A step that was stored never runs again, and no job skips a step that was not',
   counts: 'The rollup counts equal a recount',
   surprises: 'No crash, stall or unexpected error',
 } as const;
@@ -59,6 +62,8 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   const runs = new Map(SCHEDULE_NAMES.map((name) => [name, [] as JobCase[]]));
   const notices: StoredJob[] = [];
   const explanations = new Explanations(faults, actions, ledgers.lags.read());
+  const resumed = new ResumedJobs(ledgers.resumedJobs.read(), ledgers.stepCalls.read());
+  await resumed.readStoredSteps(query);
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
     unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
@@ -80,6 +85,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       const event = findEvent(job.payload);
       const earlierRuns = runs.get(payload.schedule ?? '');
       if (job.queue === `reprise:notify:${CHANNEL}`) notices.push(job);
+      else if (job.queue === RESUMED_QUEUE) for (const message of resumed.judge(job)) report('steps', message);
       else if (event) {
         blame('pipelines', fanOuts.judge(jobCase, event));
         if (!fanOuts.isRefused(job.queue, event)) blame('jobs', judgeStatus(jobCase));
@@ -101,6 +107,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const message of additions.missing()) report('jobs', message);
   for (const id of unmatched.keys()) report('jobs', `Job ${id} was delivered and is not stored`);
 
+  for (const message of resumed.missing()) report('steps', message);
   for (const message of fanOuts.missing()) report('pipelines', message);
 
   const [history, requests, messages] = [await readHistory(query), ledgers.runRequests.read(), ledgers.messages.read()];
@@ -130,6 +137,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   }
   addFigure('Adds', 'adds given up', additions.unacknowledged.adds);
   addFigure('Adds', 'of those stored all the same', additions.unacknowledged.stored);
+  figures['Resumed jobs'] = resumed.figures;
   figures.Events = { ...fanOuts.figures, 'calls repeated': receipts.filter(({ tries }) => tries > 1).length };
   addFigure('Schedules', 'runs', allRuns.length);
   addFigure('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);

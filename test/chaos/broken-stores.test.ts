@@ -138,6 +138,18 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     expect(found('notifications')).toMatch(/The failure of run \d+ never reached the channel/);
   });
 
+  it('catches a step that runs again after it was stored', async () => {
+    const found = await violationsOf(store, [
+      [
+        RECORDED,
+        `new.outcome = 'failed' and new.job_id % 2 = 0`,
+        `delete from reprise_steps where job_id = new.job_id and name = 'charge'`,
+      ],
+    ]);
+    expect(found('steps')).toMatch(/Job \d*[02468] ran the step charge again, though attempt 1 had stored it/);
+    expect(found('steps')).not.toMatch(/Job \d*[13579] |ran the step (invoice|mail)/);
+  });
+
   it('catches rollups that are off by one, and blames nothing else', async () => {
     const found = await violationsOf(store, [
       [
@@ -152,7 +164,7 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
       'The count of plain attempts failed is off by 1',
       'The count of plain pending is off by 1',
     ]);
-    for (const name of ['jobs', 'leases', 'pipelines', 'schedules', 'notifications', 'surprises'])
+    for (const name of ['jobs', 'leases', 'pipelines', 'schedules', 'notifications', 'steps', 'surprises'])
       expect(found(name)).toBe('');
   });
 });
