@@ -15,7 +15,7 @@ browserTest('Top causes counts, opens and replays only what the filters match', 
   await seeText(causes, /It broke.*\b1 pending/s);
   expect(await causes.getByRole('listitem').count()).toBe(1);
 
-  await causes.getByRole('link', { name: 'It broke' }).click();
+  await causes.getByRole('link', { name: '1', exact: true }).click();
   await button(page, 'Remove filter Cause: It broke').waitFor();
   await seeRows(page, [late]);
   await button(page, 'Discard all matching').click();

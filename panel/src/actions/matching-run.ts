@@ -1,5 +1,5 @@
 import { MatchingRequests } from '../../../src/core/dlq/bulk-requests.ts';
-import { countEntries } from '../../../src/core/text/counted.ts';
+import { countEntries, counted } from '../../../src/core/text/counted.ts';
 import type { DryRun } from '../../../src/dlq/action-schemas.ts';
 import type { Wire } from '../../../src/http/wire.ts';
 import { ApiError, call } from '../api/client.ts';
@@ -9,6 +9,7 @@ import { toast } from '../ui/toasts.tsx';
 import { DONE, undoAction } from './outcome.ts';
 
 export type MatchingVerb = 'replay' | 'discard' | 'restore';
+export type Preview = NonNullable<Wire<DryRun>['preview']>;
 type Pace = Pick<Input<'POST /admin/dlq/replay-matching'>, 'rate' | 'canary'>;
 
 /**
@@ -22,6 +23,10 @@ export class MatchingRun extends MatchingRequests {
   inDoubt = false;
   /** Whether `remaining` was counted before a reply was lost, and so may be wrong. */
   needsDryRun = false;
+  /** The JSON text of the patch that a replay applies. */
+  patch: string | undefined;
+  /** What the patch would do, once a dry run has shown it. */
+  preview: Preview | undefined;
   /** How many of the entries that this run discarded have been put back by Undo so far. */
   #undone = 0;
   readonly #verb: MatchingVerb | 'undo';
@@ -33,8 +38,19 @@ export class MatchingRun extends MatchingRequests {
     this.#filter = filter;
   }
 
+  /** A count with its noun. A queued job has not failed, so it is not an entry. */
+  describe(count: number): string {
+    return this.#filter.status === 'queued' ? counted(count, 'job') : countEntries(count);
+  }
+
+  setPatch(patch: string): void {
+    [this.patch, this.preview] = [patch, undefined];
+  }
+
   async dryRun(): Promise<number> {
-    this.startFrom(await this.#post<Wire<DryRun>>({ dry_run: true }));
+    const reply = await this.#post<Wire<DryRun>>({ dry_run: true });
+    this.startFrom(reply);
+    this.preview = reply.preview;
     this.needsDryRun = false;
     return this.remaining;
   }
@@ -51,16 +67,18 @@ export class MatchingRun extends MatchingRequests {
 
   /** Sends the filter and `fields` to the action's route. The reply is a dry run if `fields` asks for one. */
   #post<Reply>(fields: object): Promise<Reply> {
-    const input = { filter: this.#filter, ...fields };
-    return call(`POST /admin/dlq/${this.#verb}-matching`, { input }) as Promise<Reply>;
+    const body = JSON.stringify({ filter: this.#filter, ...fields });
+    // The patch is sent as it was written, because parsing it would round large numbers.
+    const bodyText = this.patch === undefined ? body : `{"patch":${this.patch},${body.slice(1)}`;
+    return call(`POST /admin/dlq/${this.#verb}-matching`, { bodyText }) as Promise<Reply>;
   }
 
   /** Tells the user what has been done so far. */
   report(): void {
     const replay = this.replayId;
     const watch = replay ? { label: 'Watch', run: () => navigate(href(['replays', replay])) } : undefined;
-    const done = this.moved > 0 ? DONE[this.#verb](countEntries(this.moved)) : 'No entries moved.';
-    const left = this.remaining > 0 && !this.needsDryRun ? ` ${countEntries(this.remaining)} did not move.` : '';
+    const done = this.moved > 0 ? DONE[this.#verb](this.describe(this.moved)) : 'No entries moved.';
+    const left = this.remaining > 0 && !this.needsDryRun ? ` ${this.describe(this.remaining)} did not move.` : '';
     const doubt = this.inDoubt ? ' A request whose reply was lost may have taken others: see Audit.' : '';
     toast(done + left + doubt, {
       tone: this.moved === 0 || left || doubt ? 'danger' : 'success',
@@ -80,9 +98,9 @@ export class MatchingRun extends MatchingRequests {
     }
     const changed = this.moved - this.#undone - inFlight;
     const sentences = [
-      this.#undone > 0 ? DONE.undo(countEntries(this.#undone)) : 'Nothing was undone.',
-      changed > 0 && `${countEntries(changed)} had changed since the discard.`,
-      inFlight > 0 && `${countEntries(inFlight)} had an attempt in flight. Try again when it has ended.`,
+      this.#undone > 0 ? DONE.undo(this.describe(this.#undone)) : 'Nothing was undone.',
+      changed > 0 && `${this.describe(changed)} had changed since the discard.`,
+      inFlight > 0 && `${this.describe(inFlight)} had an attempt in flight. Try again when it has ended.`,
     ];
     toast(sentences.filter(Boolean).join(' '), {
       tone: this.#undone === this.moved ? 'success' : 'danger',

@@ -4,6 +4,7 @@ import type * as accounts from '../../../src/core/access/accounts.ts';
 import type { AuditSearch } from '../../../src/core/access/audit-search.ts';
 import type { AuditItem } from '../../../src/core/access/audit-view.ts';
 import type { CauseInfo } from '../../../src/core/dlq/cause-view.ts';
+import type { Clues } from '../../../src/core/dlq/clue-view.ts';
 import type * as entries from '../../../src/core/dlq/entry-view.ts';
 import type { ExportFilter, Filter, JobSearch, Search } from '../../../src/core/dlq/filter.ts';
 import type * as jobs from '../../../src/core/jobs/job-view.ts';
@@ -50,6 +51,8 @@ interface Endpoints
   'GET /admin/dlq': Endpoint<entries.EntryPage, Search>;
   'GET /admin/dlq/stats': Endpoint<Stats, { queue?: string }>;
   'GET /admin/dlq/causes': Endpoint<List<CauseInfo>, CausesRequest>;
+  'GET /admin/dlq/causes/{id}': Endpoint<CauseInfo>;
+  'GET /admin/dlq/causes/{id}/clues': Endpoint<Clues>;
   'GET /admin/dlq/export': Endpoint<string, ExportFilter & { format: 'ndjson' | 'csv' }>;
   'GET /admin/dlq/{id}': Endpoint<z.output<typeof entries.entryDetailSchema>>;
   'POST /admin/dlq/{id}/replay': Endpoint<entries.Entry>;

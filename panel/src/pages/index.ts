@@ -16,6 +16,7 @@ export interface PageRoute {
 export const PAGES: readonly PageRoute[] = [
   { path: '/', load: () => import('./retries/retries-page.tsx'), menu: ['Retries', icons.RotateCcw] },
   { path: '/jobs/:id', load: () => import('./entry/entry-page.tsx') },
+  { path: '/causes/:id', load: () => import('./cause/cause-page.tsx') },
   { path: '/replays', load: () => import('./replays/replays-page.tsx'), menu: ['Replays', icons.History] },
   { path: '/replays/:id', load: () => import('./replays/replay-page.tsx') },
   { path: '/queues', load: () => import('./queues/queues-page.tsx'), menu: ['Queues', icons.Layers] },

@@ -12,8 +12,11 @@ import { usePayloadText } from './use-payload-text.ts';
  * in lists become `*`.
  */
 export function useSampleFields(filter: EntryFilter, { anyElement = false } = {}): string[] {
-  const sample = useRead('GET /admin/dlq', { input: { ...filter, limit: 1 } }).data?.events[0];
-  const text = usePayloadText(sample?.id, sample?.version ?? 0).data;
+  const { queue, status } = filter;
+  const isQueued = status === 'queued';
+  const entry = useRead('GET /admin/dlq', { input: { ...filter, limit: 1 }, enabled: !isQueued }).data?.events[0];
+  const job = useRead('GET /admin/jobs', { input: { queue, status, limit: 1 }, enabled: isQueued }).data?.items[0];
+  const text = usePayloadText((isQueued ? job : entry)?.id, entry?.version ?? 0).data;
   return useMemo(() => {
     if (text === undefined) return [];
     const root = parseNodes(text);

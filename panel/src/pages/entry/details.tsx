@@ -26,7 +26,7 @@ function entryFacts(entry: Entry): Fact[] {
     ['Next retry', entry.next_retry_at && <Time key="next" at={entry.next_retry_at} due />],
     ['Retries used', `${entry.retries_used} of ${entry.max_retries}`],
     ['Step', entry.step],
-    ['Cause', entry.cause_id && link(alike({ cause_id: entry.cause_id }), 'Entries that failed the same way')],
+    ['Cause', entry.cause_id && link(href(['causes', entry.cause_id]), 'Entries that failed the same way')],
     ['Bulk replay', link(href(['replays', entry.replay_id ?? '']), entry.replay_id)],
     ['Vendor', entry.vendor],
     ['Pipeline', entry.pipeline_id],

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
+import { useCan } from '../../shell/session.ts';
 import { Facts } from '../../ui/facts.tsx';
 import { formatDuration, formatPercent } from '../../ui/format.ts';
 import { Notice } from '../../ui/notice.tsx';
@@ -11,6 +12,7 @@ import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
 import { PausedBanner } from '../retries/paused-banner.tsx';
 import { usePauses } from '../retries/use-pauses.ts';
+import { CancelQueued } from './cancel-queued.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
@@ -20,6 +22,7 @@ import { WorkersCard } from './workers-card.tsx';
 export default function QueuePage({ id }: { id: string }): ReactNode {
   const query = useRead('GET /admin/queues/{id}', { id, every: 2000 });
   const { data } = query;
+  const canAct = useCan('operator');
   const { replays } = usePauses(id, 4000, false);
   return (
     <Page
@@ -35,6 +38,7 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
             <a className="button" href={href(['insights'], { queue: id })}>
               Insights
             </a>
+            {canAct && <CancelQueued queue={id} count={data.counts.queued} />}
             <PauseButton queue={data} />
           </>
         )

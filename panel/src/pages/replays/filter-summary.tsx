@@ -5,12 +5,14 @@ import { CauseName } from '../retries/cause-name.tsx';
 
 /** Shows the filter of a bulk action, with the parameter names that the API uses. */
 export function FilterSummary({ filter }: { filter: Readonly<Record<string, unknown>> }): ReactNode {
-  const parts = Object.entries(filter);
+  const parts = Object.entries(filter).flatMap(([name, value]) =>
+    name === 'where' ? [value].flat().map((condition) => [name, condition] as const) : [[name, value] as const],
+  );
   return (
     <ul className="filter-summary">
       {parts.length === 0 && <li>No filter</li>}
       {parts.map(([name, value]) => (
-        <li key={name} title={`${value}`}>
+        <li key={`${name} ${value}`} title={`${value}`}>
           <span className="muted">{name}</span> <FilterValue name={name} value={`${value}`} />
         </li>
       ))}

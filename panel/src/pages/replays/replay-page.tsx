@@ -14,6 +14,7 @@ import { type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { HeldBanner } from '../queues/held-banner.tsx';
 import { FilterSummary } from './filter-summary.tsx';
+import { PatchCard, RejectedNotice } from './patch-card.tsx';
 import { Progress, type Replay, ReplayBadge, verdictsOf } from './progress.tsx';
 import { ReplayControls } from './replay-controls.tsx';
 
@@ -25,10 +26,12 @@ const COLUMNS: readonly Column<Cause>[] = [
   {
     name: 'Cause',
     wide: true,
-    cell: ({ cause_id, queue, step, pattern }) => (
+    cell: ({ cause_id, queue, step, pattern, reply }) => (
       <>
-        <div className="replay-pattern" title={pattern ?? undefined}>
-          <a href={href([], { status: 'all', queue, cause_id })}>{pattern ?? 'Discarded before any failure'}</a>
+        <div className="replay-pattern" title={reply ?? pattern ?? undefined}>
+          <a href={href([], { status: 'all', queue, cause_id })}>
+            {reply ?? pattern ?? 'Discarded before any failure'}
+          </a>
         </div>
         <span className="muted small truncate">{step === null ? queue : `${step} in ${queue}`}</span>
       </>
@@ -78,6 +81,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
           entries are <a href={entries('pending')}>pending again</a>.
         </Notice>
       )}
+      <RejectedNotice replay={replay} />
       {isOpenReplay(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
       <div className="stats">
         <Stat
@@ -87,7 +91,12 @@ function Details({ replay }: { replay: Replay }): ReactNode {
         />
         <Stat label="Resolved" tone="success" value={formatCount(replay.resolved)} href={entries('resolved')} />
         <Stat label="Failed again" tone="danger" note="Pending once more" value={formatCount(replay.failed)} />
-        <Stat label="Not sent" tone="neutral" note="Halted or cancelled" value={formatCount(replay.returned)} />
+        <Stat
+          label="Not sent"
+          tone="neutral"
+          note={replay.rejected > 0 ? `${formatCount(replay.rejected)} rejected` : 'Halted or cancelled'}
+          value={formatCount(replay.returned)}
+        />
         <Stat label="Left to send" value={formatCount(left)} note={timeLeft} />
       </div>
       <Card>
@@ -105,6 +114,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
           ]}
         />
       </Card>
+      <PatchCard replay={replay} />
       <Card flush title="Causes" actions={<a href={href(['audit'], { target: id })}>Audit trail</a>}>
         <Table
           label="Causes"

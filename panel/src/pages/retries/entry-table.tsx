@@ -53,6 +53,9 @@ const COLUMNS: readonly Column<Row>[] = [
   { name: 'Created', width: 72, cell: (entry) => <Time at={entry.first_failed_at} /> },
 ];
 
+/** The columns that are left out to make room for payload fields. */
+const GIVE_WAY = ['Step', 'Retries used', 'Next retry'];
+
 function ErrorCell({ id, error }: Entry): ReactNode {
   if (error === null) return <span className="muted">It never failed</span>;
   return (
@@ -83,6 +86,7 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
   const canAct = useCan('operator');
   const payloadColumns = usePayloadColumns(entries);
   if (entries.length === 0) return empty;
+  const shownColumns = COLUMNS.filter(({ name }) => payloadColumns.length === 0 || !GIVE_WAY.includes(name));
   const checkbox = (label: string, own: readonly Entry[]): ReactNode => {
     const selectedCount = own.filter(({ id }) => selection.ids.has(id)).length;
     return (
@@ -111,7 +115,7 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
             head: checkbox('Select all on this page', entries),
             cell: (entry) => checkbox(`Select ${entry.id}`, [entry]),
           },
-          ...COLUMNS.toSpliced(1, 0, ...payloadColumns),
+          ...shownColumns.toSpliced(1, 0, ...payloadColumns),
           canAct && actionsColumn<Row>(140, (entry) => !entry.removed && <RowActions entry={entry} />),
         ]}
       />

@@ -2,27 +2,19 @@ import { CircleCheck, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { formatCount } from '../../../../src/core/text/counted.ts';
 import { isRefusal } from '../../api/client.ts';
-import type { EntryFilter, Item } from '../../api/endpoints.ts';
+import type { EntryFilter } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
-import type { Tone } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Card } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
+import { type Cause, causeText, DIRECTION_TONES } from '../cause/cause.ts';
 import type { BulkAction } from './bulk-dialog.tsx';
 import { useFrozen } from './use-frozen.ts';
 
-type Cause = Item<'GET /admin/dlq/causes'>;
-
 const [FEW, MANY] = [3, 25];
-const DIRECTION_TONES: Record<Cause['direction'], Tone> = {
-  rising: 'danger',
-  steady: 'warning',
-  falling: 'success',
-  quiet: 'neutral',
-};
 
 interface TopCausesProps {
   filter: EntryFilter;
@@ -75,21 +67,20 @@ export function TopCauses({ filter: pageFilter, every, frozen, onBulk }: TopCaus
 }
 
 function CauseRow({ cause, filter, onBulk }: { cause: Cause } & Pick<TopCausesProps, 'filter' | 'onBulk'>): ReactNode {
-  const { id, queue, step, pattern, count, counts, hint, direction, trend } = cause;
+  const { id, queue, step, pattern, reply, count, counts, hint, direction, trend } = cause;
   const open = (verb: BulkAction['verb'], status: string): void =>
-    onBulk({ verb, filter: { status, ...filter, queue, cause_id: id }, cause: pattern });
+    onBulk({ verb, filter: { status, ...filter, queue, cause_id: id }, cause: causeText(cause) });
   return (
     <li>
       <div className="cause-text">
-        <Tooltip tip={cause.sample?.error ?? pattern}>
-          <a
-            className="truncate strong"
-            href={href([], { status: 'pending,retrying,replaying', ...filter, cause_id: id })}
-          >
-            {pattern}
+        <Tooltip tip={reply ?? cause.sample?.error ?? pattern}>
+          <a className="truncate strong" href={href(['causes', id])}>
+            {reply ?? pattern}
           </a>
         </Tooltip>
-        <p className="truncate small muted">{[queue, step, cause.error_detail].filter(Boolean).join(' · ')}</p>
+        <p className="truncate small muted">
+          {[queue, step, reply === null ? cause.error_detail : pattern].filter(Boolean).join(' · ')}
+        </p>
         <p className="small clamp">{hint.replaceAll('`', '"')}</p>
       </div>
       <div className="cause-trend small" data-tone={DIRECTION_TONES[direction]}>
@@ -97,7 +88,12 @@ function CauseRow({ cause, filter, onBulk }: { cause: Cause } & Pick<TopCausesPr
         {direction}
       </div>
       <div className="cause-count">
-        <b>{formatCount(count)}</b>
+        <a
+          title="List these entries"
+          href={href([], { status: 'pending,retrying,replaying', ...filter, cause_id: id })}
+        >
+          <b>{formatCount(count)}</b>
+        </a>
         <p className="small muted">{formatCount(counts.pending)} pending</p>
       </div>
       {useCan('operator') && (
