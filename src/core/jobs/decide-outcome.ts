@@ -12,7 +12,7 @@ import {
   NO_LEASE,
   nextState,
 } from './job-state.ts';
-import { readPayloadFacts } from './payload-facts.ts';
+import { type PayloadFacts, readPayloadFacts } from './payload-facts.ts';
 import { type RetryPolicy, retryWait, scheduleRetryPolicy } from './retry-policy.ts';
 import type { Outcome } from './status.ts';
 import { isCrashLoop } from './suspects.ts';
@@ -104,9 +104,9 @@ function decideMove(job: JobState, settlement: Settlement, random: () => number)
   const { result } = settlement;
   switch (result.kind) {
     case 'succeeded':
-      return { from: job, to: spendAttempt(endLease(job, 'succeed', null), settlement), attempt: record(result, null) };
+      return attemptMove(job, spendAttempt(endLease(job, 'succeed', null), settlement), record(result, null));
     case 'aborted':
-      return { from: job, to: spendAttempt(endLease(job, 'giveUp', null), settlement), attempt: record(result, null) };
+      return attemptMove(job, spendAttempt(endLease(job, 'giveUp', null), settlement), record(result, null));
     case 'failed':
       return decideFailure(job, settlement, result, random);
     case 'lease_lost':
@@ -213,7 +213,19 @@ function withLastFailure(
   to.firstFailedAt ??= lastFailure.at;
   to.lastFailedAt = lastFailure.at;
   const facts = job.status === 'queued' ? readPayloadFacts(payload, definition.searchKeys, extras) : undefined;
-  return { from: job, to, attempt, lastFailure, maxRetries: retryPolicyOf(definition, extras).maxRetries, facts };
+  return attemptMove(job, to, attempt, lastFailure, retryPolicyOf(definition, extras).maxRetries, facts);
+}
+
+/** Successes and failures get the same fields, because code that reads objects of one shape is much faster. */
+function attemptMove(
+  from: JobState,
+  to: JobState,
+  attempt: AttemptRecord | undefined,
+  lastFailure?: LastFailure,
+  maxRetries?: number,
+  facts?: PayloadFacts,
+): Move {
+  return { from, to, attempt, lastFailure, maxRetries, facts };
 }
 
 function record({ kind, timing }: { kind: Outcome; timing: Timing }, failure: Failure | null): AttemptRecord {

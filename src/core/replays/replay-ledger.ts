@@ -60,6 +60,11 @@ function isInBulkReplay(job: JobState | null): job is JobState & { replayId: num
   return job?.status === 'retrying' && job.replayId !== null;
 }
 
+/** Whether the job is in a bulk replay, or has been in one, before or after the move. */
+export function concernsReplay({ from, to }: Move): boolean {
+  return from.replayId !== null || (to !== null && to.replayId !== null);
+}
+
 /** The event that a job change causes in the bulk replay that the job is in or joins. Null if there is none. */
 export function replayEventOf(move: ReplayMove): { replayId: number; event: string } | null {
   const { from, to, lastFailure } = move;

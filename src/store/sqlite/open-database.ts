@@ -30,7 +30,11 @@ function connect({ path, shared }: SqliteFile): Database.Database {
     if (!shared && tables.length > 0 && !tables.includes('reprise_migrations')) {
       throw notOurs("it holds another program's tables");
     }
-    if (!shared && tables.length === 0) askForIncremental(database);
+    if (!shared && tables.length === 0) {
+      // Twice the default. A batch of jobs then splits half as many pages, and takes half as many writes.
+      database.pragma('page_size = 8192');
+      askForIncremental(database);
+    }
     useWriteAheadLog(database);
     database.pragma('synchronous = full');
     // On macOS, a plain fsync leaves the data in the drive's cache.

@@ -1,4 +1,5 @@
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { concernsReplay } from '../../../core/replays/replay-ledger.ts';
 import { RollupDeltas } from '../../../core/stats/rollup-deltas.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -42,14 +43,14 @@ export async function newJobMoveStatements(store: Store, moves: readonly Move[])
   const { statements: history, ids } = await recordHistory(store, changes);
   const countDeltas = new CountDeltas();
   const rollupDeltas = new RollupDeltas(ids);
-  for (const move of moves) {
+  moves.forEach((move) => {
     const { from, to, lastFailure } = move;
     rollupDeltas.add(move);
     const causeId = lastFailure?.failure ? ids.causeIdOf(lastFailure.failure) : from.causeId;
-    if (from.status === to?.status && from.causeId === causeId) continue;
+    if (from.status === to?.status && from.causeId === causeId) return;
     countDeltas.add(from.queue, from.status, from.causeId, -1);
     if (to) countDeltas.add(from.queue, to.status, causeId, 1);
-  }
+  });
   // Every writer locks a job's live row before its entry, so two writers cannot deadlock on one job.
   return [
     ...liveUpdateStatements(store.dialect, moves),
@@ -61,7 +62,7 @@ export async function newJobMoveStatements(store: Store, moves: readonly Move[])
     ...(await runEndStatements(store, changes)),
     ...(await deadLetterStatements(store, changes, ids)),
     await countDeltas.statement(store),
-    await replayEventStatement(store, moves),
+    await replayEventStatement(store, moves.filter(concernsReplay)),
     ...(await activityStatements(store, rollupDeltas.lines)),
     ...resumeSendingStatements(moves),
   ];

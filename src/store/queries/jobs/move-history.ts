@@ -1,3 +1,4 @@
+import { groupBy } from '../../../core/group-by.ts';
 import type { Failure } from '../../../core/jobs/failure.ts';
 import type { AttemptRecord } from '../../../core/jobs/job-state.ts';
 import type { FailureIds } from '../../../core/stats/rollup-deltas.ts';
@@ -21,13 +22,8 @@ export async function recordHistory(
   store: Store,
   changes: readonly Change[],
 ): Promise<{ statements: Statement[]; ids: FailureIds }> {
-  const rows: AttemptRow[] = [];
-  for (const { from, to, attempt, earlier } of changes) {
-    for (const [index, past] of earlier?.entries() ?? []) rows.push({ jobId: to.id, number: index + 1, ...past });
-    if (attempt) rows.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
-  }
-  const uses = new Map<Failure, number>();
-  for (const { attempt } of rows) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+  const rows = attemptRowsOf(changes);
+  const uses = countFailures(rows);
   const ids = await identify(store, uses);
 
   // Write the errors in the order of their ids, so that two batches cannot deadlock.
@@ -61,6 +57,21 @@ export async function recordHistory(
   return { statements, ids };
 }
 
+function attemptRowsOf(changes: readonly Change[]): AttemptRow[] {
+  const rows: AttemptRow[] = [];
+  for (const { from, to, attempt, earlier } of changes) {
+    if (earlier) for (const [index, past] of earlier.entries()) rows.push({ jobId: to.id, number: index + 1, ...past });
+    if (attempt) rows.push({ jobId: to.id, number: to.attempts, actor: from.actor, attempt });
+  }
+  return rows;
+}
+
+function countFailures(rows: readonly AttemptRow[]): Map<Failure, number> {
+  const uses = new Map<Failure, number>();
+  for (const { attempt } of rows) if (attempt.failure) uses.set(attempt.failure, (uses.get(attempt.failure) ?? 0) + 1);
+  return uses;
+}
+
 async function identify(store: Store, uses: ReadonlyMap<Failure, number>): Promise<FailureIds> {
   const failures = [...uses.keys()];
   const { failureIds } = store;
@@ -76,18 +87,15 @@ async function identify(store: Store, uses: ReadonlyMap<Failure, number>): Promi
 }
 
 function successStatement(store: Store, changes: readonly Change[]): Statement {
-  const byQueue = new Map<string, number[]>();
-  for (const { to } of changes) {
-    if (to.status !== 'succeeded') continue;
-    const ids = byQueue.get(to.queue);
-    if (ids) ids.push(to.id);
-    else byQueue.set(to.queue, [to.id]);
-  }
+  const byQueue = groupBy(
+    changes.filter(({ to }) => to.status === 'succeeded'),
+    ({ to }) => to.queue,
+  );
   const input = inputOf([...byQueue], {
     queue: text(([queue]) => queue),
     at: integer(() => store.now()),
-    first_id: integer(([, ids]) => ids[0] ?? null),
-    ids: text(([, ids]) => JSON.stringify(ids)),
+    first_id: integer(([, own]) => own[0]?.to.id ?? null),
+    ids: text(([, own]) => JSON.stringify(own.map(({ to }) => to.id))),
   });
   return insertInput('reprise_successes', input);
 }

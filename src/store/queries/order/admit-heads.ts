@@ -13,8 +13,8 @@ import { hasKeyOf, headOfKey, keyInput, type OrderKey, OrderKeys, openEntriesOfK
 export function orderStatements(dialect: Dialect, moves: readonly Move[]): { before: Statement[]; after: Statement[] } {
   const keys = new OrderKeys();
   const withWaitingJob = new OrderKeys();
-  for (const { from, to } of moves) {
-    if (from.orderKey === null || !(affectsKey(from) || affectsKey(to))) continue;
+  for (const { from, to } of moves.filter(hasOrderKey)) {
+    if (!affectsKey(from) && !affectsKey(to)) continue;
     keys.add(from.queue, from);
     if (to && to.dueAt !== null) withWaitingJob.add(from.queue, from);
   }
@@ -84,6 +84,10 @@ function isBlocked(queue: string): Sql {
     when l.priority = ${raw(String(PRIORITY.bulkReplay))}
       then (${earlier} and e.held > 0 and e.replay_id + 0 = (${ownReplay}) limit 1) is not null
     else false end`;
+}
+
+function hasOrderKey({ from }: Move): boolean {
+  return from.orderKey !== null;
 }
 
 /** Whether a job in this state runs, waits, or can block the others of its key. */
