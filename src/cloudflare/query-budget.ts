@@ -16,7 +16,7 @@ const EXPORT_WINDOW = 1000;
 export function createQueryBudget(queries: QueryMeter, storeOf: () => Store): QueryBudget {
   return {
     allowsChunk: () => queries.left >= CHUNK_QUERIES + REPLY_QUERIES,
-    countUnapplied: () => countUnapplied(storeOf()),
+    countUnapplied: (actionId) => countUnapplied(storeOf(), actionId),
     async refusalOfExport(total) {
       const entries = await countAllEntries(storeOf());
       const windows = Math.floor(entries / EXPORT_WINDOW) + 1;

@@ -242,6 +242,7 @@ export class ScheduledRun {
       this.#fireSchedules(),
       watchOverdue(store),
       closeUnusedBreakers(runtime),
+      parts.upkeep.startAutoReplays(),
       // Merging segments writes thousands of rows in one step, which is too many for the Free plan's daily allowance.
       ...(settings.plan === 'paid' ? [new SegmentMerger(store).step()] : []),
       parts.upkeep.applyBulkActions(undefined, () => this.#timeLeft() > -BULK_OVERTIME_MS),

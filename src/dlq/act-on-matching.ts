@@ -10,7 +10,14 @@ import type { Engine } from '../engine/engine.ts';
 import { requireReplay } from '../replays/replays.ts';
 import { Conflict } from '../store/driver.ts';
 import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/access/audit.ts';
-import { BULK_STATE, type BulkItem, readMoved, recordBulkStatements } from '../store/queries/dlq/bulk-actions.ts';
+import {
+  type BulkItem,
+  NEXT_BULK_ID,
+  overlappingAction,
+  readMoved,
+  recordBulkStatements,
+  UNAPPLIED_CHUNKS,
+} from '../store/queries/dlq/bulk-actions.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
 import { createReplayStatement, type StoredReplay } from '../store/queries/replays/replays.ts';
@@ -133,9 +140,7 @@ async function act(
   const { store } = engine.runtime;
   await engine.recoverLeases();
   const { actionId, auditId, matched, replayId } = await retryOnConflict(async () => {
-    // One bulk action at a time: two operators who confirm the same count must not both get to act on it.
-    await engine.applyBulkActions();
-    const { actionId, matched, items } = await confirmedMatch(store, selection, request.confirmCount ?? 0);
+    const { actionId, matched, items } = await confirmedMatch(engine, selection, request.confirmCount ?? 0);
 
     const statements: Statement[] = [];
     let replayId = selection.notOfReplay ?? null;
@@ -162,10 +167,10 @@ async function act(
     ]);
     return { actionId, auditId, matched, replayId: targets[0] ?? null };
   });
-  await engine.applyBulkActions();
+  await engine.applyBulkAction(actionId);
   engine.lookAgain();
   const moved = await readMoved(store, actionId);
-  const applying = await countApplying(engine, matched - moved);
+  const applying = await countApplying(engine, actionId, matched - moved);
   // Entries that are left to later runs count as taken, so that the caller does not ask for them again.
   const taken = moved + (applying ?? 0);
   return {
@@ -179,9 +184,9 @@ async function act(
 }
 
 /** How many of the entries that have not moved are left to later runs. Undefined where there is no query budget. */
-async function countApplying({ queryBudget }: Engine, unmoved: number): Promise<number | undefined> {
+async function countApplying({ queryBudget }: Engine, actionId: number, unmoved: number): Promise<number | undefined> {
   if (!queryBudget) return undefined;
-  return unmoved > 0 ? Math.min(unmoved, await queryBudget.countUnapplied()) : 0;
+  return unmoved > 0 ? Math.min(unmoved, await queryBudget.countUnapplied(actionId)) : 0;
 }
 
 async function joinedReplay(
@@ -202,27 +207,37 @@ async function joinedReplay(
  * Returns the entries that match now. Throws `count_mismatch` unless their number equals the confirmed count. With
  * `asOf`, a smaller number is accepted too.
  */
-async function confirmedMatch(store: Store, selection: Selection, confirmCount: number): Promise<Match> {
+async function confirmedMatch(engine: Engine, selection: Selection, confirmCount: number): Promise<Match> {
   const { asOf } = selection;
-  const match = await readMatch(store, selection);
+  const match = await readMatch(engine, selection);
   const { matched } = match;
   if (matched === confirmCount || (asOf && matched < confirmCount)) return match;
   if (asOf && selection.unchangedSince === undefined) {
     // During an outage, a failure from before `asOf` can be written after the dry run. Try again without the entries
     // that have changed since `asOf`.
-    const unchanged = await readMatch(store, { ...selection, unchangedSince: asOf.time });
+    const unchanged = await readMatch(engine, { ...selection, unchangedSince: asOf.time });
     if (unchanged.matched <= confirmCount) return unchanged;
   }
   const message = `The filter now matches ${matched} entries, not ${confirmCount}. Nothing was changed. Check, and confirm again.`;
   throw new RepriseError('count_mismatch', message, { details: { matched } });
 }
 
-async function readMatch(store: Store, selection: Selection): Promise<Match> {
-  const [[state], counted, items] = await store.scan([
-    BULK_STATE,
+async function readMatch(engine: Engine, selection: Selection): Promise<Match> {
+  const { store } = engine.runtime;
+  const [[state], unapplied, counted, items] = await store.scan([
+    NEXT_BULK_ID,
+    UNAPPLIED_CHUNKS,
     countEntries(store, selection),
     oldestEntries(store, selection, LIMITS.matching),
   ]);
-  if (!state || state.unfinished > 0) throw new Conflict();
+  // Two operators who confirm the same count must not both get to act on it. Actions on other entries do not wait.
+  const earlier = overlappingAction(unapplied, items);
+  if (earlier !== undefined && !(await engine.applyBulkAction(earlier))) {
+    throw new RepriseError(
+      'unavailable',
+      'An earlier bulk action is still being applied, so this one was not begun. Try again: each request applies more of it.',
+    );
+  }
+  if (!state || earlier !== undefined) throw new Conflict();
   return { actionId: state.nextId, matched: totalOf(counted), items };
 }

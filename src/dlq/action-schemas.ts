@@ -3,6 +3,7 @@ import { filterSchema, noPaging, timeSchema } from '../core/dlq/filter.ts';
 import { STATUSES } from '../core/jobs/status.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
+import { canarySchema, rateSchema } from '../core/replays/replay-pace.ts';
 import { strict } from '../core/validate.ts';
 
 // The requests and results of operator actions.
@@ -73,11 +74,8 @@ export type MatchingRequest = z.input<typeof matchingSchema>;
 
 export const replayMatchingSchema = strict({
   ...matchingSchema.shape,
-  rate: z.number().min(0.001).max(100_000).optional().describe('Entries a second, at most. Default 100'),
-  canary: z
-    .int()
-    .min(0)
-    .max(LIMITS.matching)
+  rate: rateSchema.optional().describe('Entries a second, at most. Default 100'),
+  canary: canarySchema
     .optional()
     .describe('Entries to send first, spread over the causes. A cause goes on only if 80% of its canaries succeed'),
   patch: z

@@ -6,9 +6,11 @@ import { formatId } from '../core/id.ts';
 import { ENTRY_STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
+import { planAutoReplays } from '../engine/replays/plan-auto-replays.ts';
 import { restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
 import { type CauseRow, causeCounts, causeRows } from '../store/queries/dlq/causes.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
+import { readQueues } from '../store/queries/queues/queues.ts';
 import { type Rollup, readRollups, SPANS } from '../store/queries/stats/rollups.ts';
 import type { Store } from '../store/store.ts';
 import { type Scope, select } from './select.ts';
@@ -76,6 +78,7 @@ async function describeCauses(store: Store, page: readonly [id: string, Counts][
     { kind: 'cause', names, span: SPANS.minute, from: turningPoint - DIRECTION_MINUTES * SPANS.minute + 1 },
   ]);
   const causes = new Map((await store.rows(causeRows(names))).map((cause) => [cause.id, cause]));
+  const nextTries = await readNextTries(store, [...causes.values()]);
 
   return page.flatMap(([id, counts]): CauseInfo[] => {
     const cause = causes.get(id);
@@ -110,12 +113,20 @@ async function describeCauses(store: Store, page: readonly [id: string, Counts][
       failuresIn(ownMinutes, (at) => at <= turningPoint),
     );
     const info = { ...describe(cause), ...counts, ...evidence, trend, direction };
-    return [{ ...info, hint: hintFor(info) }];
+    return [{ ...info, nextAutoReplayAt: nextTries.get(id) ?? null, hint: hintFor(info) }];
   });
 }
 
 export function patternOf({ pattern }: Cause): string {
   return pattern ?? '(other messages, too varied to tell apart)';
+}
+
+/** The time of the next automatic replay, by cause. A try that is overdue starts at once, so its time is now. */
+async function readNextTries(store: Store, causes: readonly CauseRow[]): Promise<Map<string, Date>> {
+  const queues = await readQueues(store, [...new Set(causes.map(({ queue }) => queue))]);
+  const plans = await Promise.all(queues.map((queue) => planAutoReplays(store, queue)));
+  const tries = plans.flatMap((plan) => plan ?? []);
+  return new Map(tries.map(({ cause, at }) => [cause.causeId, new Date(Math.max(at, store.now()))]));
 }
 
 function describe(

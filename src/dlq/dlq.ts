@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { type AuditSearch, auditSearchSchema } from '../core/access/audit-search.ts';
 import type { AuditItem } from '../core/access/audit-view.ts';
 import type { CauseInfo } from '../core/dlq/cause-view.ts';
+import type { EditInput, EditResult } from '../core/dlq/edited-entry.ts';
 import type { Entry, EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
 import type { ImportResult } from '../core/dlq/exported-entry.ts';
 import {
@@ -56,6 +57,7 @@ import {
   type Verb,
 } from './action-schemas.ts';
 import { type CausesRequest, causesRequestSchema, findCause, listCauses } from './causes.ts';
+import { checkEditedEntries, editEntries } from './edit-entries.ts';
 import { type Export, exportEntries } from './export.ts';
 import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
 import { retryWaiting } from './retry-waiting.ts';
@@ -225,6 +227,18 @@ export class Dlq extends Acting {
         this.engine.runtime,
         this.actor,
         checkEntries(entries),
+        validate(importOptionsSchema, options, 'options'),
+      ),
+    );
+  }
+
+  /** Stores the changed payloads of up to 5,000 entries as revisions, and sends nothing. */
+  edit(entries: readonly EditInput[], options: ImportOptions = {}): Promise<EditResult> {
+    return this.perform(() =>
+      editEntries(
+        this.engine.runtime,
+        this.actor,
+        checkEditedEntries(entries),
         validate(importOptionsSchema, options, 'options'),
       ),
     );

@@ -32,8 +32,8 @@ export interface QueryBudget {
   allowsChunk(): boolean;
   /** Explains why an export of `total` entries could not finish within the limit. Returns null if it could. */
   refusalOfExport(total: number): Promise<string | null>;
-  /** Counts the entries that bulk actions have recorded but not yet changed. Later runs will change them. */
-  countUnapplied(): Promise<number>;
+  /** Counts the entries that a bulk action has recorded but not yet changed. Later runs will change them. */
+  countUnapplied(actionId: number): Promise<number>;
   /** Does work that later runs can finish. It stops the work, without an error, while queries remain for the reply. */
   runWhileAffordable(work: () => Promise<void>): Promise<void>;
 }
@@ -53,7 +53,6 @@ export class Engine {
   readonly #services: WorkerServices;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
-  #earlierBulkActionsFinished = false;
   #stopping = false;
   /** Set once another process has migrated the database to a schema that this one does not know. */
   #newerSchema: RepriseError | null = null;
@@ -182,21 +181,12 @@ export class Engine {
     return recoverLeases(this.runtime, this.#services);
   }
 
-  /**
-   * Applies every bulk action that has been recorded. With a query budget, it may leave part of this invocation's own
-   * action to later invocations. It throws if it cannot finish an action from an earlier invocation.
-   */
-  async applyBulkActions(): Promise<void> {
-    const finished = await this.#upkeep.applyBulkActions(
-      undefined,
+  /** Applies a bulk action. Returns false if a query budget leaves part of it to later invocations. */
+  applyBulkAction(actionId: number): Promise<boolean> {
+    return this.#upkeep.applyBulkActions(
+      { actionId },
       () => this.queryBudget?.allowsChunk() ?? true,
       this.queryBudget ? 1 : CHUNKS_AT_ONCE,
-    );
-    this.#earlierBulkActionsFinished ||= finished;
-    if (this.#earlierBulkActionsFinished) return;
-    throw new RepriseError(
-      'unavailable',
-      'An earlier bulk action is still being applied, so this one was not begun. Try again: each request applies more of it.',
     );
   }
 

@@ -17,7 +17,7 @@ interface RoundEngine {
 
 /** When there will be more to do. Each time is `Infinity` if nothing of its kind is waiting. */
 export interface NextWork {
-  /** When the next job or schedule is due. */
+  /** When the next job, schedule or automatic replay is due. */
   readonly jobAt: number;
   /** When a bulk replay or a rate limit next allows a job to start. */
   readonly pacedAt: number;
@@ -49,6 +49,7 @@ export async function runDueWork(engine: RoundEngine, withinMs: number): Promise
       else upkeepAt = isBounded ? performance.now() + UPKEEP_INTERVAL_MS : Infinity;
     }
     const tickAt = await engine.scheduler.fire();
+    const autoReplayAt = await upkeep.startAutoReplays();
     const replayAt = await upkeep.feed();
     const { woke, nextAt, nextAllowedAt } = await dispatcher.poll();
     const busy = woke || inFlight.count > 0 || upkeepAt === 0;
@@ -57,6 +58,6 @@ export async function runDueWork(engine: RoundEngine, withinMs: number): Promise
     if (isolation.isPausing) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     const claimFailed = [...workers.values()].some(({ failing }) => failing);
     if (timeLeft() <= 0 || claimFailed || !(busy || Math.min(replayAt, tickAt) <= store.now()))
-      return { jobAt: Math.min(nextAt, tickAt), pacedAt: Math.min(replayAt, nextAllowedAt) };
+      return { jobAt: Math.min(nextAt, tickAt, autoReplayAt), pacedAt: Math.min(replayAt, nextAllowedAt) };
   }
 }

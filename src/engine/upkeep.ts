@@ -2,6 +2,7 @@ import type { Move } from '../core/jobs/job-state.ts';
 import { PeriodicTask } from '../core/periodic-task.ts';
 import { hasCode, type RepriseError } from '../core/reprise-error.ts';
 import { requireKnownSchema } from '../store/migrate.ts';
+import type { BulkScope } from '../store/queries/dlq/bulk-actions.ts';
 import { applyNextChunk } from './dlq/apply-bulk-actions.ts';
 import { SegmentMerger } from './dlq/segment-merger.ts';
 import { Housekeeper } from './housekeeper.ts';
@@ -10,6 +11,7 @@ import { recoverLeases } from './jobs/recover-leases.ts';
 import type { OrderAdmitter } from './order/order-admitter.ts';
 import { Heartbeat } from './queues/heartbeat.ts';
 import { feedReplays } from './replays/feed-replays.ts';
+import { startAutoReplays } from './replays/start-auto-replays.ts';
 import type { Runtime } from './runtime.ts';
 
 export const UPKEEP_INTERVAL_MS = 1000;
@@ -35,6 +37,7 @@ export class Upkeep {
   /** Checks the schema version, writes the heartbeat, and recovers jobs whose lease has expired. */
   readonly watch: PeriodicTask;
   readonly feeder: PeriodicTask;
+  readonly autoReplayer: PeriodicTask;
   readonly maintenance: PeriodicTask;
   readonly merger: PeriodicTask;
   readonly heartbeat: Heartbeat;
@@ -59,6 +62,10 @@ export class Upkeep {
       async () => Math.min(FEED_POLL_MS, (await this.feed()) - runtime.store.now()),
       report,
     );
+    this.autoReplayer = new PeriodicTask(
+      async () => Math.min(UPKEEP_INTERVAL_MS, (await this.startAutoReplays()) - runtime.store.now()),
+      report,
+    );
     this.#segments = new SegmentMerger(runtime.store);
     this.merger = new PeriodicTask(async () => (await this.#segments.step()) ?? MERGE_POLL_MS, report);
     this.maintenance = new PeriodicTask(
@@ -71,6 +78,7 @@ export class Upkeep {
   start(): void {
     this.watch.start();
     this.feeder.start();
+    this.autoReplayer.start({ afterMs: UPKEEP_INTERVAL_MS });
     this.maintenance.start({ afterMs: UPKEEP_INTERVAL_MS });
     this.merger.start({ afterMs: IDLE_INTERVAL_MS });
   }
@@ -93,7 +101,9 @@ export class Upkeep {
   async stop(): Promise<void> {
     this.#stopping = true;
     await Promise.all(
-      [this.watch, this.feeder, this.maintenance, this.merger].map((periodicTask) => periodicTask.stop()),
+      [this.watch, this.feeder, this.autoReplayer, this.maintenance, this.merger].map((periodicTask) =>
+        periodicTask.stop(),
+      ),
     );
   }
 
@@ -123,15 +133,19 @@ export class Upkeep {
     return nextAt;
   }
 
-  /** Applies the bulk actions recorded up to `recordedBy`, while `goOn` returns true. Returns true if none is left. */
-  async applyBulkActions(
-    recordedBy = Number.MAX_SAFE_INTEGER,
-    goOn = (): boolean => true,
-    partitions = 1,
-  ): Promise<boolean> {
+  /** Starts the automatic replays that are due, and returns the time at which the next may be. */
+  startAutoReplays(): Promise<number> {
+    return startAutoReplays(this.#runtime, this.#served, async (actionId) => {
+      await this.applyBulkActions({ actionId }, () => !this.#stopping);
+      this.feeder.runWithin(0);
+    });
+  }
+
+  /** Applies the bulk actions in `scope`, while `goOn` returns true. Returns true if none is left. */
+  async applyBulkActions(scope: BulkScope = {}, goOn = (): boolean => true, partitions = 1): Promise<boolean> {
     const applyPartition = async (index: number): Promise<boolean> => {
       while (goOn()) {
-        const moves = await applyNextChunk(this.#runtime, this.#served, recordedBy, { index, of: partitions });
+        const moves = await applyNextChunk(this.#runtime, this.#served, scope, { index, of: partitions });
         if (!moves) return true;
         this.#listener.onMoved(moves);
       }
@@ -147,7 +161,7 @@ export class Upkeep {
    * housekeeper has more to do.
    */
   async runMaintenance(bulkAgeMs: number, goOn: () => boolean): Promise<boolean> {
-    await this.applyBulkActions(this.#runtime.store.now() - bulkAgeMs, goOn);
+    await this.applyBulkActions({ recordedBy: this.#runtime.store.now() - bulkAgeMs }, goOn);
     return this.housekeeper.runOnce();
   }
 

@@ -14,11 +14,11 @@ import { camelValue, snakeSchema } from './snake-case.ts';
 const lineSchema = snakeSchema(importedEntrySchema);
 
 /** An attempt's result lies three levels down in its entry. */
-const MAX_DEPTH = LIMITS.jsonDepth + 3;
+export const EXPORT_DEPTH = LIMITS.jsonDepth + 3;
 
 /** Reads and checks the entries of an NDJSON export. Errors number the lines from `firstLine`. */
 export async function readImport(incoming: Incoming, firstLine: number): Promise<ImportedEntry[]> {
-  const lines = await readLines(incoming, LIMITS.importLineBytes, { noun: 'entry', firstLine, maxDepth: MAX_DEPTH });
+  const lines = await readLines(incoming, LIMITS.importLineBytes, { noun: 'entry', firstLine, maxDepth: EXPORT_DEPTH });
   if (lines.length <= LIMITS.importEntries) return lines.map(readEntry);
   throw new RepriseError(
     'too_large',

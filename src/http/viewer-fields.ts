@@ -52,7 +52,7 @@ const ENTRY_COUNT_FIELDS = shown('retrying pending replaying resolved discarded'
 
 export const CAUSE_FIELDS: ViewerFields = {
   ...shown('id queue step errorCode errorDetail pattern count firstSeenAt lastSeenAt trend direction hint'),
-  ...shown('retries curedByRetry replays curedByReplay edits curedByEdit'),
+  ...shown('retries curedByRetry replays curedByReplay edits curedByEdit nextAutoReplayAt'),
   reply: 'null',
   counts: ENTRY_COUNT_FIELDS,
   sample: shown('id error'),
@@ -89,6 +89,7 @@ export const QUEUE_FIELDS: ViewerFields = {
   ...shown('name paused kind vendor concurrency timeoutMs workers oldestDueAt'),
   retry: { ...shown('maxRetries jitter ttlMs'), waits: shown('baseMs factor maxMs') },
   rateLimit: shown('max perMs'),
+  autoReplay: shown('afterMs rate canary tries'),
   breaker: shown('state recentFailures reason openedAt nextProbeAt failures cooldownMs maxCooldownMs holdForMs'),
   held: HELD_FIELDS,
   counts: COUNT_FIELDS,

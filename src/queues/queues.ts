@@ -25,6 +25,7 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
       concurrency,
       timeoutMs,
       rateLimit,
+      autoReplay: definition.autoReplay,
       breaker: breaker && {
         ...breaker,
         state: openedAt === null ? 'closed' : openState,

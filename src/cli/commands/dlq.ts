@@ -61,11 +61,16 @@ function addActions(dlq: Command): void {
     'dlq replay job_42 job_43 --watch',
     'dlq replay job_42 --payload order.json',
     'dlq replay --cause cause_1f3a9c0d2b4e6a78 --rate 20',
+    `dlq replay --cause cause_1f3a9c0d2b4e6a78 --patch '{"currency":"USD"}' --dry-run`,
     'dlq replay --queue orders --since 2h --yes --watch',
   ])
     .option('--canary <count>', `entries to send first; 0 for none (default: ${DEFAULT_CANARY})`, parseNumber)
     .option('--rate <count>', `entries a second, at most (default: ${DEFAULT_RATE})`, parseNumber)
     .option('--payload <file>', 'with one id: send this corrected payload; - for standard input')
+    .option(
+      '--patch <json>',
+      'with a filter: change each payload first, with a JSON Merge Patch or a JSON Patch; or a file that holds one',
+    )
     .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
     .option('--no-watch', 'return as soon as the replay is queued');
   declare('discard', 'stop entries; they stay, and can be restored', 'pending (default), retrying, or all for both', [
@@ -114,5 +119,17 @@ function addTransfer(dlq: Command): void {
       .option('--dry-run', 'check and count, and store nothing'),
     ['dlq import entries.ndjson --dry-run', 'gunzip -c entries.ndjson.gz | reprise dlq import'],
     async () => (await import('../actions/dlq/import-entries.ts')).importEntries,
+  );
+  defineApiCommand(
+    dlq
+      .command('edit')
+      .description('store the payloads that were changed in an NDJSON export, and send nothing')
+      .requiredOption('--file <file>', 'the changed export; - for standard input')
+      .option('--dry-run', 'check and count, and store nothing'),
+    [
+      'dlq edit --file fixed.ndjson --dry-run',
+      `dlq export --queue orders | jq '.payload.total *= 100' | reprise dlq edit --file -`,
+    ],
+    async () => (await import('../actions/dlq/edit-entries.ts')).editEntries,
   );
 }

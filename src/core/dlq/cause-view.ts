@@ -29,6 +29,10 @@ export const causeInfoSchema = z.object({
   curedByReplay: z.int(),
   edits: z.int().describe('Replays of an edited payload'),
   curedByEdit: z.int(),
+  nextAutoReplayAt: z
+    .date()
+    .nullable()
+    .describe('When autoReplay will next try its dead letters. Null if no try is planned'),
   hint: z.string().describe('What the figures suggest, in plain words'),
 });
 export type CauseInfo = z.output<typeof causeInfoSchema>;

@@ -11,7 +11,7 @@ import { stateAfterUndo, type UndoRecord, undoPointOf } from './undo-point.ts';
 /** Something an operator asks for. */
 export type Action =
   | { readonly kind: 'replay' | 'editAndReplay' | 'retryNow' | 'discard' | 'restore' | 'undo' | 'remove' }
-  | { readonly kind: 'replayInBulk'; readonly replayId: number };
+  | { readonly kind: 'replayInBulk'; readonly replayId: number; readonly automatic?: true };
 
 /** Why an action was not taken. */
 export interface Refusal {
@@ -37,7 +37,7 @@ interface ActionContext extends Partial<UndoRecord> {
 /** Decides what an operator's action does to a job, or why it is refused. */
 export function decideAction(job: JobState, action: Action, context: ActionContext): Move | Refusal {
   const decision = decide(job, action, context);
-  return isRefusal(decision) ? decision : { ...decision, byOperator: true };
+  return isRefusal(decision) ? decision : { ...decision, byOperator: !('automatic' in action) };
 }
 
 /** The refusal for a request that names an older version of the entry than the current one. */

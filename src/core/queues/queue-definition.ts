@@ -6,6 +6,7 @@ import type { PlacementPaths } from '../jobs/placement.ts';
 import { type RetryPolicy, resolveRetryPolicy } from '../jobs/retry-policy.ts';
 import { LIMITS } from '../limits.ts';
 import { type OrderPolicy, resolveOrder } from '../order/order-options.ts';
+import { type AutoReplayPolicy, resolveAutoReplay } from '../replays/auto-replay.ts';
 import type { QueueSettings } from './queue-options.ts';
 
 /** A queue's options with every default filled in and no secrets. Workers publish it to the database. */
@@ -21,6 +22,7 @@ export interface QueueDefinition {
   readonly globalConcurrency: number | null;
   /** Present if steps that are done are stored and skipped. */
   readonly resume?: true;
+  readonly autoReplay: AutoReplayPolicy | null;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
   readonly leaseMs: number;
@@ -52,6 +54,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     order: resolveOrder(settings.order ?? false),
     globalConcurrency: settings.globalConcurrency ?? null,
     ...(settings.resume && { resume: true }),
+    autoReplay: resolveAutoReplay(settings.autoReplay),
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),
     leaseMs: settings.lease ?? 30_000,

@@ -14,6 +14,7 @@ import { type RetryOptions, retrySchema } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
 import { type OrderOptions, orderSchema } from '../order/order-options.ts';
+import { type AutoReplayOptions, autoReplayOptionsSchema } from '../replays/auto-replay.ts';
 import { flagOrOptions, strict } from '../validate.ts';
 
 /** When a breaker opens, and how often it then probes. */
@@ -61,6 +62,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   order?: boolean | OrderOptions | undefined;
   /** Stops starting jobs while the receiver is down. Default: on for a destination, off for a function. */
   breaker?: boolean | BreakerOptions<D> | undefined;
+  /** Replays a cause's `exhausted` entries, with a canary, once no more have arrived for a while. Default: off. */
+  autoReplay?: boolean | AutoReplayOptions<D> | undefined;
   /** Delivers each job by HTTP POST, to one URL or to the `endpoint` that is found for it. */
   webhook?: WebhookOptions | EndpointOptions<Output> | undefined;
   /** Runs each job through commands and webhooks, in order. */
@@ -128,6 +131,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     globalConcurrency: z.int().min(1).max(1_000_000).optional(),
     groups: groupsSchema(duration).optional(),
     order: orderSchema.optional(),
+    autoReplay: flagOrOptions(autoReplayOptionsSchema(duration)).optional(),
     breaker: breakerSchema(duration).optional(),
     webhook: queueWebhookSchema.optional(),
     steps: stepsSchema(duration).optional(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { autoReplayPolicySchema } from '../replays/auto-replay.ts';
 
 /** How many jobs are in each status. */
 const countsSchema = z.object({
@@ -59,6 +60,7 @@ export const queueInfoSchema = z.object({
   concurrency: z.int(),
   timeoutMs: z.int().nullable(),
   rateLimit: z.object({ max: z.int(), perMs: z.int() }).nullable(),
+  autoReplay: autoReplayPolicySchema.nullable(),
   breaker: z
     .object({
       state: z.enum(['closed', 'open', 'probing']),

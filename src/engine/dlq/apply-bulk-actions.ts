@@ -3,6 +3,7 @@ import type { EntryStatus } from '../../core/jobs/status.ts';
 import { auditJobsStatement } from '../../store/queries/access/audit-targets.ts';
 import {
   type BulkChunk,
+  type BulkScope,
   countMovedStatement,
   type Partition,
   readNextChunk,
@@ -17,17 +18,17 @@ import type { Runtime } from '../runtime.ts';
 import { allowedMoves } from './decide-actions.ts';
 
 /**
- * Applies the next chunk of the bulk actions recorded up to `recordedBy`. Returns the changes, or null if no chunk is
+ * Applies the next chunk of the bulk actions in `scope`. Returns the changes, or null if no chunk is
  * left.
  */
 export function applyNextChunk(
   runtime: Runtime,
   served: readonly string[],
-  recordedBy: number,
+  scope: BulkScope,
   partition: Partition,
 ): Promise<Move[] | null> {
   return retryOnConflict(async () => {
-    const chunk = await readNextChunk(runtime.store, recordedBy, partition);
+    const chunk = await readNextChunk(runtime.store, scope, partition);
     return chunk && applyChunk(runtime, served, chunk);
   });
 }

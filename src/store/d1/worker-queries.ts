@@ -50,9 +50,9 @@ export async function renewCronHeartbeat(store: Store): Promise<void> {
 }
 
 /** Counts the entries that recorded bulk actions have not been applied to yet. */
-export async function countUnapplied(store: Store): Promise<number> {
+export async function countUnapplied(store: Store, actionId: number): Promise<number> {
   const counted = await store.rows<Counted>({
-    sql: sql`select sum(json_array_length(items)) as total from reprise_bulk_chunks`,
+    sql: sql`select sum(json_array_length(items)) as total from reprise_bulk_chunks where action_id = ${actionId}`,
   });
   return totalOf(counted);
 }

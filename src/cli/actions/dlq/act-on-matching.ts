@@ -10,10 +10,14 @@ import { canaryText, filterText } from '../../terminal/phrases.ts';
 import { progressBar } from '../../terminal/progress-bar.ts';
 import { confirm, isInteractive } from '../../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from '../replays/replays.ts';
+import { describePreview, patchTextOf } from './patch.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
 
 /** How many times the command asks again after the number of matches has changed, before it gives up. */
 const MOST_RECOUNTS = 5;
+
+/** Sends the action's request with these further fields, and returns the reply's JSON text. */
+type Post = (fields: object) => Promise<string>;
 
 /**
  * Counts the entries that a filter matches and asks for confirmation. Then it acts on all of them, in as many requests
@@ -21,19 +25,28 @@ const MOST_RECOUNTS = 5;
  */
 export async function actOnMatching(client: Client, flags: ActionFlags, verb: Verb, filter: object): Promise<void> {
   const request = { filter, ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY }) };
-  const dryRun = await client.post<DryRun>(`/v1/admin/dlq/${verb}-matching`, { ...request, dry_run: true });
+  const patch = flags.patch === undefined ? undefined : await patchTextOf(flags.patch, client.signal);
+  // The patch and the preview stay text on their way, so that their numbers are not rounded.
+  const post: Post = (fields) => {
+    const body = JSON.stringify({ ...request, ...fields });
+    const withPatch = patch === undefined ? body : `${body.slice(0, -1)},"patch":${patch}}`;
+    return client.text('POST', `/v1/admin/dlq/${verb}-matching`, { body: withPatch });
+  };
+  const dryRunText = await post({ dry_run: true });
+  const dryRun: Wire<DryRun> = JSON.parse(dryRunText);
   const { matched } = dryRun;
   const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
   const advice = matched === 0 && verb === 'replay' && !flags.json && (await adviceOnRetrying(client, filter));
   const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, advice];
-  if (flags.dryRun) return report(flags, dryRun, unchanged);
+  if (flags.dryRun && flags.json && patch !== undefined) return print(dryRunText);
+  if (flags.dryRun) return report(flags, dryRun, () => [...describePreview(dryRun), ...unchanged()]);
 
   const requests = new MatchingRequests();
   requests.startFrom(dryRun);
   if (matched === 0) return report(flags, resultOf(verb, requests), unchanged);
-  note(`${found}\nat ${client.name}.`);
+  note([...describePreview(dryRun), `${found}\nat ${client.name}.`].join('\n\n'));
   await confirm(questionOf(verb, matched, flags), flags, client.signal);
-  await sendAllRequests(client, flags, verb, { request, dryRun }, requests).catch((error) => {
+  await sendAllRequests(client, flags, verb, { post, dryRun }, requests).catch((error) => {
     throw withProgress(
       error,
       progressText(verb, requests, mayHaveTakenEffect(error)) + undoText(requests),
@@ -70,7 +83,7 @@ async function sendAllRequests(
   client: Client,
   flags: ActionFlags,
   verb: Verb,
-  { request, dryRun }: { request: object; dryRun: Wire<DryRun> },
+  { post, dryRun }: { post: Post; dryRun: Wire<DryRun> },
   requests: MatchingRequests,
 ): Promise<void> {
   const bar = progressBar(`entries ${VERBS[verb].done}`, { steady: false });
@@ -78,8 +91,7 @@ async function sendAllRequests(
     if (process.stderr.isTTY || dryRun.matched > dryRun.max_per_request)
       bar.update(requests.moved, requests.moved + requests.remaining);
   };
-  const send = (confirmation: object): Promise<MatchingReply> =>
-    client.post<MatchingReply>(`/v1/admin/dlq/${verb}-matching`, { ...request, ...confirmation });
+  const send = async (confirmation: object): Promise<MatchingReply> => JSON.parse(await post(confirmation));
   for (let recounts = 0; ; recounts++) {
     try {
       showProgress();
@@ -98,10 +110,10 @@ async function sendAllRequests(
     );
 }
 
-function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate }: ActionFlags): string {
+function questionOf(verb: Verb, matched: number, { canary = DEFAULT_CANARY, rate, patch }: ActionFlags): string {
   const pace = rate === undefined ? '' : `, at up to ${rate} a second`;
   const manner = verb === 'replay' ? `, with ${canaryText(canary)}${pace}` : '';
-  return `${VERBS[verb].ask} ${countEntries(matched)}${manner}?`;
+  return `${patch === undefined ? VERBS[verb].ask : 'Patch and replay'} ${countEntries(matched)}${manner}?`;
 }
 
 function resultOf(verb: Verb, { moved, remaining, replayId, auditIds }: MatchingRequests): Record<string, unknown> {

@@ -19,6 +19,7 @@ export async function act(client: Client, flags: ActionFlags, verb: Verb, ids: r
     return actOnMatching(client, flags, verb, filter);
   }
   if (filtered) throw misuse('Give ids or a filter, not both.');
+  if (flags.patch !== undefined) throw misuse('--patch goes with a filter. For one id, use --payload.');
   if (flags.dryRun || flags.rate !== undefined || flags.canary !== undefined)
     throw misuse('--dry-run, --rate and --canary go with a filter, not with ids.');
   return actOnIds(client, flags, verb, [...new Set(ids)]);

@@ -46,6 +46,7 @@ function describeCause(cause: Wire<CauseInfo>): string {
     ['Hint', cause.hint],
     ['Entries', statuses.join('; ')],
     ['Seen', `first ${relative(cause.first_seen_at)}, last ${relative(cause.last_seen_at)}`],
+    ['Next try', cause.next_auto_replay_at && `automatic replay ${relative(cause.next_auto_replay_at)}`],
     ['Last 24h', `${sparkline(cause.trend)} ${cause.direction}`],
     ['Sample', sample?.id],
   ]);

@@ -10,6 +10,7 @@ export interface ActionFlags extends CommonFlags, FilterFlags {
   readonly rate?: number;
   readonly canary?: number;
   readonly payload?: string;
+  readonly patch?: string;
   readonly watch?: boolean;
 }
 

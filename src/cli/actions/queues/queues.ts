@@ -1,13 +1,14 @@
 import type { Status } from '../../../core/jobs/status.ts';
 import type { List } from '../../../core/list.ts';
 import type { QueueInfo, WorkerInfo } from '../../../core/queues/queue-view.ts';
+import type { AutoReplayPolicy } from '../../../core/replays/auto-replay.ts';
 import { counted } from '../../../core/text/counted.ts';
 import type { Wire } from '../../../http/wire.ts';
 import { type Client, path } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { fieldsOf, listOf, tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
-import { HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+import { canaryText, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
 import { heldText, holdReasonOfQueue } from '../flow/warn-if-held.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
@@ -83,6 +84,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Vendor', queue.vendor !== queue.kind && queue.vendor],
       ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
       ['Retries', retryText(policy)],
+      ['Auto replay', queue.auto_replay && autoReplayText(queue.auto_replay)],
       ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
       ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],
       ['Breaker', breaker ? breaker.state + (opened ?? '') : 'off'],
@@ -90,6 +92,10 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
     ]),
     countsTable(queue.counts),
   ]);
+}
+
+function autoReplayText({ after_ms, rate, canary, tries }: Wire<AutoReplayPolicy>): string {
+  return `after ${span(after_ms)}, up to ${rate} a second, with ${canaryText(canary)}; ${counted(tries, 'try', 'tries')} for each entry`;
 }
 
 /** `reprise queues pause` */

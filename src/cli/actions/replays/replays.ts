@@ -1,7 +1,7 @@
 import type { List } from '../../../core/list.ts';
 import { inFlight, isOpenReplay, type ReplayProgress } from '../../../core/replays/replay-progress.ts';
 import type { Replay } from '../../../core/replays/replay-view.ts';
-import { formatCount } from '../../../core/text/counted.ts';
+import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { Wire } from '../../../http/wire.ts';
 import { type Client, path } from '../../client/client.ts';
 import { poll } from '../../client/poll.ts';
@@ -23,7 +23,8 @@ const LABELS: Record<Replay['status'], string> = {
 };
 
 /** A finished replay says whether entries failed again, because "finished" alone reads as a success. */
-function statusText({ status, resolved, failed }: Wire<Replay>): string {
+function statusText({ status, resolved, failed, rejected }: Wire<Replay>): string {
+  if (status === 'finished' && failed === 0 && rejected > 0) return 'Finished: some rejected';
   if (status !== 'finished' || failed === 0) return LABELS[status];
   return resolved === 0 ? 'Finished: all failed' : 'Finished: some failed';
 }
@@ -77,7 +78,7 @@ export function warnIfReplayHeld(client: Client, id: string): Promise<boolean> {
   });
 }
 
-/** Shows a replay's progress until it ends. Sets the exit code to 1 unless the replay finished with no failed entry. */
+/** Shows a replay's progress until it ends. Sets the exit code to 1 unless the replay finished with no failed or rejected entry. */
 export async function followReplay(client: Client, id: string): Promise<Wire<Replay>> {
   const bar = progressBar('done', { steady: false });
   let drawn: [done: number, total: number] = [0, 0];
@@ -96,7 +97,7 @@ export async function followReplay(client: Client, id: string): Promise<Wire<Rep
     .catch((error) => {
       throw withProgress(error, `The replay continues. To stop it: reprise replays cancel ${id}`, { replay_id: id });
     });
-  if (replay.status !== 'finished' || replay.failed > 0) process.exitCode = 1;
+  if (replay.status !== 'finished' || replay.failed + replay.rejected > 0) process.exitCode = 1;
   return replay;
 }
 
@@ -109,6 +110,12 @@ export function describeEnd(replay: Wire<Replay>): Paragraph[] {
 function describe(replay: Wire<Replay>): string[] {
   return [
     summary(replay),
+    ...replay.rejections.map(({ count, sample_id, reason }) =>
+      fieldsOf([
+        ['Rejected', `${countEntries(count)}, such as ${sample_id}`],
+        ['Reason', reason],
+      ]),
+    ),
     ...replay.causes.map(({ cause_id, queue, step, pattern, reply, verdict, reason, ...progress }) =>
       fieldsOf([
         ['Cause', `${cause_id ?? 'none'} in ${queue}${step ? `, step ${step}` : ''}`],
@@ -130,6 +137,7 @@ function summary(replay: Wire<Replay>): string {
     ['Status', statusText(replay)],
     ['Entries', progressText(replay)],
     ['Filter', filterText(replay.filter)],
+    ['Patch', replay.patch_text],
     ['Pace', `up to ${replay.rate} a second, with ${canaryText(replay.canary)}`],
     ['Started', `${moment(replay.created_at)} by ${replay.actor}`],
     ['Ended', moment(replay.ended_at)],
@@ -141,13 +149,14 @@ function endedIn({ resolved, failed, returned }: ReplayProgress): number {
 }
 
 function progressText(progress: ReplayProgress): string {
-  const { total, resolved, failed, left, returned } = progress;
+  const { total, resolved, failed, left, returned, rejected } = progress;
   const parts = Object.entries({
     resolved,
     'failed again': failed,
     'in flight': inFlight(progress),
     'left to send': left,
-    'returned unsent': returned,
+    'rejected and still pending': rejected,
+    'returned unsent': returned - rejected,
   }).filter(([name, number]) => number > 0 || name === 'resolved');
   return `${formatCount(total)} in all: ${parts.map(([name, number]) => `${formatCount(number)} ${name}`).join(', ')}`;
 }

@@ -9,6 +9,7 @@ import { EXPORT_FORMATS } from '../../export-formats.ts';
 import { readImport } from '../../read-import.ts';
 import { type Route, route } from '../../route.ts';
 import { streamExport } from '../../stream-export.ts';
+import { editRoute } from './edit.ts';
 
 export const transferRoutes: readonly Route[] = [
   route({
@@ -58,4 +59,5 @@ export const transferRoutes: readonly Route[] = [
       return calls.during(() => importEntries(runtime, call.actor, entries, { dryRun }));
     },
   }),
+  editRoute,
 ];

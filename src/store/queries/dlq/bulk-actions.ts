@@ -1,4 +1,4 @@
-import sql from 'sql-template-tag';
+import sql, { empty } from 'sql-template-tag';
 import type { Action } from '../../../core/dlq/decide-action.ts';
 import type { EntryStatus } from '../../../core/jobs/status.ts';
 import { equalsColumn } from '../../lookups.ts';
@@ -28,12 +28,26 @@ export interface BulkChunk {
   readonly items: readonly BulkItem[];
 }
 
-/** The id for the next bulk action, and whether an earlier one is still being applied. */
-export const BULK_STATE: Statement<{ nextId: number; unfinished: number }> = {
-  sql: sql`
-    select (select coalesce(max(id), 0) + 1 from reprise_bulk_actions) as "nextId",
-      (select count(*) from reprise_bulk_chunks) as unfinished`,
+/** The id for the next bulk action. */
+export const NEXT_BULK_ID: Statement<{ nextId: number }> = {
+  sql: sql`select coalesce(max(id), 0) + 1 as "nextId" from reprise_bulk_actions`,
 };
+
+interface UnappliedChunk {
+  readonly actionId: number;
+  readonly items: string;
+}
+
+export const UNAPPLIED_CHUNKS: Statement<UnappliedChunk> = {
+  sql: sql`select action_id as "actionId", items from reprise_bulk_chunks order by action_id`,
+};
+
+/** The first action that has yet to be applied to any of these entries. A new action on them must wait for it. */
+export function overlappingAction(chunks: readonly UnappliedChunk[], items: readonly BulkItem[]): number | undefined {
+  if (chunks.length === 0) return undefined;
+  const ids = new Set(items.map(({ id }) => id));
+  return chunks.find((chunk) => (JSON.parse(chunk.items) as BulkItem[]).some(({ id }) => ids.has(id)))?.actionId;
+}
 
 /** Records a bulk action. It is a `Conflict` if another has taken the id, which may have changed what matches. */
 export function recordBulkStatements(
@@ -52,7 +66,8 @@ export function recordBulkStatements(
     ),
   });
   const record = sql`
-    insert into reprise_bulk_actions (id, at, plan) values (${id}, ${store.now()}, ${JSON.stringify(plan)})
+    insert into reprise_bulk_actions (id, at, plan, replay_id)
+    values (${id}, ${store.now()}, ${JSON.stringify(plan)}, ${'replayId' in plan.action ? plan.action.replayId : null})
     on conflict do nothing`;
   return [{ mustMatch: true, sql: record }, insertInput('reprise_bulk_chunks', chunks)];
 }
@@ -63,15 +78,22 @@ export interface Partition {
   readonly of: number;
 }
 
-/**
- * Reads the partition's first chunk that has not been applied, among the actions recorded at or before `recordedBy`.
- */
-export async function readNextChunk(store: Store, recordedBy: number, partition: Partition): Promise<BulkChunk | null> {
+/** Which bulk actions to apply: one, those recorded at or before a time, or with neither field all of them. */
+export interface BulkScope {
+  readonly actionId?: number;
+  readonly recordedBy?: number;
+}
+
+/** Reads the partition's first chunk that has not been applied, among the actions in the scope. */
+export async function readNextChunk(store: Store, scope: BulkScope, partition: Partition): Promise<BulkChunk | null> {
+  const { actionId, recordedBy = Number.MAX_SAFE_INTEGER } = scope;
+  const ofAction = actionId === undefined ? empty : sql`and c.action_id = ${actionId}`;
   const [row] = await store.rows<{ actionId: number; number: number; plan: string; items: string }>({
     sql: sql`
       select c.action_id as "actionId", c.number, a.plan, c.items
       from reprise_bulk_chunks c join reprise_bulk_actions a on ${equalsColumn('a.id', 'c.action_id')}
-      where a.at <= ${recordedBy} and c.number % ${partition.of} = ${partition.index} order by c.action_id, c.number limit 1`,
+      where a.at <= ${recordedBy} ${ofAction} and c.number % ${partition.of} = ${partition.index}
+      order by c.action_id, c.number limit 1`,
   });
   return row ? { ...row, plan: JSON.parse(row.plan), items: JSON.parse(row.items) } : null;
 }

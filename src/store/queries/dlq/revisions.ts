@@ -27,6 +27,20 @@ export function toRevision({ jobId: _, replacedAt, ...plain }: RevisionRow): Rev
   return { ...plain, replacedAt: new Date(replacedAt) };
 }
 
+/** One earlier payload of each of these jobs, by job id. */
+export async function readRevisions(
+  store: Store,
+  wanted: readonly { id: number; revision: number }[],
+): Promise<Map<number, string>> {
+  const rows = await store.rows<{ id: number; payload: string }>({
+    input: inputOf(wanted, { id: integer(({ id }) => id), revision: integer(({ revision }) => revision) }),
+    sql: sql`
+      select r.job_id as id, r.payload
+      from input join reprise_revisions r on ${equalsInput('r.job_id', 'id')} and r.revision = input.revision`,
+  });
+  return new Map(rows.map(({ id, payload }) => [id, payload]));
+}
+
 /** A new payload for an entry. */
 export interface Edit {
   readonly entry: EditablePayload;

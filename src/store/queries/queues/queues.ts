@@ -47,7 +47,7 @@ export function readDefinitionNow(store: Store, name: string, transaction: unkno
 function toDefinition(text: string): QueueDefinition {
   const stored = JSON.parse(text);
   const breaker = stored.breaker ? { holdForMs: DEFAULT_HOLD_MS, ...stored.breaker } : null;
-  const added = { rateLimit: null, groups: null, order: null, globalConcurrency: null };
+  const added = { rateLimit: null, autoReplay: null, groups: null, order: null, globalConcurrency: null };
   return { ...added, overdueAfterMs: DEFAULT_OVERDUE_MS, ...stored, breaker };
 }
 

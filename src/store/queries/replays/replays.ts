@@ -9,7 +9,7 @@ import {
   type ReplayMove,
   replayEventOf,
 } from '../../../core/replays/replay-ledger.ts';
-import { inInput } from '../../lookups.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import {
   type Counted,
@@ -46,7 +46,7 @@ export interface StoredReplay extends ReplayTerms {
   readonly endedAt: number | null;
   /** The time at which it may release its next entries. */
   readonly nextAt: number;
-  /** 1 while a bulk action is being applied, so that more entries may yet join. */
+  /** 1 while one of its bulk actions is being applied, so that more entries may yet join. */
   readonly filling: number;
   readonly progressByCause: CauseProgress[];
   /** The events that are not yet in the stored ledger. */
@@ -189,7 +189,10 @@ async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
   > = {
     sql: sql`
       select id, version, control, actor, rate, canary, filter, patch as "patchText", ledger, created_at as "createdAt", ended_at as "endedAt",
-        next_at as "nextAt", case when sending = 1 and exists (select 1 from reprise_bulk_chunks) then 1 else 0 end as filling
+        next_at as "nextAt", case when sending = 1 and exists (
+          select 1 from reprise_bulk_chunks c join reprise_bulk_actions a on ${equalsColumn('a.id', 'c.action_id')}
+          where a.replay_id = reprise_replays.id
+        ) then 1 else 0 end as filling
       from reprise_replays ${which}`,
   };
   const unfolded: Statement<CauseEvents & { id: number; replayId: number }> = {
