@@ -1,5 +1,5 @@
 import type { Comparison, Verdict } from './compare.ts';
-import { type SystemName, systems } from './systems/catalog.ts';
+import { canRun, type SystemName, systems } from './systems/catalog.ts';
 
 interface Column {
   heading: string;
@@ -15,7 +15,7 @@ export function formatFigure(figure: number): string {
 export function formatTable(comparisons: Comparison[], names: SystemName[]): string {
   const columns: Column[] = [
     { heading: 'workload', cell: ({ workload, unit }) => `${workload} (${unit})` },
-    ...names.map(figureColumn),
+    ...names.filter((name) => comparisons.some(({ workload }) => canRun(name, workload))).map(figureColumn),
     { heading: 'best peer', cell: ({ bestPeer }) => bestPeer },
     ...names.filter((name) => systems[name].role === 'reprise').flatMap(verdictColumns),
   ];

@@ -10,7 +10,7 @@ import { formatSummary, type Observation, summarize } from './scenarios/summariz
 import { Databases } from './servers/databases.ts';
 import { formatSurveyResult, type SurveyResult } from './surveys/rows.ts';
 import { runSurvey } from './surveys/run-survey.ts';
-import { type SystemName, systems } from './systems/catalog.ts';
+import { canRun, type SystemName, systems } from './systems/catalog.ts';
 import { workloads } from './workloads/catalog.ts';
 
 interface Collected {
@@ -39,7 +39,7 @@ async function collect(options: Options, signal: AbortSignal): Promise<Collected
   }
 
   for (const workload of options.workloads) {
-    const entrants = options.systems.filter((system) => !systems[system].skips?.[workload]);
+    const entrants = options.systems.filter((system) => canRun(system, workload));
     for await (const { system, figure, label } of runRounds<number>(workload, entrants, options.jobs)) {
       collected.samples.push({ system, workload, figure });
       console.error(`${label}: ${formatFigure(figure)} ${workloads[workload].unit}`);

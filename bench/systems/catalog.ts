@@ -11,19 +11,31 @@ export interface System {
   note?: string;
   /** The workloads it cannot run, each with the reason. */
   skips?: Partial<Record<WorkloadName, string>>;
+  /** Set for a system that is made for one kind of work, and runs no other workload. */
+  only?: readonly WorkloadName[];
 }
+
+const NO_STEPS = { steps: 'it stores no steps' };
 
 const catalog = {
   'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts') },
   'reprise-postgres': { role: 'reprise', store: 'postgres', load: () => import('./reprise.ts') },
-  bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts') },
-  'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts') },
+  bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts'), skips: NO_STEPS },
+  'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts'), skips: NO_STEPS },
   graphile: {
     role: 'peer',
     store: 'postgres',
     load: () => import('./graphile.ts'),
     note: 'deletes a job on success',
-    skips: { storm: 'its backoff is fixed' },
+    skips: { ...NO_STEPS, storm: 'its backoff is fixed' },
+  },
+  dbos: { role: 'peer', store: 'postgres', load: () => import('./dbos.ts'), only: ['steps'] },
+  'openworkflow-sqlite': { role: 'peer', store: 'sqlite', load: () => import('./openworkflow.ts'), only: ['steps'] },
+  'openworkflow-postgres': {
+    role: 'peer',
+    store: 'postgres',
+    load: () => import('./openworkflow.ts'),
+    only: ['steps'],
   },
   plainjob: {
     role: 'reference',
@@ -31,6 +43,7 @@ const catalog = {
     load: () => import('./plainjob.ts'),
     note: 'without sync, so in parentheses and never the best peer',
     skips: {
+      ...NO_STEPS,
       storm: 'it has no such feature',
       deliver: 'a worker runs one job at a time',
       latency: 'it only polls',
@@ -43,3 +56,8 @@ const catalog = {
 export type SystemName = keyof typeof catalog;
 
 export const systems: Record<SystemName, System> = catalog;
+
+export function canRun(system: SystemName, workload: WorkloadName): boolean {
+  const { skips, only } = systems[system];
+  return !skips?.[workload] && (only?.includes(workload) ?? true);
+}

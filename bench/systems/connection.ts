@@ -5,7 +5,12 @@ export const QUEUE = 'events';
 /** Requests in flight to the receiver, for every system. */
 export const DELIVERY_CONCURRENCY = 64;
 
+/** Jobs of stored steps that run at once, for every system. */
+export const STEP_CONCURRENCY = 100;
+
 export interface Settings {
+  /** Makes each job call its handler once in each of these steps, which store a small result. */
+  steps?: readonly string[];
   /** Retries after the first attempt, each without a wait unless `waitsMs` gives one. */
   retries: number;
   /** Only Reprise and BullMQ take it. */
@@ -42,6 +47,8 @@ export interface Connection extends AsyncDisposable {
   /** Does whatever can be done before the clock starts, but takes no job. */
   prepareWorker(task: Task): Promise<Worker>;
   counts(): Promise<Counts>;
+  /** How many steps are stored as done. */
+  storedSteps?(): Promise<number>;
   /** Fetches every dead letter with this `message_id`, and says how many there are. */
   find?(messageId: string): Promise<number>;
   /** Puts all `count` dead letters back on the queue. */

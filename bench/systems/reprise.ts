@@ -2,16 +2,17 @@ import { createRequire } from 'node:module';
 import { createReprise } from 'reprise-queue';
 import { Counter } from '../counter.ts';
 import type { AnalyticsEvent } from '../generate-events.ts';
-import { type Connect, DELIVERY_CONCURRENCY, QUEUE } from './connection.ts';
+import { type Connect, DELIVERY_CONCURRENCY, QUEUE, STEP_CONCURRENCY } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
-export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs }) => {
+export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs, steps }) => {
   const reprise = await createReprise({ database });
   const breaker = breakerCooldownMs === undefined ? undefined : { cooldown: breakerCooldownMs };
   const retry = retries === 0 ? { maxRetries: 0 } : { delays: waitsMs ?? new Array<number>(retries).fill(0) };
 
   // Declared on first use, because a connection that delivers declares the same name with a webhook.
-  const declare = () => reprise.queue<AnalyticsEvent>(QUEUE, { retry });
+  const declare = () =>
+    reprise.queue<AnalyticsEvent>(QUEUE, { ...(steps && { resume: true, concurrency: STEP_CONCURRENCY }), retry });
   let declared: ReturnType<typeof declare> | undefined;
   const queue = () => (declared ??= declare());
 
@@ -29,6 +30,11 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
         async start() {
           if ('url' in task)
             reprise.queue(QUEUE, { webhook: { url: task.url }, concurrency: DELIVERY_CONCURRENCY, retry, breaker });
+          else if (steps)
+            queue().work(async (job) => {
+              for (const name of steps)
+                await job.step(name, () => task.handler(job.payload, job.attempt).then(() => ({ name })));
+            });
           else queue().work((job) => task.handler(job.payload, job.attempt));
         },
         settled: (jobs) => outcomes.reached(jobs),

@@ -6,6 +6,7 @@ import { measureDeliver } from './deliver.ts';
 import { measureFind } from './find.ts';
 import { measureLatency } from './latency.ts';
 import { measureReplay } from './replay.ts';
+import { measureSteps } from './steps.ts';
 import type { Trial } from './trial.ts';
 
 /** How many times faster Reprise should be than the peer named, or else than the best one. */
@@ -16,7 +17,7 @@ export interface Target {
 
 export interface Workload {
   /** Less is better in `ms`; more is better in the others. */
-  unit: 'attempts/s' | 'jobs/s' | 'ms';
+  unit: 'attempts/s' | 'jobs/s' | 'steps/s' | 'ms';
   measure(trial: Trial): Promise<number>;
   targets: Partial<Record<Store, Target>>;
 }
@@ -51,6 +52,11 @@ const catalog = {
     unit: 'jobs/s',
     measure: measureDeliver,
     targets: { sqlite: { ratio: 1.5 }, postgres: { ratio: 1.2 } },
+  },
+  steps: {
+    unit: 'steps/s',
+    measure: measureSteps,
+    targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
   },
   latency: {
     unit: 'ms',
