@@ -15,6 +15,7 @@ export type { WebhookOptions } from './core/destinations/webhook-options.ts';
 export type { StepOptions } from './core/destinations/workflow-options.ts';
 export type { CauseInfo } from './core/dlq/cause-view.ts';
 export type { Clue, Clues } from './core/dlq/clue-view.ts';
+export type { EditInput, EditResult } from './core/dlq/edited-entry.ts';
 export type { Entry, EntryDetail, EntryPage } from './core/dlq/entry-view.ts';
 export type { ExportedEntry, ImportResult } from './core/dlq/exported-entry.ts';
 export type { Filter, JobSearch, Page, Search } from './core/dlq/filter.ts';
@@ -42,6 +43,7 @@ export type { OrderOptions } from './core/order/order-options.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipelines/pipeline-options.ts';
 export type { BreakerOptions, QueueOptions, WorkOptions } from './core/queues/queue-options.ts';
 export type { Counts, Held, QueueInfo, Stats, WorkerInfo } from './core/queues/queue-view.ts';
+export type { AutoReplayOptions } from './core/replays/auto-replay.ts';
 export type { Replay } from './core/replays/replay-view.ts';
 export { RepriseError, type RepriseErrorCode } from './core/reprise-error.ts';
 export type { ScheduleChange, ScheduleOptions } from './core/schedules/schedule-options.ts';
@@ -58,6 +60,7 @@ export type {
   DryRun,
   MatchingRequest,
   MatchingResult,
+  PatchPreview,
   ReplayMatchingRequest,
   RetryWaitingRequest,
   RetryWaitingResult,

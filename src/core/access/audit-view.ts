@@ -10,6 +10,6 @@ export const auditItemSchema = z.object({
   count: z.int().describe('How many jobs it intended to change; for a dry run or a refusal, how many matched'),
   filter: z.record(z.string(), z.unknown()).nullable(),
   targets: z.array(z.string()).describe('The jobs, queue or replay that it named'),
-  message: z.string().nullable().describe('Why it was refused, or why a replay halted'),
+  message: z.string().nullable().describe('Why it was refused, why a replay halted, or that a replay had a patch'),
 });
 export type AuditItem = z.output<typeof auditItemSchema>;

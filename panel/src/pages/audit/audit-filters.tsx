@@ -11,7 +11,7 @@ export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 't
 /** The actions that the filter always offers, even when no record on the page has them. */
 const USUAL_ACTIONS = [
   ...['replay', 'discard', 'restore', 'undo', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
-  ...['edit_and_replay', 'retry_waiting', 'export', 'import'],
+  ...['edit', 'edit_and_replay', 'retry_waiting', 'export', 'import'],
   ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
   ...['create', 'update', 'delete', 'pause', 'resume', 'run'].map((verb) => `${verb}_schedule`),
   'test_channel',
