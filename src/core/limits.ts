@@ -13,6 +13,8 @@ export const LIMITS = {
   nameLength: 200,
   keyLength: 500,
   searchValueLength: 1000,
+  conditions: 20,
+  conditionLength: 2000,
   pageSize: 200,
   selectedIds: 200,
   retryWaiting: 50,

@@ -19,12 +19,12 @@ import {
   UNAPPLIED_CHUNKS,
 } from '../store/queries/dlq/bulk-actions.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
-import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
 import { createReplayStatement, type StoredReplay } from '../store/queries/replays/replays.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
-import { type Counted, type Statement, totalOf } from '../store/statement.ts';
+import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
+import { BulkMatcher, readMatching } from './bulk-matcher.ts';
 import { PREVIEW_ENTRIES, previewPatch } from './preview-patch.ts';
 import { type Scope, select } from './select.ts';
 
@@ -46,10 +46,10 @@ const BUDGETED_CHUNK = 500;
 
 const VERBS: Record<Verb, Scope & { readonly done: string }> = {
   replay: { takes: BULK_TAKES.replay, byDefault: ['pending'], done: 'queued' },
-  discard: { takes: BULK_TAKES.discard, byDefault: ['pending'], done: 'discarded' },
+  discard: { takes: BULK_TAKES.discard, takesQueued: true, byDefault: ['pending'], done: 'discarded' },
   restore: { takes: BULK_TAKES.restore, byDefault: ['discarded'], done: 'restored' },
   undo: { takes: BULK_TAKES.undo, byDefault: ['discarded'], done: 'undone' },
-  remove: { takes: BULK_TAKES.remove, byDefault: null, done: 'removed' },
+  remove: { takes: BULK_TAKES.remove, takesQueued: true, byDefault: null, done: 'removed' },
 };
 
 /** Counts, or acts on, every entry that a filter matches. Dry runs and refused requests are audited too. */
@@ -119,13 +119,9 @@ async function dryRun(
   // Wait for writes that began before `asOf`. If their entries were not counted now, the confirming request would find
   // more entries than the dry run did.
   await store.awaitEarlierWrites();
-  const [counted, first = []] = await store.scan([
-    countEntries(store, selection),
-    ...(patchText === null ? [] : [oldestEntries(store, selection, PREVIEW_ENTRIES)]),
-  ] as [Statement<Counted>, Statement<BulkItem>]);
-  const ids = first.map(({ id }) => id);
+  const { total: matched, items } = await readMatching(store, selection, patchText === null ? 0 : PREVIEW_ENTRIES);
+  const ids = items.map(({ id }) => id);
   const preview = patchText !== null && { preview: await previewPatch(runtime, patchText, ids) };
-  const matched = totalOf(counted);
   await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
   return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf, ...preview };
 }
@@ -139,8 +135,10 @@ async function act(
 ): Promise<object> {
   const { store } = engine.runtime;
   await engine.recoverLeases();
+  const matcher = new BulkMatcher(store);
+  const statuses = selection.queued ? [...selection.statuses, 'queued' as const] : selection.statuses;
   const { actionId, auditId, matched, replayId } = await retryOnConflict(async () => {
-    const { actionId, matched, items } = await confirmedMatch(engine, selection, request.confirmCount ?? 0);
+    const { actionId, matched, items } = await confirmedMatch(engine, matcher, selection, request.confirmCount ?? 0);
 
     const statements: Statement[] = [];
     let replayId = selection.notOfReplay ?? null;
@@ -158,7 +156,7 @@ async function act(
       ...recordBulkStatements(
         store,
         actionId,
-        { action, actor: audited.actor, auditId, statuses: selection.statuses },
+        { action, actor: audited.actor, auditId, statuses },
         items,
         engine.queryBudget ? BUDGETED_CHUNK : CHUNK,
       ),
@@ -207,29 +205,30 @@ async function joinedReplay(
  * Returns the entries that match now. Throws `count_mismatch` unless their number equals the confirmed count. With
  * `asOf`, a smaller number is accepted too.
  */
-async function confirmedMatch(engine: Engine, selection: Selection, confirmCount: number): Promise<Match> {
+async function confirmedMatch(
+  engine: Engine,
+  matcher: BulkMatcher,
+  selection: Selection,
+  confirmCount: number,
+): Promise<Match> {
   const { asOf } = selection;
-  const match = await readMatch(engine, selection);
+  const match = await readMatch(engine, matcher, selection);
   const { matched } = match;
   if (matched === confirmCount || (asOf && matched < confirmCount)) return match;
   if (asOf && selection.unchangedSince === undefined) {
     // During an outage, a failure from before `asOf` can be written after the dry run. Try again without the entries
     // that have changed since `asOf`.
-    const unchanged = await readMatch(engine, { ...selection, unchangedSince: asOf.time });
+    const unchanged = await readMatch(engine, matcher, { ...selection, unchangedSince: asOf.time });
     if (unchanged.matched <= confirmCount) return unchanged;
   }
   const message = `The filter now matches ${matched} entries, not ${confirmCount}. Nothing was changed. Check, and confirm again.`;
   throw new RepriseError('count_mismatch', message, { details: { matched } });
 }
 
-async function readMatch(engine: Engine, selection: Selection): Promise<Match> {
+async function readMatch(engine: Engine, matcher: BulkMatcher, selection: Selection): Promise<Match> {
   const { store } = engine.runtime;
-  const [[state], unapplied, counted, items] = await store.scan([
-    NEXT_BULK_ID,
-    UNAPPLIED_CHUNKS,
-    countEntries(store, selection),
-    oldestEntries(store, selection, LIMITS.matching),
-  ]);
+  const [[state], unapplied] = await store.scan([NEXT_BULK_ID, UNAPPLIED_CHUNKS]);
+  const { total, items } = await matcher.read(selection);
   // Two operators who confirm the same count must not both get to act on it. Actions on other entries do not wait.
   const earlier = overlappingAction(unapplied, items);
   if (earlier !== undefined && !(await engine.applyBulkAction(earlier))) {
@@ -239,5 +238,5 @@ async function readMatch(engine: Engine, selection: Selection): Promise<Match> {
     );
   }
   if (!state || earlier !== undefined) throw new Conflict();
-  return { actionId: state.nextId, matched: totalOf(counted), items };
+  return { actionId: state.nextId, matched: total, items };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filterSchema, noPaging, timeSchema } from '../core/dlq/filter.ts';
+import { bulkFilterShape, filterSchema, noPaging, timeSchema } from '../core/dlq/filter.ts';
 import { STATUSES } from '../core/jobs/status.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
@@ -61,13 +61,13 @@ export type RetryWaitingResult = z.output<typeof retryWaitingResultSchema>;
 
 /** An action on everything that matches. It needs `dryRun` or `confirmCount`. */
 export const matchingSchema = strict({
-  filter: strict(filterSchema.shape, EVERY_MATCH).default({}),
+  filter: strict(bulkFilterShape, EVERY_MATCH).default({}),
   dryRun: z.boolean().optional().describe('Counts, and changes nothing'),
   confirmCount: z.int().min(0).optional().describe('The number of matching entries, as the dry run counted them'),
   asOf: timeSchema
     .optional()
     .describe(
-      'The time that the dry run returned. Entries that failed later are left out, and a smaller count is accepted',
+      'The time that the dry run returned. Entries that failed later, and queued jobs that were added later, are left out, and a smaller count is accepted',
     ),
 });
 export type MatchingRequest = z.input<typeof matchingSchema>;

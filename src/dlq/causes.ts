@@ -8,8 +8,9 @@ import type { List } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
 import { planAutoReplays } from '../engine/replays/plan-auto-replays.ts';
 import { restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
-import { type CauseRow, causeCounts, causeRows } from '../store/queries/dlq/causes.ts';
+import { type CauseRow, causeRows } from '../store/queries/dlq/causes.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
+import { readCauseCounts } from '../store/queries/dlq/read-selected.ts';
 import { readQueues } from '../store/queries/queues/queues.ts';
 import { type Rollup, readRollups, SPANS } from '../store/queries/stats/rollups.ts';
 import type { Store } from '../store/store.ts';
@@ -56,7 +57,7 @@ async function countByCause(store: Store, selection: Selection): Promise<Map<str
   // An error is ignored here, so that causes can still be listed when the database refuses writes. Background
   // maintenance does the same write, and reports the error.
   await restoreCauses(store).catch(() => {});
-  const [rows] = await store.scan([causeCounts(store, { ...selection, statuses: ENTRY_STATUSES })]);
+  const rows = await readCauseCounts(store, { ...selection, statuses: ENTRY_STATUSES });
   const counted = new Map<string, Counts>();
   for (const row of rows) {
     const cause = counted.get(row.causeId) ?? noCounts();

@@ -1,3 +1,4 @@
+import { hasContentFilter } from '../core/dlq/content-filter.ts';
 import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
 import type { ParsedFilter } from '../core/dlq/filter.ts';
 import { originOf } from '../core/jobs/job-extras.ts';
@@ -5,9 +6,8 @@ import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
 import { snoozeStateRows } from '../store/queries/dlq/entry-views.ts';
-import { selectedIdPages } from '../store/queries/dlq/export-entries.ts';
-import { countEntries } from '../store/queries/dlq/find-entries.ts';
-import { totalOf } from '../store/statement.ts';
+import { idPages, selectedIdPages } from '../store/queries/dlq/export-entries.ts';
+import { countSelected, matchIds } from '../store/queries/dlq/read-selected.ts';
 import { findEntries } from './search.ts';
 import { READING, select } from './select.ts';
 
@@ -23,8 +23,8 @@ export async function exportEntries(
   filter: ParsedFilter,
 ): Promise<Export> {
   const selection = select(filter, READING);
-  const [counted] = await store.scan([countEntries(store, selection)]);
-  const total = totalOf(counted);
+  const matched = hasContentFilter(selection) ? await matchIds(store, selection) : undefined;
+  const total = matched?.length ?? (await countSelected(store, selection));
   const message = (await queryBudget?.refusalOfExport(total)) ?? undefined;
   await writeAudit(store, {
     actor,
@@ -38,7 +38,7 @@ export async function exportEntries(
   return {
     total,
     async *[Symbol.asyncIterator]() {
-      for await (const ids of selectedIdPages(store, selection)) {
+      for await (const ids of matched ? idPages(store, matched) : selectedIdPages(store, selection)) {
         const [entries, stateRows] = await Promise.all([
           findEntries(store, ids, 'scan'),
           store.rows(snoozeStateRows(ids)),

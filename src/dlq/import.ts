@@ -120,7 +120,7 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
     lastFailure: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
     maxRetries: entry.maxRetries,
     facts: {
-      keys: keysOf(entry),
+      ...keysOf(entry),
       eventName: label(entry.eventName),
       eventType: label(entry.eventType),
       pipelineId: entry.pipelineId ?? undefined,
@@ -129,10 +129,13 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
 }
 
 /** An export lists only the latest payload's search keys, so the earlier ones are read from the revisions. */
-function keysOf({ searchKeys, revisions }: ImportedEntry): PayloadFacts['keys'] {
+function keysOf({ searchKeys, payloadText, revisions }: ImportedEntry): Pick<PayloadFacts, 'keys' | 'paths'> {
   const keys = Object.fromEntries(searchKeys.map(({ path, value }) => [path, value]));
-  if (revisions.length === 0) return keys;
-  const paths = [...DEFAULT_SEARCH_KEYS, ...Object.keys(keys)];
-  const earlier = revisions.flatMap(({ payloadText }) => Object.values(readPayloadFacts(payloadText, paths).keys));
-  return withEarlierValues(keys, earlier);
+  const likely = [...new Set([...DEFAULT_SEARCH_KEYS, ...Object.keys(keys)])];
+  // The file's keys are kept as they are, so they may not be all that its payload has.
+  const actual = readPayloadFacts(payloadText, likely).keys;
+  const paths = likely.filter((path) => actual[path] === keys[path]);
+  if (revisions.length === 0) return { keys, paths };
+  const earlier = revisions.flatMap((revision) => Object.values(readPayloadFacts(revision.payloadText, likely).keys));
+  return { keys: withEarlierValues(keys, earlier), paths };
 }

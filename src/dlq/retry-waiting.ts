@@ -4,11 +4,10 @@ import { LIMITS } from '../core/limits.ts';
 import { allowedMoves } from '../engine/dlq/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
-import { countEntries, oldestEntries } from '../store/queries/dlq/find-entries.ts';
+import { readOldest } from '../store/queries/dlq/read-selected.ts';
 import { applyMoves } from '../store/queries/jobs/apply-moves.ts';
 import { readEntryStates } from '../store/queries/jobs/job-states.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
-import { totalOf } from '../store/statement.ts';
 import type { RetryWaitingResult } from './action-schemas.ts';
 import { select } from './select.ts';
 
@@ -18,10 +17,7 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
   const chosen = select(filter, { takes: ['retrying'], byDefault: ['retrying'] });
   return retryOnConflict(async () => {
     const selection = { ...chosen, waitingAt: store.now() };
-    const [oldest, counted] = await store.scan([
-      oldestEntries(store, selection, LIMITS.retryWaiting),
-      countEntries(store, selection),
-    ]);
+    const { total, items: oldest } = await readOldest(store, selection, LIMITS.retryWaiting);
     const jobs = await readEntryStates(
       store,
       oldest.map(({ id }) => id),
@@ -38,6 +34,6 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
     });
     await applyMoves(store, moves, [audit]);
     engine.moved(moves);
-    return { queued: moves.length, remaining: totalOf(counted) - oldest.length };
+    return { queued: moves.length, remaining: total - oldest.length };
   });
 }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { hasContentFilter } from '../core/dlq/content-filter.ts';
 import type { EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
 import type { jobSearchSchema, searchSchema } from '../core/dlq/filter.ts';
 import { parseId } from '../core/id.ts';
@@ -9,8 +10,9 @@ import type { List } from '../core/list.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { type EntryRow, entryRows, entryRowsById, toEntry } from '../store/queries/dlq/entry-views.ts';
 import { countEntries, isCountedByScanning, type Range, selectEntries } from '../store/queries/dlq/find-entries.ts';
+import { byLastFailure, matchRange } from '../store/queries/dlq/read-selected.ts';
 import { contentRows, toContents } from '../store/queries/jobs/job-contents.ts';
-import { countJobs, jobRow, jobRows, toJobSummary } from '../store/queries/jobs/job-views.ts';
+import { countJobs, jobRow, jobRows, matchJobs, toJobSummary } from '../store/queries/jobs/job-views.ts';
 import { countRows, toCounts } from '../store/queries/stats/counts.ts';
 import { type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
@@ -38,6 +40,11 @@ export async function searchEntries(
 }
 
 async function readPage(store: Store, selection: Selection, range: Range): Promise<[EntryRow[], number]> {
+  if (hasContentFilter(selection)) {
+    const { total, items } = await matchRange(store, selection, range);
+    const rows = await store.rows(entryRowsById(items.map(({ id }) => id)));
+    return [rows.sort((a, b) => byLastFailure(b, a)), total];
+  }
   const page = (sparse: boolean): Statement<EntryRow> =>
     entryRows(selectEntries(store, selection, { ...range, sparse }));
   const count = countEntries(store, selection);
@@ -55,9 +62,14 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
 
 export async function searchJobs(
   store: Store,
-  { status, queue, q, ids, limit, offset }: z.output<typeof jobSearchSchema>,
+  { status, limit, offset, ...filter }: z.output<typeof jobSearchSchema>,
 ): Promise<List<JobSummary>> {
-  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, queue, q, ids };
+  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, ...filter };
+  const { queue, q, ids } = filter;
+  if (hasContentFilter(filter)) {
+    const { total, rows } = await matchJobs(store, selection, limit, offset);
+    return { items: rows.map(toJobSummary), total };
+  }
   if (q !== undefined || ids !== undefined) {
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };

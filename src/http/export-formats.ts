@@ -76,7 +76,7 @@ export const EXPORT_FORMATS = {
   csv: {
     type: 'text/csv; charset=utf-8',
     // Without the byte-order mark, Excel does not read the file as UTF-8.
-    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload'])}`,
+    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload', 'response_status', 'response'])}`,
     line(entry) {
       const fields = snakeValue({
         ...entry,
@@ -84,7 +84,8 @@ export const EXPORT_FORMATS = {
         revisions: undefined,
         searchKeys: undefined,
       }) as Record<string, unknown>;
-      return csvLine([...CSV_FIELDS.map((name) => fields[name]), entry.payloadText]);
+      const response = entry.history.findLast(({ error }) => error !== null)?.response;
+      return csvLine([...CSV_FIELDS.map((name) => fields[name]), entry.payloadText, response?.status, response?.body]);
     },
   },
 } satisfies Record<string, ExportFormat>;

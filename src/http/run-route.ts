@@ -1,5 +1,6 @@
 import { actorOf, type Caller } from '../access/caller.ts';
 import { hasRole } from '../core/access/role.ts';
+import { type ContentFilter, hasContentFilter } from '../core/dlq/content-filter.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
@@ -60,6 +61,12 @@ async function checkRequest(route: Route, { caller, incoming }: RouteRequest): P
   if (role !== 'open' && role !== 'writeKey' && role !== 'any' && !(caller && hasRole(caller.role, role)))
     throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
   const query = camelValue(validate(route.query, readQuery(incoming.request.url, route.query), 'query'));
+  // A viewer could work out a payload or a response, one character at a time, by seeing which searches match.
+  if (hasContentFilter(query as ContentFilter) && !(caller && hasRole(caller.role, 'operator')))
+    throw new RepriseError(
+      'forbidden',
+      `The filters where and text need the role operator, and yours is ${caller?.role}.`,
+    );
   if (route.method === 'get' || route.rawBody) return { query, body: undefined };
   return {
     query,

@@ -14,6 +14,7 @@ import { causeReplies } from './migrations/010-cause-replies.ts';
 import { successorsAndProgress } from './migrations/011-successors-and-progress.ts';
 import { jobSteps } from './migrations/012-steps.ts';
 import { recovery } from './migrations/013-recovery.ts';
+import { keyPaths } from './migrations/014-key-paths.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -32,6 +33,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   successorsAndProgress,
   jobSteps,
   recovery,
+  keyPaths,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

@@ -1,6 +1,7 @@
 import type { Failure } from '../core/jobs/failure.ts';
 import { IdAllocator } from './id-allocator.ts';
 import { CauseCatalog } from './queries/dlq/cause-catalog.ts';
+import { KeyPaths } from './queries/dlq/key-paths.ts';
 import { ChannelDirectory } from './queries/notifications/channel-directory.ts';
 import { StatementRunner } from './statement-runner.ts';
 
@@ -12,6 +13,7 @@ export class Store extends StatementRunner {
   /** The ids of everything else, such as errors, replays, audit records and tokens. */
   readonly otherIds: IdAllocator = new IdAllocator(this, 'other');
   readonly causes: CauseCatalog = new CauseCatalog(this);
+  readonly keyPaths: KeyPaths = new KeyPaths(this);
   readonly channels: ChannelDirectory = new ChannelDirectory(this);
   /** For each failure that this process has stored, the id of its row in `reprise_errors`. */
   readonly failureIds: WeakMap<Failure, number> = new WeakMap();

@@ -12,7 +12,7 @@ export interface Endpoint {
   close(): Promise<void>;
 }
 
-/** A request's parts. Parameters that are undefined are left out. */
+/** A request's parts. Parameters that are undefined are left out, and a list repeats its parameter. */
 interface RequestParts {
   readonly query?: object;
   readonly body?: string;
@@ -64,7 +64,11 @@ export class Client {
   /** A successful reply whose body has not been read. */
   async open(method: Method, route: string, { query = {}, body, headers }: RequestParts = {}): Promise<Response> {
     if (this.signal.aborted) throw interruption();
-    const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined));
+    const search = new URLSearchParams(
+      Object.entries(query).flatMap(([name, value]) =>
+        [value ?? []].flat().map((item): [string, string] => [name, item]),
+      ),
+    );
     const response = await this.#endpoint
       .fetch(search.size > 0 ? `${route}?${search}` : route, {
         method,

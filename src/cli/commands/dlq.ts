@@ -27,7 +27,11 @@ function addReading(dlq: Command): void {
       '--cursor <cursor>',
       'continue from the cursor of an earlier --json page',
     ),
-    ['dlq list --queue orders --since 2h', 'dlq list --status all --search user-1234'],
+    [
+      'dlq list --queue orders --since 2h',
+      'dlq list --status all --search user-1234',
+      'dlq list --where order.currency=JPY',
+    ],
     async () => (await import('../actions/dlq/list-entries.ts')).listEntries,
   );
   defineApiCommand(
@@ -73,10 +77,16 @@ function addActions(dlq: Command): void {
     )
     .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
     .option('--no-watch', 'return as soon as the replay is queued');
-  declare('discard', 'stop entries; they stay, and can be restored', 'pending (default), retrying, or all for both', [
-    'dlq discard job_42',
-    'dlq discard --queue orders --until 7d',
-  ]);
+  declare(
+    'discard',
+    'stop entries; they stay, and can be restored',
+    'pending (default), retrying, all for both, or queued',
+    [
+      'dlq discard job_42',
+      'dlq discard --queue orders --until 7d',
+      'dlq discard --status queued --queue mail --where campaign=spring',
+    ],
+  );
   declare('restore', 'make discarded entries pending again', 'discarded (default)', [
     'dlq restore job_42',
     'dlq restore --queue orders',
@@ -85,10 +95,12 @@ function addActions(dlq: Command): void {
     'dlq undo job_42',
     'dlq undo --audit audit_57',
   ]);
-  declare('remove', 'permanently delete entries, with their payloads and history', 'required: any statuses, or all', [
-    'dlq remove job_42',
-    'dlq remove --status resolved,discarded --until 30d',
-  ]);
+  declare(
+    'remove',
+    'permanently delete entries, with their payloads and history',
+    'required: any statuses, all, or queued',
+    ['dlq remove job_42', 'dlq remove --status resolved,discarded --until 30d'],
+  );
   const retryWaiting = dlq
     .command('retry-waiting')
     .description(`make the ${LIMITS.retryWaiting} longest-waiting retries due now`);

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { defineApiCommand, parseNumber } from './shared-flags.ts';
+import { addContentFlags, addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
-/** `reprise status` and `reprise add` */
+/** `reprise status`, `reprise add` and `reprise jobs` */
 export function addJobCommands(program: Command): void {
   defineApiCommand(
     program
@@ -31,5 +31,18 @@ export function addJobCommands(program: Command): void {
       './fetch-orders | reprise add orders --delay 10m',
     ],
     async () => (await import('../actions/jobs/add.ts')).add,
+  );
+  const jobs = program.command('jobs').description('find jobs in any status');
+  const list = jobs
+    .command('list', { isDefault: true })
+    .description('list jobs, the newest first')
+    .optionsGroup('Filter:')
+    .option('--status <list>', 'queued, running, succeeded, a status of entries, several with commas, or all (default)')
+    .option('--queue <name>', 'the queue')
+    .option('-q, --search <text>', 'an id, or text anywhere in the payload');
+  defineApiCommand(
+    addPageFlags(addContentFlags(list)),
+    ['jobs list --status queued --queue mail', 'jobs list --where order.id=1042'],
+    async () => (await import('../actions/jobs/list-jobs.ts')).listJobs,
   );
 }

@@ -63,6 +63,18 @@ export function addTimeFlags(command: Command): Command {
     .option('--to, --until <time>', 'before this time');
 }
 
+/** Gives a command `--where` and `--text`. */
+export function addContentFlags(command: Command): Command {
+  return command
+    .optionsGroup('Filter:')
+    .option(
+      '--where <condition>',
+      "on the payload, and repeatable: order.currency=JPY, 'total>100', 'note~urgent', '!email', total:string, 'items.*.sku=A1'",
+      (condition, earlier: string[] = []) => [...earlier, condition],
+    )
+    .option('--text <text>', 'text in the latest error or response, in any letter case');
+}
+
 /** Gives a command a flag for every filter of the search. */
 export function addFilterFlags(command: Command, statuses: string): Command {
   command
@@ -85,5 +97,8 @@ export function addFilterFlags(command: Command, statuses: string): Command {
     .option('--audit-id, --audit <id>', 'the audit record of an action that took it')
     .option('--running', 'only those with an attempt in flight')
     .option('--no-running', 'only those with none');
-  return addTimeFlags(command).option('--time-field <field>', 'last_failed_at (default) or first_failed_at');
+  return addTimeFlags(addContentFlags(command)).option(
+    '--time-field <field>',
+    'last_failed_at (default) or first_failed_at',
+  );
 }

@@ -62,7 +62,7 @@ export function moment(time: string | null | undefined): string | null {
 export function filterText(filter: object | null): string {
   return Object.entries(filter ?? {})
     .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${name}=${value}`)
+    .map(([name, value]) => (name === 'where' ? `where ${[value].flat().join(' and ')}` : `${name}=${value}`))
     .join(' ');
 }
 

@@ -5,6 +5,7 @@ import { exactText, nameSchema } from '../name.ts';
 import { RepriseError } from '../reprise-error.ts';
 import { cleanText } from '../text/clean-text.ts';
 import { type Refusals, strict, suggest } from '../validate.ts';
+import { contentFilterShape } from './content-filter.ts';
 
 // Each schema here also accepts its own output, so that the HTTP API or the CLI can parse a request and pass the result
 // to the library.
@@ -72,6 +73,7 @@ export const filterSchema = strict({
   pipelineId: nameSchema.optional().describe('The pipeline that the job came through'),
   eventName: searchValue.optional().describe("The payload's event field"),
   eventType: searchValue.optional().describe("The payload's type field"),
+  ...contentFilterShape,
   errorCode: z.enum(ERROR_CODES).optional(),
   reason: z.enum(REASONS).optional(),
   step: nameSchema.optional().describe('The step of the latest failure. It may be masked, as in a cause: charge-<n>'),
@@ -89,6 +91,17 @@ export const filterSchema = strict({
 });
 export type Filter = z.input<typeof filterSchema>;
 export type ParsedFilter = z.output<typeof filterSchema>;
+
+/** The filter of an action on every match. A discard or a removal can also take jobs that are `queued`. */
+export const bulkFilterShape = {
+  ...filterSchema.shape,
+  status: statusList([...ENTRY_STATUSES, 'queued'])
+    .optional()
+    .describe(
+      'One status, a comma-separated list, or all. A discard or a removal also takes queued, which is no part of all',
+    ),
+};
+export type BulkFilter = z.output<z.ZodObject<typeof bulkFilterShape>>;
 
 export const exportFilterSchema = strict({ ...filterSchema.shape, ids: idList.optional() });
 /** What an export takes: a filter, which may also name entries by id. */
@@ -119,6 +132,7 @@ export const jobSearchSchema = strict({
   q: searchValue.optional().describe("The job's id, or text that its payload contains. It scans"),
   status: statusList(STATUSES).optional().describe('One status, a comma-separated list, or all. Default: all'),
   queue: nameSchema.optional(),
+  ...contentFilterShape,
   ids: idList.optional(),
   ...pageShape,
 });

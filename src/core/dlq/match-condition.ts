@@ -1,4 +1,4 @@
-import { compareJsonNumbers, isJsonNumber } from '../text/json-number.ts';
+import { compareJsonNumbers, isJsonNumber, withoutTrailingZeros } from '../text/json-number.ts';
 import { endOfString, readString } from '../text/split-json.ts';
 import { ANY, type Condition, type JsonType, type Path } from './condition.ts';
 
@@ -46,8 +46,12 @@ function presentValueTest({ operator, value }: Extract<Condition, { value: strin
     (holds: (order: number) => boolean): Test =>
     (json, at) =>
       typeAt(json, at) === 'number' && holds(compareJsonNumbers(json.slice(at, endOfValue(json, at)), value));
-  const sameNumber = isJsonNumber(value) ? compares((order) => order === 0) : undefined;
-  const equals: Test = (json, at) => sameNumber?.(json, at) || textAt(json, at) === value;
+  const number = isJsonNumber(value) ? withoutTrailingZeros(value) : undefined;
+  const equals: Test = (json, at) => {
+    const text = textAt(json, at);
+    if (text === value) return true;
+    return number !== undefined && typeAt(json, at) === 'number' && withoutTrailingZeros(text ?? '') === number;
+  };
   const tests: Record<typeof operator, Test> = {
     '=': equals,
     '!=': (json, at) => !equals(json, at),

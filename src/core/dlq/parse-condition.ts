@@ -1,5 +1,4 @@
 import { RepriseError } from '../reprise-error.ts';
-import { cleanText } from '../text/clean-text.ts';
 import { isJsonNumber } from '../text/json-number.ts';
 import { endOfString, readString } from '../text/split-json.ts';
 import { ANY, type Condition, JSON_TYPES, type JsonType, type Path, PLAIN_NAME } from './condition.ts';
@@ -92,8 +91,7 @@ class Reader {
   }
 
   fail(reason: string, at = this.#at): never {
-    const place =
-      at === this.#text.length ? 'at the end' : `at character ${at + 1} (${cleanText(this.#text.charAt(at), 1)})`;
+    const place = at === this.#text.length ? 'at the end' : `at character ${at + 1}`;
     throw new RepriseError('invalid_input', `${place}, ${reason}.`, { details: { position: at + 1 } });
   }
 

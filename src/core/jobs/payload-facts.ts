@@ -16,6 +16,8 @@ export const DEFAULT_SEARCH_KEYS: readonly string[] = [
 export interface PayloadFacts {
   /** The search keys that the payload has, by path. */
   readonly keys: Readonly<Record<string, string>>;
+  /** The paths that were looked for. If the payload has a value at one of them, it is in `keys`. */
+  readonly paths: readonly string[];
   readonly eventName: string | null;
   readonly eventType: string | null;
   readonly pipelineId?: string;
@@ -34,6 +36,7 @@ export function readPayloadFacts(
   }
   return {
     keys,
+    paths: searchKeys,
     eventName: label(valueAt(payload, 'event')),
     eventType: label(valueAt(payload, 'type')),
     pipelineId: readExtras(extras).pipeline,

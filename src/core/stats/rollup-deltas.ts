@@ -54,8 +54,10 @@ export class RollupDeltas {
 
   add({ from, to, attempt, lastFailure, earlier, edited }: Move): void {
     const { queue } = from;
-    const before = from.firstFailedAt;
-    const after = to?.firstFailedAt ?? null;
+    // A job that was discarded before it ever failed is an entry too, but has neither a cause nor a reason.
+    const hadFailed = from.causeId !== null || from.reason !== null;
+    const before = hadFailed ? from.firstFailedAt : null;
+    const after = hadFailed || lastFailure ? (to?.firstFailedAt ?? null) : null;
     if (before === null && after !== null) bump(this.#line('entries', queue, '', after).figures, 'count');
     if (before !== null && after === null) bump(this.#line('entries', queue, '', before).figures, 'count', -1);
     for (const past of earlier ?? []) this.#addFailure(queue, from.id, past.attempt);
@@ -63,9 +65,9 @@ export class RollupDeltas {
     // Imported attempts count towards their causes, but not towards this installation's charts.
     if (at === undefined || earlier) return;
     const { figures } = this.#line('queue', queue, '', at);
-    if (lastFailure && from.status === 'queued') bump(figures, 'firstFailures');
+    if (lastFailure && !hadFailed) bump(figures, 'firstFailures');
     const deadLettered = lastFailure && to?.status === 'pending' && from.status !== 'pending';
-    const recovered = to?.status === 'resolved';
+    const recovered = hadFailed && to?.status === 'resolved';
     if (deadLettered) bump(figures, 'deadLetters');
     if (recovered) bump(figures, 'recovered');
     // The job's earlier dead letter no longer counts as unrecovered. That is recorded in the minute in which the dead

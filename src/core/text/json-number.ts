@@ -4,6 +4,15 @@ export function isJsonNumber(text: string): boolean {
   return JSON_NUMBER.test(text);
 }
 
+/** A number without the zeros that end its fraction, such as `10` for `10.0`. */
+export function withoutTrailingZeros(number: string): string {
+  // A large id is left as it is written, which is also how the search index holds it.
+  if (!/^-?\d{1,15}\.\d+$/.test(number)) return number;
+  let end = number.length;
+  while (number[end - 1] === '0') end--;
+  return number.slice(0, number[end - 1] === '.' ? end - 1 : end);
+}
+
 /** Compares two JSON numbers exactly, however many digits they have. The result is negative if `a` is the smaller. */
 export function compareJsonNumbers(a: string, b: string): number {
   if (a === b) return 0;
@@ -19,7 +28,7 @@ export function compareJsonNumbers(a: string, b: string): number {
 }
 
 /** The number as `sign × 0.digits × 10^exponent`, where the digits neither start nor end with 0. */
-export function toScientific(number: string): { sign: number; digits: string; exponent: bigint } {
+function toScientific(number: string): { sign: number; digits: string; exponent: bigint } {
   const [, minus, whole = '', fraction = '', exponent = '0'] = JSON_NUMBER.exec(number) ?? [];
   const all = whole + fraction;
   const first = all.search(/[1-9]/);

@@ -46,14 +46,14 @@ test.each([
 
 test.each([
   ['', 'at the end, expected the name of a field'],
-  ['a..b=1', 'at character 3 (.), expected the name of a field'],
-  ['total>abc', 'at character 7 (a), expected a number after >'],
-  ['total:text', 'at character 7 (t), expected a type: string, number'],
-  ['first name=x', 'at character 7 (n), expected =, !='],
-  ['["a=1', 'at character 2 ("), expected a name in quotes'],
-  ['["a"=1', 'at character 5 (=), expected ]'],
-  ['!a=1', 'at character 3 (=), nothing may follow !field'],
-  ['a="b', 'at character 3 ("), a value that starts with a quote'],
+  ['a..b=1', 'at character 3, expected the name of a field'],
+  ['total>abc', 'at character 7, expected a number after >'],
+  ['total:text', 'at character 7, expected a type: string, number'],
+  ['first name=x', 'at character 7, expected =, !='],
+  ['["a=1', 'at character 2, expected a name in quotes'],
+  ['["a"=1', 'at character 5, expected ]'],
+  ['!a=1', 'at character 3, nothing may follow !field'],
+  ['a="b', 'at character 3, a value that starts with a quote'],
   ['a~', 'at the end, expected the text'],
   ['a=b\nc', 'at character 4'],
 ])('%j is refused with the place and the reason', (where, message) => {

@@ -23,6 +23,8 @@ const FILTER_NAMES = {
   pipeline: 'pipeline_id',
   eventName: 'event_name',
   eventType: 'event_type',
+  where: 'where',
+  text: 'text',
   errorCode: 'error_code',
   reason: 'reason',
   step: 'step',
@@ -36,10 +38,13 @@ const FILTER_NAMES = {
 } as const;
 
 /** The flags that select entries. */
-export type FilterFlags = TimeFlags & { readonly [Flag in keyof typeof FILTER_NAMES]?: string | boolean };
+export type FilterFlags = TimeFlags & { readonly [Flag in keyof typeof FILTER_NAMES]?: ApiFilter[string] };
+
+/** A filter under the API's names. */
+export type ApiFilter = Record<string, string | boolean | readonly string[]>;
 
 /** Builds the API's filter from the flags that were given. */
-export async function filterOf(client: Client, flags: FilterFlags): Promise<Record<string, string | boolean>> {
+export async function filterOf(client: Client, flags: FilterFlags): Promise<ApiFilter> {
   // Check that the queue exists. Otherwise a misspelt name would look like a queue with no failures.
   if (flags.queue !== undefined) await client.get(path`/v1/admin/queues/${String(flags.queue)}`);
   const named = Object.entries(FILTER_NAMES).map(([flag, name]) => [name, flags[flag as keyof typeof FILTER_NAMES]]);

@@ -5,6 +5,7 @@ import type { CommonFlags } from '../../client/with-client.ts';
 import { tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
 import { pageText, relative, STATUS_LABELS } from '../../terminal/phrases.ts';
+import { explainNoEntries } from './explain-no-entries.ts';
 import { type FilterFlags, filterOf, type PageFlags } from './filter.ts';
 
 type Flags = CommonFlags & FilterFlags & PageFlags & { readonly cursor?: string };
@@ -12,16 +13,12 @@ type Flags = CommonFlags & FilterFlags & PageFlags & { readonly cursor?: string 
 /** `reprise dlq list` */
 export async function listEntries(client: Client, flags: Flags): Promise<void> {
   const { limit, offset, cursor } = flags;
-  const page = await client.get<EntryPage>('/v1/admin/dlq', {
-    ...(await filterOf(client, flags)),
-    limit,
-    offset,
-    cursor,
-  });
+  const filter = await filterOf(client, flags);
+  const page = await client.get<EntryPage>('/v1/admin/dlq', { ...filter, limit, offset, cursor });
   const { events, total } = page;
-  const none = flags.status ? 'No entries match.' : 'No pending entries match. For the others, add --status all.';
+  const none = total === 0 && !flags.json && (await explainNoEntries(client, filter));
   await report(flags, page, () => [
-    total === 0 && none,
+    none,
     tableOf(events, [
       { title: 'ID', cell: ({ id }) => id },
       { title: 'Queue', cell: ({ queue }) => queue },

@@ -58,7 +58,11 @@ function resultSection({ result, result_truncated }: Shown): Paragraph {
 async function idOfSearchKey(client: Client, q: string): Promise<string> {
   const { events, total } = await client.get<EntryPage>('/v1/admin/dlq', { q, status: 'all', limit: 1 });
   if (events[0] && total === 1) return events[0].id;
-  if (total === 0) throw new Failure('not_found', `No entry has the id or search key "${q}". An id looks like job_42.`);
+  if (total === 0)
+    throw new Failure(
+      'not_found',
+      `No entry has the id or search key "${q}". An id looks like job_42. To look inside payloads, use "reprise jobs list --search".`,
+    );
   const advice = 'List them with "reprise dlq list --status all --search", and give an id.';
   throw new Failure('ambiguous', `${formatCount(total)} entries have the search key "${q}". ${advice}`);
 }

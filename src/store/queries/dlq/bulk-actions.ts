@@ -1,6 +1,6 @@
 import sql, { empty } from 'sql-template-tag';
 import type { Action } from '../../../core/dlq/decide-action.ts';
-import type { EntryStatus } from '../../../core/jobs/status.ts';
+import type { StoredStatus } from '../../../core/jobs/status.ts';
 import { equalsColumn } from '../../lookups.ts';
 import { inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -12,13 +12,15 @@ interface BulkPlan {
   /** Its record in the audit log. */
   readonly auditId?: number;
   /** An entry is skipped if it no longer has one of these statuses. */
-  readonly statuses: readonly EntryStatus[];
+  readonly statuses: readonly StoredStatus[];
 }
 
 /** An entry as it was when it matched. */
 export interface BulkItem {
   readonly id: number;
   readonly version: number;
+  /** Only for a `queued` job, whose payload is read when the action is applied: the size of that payload. */
+  readonly size?: number;
 }
 
 export interface BulkChunk {
@@ -27,6 +29,9 @@ export interface BulkChunk {
   readonly plan: BulkPlan;
   readonly items: readonly BulkItem[];
 }
+
+/** A chunk ends early once the payloads that it has to read are this large. */
+const CHUNK_BYTES = 4 * 1024 * 1024;
 
 /** The id for the next bulk action. */
 export const NEXT_BULK_ID: Statement<{ nextId: number }> = {
@@ -57,19 +62,31 @@ export function recordBulkStatements(
   items: readonly BulkItem[],
   chunkSize: number,
 ): Statement[] {
-  const numbers = Array.from({ length: Math.ceil(items.length / chunkSize) }, (_, number) => number);
-  const chunks = inputOf(numbers, {
+  const chunks = inputOf([...inChunks(items, chunkSize).entries()], {
     action_id: integer(() => id),
-    number: integer((number) => number),
-    items: text((number) =>
-      JSON.stringify(items.slice(number * chunkSize, (number + 1) * chunkSize), ['id', 'version']),
-    ),
+    number: integer(([number]) => number),
+    items: text(([, chunk]) => JSON.stringify(chunk, ['id', 'version'])),
   });
   const record = sql`
     insert into reprise_bulk_actions (id, at, plan, replay_id)
     values (${id}, ${store.now()}, ${JSON.stringify(plan)}, ${'replayId' in plan.action ? plan.action.replayId : null})
     on conflict do nothing`;
   return [{ mustMatch: true, sql: record }, insertInput('reprise_bulk_chunks', chunks)];
+}
+
+function inChunks(items: readonly BulkItem[], chunkSize: number): BulkItem[][] {
+  const chunks: BulkItem[][] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const last = chunks.at(-1);
+    if (last && last.length < chunkSize && bytes < CHUNK_BYTES) last.push(item);
+    else {
+      chunks.push([item]);
+      bytes = 0;
+    }
+    bytes += item.size ?? 0;
+  }
+  return chunks;
 }
 
 /** One of several disjoint sets of an action's chunks. Different partitions can be applied at the same time. */
@@ -104,6 +121,14 @@ export function takeChunkStatement({ actionId, number }: BulkChunk): Statement {
     name: 'takeBulkChunk',
     mustMatch: true,
     sql: sql`delete from reprise_bulk_chunks where action_id = ${actionId} and number = ${number}`,
+  };
+}
+
+/** For a write that applies only a part of a chunk. It is a `Conflict` if another process has applied the chunk. */
+export function keepChunkStatement({ actionId, number }: BulkChunk): Statement {
+  return {
+    mustMatch: true,
+    sql: sql`update reprise_bulk_chunks set number = number where action_id = ${actionId} and number = ${number}`,
   };
 }
 

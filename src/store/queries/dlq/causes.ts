@@ -18,6 +18,12 @@ export interface CauseRow extends SeenCause {
   readonly sampleError: string | null;
 }
 
+export interface CauseCount {
+  readonly causeId: string;
+  readonly status: EntryStatus;
+  count: number;
+}
+
 export function causeIdInput(ids: readonly string[]): Column[] {
   return [{ name: 'id', type: 'text', values: ids }];
 }
@@ -37,10 +43,7 @@ export function causeRows(ids: readonly string[]): Statement<CauseRow> {
  * Counts the selected entries by cause and status. It uses the stored counts if the filter allows that, and otherwise
  * counts the entries themselves.
  */
-export function causeCounts(
-  store: Store,
-  selection: Selection,
-): Statement<{ causeId: string; status: EntryStatus; count: number }> {
+export function causeCounts(store: Store, selection: Selection): Statement<CauseCount> {
   const oneByOne = startsFromHits(selection) || entryConditions(selection).some(Boolean);
   const [source, conditions, count] = oneByOne
     ? [entrySource(store, selection), allConditions(selection), sql`count(*)`]

@@ -1,4 +1,5 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
+import { hasContentFilter } from '../../../core/dlq/content-filter.ts';
 import type { ParsedFilter } from '../../../core/dlq/filter.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import { ENTRY_STATUSES, type EntryStatus } from '../../../core/jobs/status.ts';
@@ -11,6 +12,8 @@ import { entriesWithKey } from './search-keys.ts';
 /** A filter with an explicit list of statuses, and any further conditions that an action adds. */
 export interface Selection extends Omit<ParsedFilter, 'status'> {
   readonly statuses: readonly EntryStatus[];
+  /** Whether a bulk action also takes the `queued` jobs that match. `statuses` may then be empty. */
+  readonly queued?: boolean;
   readonly ids?: readonly string[];
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
   /** Leaves out the entries whose latest replay is this one. */
@@ -37,12 +40,16 @@ function statusCondition({ statuses }: Selection): Sql {
   return sql`e.status in (${join([...statuses])})`;
 }
 
-function queueAndCauseConditions({ queue, integrationId, vendor, causeId }: Selection): Conditions {
+export function queueAndCauseConditions(selection: Selection): Conditions {
+  return [...queueConditions(selection, 'e'), equals('cause_id', selection.causeId)];
+}
+
+/** The conditions on the `queue` column of the table with this alias. */
+export function queueConditions({ queue, integrationId, vendor }: Selection, alias: string): Conditions {
+  const column = raw(`${alias}.queue`);
   return [
-    equals('queue', queue),
-    equals('queue', integrationId),
-    equals('cause_id', causeId),
-    vendor !== undefined && sql`e.queue in (select name from reprise_queues where vendor = ${vendor})`,
+    ...[queue, integrationId].map((name) => name !== undefined && sql`${column} = ${name}`),
+    vendor !== undefined && sql`${column} in (select name from reprise_queues where vendor = ${vendor})`,
   ];
 }
 
@@ -51,6 +58,7 @@ function queueAndCauseConditions({ queue, integrationId, vendor, causeId }: Sele
  * separately.
  */
 export function entryConditions(selection: Selection): Conditions {
+  if (hasContentFilter(selection)) throw new Error('SQL cannot apply where and text. Use read-selected.ts');
   const { running, from, to, asOf, replayId, auditId, notOfReplay, unchangedSince, waitingAt } = selection;
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
@@ -101,7 +109,8 @@ export function entrySource(store: Store, selection: Selection): Sql {
   return sql`(${hitsOf(store, selection)}) hit cross join reprise_entries e`;
 }
 
-function hitsOf(store: Store, { q, ids }: Selection): Sql {
+/** Selects the ids that a query can start from. See `startsFromHits`. */
+export function hitsOf(store: Store, { q, ids }: Selection): Sql {
   if (q !== undefined) return entryHits(store, q);
   return ids ? sql`select id from reprise_entries where id in (${jobIdList(ids)})` : LEASED_IDS;
 }

@@ -1,11 +1,18 @@
 import sql, { join, type Sql } from 'sql-template-tag';
-import type { Statement } from '../../statement.ts';
+import { inInput } from '../../lookups.ts';
+import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { entryConditions, entryHits, groupConditions, type Selection } from './entry-filter.ts';
 
 /** How many entries one query examines. Each query is short, so a slow export does not keep an old snapshot open. */
 const WINDOW = 1000;
 const PAGE_BYTES = 4 * 1024 * 1024;
+
+/** An entry and the size of its payload. The size is null if the entry is not selected. */
+interface Sized {
+  readonly id: number;
+  readonly size: number | null;
+}
 
 /**
  * The ids of the selected entries, in pages of bounded size. It walks by id, which never changes, so an entry that
@@ -20,25 +27,40 @@ export async function* selectedIdPages(store: Store, selection: Selection): Asyn
   ];
   const matches = join(conditions.filter(Boolean) as Sql[], ' and ');
   for (let after = 0; ; ) {
-    const next: Statement<{ id: number; size: number | null }> = {
+    const next: Statement<Sized> = {
       sql: sql`
         select e.id, case when ${matches} then (select octet_length(payload) from reprise_jobs where id = e.id) end as size
         from reprise_entries e where e.id > ${after} order by e.id limit ${WINDOW}`,
     };
     const [rows] = await store.scan([next]);
-    let page: number[] = [];
-    let bytes = 0;
-    for (const { id, size } of rows) {
-      after = id;
-      if (size === null) continue;
-      page.push(id);
-      bytes += size;
-      if (bytes < PAGE_BYTES) continue;
-      yield page;
-      page = [];
-      bytes = 0;
-    }
-    if (page.length > 0) yield page;
+    yield* inPages(rows);
     if (rows.length < WINDOW) return;
+    after = rows.at(-1)?.id ?? after;
   }
+}
+
+/** The same pages for entries that are known by id. */
+export async function* idPages(store: Store, ids: readonly number[]): AsyncIterable<number[]> {
+  for (let start = 0; start < ids.length; start += WINDOW) {
+    const sizes: Statement<Sized> = {
+      input: idInput(ids.slice(start, start + WINDOW)),
+      sql: sql`select id, octet_length(payload) as size from reprise_jobs where ${inInput('id', 'id')} order by id`,
+    };
+    yield* inPages((await store.lookUp([sizes]))[0]);
+  }
+}
+
+function* inPages(rows: readonly Sized[]): Iterable<number[]> {
+  let page: number[] = [];
+  let bytes = 0;
+  for (const { id, size } of rows) {
+    if (size === null) continue;
+    page.push(id);
+    bytes += size;
+    if (bytes < PAGE_BYTES) continue;
+    yield page;
+    page = [];
+    bytes = 0;
+  }
+  if (page.length > 0) yield page;
 }

@@ -90,6 +90,9 @@ export function editStatements(store: Store, edits: readonly Edit[], actor: stri
         from input where ${equalsInput('e.id', 'id')}`,
     },
     ...replaceKeysStatements(edits),
+    store.keyPaths.statement(
+      edits.map(({ entry, facts }) => ({ id: entry.id, queue: entry.queue, paths: facts.paths })),
+    ),
   ];
 }
 

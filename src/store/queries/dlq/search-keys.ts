@@ -7,6 +7,7 @@ import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { type Column, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import type { EditablePayload } from './editable-payloads.ts';
+import type { Indexed } from './key-paths.ts';
 import { mergedSegmentOf, nextSegment, SEGMENTS_IN_USE } from './search-segments.ts';
 
 interface Keyed {
@@ -15,8 +16,8 @@ interface Keyed {
 }
 
 /** Stores and indexes the search keys of new entries. */
-export async function indexKeysStatements(store: Store, entries: readonly Keyed[]): Promise<Statement[]> {
-  const segment = await nextSegment(store, entries.length);
+export async function indexKeysStatements(store: Store, entries: readonly (Keyed & Indexed)[]): Promise<Statement[]> {
+  const [segment] = await Promise.all([nextSegment(store, entries.length), store.keyPaths.record(entries)]);
   const keys = inputOf(entries, {
     id: integer(({ id }) => id),
     segment: integer(() => segment),

@@ -1,9 +1,12 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
+import type { ContentFilter } from '../../../core/dlq/content-filter.ts';
+import { FirstInOrder } from '../../../core/first-in-order.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import type { JobSummary } from '../../../core/jobs/job-view.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../../core/jobs/status.ts';
 import { type Counted, type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { ContentScan } from '../dlq/content-scan.ts';
 import { jobIdList } from '../dlq/job-id-list.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
@@ -26,7 +29,7 @@ export function jobRow(id: number): Statement<JobRow> {
 }
 
 /** What selects jobs in any status. */
-interface JobSelection {
+interface JobSelection extends ContentFilter {
   readonly statuses: readonly Status[];
   readonly queue?: string;
   readonly q?: string;
@@ -43,20 +46,50 @@ export function countJobs(store: Store, selection: JobSelection): Statement<Coun
   return { sql: sql`select count(*) as total ${selectedJobs(store, selection)}` };
 }
 
-function selectedJobs(store: Store, { statuses, queue, q, ids }: JobSelection): Sql {
-  const wanted = join([...statuses]);
-  const id = q === undefined ? null : parseId('job', q);
-  const conditions = where([
-    sql`case when e.id is null and l.token <> 0 then 'running' else ${STORED_STATUS} end in (${wanted})`,
-    // Most jobs have succeeded. When those are not wanted, start from the live rows and entries instead of scanning all
-    // jobs.
+/** Counts the jobs of a selection that has a `where` or `text` filter, and reads one page of them. */
+export async function matchJobs(
+  store: Store,
+  selection: JobSelection,
+  limit: number,
+  offset: number,
+): Promise<{ total: number; rows: JobRow[] }> {
+  const newest = new FirstInOrder<number>(limit + offset, (a, b) => b - a);
+  let total = 0;
+  const scan = new ContentScan(store, selection, ({ id }) => {
+    total++;
+    newest.add(id);
+  });
+  await scan.all({
+    lead: { table: 'reprise_jobs', alias: 'j' },
+    from: sql`reprise_jobs j ${WITH_STATE}`,
+    conditions: jobConditions(store, selection),
+    columns: sql`j.queue`,
+  });
+  const ids = newest.items.slice(offset).map((id) => formatId('job', id));
+  const rows = await store.rows<JobRow>({
+    sql: sql`select ${SUMMARY} from reprise_jobs j ${WITH_STATE} where j.id in (${jobIdList(ids)}) order by j.id desc`,
+  });
+  return { total, rows };
+}
+
+function selectedJobs(store: Store, selection: JobSelection): Sql {
+  const { statuses } = selection;
+  // Most jobs have succeeded. When those are not wanted, start from the live rows and entries instead of scanning all
+  // jobs.
+  const unsuccessful =
     !statuses.includes('succeeded') &&
-      sql`j.id in (select id from reprise_live union all select id from reprise_entries where status in (${wanted}))`,
+    sql`j.id in (select id from reprise_live union all select id from reprise_entries where status in (${join([...statuses])}))`;
+  return sql`from reprise_jobs j ${WITH_STATE} ${where([...jobConditions(store, selection), unsuccessful])}`;
+}
+
+function jobConditions(store: Store, { statuses, queue, q, ids }: JobSelection): (Sql | false | undefined)[] {
+  const id = q === undefined ? null : parseId('job', q);
+  return [
+    sql`case when e.id is null and l.token <> 0 then 'running' else ${STORED_STATUS} end in (${join([...statuses])})`,
     ids && sql`j.id in (${jobIdList(ids)})`,
     queue !== undefined && sql`j.queue = ${queue}`,
     q !== undefined && (id === null ? sql`${raw(store.dialect.position)}(j.payload, ${q}) > 0` : sql`j.id = ${id}`),
-  ]);
-  return sql`from reprise_jobs j ${WITH_STATE} ${conditions}`;
+  ];
 }
 
 export function toJobSummary({ id, queue, status, token, attempts, createdAt, dueAt }: JobRow): JobSummary {

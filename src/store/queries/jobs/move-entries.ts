@@ -79,7 +79,12 @@ export async function entryStatements(store: Store, changes: readonly Change[], 
     ),
     ...(await indexKeysStatements(
       store,
-      created.map(({ to, facts }) => ({ id: to.id, keys: facts?.keys ?? {} })),
+      created.map(({ to, facts }) => ({
+        id: to.id,
+        queue: to.queue,
+        keys: facts?.keys ?? {},
+        paths: facts?.paths ?? [],
+      })),
     )),
     ...(requeued.length > 0
       ? await deleteEntryStatements(

@@ -1,0 +1,163 @@
+import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
+import { type ContentFilter, type Contents, contentMatcher } from '../../../core/dlq/content-filter.ts';
+import { parseCondition } from '../../../core/dlq/parse-condition.ts';
+import { requiredInPayload, requiredInText } from '../../../core/dlq/required-text.ts';
+import { equalsColumn } from '../../lookups.ts';
+import { type Statement, where } from '../../statement.ts';
+import type { Store } from '../../store.ts';
+import { forEachIdRange } from './id-ranges.ts';
+
+// The databases disagree about JSON and about letter case, so none of them decides what a `where` or `text` filter
+// matches. SQL only rules out the rows that cannot match. The others are read, a few at a time, and tested here.
+
+/** The most rows that one query returns. Testing them holds the event loop for a few milliseconds. */
+const BATCH_ROWS = 2000;
+/** Contents larger than this are left out of a batch, and read afterwards in groups of about `GROUP_BYTES`. */
+const INLINE_BYTES = 4096;
+const GROUP_BYTES = 4 * 1024 * 1024;
+
+/** The jobs that a scan looks through. */
+export interface Source {
+  /** The table whose ids are walked, and its alias in `from`. */
+  readonly lead: { readonly table: string; readonly alias: string };
+  /** Joins the job `j` and its entry `e`, starting from the lead table. */
+  readonly from: Sql;
+  readonly conditions: readonly (Sql | false | undefined)[];
+  /** What to read of each match, besides its id. */
+  readonly columns: Sql;
+}
+
+/** A row that may match. If its contents were too large to be read with it, `largeSize` is their size. */
+export type Candidate<Match> = Match & Contents & { id: number; largeSize: number | null };
+
+/** Finds the jobs of a source that meet a content filter, and hands each to `onMatch`, in no particular order. */
+export class ContentScan<Match extends { id: number }> {
+  readonly #store: Store;
+  readonly #filter: ContentFilter;
+  readonly #matches: (contents: Contents) => boolean;
+  readonly #mayMatch: (Sql | false)[];
+  readonly #onMatch: (match: Match) => void;
+
+  constructor(store: Store, filter: ContentFilter, onMatch: (match: Match) => void) {
+    this.#store = store;
+    this.#filter = filter;
+    this.#matches = contentMatcher(filter);
+    this.#mayMatch = [payloadMayMatch(filter), textMayMatch(filter)];
+    this.#onMatch = onMatch;
+  }
+
+  /** The same scan, for sources that overlap. It hands over each match only once. */
+  withoutRepeats(): ContentScan<Match> {
+    const seen = new Set<number>();
+    return new ContentScan(this.#store, this.#filter, (match) => {
+      if (!seen.has(match.id)) this.#onMatch(match);
+      seen.add(match.id);
+    });
+  }
+
+  /** Looks through the whole source, or its jobs with ids below `belowId`. */
+  async all(source: Source, belowId?: number): Promise<void> {
+    const id = idOf(source);
+    await forEachIdRange(this.#store, source.lead.table, belowId, async (range) => {
+      let slowestMs = 0;
+      for (let { after } = range; ; ) {
+        const startedAt = performance.now();
+        const [rows] = await this.#store.lookUp([this.batch(source, sql`${id} > ${after} and ${id} <= ${range.last}`)]);
+        slowestMs = Math.max(slowestMs, performance.now() - startedAt);
+        await this.test(source, rows);
+        if (!isFullBatch(rows)) return slowestMs;
+        after = rows.at(-1)?.id ?? range.last;
+      }
+    });
+  }
+
+  /** Looks only at the jobs with these ids. */
+  async among(source: Source, ids: readonly number[]): Promise<void> {
+    for (let start = 0; start < ids.length; start += BATCH_ROWS) {
+      const [rows] = await this.#store.lookUp([
+        this.batch(source, hasId(source, ids.slice(start, start + BATCH_ROWS))),
+      ]);
+      await this.test(source, rows);
+    }
+  }
+
+  /** Reads the first rows that may match. Pass them to `test`. */
+  batch(source: Source, only?: Sql, inlineBytes = INLINE_BYTES): Statement<Candidate<Match>> {
+    const { where: conditions, text } = this.#filter;
+    const large = [...(conditions?.length ? ['j.payload'] : []), ...(text === undefined ? [] : ['a.notes'])];
+    const size = large.map((column) => `coalesce(octet_length(${column}), 0)`).join(' + ') || '0';
+    const contents = [
+      ...large.map((column) => `case when ${size} <= ${inlineBytes} then ${column} end as ${column.slice(2)}`),
+      `case when ${size} > ${inlineBytes} then ${size} end as "largeSize"`,
+      ...(text === undefined ? [] : ['r.message as error']),
+    ];
+    return {
+      sql: sql`
+        select ${idOf(source)} as id, ${source.columns}, ${raw(contents.join(', '))}
+        from ${source.from} ${text === undefined ? empty : WITH_LATEST_FAILURE}
+        ${where([only, ...source.conditions, ...this.#mayMatch])} order by ${idOf(source)} limit ${raw(String(BATCH_ROWS))}`,
+    };
+  }
+
+  async test(source: Source, rows: readonly Candidate<Match>[]): Promise<void> {
+    const groups: number[][] = [];
+    let bytes = GROUP_BYTES;
+    for (const row of rows) {
+      if (row.largeSize === null) {
+        if (this.#matches(row)) this.#onMatch(row);
+        continue;
+      }
+      if (bytes >= GROUP_BYTES) {
+        groups.push([]);
+        bytes = 0;
+      }
+      groups.at(-1)?.push(row.id);
+      bytes += row.largeSize;
+    }
+    for (const ids of groups) {
+      const [whole] = await this.#store.lookUp([this.batch(source, hasId(source, ids), 2 ** 30)]);
+      await this.test(source, whole);
+    }
+  }
+}
+
+/** Whether more rows may follow those of a batch. */
+export function isFullBatch(rows: readonly unknown[]): boolean {
+  return rows.length === BATCH_ROWS;
+}
+
+/** Joins the latest error `r` of the entry `e`, and its latest failed attempt `a`. */
+const WITH_LATEST_FAILURE = sql`
+  left join reprise_errors r on ${equalsColumn('r.id', 'e.error_id')}
+  left join reprise_attempts a on ${equalsColumn('a.job_id', 'e.id')}
+    and a.number = (select max(number) from reprise_attempts where ${equalsColumn('job_id', 'e.id')} and error_id is not null)`;
+
+function idOf({ lead }: Source): Sql {
+  return raw(`${lead.alias}.id`);
+}
+
+/** The ids are numbers from the database. They are written into the statement, as D1 takes at most 100 parameters. */
+function hasId(source: Source, ids: readonly number[]): Sql {
+  return sql`${idOf(source)} in (${raw(ids.join(', '))})`;
+}
+
+function payloadMayMatch({ where: conditions = [] }: ContentFilter): Sql | false {
+  const required = requiredInPayload(conditions.map(parseCondition));
+  return (
+    required.pieces.length > 0 &&
+    sql`(${hasAll('j.payload', required.pieces)} or ${hasAll('j.payload', [required.escape])})`
+  );
+}
+
+function textMayMatch({ text = '' }: ContentFilter): Sql | false {
+  const pieces = requiredInText(text);
+  return pieces.length > 0 && sql`(${hasAll('lower(r.message)', pieces)} or ${hasAll('lower(a.notes)', pieces)})`;
+}
+
+/** No piece contains the wildcards `%` and `_`, or `*`. That takes the place of PostgreSQL's escape, the backslash. */
+function hasAll(column: string, pieces: readonly string[]): Sql {
+  return join(
+    pieces.map((piece) => sql`${raw(column)} like ${`%${piece}%`} escape '*'`),
+    ' and ',
+  );
+}
