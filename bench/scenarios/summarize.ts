@@ -35,10 +35,11 @@ export function summarize(scenario: ScenarioName, jobs: number, observations: Ob
 
 /** A Markdown table with a row for each system. */
 export function formatSummary({ scenario, jobs, results }: Summary): string {
-  const headings = [`${scenario}, ${formatFigure(jobs)} jobs`, ...Object.keys(results[0]?.medians ?? {}), 'targets'];
+  const names = [...new Set(results.flatMap(({ medians }) => Object.keys(medians)))];
+  const headings = [`${scenario}, ${formatFigure(jobs)} jobs`, ...names, 'targets'];
   const rows = results.map(({ system, medians, findings }) => [
     system,
-    ...Object.values(medians).map(formatFigure),
+    ...names.map((name) => (medians[name] === undefined ? '-' : formatFigure(medians[name]))),
     findings.map(({ target, met }) => `${target} ${met ? 'met' : 'MISSED'}`).join('; ') || '-',
   ]);
   return formatRows(headings, rows);

@@ -1,3 +1,4 @@
+import type { Reprise } from 'reprise-queue';
 import type { AnalyticsEvent } from '../generate-events.ts';
 
 export const QUEUE = 'events';
@@ -51,6 +52,10 @@ export interface Connection extends AsyncDisposable {
   storedSteps?(): Promise<number>;
   /** Fetches every dead letter with this `message_id`, and says how many there are. */
   find?(messageId: string): Promise<number>;
+  /** Fetches every dead letter with this value at this path of its payload, and says how many there are. */
+  findBy?(path: string[], value: string | number): Promise<number>;
+  /** Only from Reprise, for the work that no peer can do. */
+  reprise?: Reprise;
   /** Puts all `count` dead letters back on the queue. */
   replay?(count: number): Promise<unknown>;
 }

@@ -31,6 +31,11 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
   cleanup.defer(() => boss.stop());
   await boss.createQueue(QUEUE, { retryLimit: retries, retryDelay: 0, notify });
 
+  async function findBy(path: string[], value: string | number): Promise<number> {
+    const data = path.reduceRight<unknown>((inner, name) => ({ [name]: inner }), value) as object;
+    return (await boss.findJobs(QUEUE, { data })).filter((job) => job.state === 'failed').length;
+  }
+
   return {
     add: (event) => boss.send(QUEUE, event),
     addMany: (events) =>
@@ -73,10 +78,8 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
       return rows[0];
     },
 
-    async find(messageId) {
-      const jobs = await boss.findJobs(QUEUE, { data: { message_id: messageId } });
-      return jobs.filter((job) => job.state === 'failed').length;
-    },
+    find: (messageId) => findBy(['message_id'], messageId),
+    findBy,
 
     // `retry` takes ids, and SQL gets them sooner than `findJobs`, which would load every payload.
     async replay() {

@@ -52,6 +52,9 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
 
     find: async (messageId) => (await reprise.dlq.search({ q: messageId })).events.length,
 
+    findBy: async (path, value) => (await reprise.dlq.search({ where: `${path.join('.')}=${value}` })).events.length,
+    reprise,
+
     async replay(count) {
       let remaining = count;
       while (remaining > 0) {
