@@ -30,8 +30,10 @@ export {
   RetryAfter,
   Snooze,
 } from './core/jobs/handler-signals.ts';
-export type { Batch, BatchHandler, Handler, Job } from './core/jobs/job.ts';
+export type { Batch, BatchHandler, Handler, Job, Middleware } from './core/jobs/job.ts';
+export type { JobChange } from './core/jobs/job-change.ts';
 export type { Attempt, JobDetail, JobSummary, Revision } from './core/jobs/job-view.ts';
+export type { JsonOf } from './core/jobs/json-of.ts';
 export { RawJson } from './core/jobs/payload.ts';
 export type { RetryOptions } from './core/jobs/retry-options.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/jobs/status.ts';
@@ -76,6 +78,7 @@ export { createReprise, type RepriseOptions } from './library/create-reprise.ts'
 export type { Pipeline, PipelineEvent } from './library/pipeline.ts';
 export type { Queue } from './library/queue.ts';
 export type { Reprise } from './library/reprise.ts';
+export type { Worker } from './library/worker.ts';
 export type { Notifications } from './notifications/notifications.ts';
 export type { SendResult, SentJob } from './pipelines/fan-out.ts';
 export type { ReplaysRequest } from './replays/replays.ts';

@@ -4,7 +4,7 @@ import type { EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
 import type { jobSearchSchema, searchSchema } from '../core/dlq/filter.ts';
 import { parseId } from '../core/id.ts';
 import type { Identified } from '../core/jobs/job-extras.ts';
-import type { JobDetail, JobSummary } from '../core/jobs/job-view.ts';
+import type { JobDetail, JobProgress, JobSummary } from '../core/jobs/job-view.ts';
 import { STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
@@ -13,6 +13,7 @@ import { countEntries, isCountedByScanning, type Range, selectEntries } from '..
 import { byLastFailure, matchRange } from '../store/queries/dlq/read-selected.ts';
 import { contentRows, toContents } from '../store/queries/jobs/job-contents.ts';
 import { countJobs, jobRow, jobRows, matchJobs, toJobSummary } from '../store/queries/jobs/job-views.ts';
+import { progressRow, toProgress } from '../store/queries/jobs/progress.ts';
 import { countRows, toCounts } from '../store/queries/stats/counts.ts';
 import { type Statement, totalOf } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
@@ -89,9 +90,15 @@ export async function findJobSummary(store: Store, publicId: string): Promise<Jo
 
 export async function findJob(store: Store, publicId: string): Promise<JobDetail | null> {
   const id = parseId('job', publicId) ?? 0;
-  const [[job], ...rows] = await store.read([jobRow(id), ...contentRows([id])]);
+  const [[job], [progress], ...rows] = await store.read([jobRow(id), progressRow(id), ...contentRows([id])]);
   const content = toContents(...rows).get(id)?.content;
-  return job && content ? { ...toJobSummary(job), ...content } : null;
+  return job && content ? { ...toJobSummary(job), ...toProgress(progress), ...content } : null;
+}
+
+export async function findProgress(store: Store, publicId: string): Promise<JobProgress | null> {
+  const id = parseId('job', publicId) ?? 0;
+  const [[job], [progress]] = await store.read([jobRow(id), progressRow(id)]);
+  return job ? toProgress(progress) : null;
 }
 
 export async function findEntry(store: Store, publicId: string): Promise<EntryDetail | null> {

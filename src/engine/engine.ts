@@ -9,7 +9,8 @@ import type { WorkerServices } from './jobs/queue-runner.ts';
 import { QueueWorker } from './jobs/queue-worker.ts';
 import { Recorder } from './jobs/recorder.ts';
 import { recoverLeases } from './jobs/recover-leases.ts';
-import { type Round, SHUTDOWN_PATIENCE_MS, type Task } from './jobs/run.ts';
+import { Results } from './jobs/results.ts';
+import { type Round, type Run, SHUTDOWN_PATIENCE_MS, type Task } from './jobs/run.ts';
 import type { Parts } from './parts.ts';
 import { type NextWork, runDueWork } from './run-due-work.ts';
 import type { Runtime } from './runtime.ts';
@@ -43,6 +44,7 @@ export class Engine {
   readonly runtime: Runtime;
   readonly producer: Producer;
   readonly scheduler: Scheduler;
+  readonly results: Results;
   /** The calls of the public interface that are in progress. */
   readonly calls: WaitGroup = new WaitGroup();
   readonly queryBudget: QueryBudget | undefined;
@@ -50,6 +52,8 @@ export class Engine {
   attempts = 0;
   readonly #background: boolean;
   readonly #workers = new Map<string, QueueWorker>();
+  /** Each worker's own part of `inFlight`. */
+  readonly #inFlightOf = new WeakMap<QueueWorker, WaitGroup>();
   readonly #services: WorkerServices;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
@@ -65,6 +69,7 @@ export class Engine {
     this.#dispatcher = new Dispatcher(runtime, this.#workers, background ? this.calls : null);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
     this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
+    this.results = new Results(runtime, queryBudget !== undefined);
     this.#services = {
       recorder: new Recorder(
         runtime,
@@ -129,13 +134,32 @@ export class Engine {
 
   addWorker(queue: string, task: Task): void {
     if (this.#stopping) throw new RepriseError('closed', 'Reprise has been closed.');
-    const worker = new QueueWorker(queue, task, this.#services);
+    const inFlight = new WaitGroup(this.#services.inFlight);
+    const worker = new QueueWorker(queue, task, { ...this.#services, inFlight });
+    this.#inFlightOf.set(worker, inFlight);
     this.#workers.set(queue, worker);
     this.#upkeep.serve(queue);
     if (!this.#background || this.#newerSchema) return;
     worker.open();
     this.#dispatcher.periodicTask.start({ keepsAlive: true });
     this.runtime.store.hints?.listen((hinted) => this.#dispatcher.takeHint(hinted));
+  }
+
+  /**
+   * Removes the queue's worker at once, so that another can be added. It then gives that worker's running jobs `graceMs`
+   * to finish, and puts the others back in the queue.
+   */
+  async removeWorker(queue: string, graceMs: number): Promise<void> {
+    const worker = this.#workers.get(queue) as QueueWorker;
+    this.#workers.delete(queue);
+    this.#upkeep.unserve(queue);
+    this.runtime.queues.withdrawWorker(queue);
+    worker.close();
+    if (this.#workers.size === 0) void this.#dispatcher.periodicTask.stop();
+    await this.#finishRuns(this.#inFlightOf.get(worker) as WaitGroup, graceMs, (run) => {
+      if (run.belongsTo(worker.runner.task)) run.interrupt('shutdown');
+    });
+    if (!this.#stopping) await this.calls.during(() => this.publish()).catch(this.runtime.events.report);
   }
 
   /** Wakes a worker for a job that this process has just added and that is due now. */
@@ -160,6 +184,7 @@ export class Engine {
       this.runtime.events.announce(move);
     }
     this.#dispatcher.expectMoved(moves);
+    this.results.observe(moves);
     if (moves.length > 0) this.#upkeep.maintenance.runWithin(UPKEEP_INTERVAL_MS);
     if (stoppedInFlight) this.#services.leases.checkNow();
     if (affectsReplay) this.#upkeep.feeder.runWithin(REPLAY_UPDATE_MS);
@@ -215,7 +240,9 @@ export class Engine {
     void this.calls.during(() =>
       Promise.all([stopped, this.#services.leases.periodicTask.stop()]).then(() => this.#upkeep.heartbeat.leave()),
     );
+    void this.calls.during(() => this.results.readAll());
     await this.calls.idle(LAST_WRITES_MS);
+    this.results.close();
     await this.runtime.store.close();
   }
 
@@ -233,13 +260,15 @@ export class Engine {
   }
 
   async #drain(graceMs: number, round?: Round): Promise<void> {
-    const { inFlight, leases } = this.#services;
     for (const worker of this.#workers.values()) worker.close();
+    await this.#finishRuns(this.#services.inFlight, graceMs, (run) =>
+      round ? run.endRound(round) : run.interrupt('shutdown'),
+    );
+  }
+
+  async #finishRuns(inFlight: WaitGroup, graceMs: number, interrupt: (run: Run) => void): Promise<void> {
     if (await inFlight.idle(graceMs)) return;
-    for (const run of leases.runs) {
-      if (round) run.endRound(round);
-      else run.interrupt('shutdown');
-    }
+    for (const run of this.#services.leases.runs) interrupt(run);
     await inFlight.idle(SHUTDOWN_PATIENCE_MS + LAST_WRITES_MS);
   }
 }

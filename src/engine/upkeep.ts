@@ -98,6 +98,11 @@ export class Upkeep {
     this.maintenance.runWithin(UPKEEP_INTERVAL_MS);
   }
 
+  /** Undoes `serve`. */
+  unserve(queue: string): void {
+    this.#served.splice(this.#served.indexOf(queue), 1);
+  }
+
   async stop(): Promise<void> {
     this.#stopping = true;
     await Promise.all(

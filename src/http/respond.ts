@@ -26,6 +26,10 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   count_mismatch: 409,
   version_mismatch: 409,
   key_reused: 409,
+  job_failed: 409,
+  job_discarded: 409,
+  result_not_kept: 409,
+  timed_out: 409,
   too_large: 413,
   unsupported_media_type: 415,
   invalid_config: 500,
@@ -46,6 +50,7 @@ const HEADERS_BY_STATUS: Record<number, Record<string, string>> = {
 export const errorSchema = z.object({
   error: z.object({ code: z.string(), message: z.string() }),
   status: z.string().optional().describe("With a refused action: the job's current status"),
+  reason: z.string().nullable().optional().describe('With job_failed: why the job became a dead letter'),
   matched: z.int().optional().describe('With count_mismatch: how many entries match now'),
   issues: z
     .array(z.object({ path: z.array(z.string()), message: z.string() }))

@@ -6,7 +6,7 @@ import { refusalsOf, strict } from '../core/validate.ts';
 // two, so that each is written only once.
 
 /** Fields that hold users' own data, whose keys must stay as they are. */
-const OPAQUE = new Set(['payload', 'patch', 'before', 'after', 'result']);
+const OPAQUE = new Set(['payload', 'patch', 'before', 'after', 'result', 'progress']);
 
 function memoized(rename: (name: string) => string): (name: string) => string {
   const known = new LRUCache<string, string>({ max: 1000, memoMethod: rename });

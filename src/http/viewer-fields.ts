@@ -34,7 +34,12 @@ const CONTENT_FIELDS: ViewerFields = {
   history: ATTEMPT_FIELDS,
 };
 
-export const JOB_DETAIL_FIELDS: ViewerFields = { ...JOB_FIELDS, ...CONTENT_FIELDS };
+export const JOB_PROGRESS_FIELDS: ViewerFields = {
+  progress: 'null',
+  runningAttempt: { ...shown('startedAt step'), steps: shown('name durationMs outcome'), logs: 'emptyList' },
+};
+
+export const JOB_DETAIL_FIELDS: ViewerFields = { ...JOB_FIELDS, ...JOB_PROGRESS_FIELDS, ...CONTENT_FIELDS };
 
 const ENTRY_FIELDS: ViewerFields = {
   ...shown('id status version running queue integrationId vendor pipelineId'),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Destination } from '../core/destinations/destination.ts';
 import { type ChannelSettings, routeOf } from '../core/notifications/channel-options.ts';
 import { queueOfChannel } from '../core/notifications/channel-queue.ts';
@@ -22,6 +23,7 @@ export class Declarations {
   readonly #platform: Platform;
   readonly #delivers: boolean;
   readonly #destinations: Destination[] = [];
+  readonly #givenOptions = new Map<string, QueueSettings>();
 
   /** If `delivers` is false, destinations are declared here, but only other processes deliver to them. */
   constructor(engine: Engine, dlq: Dlq, platform: Platform, delivers: boolean) {
@@ -34,13 +36,16 @@ export class Declarations {
   queue(name: string, given: QueueSettings): void {
     const { queues, redactor } = this.#engine.runtime;
     if (this.#engine.hasWorker(name)) {
+      // A module that is reloaded declares its queues again.
+      if (isDeepStrictEqual(given, this.#givenOptions.get(name))) return;
       throw new RepriseError(
         'invalid_input',
-        `The queue "${name}" is already being worked. To refer to it, give no options.`,
+        `The queue "${name}" is already being worked, with other options. Stop its worker first, or give no options to refer to it.`,
       );
     }
     const settings = withDestination(given, this.#platform, redactor);
     queues.declare(name, settings, AUTHORITY.configured);
+    this.#givenOptions.set(name, given);
     const { destination } = settings;
     redactor.add(destination?.secrets ?? []);
     if (!destination || !this.#delivers) return;

@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import { batchSizeSchema } from '../core/destinations/destination.ts';
-import { duration } from '../core/duration.ts';
+import { type Duration, duration, durationWithin } from '../core/duration.ts';
 import {
   type AddManyOptions,
   type AddOptions,
@@ -9,26 +10,41 @@ import {
   keySchema,
 } from '../core/jobs/add-options.ts';
 import type { BatchHandler, Handler } from '../core/jobs/job.ts';
+import type { JobChange } from '../core/jobs/job-change.ts';
+import type { JobDetail, JobSummary } from '../core/jobs/job-view.ts';
+import type { JsonOf } from '../core/jobs/json-of.ts';
 import type { RawJson } from '../core/jobs/payload.ts';
+import { nameSchema } from '../core/name.ts';
 import { overlay } from '../core/overlay.ts';
 import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queues/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
+import { findJob } from '../dlq/search.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { AddResult } from '../engine/jobs/additions.ts';
 import { Batcher } from '../engine/jobs/batcher.ts';
 import type { Task } from '../engine/jobs/run.ts';
+import { WaitingJobs } from '../queues/waiting-jobs.ts';
 import { AUTHORITY } from '../store/queries/queues/queues.ts';
+import { Worker } from './worker.ts';
 
 const workOptionsSchema = strict(workOptionsShape(duration));
 const batchOptionsSchema = strict({ ...workOptionsShape(duration), size: batchSizeSchema.default(100) });
+const resultOptionsSchema = strict({
+  timeout: durationWithin(duration, '0ms', '24d').optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+const byKeySchema = strict({ key: keySchema });
 const keysSchema = keySchema.optional().array();
 
 const BATCHES_AT_ONCE = 2;
 
-/** One queue. `Input` is what is added, and `Output` what a handler gets, which differ only if the schema transforms. */
-export class Queue<Input = unknown, Output = Input> {
+/**
+ * One queue. `Payload` is what is added, and `Result` is what a handler returns. `Parsed` is what a handler gets: the
+ * payload after its passage through JSON, or the output of the queue's schema.
+ */
+export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>> {
   readonly name: string;
   readonly #engine: Engine;
   readonly #dlq: Dlq;
@@ -40,19 +56,19 @@ export class Queue<Input = unknown, Output = Input> {
   }
 
   /** Adds a job. When this resolves, the job is on disk. */
-  async add(payload: Input | RawJson, options?: AddOptions): Promise<AddResult> {
+  async add(payload: Payload | RawJson, options?: AddOptions): Promise<AddResult> {
     const settings = options === undefined ? {} : validate(addOptionsSchema, options, 'options');
     const keys = settings.key === undefined ? undefined : [settings.key];
     return (await this.#engine.producer.add(this.name, [payload], settings, { keys }))[0] as AddResult;
   }
 
   /** Adds a job inside your own `better-sqlite3` transaction, on the file that holds Reprise's tables. */
-  addSync(payload: Input | RawJson, options: AddOptions & { transaction: object }): AddResult {
+  addSync(payload: Payload | RawJson, options: AddOptions & { transaction: object }): AddResult {
     return this.#engine.producer.addNow(this.name, payload, validate(addOptionsSchema, options, 'options'));
   }
 
   /** Adds up to 100,000 jobs, all or none. */
-  async addMany(payloads: Iterable<Input | RawJson>, options: AddManyOptions<Input> = {}): Promise<AddResult[]> {
+  async addMany(payloads: Iterable<Payload | RawJson>, options: AddManyOptions<Payload> = {}): Promise<AddResult[]> {
     if (typeof payloads !== 'object' || !(Symbol.iterator in Object(payloads))) {
       throw new RepriseError('invalid_input', 'addMany takes a list of payloads. Use add for one.');
     }
@@ -63,7 +79,7 @@ export class Queue<Input = unknown, Output = Input> {
       key &&
       validate(
         keysSchema,
-        values.map((value) => key(value as Input)),
+        values.map((value) => key(value as Payload)),
         'keys',
       );
     return this.#engine.producer.add(this.name, values, settings, { keys });
@@ -74,9 +90,9 @@ export class Queue<Input = unknown, Output = Input> {
    * step?, permanent? }`.
    */
   async addFailed(
-    payload: Input | RawJson,
+    payload: Payload | RawJson,
     error: unknown,
-    options: Omit<AddOptions, 'delay'> = {},
+    options: Omit<AddOptions, 'delay' | 'runAt' | 'onDuplicate'> = {},
   ): Promise<AddResult> {
     const settings = validate(addFailedOptionsSchema, options, 'options');
     const keys = settings.key === undefined ? undefined : [settings.key];
@@ -85,18 +101,50 @@ export class Queue<Input = unknown, Output = Input> {
     )[0] as AddResult;
   }
 
-  /** Runs the queue's jobs in this process, until the instance is closed. */
-  work(handler: Handler<Output>, options: WorkOptions = {}): void {
-    this.#serve(handler, validate(workOptionsSchema, options, 'work options'), { handler: handler as Handler });
+  /** The job that holds the key, or null. If the key has a running job and a successor, it is the successor. */
+  async find(search: { key: string }): Promise<JobDetail | null> {
+    const id = await this.#waitingJobs.idOfKey(this.name, validate(byKeySchema, search, 'search').key);
+    return id === null ? null : findJob(this.#engine.runtime.store, id);
+  }
+
+  /**
+   * Discards a queued job, by its id or its key. Returns false if it was discarded already, or no unfinished job holds
+   * the key. It throws `wrong_status` if the job has started.
+   */
+  async cancel(job: string | { key: string }): Promise<boolean> {
+    if (typeof job === 'string') return this.#waitingJobs.cancel(validate(nameSchema, job, 'id'), this.name);
+    return (await this.#waitingJobs.cancelKey(this.name, validate(byKeySchema, job, 'job').key)) !== null;
+  }
+
+  /** Changes when a queued job runs, or its priority. It throws `wrong_status` if the job has started. */
+  async update(id: string, change: JobChange): Promise<JobSummary> {
+    return this.#waitingJobs.update(validate(nameSchema, id, 'id'), change, this.name);
+  }
+
+  /**
+   * Waits for a job to succeed in any process, through its retries, and returns its result. It rejects if the job is a
+   * dead letter, was discarded or does not exist, or if its result was too large to keep.
+   */
+  async result(
+    id: string,
+    options: { timeout?: Duration | undefined; signal?: AbortSignal | undefined } = {},
+  ): Promise<JsonOf<Result>> {
+    const limits = validate(resultOptionsSchema, options, 'options');
+    return this.#engine.results.wait(this.name, validate(nameSchema, id, 'id'), limits) as Promise<JsonOf<Result>>;
+  }
+
+  /** Runs the queue's jobs in this process, until the worker is stopped or the instance is closed. */
+  work(handler: Handler<Parsed, Result>, options: WorkOptions = {}): Worker {
+    return this.#serve(handler, validate(workOptionsSchema, options, 'work options'), { handler: handler as Handler });
   }
 
   /** Like `work`, but one call runs up to `size` (100) of the jobs that are due. It never waits to fill a batch. */
-  workBatch(handler: BatchHandler<Output>, options: WorkOptions & { size?: number | undefined } = {}): void {
+  workBatch(handler: BatchHandler<Parsed, Result>, options: WorkOptions & { size?: number | undefined } = {}): Worker {
     const { store, queues } = this.#engine.runtime;
     const { size, ...settings } = validate(batchOptionsSchema, options, 'work options');
     settings.concurrency ??= queues.settingsOf(this.name).concurrency ?? BATCHES_AT_ONCE;
     const batcher = new Batcher(handler as BatchHandler, size, () => store.now());
-    this.#serve(handler, settings, { handler: batcher.join, batcher });
+    return this.#serve(handler, settings, { handler: batcher.join, batcher });
   }
 
   /** Stops every process from starting this queue's jobs. Running ones finish, and adding still works. */
@@ -109,18 +157,23 @@ export class Queue<Input = unknown, Output = Input> {
     await this.#dlq.resumeQueue(this.name);
   }
 
-  #serve(given: unknown, options: WorkOptions<number>, way: Pick<Task, 'handler' | 'batcher'>): void {
+  get #waitingJobs(): WaitingJobs {
+    return new WaitingJobs({ engine: this.#engine });
+  }
+
+  #serve(given: unknown, options: WorkOptions<number>, way: Pick<Task, 'handler' | 'batcher'>): Worker {
     const { name } = this;
     const { runtime } = this.#engine;
     if (typeof given !== 'function') throw new RepriseError('invalid_input', 'A handler must be a function.');
     if (this.#engine.hasWorker(name)) {
       throw new RepriseError(
         'invalid_input',
-        `The queue "${name}" already has a handler or a destination in this instance.`,
+        `The queue "${name}" already has a handler or a destination in this instance. To replace a handler, stop its worker first.`,
       );
     }
     const settings = overlay<QueueSettings>(runtime.queues.settingsOf(name), options);
     const definition = runtime.queues.declare(name, settings, AUTHORITY.worker);
     this.#engine.addWorker(name, { runtime, definition, schema: settings.schema, ...way });
+    return new Worker(name, this.#engine);
   }
 }

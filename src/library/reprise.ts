@@ -2,7 +2,9 @@ import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Users } from '../access/users.ts';
 import { type Duration, duration } from '../core/duration.ts';
+import type { Middleware } from '../core/jobs/job.ts';
 import type { JobDetail } from '../core/jobs/job-view.ts';
+import type { JsonOf } from '../core/jobs/json-of.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
 import { type ChannelOptions, channelNameSchema, channelOptionsSchema } from '../core/notifications/channel-options.ts';
 import { ownQueueOf, type PipelineOptions } from '../core/pipelines/pipeline-options.ts';
@@ -26,11 +28,11 @@ import { Declarations } from './declarations.ts';
 import { isReady } from './is-ready.ts';
 import { Pipeline } from './pipeline.ts';
 import { Queue } from './queue.ts';
+import { graceOptionsSchema } from './worker.ts';
 
 const queueOptions = queueOptionsSchema(duration);
 const channelOptions = channelOptionsSchema(duration);
 const tickOptions = strict({ budget: duration.default(25_000) });
-const closeOptions = strict({ grace: duration.default(25_000) });
 
 /**
  * The key of an instance's internal objects. Reprise's own HTTP API, server and CLI use it. The package does not export
@@ -77,13 +79,22 @@ export class Reprise {
     };
   }
 
+  /** Declares a queue whose handler gets what its schema makes of each payload. */
+  queue<Payload = unknown, Result = unknown, Parsed = Payload>(
+    name: string,
+    options: QueueOptions<Payload, Parsed> & { schema: object },
+  ): Queue<Payload, Result, Parsed>;
   /** Declares a queue, or without options refers to one. A queue with a destination starts delivering at once. */
-  queue<Input = unknown, Output = Input>(name: string, options?: QueueOptions<Input, Output>): Queue<Input, Output> {
+  queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>>(
+    name: string,
+    options?: QueueOptions<Payload, Parsed>,
+  ): Queue<Payload, Result, Parsed>;
+  queue(name: string, options?: QueueOptions): Queue {
     validate(queueNameSchema, name, 'queue name');
     this.#queueNames.add(name);
     if (options === undefined) this.#engine.runtime.queues.declare(name, {}, AUTHORITY.mentioned);
     else this[INSIDE].declarations.queue(name, validate(queueOptions, options, `options for the queue "${name}"`));
-    return new Queue<Input, Output>(name, this.#engine, this.dlq);
+    return new Queue(name, this.#engine, this.dlq);
   }
 
   /**
@@ -137,6 +148,15 @@ export class Reprise {
     return findJob(this.#engine.runtime.store, validate(nameSchema, id, 'id'));
   }
 
+  /**
+   * Wraps every attempt that this instance starts from now on. The first middleware is the outermost. Returns a function
+   * that removes it.
+   */
+  use(middleware: Middleware): () => void {
+    if (typeof middleware !== 'function') throw new RepriseError('invalid_input', 'A middleware must be a function.');
+    return this.#engine.runtime.middleware.add(middleware);
+  }
+
   /** Listens for an event. Returns a function that stops listening. */
   on<Name extends keyof RepriseEvents>(name: Name, listener: (event: RepriseEvents[Name]) => unknown): () => void {
     if (!EVENT_NAMES.includes(name))
@@ -166,7 +186,7 @@ export class Reprise {
 
   /** Gives running jobs `grace` (25s) to finish, releases the rest with no attempt used, and closes the database. */
   async close(options: { grace?: Duration | undefined } = {}): Promise<void> {
-    const { grace } = validate(closeOptions, options, 'close options');
+    const { grace } = validate(graceOptionsSchema, options, 'close options');
     this.#closing ??= this.#engine.stop(grace).then(() => this[INSIDE].declarations.close());
     return this.#closing;
   }

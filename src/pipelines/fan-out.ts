@@ -11,7 +11,7 @@ import type { QueueDefinition } from '../core/queues/queue-definition.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Prepared } from '../engine/jobs/additions.ts';
 import { currentTraceparent } from '../engine/jobs/tracing.ts';
-import type { Added } from '../store/queries/jobs/add-jobs.ts';
+import type { Added } from '../store/queries/jobs/addition.ts';
 import type { HeldKey } from '../store/queries/jobs/keys.ts';
 import type { Flaw, ReadEvent } from './read-event.ts';
 import { takes } from './routing.ts';

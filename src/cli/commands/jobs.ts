@@ -20,8 +20,10 @@ export function addJobCommands(program: Command): void {
       .option('-f, --file <file>', 'a file of JSON or NDJSON')
       .addOption(new Option('--format <format>', 'by default, what the input looks like').choices(['json', 'ndjson']))
       .option('--delay <duration>', 'wait this long before the first attempt, such as 10m')
+      .option('--run-at <time>', 'make the first attempt at this time, such as 2027-01-31T09:00:00Z')
       .option('--priority <priority>', 'high, normal (default) or low')
       .option('--key <key>', 'add nothing while a job with this key is unfinished')
+      .option('--on-duplicate <choice>', "keep (default) or replace the key's waiting job")
       .option('--key-for <duration>', 'keep the key reserved this long, even after its job ends')
       .option('--idempotency-key <key>', 'make the command safe to repeat for 24 hours')
       .option('--from-line <number>', 'skip the lines of NDJSON before this one', parseNumber),

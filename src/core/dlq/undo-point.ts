@@ -1,3 +1,4 @@
+import { NEVER_DUE } from '../jobs/due-time.ts';
 import { isReplay, type JobState, nextState, type UndoPoint } from '../jobs/job-state.ts';
 
 /** What is stored about a discarded entry for its undo. */
@@ -19,10 +20,15 @@ export function undoPointOf(job: JobState): UndoPoint | undefined {
 }
 
 /** The state that an undo gives a discarded job. An attempt that the discard aborted costs it no retry. */
-export function stateAfterUndo(job: JobState, { undoPoint, keptState = null }: Partial<UndoRecord>): JobState {
+export function stateAfterUndo(
+  job: JobState,
+  { undoPoint, keptState = null, now }: Partial<UndoRecord> & { readonly now: number },
+): JobState {
   if (!undoPoint) return nextState(job, 'pending');
   const { snoozed, ...point }: UndoPoint = JSON.parse(undoPoint);
   const to = { ...nextState(job, point.status), ...point, snoozeState: snoozed ? keptState : null };
+  // Nothing releases a successor once it has been discarded.
+  if (to.dueAt === NEVER_DUE) to.dueAt = now;
   // A job that never failed is no longer a DLQ entry after the undo, so its snooze state must be stored with the job.
   return point.status === 'queued' ? { ...to, firstFailedAt: null, snoozeState: keptState } : to;
 }

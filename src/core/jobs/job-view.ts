@@ -79,6 +79,16 @@ export interface ExactPayload {
   payloadText: string;
 }
 
-export const jobDetailSchema = jobSummarySchema.extend(contentShape);
+/** What the attempt in flight has reported. Both fields are null until it calls `job.progress`, and after it ends. */
+export const jobProgressSchema = z.object({
+  progress: z.unknown().describe('What the attempt in flight last gave to job.progress'),
+  runningAttempt: attemptSchema
+    .pick({ startedAt: true, steps: true, logs: true })
+    .extend({ step: z.string().nullable().describe('The step that is running') })
+    .nullable(),
+});
+export type JobProgress = z.output<typeof jobProgressSchema>;
+
+export const jobDetailSchema = jobSummarySchema.extend(contentShape).extend(jobProgressSchema.shape);
 /** A job with its payload and history. */
 export type JobDetail = z.output<typeof jobDetailSchema> & ExactPayload;

@@ -9,9 +9,8 @@ import { readReportedError } from '../../core/jobs/reported-error.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
-import type { Added } from '../../store/queries/jobs/add-jobs.ts';
-import type { Addition } from '../../store/queries/jobs/addition.ts';
-import type { HeldKey } from '../../store/queries/jobs/keys.ts';
+import type { Added, Addition } from '../../store/queries/jobs/addition.ts';
+import { type HeldKey, nameOfKey } from '../../store/queries/jobs/keys.ts';
 import { currentTraceparent } from './tracing.ts';
 
 // Converts the arguments of an add call into the store's `Addition` records, and the store's answers into results.
@@ -19,7 +18,7 @@ import { currentTraceparent } from './tracing.ts';
 /** What adding a job gives back. */
 export interface AddResult {
   readonly id: string;
-  /** Whether a job with this key was there already. If so, `id` is that job's and nothing was added. */
+  /** Whether a job with this key was there already. If so, `id` is that job's, and it was kept or replaced. */
   readonly duplicate: boolean;
 }
 
@@ -78,13 +77,16 @@ export function toAdditions(
   const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
   const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
+  const replaces = settings.onDuplicate === 'replace' ? { setsPriority: settings.priority !== undefined } : undefined;
   const addition = (some: readonly string[], key: HeldKey | null, theirPlacements = placements): Prepared => ({
     queue,
     payloads: some,
     placements: theirPlacements,
     priority,
     delayMs: settings.delay ?? 0,
+    runAt: settings.runAt?.getTime(),
     key,
+    replaces,
     extras,
     failed,
   });
@@ -93,7 +95,7 @@ export function toAdditions(
       const key = keys[index];
       return addition(
         [payload],
-        key === undefined ? null : { name: `key:${key}`, holdMs: settings.keyFor ?? 0, digest: null },
+        key === undefined ? null : { name: nameOfKey(key), holdMs: settings.keyFor ?? 0, digest: null },
         placements?.slice(index, index + 1),
       );
     });

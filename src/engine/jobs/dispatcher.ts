@@ -8,6 +8,7 @@ import { OrderAdmitter } from '../order/order-admitter.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
 import type { QueueWorker } from './queue-worker.ts';
+import { SuccessorReleaser } from './successor-releaser.ts';
 
 /** How soon work added by another process is noticed. */
 const POLL_MS = 200;
@@ -45,12 +46,14 @@ export class Dispatcher {
   readonly periodicTask: PeriodicTask;
   readonly order: OrderAdmitter;
   readonly #runtime: Runtime;
+  readonly #successors: SuccessorReleaser;
   readonly #workers: ReadonlyMap<string, QueueWorker>;
 
   /** `backgroundCalls` holds the work that a shutdown waits for. It is null if nothing may run in the background. */
   constructor(runtime: Runtime, workers: ReadonlyMap<string, QueueWorker>, backgroundCalls: WaitGroup | null) {
     this.order = new OrderAdmitter(runtime, backgroundCalls, (queue) => this.expect(queue, 0));
     this.#runtime = runtime;
+    this.#successors = new SuccessorReleaser(runtime.store, backgroundCalls !== null);
     this.#workers = workers;
     this.periodicTask = new PeriodicTask(async () => {
       const { pollAt, empty } = await this.poll();
@@ -71,6 +74,9 @@ export class Dispatcher {
       hasMoreArrivals = await this.order.admitSome();
       dues = await readNextDue(store, await this.#queuesToPoll());
     }
+    const withSuccessors = dues.filter(({ hasSuccessors }) => hasSuccessors).map(({ queue }) => queue);
+    if (withSuccessors.length > 0 && (await this.#successors.release(withSuccessors)))
+      dues = await readNextDue(store, await this.#queuesToPoll());
     // Rate limits and breakers are read only for the queues that have a due job.
     const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(

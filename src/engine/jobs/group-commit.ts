@@ -9,6 +9,8 @@ interface Committer<Item> {
   fail(batch: readonly Item[], error: unknown): void;
   weightOf(item: Item): number;
   readonly maxWeight: number;
+  /** Whether a batch waits for the one before it, so that items are committed in the order that they arrive. */
+  readonly inOrder?: boolean;
   /**
    * For items that no caller waits for. While they keep arriving, a batch collects them for up to `ms`, as long as
    * `goesOn` returns true.
@@ -41,7 +43,8 @@ export class GroupCommit<Item> {
   }
 
   #schedule(): void {
-    if (this.#scheduled || this.#inFlight >= BATCHES_IN_FLIGHT || this.#waiting.length === 0) return;
+    const mostInFlight = this.#committer.inOrder ? 1 : BATCHES_IN_FLIGHT;
+    if (this.#scheduled || this.#inFlight >= mostInFlight || this.#waiting.length === 0) return;
     if (this.#gatherUntil > 0 && this.#committer.gather?.goesOn(this.#waiting.length)) {
       this.#timer ??= setTimeout(this.#stopGathering, Math.max(0, this.#gatherUntil - performance.now()));
       return;

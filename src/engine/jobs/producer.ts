@@ -1,12 +1,13 @@
 import type { AddSettings } from '../../core/jobs/add-options.ts';
 import { decideOutcome } from '../../core/jobs/decide-outcome.ts';
+import { dueAtOf } from '../../core/jobs/due-time.ts';
 import type { JobState, Move } from '../../core/jobs/job-state.ts';
 import { applySchema, applySchemaNow, checkSize } from '../../core/jobs/payload.ts';
 import { readReportedError } from '../../core/jobs/reported-error.ts';
 import { hasCode } from '../../core/reprise-error.ts';
 import { LockTimeout } from '../../store/driver.ts';
-import { type Added, addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
-import type { Addition } from '../../store/queries/jobs/addition.ts';
+import { addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
+import type { Added, Addition } from '../../store/queries/jobs/addition.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
 import {
@@ -48,13 +49,18 @@ export class Producer {
    * they could be rolled back again and again.
    */
   readonly #repeatedCommits = this.#groupCommit();
+  /** The same two for adds that replace. They are written in order, so that the latest payload is the one that stays. */
+  readonly #replacingCommits = this.#groupCommit(true);
+  readonly #repeatedReplacingCommits = this.#groupCommit(true);
   readonly #keyWaiters: KeyWaiters<Call>;
 
   constructor(runtime: Runtime, dispatcher: Dispatcher, calls: WaitGroup) {
     this.#runtime = runtime;
     this.#dispatcher = dispatcher;
     this.#calls = calls;
-    this.#keyWaiters = new KeyWaiters(runtime.store, (call) => this.#repeatedCommits.submit(call));
+    this.#keyWaiters = new KeyWaiters(runtime.store, (call) =>
+      (replaces(call) ? this.#repeatedReplacingCommits : this.#repeatedCommits).submit(call),
+    );
   }
 
   /**
@@ -118,7 +124,7 @@ export class Producer {
     this.#calls
       .during(() => queues.definitionOf(queue))
       .then(() => {
-        this.#dispatcher.expect(queue, settings.delay ?? 0);
+        this.#dispatcher.expect(queue, waitOf(additions[0] as Addition, store.now()));
         if (additions.some(hasOrderKey)) this.#dispatcher.order.admitSoon();
       }, events.report);
     return result as AddResult;
@@ -129,8 +135,9 @@ export class Producer {
     if (transaction) return addJobs(this.#runtime.store, additions, { transaction });
     return new Promise((resolve, reject) => {
       const call = { additions, resolve, reject };
-      if (!additions.some(hasKey)) this.#commits.submit(call);
-      else if (!this.#keyWaiters.joinIfLocked(call)) this.#keyedCommits.submit(call);
+      if (!additions.some(hasKey) && !replaces(call)) this.#commits.submit(call);
+      else if (!this.#keyWaiters.joinIfLocked(call))
+        (replaces(call) ? this.#replacingCommits : this.#keyedCommits).submit(call);
     });
   }
 
@@ -173,7 +180,7 @@ export class Producer {
     return decideOutcome(claimed, { claimed, payload: payloads[0] as string, extras, result, definition }, random);
   }
 
-  #groupCommit(): GroupCommit<Call> {
+  #groupCommit(inOrder = false): GroupCommit<Call> {
     const commits: GroupCommit<Call> = new GroupCommit({
       commit: (calls) => this.#commit(calls),
       fail: (calls, error) => {
@@ -185,6 +192,7 @@ export class Producer {
       },
       weightOf: bytesOf,
       maxWeight: BATCH_BYTES,
+      inOrder,
     });
     return commits;
   }
@@ -193,7 +201,9 @@ export class Producer {
     const additions: Addition[] = [];
     for (const call of calls) for (const addition of call.additions) additions.push(addition);
     const soonest = new Map<string, number>();
-    for (const { queue, delayMs } of additions) soonest.set(queue, Math.min(delayMs, soonest.get(queue) ?? Infinity));
+    const now = this.#runtime.store.now();
+    for (const addition of additions)
+      soonest.set(addition.queue, Math.min(waitOf(addition, now), soonest.get(addition.queue) ?? Infinity));
     // An idle worker's claim shares the transaction, unless a locked key may roll that back.
     const claimAlong = (): void => {
       if (additions.some(hasKey)) return;
@@ -212,6 +222,14 @@ export class Producer {
 
 function hasFailed({ failed }: Prepared): boolean {
   return failed !== undefined;
+}
+
+function replaces({ additions }: Call): boolean {
+  return additions[0]?.replaces !== undefined;
+}
+
+function waitOf(addition: Addition, now: number): number {
+  return dueAtOf(addition, now) - now;
 }
 
 function hasKey({ key }: Addition): boolean {

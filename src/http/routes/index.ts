@@ -9,6 +9,7 @@ import { readingRoutes } from './dlq/reading.ts';
 import { transferRoutes } from './dlq/transfer.ts';
 import { healthRoutes } from './health.ts';
 import { addingRoutes } from './jobs/adding.ts';
+import { oneJobRoutes } from './jobs/one-job.ts';
 import { notificationRoutes } from './notifications/notifications.ts';
 import { eventRoutes } from './pipelines/events.ts';
 import { queueRoutes } from './queues/queues.ts';
@@ -26,6 +27,7 @@ export const ROUTES: readonly Route[] = [
   ...transferRoutes,
   ...readingRoutes,
   payloadValuesRoute,
+  ...oneJobRoutes,
   ...replayRoutes,
   ...actionRoutes,
   ...queueRoutes,

@@ -19,6 +19,8 @@ interface Flags extends CommonFlags {
   readonly file?: string;
   readonly format?: 'json' | 'ndjson';
   readonly delay?: string;
+  readonly runAt?: string;
+  readonly onDuplicate?: string;
   readonly priority?: string;
   readonly key?: string;
   readonly keyFor?: string;
@@ -104,8 +106,8 @@ async function check(source: Source, lines: AsyncIterable<Line>): Promise<number
   return total;
 }
 
-function queryOf({ delay, priority, key, keyFor }: Flags): object {
-  return { delay, priority, key, key_for: keyFor };
+function queryOf({ delay, runAt, onDuplicate, priority, key, keyFor }: Flags): object {
+  return { delay, run_at: runAt, on_duplicate: onDuplicate, priority, key, key_for: keyFor };
 }
 
 function againWith(key: string): string {
@@ -123,9 +125,11 @@ async function addOne(client: Client, flags: Flags, queue: string, body: string)
       const progress = `The job may have been added anyway.${key === undefined ? '' : ` ${againWith(key)}`}`;
       throw withProgress(error, progress, { idempotency_key: key });
     });
-  await report(flags, result, () => [
-    result.duplicate ? `Nothing was added: ${result.id} has this key already.` : `Added ${result.id} to ${queue}.`,
-  ]);
+  const asDuplicate =
+    flags.onDuplicate === 'replace'
+      ? `Replaced ${result.id}, which was waiting with this key.`
+      : `Nothing was added: ${result.id} has this key already.`;
+  await report(flags, result, () => [result.duplicate ? asDuplicate : `Added ${result.id} to ${queue}.`]);
 }
 
 async function addLines(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { writtenDuration } from '../../../core/duration.ts';
-import { type AddOptions, addOptionsShape, keySchema } from '../../../core/jobs/add-options.ts';
+import { type AddOptions, addOptionsShape, keySchema, onDuplicateSchema } from '../../../core/jobs/add-options.ts';
+import { writtenRunAtSchema } from '../../../core/jobs/due-time.ts';
 import { TRACEPARENT } from '../../../core/jobs/job-extras.ts';
 import { RawJson } from '../../../core/jobs/payload.ts';
 import { nameSchema } from '../../../core/name.ts';
@@ -40,7 +41,14 @@ export const addingRoutes: readonly Route[] = [
     summary: 'Add a job whose payload is the body, or one job for each line of NDJSON',
     role: 'producer',
     status: 202,
-    query: strict({ delay, ...undelayed }),
+    query: strict({
+      delay,
+      runAt: writtenRunAtSchema.optional().describe('When to make the first attempt. A time in the past means now'),
+      onDuplicate: onDuplicateSchema
+        .optional()
+        .describe("With replace, this job takes the place of its key's waiting job"),
+      ...undelayed,
+    }),
     headers,
     rawBody: { 'application/json': z.unknown(), 'application/x-ndjson': z.string() },
     response: z.union([added, z.object({ ids: z.array(z.string()) })]),

@@ -4,18 +4,11 @@ import { retryOnConflict } from '../../retry-on-conflict.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
-import type { Addition, NewJob } from './addition.ts';
+import type { Added, Addition, NewJob } from './addition.ts';
 import { newJobMoveStatements } from './apply-moves.ts';
 import { insertJobStatements } from './insert-jobs.ts';
 import { type HeldKey, type KeyHolder, keyHolderRows, keyIdentity, takeKeysStatements } from './keys.ts';
-
-/** The result of one addition. */
-export interface Added {
-  readonly firstId: number;
-  readonly duplicate: boolean;
-  /** The digest stored with the key. */
-  readonly digest: string | null;
-}
+import { planReplacements, type ReplacementTarget, replacementTargetRows } from './replace-jobs.ts';
 
 /**
  * Where additions are written: in the caller's `transaction`, or in a new one that is shared with the writes that
@@ -62,7 +55,7 @@ export function addJobs(
 export function addJobsNow(store: Store, additions: readonly Addition[], transaction: unknown): Added[] {
   return store.insideNow(transaction, (run) => {
     const firstId = store.jobIds.takeNow(run, countOf(additions));
-    const holders = run(keyHolderRows(store, additions));
+    const holders = run(holderRows(store, additions));
     const { results, keyStatements, jobStatements, countDeltas } = plan(store, additions, holders, firstId);
     const countStatement = countDeltas.statementFrom(store.otherIds.takeNow(run, countDeltas.deltas.length));
     for (const statement of [...keyStatements, ...jobStatements, countStatement]) run(statement);
@@ -78,8 +71,12 @@ export async function newJobStatements(store: Store, addition: Addition, firstId
 
 async function readHolders(store: Store, additions: readonly Addition[], transaction: unknown): Promise<KeyHolder[]> {
   if (!additions.some(({ key }) => key)) return [];
-  const keys = keyHolderRows(store, additions);
+  const keys = holderRows(store, additions);
   return (await (transaction ? store.writeInside(transaction, [keys]) : store.read([keys])))[0];
+}
+
+function holderRows(store: Store, additions: readonly Addition[]): Statement<KeyHolder> {
+  return additions[0]?.replaces ? replacementTargetRows(additions) : keyHolderRows(store, additions);
 }
 
 function countOf(additions: readonly Addition[]): number {
@@ -94,7 +91,25 @@ interface Plan {
   readonly failures: Move[];
 }
 
+/** `earlier` is what `holderRows` has read. */
 function plan(store: Store, additions: readonly Addition[], earlier: readonly KeyHolder[], firstJobId: number): Plan {
+  if (!additions[0]?.replaces) return planNewJobs(store, additions, earlier, firstJobId);
+  const { fresh, changeStatements, ...replacing } = planReplacements(
+    store,
+    additions,
+    earlier as ReplacementTarget[],
+    firstJobId,
+  );
+  const adding = planNewJobs(store, fresh, [], firstJobId);
+  return { ...adding, ...replacing, jobStatements: [...changeStatements, ...adding.jobStatements] };
+}
+
+function planNewJobs(
+  store: Store,
+  additions: readonly Addition[],
+  earlier: readonly KeyHolder[],
+  firstJobId: number,
+): Plan {
   const holders = new Map(earlier.map((holder) => [keyIdentity(holder.queue, holder.name), holder]));
   const countDeltas = new CountDeltas();
   const jobs: NewJob[] = [];

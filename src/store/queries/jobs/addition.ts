@@ -10,7 +10,11 @@ export interface Addition {
   readonly placements?: readonly Placement[] | undefined;
   readonly priority: number;
   readonly delayMs: number;
+  /** The due time, in place of `delayMs`. */
+  readonly runAt?: number | undefined;
   readonly key: HeldKey | null;
+  /** Set if the one payload takes the place of its key's waiting job. Either all additions of a write have it, or none. */
+  readonly replaces?: { readonly setsPriority: boolean } | undefined;
   /** `JobExtras` as JSON. */
   readonly extras: string | null;
   /** For work that has already failed elsewhere: the move that records its first attempt. */
@@ -23,4 +27,12 @@ export interface NewJob {
   readonly payload: string;
   readonly placement: Placement;
   readonly addition: Addition;
+}
+
+/** The result of one addition. */
+export interface Added {
+  readonly firstId: number;
+  readonly duplicate: boolean;
+  /** The digest stored with the key. */
+  readonly digest: string | null;
 }

@@ -19,6 +19,8 @@ interface NextDue {
   readonly first: number;
   /** Whether new jobs, of any queue, wait for their order keys to be given a head. */
   readonly hasArrivals: boolean;
+  /** Whether any job waits for an earlier job with its key. */
+  readonly hasSuccessors: boolean;
 }
 
 const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
@@ -46,12 +48,15 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
   );
   const rows = await store.rows<
-    { queue: string; paused: number | null; arrivals: number | null } & Record<number, number | null>
+    { queue: string; paused: number | null; arrivals: number | null; successors: number | null } & Record<
+      number,
+      number | null
+    >
   >({
     input: queueInput(queues),
     sql: sql`
       select input.queue, (select paused from reprise_queues where name = input.queue) as paused, ${raw(firsts.join(', '))},
-        ${HAS_ARRIVALS} as arrivals
+        ${HAS_ARRIVALS} as arrivals, (select 1 from reprise_successors where queue = input.queue limit 1) as successors
       from input where (select 1 from ${raw(UNLEASED)} limit 1) is not null`,
   });
   return rows.map((row) => ({
@@ -63,6 +68,7 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     suspect: row[SUSPECT_LANE] ?? Infinity,
     first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
     hasArrivals: row.arrivals !== null,
+    hasSuccessors: row.successors !== null,
   }));
 }
 

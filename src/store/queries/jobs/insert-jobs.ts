@@ -1,4 +1,5 @@
 import sql, { raw } from 'sql-template-tag';
+import { dueAtOf } from '../../../core/jobs/due-time.ts';
 import { isPlaced } from '../../../core/jobs/placement.ts';
 import { type Column, inputOf, insertInput, integer, named, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -21,7 +22,7 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
     ...identity,
     lane: integer((job) => firstLaneOf(job.addition.priority, job.placement)),
     priority: integer((job) => job.addition.priority),
-    due_at: integer((job) => now + job.addition.delayMs),
+    due_at: integer((job) => dueAtOf(job.addition, now)),
     size: integer((job) => job.payload.length),
   });
   if (!jobs.some(({ placement }) => isPlaced(placement)))

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import type { Identified } from '../../../core/jobs/job-extras.ts';
-import type { Attempt, AttemptNotes, JobDetail, JobSummary } from '../../../core/jobs/job-view.ts';
+import type { Attempt, AttemptNotes, JobDetail, JobProgress, JobSummary } from '../../../core/jobs/job-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
@@ -17,7 +17,7 @@ interface AttemptRow extends Omit<Attempt, 'trigger' | 'startedAt' | 'revision' 
 }
 
 /** A job's payloads and history. The detail views of a job and of an entry both contain them. */
-export type Content = Omit<JobDetail, keyof JobSummary>;
+export type Content = Omit<JobDetail, keyof JobSummary | keyof JobProgress>;
 
 /** Reads what `toContents` needs. */
 export function contentRows(

@@ -2,6 +2,7 @@ import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { ContentFilter } from '../../../core/dlq/content-filter.ts';
 import { FirstInOrder } from '../../../core/first-in-order.ts';
 import { formatId, parseId } from '../../../core/id.ts';
+import { NEVER_DUE } from '../../../core/jobs/due-time.ts';
 import type { JobSummary } from '../../../core/jobs/job-view.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../../core/jobs/status.ts';
 import { type Counted, type Statement, where } from '../../statement.ts';
@@ -101,6 +102,6 @@ export function toJobSummary({ id, queue, status, token, attempts, createdAt, du
     running,
     attempts,
     createdAt: new Date(createdAt),
-    dueAt: dueAt === null || running ? null : new Date(dueAt),
+    dueAt: dueAt === null || dueAt === NEVER_DUE || running ? null : new Date(dueAt),
   };
 }

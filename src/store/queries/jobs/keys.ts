@@ -1,8 +1,9 @@
 import sql, { type Sql } from 'sql-template-tag';
 import { deleteInput } from '../../delete-input.ts';
 import { equalsColumn, equalsInput } from '../../lookups.ts';
-import { inputOf, insertNew, integer, type Statement, text } from '../../statement.ts';
+import { type Column, inputOf, insertNew, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { unfinishedPredecessorOf } from './predecessors.ts';
 
 /** A deduplication key. */
 export interface HeldKey {
@@ -26,35 +27,55 @@ export interface KeyHolder extends QueueKey {
   readonly digest: string | null;
 }
 
+interface Keyed {
+  readonly queue: string;
+  readonly key: Pick<HeldKey, 'name'> | null;
+}
+
 const SWEEP_AGAIN_MS = 3_600_000;
 const SWEEP_ROWS = 1000;
+
+/** The stored name of a `key` option. Idempotency keys have another prefix. */
+export function nameOfKey(key: string): string {
+  return `key:${key}`;
+}
 
 export function keyIdentity(queue: string, name: string): string {
   return `${queue}\n${name}`;
 }
 
 /**
- * The condition that the key `k` is held: its hold time has not passed, or its job is queued, running or waiting for an
- * automatic retry.
+ * The id of the job that holds the key `k`, or null. A job holds it until its hold time has passed, and while it is
+ * queued, running or waiting for an automatic retry. If a successor is cancelled, its predecessor holds the key again.
  */
-function isHeld(now: number): Sql {
-  return sql`(k.held_until > ${now} or exists (
+function holderId(now: number): Sql {
+  return sql`(case when k.held_until > ${now} or exists (
     select 1 from reprise_live l left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
-    where ${equalsColumn('l.id', 'k.job_id')} and (e.id is null or (e.status = 'retrying' and e.replay_id is null))))`;
+    where ${equalsColumn('l.id', 'k.job_id')} and (e.id is null or (e.status = 'retrying' and e.replay_id is null)))
+    then k.job_id else ${unfinishedPredecessorOf('k.job_id')} end)`;
 }
 
 /** Reads the job that last took each of the keys. */
-export function keyHolderRows(
-  store: Store,
-  wanted: readonly { queue: string; key: HeldKey | null }[],
-): Statement<KeyHolder> {
-  const keyed = wanted.filter(({ key }) => key !== null);
+export function keyHolderRows(store: Store, wanted: readonly Keyed[]): Statement<KeyHolder> {
+  const holder = holderId(store.now());
   return {
-    input: inputOf(keyed, { queue: text(({ queue }) => queue), name: text(({ key }) => key?.name ?? null) }),
+    input: keyInput(wanted),
     sql: sql`
-      select k.queue, k.name, k.job_id as "jobId", k.digest, case when ${isHeld(store.now())} then 1 else 0 end as held
+      select k.queue, k.name, coalesce(${holder}, k.job_id) as "jobId", k.digest,
+        case when ${holder} is null then 0 else 1 end as held
       from input join reprise_keys k on ${equalsInput('k.queue', 'queue')} and ${equalsInput('k.name', 'name')}`,
   };
+}
+
+/** The id of the job that holds a `key` option, or null. */
+export async function readKeyHolder(store: Store, queue: string, key: string): Promise<number | null> {
+  const [holder] = await store.rows(keyHolderRows(store, [{ queue, key: { name: nameOfKey(key) } }]));
+  return holder?.held ? holder.jobId : null;
+}
+
+export function keyInput(wanted: readonly Keyed[]): Column[] {
+  const keyed = wanted.filter(({ key }) => key !== null);
+  return inputOf(keyed, { queue: text(({ queue }) => queue), name: text(({ key }) => key?.name ?? null) });
 }
 
 /** Gives each key to its job, in place of `earlier` holders. It is a `Conflict` if another writer has taken one. */
@@ -109,7 +130,7 @@ export async function sweepKeys(store: Store): Promise<boolean> {
   const found = store.dialect.keyLocks?.unlockedInInput ?? sql`(k.queue, k.name) in (select queue, name from input)`;
   const chosen = sql`${found} and k.sweep_at <= ${now}`;
   const swept = await store.write([
-    { input, sql: sql`delete from reprise_keys as k where ${chosen} and not ${isHeld(now)} returning 1` },
+    { input, sql: sql`delete from reprise_keys as k where ${chosen} and ${holderId(now)} is null returning 1` },
     { input, sql: sql`update reprise_keys as k set sweep_at = ${now + SWEEP_AGAIN_MS} where ${chosen} returning 1` },
   ]);
   return due.length === SWEEP_ROWS && swept.some((rows) => rows.length > 0);

@@ -1,6 +1,5 @@
 import sql from 'sql-template-tag';
-import type { AttemptNotes } from '../../../core/jobs/job-view.ts';
-import type { JobProgress } from '../../../core/jobs/progress-view.ts';
+import type { AttemptNotes, JobProgress } from '../../../core/jobs/job-view.ts';
 import { equalsInput } from '../../lookups.ts';
 import { inputOf, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
