@@ -5,7 +5,6 @@ import { addAccessCommands } from './commands/access.ts';
 import { addDlqCommands } from './commands/dlq.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addNotificationCommands } from './commands/notifications.ts';
-import { addOneJobCommands } from './commands/one-job.ts';
 import { addQueueCommands } from './commands/queues.ts';
 import { addReplayCommands } from './commands/replays.ts';
 import { addScheduleCommands } from './commands/schedules.ts';
@@ -33,7 +32,6 @@ addSetupCommands(program);
 
 program.commandsGroup('Operate:');
 addJobCommands(program);
-addOneJobCommands(program);
 addDlqCommands(program);
 addReplayCommands(program);
 addQueueCommands(program);

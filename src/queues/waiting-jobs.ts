@@ -45,12 +45,12 @@ export class WaitingJobs extends Acting {
 
   async update(id: string, change: JobChange, queue?: string): Promise<JobSummary> {
     const { runAt, priority } = validate(changeSchema, change, 'change');
-    if (runAt === undefined && priority === undefined)
-      throw new RepriseError('invalid_input', 'There is nothing to change. Give a time to run at, or a priority.');
     const { store } = this;
     return this.perform(() =>
       retryOnConflict(async () => {
         const from = await this.#read(id, queue);
+        if (runAt === undefined && priority === undefined)
+          throw new RepriseError('invalid_input', 'There is nothing to change. Give a time to run at, or a priority.');
         requireWaiting(from, 'changed');
         const to = nextState(from, from.status);
         if (priority) to.priority = PRIORITY[priority];

@@ -38,6 +38,7 @@ function exampleBody(path: string, id: string) {
 }
 
 function exampleQuery(path: string, id: string) {
+  if (path.endsWith('/find')) return '?key=k';
   if (path.endsWith('/payload-values')) return `?ids=${id}&path=message_id`;
   return path.endsWith('/cron') ? '?cron=@daily' : '';
 }
@@ -62,6 +63,22 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
     return {
       caller,
       body: method === 'post' && path.endsWith('/schedules') ? { ...schedule, name: 'new' } : undefined,
+    };
+  }
+  if (
+    /\/(jobs\/\{id\}|queues\/\{queue\})\/(result|cancel|find)$/.test(path) ||
+    (method === 'patch' && path.includes('/jobs'))
+  ) {
+    const reports = reprise.queue('reports');
+    reports.work(() => ({ pages: 3 }));
+    const done = await reports.add(1);
+    await reprise.drain();
+    const waiting = await reprise.queue('orders').add(1, { key: 'k' });
+    if (path.includes('{queue}')) return { caller, body: method === 'post' ? { key: 'k' } : undefined };
+    return {
+      caller,
+      id: (method === 'get' ? done : waiting).id,
+      body: method === 'patch' ? { priority: 'low' } : undefined,
     };
   }
   if (path.includes('/replays')) {

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { addOneJobCommands } from './one-job.ts';
 import { addContentFlags, addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
 /** `reprise status`, `reprise add` and `reprise jobs` */
@@ -34,7 +35,9 @@ export function addJobCommands(program: Command): void {
     ],
     async () => (await import('../actions/jobs/add.ts')).add,
   );
-  const jobs = program.command('jobs').description('find jobs in any status');
+  const jobs = program
+    .command('jobs')
+    .description('find jobs in any status, cancel or change one, or wait for its result');
   const list = jobs
     .command('list', { isDefault: true })
     .description('list jobs, the newest first')
@@ -47,4 +50,5 @@ export function addJobCommands(program: Command): void {
     ['jobs list --status queued --queue mail', 'jobs list --where order.id=1042'],
     async () => (await import('../actions/jobs/list-jobs.ts')).listJobs,
   );
+  addOneJobCommands(jobs);
 }

@@ -3,9 +3,8 @@ import { defineApiCommand } from './shared-flags.ts';
 
 const load = (): Promise<typeof import('../actions/jobs/one-job.ts')> => import('../actions/jobs/one-job.ts');
 
-/** `reprise jobs …` */
-export function addOneJobCommands(program: Command): void {
-  const jobs = program.command('jobs').description('find, cancel or change one job, or wait for its result');
+/** The subcommands of `reprise jobs` that are about one job. */
+export function addOneJobCommands(jobs: Command): void {
   defineApiCommand(
     jobs
       .command('find')

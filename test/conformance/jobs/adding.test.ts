@@ -37,6 +37,8 @@ describeEachStore('Adding', (store) => {
       revisions: [],
       result: null,
       resultTruncated: false,
+      progress: null,
+      runningAttempt: null,
       history: [],
     });
   });
