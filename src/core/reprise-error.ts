@@ -18,6 +18,7 @@ export type RepriseErrorCode =
   | 'wrong_status'
   | 'lease_held'
   | 'queue_paused'
+  | 'queue_in_use'
   | 'held_by_replay'
   | 'blocked'
   | 'run_unfinished'

@@ -19,6 +19,7 @@ const STATUS_BY_CODE: Record<RepriseErrorCode, number> = {
   wrong_status: 409,
   lease_held: 409,
   queue_paused: 409,
+  queue_in_use: 409,
   held_by_replay: 409,
   blocked: 409,
   run_unfinished: 409,

@@ -8,11 +8,12 @@ import { readFlows } from '../flow/flow.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
 import { readQueues, setPausedStatement } from '../store/queries/queues/queues.ts';
 import { readCountsByQueue, toCounts } from '../store/queries/stats/counts.ts';
+import type { Store } from '../store/store.ts';
 
 /** The named queues, or all of them. */
 export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
   const [flows, counts] = await Promise.all([readFlows(engine, names), readCountsByQueue(engine.runtime.store)]);
-  return flows.map(({ name, paused, definition, gate, firstDueAt, ...flow }) => {
+  return flows.map(({ name, paused, closed: _closed, definition, gate, firstDueAt, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
     const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
     const openState = gate?.probing ? 'probing' : 'open';
@@ -40,25 +41,37 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
   });
 }
 
-/** Throws unless some process has declared the queue. */
+/** Throws unless the queue is listed: some process has declared it, and it is open or still has jobs. */
 export async function requireQueue({ store, queues }: Runtime, name: string): Promise<void> {
-  if (await queues.exists(name)) return;
   await queues.publish();
+  if ((await readQueues(store, [name])).length === 0) throw await unknownQueue(store, name);
+}
+
+/** Throws unless the queue takes new jobs. */
+export async function requireOpenQueue(runtime: Runtime, name: string): Promise<void> {
+  if (await runtime.queues.isOpen(name)) return;
+  await requireQueue(runtime, name);
+  throw new RepriseError(
+    'unknown_queue',
+    `The queue "${name}" takes no new jobs, because it was deleted or was removed from reprise.yaml. Declare it again to use it.`,
+  );
+}
+
+async function unknownQueue(store: Store, name: string): Promise<RepriseError> {
   const names = (await readQueues(store)).map((queue) => queue.name);
   const hint = names.length > 0 ? suggest(name, names) : 'Declare it in reprise.yaml or in code.';
-  throw new RepriseError('unknown_queue', `There is no queue "${name}". ${hint}`);
+  return new RepriseError('unknown_queue', `There is no queue "${name}". ${hint}`);
 }
 
 export async function describeQueue(engine: Engine, name: string): Promise<QueueInfo> {
-  await requireQueue(engine.runtime, name);
   const [queue] = await describeQueues(engine, [name]);
-  return queue as QueueInfo;
+  if (!queue) throw await unknownQueue(engine.runtime.store, name);
+  return queue;
 }
 
 export async function setQueuePaused(engine: Engine, actor: string, name: string, paused: boolean): Promise<QueueInfo> {
-  const { store, queues } = engine.runtime;
+  const { store } = engine.runtime;
   await requireQueue(engine.runtime, name);
-  await queues.publish();
   const action = paused ? 'pause_queue' : 'resume_queue';
   const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets: [name] });
   await store.write([setPausedStatement(name, paused), audit]);

@@ -6,7 +6,7 @@ import { DEFAULT_TERMS } from '../core/schedules/schedule-terms.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { requireChannel } from '../notifications/require-channel.ts';
-import { requireQueue } from '../queues/queues.ts';
+import { requireOpenQueue } from '../queues/queues.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
 import { AUTHORITY } from '../store/queries/queues/queues.ts';
 import { recordTimeStatement } from '../store/queries/schedules/schedule-clock.ts';
@@ -57,7 +57,7 @@ export async function termsStatement(
 ): Promise<Statement> {
   const { store, queues } = runtime;
   const { queue, notify } = options;
-  await requireQueue(runtime, queue);
+  await requireOpenQueue(runtime, queue);
   // An operator's edit may keep a channel that has been removed since it was chosen.
   const kept = options.source === 'api' && from && !from.retired ? from.notify : null;
   for (const channel of notify ?? [])

@@ -8,6 +8,7 @@ import { apiOf, createHandler } from '../http/create-handler.ts';
 import { createReprise } from '../library/create-reprise.ts';
 import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readSetupCode } from '../store/queries/access/setup-code.ts';
+import { closeRemovedQueues } from './close-removed-queues.ts';
 import { declareFile, startFileHeartbeat } from './declare-file.ts';
 import { notServing, onlyHealthChecks } from './health-api.ts';
 import { type Listener, listen, reachableUrl } from './listen.ts';
@@ -57,9 +58,11 @@ export async function startServer(settings: Settings): Promise<Server> {
   let health: Listener | undefined;
   let reprise: Reprise | undefined;
   let fileHeartbeat: PeriodicTask | undefined;
+  let queueCloser: PeriodicTask | undefined;
   const stop = async (): Promise<void> => {
     // This is not awaited, because an unreachable database must not delay the stop.
     void fileHeartbeat?.stop();
+    void queueCloser?.stop();
     api = notServing('stopping');
     try {
       await listener?.finishRequests(LAST_REQUESTS_MS);
@@ -94,6 +97,9 @@ export async function startServer(settings: Settings): Promise<Server> {
     fileHeartbeat = startFileHeartbeat(reprise, settings);
     const { engine } = reprise[INSIDE];
     await engine.publish();
+    queueCloser = await closeRemovedQueues(engine.runtime, settings, (queue) =>
+      log.warn({ queue }, 'no longer in the configuration file, so it takes no new jobs: see "reprise queues delete"'),
+    );
     const firstToken = adminToken || !http ? null : await createFirstToken(engine.runtime.store);
     // Issue a setup code only once. Otherwise an installation that uses only tokens would print a link that creates an
     // admin at every start.

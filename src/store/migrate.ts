@@ -15,6 +15,7 @@ import { successorsAndProgress } from './migrations/011-successors-and-progress.
 import { jobSteps } from './migrations/012-steps.ts';
 import { recovery } from './migrations/013-recovery.ts';
 import { keyPaths } from './migrations/014-key-paths.ts';
+import { closedQueues } from './migrations/015-closed-queues.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -34,6 +35,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   jobSteps,
   recovery,
   keyPaths,
+  closedQueues,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

@@ -5,7 +5,9 @@ import type { QueueDefaults, QueueSettings } from '../../core/queues/queue-optio
 import {
   AUTHORITY,
   createGatesStatement,
+  openQueuesStatement,
   publishQueueStatement,
+  readDefinition,
   readDefinitionNow,
   readQueues,
 } from '../../store/queries/queues/queues.ts';
@@ -33,6 +35,7 @@ export class QueueRegistry {
   readonly #declared = new Map<string, Declaration>();
   readonly #unpublished = new Set<string>();
   readonly #cache = new Map<string, { until: number; definition: Promise<QueueDefinition> }>();
+  readonly #openUntil = new Map<string, number>();
   #publishing: Promise<void> | null = null;
 
   constructor(store: Store, defaults: QueueDefaults<number>, defaultMaxRetries: number) {
@@ -79,9 +82,18 @@ export class QueueRegistry {
     }
   }
 
-  /** Whether this process or any other has declared the queue. */
-  async exists(name: string): Promise<boolean> {
-    return this.#declared.has(name) || (await readQueues(this.#store, [name])).length > 0;
+  /** Whether some process has declared the queue, and it has not been closed since. A yes is cached. */
+  async isOpen(name: string): Promise<boolean> {
+    if (this.#unpublished.has(name) || (this.#openUntil.get(name) ?? 0) > performance.now()) return true;
+    const [stored] = await readQueues(this.#store, [name]);
+    if (!stored || stored.closed) return false;
+    this.#openUntil.set(name, performance.now() + CACHE_MS);
+    return true;
+  }
+
+  /** Drops the cached answer of `isOpen`, because this process has closed the queue. */
+  noteClosed(name: string): void {
+    this.#openUntil.delete(name);
   }
 
   /** Returns the definition for a caller that is inside its own synchronous transaction. */
@@ -111,8 +123,7 @@ export class QueueRegistry {
     await this.publish();
     const declared = this.#declared.get(name);
     if (declared?.authority === AUTHORITY.worker) return declared.definition;
-    const [stored] = await readQueues(this.#store, [name]);
-    return stored?.definition ?? this.#define({});
+    return (await readDefinition(this.#store, name)) ?? this.#define({});
   }
 
   async #write(): Promise<void> {
@@ -122,12 +133,15 @@ export class QueueRegistry {
       .sort(([a], [b]) => (a < b ? -1 : 1));
     await this.#store.write([
       ...written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
+      openQueuesStatement(written.map(([name]) => name)),
       createGatesStatement(written.map(([name]) => name)),
     ]);
     // A channel is declared with its queue, and other processes must know of it before this one adds any job.
     await this.#store.channels.publish();
-    for (const [name, declaration] of written)
+    for (const [name, declaration] of written) {
       if (this.#declared.get(name) === declaration) this.#unpublished.delete(name);
+      this.#openUntil.set(name, performance.now() + CACHE_MS);
+    }
   }
 
   #define(settings: QueueSettings): QueueDefinition {

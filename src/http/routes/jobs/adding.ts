@@ -10,7 +10,7 @@ import { startsAsNdjson } from '../../../core/text/is-json.ts';
 import { strict, validate } from '../../../core/validate.ts';
 import type { Queue } from '../../../library/queue.ts';
 import { INSIDE } from '../../../library/reprise.ts';
-import { requireQueue } from '../../../queues/queues.ts';
+import { requireOpenQueue } from '../../../queues/queues.ts';
 import { readLines, readText, readWithPayload } from '../../read-body.ts';
 import { type Call, type Route, route } from '../../route.ts';
 
@@ -98,7 +98,7 @@ async function prepare({ reprise, request, param }: Call): Promise<{
   const idempotencyKey = header === null ? undefined : validate(keySchema, header, 'Idempotency-Key');
   // The W3C Trace Context standard says to ignore a malformed header.
   const traceparent = TRACEPARENT.exec(request.headers.get('traceparent') ?? '')?.[0];
-  await requireQueue(runtime, name);
+  await requireOpenQueue(runtime, name);
   const { maxPayloadBytes } = await runtime.queues.definitionOf(name);
   return { queue: reprise.queue(name), maxPayloadBytes, fromHeaders: { idempotencyKey, traceparent } };
 }

@@ -14,22 +14,35 @@ export const AUTHORITY = { mentioned: 0, configured: 1, worker: 2 } as const;
 export interface StoredQueue {
   readonly name: string;
   readonly paused: boolean;
+  /** Whether it was deleted or was removed from its configuration file, and has not been declared since. */
+  readonly closed: boolean;
   readonly definition: QueueDefinition;
 }
 
-/** The named queues, or all of them. */
+/** The named queues, or all of them. A closed queue is included only while it has jobs. */
 export async function readQueues(store: Store, names?: readonly string[]): Promise<StoredQueue[]> {
-  const all = sql`select name, paused, definition from reprise_queues`;
-  const rows = await store.rows<{ name: string; paused: number; definition: string }>(
+  const all = sql`
+    select name, paused, closed, definition from reprise_queues
+    where (closed = 0 or name in (select queue from reprise_tallies group by queue having sum(change) > 0))`;
+  const rows = await store.rows<{ name: string; paused: number; closed: number; definition: string }>(
     names
-      ? { input: queueInput(names), sql: sql`${all} where ${inInput('name', 'queue')} order by name` }
+      ? { input: queueInput(names), sql: sql`${all} and ${inInput('name', 'queue')} order by name` }
       : { sql: sql`${all} order by name` },
   );
-  return rows.map(({ name, paused, definition }) => ({
+  return rows.map(({ name, paused, closed, definition }) => ({
     name,
     paused: paused === 1,
+    closed: closed === 1,
     definition: toDefinition(definition),
   }));
+}
+
+/** Reads a queue's definition, even if the queue is closed, because code can still add a job to it. */
+export async function readDefinition(store: Store, name: string): Promise<QueueDefinition | undefined> {
+  const [row] = await store.rows<{ definition: string }>({
+    sql: sql`select definition from reprise_queues where name = ${name}`,
+  });
+  return row && toDefinition(row.definition);
 }
 
 /** Reads a queue's definition inside the caller's synchronous transaction. */
@@ -57,9 +70,17 @@ export function publishQueueStatement(name: string, definition: QueueDefinition,
       insert into reprise_queues as q (name, vendor, definition, authority, skips_dead_letters)
       values (${name}, ${definition.vendor}, ${JSON.stringify(definition)}, ${authority}, ${definition.order?.onDeadLetter === 'skip' ? 1 : 0})
       on conflict (name) do update
-        set vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority,
+        set file = null, vendor = excluded.vendor, definition = excluded.definition, authority = excluded.authority,
           skips_dead_letters = excluded.skips_dead_letters
         where excluded.authority >= q.authority`,
+  };
+}
+
+/** Opens those of the queues that are closed. A declaration of any rank does this. */
+export function openQueuesStatement(names: readonly string[]): Statement {
+  return {
+    input: queueInput(names),
+    sql: sql`update reprise_queues set closed = 0 where ${inInput('name', 'queue')} and closed = 1`,
   };
 }
 
