@@ -56,7 +56,7 @@ browserTest("a queue's jobs are paged, filtered and searched, whatever its name"
   await seeText(jobs, '1–50 of 61');
   await jobs.getByRole('button', { name: 'Next page' }).click();
   await seeText(jobs, '51–61 of 61');
-  await jobs.getByRole('searchbox').fill('needle');
+  await jobs.getByLabel('Search jobs').fill('needle');
   await page.keyboard.press('Enter');
   await seeText(jobs, '1–1 of 1');
   expect(await jobs.getByRole('link').getAttribute('href')).toBe(`#/jobs/${failed.id}`);

@@ -8,11 +8,19 @@ function capitalize(text: string): string {
   return text.replace(/^./, (first) => first.toUpperCase());
 }
 
+function fieldAt(path: readonly string[]): string | undefined {
+  const [first, index, member] = path;
+  // A JSON Patch is typed as one text, so its issues must say which operation they are about.
+  if (first === 'patch' && index !== undefined)
+    return `${member ? `"${member}" in ` : ''}operation ${Number(index) + 1} of the patch`;
+  return path.findLast((part) => !/^\d+$/.test(part))?.replaceAll('_', ' ');
+}
+
 /** The issues as sentences that name each field as a form does: "Name must not be empty." */
 export function describeIssues(issues: readonly Issue[]): string {
   return issues
     .map(({ path, message }) => {
-      const field = path.findLast((part) => !/^\d+$/.test(part))?.replaceAll('_', ' ');
+      const field = fieldAt(path);
       const link = /^(must|is|has) /.test(message) ? ' ' : ': ';
       const sentence = capitalize(field ? field + link + message : message);
       return /[.?]$/.test(sentence) ? sentence : `${sentence}.`;

@@ -102,6 +102,7 @@ export type EndpointName = keyof Endpoints;
 export type Reply<Name extends EndpointName> = Endpoints[Name]['reply'];
 export type Input<Name extends EndpointName> = Endpoints[Name]['input'];
 export type Entry = Wire<entries.Entry>;
-export type EntryFilter = Wire<Filter> & { where?: string[]; text?: string };
+/** The API also takes one condition in place of a list, which the panel never sends. */
+export type EntryFilter = Omit<Wire<Filter>, 'where'> & { where?: string[] };
 /** One item of a list endpoint's reply. */
 export type Item<Name extends EndpointName> = Reply<Name> extends { items: (infer One)[] } ? One : never;

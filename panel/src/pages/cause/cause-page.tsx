@@ -8,9 +8,11 @@ import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
+import { Notice } from '../../ui/notice.tsx';
 import { Page } from '../../ui/page.tsx';
 import { Stat } from '../../ui/stat.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
+import { Time } from '../../ui/time.tsx';
 import { type BulkAction, BulkDialog } from '../retries/bulk-dialog.tsx';
 import { lastView } from '../retries/last-view.ts';
 import { type Cause, causeText, entriesOf } from './cause.ts';
@@ -45,6 +47,11 @@ export default function CausePage({ id }: { id: string }): ReactNode {
       <Loaded query={query}>
         {(cause) => (
           <>
+            {cause.next_auto_replay_at && (
+              <Notice>
+                Reprise will replay this cause by itself. Next try: <Time due at={cause.next_auto_replay_at} />.
+              </Notice>
+            )}
             <Counts cause={cause} />
             <div className="cause">
               <div className="stack">

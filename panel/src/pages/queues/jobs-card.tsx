@@ -5,7 +5,7 @@ import { call } from '../../api/client.ts';
 import type { Item } from '../../api/endpoints.ts';
 import { type CurrentRow, useCurrentRows } from '../../api/use-current-rows.ts';
 import { useRead } from '../../api/use-read.ts';
-import { href } from '../../routing/location.ts';
+import { href, usePlace } from '../../routing/location.ts';
 import { pageOf, useUrlState } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
@@ -18,6 +18,9 @@ import { Segmented } from '../../ui/segmented.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
+import { FILTER_LABELS } from '../retries/filter.ts';
+import { FilterChip } from '../retries/filter-chip.tsx';
+import { ConditionBox } from '../retries/filter-search.tsx';
 
 const POLL_MS = 2000;
 
@@ -42,10 +45,12 @@ const COLUMNS: readonly Column<CurrentRow<Item<'GET /admin/jobs'>>>[] = [
 export function JobsCard({ queue }: { queue: string }): ReactNode {
   const [state, setState] = useUrlState();
   const { q, status = 'all' } = state;
+  const { where } = usePlace().lists;
+  const isSearch = Boolean(q) || where.length > 0;
   const [isEmpty, setEmpty] = useState(false);
   // A search scans the payloads, which is too expensive to repeat on a timer.
-  const every = isEmpty && !q && POLL_MS;
-  const query = useRead('GET /admin/jobs', { input: { queue, q, status, ...pageOf(state) }, every });
+  const every = isEmpty && !isSearch && POLL_MS;
+  const query = useRead('GET /admin/jobs', { input: { queue, q, where, status, ...pageOf(state) }, every });
   if (isEmpty !== (query.data?.total === 0)) setEmpty(!isEmpty);
   const { rows, error } = useCurrentRows(query.data?.items, {
     name: 'jobs',
@@ -53,7 +58,8 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
       (await call('GET /admin/jobs', { input: { ids: ids.join(), limit: ids.length }, signal })).items,
     every: POLL_MS,
   });
-  const searchBy = useCan('operator') ? 'A job id, or text in its payload' : 'A job id';
+  const seesPayloads = useCan('operator');
+  const searchBy = seesPayloads ? 'A job id, or text in its payload' : 'A job id';
   return (
     <Card
       flush
@@ -67,7 +73,20 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
       <div className="toolbar">
         <Segmented label="Status" options={STATUS_OPTIONS} value={status} onChange={(status) => setState({ status })} />
         <SearchBox label="Search jobs" placeholder={searchBy} value={q} onSearch={(q) => setState({ q })} />
+        {seesPayloads && <ConditionBox />}
       </div>
+      {where.length > 0 && (
+        <div className="toolbar chips">
+          {where.map((text) => (
+            <FilterChip
+              key={text}
+              label={FILTER_LABELS.where}
+              text={text}
+              onRemove={() => setState({ where: where.filter((other) => other !== text) })}
+            />
+          ))}
+        </div>
+      )}
       <Loaded query={{ ...query, error: query.error ?? error }}>
         {({ total }) => (
           <PagedTable
@@ -75,7 +94,7 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
             columns={COLUMNS}
             page={{ items: rows, total }}
             rowKey={({ id }) => id}
-            empty={<Empty title={q || status !== 'all' ? 'No jobs match' : 'This queue has no jobs'} />}
+            empty={<Empty title={isSearch || status !== 'all' ? 'No jobs match' : 'This queue has no jobs'} />}
           />
         )}
       </Loaded>

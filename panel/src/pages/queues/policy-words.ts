@@ -29,6 +29,10 @@ export function limitInWords({ max, per_ms }: NonNullable<Queue['rate_limit']>):
   return `At most ${formatCount(max)} in ${formatDuration(per_ms)}`;
 }
 
+export function autoReplayInWords({ after_ms, tries }: NonNullable<Queue['auto_replay']>): string {
+  return `${formatDuration(after_ms)} after a cause's newest dead letter, at most ${counted(tries, 'time')} for each entry`;
+}
+
 export function breakerInWords({ failures, cooldown_ms, max_cooldown_ms }: NonNullable<Queue['breaker']>): string {
   return (
     `Opens when ${formatCount(failures)} jobs in a row fail because the receiver is unavailable. ` +

@@ -15,7 +15,7 @@ import { usePauses } from '../retries/use-pauses.ts';
 import { CancelQueued } from './cancel-queued.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
-import { breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
+import { autoReplayInWords, breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
 import { PauseButton, QueueState } from './queue-state.tsx';
 import { WorkersCard } from './workers-card.tsx';
 
@@ -91,6 +91,7 @@ function Policy({ queue }: { queue: Queue }): ReactNode {
         facts={[
           ['Runs as', vendor && vendor !== kind ? `${kind} (${vendor})` : kind],
           ['On failure', `${retryInWords(retry)}.${jitter || ''}`],
+          ['Automatic replay', queue.auto_replay && autoReplayInWords(queue.auto_replay)],
           ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],
           ['Concurrency', `${formatCount(concurrency)} at once in each worker`],
           ['Timeout', timeout_ms === null ? 'None' : formatDuration(timeout_ms)],

@@ -1,3 +1,4 @@
+import './retries.css';
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 

@@ -46,7 +46,7 @@ export function FilterSearch(): ReactNode {
 }
 
 /** Adds a condition to the URL's `where`, or says what is wrong with it. */
-function ConditionBox(): ReactNode {
+export function ConditionBox(): ReactNode {
   const [, setState] = useUrlState();
   const { where } = usePlace().lists;
   const [problem, setProblem] = useState<ReactNode>();

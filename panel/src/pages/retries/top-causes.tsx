@@ -31,6 +31,7 @@ export function TopCauses({ filter: pageFilter, every, frozen, onBulk }: TopCaus
   const query = useRead('GET /admin/dlq/causes', { input, every: every && 2 * every });
   const causes = useFrozen(query, { frozen, input });
   const isFiltered = Object.keys(filter).length > 0;
+  const isRefused = isRefusal(query.error, 'invalid_input') || isRefusal(query.error, 'forbidden');
   const total = causes?.total ?? 0;
   const more = total > MANY ? `Show ${MANY} of ${formatCount(total)}` : `Show all ${total}`;
   return (
@@ -45,8 +46,8 @@ export function TopCauses({ filter: pageFilter, every, frozen, onBulk }: TopCaus
         )
       }
     >
-      {/* An invalid filter shows no error here, because the table of entries already shows it. */}
-      <Loaded query={{ ...query, data: isRefusal(query.error, 'invalid_input') ? { items: [] } : causes }} quiet>
+      {/* A refused filter shows no error here, because the table of entries already shows it. */}
+      <Loaded query={{ ...query, data: isRefused ? { items: [] } : causes }} quiet>
         {({ items }) =>
           items.length === 0 ? (
             <Empty
