@@ -5,6 +5,7 @@ import { formatId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
 import { readPatch } from '../core/patch/read-patch.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { describeRerun, type Rerun, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { requireReplay } from '../replays/replays.ts';
@@ -20,15 +21,18 @@ import {
 } from '../store/queries/dlq/bulk-actions.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { createReplayStatement, type StoredReplay } from '../store/queries/replays/replays.ts';
+import { hasAnySteps } from '../store/queries/steps/step-counts.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
 import { type DryRun, matchingSchema, replayMatchingSchema, type Verb } from './action-schemas.ts';
 import { BulkMatcher, readMatching } from './bulk-matcher.ts';
 import { PREVIEW_ENTRIES, previewPatch } from './preview-patch.ts';
+import { planBulkSteps } from './rerun-steps.ts';
 import { type Scope, select } from './select.ts';
 
-type Request = z.output<typeof replayMatchingSchema> & { readonly patchText: string | null };
+type Asked = z.output<typeof replayMatchingSchema>;
+type Request = Asked & { readonly patchText: string | null; readonly rerun: Rerun | undefined };
 type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter' | 'message'>;
 
 interface Match {
@@ -57,19 +61,21 @@ export async function actOnMatching(engine: Engine, actor: string, verb: Verb, g
   const { store } = engine.runtime;
   let audited: Audited = { actor, action: `${verb}_matching` };
   try {
-    const asked: Omit<Request, 'patchText'> = validate(
-      verb === 'replay' ? replayMatchingSchema : matchingSchema,
-      given,
-      'request',
-    );
+    const asked: Asked = validate(verb === 'replay' ? replayMatchingSchema : matchingSchema, given, 'request');
     audited = { ...audited, filter: asked.filter };
     const givenPatch = asked.patch === undefined ? null : readPatch(asked.patch).text;
-    const joined = await joinedReplay(store, asked.replayId, givenPatch);
-    const request: Request = { ...asked, patchText: joined?.patchText ?? givenPatch };
+    const givenRerun = rerunOf(asked);
+    const joined = await joinedReplay(store, asked.replayId, givenPatch, givenRerun);
+    const request: Request = {
+      ...asked,
+      patchText: joined?.patchText ?? givenPatch,
+      rerun: joined?.rerun ?? givenRerun,
+    };
     // Viewers can read the audit log, so the patch itself is kept only with its replay.
-    if (request.patchText !== null) audited = { ...audited, message: 'With a patch' };
+    const notes = [request.patchText !== null && 'With a patch', request.rerun && describeRerun(request.rerun)];
+    audited = { ...audited, message: notes.filter(Boolean).join('. ') || undefined };
     const selection = { ...selectionFor(verb, request), notOfReplay: joined?.id };
-    if (request.dryRun) return await dryRun(engine, selection, request.patchText, audited);
+    if (request.dryRun) return await dryRun(engine, verb, request, selection, audited);
     return await act(engine, verb, request, selection, audited);
   } catch (error) {
     if (
@@ -110,8 +116,9 @@ function selectionFor(verb: Verb, { filter, asOf, dryRun, confirmCount }: Reques
 
 async function dryRun(
   { runtime }: Engine,
+  verb: Verb,
+  { patchText, rerun }: Request,
   selection: Selection,
-  patchText: string | null,
   audited: Audited,
 ): Promise<DryRun> {
   const { store } = runtime;
@@ -119,11 +126,21 @@ async function dryRun(
   // Wait for writes that began before `asOf`. If their entries were not counted now, the confirming request would find
   // more entries than the dry run did.
   await store.awaitEarlierWrites();
-  const { total: matched, items } = await readMatching(store, selection, patchText === null ? 0 : PREVIEW_ENTRIES);
+  const plansSteps = verb === 'replay' && (rerun !== undefined || (await hasAnySteps(store)));
+  const previewed = patchText === null ? 0 : PREVIEW_ENTRIES;
+  const { total: matched, items } = await readMatching(store, selection, plansSteps ? LIMITS.matching : previewed);
   const ids = items.map(({ id }) => id);
-  const preview = patchText !== null && { preview: await previewPatch(runtime, patchText, ids) };
+  const preview = patchText !== null && { preview: await previewPatch(runtime, patchText, ids.slice(0, previewed)) };
+  const steps = plansSteps ? await planBulkSteps(store, items, rerun) : [];
   await writeAudit(store, { ...audited, outcome: 'dry_run', count: matched });
-  return { matched, dryRun: true, maxPerRequest: LIMITS.matching, asOf, ...preview };
+  return {
+    matched,
+    dryRun: true,
+    maxPerRequest: LIMITS.matching,
+    asOf,
+    ...preview,
+    ...(steps.length > 0 && { steps }),
+  };
 }
 
 async function act(
@@ -143,10 +160,12 @@ async function act(
     const statements: Statement[] = [];
     let replayId = selection.notOfReplay ?? null;
     if (verb === 'replay' && replayId === null && matched > 0) {
+      const { rate = DEFAULT_RATE, canary = 0, filter, patchText, rerun } = request;
+      // This refuses a mistyped step, which would otherwise resume every entry.
+      if (rerun?.fromStep !== undefined) await planBulkSteps(store, items, rerun);
       replayId = await store.otherIds.take();
-      const { rate = DEFAULT_RATE, canary = 0, filter, patchText } = request;
       statements.push(
-        createReplayStatement(store, replayId, { actor: audited.actor, rate, canary, filter, patchText }),
+        createReplayStatement(store, replayId, { actor: audited.actor, rate, canary, filter, patchText, rerun }),
       );
     }
     const action: Action = verb === 'replay' ? { kind: 'replayInBulk', replayId: replayId ?? 0 } : { kind: verb };
@@ -191,6 +210,7 @@ async function joinedReplay(
   store: Store,
   replayId: string | undefined,
   patchText: string | null,
+  rerun: Rerun | undefined,
 ): Promise<StoredReplay | undefined> {
   if (replayId === undefined) return undefined;
   const replay = await requireReplay(store, replayId);
@@ -198,6 +218,8 @@ async function joinedReplay(
     throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: replay.control } });
   if (patchText !== null && patchText !== replay.patchText)
     throw new RepriseError('invalid_input', `${replayId} was not started with this patch. Start a new replay for it.`);
+  if (rerun && JSON.stringify(rerun) !== JSON.stringify(replay.rerun))
+    throw new RepriseError('invalid_input', `${replayId} runs other steps again. Start a new replay for these.`);
   return replay;
 }
 

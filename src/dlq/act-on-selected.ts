@@ -5,6 +5,7 @@ import { type JobState, type Move, NO_LEASE } from '../core/jobs/job-state.ts';
 import type { JobSummary } from '../core/jobs/job-view.ts';
 import { isEntryStatus, shownStatus } from '../core/jobs/status.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { describeRerun, type Rerun } from '../core/steps/rerun.ts';
 import { checkEdit } from '../engine/dlq/check-edit.ts';
 import { decideActions } from '../engine/dlq/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -15,11 +16,20 @@ import { editStatements } from '../store/queries/dlq/revisions.ts';
 import { moveStatements } from '../store/queries/jobs/apply-moves.ts';
 import { type ReadJob, readJobStates } from '../store/queries/jobs/job-states.ts';
 import { jobRow, toJobSummary } from '../store/queries/jobs/job-views.ts';
+import { replaceStepsStatement, type StepOfJob } from '../store/queries/steps/steps.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { SelectedResult, Target, Verb } from './action-schemas.ts';
+import { planReruns } from './rerun-steps.ts';
 
 type Outcome = SelectedResult['results'][number];
+
+/** What a replay changes before it sends a job. */
+export interface ReplayChanges {
+  /** The new payload. */
+  readonly edit?: string;
+  readonly rerun?: Rerun;
+}
 
 /** Acts on jobs by id. Each gets its own result, and those that are allowed move in one transaction. */
 export function actOnSelected(
@@ -27,9 +37,10 @@ export function actOnSelected(
   actor: string,
   verb: Verb,
   targets: readonly Target[],
+  rerun?: Rerun,
 ): Promise<SelectedResult> {
   return retryOnConflict(async () => {
-    const { results, moves, statements } = await plan(engine, actor, verb, targets);
+    const { results, moves, statements } = await plan(engine, actor, verb, targets, rerun);
     await engine.runtime.store.write(statements);
     engine.moved(moves);
     return { results };
@@ -45,14 +56,18 @@ export function actOnOne(
   actor: string,
   verb: Verb,
   target: Exclude<Target, string>,
-  edit?: string,
+  { edit, rerun }: ReplayChanges = {},
 ): Promise<Entry | JobSummary> {
   return retryOnConflict(async () => {
     const { store } = engine.runtime;
     const { id } = target;
-    const { results, moves, statements } = await plan(engine, actor, edit === undefined ? verb : 'editAndReplay', [
-      target,
-    ]);
+    const { results, moves, statements } = await plan(
+      engine,
+      actor,
+      edit === undefined ? verb : 'editAndReplay',
+      [target],
+      rerun,
+    );
     const number = parseId('job', id) ?? 0;
     if (edit !== undefined && moves[0]) statements.push(...(await checkedEdit(engine, moves[0].from, edit, actor)));
     const [[job], [before], ...rest] = await store.write([
@@ -90,6 +105,7 @@ async function plan(
   actor: string,
   verb: Verb | 'editAndReplay',
   given: readonly Target[],
+  rerun: Rerun | undefined,
 ): Promise<{ results: Outcome[]; moves: Move[]; statements: Statement[] }> {
   const { store } = engine.runtime;
   const named = given.map((target) => (typeof target === 'string' ? { id: target } : target));
@@ -101,13 +117,18 @@ async function plan(
     ids.flatMap((id) => parseId('job', id) ?? []),
   );
   const decisions = await decideActions(engine.runtime, [...jobs.values()], { kind: verb }, actor);
+  const reruns = rerun && (await planReruns(engine.runtime, [...jobs.values()], rerun));
   const moves: Move[] = [];
+  const resets: StepOfJob[] = [];
   const results = ids.map((id): Outcome => {
     const job = jobs.get(parseId('job', id) ?? 0);
     const decision = job && (isOutdated(id, job) ? versionMismatch(job) : decisions.get(job.id));
     if (!decision) return { id, ok: false, status: null, error: { code: 'not_found', message: notFound(id) } };
     if (isRefusal(decision))
       return { id, ok: false, status: shownStatus(job.status, job.token !== NO_LEASE), error: decision };
+    const reset = reruns?.get(job.id) ?? [];
+    if ('code' in reset) return { id, ok: false, status: shownStatus(job.status, false), error: reset };
+    for (const step of reset) resets.push({ jobId: job.id, step });
     moves.push(decision);
     const unchanged = verb === 'discard' && job.status === 'discarded';
     const { to } = decision;
@@ -123,9 +144,13 @@ async function plan(
     outcome,
     count: moves.length,
     targets,
-    message: refusal,
+    message: refusal ?? (rerun && describeRerun(rerun)),
   });
-  return { results, moves, statements: [...(await moveStatements(store, moves)), audit] };
+  return {
+    results,
+    moves,
+    statements: [...(await moveStatements(store, moves)), replaceStepsStatement(resets), audit],
+  };
 }
 
 /**

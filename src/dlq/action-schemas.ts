@@ -4,6 +4,8 @@ import { STATUSES } from '../core/jobs/status.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
 import { canarySchema, rateSchema } from '../core/replays/replay-pace.ts';
+import { rerunShape } from '../core/steps/rerun.ts';
+import { stepPlanSchema } from '../core/steps/step-view.ts';
 import { strict } from '../core/validate.ts';
 
 // The requests and results of operator actions.
@@ -41,8 +43,11 @@ export const selectedResultSchema = z.object({
 });
 export type SelectedResult = z.output<typeof selectedResultSchema>;
 
+export const rerunOptionsSchema = strict(rerunShape);
+
 export const replayOptionsSchema = strict({
   ...conditionSchema.shape,
+  ...rerunShape,
   payload: z.unknown().optional().describe('A corrected payload to send instead'),
 });
 
@@ -74,6 +79,7 @@ export type MatchingRequest = z.input<typeof matchingSchema>;
 
 export const replayMatchingSchema = strict({
   ...matchingSchema.shape,
+  ...rerunShape,
   rate: rateSchema.optional().describe('Entries a second, at most. Default 100'),
   canary: canarySchema
     .optional()
@@ -107,6 +113,7 @@ export const dryRunSchema = z.object({
   dryRun: z.literal(true),
   maxPerRequest: z.int(),
   asOf: z.date(),
+  steps: z.array(stepPlanSchema).optional().describe('For a replay of entries that have steps: which would run again'),
   preview: z.array(patchPreviewSchema).optional().describe('With a patch: what it would do to the first few entries'),
 });
 export type DryRun = z.output<typeof dryRunSchema>;

@@ -22,6 +22,7 @@ import { nameSchema } from '../core/name.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../core/queues/queue-view.ts';
 import type { Replay } from '../core/replays/replay-view.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
+import { type Rerun, type RerunOptions, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
 import { describeQueue, describeQueues, setQueuePaused } from '../queues/queues.ts';
 import {
@@ -38,7 +39,7 @@ import { forgetCauses } from '../store/queries/dlq/cause-upkeep.ts';
 import { readLiveWorkers } from '../store/queries/queues/workers.ts';
 import type { Control } from '../store/queries/replays/replays.ts';
 import { actOnMatching } from './act-on-matching.ts';
-import { actOnOne, actOnSelected } from './act-on-selected.ts';
+import { actOnOne, actOnSelected, type ReplayChanges } from './act-on-selected.ts';
 import { Acting } from './acting.ts';
 import {
   type Condition,
@@ -51,6 +52,7 @@ import {
   type RetryWaitingRequest,
   type RetryWaitingResult,
   replayOptionsSchema,
+  rerunOptionsSchema,
   retryWaitingSchema,
   type SelectedResult,
   type Target,
@@ -87,12 +89,13 @@ export class Dlq extends Acting {
 
   /**
    * Gives a `pending` or `discarded` entry one attempt, or makes a waiting retry due now. With `payload`, the entry
-   * is edited first, and the original is kept.
+   * is edited first, and the original is kept. On a queue with `resume`, the steps that are done are skipped, unless
+   * `fromStep` or `restart` is given.
    */
-  async replay(id: string, options: Condition & { payload?: unknown } = {}): Promise<Entry> {
-    const { payload, ifVersion } = validate(replayOptionsSchema, options, 'options');
+  async replay(id: string, options: Condition & RerunOptions & { payload?: unknown } = {}): Promise<Entry> {
+    const { payload, ifVersion, ...steps } = validate(replayOptionsSchema, options, 'options');
     const edit = payload === undefined ? undefined : encodePayload(payload, LIMITS.largestPayloadBytes, 'payload');
-    return this.#one('replay', id, { ifVersion }, edit) as Promise<Entry>;
+    return this.#one('replay', id, { ifVersion }, { edit, rerun: rerunOf(steps) }) as Promise<Entry>;
   }
 
   /** Stops a job's attempts. It stays visible, and can be restored or replayed. */
@@ -119,8 +122,8 @@ export class Dlq extends Acting {
   }
 
   /** `replay` for up to 200 ids, with a result for each. */
-  replayMany(ids: readonly Target[]): Promise<SelectedResult> {
-    return this.#many('replay', ids);
+  async replayMany(ids: readonly Target[], options: RerunOptions = {}): Promise<SelectedResult> {
+    return this.#many('replay', ids, rerunOf(validate(rerunOptionsSchema, options, 'options')));
   }
 
   /** `discard` for up to 200 ids, with a result for each. */
@@ -277,10 +280,10 @@ export class Dlq extends Acting {
     return readAudit(this.store, parsed);
   }
 
-  #one(verb: Verb, id: string, condition: Condition, edit?: string): Promise<Entry | JobSummary> {
+  #one(verb: Verb, id: string, condition: Condition, changes?: ReplayChanges): Promise<Entry | JobSummary> {
     return this.#act(verb, () => {
       const target = { id: validate(nameSchema, id, 'id'), ...validate(conditionSchema, condition, 'options') };
-      return actOnOne(this.engine, this.actor, verb, target, edit);
+      return actOnOne(this.engine, this.actor, verb, target, changes);
     });
   }
 
@@ -288,8 +291,8 @@ export class Dlq extends Acting {
     return this.perform(() => controlReplay(this.engine, this.actor, validate(nameSchema, id, 'id'), control));
   }
 
-  #many(verb: Verb, ids: readonly Target[]): Promise<SelectedResult> {
-    return this.#act(verb, () => actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids')));
+  #many(verb: Verb, ids: readonly Target[], rerun?: Rerun): Promise<SelectedResult> {
+    return this.#act(verb, () => actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids'), rerun));
   }
 
   #matching<Result>(verb: Verb, request: unknown): Promise<Result> {

@@ -7,6 +7,8 @@ import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from 
 import { encodePayload, RawJson } from '../core/jobs/payload.ts';
 import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/jobs/payload-facts.ts';
 import { LIMITS } from '../core/limits.ts';
+import { RepriseError } from '../core/reprise-error.ts';
+import { isDone } from '../core/steps/step-view.ts';
 import { cleanText } from '../core/text/clean-text.ts';
 import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';
@@ -32,11 +34,26 @@ export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
  * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own size limit and schema are not
  * applied: these payloads were accepted once already, and every entry of an export must be importable.
  */
-export function checkPayloads({ payloadText, revisions, snoozeState }: ImportedEntry, subject: string): void {
+export function checkPayloads({ payloadText, revisions, snoozeState, steps }: ImportedEntry, subject: string): void {
+  if (steps) checkSteps(steps, subject);
   if (snoozeState !== undefined)
     encodePayload(new RawJson(snoozeState), LIMITS.resultBytes, `Snooze state of the ${subject}`);
   for (const text of [payloadText, ...revisions.map((earlier) => earlier.payloadText)]) {
     encodePayload(new RawJson(text), LIMITS.largestPayloadBytes, `payload of the ${subject}`);
+  }
+}
+
+function checkSteps(steps: NonNullable<ImportedEntry['steps']>, subject: string): void {
+  if (new Set(steps.map(({ id }) => id)).size < steps.length)
+    throw new RepriseError('invalid_input', `In the ${subject}, two steps have the same id.`);
+  for (const [index, step] of steps.entries()) {
+    if (isDone(step) !== (step.doneAt !== null))
+      throw new RepriseError(
+        'invalid_input',
+        `In the ${subject}, steps.${index} must have a time if and only if it is done.`,
+      );
+    if (step.result !== undefined)
+      encodePayload(step.result, LIMITS.largestPayloadBytes, `result of steps.${index} of the ${subject}`);
   }
 }
 

@@ -56,6 +56,8 @@ export interface Dialect {
   readonly jsonArray: string;
   /** The column that is the fastest way to find a row again after it has been locked. */
   readonly rowPlace: string;
+  /** The words after a select that keep its rows unchanged until the commit, and leave out rows that are being changed. */
+  readonly shareLock: string;
   /**
    * Selects `place` (the `rowPlace` column) and `size` of the first live jobs that meet `due`, in the order of `lanes`.
    * No other transaction can claim the selected jobs until this one ends.

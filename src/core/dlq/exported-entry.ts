@@ -3,6 +3,8 @@ import { attemptSchema } from '../jobs/job-view.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS } from '../jobs/status.ts';
 import { LIMITS } from '../limits.ts';
 import { exactText, nameSchema } from '../name.ts';
+import { jobStepSchema } from '../steps/step-view.ts';
+import { STEP_ID_DIGITS } from '../steps/stored-step.ts';
 import type { EntryDetail } from './entry-view.ts';
 import { timeSchema } from './filter.ts';
 
@@ -41,6 +43,19 @@ export const importedEntrySchema = z.object({
   revisions: z.array(
     z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
   ),
+  steps: z
+    .array(
+      jobStepSchema.extend({
+        id: z.string().regex(new RegExp(`^[\\da-f]{${STEP_ID_DIGITS}}$`), 'is not one that an export gives'),
+        position: count,
+        inside: z.array(count).max(LIMITS.storedSteps),
+        generation: count,
+        attempt: count.nullable(),
+        doneAt: time.nullable(),
+      }),
+    )
+    .max(LIMITS.storedSteps)
+    .optional(),
   history: z.array(
     attemptSchema.omit({ number: true, trigger: true, revision: true }).extend({
       actor: exactText(LIMITS.keyLength).nullable(),

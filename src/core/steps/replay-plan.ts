@@ -1,7 +1,7 @@
 import type { Attempt } from '../jobs/job-view.ts';
 import { formatCount } from '../text/counted.ts';
-import { FIRST_STEP, type RerunOptions, runsAgain } from './rerun.ts';
-import { isDone, type JobStep, type StepPlan } from './step-view.ts';
+import { FIRST_STEP, type RerunOptions, stepsToRerun } from './rerun.ts';
+import { isDone, type JobStep, type StepPlan, type StepStatus } from './step-view.ts';
 
 // What the panel and the command line say about steps before a replay.
 
@@ -16,12 +16,20 @@ interface JobWithSteps {
   readonly history: readonly { readonly steps: readonly Pick<Attempt['steps'][number], 'name' | 'outcome'>[] }[];
 }
 
+export const STEP_LABELS: Record<StepStatus, string> = {
+  done: 'Done',
+  result_lost: 'Done, result lost',
+  not_done: 'Not done',
+  not_kept: 'Runs every time',
+};
+
 const MOST_NAMES = 10;
 
 /** `resumes` is whether the job's queue has `resume`. */
 export function planReplay({ steps = [], history }: JobWithSteps, resumes: boolean, options: RerunOptions): ReplayPlan {
   const from = options.restart || !resumes ? FIRST_STEP : steps.find(({ name }) => name === options.fromStep);
-  const skipped = new Set(steps.filter((step) => isDone(step) && !(from && runsAgain(step, from))).map(nameOf));
+  const again = new Set(from ? stepsToRerun(steps, from) : []);
+  const skipped = new Set(steps.filter((step) => isDone(step) && !again.has(step)).map(nameOf));
   // The history also has the steps that succeeded without being stored.
   const succeeded = history.flatMap((attempt) => attempt.steps.filter(({ outcome }) => outcome === 'succeeded'));
   const skippedPositions = new Set(steps.filter(({ name }) => skipped.has(name)).map(({ position }) => position));

@@ -32,9 +32,14 @@ export function rerunOf({ fromStep, restart }: RerunOptions): Rerun | undefined 
   return fromStep === undefined ? undefined : { fromStep };
 }
 
+/** The options under the API's names. */
+export function rerunFields({ fromStep, restart }: RerunOptions): { from_step?: string; restart?: boolean } {
+  return { from_step: fromStep, restart };
+}
+
 /** For the audit log. */
 export function describeRerun({ fromStep }: Rerun): string {
-  return fromStep === undefined ? 'Runs every step again.' : `Runs again from the step "${fromStep}".`;
+  return fromStep === undefined ? 'Runs every step again' : `Runs again from the step "${fromStep}"`;
 }
 
 type Placed = Pick<StoredStep, 'position' | 'inside'>;
@@ -43,26 +48,25 @@ type Placed = Pick<StoredStep, 'position' | 'inside'>;
 export const FIRST_STEP: Placed = { position: 0, inside: [] };
 
 /**
- * Whether a replay that starts at the step `from` runs `step` again. The steps that `from` is nested in run again too,
- * because it could not be reached otherwise.
+ * The steps that a replay from the step `from` runs again: that one, and all that first started after it. The steps that
+ * enclose any of them run again too, because they could not be reached otherwise.
  */
-export function runsAgain(step: Placed, from: Placed): boolean {
-  return step.position >= from.position || from.inside.includes(step.position);
+export function stepsToRerun<Step extends Placed>(steps: readonly Step[], from: Placed): Step[] {
+  const enclosing = new Set(steps.flatMap(({ position, inside }) => (position >= from.position ? inside : [])));
+  return steps.filter(({ position }) => position >= from.position || enclosing.has(position));
 }
 
 /** The new state of each step that a replay from the step `from` runs again. */
 export function resetSteps(steps: readonly StoredStep[], from: Placed, replayId: number | null): StoredStep[] {
   const next = latestGeneration(steps) + 1;
-  return steps
-    .filter((step) => runsAgain(step, from))
-    .map((step) => ({
-      ...step,
-      status: step.status === 'not_kept' ? 'not_kept' : 'not_done',
-      // An enclosing step keeps its key, because nobody asked for its own effect to be repeated.
-      generation: step.position >= from.position ? next : step.generation,
-      attempt: null,
-      doneAt: null,
-      result: null,
-      replayId,
-    }));
+  return stepsToRerun(steps, from).map((step) => ({
+    ...step,
+    status: step.status === 'not_kept' ? 'not_kept' : 'not_done',
+    // An enclosing step keeps its key, because nobody asked for its own effect to be repeated.
+    generation: step.position >= from.position ? next : step.generation,
+    attempt: null,
+    doneAt: null,
+    result: null,
+    replayId,
+  }));
 }

@@ -1,3 +1,5 @@
+import { LIMITS } from '../limits.ts';
+import { cleanText } from '../text/clean-text.ts';
 import type { JobStep } from './step-view.ts';
 
 /** What is stored about one step of one job. */
@@ -56,7 +58,14 @@ export function toJobStep(step: StoredStep): JobStep {
   };
 }
 
-export function fromJobStep({ id, doneAt, result, ...plain }: JobStep): StoredStep {
+export function fromJobStep({ id, name, doneAt, result, ...plain }: JobStep): StoredStep {
   const text = result === undefined ? null : JSON.stringify(result);
-  return { ...plain, id: parseStepId(id), doneAt: doneAt?.getTime() ?? null, result: text, replayId: null };
+  return {
+    ...plain,
+    id: parseStepId(id),
+    name: cleanText(name, LIMITS.nameLength),
+    doneAt: doneAt?.getTime() ?? null,
+    result: text,
+    replayId: null,
+  };
 }

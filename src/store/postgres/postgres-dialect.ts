@@ -10,6 +10,7 @@ export function postgresDialect(schema: string): Dialect {
     position: 'strpos',
     jsonArray: 'json_build_array',
     rowPlace: 'ctid',
+    shareLock: 'for share skip locked',
     keyLocks,
 
     // An index scan over several lanes does not return its rows in order, so each lane has its own scan. A lane is

@@ -8,6 +8,7 @@ export const sqliteDialect: Dialect = {
   position: 'instr',
   jsonArray: 'json_array',
   rowPlace: 'id',
+  shareLock: '',
   dueJobs: (due, lanes, limit) => sql`
     select id as place, size from reprise_live
     where ${due} and lane in (${raw(lanes.join(', '))})

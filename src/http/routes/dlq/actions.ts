@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { entrySchema } from '../../../core/dlq/entry-view.ts';
 import { jobSummarySchema } from '../../../core/jobs/job-view.ts';
+import { type RerunOptions, rerunShape } from '../../../core/steps/rerun.ts';
 import { strict } from '../../../core/validate.ts';
 import {
   conditionSchema,
@@ -46,9 +47,9 @@ function routesOf(verb: Verb): Route[] {
       path: `/v1/admin/dlq/${verb}`,
       summary: `${TITLES[verb]} up to 200 jobs by id`,
       role,
-      body: strict({ ids: idsSchema }),
+      body: strict({ ids: idsSchema, ...(verb === 'replay' && rerunShape) }),
       response: selectedResultSchema,
-      run: ({ dlq, body }) => dlq[`${verb}Many`](body.ids),
+      run: ({ dlq, body: { ids, ...options } }) => dlq[`${verb}Many` as 'replayMany'](ids, options as RerunOptions),
     }),
     route({
       method: 'post',

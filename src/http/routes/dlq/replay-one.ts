@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { entrySchema } from '../../../core/dlq/entry-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
+import type { RerunOptions } from '../../../core/steps/rerun.ts';
 import { type Condition, replayOptionsSchema } from '../../../dlq/action-schemas.ts';
 import { findJobSummary } from '../../../dlq/search.ts';
 import { INSIDE } from '../../../library/reprise.ts';
@@ -9,7 +10,7 @@ import { type Route, route } from '../../route.ts';
 import { snakeSchema } from '../../snake-case.ts';
 import type { Wire } from '../../wire.ts';
 
-const BODY = snakeSchema(replayOptionsSchema) as z.ZodType<Wire<Condition>>;
+const BODY = snakeSchema(replayOptionsSchema) as z.ZodType<Wire<Condition & RerunOptions>>;
 
 /** This route reads the body itself, because a corrected payload must keep its exact bytes. */
 export const replayOneRoute: Route = route({
@@ -26,6 +27,11 @@ export const replayOneRoute: Route = route({
     const job = await findJobSummary(store, id);
     const maxPayloadBytes = job ? (await queues.definitionOf(job.queue)).maxPayloadBytes : LIMITS.defaultPayloadBytes;
     const { fields, payload } = await readWithPayload(call, BODY, maxPayloadBytes);
-    return call.dlq.replay(id, { payload, ifVersion: fields.if_version });
+    return call.dlq.replay(id, {
+      payload,
+      ifVersion: fields.if_version,
+      fromStep: fields.from_step,
+      restart: fields.restart,
+    });
   },
 });

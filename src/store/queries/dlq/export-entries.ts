@@ -8,7 +8,12 @@ import { entryConditions, entryHits, groupConditions, type Selection } from './e
 const WINDOW = 1000;
 const PAGE_BYTES = 4 * 1024 * 1024;
 
-/** An entry and the size of its payload. The size is null if the entry is not selected. */
+/** The bytes of the payload and step results of the entry `e`. */
+const SIZE = sql`
+  (select octet_length(payload) from reprise_jobs where id = e.id)
+    + (select coalesce(sum(octet_length(result)), 0) from reprise_steps where job_id = e.id)`;
+
+/** An entry and the size of its payload and step results. The size is null if the entry is not selected. */
 interface Sized {
   readonly id: number;
   readonly size: number | null;
@@ -29,7 +34,7 @@ export async function* selectedIdPages(store: Store, selection: Selection): Asyn
   for (let after = 0; ; ) {
     const next: Statement<Sized> = {
       sql: sql`
-        select e.id, case when ${matches} then (select octet_length(payload) from reprise_jobs where id = e.id) end as size
+        select e.id, case when ${matches} then ${SIZE} end as size
         from reprise_entries e where e.id > ${after} order by e.id limit ${WINDOW}`,
     };
     const [rows] = await store.scan([next]);

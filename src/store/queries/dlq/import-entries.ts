@@ -2,11 +2,13 @@ import sql from 'sql-template-tag';
 import type { ImportedEntry } from '../../../core/dlq/exported-entry.ts';
 import { type Identified, type JobExtras, originOf } from '../../../core/jobs/job-extras.ts';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { fromJobStep } from '../../../core/steps/stored-step.ts';
 import { inInput } from '../../lookups.ts';
 import { idInput, inputOf, insertInput, insertNew, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { moveStatements } from '../jobs/apply-moves.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
+import { replaceStepsStatement } from '../steps/steps.ts';
 
 /** An entry to import, with the move that gives it its status and history. */
 export interface Arrival {
@@ -74,6 +76,9 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
         replaced_by: text(({ replacedBy }) => replacedBy),
         attempts: integer(({ attempts }) => attempts),
       }),
+    ),
+    replaceStepsStatement(
+      arrivals.flatMap(({ id, entry }) => entry.steps?.map((step) => ({ jobId: id, step: fromJobStep(step) })) ?? []),
     ),
     await countDeltas.statement(store),
     ...(await moveStatements(

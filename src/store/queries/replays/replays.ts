@@ -9,6 +9,7 @@ import {
   type ReplayMove,
   replayEventOf,
 } from '../../../core/replays/replay-ledger.ts';
+import type { Rerun } from '../../../core/steps/rerun.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import {
@@ -33,6 +34,8 @@ interface ReplayTerms {
   readonly rate: number;
   readonly canary: number;
   readonly filter: object;
+  /** Which steps it runs again, if any. */
+  readonly rerun?: Rerun | undefined;
   /** The patch that it applies to each entry before sending it, as JSON. */
   readonly patchText: string | null;
 }
@@ -56,13 +59,13 @@ export interface StoredReplay extends ReplayTerms {
 export function createReplayStatement(
   store: Store,
   id: number,
-  { actor, rate, canary, filter, patchText }: ReplayTerms,
+  { actor, rate, canary, filter, rerun, patchText }: ReplayTerms,
 ): Statement {
   const now = store.now();
   return {
     sql: sql`
-      insert into reprise_replays (id, sending, actor, rate, canary, filter, patch, created_at, next_at)
-      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${patchText}, ${now}, ${now})`,
+      insert into reprise_replays (id, sending, actor, rate, canary, filter, rerun, patch, created_at, next_at)
+      values (${id}, 1, ${actor}, ${rate}, ${canary}, ${JSON.stringify(filter)}, ${JSON.stringify(rerun) ?? null}, ${patchText}, ${now}, ${now})`,
   };
 }
 
@@ -185,10 +188,14 @@ export function stillRunningStatement(id: number): Statement {
 
 async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
   const replays: Statement<
-    Omit<StoredReplay, 'filter' | 'progressByCause' | 'eventIds'> & { filter: string; ledger: string }
+    Omit<StoredReplay, 'filter' | 'rerun' | 'progressByCause' | 'eventIds'> & {
+      filter: string;
+      rerun: string | null;
+      ledger: string;
+    }
   > = {
     sql: sql`
-      select id, version, control, actor, rate, canary, filter, patch as "patchText", ledger, created_at as "createdAt", ended_at as "endedAt",
+      select id, version, control, actor, rate, canary, filter, rerun, patch as "patchText", ledger, created_at as "createdAt", ended_at as "endedAt",
         next_at as "nextAt", case when sending = 1 and exists (
           select 1 from reprise_bulk_chunks c join reprise_bulk_actions a on ${equalsColumn('a.id', 'c.action_id')}
           where a.replay_id = reprise_replays.id
@@ -199,10 +206,16 @@ async function readReplays(store: Store, which: Sql): Promise<StoredReplay[]> {
     sql: sql`select id, replay_id as "replayId", queue, cause_id as "causeId", events, rejections from reprise_replay_events order by id`,
   };
   const [rows, events] = await store.read([replays, unfolded]);
-  return rows.map(({ filter, ledger, ...row }) => {
+  return rows.map(({ filter, rerun, ledger, ...row }) => {
     const own = events.filter(({ replayId }) => replayId === row.id);
     const progressByCause: CauseProgress[] = JSON.parse(ledger);
     applyReplayEvents(progressByCause, own);
-    return { ...row, filter: JSON.parse(filter), progressByCause, eventIds: own.map(({ id }) => id) };
+    return {
+      ...row,
+      filter: JSON.parse(filter),
+      rerun: rerun === null ? undefined : JSON.parse(rerun),
+      progressByCause,
+      eventIds: own.map(({ id }) => id),
+    };
   });
 }

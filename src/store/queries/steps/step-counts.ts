@@ -1,6 +1,6 @@
-import sql, { raw, type Sql } from 'sql-template-tag';
-import { equalsColumn } from '../../lookups.ts';
-import type { Statement } from '../../statement.ts';
+import sql, { raw } from 'sql-template-tag';
+import { equalsColumn, inInput } from '../../lookups.ts';
+import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 
 /** One step's figures over one queue's selected entries. A null name stands for the entries with no stored step. */
@@ -8,6 +8,7 @@ export interface StepCount {
   readonly queue: string;
   readonly name: string | null;
   readonly id: number | null;
+  readonly position: number;
   readonly done: number;
   /** The entries in which it is done, and in which a replay from the given step would run it again. */
   readonly runAgain: number;
@@ -26,19 +27,34 @@ export async function hasAnySteps(store: Store): Promise<boolean> {
 }
 
 /**
- * Counts the steps of the entries whose ids `chosen` selects, in the order in which the steps start. The condition for
- * `runAgain` is that of `runsAgain`, for the step `f` whose id is `fromId`.
+ * Counts the steps of these entries, in the order in which the steps start. The condition for `runAgain` is that of
+ * `stepsToRerun`, for the step `f` whose id is `fromId`.
  */
-export function stepCounts({ dialect }: Store, chosen: Sql, fromId: number): Statement<StepCount> {
-  const encloses = sql`${raw(dialect.position)}(f.inside, ',' || cast(s.position as text) || ',') > 0`;
-  return {
+export async function readStepCounts(store: Store, ids: readonly number[], fromId: number): Promise<StepCount[]> {
+  const encloses = sql`
+    f.id is not null and exists (
+      select 1 from reprise_steps later
+      where ${equalsColumn('later.job_id', 'e.id')} and later.position >= f.position
+        and ${raw(store.dialect.position)}(later.inside, ',' || cast(s.position as text) || ',') > 0
+    )`;
+  const counting: Statement<StepCount> = {
+    input: idInput(ids),
     sql: sql`
-      select e.queue, s.id, min(s.name) as name, count(s.done_at) as done,
+      select e.queue, s.id, min(s.name) as name, coalesce(min(s.position), 0) as position, count(s.done_at) as done,
         count(case when s.position >= f.position or ${encloses} then s.done_at end) as "runAgain"
-      from (${chosen}) as chosen cross join reprise_entries e
+      from reprise_entries e
         left join reprise_steps s on ${equalsColumn('s.job_id', 'e.id')}
         left join reprise_steps f on ${equalsColumn('f.job_id', 'e.id')} and f.id = ${fromId}
-      where ${equalsColumn('e.id', 'chosen.id')} and (s.id is not null or e.step is not null)
-      group by e.queue, s.id order by e.queue, min(s.position), min(s.name)`,
+      where ${inInput('e.id', 'id')} and (s.id is not null or e.step is not null)
+      group by e.queue, s.id`,
   };
+  const [rows] = await store.lookUp([counting]);
+  // A driver may run the statement on parts of the input, and each part gives its own rows.
+  const totals = new Map<string, StepCount>();
+  for (const row of rows.sort((a, b) => a.position - b.position)) {
+    const key = `${row.id} ${row.queue}`;
+    const total = totals.get(key);
+    totals.set(key, total ? { ...total, done: total.done + row.done, runAgain: total.runAgain + row.runAgain } : row);
+  }
+  return [...totals.values()];
 }

@@ -1,5 +1,4 @@
 import sql, { raw } from 'sql-template-tag';
-import type { Rerun } from '../../../core/steps/rerun.ts';
 import type { StoredStep } from '../../../core/steps/stored-step.ts';
 import type { Dialect } from '../../driver.ts';
 import { equalsInput, inInput } from '../../lookups.ts';
@@ -68,7 +67,7 @@ export function toStepsByJob(rows: readonly StepRow[]): Map<number, StoredStep[]
  * that arrives late, cannot undo it.
  */
 export function storeStepsStatement(
-  { keyLocks }: Dialect,
+  { shareLock }: Dialect,
   steps: readonly (StepOfJob & { readonly token: number })[],
 ): Statement<{ jobId: number }> {
   return {
@@ -79,7 +78,7 @@ export function storeStepsStatement(
       insert into reprise_steps as s (${NAMES}) select ${NAMES} from input
       where exists (
         select 1 from reprise_live l
-        where ${equalsInput('l.id', 'job_id')} and l.token is not distinct from input.token ${raw(keyLocks ? 'for share skip locked' : '')}
+        where ${equalsInput('l.id', 'job_id')} and l.token is not distinct from input.token ${raw(shareLock)}
       )
       ${raw(REPLACE)}
       where s.done_at is null or excluded.done_at is not null or coalesce(s.replay_id, 0) <> coalesce(excluded.replay_id, 0)
@@ -95,11 +94,6 @@ export function replaceStepsStatement(steps: readonly StepOfJob[]): Statement {
 /** Deletes the steps of the jobs whose `id` is in the input. */
 export function deleteStepsStatement(input: readonly Column[]): Statement {
   return { input, sql: sql`delete from reprise_steps where ${inInput('job_id', 'id')}` };
-}
-
-/** Makes a new bulk replay run steps again. It belongs in the transaction that creates the replay. */
-export function setRerunStatement(replayId: number, rerun: Rerun): Statement {
-  return { sql: sql`update reprise_replays set rerun = ${JSON.stringify(rerun)} where id = ${replayId}` };
 }
 
 /** Reads those of the bulk replays that run steps again. `rerun` is a `Rerun` as JSON. */
