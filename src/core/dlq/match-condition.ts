@@ -16,8 +16,25 @@ type Test = (json: string, at: number) => boolean;
 
 /** Returns the function that says whether a payload, given as JSON text, meets the condition. */
 export function conditionMatcher(condition: Condition): (json: string) => boolean {
-  const test = atPath(condition.path, valueTest(condition));
-  return (json) => test(json, skipSpaces(json, 0));
+  const passes = valueTest(condition);
+  const test = atPath(condition.path, passes);
+  const name = condition.path.at(-1);
+  if (condition.operator === 'missing' || typeof name !== 'string' || !/^[a-z_]\w*$/i.test(name))
+    return (json) => test(json, skipSpaces(json, 0));
+  const ending = `${name}"`;
+  return (json) => mayHaveField(json, ending, passes) && test(json, skipSpaces(json, 0));
+}
+
+/**
+ * False if no field at any depth has a name with this ending and passes the test. That is much quicker to find out than
+ * following a path, and rules out most payloads.
+ */
+function mayHaveField(json: string, ending: string, passes: Test): boolean {
+  let tries = 0;
+  for (let at = json.indexOf(ending); at !== -1; at = json.indexOf(ending, at + 1)) {
+    if (++tries > 4 || passes(json, valueAfterName(json, at + ending.length))) return true;
+  }
+  return json.includes('\\u');
 }
 
 /** The exact JSON text of the first `most` fields at a path. Only a path with `ANY` can lead to more than one. */

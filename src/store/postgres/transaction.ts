@@ -32,6 +32,9 @@ const LOOKUPS_ONLY = ['enable_seqscan', 'enable_bitmapscan', 'enable_indexonlysc
   setLocally(name, "'off'"),
 );
 
+/** Starting a parallel worker takes longer than most lookups do. */
+const ONE_PROCESS = setLocally('max_parallel_workers_per_gather', "'0'");
+
 const ALWAYS = [
   setLocally('jit', "'off'"),
   setLocally('statement_timeout', '$1'),
@@ -59,7 +62,7 @@ const OPENINGS: Record<Mode, Opening> = {
   write: opening('read committed', [...LOOKUPS_ONLY, DURABLE, announceTimeout('$1')]),
   migrate: opening('read committed', [DURABLE]),
   read: opening('repeatable read read only', LOOKUPS_ONLY),
-  lookup: opening('repeatable read read only', LOOKUPS_ONLY),
+  lookup: opening('repeatable read read only', [...LOOKUPS_ONLY, ONE_PROCESS]),
   scan: opening('repeatable read read only', []),
 };
 

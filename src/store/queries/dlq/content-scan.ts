@@ -16,6 +16,8 @@ const BATCH_ROWS = 2000;
 const INLINE_BYTES = 4096;
 const GROUP_BYTES = 4 * 1024 * 1024;
 
+const NO_CONTENTS: Contents = { payload: null, error: null, notes: null };
+
 /** The jobs that a scan looks through. */
 export interface Source {
   /** The table whose ids are walked, and its alias in `from`. */
@@ -104,7 +106,9 @@ export class ContentScan<Match extends { id: number }> {
     let bytes = GROUP_BYTES;
     for (const row of rows) {
       if (row.largeSize === null) {
-        if (this.#matches(row)) this.#onMatch(row);
+        if (!this.#matches(row)) continue;
+        // Callers keep their matches, which must not keep the contents in memory.
+        this.#onMatch(Object.assign(row, NO_CONTENTS));
         continue;
       }
       if (bytes >= GROUP_BYTES) {
