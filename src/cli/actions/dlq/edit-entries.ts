@@ -3,8 +3,8 @@ import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { mayHaveTakenEffect, misuse, withProgress } from '../../failure.ts';
-import { objectsOf } from '../../input/json-values.ts';
-import { type Line, NDJSON, partsOf } from '../../input/lines.ts';
+import { objectsOf } from '../../input/json-objects.ts';
+import { type Line, NDJSON, type Part, partsOf } from '../../input/lines.ts';
 import { type Source, withSource } from '../../input/source.ts';
 import { type Paragraph, report } from '../../terminal/output.ts';
 import { progressBar } from '../../terminal/progress-bar.ts';
@@ -17,14 +17,23 @@ interface EditFlags extends CommonFlags {
 
 const REJECTIONS_SHOWN = 10;
 
+/** Requests of up to this many characters in all are kept in memory. A larger file is read a second time. */
+const KEPT_LENGTH = 32 * 1024 * 1024;
+
+/** The requests for a file that has been checked, and its number of entries. */
+interface Requests {
+  readonly parts: Iterable<Part> | AsyncIterable<Part>;
+  readonly total: number;
+}
+
 /** `reprise dlq edit` */
 export async function editEntries(client: Client, flags: EditFlags): Promise<void> {
   const result = await withSource(flags.file, client.signal, async (source) => {
     // The file is sent in parts. It is read through first, so that a file with an invalid entry changes nothing.
-    const total = await count(source).catch((error) => {
+    const requests = await check(source).catch((error) => {
       throw withProgress(error, 'Nothing was changed.', { edited: 0 });
     });
-    return send(client, flags, source, total);
+    return send(client, flags, requests);
   });
   await report(flags, flags.dryRun ? { ...result, dry_run: true } : result, () => describe(result, flags));
   if (result.rejected.length > 0) process.exitCode = 1;
@@ -43,18 +52,23 @@ async function* requestLinesOf(source: Source): AsyncGenerator<Line> {
   }
 }
 
-async function count(source: Source): Promise<number> {
-  let total = 0;
-  for await (const { number } of requestLinesOf(source)) total = number;
+async function check(source: Source): Promise<Requests> {
+  const kept: Part[] = [];
+  let [total, length] = [0, 0];
+  for await (const part of partsOf(requestLinesOf(source))) {
+    total = part.last;
+    length += part.body.length;
+    if (length <= KEPT_LENGTH) kept.push(part);
+  }
   if (total === 0) throw misuse(`There is nothing in ${source.name}, as after an export or a filter that failed.`);
-  return total;
+  return { total, parts: length <= KEPT_LENGTH ? kept : partsOf(requestLinesOf(source)) };
 }
 
-async function send(client: Client, { dryRun }: EditFlags, source: Source, total: number): Promise<EditResult> {
+async function send(client: Client, { dryRun }: EditFlags, { parts, total }: Requests): Promise<EditResult> {
   const sum: EditResult = { edited: 0, unchanged: 0, rejected: [] };
   const bar = progressBar('entries');
   try {
-    for await (const { body, last } of partsOf(requestLinesOf(source))) {
+    for await (const { body, last } of parts) {
       const request = { query: { dry_run: dryRun }, headers: NDJSON, body };
       const { edited, unchanged, rejected } = await client.call<EditResult>('POST', '/v1/admin/dlq/edit', request);
       sum.edited += edited;

@@ -3,6 +3,7 @@ import { Failure } from '../failure.ts';
 import { type Line, linesOf } from './lines.ts';
 import type { Source } from './source.ts';
 
+const BRACKET = /[[\]{}]/;
 const STRING_OR_BRACKET = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]/g;
 
 /**
@@ -21,7 +22,7 @@ export async function* objectsOf(source: Source): AsyncGenerator<Line> {
   };
   for await (const { number, text } of linesOf(source)) {
     let start = 0;
-    for (const { 0: token, index } of text.matchAll(STRING_OR_BRACKET)) {
+    for (const { 0: token, index } of BRACKET.test(text) ? text.matchAll(STRING_OR_BRACKET) : []) {
       if (depth === 0 && token === '{') {
         requireNothing(number, text.slice(start, index));
         [depth, first, start] = [1, number, index];
