@@ -2,6 +2,7 @@ import type { SystemName } from '../systems/catalog.ts';
 import type { Trial } from '../workloads/trial.ts';
 import { judgeOutage, measureOutage } from './outage.ts';
 import { judgeRateLimit, measureRateLimit } from './rate-limit.ts';
+import { judgeTriage, measureTriage } from './triage.ts';
 
 /** What one run measured, by column heading. */
 export type Figures = Record<string, number>;
@@ -36,6 +37,12 @@ const catalog = {
     jobs: { full: 2000, smoke: 30 },
     measure: measureRateLimit,
     judge: judgeRateLimit,
+  },
+  triage: {
+    systems: ['reprise-sqlite', 'reprise-postgres', 'pg-boss'],
+    jobs: { full: 200_000, smoke: 100 },
+    measure: measureTriage,
+    judge: judgeTriage,
   },
 } satisfies Record<string, Scenario>;
 
