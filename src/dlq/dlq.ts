@@ -18,12 +18,14 @@ import type { JobSummary } from '../core/jobs/job-view.ts';
 import { encodePayload } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
 import { type List, wholeList } from '../core/list.ts';
-import { nameSchema } from '../core/name.ts';
+import { nameSchema, queueNameSchema } from '../core/name.ts';
+import type { DeletedQueue } from '../core/queues/deleted-queue.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../core/queues/queue-view.ts';
 import type { Replay } from '../core/replays/replay-view.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
 import { type Rerun, type RerunOptions, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
+import { deleteQueue } from '../queues/delete-queue.ts';
 import { describeQueue, describeQueues, setQueuePaused } from '../queues/queues.ts';
 import {
   controlReplay,
@@ -255,6 +257,11 @@ export class Dlq extends Acting {
   /** One queue, with its policy and counts. */
   async queue(name: string): Promise<QueueInfo> {
     return describeQueue(this.engine, validate(nameSchema, name, 'queue name'));
+  }
+
+  /** Deletes a queue and its finished jobs. It is refused while the queue has unfinished jobs, dead letters or a schedule. */
+  deleteQueue(name: string): Promise<DeletedQueue> {
+    return this.perform(() => deleteQueue(this.engine, this.actor, validate(queueNameSchema, name, 'queue name')));
   }
 
   /** Stops every process from starting the queue's jobs. Running ones finish, and adding still works. */

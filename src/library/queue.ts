@@ -16,6 +16,7 @@ import type { JsonOf } from '../core/jobs/json-of.ts';
 import type { RawJson } from '../core/jobs/payload.ts';
 import { nameSchema } from '../core/name.ts';
 import { overlay } from '../core/overlay.ts';
+import type { DeletedQueue } from '../core/queues/deleted-queue.ts';
 import { type QueueSettings, type WorkOptions, workOptionsShape } from '../core/queues/queue-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
@@ -150,6 +151,11 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
   /** Stops every process from starting this queue's jobs. Running ones finish, and adding still works. */
   async pause(): Promise<void> {
     await this.#dlq.pauseQueue(this.name);
+  }
+
+  /** Deletes the queue and its finished jobs. It is refused while there are unfinished jobs, dead letters or a schedule. */
+  delete(): Promise<DeletedQueue> {
+    return this.#dlq.deleteQueue(this.name);
   }
 
   /** Undoes a pause. */

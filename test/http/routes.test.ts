@@ -81,6 +81,7 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
       body: method === 'patch' ? { priority: 'low' } : undefined,
     };
   }
+  if (method === 'delete' && path.endsWith('/queues/{queue}')) await reprise.dlq.discard(id);
   if (path.includes('/replays')) {
     const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 1 });
     return { caller, id: replayId as string };

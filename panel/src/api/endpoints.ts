@@ -10,6 +10,7 @@ import type { ExportFilter, Filter, JobSearch, Search } from '../../../src/core/
 import type * as jobs from '../../../src/core/jobs/job-view.ts';
 import type { List } from '../../../src/core/list.ts';
 import type { Channel, Notification } from '../../../src/core/notifications/notification-view.ts';
+import type { DeletedQueue } from '../../../src/core/queues/deleted-queue.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../../../src/core/queues/queue-view.ts';
 import type { Replay } from '../../../src/core/replays/replay-view.ts';
 import type { ScheduleOptions } from '../../../src/core/schedules/schedule-options.ts';
@@ -73,6 +74,7 @@ interface Endpoints
   'GET /admin/replays/{id}': Endpoint<Replay>;
   'GET /admin/queues': Endpoint<List<QueueInfo>>;
   'GET /admin/queues/{id}': Endpoint<QueueInfo>;
+  'DELETE /admin/queues/{id}': Endpoint<DeletedQueue>;
   'GET /admin/workers': Endpoint<List<WorkerInfo>>;
   'GET /admin/insights': Endpoint<Insights, InsightsRequest>;
   'GET /admin/audit': Endpoint<List<AuditItem>, AuditSearch>;

@@ -11,7 +11,7 @@ const COMMANDS = [
 
 /** `reprise queues …` */
 export function addQueueCommands(program: Command): void {
-  const queues = program.command('queues').description('see, pause and resume queues, and see their workers');
+  const queues = program.command('queues').description('see, pause, resume and delete queues, and see their workers');
   for (const { name, named, description } of COMMANDS) {
     const command = queues.command(name, { isDefault: name === 'list' }).description(description);
     defineApiCommand(
@@ -20,4 +20,13 @@ export function addQueueCommands(program: Command): void {
       async () => (await import('../actions/queues/queues.ts'))[name],
     );
   }
+  defineApiCommand(
+    queues
+      .command('delete')
+      .description('delete a queue that has only finished jobs, and those jobs')
+      .argument('<queue>', 'the queue')
+      .option('-y, --yes', 'do not ask'),
+    ['queues delete orders'],
+    async () => (await import('../actions/queues/delete-queue.ts')).deleteQueue,
+  );
 }

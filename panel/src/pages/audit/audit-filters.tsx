@@ -12,7 +12,7 @@ export const AUDIT_FILTERS = ['actor', 'target', 'action', 'outcome', 'from', 't
 const USUAL_ACTIONS = [
   ...['replay', 'discard', 'restore', 'undo', 'remove'].flatMap((verb) => [verb, `${verb}_matching`]),
   ...['edit', 'edit_and_replay', 'retry_waiting', 'export', 'import'],
-  ...['pause_queue', 'resume_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
+  ...['pause_queue', 'resume_queue', 'delete_queue', 'pause_replay', 'resume_replay', 'cancel_replay', 'halt_replay'],
   ...['create', 'update', 'delete', 'pause', 'resume', 'run'].map((verb) => `${verb}_schedule`),
   'test_channel',
   ...['set_up', 'sign_in', 'sign_out', 'change_password'],

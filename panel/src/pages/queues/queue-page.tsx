@@ -13,6 +13,7 @@ import { Time } from '../../ui/time.tsx';
 import { PausedBanner } from '../retries/paused-banner.tsx';
 import { usePauses } from '../retries/use-pauses.ts';
 import { CancelQueued } from './cancel-queued.tsx';
+import { DeleteButton } from './delete-button.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { autoReplayInWords, breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
@@ -40,6 +41,7 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
             </a>
             {canAct && <CancelQueued queue={id} count={data.counts.queued} />}
             <PauseButton queue={data} />
+            <DeleteButton queue={data} />
           </>
         )
       }

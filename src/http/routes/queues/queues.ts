@@ -1,3 +1,4 @@
+import { deletedQueueSchema } from '../../../core/queues/deleted-queue.ts';
 import { queueInfoSchema, workerInfoSchema } from '../../../core/queues/queue-view.ts';
 import { type Route, route } from '../../route.ts';
 import { listFields, QUEUE_FIELDS, WORKER_FIELDS } from '../../viewer-fields.ts';
@@ -28,6 +29,14 @@ export const queueRoutes: readonly Route[] = [
     response: queueInfoSchema,
     viewerFields: QUEUE_FIELDS,
     run: ({ dlq, param }) => dlq.queue(param('queue')),
+  }),
+  route({
+    method: 'delete',
+    path: '/v1/admin/queues/{queue}',
+    summary: 'Delete a queue and its finished jobs, unless it has unfinished jobs, dead letters or a schedule',
+    role: 'admin',
+    response: deletedQueueSchema,
+    run: ({ dlq, param }) => dlq.deleteQueue(param('queue')),
   }),
   route({
     method: 'post',
