@@ -30,7 +30,7 @@ export {
   RetryAfter,
   Snooze,
 } from './core/jobs/handler-signals.ts';
-export type { Batch, BatchHandler, Handler, Job, Middleware } from './core/jobs/job.ts';
+export type { Batch, BatchHandler, Handler, Job, JobStepOptions, Middleware, StepContext } from './core/jobs/job.ts';
 export type { JobChange } from './core/jobs/job-change.ts';
 export type { Attempt, JobDetail, JobSummary, Revision } from './core/jobs/job-view.ts';
 export type { JsonOf } from './core/jobs/json-of.ts';
@@ -57,6 +57,8 @@ export type {
   ScheduleRun,
 } from './core/schedules/schedule-view.ts';
 export type { Insights, InsightsRequest, Measures } from './core/stats/insights-view.ts';
+export type { RerunOptions } from './core/steps/rerun.ts';
+export type { JobStep, StepPlan } from './core/steps/step-view.ts';
 export type {
   Condition,
   DryRun,

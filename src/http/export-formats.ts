@@ -82,6 +82,7 @@ export const EXPORT_FORMATS = {
         ...entry,
         history: undefined,
         revisions: undefined,
+        steps: undefined,
         searchKeys: undefined,
       }) as Record<string, unknown>;
       const response = entry.history.findLast(({ error }) => error !== null)?.response;

@@ -31,6 +31,7 @@ const CONTENT_FIELDS: ViewerFields = {
   revisions: { ...shown('revision replacedAt replacedBy attempts'), payloadText: 'omitted' },
   result: 'null',
   resultTruncated: 'shown',
+  steps: { ...shown('id name status position inside generation attempt doneAt'), result: 'omitted' },
   history: ATTEMPT_FIELDS,
 };
 
@@ -81,6 +82,7 @@ export const REPLAY_FIELDS: ViewerFields = {
   rejections: 'emptyList',
   ...PROGRESS_FIELDS,
   filter: FILTER_FIELDS,
+  ...shown('fromStep restart'),
   causes: { ...shown('causeId queue step pattern canaries verdict reason'), reply: 'null', ...PROGRESS_FIELDS },
 };
 
@@ -91,7 +93,7 @@ const HELD_FIELDS = shown('queue reason count since');
 export const STATS_FIELDS: ViewerFields = { ...COUNT_FIELDS, ...shown('held total last24h'), heldQueues: HELD_FIELDS };
 
 export const QUEUE_FIELDS: ViewerFields = {
-  ...shown('name paused kind vendor concurrency timeoutMs workers oldestDueAt'),
+  ...shown('name paused kind vendor resume concurrency timeoutMs workers oldestDueAt'),
   retry: { ...shown('maxRetries jitter ttlMs'), waits: shown('baseMs factor maxMs') },
   rateLimit: shown('max perMs'),
   autoReplay: shown('afterMs rate canary tries'),

@@ -23,6 +23,7 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
       kind,
       vendor,
       retry,
+      resume: definition.resume === true,
       concurrency,
       timeoutMs,
       rateLimit,

@@ -133,6 +133,7 @@ async function describe(store: Store, replays: readonly StoredReplay[]): Promise
       canary,
       patchText: replay.patchText,
       rejections: sumRejections(progressByCause.flatMap(({ rejections = [] }) => rejections)),
+      ...replay.rerun,
       createdAt: new Date(replay.createdAt),
       endedAt: endedAt === null ? null : new Date(endedAt),
       ...progressOf(progressByCause),

@@ -64,6 +64,7 @@ function addActions(dlq: Command): void {
   declare('replay', 'send entries again: by id at once, or by filter with a canary', 'pending (default)', [
     'dlq replay job_42 job_43 --watch',
     'dlq replay job_42 --payload order.json',
+    'dlq replay job_42 --from-step invoice',
     'dlq replay --cause cause_1f3a9c0d2b4e6a78 --rate 20',
     `dlq replay --cause cause_1f3a9c0d2b4e6a78 --patch '{"currency":"USD"}' --dry-run`,
     'dlq replay --queue orders --since 2h --yes --watch',
@@ -75,6 +76,8 @@ function addActions(dlq: Command): void {
       '--patch <json>',
       'with a filter: change each payload first, with a JSON Merge Patch or a JSON Patch; or a file that holds one',
     )
+    .option('--from-step <name>', 'on a queue that resumes: run this step again, and those that started after it')
+    .addOption(new Option('--restart', 'on a queue that resumes: run every step again').conflicts('fromStep'))
     .option('--watch', 'wait, and fail unless all are resolved (default: for a filter, at a terminal)')
     .option('--no-watch', 'return as soon as the replay is queued');
   declare(

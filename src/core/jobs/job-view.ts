@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { jobStepSchema } from '../steps/step-view.ts';
 import { ERROR_CODES, OUTCOMES, STATUSES } from './status.ts';
 
 const resultTruncated = z
@@ -71,6 +72,7 @@ export const contentShape = {
   revisions: z.array(revisionSchema).describe('Oldest first'),
   result: z.unknown().describe('What the handler returned when it succeeded'),
   resultTruncated,
+  steps: z.array(jobStepSchema).optional().describe('Only if its queue resumes and it has started a step'),
   history: z.array(attemptSchema).describe('Oldest first'),
 };
 

@@ -57,6 +57,7 @@ export const queueInfoSchema = z.object({
     jitter: z.number(),
     ttlMs: z.int().nullable(),
   }),
+  resume: z.boolean().describe('Whether retries and replays skip the steps that are done'),
   concurrency: z.int(),
   timeoutMs: z.int().nullable(),
   rateLimit: z.object({ max: z.int(), perMs: z.int() }).nullable(),

@@ -23,6 +23,8 @@ export const replaySchema = z.object({
   canary: z.int().describe('0 when it has none'),
   patchText: z.string().nullable().describe('Its patch as JSON text, or null if it has none. Null for viewers'),
   rejections: z.array(rejectionSchema).describe('The most frequent reasons for rejecting entries. Empty for viewers'),
+  fromStep: z.string().optional().describe('The step from which it runs each entry again, if it was given one'),
+  restart: z.boolean().optional().describe('True if it runs every step again'),
   createdAt: z.date(),
   endedAt: z.date().nullable(),
   ...progressShape,

@@ -2,6 +2,7 @@ import { groupsOfIds } from '../../../core/dlq/bulk-requests.ts';
 import type { Entry } from '../../../core/dlq/entry-view.ts';
 import type { JobSummary } from '../../../core/jobs/job-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
+import { rerunFields } from '../../../core/steps/rerun.ts';
 import { counted, formatCount } from '../../../core/text/counted.ts';
 import type { SelectedResult, Verb } from '../../../dlq/action-schemas.ts';
 import type { Wire } from '../../../http/wire.ts';
@@ -14,12 +15,14 @@ import { note, report } from '../../terminal/output.ts';
 import { STATUS_LABELS } from '../../terminal/phrases.ts';
 import { confirm } from '../../terminal/prompts.ts';
 import { warnIfHeld } from '../flow/warn-if-held.ts';
+import { announceSteps } from './show-steps.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
 
 type Result = SelectedResult['results'][number];
 
 /** Acts on any number of jobs by id. The exit code is 1 unless the action succeeded for every job. */
 export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, ids: readonly string[]): Promise<void> {
+  if (verb === 'replay') await announceSteps(client, flags, ids);
   if (verb === 'remove' || ids.length > LIMITS.selectedIds)
     await confirm(`${VERBS[verb].ask} ${counted(ids.length, 'job')} at ${client.name}?`, flags, client.signal);
   const before = flags.watch ? await readJobs(client, ids) : null;
@@ -48,34 +51,32 @@ export async function actOnIds(client: Client, flags: ActionFlags, verb: Verb, i
   process.exitCode = 1;
 }
 
-async function sendAll(
-  client: Client,
-  verb: Verb,
-  ids: readonly string[],
-  { ifVersion }: ActionFlags,
-): Promise<Result[]> {
+async function sendAll(client: Client, verb: Verb, ids: readonly string[], flags: ActionFlags): Promise<Result[]> {
+  const { ifVersion } = flags;
   const results: Result[] = [];
   for (const some of groupsOfIds(ids)) {
     const targets = ifVersion === undefined ? some : some.map((id) => ({ id, if_version: ifVersion }));
-    const reply = await client.post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: targets }).catch((error) => {
-      if (results.length === 0 && !mayHaveTakenEffect(error)) throw error;
-      const done = `${VERBS[verb].did} ${counted(results.filter(({ ok }) => ok).length, 'job')} before ${some[0]}.`;
-      const doubt = mayHaveTakenEffect(error)
-        ? ` The next ${some.length} may have been changed too: see "reprise audit".`
-        : '';
-      throw withProgress(error, done + doubt, { results });
-    });
+    const reply = await client
+      .post<SelectedResult>(`/v1/admin/dlq/${verb}`, { ids: targets, ...rerunFields(flags) })
+      .catch((error) => {
+        if (results.length === 0 && !mayHaveTakenEffect(error)) throw error;
+        const done = `${VERBS[verb].did} ${counted(results.filter(({ ok }) => ok).length, 'job')} before ${some[0]}.`;
+        const doubt = mayHaveTakenEffect(error)
+          ? ` The next ${some.length} may have been changed too: see "reprise audit".`
+          : '';
+        throw withProgress(error, done + doubt, { results });
+      });
     results.push(...reply.results);
   }
   return results;
 }
 
-async function editAndReplay(client: Client, id: string, file: string, { ifVersion }: ActionFlags): Promise<Result> {
+async function editAndReplay(client: Client, id: string, file: string, flags: ActionFlags): Promise<Result> {
   const { readDocument } = await import('../../input/json-document.ts');
   const payload = await withSource(file, client.signal, readDocument);
-  const condition = ifVersion === undefined ? '' : `"if_version":${ifVersion},`;
+  const fields = JSON.stringify({ if_version: flags.ifVersion, ...rerunFields(flags) }).slice(1, -1);
   const { status, version } = await client.call<Entry>('POST', path`/v1/admin/dlq/${id}/replay`, {
-    body: `{${condition}"payload":${payload}}`,
+    body: `{${fields && `${fields},`}"payload":${payload}}`,
   });
   return { id, ok: true, status, version };
 }

@@ -1,5 +1,6 @@
 import { DEFAULT_CANARY } from '../../../core/dlq/bulk-actions.ts';
 import { type MatchingReply, MatchingRequests } from '../../../core/dlq/bulk-requests.ts';
+import { rerunFields } from '../../../core/steps/rerun.ts';
 import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { DryRun, Verb } from '../../../dlq/action-schemas.ts';
 import type { Wire } from '../../../http/wire.ts';
@@ -11,6 +12,7 @@ import { progressBar } from '../../terminal/progress-bar.ts';
 import { confirm, isInteractive } from '../../terminal/prompts.ts';
 import { describeEnd, followReplay, warnIfReplayHeld } from '../replays/replays.ts';
 import { describePreview, patchTextOf } from './patch.ts';
+import { stepPlanText } from './show-steps.ts';
 import { type ActionFlags, VERBS } from './verbs.ts';
 
 /** How many times the command asks again after the number of matches has changed, before it gives up. */
@@ -24,7 +26,10 @@ type Post = (fields: object) => Promise<string>;
  * as are needed.
  */
 export async function actOnMatching(client: Client, flags: ActionFlags, verb: Verb, filter: object): Promise<void> {
-  const request = { filter, ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY }) };
+  const request = {
+    filter,
+    ...(verb === 'replay' && { rate: flags.rate, canary: flags.canary ?? DEFAULT_CANARY, ...rerunFields(flags) }),
+  };
   const patch = flags.patch === undefined ? undefined : await patchTextOf(flags.patch, client.signal);
   // The patch and the preview stay text on their way, so that their numbers are not rounded.
   const post: Post = (fields) => {
@@ -37,7 +42,8 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   const { matched } = dryRun;
   const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
   const advice = matched === 0 && verb === 'replay' && !flags.json && (await adviceOnRetrying(client, filter));
-  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, advice];
+  const steps = stepPlanText(dryRun.steps);
+  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, steps, advice];
   if (flags.dryRun && flags.json && patch !== undefined) return print(dryRunText);
   if (flags.dryRun) return report(flags, dryRun, () => [...describePreview(dryRun), ...unchanged()]);
 
@@ -45,6 +51,7 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   requests.startFrom(dryRun);
   if (matched === 0) return report(flags, resultOf(verb, requests), unchanged);
   note([...describePreview(dryRun), `${found}\nat ${client.name}.`].join('\n\n'));
+  if (steps) note(steps);
   await confirm(questionOf(verb, matched, flags), flags, client.signal);
   await sendAllRequests(client, flags, verb, { post, dryRun }, requests).catch((error) => {
     throw withProgress(

@@ -11,6 +11,7 @@ import { fieldsOf, payloadSection, section, tableOf } from '../../terminal/layou
 import { type Paragraph, writeExact } from '../../terminal/output.ts';
 import { reportReply } from '../../terminal/payload-output.ts';
 import { absolute, moment, outcomeText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+import { stepsTable } from './show-steps.ts';
 
 /** An entry, or a job that has never failed. */
 type Shown = Wire<JobDetail> & Partial<Omit<Wire<EntryDetail>, 'status'>>;
@@ -43,6 +44,7 @@ function describe(job: Shown, payload: string | undefined): Paragraph[] {
     facts(job),
     payloadSection(payload),
     ...job.revisions.map(describeRevision),
+    job.steps !== undefined && stepsTable(job.steps),
     history(job.history),
     ...(latest ? notesOf(latest) : []),
     resultSection(job),

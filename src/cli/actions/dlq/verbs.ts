@@ -11,6 +11,8 @@ export interface ActionFlags extends CommonFlags, FilterFlags {
   readonly canary?: number;
   readonly payload?: string;
   readonly patch?: string;
+  readonly fromStep?: string;
+  readonly restart?: boolean;
   readonly watch?: boolean;
 }
 

@@ -2,9 +2,11 @@ import sql from 'sql-template-tag';
 import type { Identified } from '../../../core/jobs/job-extras.ts';
 import type { Attempt, AttemptNotes, JobDetail, JobProgress, JobSummary } from '../../../core/jobs/job-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
+import { toJobStep } from '../../../core/steps/stored-step.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import { type RevisionRow, revisionRows, toRevision } from '../dlq/revisions.ts';
+import { type StepRow, stepRows, toStepsByJob } from '../steps/steps.ts';
 
 interface PayloadRow extends Identified {
   payload: string;
@@ -22,7 +24,7 @@ export type Content = Omit<JobDetail, keyof JobSummary | keyof JobProgress>;
 /** Reads what `toContents` needs. */
 export function contentRows(
   ids: readonly number[],
-): [Statement<PayloadRow>, Statement<AttemptRow>, Statement<RevisionRow>] {
+): [Statement<PayloadRow>, Statement<AttemptRow>, Statement<RevisionRow>, Statement<StepRow>] {
   const input = idInput(ids);
   return [
     {
@@ -38,6 +40,7 @@ export function contentRows(
         where ${inInput('a.job_id', 'id')} order by a.job_id, a.number`,
     },
     revisionRows(input),
+    stepRows(input),
   ];
 }
 
@@ -45,6 +48,7 @@ export function toContents(
   jobs: readonly PayloadRow[],
   attempts: readonly AttemptRow[],
   revisions: readonly RevisionRow[],
+  steps: readonly StepRow[],
 ): Map<number, { job: Identified; content: Content }> {
   const contents = new Map<number, { job: Identified; content: Content }>();
   for (const job of jobs) {
@@ -59,6 +63,10 @@ export function toContents(
     contents.set(job.id, { job, content });
   }
   for (const row of revisions) contents.get(row.jobId)?.content.revisions.push(toRevision(row));
+  for (const [jobId, own] of toStepsByJob(steps)) {
+    const content = contents.get(jobId)?.content;
+    if (content) content.steps = own.map(toJobStep);
+  }
   for (const row of attempts) {
     const content = contents.get(row.jobId)?.content;
     if (!content) continue;
