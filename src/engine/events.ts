@@ -28,8 +28,8 @@ export interface RepriseEvents {
   resolved: JobEvent;
   /** A worker died or froze while it held a job. */
   leaseLost: JobEvent;
-  /** This process opened or closed a queue's breaker. */
-  breaker: { readonly queue: string; readonly state: 'open' | 'closed' };
+  /** This process opened or closed a queue's breaker, or that of its `group`. */
+  breaker: { readonly queue: string; readonly group?: string; readonly state: 'open' | 'closed' };
   /** A bulk replay has stopped sending one of its causes. */
   replayHalted: {
     readonly replayId: string;

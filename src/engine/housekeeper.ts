@@ -1,5 +1,6 @@
 import { hasCode } from '../core/reprise-error.ts';
 import { forgetCauses, restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
+import { sweepGroups } from '../store/queries/groups/group-rows.ts';
 import { sweepKeys } from '../store/queries/jobs/keys.ts';
 import { pruneBulkActions } from '../store/queries/jobs/prune.ts';
 import { foldCountDeltas } from '../store/queries/stats/count-deltas.ts';
@@ -46,6 +47,7 @@ export class Housekeeper {
       () => foldCountDeltas(store),
       () => foldActivity(store),
       () => sweepKeys(store),
+      () => sweepGroups(store),
       () => this.#order.step(),
       () => this.#pruner.step(),
       () => store.reclaimSpace(),

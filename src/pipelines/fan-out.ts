@@ -76,7 +76,18 @@ export async function fanOut(
         flaw = { message, code: detail ?? 'invalid_payload' };
       }
       const failed = flaw ? { error: { ...flaw, permanent: true }, definition } : undefined;
-      additions.push({ queue, payloads, placements, priority: PRIORITY.normal, delayMs: 0, key, extras, failed });
+      const hasGroups = definition.groups !== null;
+      additions.push({
+        queue,
+        payloads,
+        placements,
+        hasGroups,
+        priority: PRIORITY.normal,
+        delayMs: 0,
+        key,
+        extras,
+        failed,
+      });
       plan.jobs.push({ queue, flaw });
     }
     plans.push(plan);

@@ -16,6 +16,7 @@ import { jobSteps } from './migrations/012-steps.ts';
 import { recovery } from './migrations/013-recovery.ts';
 import { keyPaths } from './migrations/014-key-paths.ts';
 import { closedQueues } from './migrations/015-closed-queues.ts';
+import { groups } from './migrations/016-groups.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -36,6 +37,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   recovery,
   keyPaths,
   closedQueues,
+  groups,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

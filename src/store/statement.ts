@@ -42,6 +42,9 @@ export interface Statement<Result = unknown> {
   readonly result?: Result;
 }
 
+/** A statement with no rows of input is not sent. */
+export const NO_STATEMENT: Statement<never> = { sql: empty, input: [] };
+
 interface ColumnReader<Item> {
   readonly type: Column['type'];
   readonly read: (item: Item) => Value;
@@ -49,6 +52,10 @@ interface ColumnReader<Item> {
 
 export function integer<Item>(read: (item: Item) => number | null): ColumnReader<Item> {
   return { type: 'integer', read };
+}
+
+export function real<Item>(read: (item: Item) => number | null): ColumnReader<Item> {
+  return { type: 'real', read };
 }
 
 export function text<Item>(read: (item: Item) => string | null): ColumnReader<Item> {

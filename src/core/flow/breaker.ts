@@ -5,7 +5,10 @@ import type { RateLimit } from './rate-limit.ts';
 
 /** A breaker's state, shared by every process. */
 export interface Breaker {
-  /** The ids of the jobs whose failures have suggested an outage since the receiver last responded normally. */
+  /**
+   * The ids of the jobs whose failures have suggested an outage since the receiver last responded normally. The breaker
+   * of a queue with groups has a hash of each job's group instead.
+   */
   readonly streak: readonly number[];
   /** Null while it is closed. */
   readonly openedAt: number | null;
@@ -19,8 +22,13 @@ export interface Breaker {
 
 export const HEALTHY: Breaker = { streak: [], openedAt: null, probes: 0, probeAt: 0, closedAt: null };
 
+/** Whether the breaker is closed and has seen no failure since the receiver last responded normally. */
+export function isClear({ openedAt, streak }: Breaker): boolean {
+  return openedAt === null && streak.length === 0;
+}
+
 /** What one process has learned about the receiver since it last updated the shared breaker. */
-interface Observations {
+export interface Observations {
   /** The start time of the latest attempt that found the receiver healthy. */
   readonly healthyAt: number | null;
   /** The ids of the jobs that found the receiver unhealthy after that attempt. */
@@ -111,7 +119,7 @@ export function afterUnusedProbe(breaker: Breaker, now: number): Breaker {
   return breaker.openedAt === null ? breaker : { ...breaker, probes: Math.max(0, breaker.probes - 1), probeAt: now };
 }
 
-const RAMP_MS = 5000;
+export const RAMP_MS = 5000;
 
 /**
  * The rate limit just after the breaker closes: 10 jobs a second, doubling every half second. Null at all other times.

@@ -2,14 +2,18 @@ import type { QueueDefinition } from '../queues/queue-definition.ts';
 import { type Breaker, HEALTHY, rampLimit } from './breaker.ts';
 import { type Allowance, allowanceAt, type RateLimit } from './rate-limit.ts';
 
-/** The state of a queue's rate limit and breaker, which every process shares through the database. */
-export interface Gate {
-  readonly version: number;
+/** The state of a rate limit and a breaker, which every process shares through the database. */
+export interface GateState {
   /** When the rate limit next lets an attempt start. */
   readonly nextAllowedAt: number;
   readonly breaker: Breaker;
   /** Whether the latest probe still holds its lease. */
   readonly probing: boolean;
+}
+
+/** A queue's rate limit and breaker. */
+export interface Gate extends GateState {
+  readonly version: number;
 }
 
 type Flow = Pick<QueueDefinition, 'rateLimit' | 'breaker'>;
@@ -25,7 +29,7 @@ export interface Admission {
   readonly jobAt: number;
 }
 
-export function admissionAt(flow: Flow, gate: Gate, now: number): Admission {
+export function admissionAt(flow: Flow, gate: GateState, now: number): Admission {
   // The stored state may still be open after the `breaker` option has been turned off, and is then ignored.
   const breaker = flow.breaker ? gate.breaker : HEALTHY;
   const limit = slower(flow.rateLimit, rampLimit(breaker, now));

@@ -25,6 +25,7 @@ export const noticeSchema = z.object({
   /** The page of the panel that shows it. */
   page: z.string(),
   queues: z.array(z.string()),
+  group: z.string().optional(),
   schedule: z.string().optional(),
   jobId: z.string().optional(),
   causeId: z.string().optional(),

@@ -105,17 +105,22 @@ export function deadLetters(queue: string, causeId: string, failure: Failure | n
   };
 }
 
-/** The notification for a breaker that has opened or closed. The list is empty for any other change. */
-export function breakerNotices(queue: string, before: Breaker, after: Breaker, now: number): Notice[] {
+/**
+ * The notification for a breaker that has opened or closed: the queue's own, or that of its `group`. The list is empty
+ * for any other change.
+ */
+export function breakerNotices(queue: string, before: Breaker, after: Breaker, now: number, group?: string): Notice[] {
   if ((before.openedAt === null) === (after.openedAt === null)) return [];
-  const about = { page: page(['queues', queue]), queues: [queue] };
+  const about = { page: page(['queues', queue], group === undefined ? undefined : { group }), queues: [queue], group };
+  const subject =
+    group === undefined ? queue : `${group ? `the group ${group}` : 'the jobs with no group'} in ${queue}`;
   if (before.openedAt === null) {
     const why = after.reason ? [errorLine(after.reason)] : [];
     const lines = ['Its jobs are held, and use no retries, until a probe succeeds.', ...why];
-    return [{ ...about, event: 'breaker_opened', title: `The breaker of ${queue} has opened`, lines }];
+    return [{ ...about, event: 'breaker_opened', title: `The breaker of ${subject} has opened`, lines }];
   }
   const lines = [`It was open for ${ms(now - before.openedAt, { long: true })}. Its jobs are going out again.`];
-  return [{ ...about, event: 'breaker_closed', title: `The breaker of ${queue} has closed`, lines }];
+  return [{ ...about, event: 'breaker_closed', title: `The breaker of ${subject} has closed`, lines }];
 }
 
 export function breakerUnused(queue: string): Notice {

@@ -9,23 +9,32 @@ import {
 } from '../../core/flow/breaker.ts';
 import type { BreakerPolicy } from '../../core/flow/breaker-policy.ts';
 import { type Admission, admissionAt, type Gate } from '../../core/flow/gate.ts';
+import { ObservationLog } from '../../core/flow/observation-log.ts';
+import { groupNameOf } from '../../core/groups/group-state.ts';
+import type { Room } from '../../core/groups/plan-claim.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { type JobState, PRIORITY } from '../../core/jobs/job-state.ts';
+import type { Suspect } from '../../core/jobs/suspects.ts';
 import { breakerNotices } from '../../core/notifications/notices.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
+import { hashText } from '../../core/text/hash-text.ts';
 import {
   claimFreely,
   claimThroughGate,
   claimWhileClosed,
   findProbe,
   type GatedClaim,
+  readGateAndRunning,
   readGates,
   toGate,
   writeBreaker,
 } from '../../store/queries/flow/gates.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import type { ClaimRequest, Lease } from '../../store/queries/jobs/claims.ts';
+import { readNextSuspect } from '../../store/queries/jobs/suspects.ts';
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
+import { GroupBreakers } from '../groups/group-breakers.ts';
+import { GroupClaimer, type Waits } from '../groups/group-claimer.ts';
 import { ReplayShare } from '../replays/replay-share.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
@@ -46,6 +55,10 @@ interface Admitted {
  */
 export class GateKeeper {
   readonly replayShare: ReplayShare;
+  /** Whether a job that ends in any process can let another start, because the number of running jobs is limited. */
+  readonly limitsRunning: boolean;
+  readonly #groups: GroupClaimer | null;
+  readonly #groupBreakers: GroupBreakers | null;
   readonly #runtime: Runtime;
   readonly #queue: string;
   readonly #definition: QueueDefinition;
@@ -55,18 +68,18 @@ export class GateKeeper {
   #gate: Gate = toGate(undefined);
   #probeToken = 0;
   #probeKeepsRetries = false;
-  #healthyAt: number | null = null;
-  #unhealthy = new Set<number>();
-  #reason: string | undefined;
-  #opensAtOnce = false;
-  /** The failed jobs that are being written to the shared breaker right now. Null if no write is in progress. */
-  #reporting: ReadonlySet<number> | null = null;
+  readonly #log = new ObservationLog();
+  #reporting = false;
 
   constructor(runtime: Runtime, queue: string, definition: QueueDefinition, inFlight: WaitGroup, onClosed: () => void) {
     this.#runtime = runtime;
     this.#queue = queue;
     this.#definition = definition;
-    this.#ungated = !definition.rateLimit && !definition.breaker;
+    const { rateLimit, breaker, groups, globalConcurrency } = definition;
+    this.#ungated = !rateLimit && !breaker && !groups && !globalConcurrency;
+    this.limitsRunning = Boolean(globalConcurrency ?? groups?.concurrency);
+    this.#groupBreakers = groups && breaker && new GroupBreakers(runtime, queue, breaker, inFlight, onClosed);
+    this.#groups = groups && new GroupClaimer(runtime.store, definition, groups, this.#groupBreakers);
     this.#inFlight = inFlight;
     this.#onClosed = onClosed;
     this.replayShare = new ReplayShare(runtime.random());
@@ -83,10 +96,12 @@ export class GateKeeper {
 
   /**
    * Whether a rate limit or an open breaker applies. The worker then claims only as many jobs as it has free slots,
-   * because jobs that were claimed in advance could later all start at once.
+   * because jobs that were claimed in advance could later all start at once. So it does with `globalConcurrency`,
+   * because those jobs would take the place of jobs that another process could run.
    */
   get paced(): boolean {
     if (this.#ungated) return false;
+    if (this.#definition.globalConcurrency || this.#definition.groups?.rateLimit) return true;
     const { allowance, breakerOpen } = this.admission();
     return allowance !== null || breakerOpen;
   }
@@ -94,12 +109,15 @@ export class GateKeeper {
   /**
    * Claims the jobs that the gate allows. A request that names one job id is treated as an operator's single replay.
    */
-  async claim(lease: Lease, request: ClaimRequest): Promise<Admitted> {
+  async claim(lease: Lease, request: ClaimRequest, room?: () => Room): Promise<Admitted> {
     if (this.#ungated)
       return { jobs: await claimFreely(this.#runtime.store, lease, this.#withReplayShare(request)), retryAt: null };
+    if (this.#groups) return this.#claimFromGroups(this.#groups, lease, request, room);
     for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const admission = this.admission();
-      const claim = await this.#claimOnce(lease, request, admission);
+      const { gate, free } = this.limitsRunning ? await this.#readFreeSlots() : { gate: this.#gate, free: Infinity };
+      const admission = admissionAt(this.#definition, gate, this.#runtime.store.now());
+      const limited = free < request.limit ? { ...request, limit: free } : request;
+      const claim = await this.#claimOnce(lease, limited, gate, admission);
       if (claim) this.learn(claim.gate);
       if (claim?.outdated) continue;
       const jobs = claim?.jobs ?? [];
@@ -112,27 +130,37 @@ export class GateKeeper {
   }
 
   /**
+   * Reads when the queue's due jobs and suspects may start, as far as groups and `globalConcurrency` decide that. It
+   * gives null for a queue that has neither.
+   */
+  readWaits(hasSuspects: boolean): Promise<Waits> | null {
+    if (this.#groups) return this.#groups.readWaits(this.#queue, hasSuspects);
+    if (!this.limitsRunning) return null;
+    return this.#readFreeSlots().then(({ free }) => {
+      const at = free > 0 ? 0 : Infinity;
+      return { jobs: at, suspect: at, nextAllowedAt: Infinity, hasMore: false };
+    });
+  }
+
+  /** The suspect to run next. A suspect whose group has to wait is passed over. */
+  nextSuspect(): Promise<Suspect | null> {
+    return this.#groups?.nextSuspect(this.#queue) ?? readNextSuspect(this.#runtime.store, this.#queue);
+  }
+
+  /**
    * Whether a claimed job may start. Once this process has seen enough failures to open the breaker, it refuses jobs at
    * once, without waiting for the database to record that.
    */
   admits(job: JobState): boolean {
     const policy = this.#definition.breaker;
     if (!policy || job.token === this.#probeToken || job.status === 'replaying') return true;
-    const { openedAt, streak } = this.#gate.breaker;
-    if (openedAt !== null) return false;
-    const unreported = (this.#reporting?.size ?? 0) + this.#unhealthy.size;
-    // If no failure is waiting to be written, nothing will open the breaker, so the job must start. Otherwise it would
-    // be claimed and refused for ever.
-    if (unreported === 0 || streak.length + unreported < policy.failures) return true;
-    const earlier = this.#healthyAt === null ? [...streak, ...(this.#reporting ?? [])] : [];
-    return new Set([...earlier, ...this.#unhealthy]).size < policy.failures;
+    return this.#log.staysClosed(this.#gate.breaker, policy) && (this.#groupBreakers?.admits(job) ?? true);
   }
 
   /** Whether the job was a probe, and has failed in a way that uses no retry. */
   isFreeProbe(job: JobState, result: Result): boolean {
-    return (
-      job.token === this.#probeToken && this.#probeKeepsRetries && job.status !== 'replaying' && mayBeOutage(result)
-    );
+    if (job.token !== this.#probeToken) return this.#groupBreakers?.isFreeProbe(job, result) ?? false;
+    return this.#probeKeepsRetries && job.status !== 'replaying' && mayBeOutage(result);
   }
 
   observe(job: JobState, result: Result): void {
@@ -148,30 +176,61 @@ export class GateKeeper {
     if (result.kind === 'expired' && job.token === this.#probeToken) {
       void this.#inFlight.during(() => this.#change(afterUnusedProbe));
     }
-    const health = healthOf(result);
-    if (!health) return;
-    if (health === 'unhealthy') {
-      this.#unhealthy.add(job.id);
-      this.#opensAtOnce ||= result.kind === 'held';
-      if ('failure' in result) this.#reason = result.failure.message;
-    } else {
-      // A success changes nothing in a closed breaker with no recent failures, so it needs no database write.
-      if (isClear(this.#gate.breaker) && this.#unhealthy.size === 0 && !this.#reporting) return;
-      this.#unhealthy.clear();
-      this.#opensAtOnce = false;
-      const startedAt =
-        'timing' in result ? result.timing.startedAt : result.kind === 'snoozed' ? result.answeredAt : 0;
-      this.#healthyAt = Math.max(this.#healthyAt ?? 0, startedAt ?? 0);
+    const { breaker } = this.#gate;
+    const groupBreakers = this.#groupBreakers;
+    if (!groupBreakers) this.#log.add(breaker, job.id, result, result.kind === 'held');
+    else {
+      // Only a group that has just begun to fail suggests that the trouble is not its own.
+      if (healthOf(result) !== 'unhealthy' || !groupBreakers.isFailing(job))
+        this.#log.add(breaker, hashText(groupNameOf(job)), result, false);
+      groupBreakers.observe(job, result);
     }
-    if (!this.#reporting) void this.#inFlight.during(() => this.#reportAll(policy));
+    if (this.#log.hasNews && !this.#reporting) void this.#inFlight.during(() => this.#reportAll(policy));
+  }
+
+  async #claimFromGroups(
+    groups: GroupClaimer,
+    lease: Lease,
+    request: ClaimRequest,
+    room?: () => Room,
+  ): Promise<Admitted> {
+    const { allowance, replayAt } = this.admission();
+    if (allowance?.count === 0) return { jobs: [], retryAt: replayAt };
+    const withShare = this.#withReplayShare(request);
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      const decision = await groups.decide(withShare, room);
+      const { found, plan, hasWork, nextAt } = decision;
+      this.learn(found.gate);
+      if (!hasWork && found.moved === 0) return { jobs: [], retryAt: nextAt < Infinity ? nextAt : null };
+      if (!hasWork) continue;
+      const { jobs, gate } = await groups.claim(lease, withShare, decision);
+      this.learn(gate);
+      if (jobs.length === 0) continue;
+      if (plan.probe) this.#noteProbe(lease, found.gate.breaker);
+      return { jobs, retryAt: null };
+    }
+    return { jobs: [], retryAt: 0 };
+  }
+
+  #noteProbe({ token }: Lease, breaker: Breaker): void {
+    const policy = this.#definition.breaker;
+    this.#probeToken = token;
+    this.#probeKeepsRetries = policy !== null && keepsRetries(breaker, policy, this.#runtime.store.now());
+  }
+
+  /** How many more jobs `globalConcurrency` lets start. That stays true for as long as `gate` does not change. */
+  async #readFreeSlots(): Promise<{ gate: Gate; free: number }> {
+    const { gate, running } = await readGateAndRunning(this.#runtime.store, this.#queue);
+    this.learn(gate);
+    return { gate, free: (this.#definition.globalConcurrency ?? Infinity) - running };
   }
 
   /** Makes one try at claiming. Returns null if the gate allows no job. */
-  async #claimOnce(lease: Lease, request: ClaimRequest, admission: Admission): Promise<GatedClaim | null> {
+  async #claimOnce(lease: Lease, request: ClaimRequest, gate: Gate, admission: Admission): Promise<GatedClaim | null> {
     const { store } = this.#runtime;
     const { allowance, breakerOpen, jobAt } = admission;
-    const gate = this.#gate;
-    if (!allowance && !breakerOpen) return claimWhileClosed(store, lease, this.#withReplayShare(request));
+    if (!allowance && !breakerOpen && !this.limitsRunning)
+      return claimWhileClosed(store, lease, this.#withReplayShare(request));
     const limit = Math.min(request.limit, allowance?.count ?? Infinity);
     if (limit <= 0) return null;
     const charge = { gate, allowance, probe: null, ttlMs: this.#definition.retry.ttlMs };
@@ -183,9 +242,7 @@ export class GateKeeper {
     if (policy && onlyId !== null) {
       const probe = afterProbeStart(gate.breaker, policy, store.now());
       const claim = await claimThroughGate(store, lease, { ...request, limit: 1, onlyId }, { ...charge, probe });
-      if (claim.jobs.length === 0) return claim;
-      this.#probeToken = lease.token;
-      this.#probeKeepsRetries = keepsRetries(probe, policy, store.now());
+      if (claim.jobs.length > 0) this.#noteProbe(lease, probe);
       return claim;
     }
     const lanes = request.lanes.filter((lane) => lane === PRIORITY.singleReplay);
@@ -198,20 +255,13 @@ export class GateKeeper {
   }
 
   async #reportAll(policy: BreakerPolicy): Promise<void> {
-    while (this.#healthyAt !== null || this.#unhealthy.size > 0) {
-      const observations = {
-        healthyAt: this.#healthyAt,
-        unhealthy: this.#unhealthy,
-        reason: this.#reason,
-        opensAtOnce: this.#opensAtOnce,
-      };
-      this.#opensAtOnce = false;
-      this.#reporting = this.#unhealthy;
-      this.#healthyAt = null;
-      this.#unhealthy = new Set();
+    this.#reporting = true;
+    while (this.#log.hasNews) {
+      const observations = this.#log.beginWrite();
       await this.#change((breaker, now) => afterObservations(breaker, observations, policy, now));
     }
-    this.#reporting = null;
+    this.#log.endWrite();
+    this.#reporting = false;
   }
 
   /**
@@ -241,8 +291,4 @@ export class GateKeeper {
       events.report(error);
     }
   }
-}
-
-function isClear({ openedAt, streak }: Breaker): boolean {
-  return openedAt === null && streak.length === 0;
 }

@@ -68,6 +68,7 @@ export function placeAll(
 
 export function toAdditions(
   queue: string,
+  { groups }: QueueDefinition,
   payloads: readonly string[],
   placements: readonly Placement[] | undefined,
   settings: AddSettings,
@@ -82,6 +83,7 @@ export function toAdditions(
     queue,
     payloads: some,
     placements: theirPlacements,
+    hasGroups: groups !== null,
     priority,
     delayMs: settings.delay ?? 0,
     runAt: settings.runAt?.getTime(),

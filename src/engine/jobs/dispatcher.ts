@@ -2,8 +2,9 @@ import { type Move, NO_LEASE, PRIORITY } from '../../core/jobs/job-state.ts';
 import { isSuspect } from '../../core/jobs/suspects.ts';
 import { PeriodicTask } from '../../core/periodic-task.ts';
 import { readGates } from '../../store/queries/flow/gates.ts';
-import { readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
-import { readNextSuspect } from '../../store/queries/jobs/suspects.ts';
+import { leaveGroupLanes } from '../../store/queries/groups/group-lanes.ts';
+import { type NextDue, readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
+import type { Waits } from '../groups/group-claimer.ts';
 import { OrderAdmitter } from '../order/order-admitter.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
@@ -83,11 +84,15 @@ export class Dispatcher {
       store,
       waiting.map(({ queue }) => queue),
     );
-    let woke = hasMoreArrivals;
-    let pollAt = hasMoreArrivals ? store.now() : Infinity;
+    const waitsOf = await this.#readWaits(waiting);
+    const ungrouped = dues.filter(({ queue, grouped }) => grouped < Infinity && this.#hasNoGroups(queue));
+    await Promise.all(ungrouped.map(({ queue }) => leaveGroupLanes(store, queue)));
+    const hasMore = hasMoreArrivals || ungrouped.length > 0 || [...waitsOf.values()].some((waits) => waits.hasMore);
+    let woke = hasMore;
+    let pollAt = hasMore ? store.now() : Infinity;
     let gateAt = Infinity;
     let nextAllowedAt = Infinity;
-    for (const { queue, paused, ordinary, replay, bulkReplay, suspect } of dues) {
+    for (const { queue, paused, ordinary, replay, bulkReplay, suspect, grouped, upcoming } of dues) {
       const worker = this.#workers.get(queue);
       if (!worker || paused) continue;
       const gate = gates.get(queue);
@@ -95,17 +100,25 @@ export class Dispatcher {
       const { jobAt, replayAt, breakerOpen } = worker.runner.gate.admission();
       const now = store.now();
       worker.runner.gate.replayShare.waiting = bulkReplay <= now;
+      const waits = waitsOf.get(queue);
+      if (waits) {
+        // While some groups wait, a job of another group may become due.
+        pollAt = Math.min(pollAt, upcoming);
+        nextAllowedAt = Math.min(nextAllowedAt, waits.nextAllowedAt);
+      }
+      const firstJobAt = Math.min(ordinary, grouped);
       let suspectAt = jobAt;
       if (breakerOpen && suspect <= now) {
-        if ((await readNextSuspect(store, queue))?.isSingleReplay) suspectAt = replayAt;
+        if ((await worker.runner.gate.nextSuspect())?.isSingleReplay) suspectAt = replayAt;
         // A suspect may crash the process, so any other due job is a better probe for the open breaker.
-        else if (ordinary <= now) suspectAt = Infinity;
+        else if (firstJobAt <= now && (waits?.jobs ?? 0) <= now) suspectAt = Infinity;
       }
-      for (const [what, dueAt, passAt] of [
+      for (const [what, dueAt, gateOpensAt] of [
         ['suspect', suspect, suspectAt],
         ['jobs', replay, replayAt],
-        ['jobs', ordinary, jobAt],
+        ['jobs', firstJobAt, jobAt],
       ] as const) {
+        const passAt = Math.max(gateOpensAt, waits?.[what] ?? 0);
         // If no job was due, the gate was not read. The cached gate may show a probe that has ended since, so an
         // infinite wait is ignored.
         if (dueAt > now) pollAt = Math.min(pollAt, passAt === Infinity ? dueAt : Math.max(dueAt, passAt));
@@ -122,6 +135,20 @@ export class Dispatcher {
     // A worker whose claim failed claims again even if nothing is due, so that the readiness check can pass again.
     for (const worker of this.#workers.values()) if (worker.failing) worker.wake('jobs');
     return { woke, empty: dues.length === 0, nextAt: Math.min(pollAt, gateAt), pollAt, nextAllowedAt };
+  }
+
+  /** Asks the workers of the queues that have groups or `globalConcurrency` when their due jobs may start. */
+  async #readWaits(dues: readonly NextDue[]): Promise<Map<string, Waits>> {
+    const now = this.#runtime.store.now();
+    const reads = dues.flatMap(({ queue, paused, suspect }) => {
+      const reading = paused ? null : this.#workers.get(queue)?.runner.gate.readWaits(suspect <= now);
+      return reading ? [reading.then((waits) => [queue, waits] as const)] : [];
+    });
+    return new Map(await Promise.all(reads));
+  }
+
+  #hasNoGroups(queue: string): boolean {
+    return this.#workers.get(queue)?.runner.task.definition.groups === null;
   }
 
   async #queuesToPoll(): Promise<string[]> {

@@ -93,7 +93,7 @@ export class Producer {
 
       const placements = placeAll(values, payloads, settings, queues.placementPathsOf(queue, definition));
       const failure = failed && { error: failed.error, definition };
-      const additions = toAdditions(queue, payloads, placements, settings, keys, failure);
+      const additions = toAdditions(queue, definition, payloads, placements, settings, keys, failure);
       return toResults(additions, await this.addPrepared(additions, transaction));
     } finally {
       this.#calls.end();
@@ -118,7 +118,7 @@ export class Producer {
     if (schema) applySchemaNow(schema, payload, 'payload');
     const placements = placeAll([value], [payload], settings, queues.placementPathsOf(queue, definition));
     const keys = settings.key === undefined ? undefined : [settings.key];
-    const additions = toAdditions(queue, [payload], placements, settings, keys);
+    const additions = toAdditions(queue, definition, [payload], placements, settings, keys);
     const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
     // This part is asynchronous, so it runs only after the caller's synchronous transaction has ended.
     this.#calls

@@ -1,3 +1,4 @@
+import type { Room } from '../../core/groups/plan-claim.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
 import { type ClaimRequest, newLease } from '../../store/queries/jobs/claims.ts';
@@ -30,6 +31,8 @@ export interface ClaimOptions {
   readonly leaseMs?: number;
   /** Returns the task for each job, if the jobs need a different task from the queue's. */
   readonly taskForJob?: () => Task;
+  /** For a queue with groups: how the caller's slots are used. Without it, the caller starts all the jobs at once. */
+  readonly room?: (() => Room) | undefined;
 }
 
 /** What a runner tells its owner. */
@@ -70,12 +73,12 @@ export class QueueRunner {
    */
   async claim(
     request: ClaimRequest,
-    { onEnded, leaseMs = this.task.definition.leaseMs, taskForJob }: ClaimOptions,
+    { onEnded, leaseMs = this.task.definition.leaseMs, taskForJob, room }: ClaimOptions,
   ): Promise<{ runs: readonly Run[]; retryAt: number | null }> {
     const { payloads, leases, isolation, inFlight } = this.#services;
     const lease = newLease(this.task.runtime.store, leaseMs);
     const { jobs, retryAt } = await payloads.reserveFor(this.heldBytes, (maxBytes) =>
-      this.gate.claim(lease, { ...request, maxBytes }),
+      this.gate.claim(lease, { ...request, maxBytes }, room),
     );
     const report = (run: Run, result: Result): void => {
       if (run.startedAt !== null) isolation.handlers.end();

@@ -1,6 +1,8 @@
+import type { Room } from '../../core/groups/plan-claim.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { CLAIM_BYTES, type ClaimRequest } from '../../store/queries/jobs/claims.ts';
 import { ORDINARY_LANES } from '../../store/queries/jobs/lanes.ts';
+import { GroupBuffer } from '../groups/group-buffer.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
 import { type ClaimOptions, QueueRunner, type WorkerServices } from './queue-runner.ts';
 import { type Run, slotsOf, type Task } from './run.ts';
@@ -24,7 +26,9 @@ export class QueueWorker {
   failing = false;
   readonly #services: WorkerServices;
   readonly #sizer: ClaimSizer;
-  readonly #buffer: RunBuffer;
+  readonly #buffer: RunBuffer | GroupBuffer;
+  /** The same as `#buffer`, if the queue has groups. */
+  readonly #groupBuffer: GroupBuffer | null;
   readonly #suspects: SuspectRunner;
   #open = false;
   #unusedSlots: number;
@@ -40,16 +44,21 @@ export class QueueWorker {
   #claimScheduled = false;
   #startScheduled = false;
   #gateTimer: NodeJS.Timeout | undefined;
+  /** When that timer fires, on the database's clock. */
+  #gateTimerAt = Infinity;
 
   constructor(queue: string, task: Task, services: WorkerServices) {
     this.#services = services;
     this.runner = new QueueRunner(queue, task, services, {
       onBreakerClosed: () => this.wake('jobs'),
-      onSettled: () => this.#claimSoon(),
+      onSettled: () => (this.runner.gate.limitsRunning ? this.#onGateOpen() : this.#claimSoon()),
     });
     this.#unusedSlots = slotsOf(task);
     this.#sizer = new ClaimSizer(this.#unusedSlots, task.batcher?.size ?? 1);
-    this.#buffer = new RunBuffer(() => this.#sizer.reset());
+    const onStale = (): void => this.#sizer.reset();
+    const { groups, concurrency } = task.definition;
+    this.#groupBuffer = groups && new GroupBuffer(concurrency, task.batcher?.size ?? 1, onStale);
+    this.#buffer = this.#groupBuffer ?? new RunBuffer(onStale);
     this.#suspects = new SuspectRunner({
       queue,
       task,
@@ -83,6 +92,7 @@ export class QueueWorker {
   close(): void {
     this.#open = false;
     clearTimeout(this.#gateTimer);
+    this.#gateTimerAt = Infinity;
     this.#buffer.releaseAll();
   }
 
@@ -99,11 +109,19 @@ export class QueueWorker {
    */
   wakeAt(time: number, what: 'jobs' | 'suspect'): void {
     const waitMs = time - this.runner.task.runtime.store.now();
-    if (waitMs > LONGEST_GATE_WAIT_MS || !this.#open) return;
-    this.#suspectWaitsForGate ||= what === 'suspect';
+    const isSoon = waitMs <= LONGEST_GATE_WAIT_MS;
+    // A suspect that waits for a running job to end gets its slot before other jobs do.
+    this.#suspectWaitsForGate ||= what === 'suspect' && (isSoon || this.runner.gate.limitsRunning);
+    if (!isSoon || !this.#open || time >= this.#gateTimerAt) return;
     clearTimeout(this.#gateTimer);
-    this.#gateTimer = setTimeout(this.#onGateOpen, Math.max(1, waitMs)).unref();
+    this.#gateTimerAt = time;
+    this.#gateTimer = setTimeout(this.#onGateTimer, Math.max(1, waitMs)).unref();
   }
+
+  readonly #onGateTimer = (): void => {
+    this.#gateTimerAt = Infinity;
+    this.#onGateOpen();
+  };
 
   readonly #onGateOpen = (): void => {
     this.#suspectsDue ||= this.#suspectWaitsForGate;
@@ -134,7 +152,7 @@ export class QueueWorker {
     this.#startSuspects();
     if (this.#buffer.length > 0 && this.hasFreeSlot && !this.#startingSuspects && !isolation.holdsBack(this)) {
       const now = performance.now();
-      const run = this.#buffer.next(now);
+      const run = this.#buffer.next(now, this.#freeSlots);
       if (run) {
         this.#start(run, now);
         this.#startSoon();
@@ -170,15 +188,20 @@ export class QueueWorker {
     if (!payloads.allowsClaiming(heldBytes)) return;
     const ahead = gate.paced || !payloads.allowsClaimingAhead(heldBytes) ? 0 : this.#sizer.ahead;
     const spare = this.#buffer.length - this.#freeSlots;
-    const limit = Math.max(0, -spare) + ahead;
+    const groupBuffer = this.#groupBuffer;
+    // The jobs of busy groups may be waiting while slots are free, and those slots are for other groups.
+    const unfilled = groupBuffer ? groupBuffer.unfilled(this.#freeSlots) : Math.max(0, -spare);
+    const wantedAhead = spare > ahead || this.#buffer.bytes > CLAIM_BYTES ? 0 : ahead;
+    const limit = unfilled + wantedAhead;
     // When all slots are taken, a failed claim is not repeated, so it must not keep the readiness check failing.
-    if (limit === 0) this.failing = false;
-    if (limit === 0 || spare > ahead || this.#buffer.bytes > CLAIM_BYTES || this.runner.settling > MOST_UNRECORDED)
-      return;
+    if (unfilled + ahead === 0) this.failing = false;
+    if (limit === 0 || this.runner.settling > MOST_UNRECORDED) return;
     this.#claiming = true;
     this.#jobsDue = false;
     void this.#services.inFlight.during(async () => {
-      const runs = await this.#claim({ queue: this.runner.queue, limit, lanes: ORDINARY_LANES }, this.#ended);
+      const room = groupBuffer ? (): Room => groupBuffer.room(this.#freeSlots, wantedAhead) : undefined;
+      const request = { queue: this.runner.queue, limit, lanes: ORDINARY_LANES };
+      const runs = await this.#claim(request, { onEnded: this.#ended, room });
       this.#claiming = false;
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
@@ -205,9 +228,9 @@ export class QueueWorker {
     });
   }
 
-  async #claim(request: ClaimRequest, onEnded: ClaimOptions['onEnded']): Promise<readonly Run[]> {
+  async #claim(request: ClaimRequest, options: ClaimOptions): Promise<readonly Run[]> {
     try {
-      const { runs, retryAt } = await this.runner.claim(request, { onEnded });
+      const { runs, retryAt } = await this.runner.claim(request, options);
       if (retryAt !== null) this.wakeAt(retryAt, request.lanes === ORDINARY_LANES ? 'jobs' : 'suspect');
       this.failing = false;
       return runs;
@@ -223,8 +246,10 @@ export class QueueWorker {
   }
 
   readonly #ended = (run: Run, result: Result, onCommitted?: () => void): void => {
-    if (run.startedAt === null) this.#jobsDue = true;
-    else {
+    this.#groupBuffer?.remove(run, performance.now());
+    // A claim may have left a group's jobs behind because the group had its share of the slots.
+    if (run.startedAt === null || this.#groupBuffer) this.#jobsDue = true;
+    if (run.startedAt !== null) {
       this.#sizer.observe(performance.now() - run.startedAt);
       this.#unusedSlots++;
       this.#startSoon();
@@ -236,15 +261,16 @@ export class QueueWorker {
   async #claimSuspects(request: ClaimRequest): Promise<ClaimedSuspect[]> {
     const { inFlight } = this.#services;
     const onRecorded = new Map<Run, () => void>();
-    const runs = await this.#claim(request, (run, result) =>
+    const onEnded: ClaimOptions['onEnded'] = (run, result) =>
       this.#ended(run, result, () => {
         // Keep `inFlight` above zero until the work that this callback wakes has begun. Otherwise `runDueWork` would
         // see nothing in flight and return too early.
         inFlight.begin();
         onRecorded.get(run)?.();
         setImmediate(() => inFlight.end());
-      }),
-    );
+      });
+    const runs = await this.#claim(request, { onEnded });
+    for (const run of runs) this.#groupBuffer?.countAsRunning(run);
     return runs.map((run) => ({ run, recorded: new Promise((resolve) => onRecorded.set(run, resolve)) }));
   }
 }

@@ -4,7 +4,7 @@ import type { Run } from './run.ts';
  * A claimed job that has not started after this time is put back in the queue, so that a pause or a discard takes
  * effect soon.
  */
-const GIVE_BACK_MS = 250;
+export const GIVE_BACK_MS = 250;
 
 interface Batch {
   readonly runs: readonly Run[];

@@ -1,13 +1,7 @@
 import { BLAME, LOSSES_BEFORE_ALONE, runsAlone, type Suspect, timeAloneOf } from '../../core/jobs/suspects.ts';
 import type { ClaimRequest } from '../../store/queries/jobs/claims.ts';
 import { readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
-import {
-  addBlame,
-  clearBlame,
-  countSuspects,
-  readNextSuspect,
-  requestForSuspects,
-} from '../../store/queries/jobs/suspects.ts';
+import { addBlame, clearBlame, countSuspects, requestForSuspects } from '../../store/queries/jobs/suspects.ts';
 import type { GateKeeper } from '../flow/gate-keeper.ts';
 import { LONGEST_TIMER_MS } from '../wait-group.ts';
 import { type Hold, type Isolation, type Starter, SuspectGroup } from './isolation.ts';
@@ -61,9 +55,9 @@ export class SuspectRunner implements Starter {
 
   /** Starts as many suspects as may run now. The worker must start no other job until this resolves. */
   async startMore(): Promise<void> {
-    const { queue, task, isolation } = this.#host;
+    const { task, gate, isolation } = this.#host;
     const { store } = task.runtime;
-    const suspect = await readNextSuspect(store, queue);
+    const suspect = await gate.nextSuspect();
     if (!suspect) return;
     if (suspect.losses < LOSSES_BEFORE_ALONE) return this.#startInGroup(suspect, this.#ownGroup);
     const group = isolation.groupFor(suspect.losses);

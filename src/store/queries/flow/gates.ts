@@ -4,12 +4,12 @@ import type { Gate } from '../../../core/flow/gate.ts';
 import type { Allowance } from '../../../core/flow/rate-limit.ts';
 import { equalsColumn, equalsInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
-import { queueInput, type Statement } from '../../statement.ts';
+import { type Counted, queueInput, type Statement, totalOf } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { type ClaimedJob, toClaimed } from '../jobs/claimed-jobs.ts';
 import { type ClaimRequest, claimStatements, isDueFor, type Lease } from '../jobs/claims.ts';
 
-interface GateRow {
+export interface GateRow {
   queue: string;
   version: number;
   holder: number;
@@ -18,7 +18,7 @@ interface GateRow {
   breaker: string | null;
 }
 
-function gateRows(queues: readonly string[]): Statement<GateRow> {
+export function gateRows(queues: readonly string[]): Statement<GateRow> {
   return {
     input: queueInput(queues),
     sql: sql`
@@ -36,6 +36,15 @@ export function toGate(row: GateRow | undefined): Gate {
 
 export async function readGates(store: Store, queues: readonly string[]): Promise<Map<string, Gate>> {
   return new Map((await store.rows(gateRows(queues))).map((row) => [row.queue, toGate(row)]));
+}
+
+/** A queue's gate, and the number of its jobs that are leased in all processes. */
+export async function readGateAndRunning(store: Store, queue: string): Promise<{ gate: Gate; running: number }> {
+  const leased: Statement<Counted> = {
+    sql: sql`select count(*) as total from reprise_live where token <> 0 and queue = ${queue}`,
+  };
+  const [[row], counts] = await store.read([gateRows([queue]), leased]);
+  return { gate: toGate(row), running: totalOf(counts) };
 }
 
 /** The gates whose breaker is open, and whose queue has no job that waits, runs, or is held by a bulk replay. */
@@ -57,7 +66,7 @@ export async function readGatesWithoutJobs(store: Store): Promise<Map<string, Ga
 }
 
 /** What a claim changes in its gate. A gate is the row that holds a queue's rate limit and circuit breaker state. */
-interface GateCharge {
+export interface GateCharge {
   /** The gate as it was when the claim was decided. */
   readonly gate: Gate;
   readonly allowance: Allowance | null;
@@ -104,26 +113,17 @@ export async function claimThroughGate(
   store: Store,
   lease: Lease,
   request: ClaimRequest,
-  { gate, allowance, probe, ttlMs }: GateCharge,
+  charge: GateCharge,
 ): Promise<GatedClaim> {
   const { queue } = request;
   const { token } = lease;
   const ours = sql`queue = ${queue} and holder = ${token}`;
-  // An expired retry does not call the receiver, so it does not count against the rate limit.
-  const expired = sql`
-    select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.status = 'retrying' and e.replay_id is null
-      and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
-  const taken = sql`(select count(*) from reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired}))`;
-  const nextAllowedAt = allowance
-    ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}`
-    : raw('turn_at');
-  const probed = probe ? sql`, probe = ${token}, breaker = ${JSON.stringify(probe)}` : raw('');
   const [, , , jobs, , [row]] = await store.write([
     {
-      sql: sql`update reprise_gates set version = version + 1, holder = ${token} where queue = ${queue} and version = ${gate.version}`,
+      sql: sql`update reprise_gates set version = version + 1, holder = ${token} where queue = ${queue} and version = ${charge.gate.version}`,
     },
     ...claimStatements(store, lease, request, sql`exists (select 1 from reprise_gates where ${ours})`),
-    { sql: sql`update reprise_gates set turn_at = ${nextAllowedAt} ${probed} where ${ours} and ${taken} > 0` },
+    chargeGateStatement(store, lease, queue, charge),
     gateRows([queue]),
   ]);
   return {
@@ -131,6 +131,33 @@ export async function claimThroughGate(
     gate: toGate(row),
     outdated: row !== undefined && row.holder !== token,
   };
+}
+
+/** Moves the rate limit on by the jobs that a claim has taken, and stores its probe. */
+export function chargeGateStatement(
+  store: Store,
+  lease: Lease,
+  queue: string,
+  { allowance, probe, ttlMs }: GateCharge,
+): Statement {
+  const taken = sql`(select count(*) from ${chargedJobs(store, lease, ttlMs)})`;
+  const nextAllowedAt = allowance
+    ? sql`${real(allowance.from)} + ${real(allowance.intervalMs)} * ${taken}`
+    : raw('turn_at');
+  const probed = probe ? sql`, probe = ${lease.token}, breaker = ${JSON.stringify(probe)}` : raw('');
+  return {
+    sql: sql`
+      update reprise_gates set turn_at = ${nextAllowedAt} ${probed}
+      where queue = ${queue} and holder = ${lease.token} and ${taken} > 0`,
+  };
+}
+
+/** The jobs of a claim that count against a rate limit. An expired retry does not, as it does not call the receiver. */
+export function chargedJobs(store: Store, { token }: Lease, ttlMs: number | null): Sql {
+  const expired = sql`
+    select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.status = 'retrying' and e.replay_id is null
+      and e.first_failed_at < ${ttlMs === null ? 0 : store.now() - ttlMs}`;
+  return sql`reprise_live l where l.token = ${token} and l.token <> 0 and not exists (${expired})`;
 }
 
 /** Stores a breaker, with what goes `alongside`, unless the gate has changed since it was read. Gives the gate as it now is. */

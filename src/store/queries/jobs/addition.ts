@@ -8,6 +8,8 @@ export interface Addition {
   readonly payloads: readonly string[];
   /** One for each payload. Without it, no job has a group or an order key. */
   readonly placements?: readonly Placement[] | undefined;
+  /** Whether the queue has groups, as far as the adding process knows. If it is wrong, a worker moves the jobs. */
+  readonly hasGroups?: boolean | undefined;
   readonly priority: number;
   readonly delayMs: number;
   /** The due time, in place of `delayMs`. */

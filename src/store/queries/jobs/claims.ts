@@ -2,7 +2,7 @@ import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import { SCHEMA_VERSION } from '../../migrate.ts';
-import type { Statement } from '../../statement.ts';
+import { NO_STATEMENT, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { type ClaimedRow, claimedRows } from './claimed-jobs.ts';
 import { IS_CLAIMABLE } from './lanes.ts';
@@ -37,9 +37,6 @@ export interface ClaimRequest {
 /** A process that does not know the schema must not run jobs. */
 const SCHEMA_IS_KNOWN = raw(`not exists (select 1 from reprise_migrations where version > ${SCHEMA_VERSION})`);
 
-/** A statement with no rows of input is not sent. */
-const NO_STATEMENT: Statement = { sql: empty, input: [] };
-
 export function newLease(store: Store, leaseMs: number): Lease {
   return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
 }
@@ -48,6 +45,16 @@ export function newLease(store: Store, leaseMs: number): Lease {
 export function isDueFor({ queue, mostLosses }: ClaimRequest, now: number): Sql {
   const fewLosses = mostLosses === undefined ? empty : sql`and losses <= ${mostLosses}`;
   return sql`token = 0 and queue = ${queue} and due_at <= ${now} ${fewLosses}`;
+}
+
+/** The condition that this process may run the queue's jobs: it knows the schema, and the queue is not paused. */
+export function queueIsOpen(queue: string): Sql {
+  return sql`${SCHEMA_IS_KNOWN} and not exists (select 1 from reprise_queues where name = ${queue} and paused = 1)`;
+}
+
+/** The start of a statement that leases jobs. Its `where` follows. */
+export function takeJobs({ token, until }: Lease, now: number): Sql {
+  return sql`update reprise_live set token = ${token}, claimed_at = ${now}, lease_until = ${until}`;
 }
 
 /**
@@ -63,8 +70,8 @@ export function claimStatements(
   const { queue, lanes, limit, onlyId, maxBytes = CLAIM_BYTES, replayShare = 0 } = request;
   const { dialect } = store;
   const now = store.now();
-  const take = sql`update reprise_live set token = ${lease.token}, claimed_at = ${now}, lease_until = ${lease.until}`;
-  const open = sql`${allowed} and ${SCHEMA_IS_KNOWN} and not exists (select 1 from reprise_queues where name = ${queue} and paused = 1)`;
+  const take = takeJobs(lease, now);
+  const open = sql`${allowed} and ${queueIsOpen(queue)}`;
   const fitting = sql`
     select place from due limit (select coalesce(nullif(cast(${maxBytes} as integer) / max(size), 0), 1) from due)`;
   const takeDue = (from: readonly number[], count: number, places: Sql): Statement => ({

@@ -3,10 +3,10 @@ import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { HAS_ARRIVALS } from '../order/arrivals.ts';
-import { EVERY_LANE, ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
+import { EVERY_LANE, GROUP_LANES, ORDINARY_LANES, SUSPECT_LANE } from './lanes.ts';
 
 /** When a queue next has something due. Each is `Infinity` when there is nothing of the kind. */
-interface NextDue {
+export interface NextDue {
   readonly queue: string;
   readonly paused: boolean;
   readonly ordinary: number;
@@ -15,6 +15,10 @@ interface NextDue {
   /** The next due time among the entries that a bulk replay has released. */
   readonly bulkReplay: number;
   readonly suspect: number;
+  /** The earliest due time in the group lanes. */
+  readonly grouped: number;
+  /** The earliest time at which the first job of a lane becomes due, among those that are not due yet. */
+  readonly upcoming: number;
   /** The earliest due time in any lane. */
   readonly first: number;
   /** Whether new jobs, of any queue, wait for their order keys to be given a head. */
@@ -23,7 +27,7 @@ interface NextDue {
   readonly hasSuccessors: boolean;
 }
 
-const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE];
+const ALL_LANES = [...ORDINARY_LANES, SUSPECT_LANE, ...GROUP_LANES];
 const UNLEASED = 'reprise_live where token = 0 and queue = input.queue';
 
 /** The queues in which any job waits, due or not. It takes one index lookup for each, and none for an empty queue. */
@@ -44,6 +48,7 @@ export async function readQueuesWithJobs(store: Store): Promise<string[]> {
  * with no waiting job are left out.
  */
 export async function readNextDue(store: Store, queues: readonly string[]): Promise<NextDue[]> {
+  const now = store.now();
   const firsts = ALL_LANES.map(
     (lane) => `(select due_at from ${UNLEASED} and lane = ${lane} order by due_at limit 1) as "${lane}"`,
   );
@@ -66,6 +71,8 @@ export async function readNextDue(store: Store, queues: readonly string[]): Prom
     replay: row[PRIORITY.singleReplay] ?? Infinity,
     bulkReplay: row[PRIORITY.bulkReplay] ?? Infinity,
     suspect: row[SUSPECT_LANE] ?? Infinity,
+    grouped: Math.min(...GROUP_LANES.map((lane) => row[lane] ?? Infinity)),
+    upcoming: Math.min(...ALL_LANES.map((lane) => row[lane] ?? 0).filter((dueAt) => dueAt > now)),
     first: Math.min(...ALL_LANES.map((lane) => row[lane] ?? Infinity)),
     hasArrivals: row.arrivals !== null,
     hasSuccessors: row.successors !== null,

@@ -5,7 +5,7 @@ import { type Column, inputOf, insertInput, integer, named, type Statement, text
 import type { Store } from '../../store.ts';
 import { arrivalsStatement } from '../order/arrivals.ts';
 import type { NewJob } from './addition.ts';
-import { firstLaneOf } from './lanes.ts';
+import { firstLaneOf, GROUP_LANE } from './lanes.ts';
 
 /** Inserts jobs that have consecutive ids, with a live row for each that has not failed already. */
 export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Statement[] {
@@ -20,7 +20,7 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
   });
   const liveRows = inputOf(waiting, {
     ...identity,
-    lane: integer((job) => firstLaneOf(job.addition.priority, job.placement)),
+    lane: integer(laneOfNew),
     priority: integer((job) => job.addition.priority),
     due_at: integer((job) => dueAtOf(job.addition, now)),
     size: integer((job) => job.payload.length),
@@ -53,4 +53,9 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
     insertPlaced('reprise_live', waiting, liveRows),
     arrivalsStatement(jobs),
   ];
+}
+
+function laneOfNew({ addition, placement }: NewJob): number {
+  const takesTurns = addition.hasGroups && addition.delayMs <= 0 && placement.orderKey === null;
+  return takesTurns ? GROUP_LANE : firstLaneOf(addition.priority, placement);
 }

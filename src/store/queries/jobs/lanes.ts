@@ -13,6 +13,17 @@ export const ORDINARY_LANES: readonly number[] = Object.values(PRIORITY);
 /** The lane for jobs that may have crashed their worker. Ordinary claims do not read it. */
 export const SUSPECT_LANE = 9;
 
+/** On a queue with groups, the lane for due jobs. They wait there by group, and within a group by priority. */
+export const GROUP_LANE = 10;
+
+/** The lane for due jobs whose group is held, while they would be in the way of other groups. */
+export const PARKED_LANE = 11;
+
+export const GROUP_LANES: readonly number[] = [GROUP_LANE, PARKED_LANE];
+
+/** This must be the same text as the condition of the index `reprise_live_groups`. */
+export const IN_GROUP_LANES: Sql = raw('lane / 2 = 5');
+
 /** Added to the lane of an order key's head while a dead letter blocks it. No claim reads the resulting lanes. */
 export const BLOCKED = 20;
 
@@ -28,7 +39,7 @@ export function laneList(lanes: readonly number[], offsets: readonly number[]): 
 }
 
 export const BLOCKED_LANES: Sql = laneList(CLAIMABLE_LANES, [BLOCKED]);
-export const EVERY_LANE: Sql = laneList(CLAIMABLE_LANES, [0, BLOCKED, BEHIND]);
+export const EVERY_LANE: Sql = sql`${laneList(CLAIMABLE_LANES, [0, BLOCKED, BEHIND])}, ${laneList(GROUP_LANES, [0])}`;
 
 export const IS_CLAIMABLE: Sql = raw(`(lane < ${LOWEST_LANE + BLOCKED})`);
 
@@ -38,8 +49,8 @@ export const IS_BEHIND: Sql = raw(`(lane >= ${LOWEST_LANE + BEHIND})`);
 /** What has been added to the lane of the live row `l`: nothing, `BLOCKED` or `BEHIND`. */
 export const LANE_OFFSET: Sql = raw(`(l.lane + ${-LOWEST_LANE}) / ${BLOCKED} * ${BLOCKED}`);
 
-/** The lane in which the live row `l` waits once it can be claimed. */
-export const OWN_LANE: Sql = sql`l.lane - ${LANE_OFFSET}`;
+/** The lane in which the live row `l` waits once it can be claimed. A job from a group lane must enter that again. */
+export const OWN_LANE: Sql = sql`case when l.${IN_GROUP_LANES} then l.priority else l.lane - ${LANE_OFFSET} end`;
 
 /** The lane in which a job starts to wait. A job with an order key starts behind, until it is chosen as the head. */
 export function firstLaneOf(lane: number, { orderKey }: Placement): number {

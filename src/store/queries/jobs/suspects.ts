@@ -1,4 +1,4 @@
-import sql, { raw, type Sql } from 'sql-template-tag';
+import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { Suspect } from '../../../core/jobs/suspects.ts';
 import { equalsColumn } from '../../lookups.ts';
@@ -9,15 +9,17 @@ import { SUSPECT_LANE } from './lanes.ts';
 
 /**
  * Finds the due suspect that a queue should run next, without claiming it. An operator's single replay comes first.
- * Otherwise it is the job with the fewest lost leases, which is the least likely to have caused the crashes.
+ * Otherwise it is the job with the fewest lost leases, which is the least likely to have caused the crashes. With
+ * `onlyId`, it reads that suspect.
  */
-export async function readNextSuspect(store: Store, queue: string): Promise<Suspect | null> {
+export async function readNextSuspect(store: Store, queue: string, onlyId?: number): Promise<Suspect | null> {
   const [first] = await store.rows<{ id: number; losses: number; replay: number; reason: string | null }>({
     sql: sql`
       select s.id, s.losses, s.replay, e.reason from (
         select id, losses, case when priority = ${raw(String(PRIORITY.singleReplay))} then 1 else 0 end as replay
         from reprise_live
         where token = 0 and queue = ${queue} and lane = ${raw(String(SUSPECT_LANE))} and due_at <= ${store.now()}
+          ${onlyId === undefined ? empty : sql`and id + 0 = ${onlyId}`}
         order by replay desc, losses, due_at, id limit 1
       ) as s left join reprise_entries e on ${equalsColumn('e.id', 's.id')}`,
   });

@@ -2,9 +2,9 @@ import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { CauseProgress } from '../../../core/replays/replay-ledger.ts';
 import { equalsColumn } from '../../lookups.ts';
-import { queueInput } from '../../statement.ts';
+import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { BEHIND, BLOCKED, laneList, SUSPECT_LANE } from '../jobs/lanes.ts';
+import { BEHIND, BLOCKED, IN_GROUP_LANES, laneList, SUSPECT_LANE } from '../jobs/lanes.ts';
 
 /**
  * The entries that a bulk replay has released and no worker has claimed, in the lanes with these offsets. The suspects'
@@ -14,6 +14,9 @@ function released(...offsets: number[]): Sql {
   const lanes = laneList([PRIORITY.bulkReplay, SUSPECT_LANE], offsets);
   return sql`reprise_live l where l.token = 0 and l.lane in (${lanes}) and l.priority = ${raw(String(PRIORITY.bulkReplay))}`;
 }
+
+/** The released entries that wait with their group, because it was held. They do not keep their replay waiting. */
+const WITH_HELD_GROUPS = sql`reprise_live l where token = 0 and ${IN_GROUP_LANES} and priority = ${raw(String(PRIORITY.bulkReplay))}`;
 
 /**
  * Returns the queues that are ready for more of a replay's entries, starting with the queue that has the oldest entry.
@@ -53,12 +56,15 @@ export async function readHeld(store: Store, replayId: number, part: Part, limit
 
 /** The entries that the replay has released, and that no worker has claimed yet. */
 export async function readUnclaimed(store: Store, replayId: number, part: Part, limit: number): Promise<number[]> {
-  const entries = await store.rows<{ id: number }>({
+  const among = (waiting: Sql): Statement<{ id: number }> => ({
     sql: sql`
-      select l.id from ${released(0, BLOCKED, BEHIND)} and l.queue = ${part.queue}
+      select l.id from ${waiting} and l.queue = ${part.queue}
         and exists (select 1 from reprise_entries e where ${equalsColumn('e.id', 'l.id')} and e.replay_id = ${replayId} ${ofCause(part)})
       limit ${limit}`,
   });
+  const entries = (await store.read([among(released(0, BLOCKED, BEHIND)), among(WITH_HELD_GROUPS)]))
+    .flat()
+    .slice(0, limit);
   return entries.map(({ id }) => id);
 }
 
