@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { type AuditSearch, auditSearchSchema } from '../core/access/audit-search.ts';
 import type { AuditItem } from '../core/access/audit-view.ts';
 import type { CauseInfo } from '../core/dlq/cause-view.ts';
+import type { Clues } from '../core/dlq/clue-view.ts';
 import type { EditInput, EditResult } from '../core/dlq/edited-entry.ts';
 import type { Entry, EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
 import type { ImportResult } from '../core/dlq/exported-entry.ts';
@@ -61,6 +62,7 @@ import {
   type Verb,
 } from './action-schemas.ts';
 import { type CausesRequest, causesRequestSchema, findCause, listCauses } from './causes.ts';
+import { readClues } from './clues.ts';
 import { checkEditedEntries, editEntries } from './edit-entries.ts';
 import { type Export, exportEntries } from './export.ts';
 import { checkEntries, type ImportInput, type ImportOptions, importEntries } from './import.ts';
@@ -188,6 +190,11 @@ export class Dlq extends Acting {
   /** One cause with its counts and trend, or null if there is none with this id. */
   async getCause(id: string): Promise<CauseInfo | null> {
     return findCause(this.store, validate(nameSchema, id, 'id'));
+  }
+
+  /** What a cause's payloads have in common that the queue's successes do not. Each clue is a `where` filter. */
+  async clues(causeId: string): Promise<Clues> {
+    return readClues(this.store, validate(nameSchema, causeId, 'id'));
   }
 
   /** Throughput, error and recovery rates and durations over time, by queue and step. */

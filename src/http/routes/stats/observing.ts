@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { causeInfoSchema } from '../../../core/dlq/cause-view.ts';
+import { cluesSchema } from '../../../core/dlq/clue-view.ts';
 import { listOf } from '../../../core/list.ts';
 import { insightsRequestSchema, insightsSchema } from '../../../core/stats/insights-view.ts';
 import { causesRequestSchema } from '../../../dlq/causes.ts';
@@ -27,6 +28,14 @@ export const observingRoutes: readonly Route[] = [
     response: causeInfoSchema,
     viewerFields: CAUSE_FIELDS,
     run: ({ dlq, param }) => found('cause', dlq.getCause(param('id'))),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/admin/dlq/causes/{id}/clues',
+    summary: "What a cause's payloads have in common that the queue's successes do not",
+    role: 'operator',
+    response: cluesSchema,
+    run: ({ dlq, param }) => dlq.clues(param('id')),
   }),
   route({
     method: 'get',
