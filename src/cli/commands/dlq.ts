@@ -21,6 +21,14 @@ function addReading(dlq: Command): void {
     ['dlq causes', 'dlq causes --queue orders --status all'],
     async () => (await import('../actions/dlq/list-causes.ts')).listCauses,
   );
+  defineApiCommand(
+    dlq
+      .command('clues')
+      .description("show what a cause's payloads have in common that successes do not")
+      .argument('<cause>', "a cause's id"),
+    ['dlq clues cause_1f3a9c0d2b4e6a78'],
+    async () => (await import('../actions/dlq/show-clues.ts')).showClues,
+  );
   const list = dlq.command('list').description('list entries, the latest failure first');
   defineApiCommand(
     addPageFlags(addFilterFlags(list, ANY_STATUS)).option(

@@ -1,6 +1,7 @@
 import type { Clue, Clues } from '../dlq/clue-view.ts';
 import { type Condition, formatCondition } from '../dlq/condition.ts';
 import { conditionMatcher } from '../dlq/match-condition.ts';
+import { LIMITS } from '../limits.ts';
 import { counted } from '../text/counted.ts';
 import { type Candidate, CandidateSearch } from './candidates.ts';
 import { type Contingency, chanceOf, LEAST_LEAD, separation } from './contingency.ts';
@@ -74,6 +75,7 @@ function cluesIn(sample: Sample, search: CandidateSearch, errorText: string): Cl
       sample.count(matches, unexplained).failuresMatched >= LEAST_LEAD * sample.failures &&
       isConvincing(matches, unexplained);
     if (!explainsMore && !(isNearlyAll(sample.count(matches, explained)) && isConvincing(matches, explained))) continue;
+    if (formatCondition(condition).length > LIMITS.conditionLength) continue;
     const independent = independentRows();
     if (independent && chanceOf(sample.count(matches, independent)) * search.tests > FALSE_ALARM_RATE) continue;
     chosen.push(condition);

@@ -27,6 +27,7 @@ export async function listCauses(client: Client, flags: CommonFlags & FilterFlag
     page.total === 0 && (flags.status ? 'No causes match.' : 'No causes: nothing that matches is pending or retrying.'),
     ...page.items.map(describeCause),
     pageText(page.items.length, page.total, offset),
+    page.items[0] && `To see what a cause's payloads share: reprise dlq clues ${page.items[0].id}`,
     replayable && `Once a cause is fixed: reprise dlq replay --cause ${replayable.id}`,
     retrying && `Retries run by themselves. To bring them forward: reprise dlq retry-waiting --cause ${retrying.id}`,
     isNarrowed && (replayable ?? retrying) && 'To take only the entries counted here, add the same filters.',
