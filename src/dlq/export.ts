@@ -1,7 +1,7 @@
 import { hasContentFilter } from '../core/dlq/content-filter.ts';
 import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
 import type { ParsedFilter } from '../core/dlq/filter.ts';
-import { originOf } from '../core/jobs/job-extras.ts';
+import { originOf, readExtras } from '../core/jobs/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
@@ -44,8 +44,11 @@ export async function exportEntries(
           store.rows(snoozeStateRows(ids)),
         ]);
         const states = new Map(stateRows.map(({ id, state }) => [id, { snoozeState: state }]));
-        for (const { job, entry } of entries)
-          yield Object.assign(entry, { origin: originOf(installationId, job) }, states.get(job.id));
+        for (const { job, entry } of entries) {
+          const patchDigest = readExtras(job.extras).patch;
+          const origin = originOf(installationId, job);
+          yield Object.assign(entry, patchDigest ? { origin, patchDigest } : { origin }, states.get(job.id));
+        }
       }
     },
   };

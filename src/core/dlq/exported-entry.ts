@@ -13,6 +13,8 @@ export interface ExportedEntry extends EntryDetail {
   origin: string;
   /** What the last `Snooze` passed on, as JSON. Most entries have none. */
   snoozeState?: string;
+  /** Identifies the patch that made its latest revision, if one did, so that it is not applied again after an import. */
+  patchDigest?: string;
 }
 
 const count = z.int().min(0).max(1_000_000_000);
@@ -40,6 +42,10 @@ export const importedEntrySchema = z.object({
   lastFailedAt: time,
   payloadText: z.string(),
   snoozeState: z.string().optional(),
+  patchDigest: z
+    .string()
+    .regex(/^[\w-]{1,64}$/, 'is not one that an export gives')
+    .optional(),
   revisions: z.array(
     z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
   ),

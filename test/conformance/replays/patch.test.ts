@@ -58,6 +58,11 @@ describeEachStore('a replay with a patch', (store) => {
     const revisions = () => Promise.all(ids.map(async (id) => (await instance.dlq.get(id))?.revisions.length));
     expect(await replayAll(instance, { patch, canary: 2 })).toMatchObject({ status: 'halted', returned: 4 });
     expect(await revisions()).toEqual([1, 1, 0, 0, 0, 0]);
+    const elsewhere = await openInstance(store);
+    for await (const entry of await instance.dlq.export({ ids: [ids[0]] })) await elsewhere.dlq.import([entry]);
+    const { preview } = await elsewhere.dlq.replayMatching({ patch, dryRun: true });
+    expect(preview).toMatchObject([{ after: { tags: ['x'] } }]);
+
     isDown = false;
     await replayAll(instance, { patch: new RawJson('[ {"value": "x", "path": "/tags/-", "op": "add"} ]') });
     expect(await revisions()).toEqual(Array(6).fill(1));

@@ -61,6 +61,7 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
           JSON.stringify({
             origin: entry.origin,
             revision: entry.revisions.length,
+            patch: entry.patchDigest,
             pipeline: entry.pipelineId ?? undefined,
           } satisfies JobExtras),
         ),
