@@ -49,6 +49,24 @@ describe.skipIf(!postgresUrl)("Replacing in the caller's PostgreSQL transaction"
     expect(await queue.result(id)).toBe(payload);
   });
 
+  it("works through an ORM's transaction, also when two of them race for a new key", async () => {
+    const { database, reprise } = await openFresh(postgres);
+    const queue = reprise.queue('index');
+    const added = await Promise.all(
+      ['a', 'b'].map(async (payload) => {
+        const client = await connect(database);
+        await client.query('begin');
+        const transaction = { query: (text: string, values: string[]) => client.query(text, values) };
+        await queue.add('first', { ...REPLACE, transaction });
+        const { id } = await queue.add(payload, { ...REPLACE, transaction });
+        await client.query('commit');
+        return id;
+      }),
+    );
+    expect(added[0]).toBe(added[1]);
+    expect(await queue.find({ key: 'k' })).toMatchObject({ id: added[0], payload: expect.stringMatching(/^[ab]$/) });
+  });
+
   it('makes a later add wait, and keeps its payload', async () => {
     const { reprise, transaction, queue } = await open();
     const { id } = await queue.add('a', REPLACE);

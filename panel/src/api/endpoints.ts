@@ -67,6 +67,8 @@ interface Endpoints
   'GET /jobs/{id}': Endpoint<jobs.JobSummary>;
   'GET /admin/jobs': Endpoint<List<jobs.JobSummary>, JobSearch>;
   'GET /admin/jobs/{id}': Endpoint<z.output<typeof jobs.jobDetailSchema>>;
+  'PATCH /admin/jobs/{id}': Endpoint<jobs.JobSummary, { runAt: Date }>;
+  'GET /admin/jobs/{id}/progress': Endpoint<jobs.JobProgress>;
   'GET /admin/jobs/{id}/payload': Endpoint<unknown>;
   'GET /admin/payload-values': Endpoint<z.output<typeof payloadValuesSchema>, { ids: string; path: string }>;
 

@@ -37,9 +37,13 @@ function entryFacts(entry: Entry): Fact[] {
   ];
 }
 
+function dueOf({ status, due_at }: Extract<Job, { due_at: unknown }>): ReactNode {
+  if (due_at) return <Time at={due_at} due />;
+  return status === 'queued' && 'After the earlier job with its key has ended';
+}
+
 export function Details({ job }: { job: Job }): ReactNode {
-  const own: Fact[] =
-    'due_at' in job ? [['Due', job.due_at && <Time key="due" at={job.due_at} due />]] : entryFacts(job);
+  const own: Fact[] = 'due_at' in job ? [['Due', dueOf(job)]] : entryFacts(job);
   return (
     <Card title="Details">
       <Facts

@@ -25,6 +25,10 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
     actOnIds(verb, [{ id, ...condition }], job.queue),
   );
 
+  const isDelayed = job.status === 'queued' && job.due_at !== null && Date.parse(job.due_at) > Date.now();
+  // Any time in the past means now by the server's clock, which may differ from the browser's.
+  const runNow = useAction(() => call('PATCH /admin/jobs/{id}', { id, input: { run_at: job.created_at } }));
+
   function onRemoved(): void {
     toast(DONE.remove(id));
     navigate(lastView.get(), { replace: true });
@@ -40,6 +44,11 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
       {(can.discard || can.restore) && (
         <Button busy={isPending} onClick={() => mutate(can.discard ? 'discard' : 'restore')}>
           {can.discard ? 'Discard' : 'Restore'}
+        </Button>
+      )}
+      {isDelayed && (
+        <Button busy={runNow.isPending} onClick={() => runNow.mutate()}>
+          Run now
         </Button>
       )}
       {can.edit && (

@@ -13,6 +13,7 @@ import { Details } from './details.tsx';
 import { EntryButtons } from './entry-buttons.tsx';
 import { OperatorActions } from './operator-actions.tsx';
 import { Payload } from './payload.tsx';
+import { RunningAttempt } from './running-attempt.tsx';
 import { Timeline } from './timeline.tsx';
 import { type Job, useJob } from './use-job.ts';
 
@@ -46,6 +47,7 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
           <div className="entry">
             <div className="stack">
               <Details job={job} />
+              {job.running && <RunningAttempt id={id} />}
               <Payload job={job} />
               <OperatorActions id={id} />
             </div>

@@ -8,6 +8,7 @@ import { formatDuration } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
+import { logText } from './log-text.ts';
 import type { Job } from './use-job.ts';
 
 type Attempt = Job['history'][number];
@@ -84,13 +85,7 @@ function AttemptItem({ attempt, latest }: { attempt: Attempt; latest: boolean })
       {response && (
         <Fold title={`Response: HTTP ${response.status}`} open={latest} text={response.body || '(no body)'} />
       )}
-      {logs.length > 0 && (
-        <Fold
-          title={`Logs (${logs.length})`}
-          open={latest}
-          text={logs.map((line) => `+${formatDuration(line.offset_ms)}  ${line.message}`).join('\n')}
-        />
-      )}
+      {logs.length > 0 && <Fold title={`Logs (${logs.length})`} open={latest} text={logText(logs)} />}
       {stack && <Fold title="Stack" text={stack} />}
       {result !== null && result !== undefined && (
         <Fold

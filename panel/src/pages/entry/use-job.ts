@@ -49,6 +49,7 @@ export function useJob(id: string): { data: Job | undefined; error: Error | null
   };
 }
 
-export function usePayload({ id, revisions }: Job): UseQueryResult<string> {
-  return usePayloadText(id, revisions.length);
+/** A payload changes with an edit, and when a waiting job is replaced, which also gives it a new due time. */
+export function usePayload(job: Job): UseQueryResult<string> {
+  return usePayloadText(job.id, 'due_at' in job ? `${job.status} ${job.due_at}` : job.revisions.length);
 }
