@@ -1,6 +1,6 @@
 import type { EntryDetail, EntryPage } from '../../../core/dlq/entry-view.ts';
 import { parseId } from '../../../core/id.ts';
-import type { Attempt, JobDetail, Revision } from '../../../core/jobs/job-view.ts';
+import type { Attempt, JobDetail, JobProgress, Revision } from '../../../core/jobs/job-view.ts';
 import { formatCount } from '../../../core/text/counted.ts';
 import { jsonSourceAt } from '../../../core/text/json-source.ts';
 import type { Wire } from '../../../http/wire.ts';
@@ -35,7 +35,15 @@ export async function show(client: Client, flags: CommonFlags & { payload?: bool
     if (toFailure(error).code !== 'not_found') throw error;
     return client.text('GET', path`/v1/admin/jobs/${id}`);
   });
-  await reportReply<JobDetail>(flags, text, (job) => describe(job, jsonSourceAt(text, ['payload'])));
+  const { running, running_attempt }: Shown = JSON.parse(text);
+  // An entry's reply does not say how far its retry or replay has come.
+  const progress =
+    running && running_attempt === undefined && !flags.json
+      ? await client.get<JobProgress>(path`/v1/admin/jobs/${id}/progress`)
+      : {};
+  await reportReply<JobDetail>(flags, text, (job) =>
+    describe({ ...job, ...progress }, jsonSourceAt(text, ['payload'])),
+  );
 }
 
 function describe(job: Shown, payload: string | undefined): Paragraph[] {
@@ -47,8 +55,26 @@ function describe(job: Shown, payload: string | undefined): Paragraph[] {
     job.steps !== undefined && stepsTable(job.steps),
     history(job.history),
     ...(latest ? notesOf(latest) : []),
+    ...runningAttempt(job),
     resultSection(job),
   ];
+}
+
+function runningAttempt({ progress, running_attempt }: Shown): Paragraph[] {
+  if (!running_attempt) return [];
+  const { started_at, step, logs } = running_attempt;
+  return [
+    fieldsOf([
+      ['Running since', moment(started_at)],
+      ['Running step', step],
+      ['Progress', progress !== null && JSON.stringify(progress)],
+    ]),
+    logs.length > 0 && section('Log so far', logText(logs)),
+  ];
+}
+
+function logText(logs: Wire<Attempt>['logs']): string {
+  return logs.map(({ offset_ms, message }) => `+${span(offset_ms)} ${message}`).join('\n');
 }
 
 function resultSection({ result, result_truncated }: Shown): Paragraph {
@@ -110,7 +136,7 @@ function history(attempts: readonly Wire<Attempt>[]): string {
 }
 
 function notesOf({ number, response, logs, stack }: Wire<Attempt>): Paragraph[] {
-  const log = logs.map(({ offset_ms, message }) => `+${span(offset_ms)} ${message}`).join('\n');
+  const log = logText(logs);
   return [
     response && section(`Response to attempt ${number}: ${response.status}`, response.body || '(empty)'),
     log && section(`Log of attempt ${number}`, log),

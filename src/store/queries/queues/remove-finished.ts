@@ -58,6 +58,8 @@ async function removeKeys(store: Store, queue: string): Promise<boolean> {
         delete from reprise_keys as k where queue = ${queue} and ${store.dialect.among('name', names)} and ${hasNoJob}
         returning job_id`,
     },
+    // These are left by successors that were cancelled.
+    { sql: sql`delete from reprise_successors as k where queue = ${queue} and ${hasNoJob}` },
   ]);
   return removed.length === BATCH_ROWS;
 }
