@@ -43,6 +43,7 @@ export type { NoticeEvent } from './core/notifications/notice.ts';
 export type { Channel, Notification } from './core/notifications/notification-view.ts';
 export type { OrderOptions } from './core/order/order-options.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipelines/pipeline-options.ts';
+export type { DeletedQueue } from './core/queues/deleted-queue.ts';
 export type { BreakerOptions, QueueOptions, WorkOptions } from './core/queues/queue-options.ts';
 export type { Counts, Held, QueueInfo, Stats, WorkerInfo } from './core/queues/queue-view.ts';
 export type { AutoReplayOptions } from './core/replays/auto-replay.ts';
