@@ -91,7 +91,13 @@ export class RunningJob implements Job {
       const name = String(given);
       const { steps, attemptLog, installationId, job } = this.#source;
       if (steps) return steps.run(name, run, options?.keep !== false);
-      return attemptLog.step(name, () => run({ key: plainStepKey(installationId, job, name) }));
+      return attemptLog.step(name, () =>
+        run({
+          get key() {
+            return plainStepKey(installationId, job, name);
+          },
+        }),
+      );
     };
   }
 

@@ -31,10 +31,21 @@ const COLUMNS = {
 
 const NAMES = raw(Object.keys(COLUMNS).join(', '));
 
-const REPLACE = `on conflict (job_id, id) do update set ${Object.keys(COLUMNS)
-  .slice(2)
-  .map((name) => `${name} = excluded.${name}`)
-  .join(', ')}`;
+function onConflict(newValueOf: (column: string) => string): string {
+  const changeable = Object.keys(COLUMNS).slice(2);
+  return `on conflict (job_id, id) do update set ${changeable.map((name) => `${name} = ${newValueOf(name)}`).join(', ')}`;
+}
+
+const REPLACE = onConflict((column) => `excluded.${column}`);
+
+/**
+ * A worker undoes a step that is done only for a bulk replay that runs it again. So a write that was given up for lost,
+ * and that arrives late, cannot undo it.
+ */
+const MAY_REPLACE = 's.done_at is null or coalesce(s.replay_id, 0) <> coalesce(excluded.replay_id, 0)';
+const REPLACE_UNLESS_DONE = raw(
+  onConflict((column) => `case when ${MAY_REPLACE} then excluded.${column} else s.${column} end`),
+);
 
 /** Reads the steps of the jobs whose `id` is in the input. With `results` false, every result is read as null. */
 export function stepRows(input: readonly Column[], { results = true } = {}): Statement<StepRow> {
@@ -62,9 +73,6 @@ export function toStepsByJob(rows: readonly StepRow[]): Map<number, StoredStep[]
  * Stores the steps of running jobs, and gives a row for each step that it stored. It stores a step only while the job
  * still has the lease `token`. A job's live row is locked until the commit, so a worker that takes the job over sees
  * every step that was stored. A job whose row another transaction has locked is skipped, because waiting could deadlock.
- *
- * A step that is done is replaced only by a bulk replay that runs it again. So a write that was given up for lost, and
- * that arrives late, cannot undo it.
  */
 export function storeStepsStatement(
   { shareLock }: Dialect,
@@ -80,8 +88,7 @@ export function storeStepsStatement(
         select 1 from reprise_live l
         where ${equalsInput('l.id', 'job_id')} and l.token is not distinct from input.token ${raw(shareLock)}
       )
-      ${raw(REPLACE)}
-      where s.done_at is null or excluded.done_at is not null or coalesce(s.replay_id, 0) <> coalesce(excluded.replay_id, 0)
+      ${REPLACE_UNLESS_DONE}
       returning job_id as "jobId"`,
   };
 }
