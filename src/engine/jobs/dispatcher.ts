@@ -76,8 +76,8 @@ export class Dispatcher {
       dues = await readNextDue(store, await this.#queuesToPoll());
     }
     const withSuccessors = dues.filter(({ hasSuccessors }) => hasSuccessors).map(({ queue }) => queue);
-    if (withSuccessors.length > 0 && (await this.#successors.release(withSuccessors)))
-      dues = await readNextDue(store, await this.#queuesToPoll());
+    const released = withSuccessors.length > 0 && (await this.#successors.release(withSuccessors));
+    if (released) dues = await readNextDue(store, await this.#queuesToPoll());
     // Rate limits and breakers are read only for the queues that have a due job.
     const waiting = dues.filter(({ first }) => first <= store.now());
     const gates = await readGates(
@@ -87,7 +87,8 @@ export class Dispatcher {
     const waitsOf = await this.#readWaits(waiting);
     const ungrouped = dues.filter(({ queue, grouped }) => grouped < Infinity && this.#hasNoGroups(queue));
     await Promise.all(ungrouped.map(({ queue }) => leaveGroupLanes(store, queue)));
-    const hasMore = hasMoreArrivals || ungrouped.length > 0 || [...waitsOf.values()].some((waits) => waits.hasMore);
+    const hasMore =
+      hasMoreArrivals || released || ungrouped.length > 0 || [...waitsOf.values()].some((waits) => waits.hasMore);
     let woke = hasMore;
     let pollAt = hasMore ? store.now() : Infinity;
     let gateAt = Infinity;

@@ -172,6 +172,28 @@ describeEachStore('Replacing', (store) => {
     expect(ran).toEqual(['a', 'b2', 'd', 'e']);
   });
 
+  it('keeps a job of a queue with groups waiting for its time, and for its predecessor', async () => {
+    const { reprise } = await openInstance(store);
+    const queue = reprise.queue<string>('index', { groups: true, retry: { delays: ['1m'] } });
+    const ran: string[] = [];
+    queue.work(({ payload, attempt }) => {
+      ran.push(payload);
+      if (payload === 'b' && attempt === 1) throw new Error('Down');
+    });
+    const replace = (payload: string, runAt?: number) => queue.add(payload, { ...REPLACE, group: 'acme', runAt });
+    await replace('a');
+    await replace('b', START + MINUTE);
+    await queue.add('timed', { group: 'other', runAt: START + HOUR });
+    await reprise.advance(MINUTE - 1);
+    expect(ran).toEqual([]);
+    await reprise.advance(1);
+    await replace('c');
+    await reprise.advance(MINUTE - 1);
+    expect(ran).toEqual(['b']);
+    await reprise.advance(HOUR);
+    expect(ran).toEqual(['b', 'b', 'c', 'timed']);
+  });
+
   it('refuses options that cannot go with it', async () => {
     const { queue, replace } = queueOf(await openInstance(store));
     await expect(queue.add('a', { onDuplicate: 'replace' })).rejects.toThrow(/needs its key/);

@@ -20,7 +20,7 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
   });
   const liveRows = inputOf(waiting, {
     ...identity,
-    lane: integer(laneOfNew),
+    lane: integer((job) => laneOfNew(job, now)),
     priority: integer((job) => job.addition.priority),
     due_at: integer((job) => dueAtOf(job.addition, now)),
     size: integer((job) => job.payload.length),
@@ -55,7 +55,7 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
   ];
 }
 
-function laneOfNew({ addition, placement }: NewJob): number {
-  const takesTurns = addition.hasGroups && addition.delayMs <= 0 && placement.orderKey === null;
+function laneOfNew({ addition, placement }: NewJob, now: number): number {
+  const takesTurns = addition.hasGroups && dueAtOf(addition, now) <= now && placement.orderKey === null;
   return takesTurns ? GROUP_LANE : firstLaneOf(addition.priority, placement);
 }
