@@ -21,6 +21,7 @@ const RANGE = 'ms by a range';
 const EVERY = 'ms if all match';
 const IDLE = 'ms to start a job (p99)';
 const BUSY = 'ms during a filter';
+const CLUES = 'ms for clues';
 const PLAIN = 'replayed/s';
 const PATCHED = 'patched/s';
 
@@ -63,6 +64,7 @@ export function judgeTriage(own: Figures, peer: Figures | undefined): Finding[] 
     ...(peer ? [{ target: 'another field no slower than pg-boss', met: of(FIELD) <= (peer[FIELD] ?? 0) }] : []),
     { target: 'every filter under 2 s', met: slowest < 2000 },
     { target: 'jobs start within 25 ms of their usual time', met: of(BUSY) <= of(IDLE) + 25 },
+    { target: 'clues under 500 ms', met: of(CLUES) < 500 },
     { target: 'patched at half the plain rate', met: of(PATCHED) >= of(PLAIN) / 2 },
   ];
 }
@@ -95,7 +97,7 @@ async function measureDelays(reprise: Reprise, forMs: number): Promise<Figures> 
   return { [IDLE]: idle, [BUSY]: busy };
 }
 
-/** Adds jobs that succeed and differ in one field, and replays two equal sets of dead letters. */
+/** Adds jobs that succeed and differ in one field, reads the clues, and replays two equal sets of dead letters. */
 async function measureRecovery(connection: Connection, reprise: Reprise, entries: number): Promise<Figures> {
   const { dlq } = reprise;
   const good = Array.from({ length: SUCCESSES }, (_, index) => generateEvent(index));
@@ -106,6 +108,10 @@ async function measureRecovery(connection: Connection, reprise: Reprise, entries
   });
   await worker.start();
   await worker.settled(SUCCESSES);
+  const [cause] = (await dlq.causes()).items;
+  const clues = await medianMs(3, async () =>
+    assert.match((await dlq.clues(cause?.id ?? '')).items[0]?.where ?? '', /currency/),
+  );
 
   // One request takes at most 50,000. Where there are fewer than twice as many, a condition divides them.
   const count = Math.min(REPLAYED, Math.floor(entries / 2));
@@ -122,7 +128,7 @@ async function measureRecovery(connection: Connection, reprise: Reprise, entries
   const plain = await replay(1);
   const patched = await replay(2, { properties: { currency: 'USD' } });
   assert.equal(corrected, SUCCESSES + count);
-  return { [PLAIN]: plain, [PATCHED]: patched };
+  return { [CLUES]: clues, [PLAIN]: plain, [PATCHED]: patched };
 }
 
 async function medianMs(times: number, run: (index: number) => Promise<void>): Promise<number> {
