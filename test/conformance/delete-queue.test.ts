@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { createHandler } from '../../src/http/index.ts';
 import { PermanentError } from '../../src/index.ts';
+import { setGroupPausedStatements } from '../../src/store/queries/groups/group-rows.ts';
 import { describeEachStore } from '../support/stores.ts';
 import { type Instance, openInstance, range, refusal } from './instance.ts';
 
@@ -91,6 +92,17 @@ describeEachStore('Deleting a queue', (store) => {
     const producer = await admin.another();
     producer.reprise.queue('mail');
     expect(await producer.dlq.queue('mail')).toMatchObject({ rateLimit: { max: 5 } });
+  });
+
+  it('forgets the pauses of its groups', async () => {
+    const { reprise, engine } = await openInstance(store);
+    const queue = reprise.queue('hooks', { groups: true });
+    queue.work(() => {});
+    await engine.runtime.store.write(setGroupPausedStatements('hooks', 'acme', true));
+    await queue.delete();
+    const { id } = await queue.add(1, { group: 'acme' });
+    await reprise.drain();
+    expect(await reprise.job(id)).toMatchObject({ status: 'succeeded' });
   });
 
   it('starts afresh when it is declared again', async () => {

@@ -37,7 +37,7 @@ export async function countJobsOf(store: Store, queue: string): Promise<number> 
 }
 
 /**
- * Closes a queue, and resets its pause, rate limit and breaker. It is a `Conflict` if the queue has any `Obstacles`.
+ * Closes a queue, and resets its pause, rate limit, breaker and groups. It is a `Conflict` if the queue has any `Obstacles`.
  * Unless the queue `isServed`, any later declaration replaces its options.
  */
 export function deleteQueueStatements(queue: string, isServed: boolean): Statement[] {
@@ -53,6 +53,8 @@ export function deleteQueueStatements(queue: string, isServed: boolean): Stateme
         update reprise_gates set version = version + 1, turn_at = 0, is_open = 0, probe = 0, breaker = null
         where queue = ${queue}`,
     },
+    // The check is repeated, because a job that has arrived since may be parked, and would need its group's row.
+    { sql: sql`delete from reprise_groups where queue = ${queue} and ${unfinishedIn(queue)} = 0` },
     { sql: sql`delete from reprise_overdue where queue = ${queue}` },
     // A Cloudflare Worker then writes its declarations again, so the queues that it declares always exist.
     { sql: sql`delete from reprise_settings where name = 'declarations'` },
