@@ -15,8 +15,10 @@ import {
   type Search,
   searchSchema,
 } from '../core/dlq/filter.ts';
+import type { GroupInfo, GroupOverview } from '../core/groups/group-view.ts';
 import type { JobSummary } from '../core/jobs/job-view.ts';
 import { encodePayload } from '../core/jobs/payload.ts';
+import type { PlacementValue } from '../core/jobs/placement.ts';
 import { LIMITS } from '../core/limits.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
@@ -26,6 +28,7 @@ import type { Replay } from '../core/replays/replay-view.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
 import { type Rerun, type RerunOptions, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
+import { describeGroup, describeGroups, setGroupPaused, toGroupAddress } from '../groups/groups.ts';
 import { deleteQueue } from '../queues/delete-queue.ts';
 import { describeQueue, describeQueues, setQueuePaused } from '../queues/queues.ts';
 import {
@@ -279,6 +282,26 @@ export class Dlq extends Acting {
   /** Undoes a pause. */
   resumeQueue(name: string): Promise<QueueInfo> {
     return this.perform(() => setQueuePaused(this.engine, this.actor, validate(nameSchema, name, 'queue name'), false));
+  }
+
+  /** A queue's largest, failing and held groups. */
+  groups(queue: string): Promise<GroupOverview> {
+    return this.perform(() => describeGroups(this.engine, validate(nameSchema, queue, 'queue name')));
+  }
+
+  /** One group's state. Null means the jobs that have no group. */
+  group(queue: string, group: PlacementValue | null): Promise<GroupInfo> {
+    return this.perform(() => describeGroup(this.engine, toGroupAddress(queue, group)));
+  }
+
+  /** Stops every process from starting one group's jobs. Running ones finish, and adding still works. */
+  pauseGroup(queue: string, group: PlacementValue | null): Promise<GroupInfo> {
+    return this.perform(() => setGroupPaused(this.engine, this.actor, toGroupAddress(queue, group), true));
+  }
+
+  /** Undoes the pause of a group. */
+  resumeGroup(queue: string, group: PlacementValue | null): Promise<GroupInfo> {
+    return this.perform(() => setGroupPaused(this.engine, this.actor, toGroupAddress(queue, group), false));
   }
 
   /** The processes that run jobs, as far as their heartbeats tell. */

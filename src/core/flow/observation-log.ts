@@ -59,7 +59,7 @@ export class ObservationLog {
 
   /** Whether the breaker is closed, and will still be when this log has been written to it. */
   staysClosed({ openedAt, streak }: Breaker, { failures }: BreakerPolicy): boolean {
-    if (openedAt !== null) return false;
+    if (openedAt !== null || this.#opensAtOnce || this.#writing?.opensAtOnce) return false;
     const writing = this.#writing?.unhealthy;
     const unwritten = (writing?.size ?? 0) + this.#unhealthy.size;
     // If no failure is waiting to be written, nothing will open the breaker, so jobs must start. Otherwise they would
