@@ -108,7 +108,15 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
     const { outcome, durationMs, error, steps, logs, response, result, resultTruncated } = past;
     const thrown = { message: error ?? '', detail: past.errorDetail, stack: past.stack };
     let failure = error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
-    if (failure && response && failure.code !== 'timeout' && !BATCH_VENDORS.includes(entry.vendor ?? '')) {
+    // The history does not say whether a step started after the response, but the exported cause shows it.
+    const wasPassedOver = steps.length > 0 && failure?.cause.id === entry.causeId;
+    if (
+      failure &&
+      response &&
+      !wasPassedOver &&
+      failure.code !== 'timeout' &&
+      !BATCH_VENDORS.includes(entry.vendor ?? '')
+    ) {
       const { payloadText } = entry.revisions.find(({ attempts }) => index < attempts) ?? entry;
       const body = redactor.clean(response.body, LIMITS.responseLength);
       failure = failures.withReply(failure, { ...response, body }, payloadText);

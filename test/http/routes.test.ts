@@ -26,7 +26,7 @@ function expectToMatch(schema: object, value: unknown) {
 /** A replacer for `JSON.stringify` that turns an admin's reply into what the manual promises a viewer. */
 function withoutContents(name: string, value: unknown) {
   if (name === 'payload' || name === 'payload_text') return undefined;
-  if (name === 'result' || name === 'response') return null;
+  if (name === 'result' || name === 'response' || name === 'reply') return null;
   return name === 'logs' ? [] : value;
 }
 
@@ -82,6 +82,7 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
     };
   }
   if (method === 'delete' && path.endsWith('/queues/{queue}')) await reprise.dlq.discard(id);
+  if (path.includes('/causes/')) return { caller, id: (await reprise.dlq.causes()).items[0].id };
   if (path.includes('/replays')) {
     const { replayId } = await reprise.dlq.replayMatching({ confirmCount: 1 });
     return { caller, id: replayId as string };

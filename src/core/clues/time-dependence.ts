@@ -32,10 +32,11 @@ export function rowsBetweenRuns(sample: Sample, keys: readonly unknown[]): RowSe
 export function changesSlowly(sample: Sample, numbers: readonly number[]): boolean {
   const groups = byGroup(sample, numbers).map((group) => group.filter((number) => !Number.isNaN(number)));
   const [failures = [], successes = []] = groups;
-  // Over a short period, noise can hide a slow change. So the successes, which usually span more time, decide.
-  const varying = [successes, failures].filter(varies);
-  const isSlow = successes.length >= ENOUGH_NUMBERS && varies(successes) ? isSmooth(successes) : varying.some(isSmooth);
-  return isSlow && !jumpsAway(failures, successes);
+  // Over a short period, noise can hide a slow change, so it is enough that one group shows it.
+  // A short list can look smooth by chance, so it is judged only if there is no longer one.
+  const varying = groups.filter(varies);
+  const long = varying.filter((group) => group.length >= ENOUGH_NUMBERS);
+  return (long.length > 0 ? long : varying).some(isSmooth) && !jumpsAway(failures, successes);
 }
 
 function varies(numbers: readonly number[]): boolean {

@@ -28,6 +28,7 @@ export const importedEntrySchema = z.object({
     .regex(/^msg_\w{1,100}$/, 'is not one that an export gives'),
   queue: nameSchema,
   vendor: text.optional(),
+  causeId: text.optional(),
   status: z.enum(ENTRY_STATUSES),
   reason: z.enum(REASONS).nullable(),
   errorCode: z.enum(ERROR_CODES).nullable(),
