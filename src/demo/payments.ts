@@ -34,7 +34,7 @@ export function refusalOf(payload: string, yenDisabled: boolean): string | null 
   const { currency, customer }: Partial<Payment> = JSON.parse(payload || '{}') ?? {};
   const message =
     (!customer?.email && 'A receipt needs an email address') ||
-    (customer?.country === 'UK' && 'The country is not an ISO 3166 code') ||
+    (customer?.country === 'UK' && 'The country is not a known code') ||
     (currency === 'JPY' && yenDisabled && 'This currency is not enabled for your account');
   return message ? JSON.stringify({ error: { message }, request_id: randomUUID() }) : null;
 }

@@ -2,7 +2,6 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import { ListFilter, ScanSearch } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { parseCondition } from '../../../../src/core/dlq/parse-condition.ts';
-import { counted } from '../../../../src/core/text/counted.ts';
 import type { Item, Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
@@ -25,7 +24,7 @@ export function Clues({ cause }: { cause: Cause }): ReactNode {
   return (
     <Card title="Clues" flush>
       <Loaded query={useClues(cause)}>
-        {({ items, sampled, verdict, summary }) =>
+        {({ items, verdict, summary }) =>
           items.length === 0 ? (
             <Empty
               title={verdict === 'no_difference' ? 'No field sets these apart' : 'There is too little to compare'}
@@ -40,17 +39,13 @@ export function Clues({ cause }: { cause: Cause }): ReactNode {
                   <ClueRow key={clue.where} clue={clue} cause={cause} />
                 ))}
               </ol>
-              <p className="pager muted">{compared(sampled)}</p>
+              <p className="pager muted">{summary}</p>
             </>
           )
         }
       </Loaded>
     </Card>
   );
-}
-
-function compared({ failures, successes }: Found['sampled']): string {
-  return `Compared ${counted(failures, 'failing payload')} with ${counted(successes, 'success', 'successes')} of the same queue.`;
 }
 
 function ClueRow({ clue, cause }: { clue: Item<'GET /admin/dlq/causes/{id}/clues'>; cause: Cause }): ReactNode {

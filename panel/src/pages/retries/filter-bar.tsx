@@ -11,7 +11,7 @@ import { ColumnsDialog } from './columns-dialog.tsx';
 import { describeFilter } from './filter.ts';
 import { FilterChip } from './filter-chip.tsx';
 import { FilterDialog } from './filter-dialog.tsx';
-import { FilterSearch } from './filter-search.tsx';
+import { FilterSearch, type SearchScope } from './filter-search.tsx';
 import { isView, VIEWS } from './views.ts';
 
 const BUTTONS = [{ value: 'all', label: 'All', query: { status: 'all' } }, ...VIEWS];
@@ -22,9 +22,11 @@ export function FilterBar({ filter }: { filter: EntryFilter }): ReactNode {
   const seesPayloads = useCan('operator');
   const columns = seesPayloads ? column : [];
   const [dialog, setDialog] = useState<'filters' | 'columns' | null>(null);
+  const [scope, setScope] = useState<SearchScope>('q');
   const pressed = BUTTONS.find(({ query }) => isView(query, state));
   // Each part of the filter gets a chip, unless the status buttons or the search box already show it.
-  const shownElsewhere: (keyof EntryFilter)[] = pressed ? ['q', 'status', 'running'] : ['q'];
+  const shownElsewhere: (keyof EntryFilter)[] = pressed ? ['status', 'running'] : [];
+  if (scope !== 'where') shownElsewhere.push(scope);
   const chips = describeFilter(filter).filter(({ name }) => !shownElsewhere.includes(name));
   return (
     <>
@@ -37,7 +39,7 @@ export function FilterBar({ filter }: { filter: EntryFilter }): ReactNode {
             setState({ running: undefined, ...BUTTONS.find(({ value }) => value === chosen)?.query })
           }
         />
-        <FilterSearch />
+        <FilterSearch scope={scope} onScope={setScope} />
         <Button icon={ListFilter} onClick={() => setDialog('filters')}>
           Filters
         </Button>

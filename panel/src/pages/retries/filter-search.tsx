@@ -8,14 +8,20 @@ import { SearchBox } from '../../ui/search-box.tsx';
 
 const SCOPES = { q: 'Id', where: 'Payload field', text: 'Error or reply' } as const;
 
+export type SearchScope = keyof typeof SCOPES;
+
+interface FilterSearchProps {
+  scope: SearchScope;
+  onScope: (scope: SearchScope) => void;
+}
+
 /** The search box. An operator can also search payloads, errors and replies with it. */
-export function FilterSearch(): ReactNode {
+export function FilterSearch({ scope, onScope }: FilterSearchProps): ReactNode {
   const [state, setState] = useUrlState();
-  const [scope, setScope] = useState<keyof typeof SCOPES>('q');
   return (
     <>
       {useCan('operator') && (
-        <select aria-label="Look in" value={scope} onChange={({ target }) => setScope(target.value as typeof scope)}>
+        <select aria-label="Look in" value={scope} onChange={({ target }) => onScope(target.value as SearchScope)}>
           {Object.entries(SCOPES).map(([value, label]) => (
             <option key={value} value={value}>
               {label}

@@ -57,6 +57,11 @@ export function NoEntries({ stats }: { stats: Reply<'GET /admin/dlq/stats'> | un
           <a href={href([], { status, column })}>Show all entries</a>
         )}
       </p>
+      {filter.where && filter.queue && (
+        <p>
+          <a href={href(['queues', filter.queue], { where: filter.where })}>Look among all the jobs of this queue</a>
+        </p>
+      )}
       {canWiden && searched && <WiderSearches key={searched} filter={filter} text={searched} />}
     </Empty>
   );
