@@ -29,7 +29,7 @@ describeEachStore('Stats', (store) => {
         { queue: 'replaying', reason: 'no_worker', count: 1, since: new Date(START) },
       ],
       total: 9,
-      last24h: 9,
+      last24h: 8,
     });
     for (const { name, counts } of (await dlq.queues()).items) {
       expect(counts).toEqual(recount((await dlq.jobs({ queue: name })).items));
@@ -50,10 +50,11 @@ describeEachStore('Stats', (store) => {
     clock.skip('30m');
     const [removed] = await addEntries(instance, 'sms', 2);
     await dlq.remove(removed as string);
+    // A job that is discarded before it has failed is not counted.
     await dlq.discard((await instance.reprise.queue('sms').add(1)).id);
-    expect((await dlq.stats()).last24h).toBe(4);
+    expect((await dlq.stats()).last24h).toBe(3);
     await instance.reprise.advance(23.75 * HOUR);
-    expect((await dlq.stats()).last24h).toBe(2);
+    expect((await dlq.stats()).last24h).toBe(1);
   });
 
   it('equals a recount after several processes have worked and folded the tallies at once', async () => {
