@@ -57,7 +57,7 @@ export class WaitingJobs extends Acting {
         const dueAt = runAt && Math.max(store.now(), runAt.getTime());
         const isSuccessor = from.dueAt === NEVER_DUE;
         if (dueAt !== undefined && !isSuccessor) to.dueAt = dueAt;
-        const message = [runAt && `Due at ${runAt.toISOString()}.`, priority && `Priority ${priority}.`]
+        const message = [dueAt && `Due at ${new Date(dueAt).toISOString()}.`, priority && `Priority ${priority}.`]
           .filter(Boolean)
           .join(' ');
         const results = await store.write([
