@@ -42,6 +42,11 @@ export function admissionAt(flow: Flow, gate: GateState, now: number): Admission
   return { allowance, breakerOpen, replayAt, jobAt: breakerOpen ? Math.max(replayAt, probeAt) : replayAt };
 }
 
+/** Whether the number of a queue's running jobs is limited across processes, in all or for each group. */
+export function limitsRunning({ globalConcurrency, groups }: QueueDefinition): boolean {
+  return Boolean(globalConcurrency ?? groups?.concurrency);
+}
+
 function slower(a: RateLimit | null, b: RateLimit | null): RateLimit | null {
   return a && b && b.max / b.perMs < a.max / a.perMs ? b : (a ?? b);
 }

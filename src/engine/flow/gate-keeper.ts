@@ -8,7 +8,7 @@ import {
   mayBeOutage,
 } from '../../core/flow/breaker.ts';
 import type { BreakerPolicy } from '../../core/flow/breaker-policy.ts';
-import { type Admission, admissionAt, type Gate } from '../../core/flow/gate.ts';
+import { type Admission, admissionAt, type Gate, limitsRunning } from '../../core/flow/gate.ts';
 import { ObservationLog } from '../../core/flow/observation-log.ts';
 import { groupNameOf } from '../../core/groups/group-state.ts';
 import type { Room } from '../../core/groups/plan-claim.ts';
@@ -77,7 +77,7 @@ export class GateKeeper {
     this.#definition = definition;
     const { rateLimit, breaker, groups, globalConcurrency } = definition;
     this.#ungated = !rateLimit && !breaker && !groups && !globalConcurrency;
-    this.limitsRunning = Boolean(globalConcurrency ?? groups?.concurrency);
+    this.limitsRunning = limitsRunning(definition);
     this.#groupBreakers = groups && breaker && new GroupBreakers(runtime, queue, breaker, inFlight, onClosed);
     this.#groups = groups && new GroupClaimer(runtime.store, definition, groups, this.#groupBreakers);
     this.#inFlight = inFlight;

@@ -1,3 +1,4 @@
+import { limitsRunning } from '../../core/flow/gate.ts';
 import { decideOutcome, type Settlement } from '../../core/jobs/decide-outcome.ts';
 import type { Move } from '../../core/jobs/job-state.ts';
 import { applyMoves } from '../../store/queries/jobs/apply-moves.ts';
@@ -27,15 +28,20 @@ export class Recorder {
   readonly #runtime: Runtime;
   readonly #onMoved: (moves: readonly Move[]) => void;
   readonly #moreToCome: () => boolean;
+  /** Whether another job may be waiting for one of the results to be committed, so that no more are gathered. */
+  #isUrgent = false;
   readonly #commits = new GroupCommit<Recording>({
-    commit: (batch) => this.#commit(batch).then(() => finish(batch)),
+    commit: (batch) => {
+      this.#isUrgent = false;
+      return this.#commit(batch).then(() => finish(batch));
+    },
     fail: (batch, error) => {
       this.#runtime.events.report(error);
       finish(batch);
     },
     weightOf: () => 1,
     maxWeight: BATCH_SIZE,
-    gather: { ms: GATHER_MS, goesOn: (waiting) => waiting < BATCH_SIZE / 2 && this.#moreToCome() },
+    gather: { ms: GATHER_MS, goesOn: (waiting) => !this.#isUrgent && waiting < BATCH_SIZE / 2 && this.#moreToCome() },
   });
 
   constructor(runtime: Runtime, onMoved: (moves: readonly Move[]) => void, moreToCome = (): boolean => false) {
@@ -45,6 +51,7 @@ export class Recorder {
   }
 
   record(recording: Recording): void {
+    this.#isUrgent ||= limitsRunning(recording.definition);
     this.#commits.submit(recording);
   }
 
