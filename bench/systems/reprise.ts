@@ -50,6 +50,16 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
       };
     },
 
+    async storedSteps() {
+      let stored = 0;
+      for (let offset = 0; ; offset += 200) {
+        const { items } = await reprise.dlq.jobs({ limit: 200, offset });
+        if (items.length === 0) return stored;
+        for (const job of await Promise.all(items.map(({ id }) => reprise.job(id))))
+          stored += job?.steps?.filter(({ status }) => status === 'done').length ?? 0;
+      }
+    },
+
     find: async (messageId) => (await reprise.dlq.search({ q: messageId })).events.length,
 
     findBy: async (path, value) => (await reprise.dlq.search({ where: `${path.join('.')}=${value}` })).events.length,

@@ -18,7 +18,7 @@ export async function measureSteps(whole: Trial): Promise<number> {
   const steps = trial.events.length * STEPS.length;
   await checkCounts(trial, { succeeded: trial.events.length });
   await using connection = await trial.connect();
-  if (connection.storedSteps) assert.equal(await connection.storedSteps(), steps);
+  assert.equal(await connection.storedSteps?.(), steps);
   assert.equal(calls, steps);
   return perSecond(steps, elapsed);
 }

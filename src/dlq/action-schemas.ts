@@ -4,7 +4,6 @@ import { STATUSES } from '../core/jobs/status.ts';
 import { LIMITS } from '../core/limits.ts';
 import { nameSchema } from '../core/name.ts';
 import { canarySchema, rateSchema } from '../core/replays/replay-pace.ts';
-import { rerunShape } from '../core/steps/rerun.ts';
 import { stepPlanSchema } from '../core/steps/step-view.ts';
 import { strict } from '../core/validate.ts';
 
@@ -42,6 +41,17 @@ export const selectedResultSchema = z.object({
   ),
 });
 export type SelectedResult = z.output<typeof selectedResultSchema>;
+
+/** The options of a replay that make it run steps again which are done. Without them, a replay resumes. */
+export const rerunShape = {
+  fromStep: z
+    .string()
+    .min(1, 'must not be empty')
+    .max(1000)
+    .optional()
+    .describe('Runs this step again, with every step that first started after it'),
+  restart: z.boolean().optional().describe('Runs every step again'),
+};
 
 export const rerunOptionsSchema = strict(rerunShape);
 

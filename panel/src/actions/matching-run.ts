@@ -1,4 +1,5 @@
 import { MatchingRequests } from '../../../src/core/dlq/bulk-requests.ts';
+import { type RerunOptions, rerunFields } from '../../../src/core/steps/rerun.ts';
 import { countEntries, counted } from '../../../src/core/text/counted.ts';
 import type { DryRun } from '../../../src/dlq/action-schemas.ts';
 import type { Wire } from '../../../src/http/wire.ts';
@@ -27,6 +28,10 @@ export class MatchingRun extends MatchingRequests {
   patch: string | undefined;
   /** What the patch would do, once a dry run has shown it. */
   preview: Preview | undefined;
+  /** Where a replay starts each entry. */
+  start: RerunOptions = {};
+  /** What a replay would do with the entries' steps, as the last dry run found. */
+  steps: NonNullable<Wire<DryRun>['steps']> = [];
   /** How many of the entries that this run discarded have been put back by Undo so far. */
   #undone = 0;
   readonly #verb: MatchingVerb | 'undo';
@@ -51,6 +56,7 @@ export class MatchingRun extends MatchingRequests {
     const reply = await this.#post<Wire<DryRun>>({ dry_run: true });
     this.startFrom(reply);
     this.preview = reply.preview;
+    this.steps = reply.steps ?? [];
     this.needsDryRun = false;
     return this.remaining;
   }
@@ -67,7 +73,7 @@ export class MatchingRun extends MatchingRequests {
 
   /** Sends the filter and `fields` to the action's route. The reply is a dry run if `fields` asks for one. */
   #post<Reply>(fields: object): Promise<Reply> {
-    const body = JSON.stringify({ filter: this.#filter, ...fields });
+    const body = JSON.stringify({ filter: this.#filter, ...rerunFields(this.start), ...fields });
     // The patch is sent as it was written, because parsing it would round large numbers.
     const bodyText = this.patch === undefined ? body : `{"patch":${this.patch},${body.slice(1)}`;
     return call(`POST /admin/dlq/${this.#verb}-matching`, { bodyText }) as Promise<Reply>;

@@ -1,7 +1,8 @@
 import type { Attempt } from '../jobs/job-view.ts';
 import { formatCount } from '../text/counted.ts';
 import { FIRST_STEP, type RerunOptions, stepsToRerun } from './rerun.ts';
-import { isDone, type JobStep, type StepPlan, type StepStatus } from './step-view.ts';
+import { isDone, type StepStatus } from './step-status.ts';
+import type { JobStep, StepPlan } from './step-view.ts';
 
 // What the panel and the command line say about steps before a replay.
 

@@ -1,17 +1,5 @@
-import { z } from 'zod';
 import { RepriseError } from '../reprise-error.ts';
 import { latestGeneration, type StoredStep } from './stored-step.ts';
-
-/** The options of a replay that make it run steps again which are done. Without them, a replay resumes. */
-export const rerunShape = {
-  fromStep: z
-    .string()
-    .min(1, 'must not be empty')
-    .max(1000)
-    .optional()
-    .describe('Runs this step again, with every step that first started after it'),
-  restart: z.boolean().optional().describe('Runs every step again'),
-};
 
 /** How much of a job a replay runs again. Give at most one of the two. */
 export interface RerunOptions {
@@ -37,9 +25,17 @@ export function rerunFields({ fromStep, restart }: RerunOptions): { from_step?: 
   return { from_step: fromStep, restart };
 }
 
-/** For the audit log. */
 export function describeRerun({ fromStep }: Rerun): string {
   return fromStep === undefined ? 'Runs every step again' : `Runs again from the step "${fromStep}"`;
+}
+
+/** What a bulk replay, as the API gives it, runs again. It is undefined if the replay resumes. */
+export function describeReplaySteps({
+  from_step: fromStep,
+  restart,
+}: ReturnType<typeof rerunFields>): string | undefined {
+  const rerun = rerunOf({ fromStep, restart });
+  return rerun && describeRerun(rerun);
 }
 
 type Placed = Pick<StoredStep, 'position' | 'inside'>;

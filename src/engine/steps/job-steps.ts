@@ -2,7 +2,7 @@ import { PermanentError } from '../../core/jobs/handler-signals.ts';
 import type { JobState } from '../../core/jobs/job-state.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { resetSteps } from '../../core/steps/rerun.ts';
-import { isDone } from '../../core/steps/step-view.ts';
+import { isDone } from '../../core/steps/step-status.ts';
 import { latestGeneration, type StoredStep } from '../../core/steps/stored-step.ts';
 import { formatCount } from '../../core/text/counted.ts';
 import { startOfRerun } from './step-id.ts';

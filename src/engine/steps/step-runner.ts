@@ -7,7 +7,7 @@ import { encodePayload } from '../../core/jobs/payload.ts';
 import { readThrown } from '../../core/jobs/read-thrown.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
-import { isDone } from '../../core/steps/step-view.ts';
+import { isDone } from '../../core/steps/step-status.ts';
 import { type StoredStep, stepKeyOf } from '../../core/steps/stored-step.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import type { AttemptLog } from '../jobs/attempt-log.ts';

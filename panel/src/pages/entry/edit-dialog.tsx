@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from 'react';
+import { type RerunOptions, rerunFields } from '../../../../src/core/steps/rerun.ts';
 import { DONE } from '../../actions/outcome.ts';
 import { call } from '../../api/client.ts';
 import { Button } from '../../ui/button.tsx';
@@ -7,6 +8,7 @@ import { ActionDialog } from '../../ui/dialog.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { toast } from '../../ui/toasts.tsx';
+import { ReplayStart } from './from-step-dialog.tsx';
 import { indent } from './indent.ts';
 import { jsonProblem } from './json-problem.ts';
 import { keepLineEnds } from './keep-line-ends.ts';
@@ -18,15 +20,17 @@ export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }):
   const payload = usePayload(opened);
   const [edited, setEdited] = useState<string>();
   const [seenVersion, setSeenVersion] = useState(versionOf(opened));
+  const [start, setStart] = useState<RerunOptions>({});
   const unsaved = edited !== undefined && edited !== payload.data;
   const version = versionOf(job);
 
   async function replay(): Promise<void> {
     const problem = jsonProblem(edited ?? '');
     if (problem) throw new Error(problem);
+    const fields = JSON.stringify({ if_version: seenVersion, ...rerunFields(start) });
     await call('POST /admin/dlq/{id}/replay', {
       id: job.id,
-      bodyText: `{"if_version":${seenVersion},"payload":${edited}}`,
+      bodyText: `${fields.slice(0, -1)},"payload":${edited}}`,
     });
   }
 
@@ -79,6 +83,7 @@ export function EditDialog({ job, onClose }: { job: Job; onClose: () => void }):
           </>
         )}
       </Loaded>
+      <ReplayStart job={job} value={start} onChange={setStart} />
     </ActionDialog>
   );
 }

@@ -12,13 +12,16 @@ import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { lastView } from '../retries/last-view.ts';
 import { EditDialog } from './edit-dialog.tsx';
+import { FromStepDialog } from './from-step-dialog.tsx';
+import { useResumes } from './steps.tsx';
 import { type Job, versionOf } from './use-job.ts';
 
 export function EntryButtons({ job }: { job: Job }): ReactNode {
   const { id } = job;
   const can = offered(job);
   const canRemove = useCan('admin') && can.remove;
-  const [dialog, setDialog] = useState<'edit' | 'remove' | null>(null);
+  const [dialog, setDialog] = useState<'edit' | 'fromStep' | 'remove' | null>(null);
+  const hasStoredSteps = useResumes(job) && job.steps !== undefined;
   const close = (): void => setDialog(null);
   const condition = { if_version: versionOf(job) };
   const { mutate, isPending } = useAction((verb: 'replay' | 'discard' | 'restore') =>
@@ -56,12 +59,14 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
           Edit and replay
         </Button>
       )}
+      {can.replay && hasStoredSteps && <Button onClick={() => setDialog('fromStep')}>Replay from a step</Button>}
       {can.replay && (
         <Button variant="primary" icon={RotateCcw} busy={isPending} onClick={() => mutate('replay')}>
           {job.status === 'retrying' ? 'Retry now' : 'Replay'}
         </Button>
       )}
       {dialog === 'edit' && <EditDialog job={job} onClose={close} />}
+      {dialog === 'fromStep' && <FromStepDialog job={job} onClose={close} />}
       {dialog === 'remove' && (
         <RemoveDialog
           what={id}

@@ -1,3 +1,4 @@
+import { Steps } from './steps.tsx';
 import './entry.css';
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -48,6 +49,7 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
             <div className="stack">
               <Details job={job} />
               {job.running && <RunningAttempt id={id} />}
+              <Steps job={job} />
               <Payload job={job} />
               <OperatorActions id={id} />
             </div>

@@ -95,6 +95,7 @@ function Policy({ queue }: { queue: Queue }): ReactNode {
           ['On failure', `${retryInWords(retry)}.${jitter || ''}`],
           ['Automatic replay', queue.auto_replay && autoReplayInWords(queue.auto_replay)],
           ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],
+          ['Steps', queue.resume && 'Retries and replays skip those that are done'],
           ['Concurrency', `${formatCount(concurrency)} at once in each worker`],
           ['Timeout', timeout_ms === null ? 'None' : formatDuration(timeout_ms)],
           ['Breaker', breaker ? breakerInWords(breaker) : 'Off'],

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { isOpenReplay } from '../../../../src/core/replays/replay-progress.ts';
+import { describeReplaySteps } from '../../../../src/core/steps/rerun.ts';
 import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
@@ -107,6 +108,7 @@ function Details({ replay }: { replay: Replay }): ReactNode {
           facts={[
             ['Filter', <FilterSummary key="filter" filter={replay.filter} />],
             ['Rate', `At most ${formatCount(rate)} a second`],
+            ['Steps', describeReplaySteps(replay)],
             ['Canary', canary === 0 ? 'None' : `${formatCount(canary)} first: ${verdictsOf(replay).join(', ')}`],
             ['Started by', replay.actor],
             ['Started', <Time key="start" at={replay.created_at} />],

@@ -15,6 +15,7 @@ import { useFix } from '../fix/use-fix.tsx';
 import { CauseName } from './cause-name.tsx';
 import { describeFilter } from './filter.ts';
 import { ReplayPace } from './replay-pace.tsx';
+import { ReplaySteps } from './replay-steps.tsx';
 
 export interface BulkAction {
   verb: MatchingVerb;
@@ -115,6 +116,7 @@ export function BulkDialog({ onClose, ...action }: BulkAction & { onClose: () =>
         {fix.isOpen && 'A payload is changed only when its turn comes, and the earlier one is kept. '}
         {isQueued ? QUEUED_EFFECT : `${EFFECTS[verb]} What fails after this count is left out.`}
       </p>
+      <ReplaySteps run={run} isCounting={dryRun.isFetching} onChange={countAgain} />
       {verb === 'replay' && (
         <ReplayPace count={run.remaining} queue={filter.queue ?? filter.integration_id} fixed={run.moved > 0} />
       )}

@@ -8,9 +8,10 @@ import { useAction } from '../../api/use-action.ts';
 import { useCan } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { narrowFor } from './filter.ts';
+import { SelectedSteps } from './selected-steps.tsx';
 import { useSelectionKeys } from './use-selection-keys.ts';
 
-type Selected = Pick<Entry, 'id' | 'version'>;
+type Selected = Pick<Entry, 'id' | 'version' | 'queue' | 'step'>;
 
 export interface Selection {
   readonly ids: ReadonlySet<string>;
@@ -27,20 +28,20 @@ export interface Selection {
  */
 export function useSelection(filter: EntryFilter): Selection {
   const key = JSON.stringify(filter);
-  const [state, setState] = useState({ key, versions: new Map<string, number>() });
-  if (state.key !== key) setState({ key, versions: new Map() });
+  const [state, setState] = useState({ key, entries: new Map<string, Selected>() });
+  if (state.key !== key) setState({ key, entries: new Map() });
   return {
-    ids: new Set(state.versions.keys()),
-    entries: [...state.versions].map(([id, version]) => ({ id, version })),
+    ids: new Set(state.entries.keys()),
+    entries: [...state.entries.values()],
     filter,
     set: (entries, selected) =>
       setState((before) => {
-        const versions = new Map(before.versions);
-        for (const { id, version } of entries) {
-          if (selected) versions.set(id, version);
-          else versions.delete(id);
+        const chosen = new Map(before.entries);
+        for (const entry of entries) {
+          if (selected) chosen.set(entry.id, entry);
+          else chosen.delete(entry.id);
         }
-        return { ...before, versions };
+        return { ...before, entries: chosen };
       }),
   };
 }
@@ -62,6 +63,7 @@ export function SelectionBar({ selection }: { selection: Selection }): ReactNode
   return (
     <section ref={bar} className="selection-bar" aria-label="Selection">
       <b role="status">{formatCount(targets.length)} selected</b>
+      <SelectedSteps entries={entries} />
       <Button small variant="primary" busy={isPending} onClick={() => mutate('replay')}>
         Replay
       </Button>

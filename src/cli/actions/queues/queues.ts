@@ -84,6 +84,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Vendor', queue.vendor !== queue.kind && queue.vendor],
       ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
       ['Retries', retryText(policy)],
+      ['Steps', queue.resume && 'retries and replays skip those that are done'],
       ['Auto replay', queue.auto_replay && autoReplayText(queue.auto_replay)],
       ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
       ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],

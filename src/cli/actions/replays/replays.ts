@@ -1,6 +1,7 @@
 import type { List } from '../../../core/list.ts';
 import { inFlight, isOpenReplay, type ReplayProgress } from '../../../core/replays/replay-progress.ts';
 import type { Replay } from '../../../core/replays/replay-view.ts';
+import { describeReplaySteps } from '../../../core/steps/rerun.ts';
 import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import type { Wire } from '../../../http/wire.ts';
 import { type Client, path } from '../../client/client.ts';
@@ -138,6 +139,7 @@ function summary(replay: Wire<Replay>): string {
     ['Entries', progressText(replay)],
     ['Filter', filterText(replay.filter)],
     ['Patch', replay.patch_text],
+    ['Steps', describeReplaySteps(replay)],
     ['Pace', `up to ${replay.rate} a second, with ${canaryText(replay.canary)}`],
     ['Started', `${moment(replay.created_at)} by ${replay.actor}`],
     ['Ended', moment(replay.ended_at)],

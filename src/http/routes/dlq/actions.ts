@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { entrySchema } from '../../../core/dlq/entry-view.ts';
 import { jobSummarySchema } from '../../../core/jobs/job-view.ts';
-import { type RerunOptions, rerunShape } from '../../../core/steps/rerun.ts';
+import type { RerunOptions } from '../../../core/steps/rerun.ts';
 import { strict } from '../../../core/validate.ts';
 import {
   conditionSchema,
@@ -10,6 +10,7 @@ import {
   matchingResultSchemas,
   matchingSchema,
   replayMatchingSchema,
+  rerunShape,
   retryWaitingResultSchema,
   retryWaitingSchema,
   selectedResultSchema,
