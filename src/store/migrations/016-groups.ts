@@ -3,11 +3,12 @@ import type { Dialect } from '../driver.ts';
 export function groups({ integer, clustered, tuneForChurn }: Dialect): string[] {
   return [
     // Lane 10 holds the due jobs of a queue with groups, and lane 11 those that are parked. The condition is
-    // written so that only a query which repeats it can use these indexes.
+    // written so that only a query which repeats it can use these indexes, and such a query can use no other. With
+    // `token = 0`, PostgreSQL may read all of reprise_live_ready instead.
     `create index reprise_live_groups on reprise_live (queue, lane, coalesce(group_name, ''), priority, due_at, id, size)
-      where token = 0 and lane / 2 = 5`,
+      where token < 1 and lane / 2 = 5`,
     `create index reprise_live_group_replays on reprise_live (queue, id)
-      where token = 0 and lane / 2 = 5 and priority = 3`,
+      where token < 1 and lane / 2 = 5 and priority = 3`,
 
     // A group has a row only while it is paused, failing, rate limited or has parked jobs. turn_at, breaker and probe
     // are as in a gate. ready_at is when its parked jobs may run, and expires_at is when the row may be deleted.

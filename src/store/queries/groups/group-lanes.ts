@@ -18,7 +18,7 @@ const ORDER_IN_GROUP = raw('priority, due_at, id');
 
 /** Selects from the jobs in one of the group lanes. More conditions may follow. */
 export function inGroupLane(queue: string, lane: number = GROUP_LANE): Sql {
-  return sql`reprise_live where token = 0 and ${IN_GROUP_LANES} and queue = ${queue} and lane = ${raw(String(lane))}`;
+  return sql`reprise_live where token < 1 and ${IN_GROUP_LANES} and queue = ${queue} and lane = ${raw(String(lane))}`;
 }
 
 /** Moves due jobs into the group lane. Replays stay where they are, because they do not wait for a turn. */

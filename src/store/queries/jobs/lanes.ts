@@ -21,7 +21,7 @@ export const PARKED_LANE = 11;
 
 export const GROUP_LANES: readonly number[] = [GROUP_LANE, PARKED_LANE];
 
-/** This must be the same text as the condition of the index `reprise_live_groups`. */
+/** With `token < 1`, this is the condition of the index `reprise_live_groups`, whose text must be the same. */
 export const IN_GROUP_LANES: Sql = raw('lane / 2 = 5');
 
 /** Added to the lane of an order key's head while a dead letter blocks it. No claim reads the resulting lanes. */

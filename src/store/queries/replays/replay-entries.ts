@@ -16,7 +16,7 @@ function released(...offsets: number[]): Sql {
 }
 
 /** The released entries that wait with their group, because it was held. They do not keep their replay waiting. */
-const WITH_HELD_GROUPS = sql`reprise_live l where token = 0 and ${IN_GROUP_LANES} and priority = ${raw(String(PRIORITY.bulkReplay))}`;
+const WITH_HELD_GROUPS = sql`reprise_live l where token < 1 and ${IN_GROUP_LANES} and priority = ${raw(String(PRIORITY.bulkReplay))}`;
 
 /**
  * Returns the queues that are ready for more of a replay's entries, starting with the queue that has the oldest entry.
