@@ -130,7 +130,7 @@ browserTest('a fix needs a preview, keeps its digits, and its replay explains wh
   await button(dialog, 'JSON').click();
   await dialog.getByRole('textbox', { name: 'Patch' }).fill('[{"op":"rename"}]');
   await button(dialog, 'Preview').click();
-  await seeText(dialog.getByRole('alert'), '"op" in operation 1 of the patch must be');
+  await seeText(dialog.getByRole('alert'), '"op" in operation 0 of the patch must be');
 
   await button(dialog, 'Form').click();
   await dialog.getByLabel('Field', { exact: true }).fill('mail');
@@ -147,9 +147,10 @@ browserTest('a fix needs a preview, keeps its digits, and its replay explains wh
   await button(page, 'Watch').click();
   await reprise.advance('1m');
   expect(received).toEqual(['{"email":"a@example.com","id":9007199254740993}']);
+  await page.getByText('Some rejected').waitFor();
   await page.getByRole('table', { name: 'Rejections' }).getByRole('link', { name: odd }).waitFor();
   await expectAccessible(page);
-  await page.getByRole('link', { name: 'still pending' }).click();
+  await page.getByRole('link', { name: 'pending entries' }).click();
   await seeRows(page, [odd]);
 });
 

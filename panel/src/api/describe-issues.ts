@@ -12,7 +12,7 @@ function fieldAt(path: readonly string[]): string | undefined {
   const [first, index, member] = path;
   // A JSON Patch is typed as one text, so its issues must say which operation they are about.
   if (first === 'patch' && index !== undefined)
-    return `${member ? `"${member}" in ` : ''}operation ${Number(index) + 1} of the patch`;
+    return `${member ? `"${member}" in ` : ''}operation ${index} of the patch`;
   return path.findLast((part) => !/^\d+$/.test(part))?.replaceAll('_', ' ');
 }
 

@@ -35,7 +35,7 @@ export function RejectedNotice({ replay: { id, rejected } }: { replay: Replay })
   return (
     <Notice tone="warning">
       The patch or the queue's schema rejected {countEntries(rejected)}. {rejected === 1 ? 'It is' : 'They are'}{' '}
-      unchanged, and <a href={href([], { status: 'pending', replay_id: id })}>still pending</a>.
+      unchanged, and among this replay's <a href={href([], { status: 'pending', replay_id: id })}>pending entries</a>.
     </Notice>
   );
 }

@@ -19,6 +19,8 @@ export function ReplayBadge({ replay }: { replay: Replay }): ReactNode {
   const { status, resolved, failed } = replay;
   if (status === 'finished' && failed > 0)
     return resolved === 0 ? <Badge tone="danger">All failed</Badge> : <Badge tone="warning">Some failed</Badge>;
+  if (status === 'finished' && replay.rejected > 0)
+    return <Badge tone="warning">{resolved === 0 ? 'All rejected' : 'Some rejected'}</Badge>;
   const [label, tone] = STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;
 }
