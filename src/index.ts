@@ -22,6 +22,7 @@ export type { Filter, JobSearch, Page, Search } from './core/dlq/filter.ts';
 export type { Duration } from './core/duration.ts';
 export type { RateLimitOptions } from './core/flow/rate-limit.ts';
 export type { GroupOptions } from './core/groups/group-options.ts';
+export type { GroupInfo, GroupOverview } from './core/groups/group-view.ts';
 export type { AddManyOptions, AddOptions } from './core/jobs/add-options.ts';
 export {
   type HandlerErrorOptions,
@@ -32,6 +33,7 @@ export {
 } from './core/jobs/handler-signals.ts';
 export type { Batch, BatchHandler, Handler, Job, JobStepOptions, Middleware, StepContext } from './core/jobs/job.ts';
 export type { JobChange } from './core/jobs/job-change.ts';
+export type { JobHold } from './core/jobs/job-hold.ts';
 export type { Attempt, JobDetail, JobSummary, Revision } from './core/jobs/job-view.ts';
 export type { JsonOf } from './core/jobs/json-of.ts';
 export { RawJson } from './core/jobs/payload.ts';
@@ -41,6 +43,7 @@ export type { List } from './core/list.ts';
 export type { ChannelOptions, EmailOptions } from './core/notifications/channel-options.ts';
 export type { NoticeEvent } from './core/notifications/notice.ts';
 export type { Channel, Notification } from './core/notifications/notification-view.ts';
+export type { BlockedKey } from './core/order/blocked-key-view.ts';
 export type { OrderOptions } from './core/order/order-options.ts';
 export type { EventType, PipelineDestination, PipelineOptions } from './core/pipelines/pipeline-options.ts';
 export type { DeletedQueue } from './core/queues/deleted-queue.ts';

@@ -22,15 +22,17 @@ import type { PlacementValue } from '../core/jobs/placement.ts';
 import { LIMITS } from '../core/limits.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
+import type { BlockedKey } from '../core/order/blocked-key-view.ts';
 import type { DeletedQueue } from '../core/queues/deleted-queue.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../core/queues/queue-view.ts';
 import type { Replay } from '../core/replays/replay-view.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
 import { type Rerun, type RerunOptions, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
+import { listBlockedKeys } from '../flow/blocked-keys.ts';
 import { describeGroup, describeGroups, setGroupPaused, toGroupAddress } from '../groups/groups.ts';
 import { deleteQueue } from '../queues/delete-queue.ts';
-import { describeQueue, describeQueues, setQueuePaused } from '../queues/queues.ts';
+import { describeQueue, describeQueues, requireQueue, setQueuePaused } from '../queues/queues.ts';
 import {
   controlReplay,
   findReplay,
@@ -302,6 +304,12 @@ export class Dlq extends Acting {
   /** Undoes the pause of a group. */
   resumeGroup(queue: string, group: PlacementValue | null): Promise<GroupInfo> {
     return this.perform(() => setGroupPaused(this.engine, this.actor, toGroupAddress(queue, group), false));
+  }
+
+  /** Up to 20 of a queue's order keys whose jobs wait behind a dead letter. `total` is counted up to 100,000. */
+  async blockedKeys(queue: string): Promise<List<BlockedKey>> {
+    await requireQueue(this.engine.runtime, validate(nameSchema, queue, 'queue name'));
+    return listBlockedKeys(this.store, queue);
   }
 
   /** The processes that run jobs, as far as their heartbeats tell. */

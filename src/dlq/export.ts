@@ -5,7 +5,7 @@ import { originOf, readExtras } from '../core/jobs/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
-import { snoozeStateRows } from '../store/queries/dlq/entry-views.ts';
+import { exportOnlyRows } from '../store/queries/dlq/entry-views.ts';
 import { idPages, selectedIdPages } from '../store/queries/dlq/export-entries.ts';
 import { countSelected, matchIds } from '../store/queries/dlq/read-selected.ts';
 import { findEntries } from './search.ts';
@@ -41,9 +41,14 @@ export async function exportEntries(
       for await (const ids of matched ? idPages(store, matched) : selectedIdPages(store, selection)) {
         const [entries, stateRows] = await Promise.all([
           findEntries(store, ids, 'scan'),
-          store.rows(snoozeStateRows(ids)),
+          store.rows(exportOnlyRows(ids)),
         ]);
-        const states = new Map(stateRows.map(({ id, state }) => [id, { snoozeState: state }]));
+        const states = new Map(
+          stateRows.map(({ id, snoozeState, orderPosition }) => [
+            id,
+            { ...(snoozeState !== null && { snoozeState }), ...(orderPosition !== null && { orderPosition }) },
+          ]),
+        );
         for (const { job, entry } of entries) {
           const patchDigest = readExtras(job.extras).patch;
           const origin = originOf(installationId, job);

@@ -26,15 +26,22 @@ const entriesSchema = importedEntrySchema.array().max(LIMITS.importEntries);
 /** Validates the entries that are passed to `dlq.import`. The error names the entry that is invalid. */
 export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
   const entries = validate(entriesSchema, given, 'entries');
-  for (const [index, entry] of entries.entries()) checkPayloads(entry, `entry at index ${index}`);
+  for (const [index, entry] of entries.entries()) checkEntry(entry, `entry at index ${index}`);
   return entries;
+}
+
+/** Makes the checks of an entry that its schema cannot make. */
+export function checkEntry(entry: ImportedEntry, subject: string): void {
+  if (entry.orderKey && entry.orderPosition === undefined)
+    throw new RepriseError('invalid_input', `The ${subject} has an order key, but no order position.`);
+  checkPayloads(entry, subject);
 }
 
 /**
  * Throws unless each of the entry's payloads is JSON that can be stored. The queue's own size limit and schema are not
  * applied: these payloads were accepted once already, and every entry of an export must be importable.
  */
-export function checkPayloads({ payloadText, revisions, snoozeState, steps }: ImportedEntry, subject: string): void {
+function checkPayloads({ payloadText, revisions, snoozeState, steps }: ImportedEntry, subject: string): void {
   if (steps) checkSteps(steps, subject);
   if (snoozeState !== undefined)
     encodePayload(new RawJson(snoozeState), LIMITS.resultBytes, `Snooze state of the ${subject}`);
@@ -127,7 +134,10 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
     return { actor: past.actor, attempt };
   });
 
-  const from = newJobState(id, queue, PRIORITY.normal, null);
+  const from = newJobState(id, queue, PRIORITY.normal, null, {
+    group: entry.group ?? null,
+    orderKey: entry.orderKey ?? null,
+  });
   // An import must not start any delivery, so entries that were retrying or replaying become `pending` and wait for an
   // operator.
   const to = nextState(from, status === 'retrying' || status === 'replaying' ? 'pending' : status);

@@ -7,6 +7,7 @@ import type { Identified } from '../core/jobs/job-extras.ts';
 import type { JobDetail, JobProgress, JobSummary } from '../core/jobs/job-view.ts';
 import { STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
+import { withHoldAndBlocking, withHolds } from '../flow/job-holds.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { type EntryRow, entryRows, entryRowsById, toEntry } from '../store/queries/dlq/entry-views.ts';
 import { countEntries, isCountedByScanning, type Range, selectEntries } from '../store/queries/dlq/find-entries.ts';
@@ -61,17 +62,22 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
   return [total === 0 ? [] : (await store.scan([page(total <= SPARSE_MATCHES)]))[0], total];
 }
 
-export async function searchJobs(
+export async function searchJobs(store: Store, search: z.output<typeof jobSearchSchema>): Promise<List<JobSummary>> {
+  const { items, total } = await readJobPage(store, search);
+  return { items: await withHolds(store, items), total };
+}
+
+async function readJobPage(
   store: Store,
   { status, limit, offset, ...filter }: z.output<typeof jobSearchSchema>,
 ): Promise<List<JobSummary>> {
   const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, ...filter };
-  const { queue, q, ids } = filter;
+  const { queue, q, ids, group, orderKey } = filter;
   if (hasContentFilter(filter)) {
     const { total, rows } = await matchJobs(store, selection, limit, offset);
     return { items: rows.map(toJobSummary), total };
   }
-  if (q !== undefined || ids !== undefined) {
+  if ((q ?? ids ?? group ?? orderKey) !== undefined) {
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }
@@ -85,14 +91,15 @@ export async function searchJobs(
 
 export async function findJobSummary(store: Store, publicId: string): Promise<JobSummary | null> {
   const [row] = await store.rows(jobRow(parseId('job', publicId) ?? 0));
-  return row ? toJobSummary(row) : null;
+  return row ? withHoldAndBlocking(store, toJobSummary(row)) : null;
 }
 
 export async function findJob(store: Store, publicId: string): Promise<JobDetail | null> {
   const id = parseId('job', publicId) ?? 0;
   const [[job], [progress], ...rows] = await store.read([jobRow(id), progressRow(id), ...contentRows([id])]);
   const content = toContents(...rows).get(id)?.content;
-  return job && content ? { ...toJobSummary(job), ...toProgress(progress), ...content } : null;
+  if (!job || !content) return null;
+  return { ...(await withHoldAndBlocking(store, toJobSummary(job))), ...toProgress(progress), ...content };
 }
 
 export async function findProgress(store: Store, publicId: string): Promise<JobProgress | null> {
@@ -102,7 +109,8 @@ export async function findProgress(store: Store, publicId: string): Promise<JobP
 }
 
 export async function findEntry(store: Store, publicId: string): Promise<EntryDetail | null> {
-  return (await findEntries(store, [parseId('job', publicId) ?? 0], 'read'))[0]?.entry ?? null;
+  const [found] = await findEntries(store, [parseId('job', publicId) ?? 0], 'read');
+  return found ? withHoldAndBlocking(store, found.entry) : null;
 }
 
 /**

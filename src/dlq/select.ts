@@ -44,7 +44,7 @@ function checkQueuedFilter(filter: object): void {
   if (name === undefined) return;
   throw new RepriseError(
     'invalid_input',
-    `The filter ${name} is for entries, and a queued job is not one. With the status queued, filter by queue, by the ` +
-      'time of adding (from, to), or by a field of the payload (where).',
+    `The filter ${name} is for entries, and a queued job is not one. With the status queued, filter by queue, group or ` +
+      'order key, by the time of adding (from, to), or by a field of the payload (where).',
   );
 }

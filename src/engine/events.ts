@@ -8,6 +8,8 @@ import type { ErrorCode, Reason } from '../core/jobs/status.ts';
 export interface JobEvent {
   readonly id: string;
   readonly queue: string;
+  readonly group: string | null;
+  readonly orderKey: string | null;
   /** Runs so far. */
   readonly attempts: number;
   readonly error: string | null;
@@ -107,6 +109,8 @@ export class Events {
     const event: JobEvent = {
       id: formatId('job', job.id),
       queue: job.queue,
+      group: job.group,
+      orderKey: job.orderKey,
       attempts: job.attempts,
       error: lastFailure?.failure?.message ?? null,
       errorCode: lastFailure?.code ?? null,

@@ -76,7 +76,7 @@ export const EXPORT_FORMATS = {
   csv: {
     type: 'text/csv; charset=utf-8',
     // Without the byte-order mark, Excel does not read the file as UTF-8.
-    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload', 'response_status', 'response'])}`,
+    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload', 'response_status', 'response', 'group', 'order_key'])}`,
     line(entry) {
       const fields = snakeValue({
         ...entry,
@@ -86,7 +86,14 @@ export const EXPORT_FORMATS = {
         searchKeys: undefined,
       }) as Record<string, unknown>;
       const response = entry.history.findLast(({ error }) => error !== null)?.response;
-      return csvLine([...CSV_FIELDS.map((name) => fields[name]), entry.payloadText, response?.status, response?.body]);
+      return csvLine([
+        ...CSV_FIELDS.map((name) => fields[name]),
+        entry.payloadText,
+        response?.status,
+        response?.body,
+        entry.group,
+        entry.orderKey,
+      ]);
     },
   },
 } satisfies Record<string, ExportFormat>;

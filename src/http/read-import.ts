@@ -5,7 +5,7 @@ import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { jsonSourceAt } from '../core/text/json-source.ts';
 import { validate } from '../core/validate.ts';
-import { checkPayloads } from '../dlq/import.ts';
+import { checkEntry } from '../dlq/import.ts';
 import { PAYLOAD_KEY } from './export-formats.ts';
 import { readLines } from './read-body.ts';
 import type { Incoming } from './read-chunks.ts';
@@ -31,7 +31,7 @@ function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
     const exact = fields.payload_text;
     fields.payload_text ??= payload;
     const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
-    checkPayloads(entry, label);
+    checkEntry(entry, label);
     if (exact && payload !== undefined && !isDeepStrictEqual(JSON.parse(payload), JSON.parse(entry.payloadText))) {
       throw new RepriseError(
         'invalid_input',

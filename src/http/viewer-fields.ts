@@ -15,7 +15,12 @@ export function listFields(items: ViewerFields): ViewerFields {
 
 export const CALLER_FIELDS = shown('kind name role');
 
-export const JOB_FIELDS = shown('id queue status running attempts createdAt dueAt');
+const JOB_HOLD_FIELDS: ViewerFields = { ...shown('held blockedBy waitsFor'), blocking: shown('count ids') };
+
+export const JOB_FIELDS: ViewerFields = {
+  ...shown('id queue group orderKey status running attempts createdAt dueAt'),
+  ...JOB_HOLD_FIELDS,
+};
 
 const ATTEMPT_FIELDS: ViewerFields = {
   ...shown('number trigger actor revision startedAt durationMs outcome'),
@@ -43,7 +48,7 @@ export const JOB_PROGRESS_FIELDS: ViewerFields = {
 export const JOB_DETAIL_FIELDS: ViewerFields = { ...JOB_FIELDS, ...JOB_PROGRESS_FIELDS, ...CONTENT_FIELDS };
 
 const ENTRY_FIELDS: ViewerFields = {
-  ...shown('id status version running queue integrationId vendor pipelineId'),
+  ...shown('id status version running queue group orderKey integrationId vendor pipelineId'),
   ...shown('eventName eventType messageId anonymousId userId'),
   ...shown('error errorCode errorDetail reason step causeId'),
   ...shown('attempts retriesUsed maxRetries nextRetryAt replayId firstFailedAt lastFailedAt'),
@@ -52,7 +57,12 @@ const ENTRY_FIELDS: ViewerFields = {
 
 export const ENTRY_PAGE_FIELDS: ViewerFields = { events: ENTRY_FIELDS, ...shown('total limit offset cursor') };
 
-export const ENTRY_DETAIL_FIELDS: ViewerFields = { ...ENTRY_FIELDS, createdAt: 'shown', ...CONTENT_FIELDS };
+export const ENTRY_DETAIL_FIELDS: ViewerFields = {
+  ...ENTRY_FIELDS,
+  createdAt: 'shown',
+  ...JOB_HOLD_FIELDS,
+  ...CONTENT_FIELDS,
+};
 
 const ENTRY_COUNT_FIELDS = shown('retrying pending replaying resolved discarded');
 
@@ -66,7 +76,7 @@ export const CAUSE_FIELDS: ViewerFields = {
 
 const FILTER_FIELDS = shown(
   'q ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId',
-  'replayId everInReplay auditId everInAudit running from to timeField',
+  'group orderKey replayId everInReplay auditId everInAudit running from to timeField',
 );
 
 export const AUDIT_FIELDS: ViewerFields = {
@@ -74,7 +84,7 @@ export const AUDIT_FIELDS: ViewerFields = {
   filter: FILTER_FIELDS,
 };
 
-const PROGRESS_FIELDS = shown('total sent resolved failed left returned rejected');
+const PROGRESS_FIELDS = shown('total sent resolved failed left returned rejected blocked');
 
 export const REPLAY_FIELDS: ViewerFields = {
   ...shown('id status actor rate canary createdAt endedAt'),
@@ -96,11 +106,28 @@ export const QUEUE_FIELDS: ViewerFields = {
   ...shown('name paused kind vendor resume concurrency timeoutMs workers oldestDueAt'),
   retry: { ...shown('maxRetries jitter ttlMs'), waits: shown('baseMs factor maxMs') },
   rateLimit: shown('max perMs'),
+  globalConcurrency: 'shown',
+  groups: { ...shown('by concurrency'), rateLimit: shown('max perMs') },
+  order: shown('by onDeadLetter'),
   autoReplay: shown('afterMs rate canary tries'),
   breaker: shown('state recentFailures reason openedAt nextProbeAt failures cooldownMs maxCooldownMs holdForMs'),
   held: HELD_FIELDS,
   counts: COUNT_FIELDS,
 };
+
+export const GROUP_FIELDS: ViewerFields = {
+  ...shown('name paused due hasMoreDue running held'),
+  breaker: shown('state recentFailures reason openedAt nextProbeAt'),
+};
+
+export const GROUP_OVERVIEW_FIELDS: ViewerFields = {
+  largest: GROUP_FIELDS,
+  failing: GROUP_FIELDS,
+  held: GROUP_FIELDS,
+  ...shown('failingCount heldCount'),
+};
+
+export const BLOCKED_KEY_FIELDS = shown('group orderKey blockedBy waiting');
 
 export const WORKER_FIELDS = shown('id host pid queues startedAt seenAt');
 

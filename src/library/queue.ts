@@ -14,6 +14,7 @@ import type { JobChange } from '../core/jobs/job-change.ts';
 import type { JobDetail, JobSummary } from '../core/jobs/job-view.ts';
 import type { JsonOf } from '../core/jobs/json-of.ts';
 import type { RawJson } from '../core/jobs/payload.ts';
+import { placementValueSchema } from '../core/jobs/placement.ts';
 import { nameSchema } from '../core/name.ts';
 import { overlay } from '../core/overlay.ts';
 import type { DeletedQueue } from '../core/queues/deleted-queue.ts';
@@ -38,6 +39,7 @@ const resultOptionsSchema = strict({
 });
 const byKeySchema = strict({ key: keySchema });
 const keysSchema = keySchema.optional().array();
+const placementsSchema = placementValueSchema.optional().array();
 
 const BATCHES_AT_ONCE = 2;
 
@@ -73,9 +75,17 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
     if (typeof payloads !== 'object' || !(Symbol.iterator in Object(payloads))) {
       throw new RepriseError('invalid_input', 'addMany takes a list of payloads. Use add for one.');
     }
-    const settings = validate(addManyOptionsSchema, options, 'options');
+    const settings = validate(addManyOptionsSchema, withoutPlacementFunctions(options), 'options');
     const values = [...payloads];
-    const { key } = options;
+    const { key, group, orderKey } = options;
+    const ofEach = (read: (payload: Payload) => unknown, subject: string): (string | undefined)[] =>
+      validate(
+        placementsSchema,
+        values.map((value) => read(value as Payload) ?? undefined),
+        subject,
+      );
+    if (typeof group === 'function') settings.groups = ofEach(group, 'groups');
+    if (typeof orderKey === 'function') settings.orderKeys = ofEach(orderKey, 'order keys');
     const keys =
       key &&
       validate(
@@ -182,4 +192,12 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
     this.#engine.addWorker(name, { runtime, definition, schema: settings.schema, ...way });
     return new Worker(name, this.#engine);
   }
+}
+
+/** The options that apply to the whole call. What a function gives is checked for each payload. */
+function withoutPlacementFunctions<Payload>(options: AddManyOptions<Payload>): AddManyOptions<Payload> {
+  let rest = options;
+  for (const name of ['group', 'orderKey'] as const)
+    if (typeof options?.[name] === 'function') rest = { ...rest, [name]: undefined };
+  return rest;
 }

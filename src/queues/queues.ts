@@ -27,6 +27,9 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
       concurrency,
       timeoutMs,
       rateLimit,
+      globalConcurrency: definition.globalConcurrency,
+      groups: definition.groups,
+      order: definition.order,
       autoReplay: definition.autoReplay,
       breaker: breaker && {
         ...breaker,

@@ -168,6 +168,7 @@ function progressOf(progressByCause: readonly CauseProgress[]): ReplayProgress {
     left: sum(progressByCause, waitingIn),
     returned: of('returned'),
     rejected: sum(progressByCause, ({ rejected = 0 }) => rejected),
+    blocked: sum(progressByCause, ({ blocked = 0 }) => blocked),
   };
 }
 

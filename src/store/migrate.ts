@@ -17,6 +17,7 @@ import { recovery } from './migrations/013-recovery.ts';
 import { keyPaths } from './migrations/014-key-paths.ts';
 import { closedQueues } from './migrations/015-closed-queues.ts';
 import { groups } from './migrations/016-groups.ts';
+import { placementFilters } from './migrations/017-placement-filters.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -38,6 +39,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   keyPaths,
   closedQueues,
   groups,
+  placementFilters,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

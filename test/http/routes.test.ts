@@ -12,8 +12,8 @@ import { type StartedApi, startApi, TOKEN } from '../support/start-api.ts';
 import { bearer, PASSWORD, visitor } from '../support/visitor.ts';
 
 const ajv = addFormats(new Ajv2020());
-const fill = (path: string, id = 'job_1') =>
-  path.replace('{queue}', 'orders').replace('{name}', 'ops').replace('{id}', id);
+const fill = (path: string, id = 'job_1', queue = 'orders') =>
+  path.replace('{queue}', queue).replace('{name}', 'ops').replace('{id}', id);
 
 /** Also refuses a field that the document does not name. */
 function expectToMatch(schema: object, value: unknown) {
@@ -81,6 +81,15 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
       body: method === 'patch' ? { priority: 'low' } : undefined,
     };
   }
+  if (/\/groups|blocked-keys/.test(path)) {
+    const hooks = reprise.queue('hooks', { groups: true });
+    await hooks.addFailed(1, { message: 'No', permanent: true }, { group: 'acme', orderKey: 'o-1' });
+    await hooks.addMany([2, 3], { group: 'acme', orderKey: 'o-1' });
+    await hooks.add(4, { group: 'acme' });
+    await reprise.dlq.pauseGroup('hooks', 'acme');
+    await reprise.drain();
+    return { caller, queue: 'hooks', body: method === 'post' ? { group: 'acme' } : undefined };
+  }
   if (method === 'delete' && path.endsWith('/queues/{queue}')) await reprise.dlq.discard(id);
   if (path.includes('/causes/')) return { caller, id: (await reprise.dlq.causes()).items[0].id };
   if (path.includes('/replays')) {
@@ -116,13 +125,13 @@ describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
     if (/restore|undo/.test(path) || path.endsWith('audit')) await api.reprise.dlq.discard(id);
 
     const { requestBody, responses } = (await api.get('/openapi.json')).json.paths[path][method];
-    const { caller, body, id: target } = await exampleCall(api, method, path, id);
+    const { caller, body, id: target, queue } = await exampleCall(api, method, path, id);
     if (body) expectToMatch(requestBody.content['application/json'].schema, body);
     const refusal = await caller.send(method, `${fill(path, target)}?colour=red`, body);
     expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
     expectToMatch(responses.default.content['application/json'].schema, refusal.json);
 
-    const url = fill(path, target) + exampleQuery(path, id);
+    const url = fill(path, target, queue) + exampleQuery(path, id);
     const reply = await caller.send(method, url, body);
     expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
     const { content } = responses[reply.status];

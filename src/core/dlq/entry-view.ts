@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { jobHoldSchema } from '../jobs/job-hold.ts';
 import { contentShape, type ExactPayload } from '../jobs/job-view.ts';
+import { placementShape } from '../jobs/placement.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS } from '../jobs/status.ts';
 
 /** A DLQ entry: a job that has failed or been discarded. */
@@ -10,6 +12,7 @@ export const entrySchema = z.object({
   running: z.boolean().describe('Whether an attempt is in flight'),
   queue: z.string(),
   integrationId: z.string().describe('The same as queue'),
+  ...placementShape,
   vendor: z.string().nullable(),
   pipelineId: z.string().nullable(),
   eventName: z.string().nullable(),
@@ -34,7 +37,7 @@ export const entrySchema = z.object({
 });
 export type Entry = z.output<typeof entrySchema>;
 
-export const entryDetailSchema = entrySchema.extend({ createdAt: z.date(), ...contentShape });
+export const entryDetailSchema = entrySchema.extend({ createdAt: z.date(), ...jobHoldSchema.shape, ...contentShape });
 /** An entry with its payload and history. */
 export type EntryDetail = z.output<typeof entryDetailSchema> & ExactPayload;
 

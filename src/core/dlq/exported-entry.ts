@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { attemptSchema } from '../jobs/job-view.ts';
+import { placementTextSchema } from '../jobs/placement.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS } from '../jobs/status.ts';
 import { LIMITS } from '../limits.ts';
 import { exactText, nameSchema } from '../name.ts';
+import { exportedPositionSchema } from '../order/imported-position.ts';
 import { jobStepSchema } from '../steps/step-view.ts';
 import { STEP_ID_DIGITS } from '../steps/stored-step.ts';
 import type { EntryDetail } from './entry-view.ts';
@@ -13,6 +15,8 @@ export interface ExportedEntry extends EntryDetail {
   origin: string;
   /** What the last `Snooze` passed on, as JSON. Most entries have none. */
   snoozeState?: string;
+  /** Its place among the jobs of its order key, if it has one. The lower one runs first. */
+  orderPosition?: number;
   /** Identifies the patch that made its latest revision, if one did, so that it is not applied again after an import. */
   patchDigest?: string;
 }
@@ -27,6 +31,9 @@ export const importedEntrySchema = z.object({
     .string({ error: 'is missing. Only an NDJSON export can be imported' })
     .regex(/^msg_\w{1,100}$/, 'is not one that an export gives'),
   queue: nameSchema,
+  group: placementTextSchema.nullish(),
+  orderKey: placementTextSchema.nullish(),
+  orderPosition: exportedPositionSchema.optional(),
   vendor: text.optional(),
   causeId: text.optional(),
   status: z.enum(ENTRY_STATUSES),

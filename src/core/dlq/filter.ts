@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { placementFilterShape } from '../jobs/placement.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS, STATUSES } from '../jobs/status.ts';
 import { LIMITS } from '../limits.ts';
 import { exactText, nameSchema } from '../name.ts';
@@ -69,6 +70,7 @@ export const filterSchema = strict({
     .describe('One status, a comma-separated list, or all. Default: pending'),
   queue: nameSchema.optional(),
   integrationId: nameSchema.optional().describe('Another name for queue'),
+  ...placementFilterShape,
   vendor: nameSchema.optional().describe("The queue's vendor option; by default its kind of destination"),
   pipelineId: nameSchema.optional().describe('The pipeline that the job came through'),
   eventName: searchValue.optional().describe("The payload's event field"),
@@ -132,6 +134,7 @@ export const jobSearchSchema = strict({
   q: searchValue.optional().describe("The job's id, or text that its payload contains. It scans"),
   status: statusList(STATUSES).optional().describe('One status, a comma-separated list, or all. Default: all'),
   queue: nameSchema.optional(),
+  ...placementFilterShape,
   ...contentFilterShape,
   ids: idList.optional(),
   ...pageShape,

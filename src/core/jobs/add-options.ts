@@ -42,10 +42,20 @@ export interface AddSettings extends AddOptions<number> {
   runAt?: Date | undefined;
   group?: string | undefined;
   orderKey?: string | undefined;
+  /** Each payload's own group, in place of `group`. */
+  groups?: readonly (string | undefined)[] | undefined;
+  /** Each payload's own order key, in place of `orderKey`. */
+  orderKeys?: readonly (string | undefined)[] | undefined;
 }
 
+type PlacementFunction<Payload> = (payload: Payload) => PlacementValue | null | undefined;
+
 /** How several jobs are added. */
-export interface AddManyOptions<Payload> extends Omit<AddOptions, 'key'> {
+export interface AddManyOptions<Payload> extends Omit<AddOptions, 'key' | 'group' | 'orderKey'> {
+  /** The group of every job, or a function that gives each payload's. Where it gives none, `groups.by` applies. */
+  group?: PlacementValue | PlacementFunction<Payload> | undefined;
+  /** The order key of every job, or a function that gives each payload's. Where it gives none, `order.by` applies. */
+  orderKey?: PlacementValue | PlacementFunction<Payload> | undefined;
   /** Gives each payload's key. */
   key?: ((payload: Payload) => string | undefined) | undefined;
 }

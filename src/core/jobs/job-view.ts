@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { jobStepSchema } from '../steps/step-view.ts';
+import { jobHoldSchema } from './job-hold.ts';
+import { placementShape } from './placement.ts';
 import { ERROR_CODES, OUTCOMES, STATUSES } from './status.ts';
 
 const resultTruncated = z
@@ -48,11 +50,13 @@ export type Attempt = z.output<typeof attemptSchema>;
 export const jobSummarySchema = z.object({
   id: z.string(),
   queue: z.string(),
+  ...placementShape,
   status: z.enum(STATUSES),
   running: z.boolean(),
   attempts: z.int(),
   createdAt: z.date(),
   dueAt: z.date().nullable().describe('When its next attempt may start'),
+  ...jobHoldSchema.shape,
 });
 export type JobSummary = z.output<typeof jobSummarySchema>;
 

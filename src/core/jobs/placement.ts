@@ -33,6 +33,23 @@ export const placementValueSchema: z.ZodType<string, PlacementValue> = z
   .transform(String)
   .pipe(placementTextSchema);
 
+/** A group or an order key in a request, where a number must be one that JSON keeps exactly. */
+export const writtenPlacementSchema: z.ZodType<string, string | number> = z
+  .union([z.string(), z.int()], { error: 'must be a string or a whole number' })
+  .transform(String)
+  .pipe(placementTextSchema);
+
+/** The fields with which a job or an entry shows its placement. */
+export const placementShape = {
+  group: z.string().nullable().describe('The tenant that it belongs to'),
+  orderKey: z.string().nullable(),
+};
+
+export const placementFilterShape = {
+  group: writtenPlacementSchema.optional(),
+  orderKey: writtenPlacementSchema.optional(),
+};
+
 /** Decides a job's placement. A value that is `given` comes first, and a path that the payload lacks gives none. */
 export function placementOf(
   payloadText: string,

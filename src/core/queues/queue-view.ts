@@ -45,6 +45,8 @@ export const statsSchema = countsSchema.extend({
 /** The counts of all queues, or of one. */
 export type Stats = z.output<typeof statsSchema>;
 
+const rateLimitView = z.object({ max: z.int(), perMs: z.int() }).nullable();
+
 /** A queue as the database knows it. */
 export const queueInfoSchema = z.object({
   name: z.string(),
@@ -60,7 +62,10 @@ export const queueInfoSchema = z.object({
   resume: z.boolean().describe('Whether retries and replays skip the steps that are done'),
   concurrency: z.int(),
   timeoutMs: z.int().nullable(),
-  rateLimit: z.object({ max: z.int(), perMs: z.int() }).nullable(),
+  rateLimit: rateLimitView,
+  globalConcurrency: z.int().nullable().describe('The most jobs that run at once, across all processes'),
+  groups: z.object({ by: z.string().nullable(), concurrency: z.int().nullable(), rateLimit: rateLimitView }).nullable(),
+  order: z.object({ by: z.string().nullable(), onDeadLetter: z.enum(['block', 'skip']) }).nullable(),
   autoReplay: autoReplayPolicySchema.nullable(),
   breaker: z
     .object({

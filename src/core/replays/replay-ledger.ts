@@ -17,11 +17,15 @@ const REPLAY_EVENTS = {
   rejoined: 'u',
   /** Removed from the replay unsent, because the replay's patch or the queue's schema rejected it. */
   rejected: 'n',
+  /** Follows `returned` or `recalled` when an earlier dead letter of the entry's order key was the reason. */
+  blocked: 'b',
 } as const;
 
 /** A move that may leave an entry out of its bulk replay, for the reason in `rejection`. */
 export interface ReplayMove extends Move {
   readonly rejection?: string;
+  /** Whether it is left out because an earlier dead letter blocks it. */
+  readonly isBlocked?: boolean;
 }
 
 /** The entries of one replay that share a queue and a cause. */
@@ -37,6 +41,8 @@ export interface CauseProgress {
   /** How many of the returned entries were rejected, and why. Both are missing until one is. */
   rejected?: number;
   rejections?: Rejection[];
+  /** How many of the returned entries were blocked by an earlier dead letter. It is missing until one is. */
+  blocked?: number;
   /** How many of these entries are canaries. Null until `shareCanaries` has decided that. */
   canaries: number | null;
   verdict: 'undecided' | 'passed' | 'halted';
@@ -84,7 +90,8 @@ export function replayEventOf(move: ReplayMove): { replayId: number; event: stri
   }
   if (to?.status === 'resolved') return { replayId, event: REPLAY_EVENTS.resolved };
   if (lastFailure) return { replayId, event: REPLAY_EVENTS.failed };
-  return { replayId, event: waiting ? REPLAY_EVENTS.returned : REPLAY_EVENTS.recalled };
+  const event = waiting ? REPLAY_EVENTS.returned : REPLAY_EVENTS.recalled;
+  return { replayId, event: move.isBlocked ? event + REPLAY_EVENTS.blocked : event };
 }
 
 /** How many entries have not been released yet. */
@@ -126,6 +133,7 @@ export function applyReplayEvents(progressByCause: CauseProgress[], batches: rea
     progress.resolved += count('resolved');
     progress.failed += count('failed');
     progress.returned += count('returned') + count('recalled') - count('rejoined');
+    if (events.includes(REPLAY_EVENTS.blocked)) progress.blocked = (progress.blocked ?? 0) + count('blocked');
     if (rejections !== null) {
       progress.returned += count('rejected');
       progress.rejected = (progress.rejected ?? 0) + count('rejected');

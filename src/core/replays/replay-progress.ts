@@ -1,7 +1,10 @@
 import type { Replay } from './replay-view.ts';
 
 /** The counts of a replay, or of one of its causes. */
-export type ReplayProgress = Pick<Replay, 'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned' | 'rejected'>;
+export type ReplayProgress = Pick<
+  Replay,
+  'total' | 'sent' | 'resolved' | 'failed' | 'left' | 'returned' | 'rejected' | 'blocked'
+>;
 
 /** Whether a replay has yet to end. */
 export function isOpenReplay({ status }: Pick<Replay, 'status'>): boolean {

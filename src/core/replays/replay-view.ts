@@ -9,6 +9,9 @@ const progressShape = {
   left: z.int().describe('Still waiting to be sent'),
   returned: z.int().describe('Taken out unsent: by a halt or a cancel, which make them pending, or by a discard'),
   rejected: z.int().describe("Those of the returned that the patch or the queue's schema rejected. They are pending"),
+  blocked: z
+    .int()
+    .describe('Those of the returned that an earlier dead letter of their order key blocked. They are pending'),
 };
 
 /** A bulk replay. */

@@ -60,10 +60,16 @@ export function placeAll(
   settings: AddSettings,
   paths: PlacementPaths | null,
 ): Placement[] | undefined {
-  if (!paths && settings.group === undefined && settings.orderKey === undefined) return undefined;
-  return payloads.map((payload, index) =>
-    placementOf(payload, settings, paths ?? NO_PLACEMENT, labelOf(values, index)),
-  );
+  if (!paths && !givesPlacement(settings)) return undefined;
+  const { group, groups, orderKey, orderKeys } = settings;
+  return payloads.map((payload, index) => {
+    const given = { group: groups?.[index] ?? group, orderKey: orderKeys?.[index] ?? orderKey };
+    return placementOf(payload, given, paths ?? NO_PLACEMENT, labelOf(values, index));
+  });
+}
+
+function givesPlacement({ group, groups, orderKey, orderKeys }: AddSettings): boolean {
+  return (group ?? groups ?? orderKey ?? orderKeys) !== undefined;
 }
 
 export function toAdditions(
@@ -105,8 +111,8 @@ export function toAdditions(
   if (settings.idempotencyKey === undefined || payloads.length === 0) return [addition(payloads, null)];
   const hash = createHash('sha256').update(failed ? describeFailure(failed.error) : 'jobs');
   for (const payload of payloads) hash.update('\0').update(payload);
-  if (settings.group !== undefined || settings.orderKey !== undefined)
-    hash.update(JSON.stringify([settings.group, settings.orderKey]));
+  if (givesPlacement(settings))
+    hash.update(JSON.stringify([settings.groups ?? settings.group, settings.orderKeys ?? settings.orderKey]));
   const name = `request:${settings.idempotencyKey}`;
   return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
 }

@@ -170,8 +170,9 @@ async function chooseSlice(
 async function returnBlocked(store: Store, { id, progressByCause }: StoredReplay): Promise<boolean> {
   const queues = new Set(progressByCause.filter((progress) => inFlightIn(progress) > 0).map(({ queue }) => queue));
   const jobs = await readInReplay(store, id, await readBlockedInReplay(store, id, [...queues], RETURN_CHUNK));
-  if (jobs.length > 0) await unlessConflict(applyMoves(store, jobs.map(withdrawFromReplay)));
-  return jobs.length > 0;
+  const moves = jobs.map((job) => ({ ...withdrawFromReplay(job), isBlocked: true }));
+  if (moves.length > 0) await unlessConflict(applyMoves(store, moves));
+  return moves.length > 0;
 }
 
 function canariesDue({ verdict, canaries, sent }: CauseProgress): number {

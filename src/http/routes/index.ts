@@ -12,6 +12,7 @@ import { addingRoutes } from './jobs/adding.ts';
 import { oneJobRoutes } from './jobs/one-job.ts';
 import { notificationRoutes } from './notifications/notifications.ts';
 import { eventRoutes } from './pipelines/events.ts';
+import { groupRoutes } from './queues/groups.ts';
 import { queueRoutes } from './queues/queues.ts';
 import { replayRoutes } from './replays/replays.ts';
 import { scheduleRoutes } from './schedules/schedules.ts';
@@ -31,6 +32,7 @@ export const ROUTES: readonly Route[] = [
   ...replayRoutes,
   ...actionRoutes,
   ...queueRoutes,
+  ...groupRoutes,
   ...scheduleRoutes,
   ...notificationRoutes,
   ...accountRoutes,

@@ -12,6 +12,8 @@ export const FILTER_LABELS: Record<keyof EntryFilter, string> = {
   text: 'Error or reply',
   status: 'Status',
   queue: 'Queue',
+  group: 'Group',
+  order_key: 'Order key',
   integration_id: 'Integration',
   vendor: 'Vendor',
   pipeline_id: 'Pipeline',

@@ -79,7 +79,7 @@ export function warnIfReplayHeld(client: Client, id: string): Promise<boolean> {
   });
 }
 
-/** Shows a replay's progress until it ends. Sets the exit code to 1 unless the replay finished with no failed or rejected entry. */
+/** Shows a replay's progress until it ends. Sets the exit code to 1 unless the replay finished with no failed, rejected or blocked entry. */
 export async function followReplay(client: Client, id: string): Promise<Wire<Replay>> {
   const bar = progressBar('done', { steady: false });
   let drawn: [done: number, total: number] = [0, 0];
@@ -98,7 +98,7 @@ export async function followReplay(client: Client, id: string): Promise<Wire<Rep
     .catch((error) => {
       throw withProgress(error, `The replay continues. To stop it: reprise replays cancel ${id}`, { replay_id: id });
     });
-  if (replay.status !== 'finished' || replay.failed + replay.rejected > 0) process.exitCode = 1;
+  if (replay.status !== 'finished' || replay.failed + replay.rejected + replay.blocked > 0) process.exitCode = 1;
   return replay;
 }
 
@@ -137,6 +137,11 @@ function summary(replay: Wire<Replay>): string {
     ['Replay', replay.id],
     ['Status', statusText(replay)],
     ['Entries', progressText(replay)],
+    [
+      'Blocked',
+      replay.blocked > 0 &&
+        'An earlier dead letter of the same order key must be replayed or discarded first. "reprise dlq show" names it.',
+    ],
     ['Filter', filterText(replay.filter)],
     ['Patch', replay.patch_text],
     ['Steps', describeReplaySteps(replay)],
@@ -151,14 +156,15 @@ function endedIn({ resolved, failed, returned }: ReplayProgress): number {
 }
 
 function progressText(progress: ReplayProgress): string {
-  const { total, resolved, failed, left, returned, rejected } = progress;
+  const { total, resolved, failed, left, returned, rejected, blocked } = progress;
   const parts = Object.entries({
     resolved,
     'failed again': failed,
     'in flight': inFlight(progress),
     'left to send': left,
     'rejected and still pending': rejected,
-    'returned unsent': returned - rejected,
+    'blocked and still pending': blocked,
+    'returned unsent': returned - rejected - blocked,
   }).filter(([name, number]) => number > 0 || name === 'resolved');
   return `${formatCount(total)} in all: ${parts.map(([name, number]) => `${formatCount(number)} ${name}`).join(', ')}`;
 }

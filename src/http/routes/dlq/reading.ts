@@ -5,6 +5,7 @@ import { entryDetailSchema, entryPageSchema } from '../../../core/dlq/entry-view
 import { jobSearchSchema, searchSchema } from '../../../core/dlq/filter.ts';
 import { parseId } from '../../../core/id.ts';
 import { jobDetailSchema, jobSummarySchema } from '../../../core/jobs/job-view.ts';
+import { NO_PLACEMENT } from '../../../core/jobs/placement.ts';
 import { listOf } from '../../../core/list.ts';
 import { statsSchema } from '../../../core/queues/queue-view.ts';
 import { RepriseError } from '../../../core/reprise-error.ts';
@@ -32,7 +33,11 @@ export const readingRoutes: readonly Route[] = [
     role: 'any',
     response: jobSummarySchema,
     viewerFields: JOB_FIELDS,
-    run: ({ reprise, param }) => found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id'))),
+    async run({ reprise, caller, param }) {
+      const job = await found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id')));
+      // A producer can ask about any id, and these two are often taken from the payload.
+      return caller.role === 'producer' ? { ...job, ...NO_PLACEMENT } : job;
+    },
   }),
   route({
     method: 'get',

@@ -4,6 +4,7 @@ import { type AddOptions, addOptionsShape, keySchema, onDuplicateSchema } from '
 import { writtenRunAtSchema } from '../../../core/jobs/due-time.ts';
 import { TRACEPARENT } from '../../../core/jobs/job-extras.ts';
 import { RawJson } from '../../../core/jobs/payload.ts';
+import { placementTextSchema } from '../../../core/jobs/placement.ts';
 import { nameSchema } from '../../../core/name.ts';
 import { RepriseError } from '../../../core/reprise-error.ts';
 import { startsAsNdjson } from '../../../core/text/is-json.ts';
@@ -18,7 +19,11 @@ const NDJSON = /^application\/(x-ndjson|ndjson|jsonl)\s*(;|$)/i;
 const SEVERAL_VALUES =
   'The request body goes on after its first JSON value. For a job on each line, send Content-Type: application/x-ndjson.';
 
-const { delay, ...undelayed } = addOptionsShape(writtenDuration);
+const { delay, ...undelayed } = {
+  ...addOptionsShape(writtenDuration),
+  group: placementTextSchema.optional().describe("The job's tenant. Default: the payload's value at groups.by"),
+  orderKey: placementTextSchema.optional().describe("Default: the payload's value at order.by"),
+};
 const added = z.object({ id: z.string(), duplicate: z.boolean() });
 const headers = z.object({
   'Idempotency-Key': keySchema.optional().describe('Makes the request safe to repeat for 24 hours'),

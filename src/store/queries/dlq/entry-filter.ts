@@ -53,6 +53,17 @@ export function queueConditions({ queue, integrationId, vendor }: Selection, ali
   ];
 }
 
+/** The conditions on the group and the order key of the job, live row or entry with this alias. */
+export function placementConditions(
+  { group, orderKey }: Pick<Selection, 'group' | 'orderKey'>,
+  alias: string,
+): Conditions {
+  return [
+    group !== undefined && sql`${raw(alias)}.group_name = ${group}`,
+    orderKey !== undefined && sql`${raw(alias)}.order_key = ${orderKey}`,
+  ];
+}
+
 /**
  * The conditions that need the entry `e` itself, and cannot use the stored counts. The search text `q` is handled
  * separately.
@@ -63,6 +74,7 @@ export function entryConditions(selection: Selection): Conditions {
   const time = raw(`e.${selection.timeField ?? 'last_failed_at'}`);
   return [
     selection.ids && sql`e.id in (${jobIdList(selection.ids)})`,
+    ...placementConditions(selection, 'e'),
     equals('pipeline_id', selection.pipelineId),
     equals('event_name', selection.eventName),
     equals('event_type', selection.eventType),

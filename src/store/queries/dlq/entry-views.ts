@@ -9,7 +9,7 @@ import { SHOWN_VERSION } from '../jobs/job-states.ts';
 type Plain = 'status' | 'queue' | 'vendor' | 'pipelineId' | 'eventName' | 'eventType' | 'error' | 'errorCode';
 type AlsoPlain = 'errorDetail' | 'reason' | 'step' | 'causeId' | 'attempts' | 'retriesUsed' | 'maxRetries' | 'version';
 
-export interface EntryRow extends Pick<Entry, Plain | AlsoPlain> {
+export interface EntryRow extends Pick<Entry, Plain | AlsoPlain | 'group' | 'orderKey'> {
   id: number;
   token: number | null;
   searchKeys: string | null;
@@ -27,7 +27,7 @@ export function entryRows(chosen: Sql): Statement<EntryRow> {
         e.event_type as "eventType", k.keys as "searchKeys", r.message as error, e.error_code as "errorCode",
         r.detail as "errorDetail", e.reason, e.step, e.cause_id as "causeId", e.attempts,
         e.retries_used as "retriesUsed", e.max_retries as "maxRetries", l.due_at as "dueAt", e.replay_id as "replayId",
-        e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt"
+        e.group_name as "group", e.order_key as "orderKey", e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt"
       from (${chosen}) as chosen cross join reprise_entries e
         left join reprise_search_keys k on ${equalsColumn('k.id', 'e.id')}
         left join reprise_live l on ${equalsColumn('l.id', 'e.id')}
@@ -46,11 +46,15 @@ export function entryRowsById(ids: readonly number[]): Statement<EntryRow> {
   return { ...entryRows(sql`select id from input`), input: idInput(ids) };
 }
 
-/** The `Snooze` states of those of the entries that have one. */
-export function snoozeStateRows(ids: readonly number[]): Statement<{ id: number; state: string }> {
+/** What only an export shows, for those of the entries that have any of it. */
+export function exportOnlyRows(
+  ids: readonly number[],
+): Statement<{ id: number; snoozeState: string | null; orderPosition: number | null }> {
   return {
     input: idInput(ids),
-    sql: sql`select id, snooze_state as state from reprise_entries where ${inInput('id', 'id')} and snooze_state is not null`,
+    sql: sql`
+      select id, snooze_state as "snoozeState", order_position as "orderPosition" from reprise_entries
+      where ${inInput('id', 'id')} and (snooze_state is not null or order_position is not null)`,
   };
 }
 

@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import type { ImportedEntry } from '../../../core/dlq/exported-entry.ts';
 import { type Identified, type JobExtras, originOf } from '../../../core/jobs/job-extras.ts';
 import type { Move } from '../../../core/jobs/job-state.ts';
+import { importedPosition } from '../../../core/order/imported-position.ts';
 import { fromJobStep } from '../../../core/steps/stored-step.ts';
 import { inInput } from '../../lookups.ts';
 import { idInput, inputOf, insertInput, insertNew, integer, type Statement, text } from '../../statement.ts';
@@ -55,6 +56,11 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
       inputOf(arrivals, {
         id: integer(({ id }) => id),
         queue: text(({ entry }) => entry.queue),
+        group_name: text(({ entry }) => entry.group ?? null),
+        order_key: text(({ entry }) => entry.orderKey ?? null),
+        order_position: integer(({ entry }) =>
+          entry.orderKey ? importedPosition(entry.orderPosition as number) : null,
+        ),
         created_at: integer(({ entry }) => entry.createdAt.getTime()),
         payload: text(({ entry }) => entry.payloadText),
         extras: text(({ entry }) =>

@@ -7,11 +7,21 @@ import { type Counted, type Statement, totalOf, where } from '../../statement.ts
 import type { Store } from '../../store.ts';
 import type { BulkItem } from './bulk-actions.ts';
 import { ContentScan, type Source } from './content-scan.ts';
-import { queueConditions, type Selection } from './entry-filter.ts';
+import { placementConditions, queueConditions, type Selection } from './entry-filter.ts';
 import type { Found } from './read-selected.ts';
 
 /** The filters that have a meaning for a job that has never failed. */
-export const QUEUED_FILTERS: readonly string[] = ['status', 'queue', 'integrationId', 'vendor', 'where', 'from', 'to'];
+export const QUEUED_FILTERS: readonly string[] = [
+  'status',
+  'queue',
+  'integrationId',
+  'vendor',
+  'group',
+  'orderKey',
+  'where',
+  'from',
+  'to',
+];
 
 /**
  * Counts the selected `queued` jobs that are not running, and reads the newest of them. Workers take the oldest, so an
@@ -52,6 +62,7 @@ function queuedSource(selection: Selection): Source {
       // The comparison of the token is one that cannot use the index of waiting jobs, which is not in the order of ids.
       sql`${equalsColumn('j.id', 'l.id')} and l.token + 0 = 0 and e.id is null`,
       ...queueConditions(selection, 'l'),
+      ...placementConditions(selection, 'l'),
       // Notifications are jobs too. Cancelling a flood must not cancel the alert about it.
       (queue ?? integrationId) === undefined && sql`l.queue not like ${`${CHANNEL_QUEUE_PREFIX}%`}`,
       from && sql`j.created_at >= ${from.getTime()}`,

@@ -98,6 +98,6 @@ export async function countGroupJobs(
   return new Map(dues.map(({ name, due }) => [name, { due, running: running.get(name) ?? 0 }]));
 }
 
-function countUpToLimit(source: Sql): Sql {
+export function countUpToLimit(source: Sql): Sql {
   return sql`(select count(*) from (select 1 from ${source} limit ${COUNT_LIMIT}) as counted)`;
 }

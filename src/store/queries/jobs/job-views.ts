@@ -4,14 +4,16 @@ import { FirstInOrder } from '../../../core/first-in-order.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import { NEVER_DUE } from '../../../core/jobs/due-time.ts';
 import type { JobSummary } from '../../../core/jobs/job-view.ts';
+import type { Placement } from '../../../core/jobs/placement.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../../core/jobs/status.ts';
 import { type Counted, type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { ContentScan } from '../dlq/content-scan.ts';
+import { placementConditions } from '../dlq/entry-filter.ts';
 import { jobIdList } from '../dlq/job-id-list.ts';
 import { STORED_STATUS, WITH_STATE } from './job-states.ts';
 
-interface JobRow {
+interface JobRow extends Placement {
   id: number;
   queue: string;
   status: StoredStatus;
@@ -23,6 +25,7 @@ interface JobRow {
 
 const SUMMARY = sql`
   j.id, j.queue, ${STORED_STATUS} as status, l.token, j.created_at as "createdAt", l.due_at as "dueAt",
+  j.group_name as "group", j.order_key as "orderKey",
   (select coalesce(max(number), 0) from reprise_attempts where job_id = j.id) as attempts`;
 
 export function jobRow(id: number): Statement<JobRow> {
@@ -33,6 +36,8 @@ export function jobRow(id: number): Statement<JobRow> {
 interface JobSelection extends ContentFilter {
   readonly statuses: readonly Status[];
   readonly queue?: string;
+  readonly group?: string;
+  readonly orderKey?: string;
   readonly q?: string;
   readonly ids?: readonly string[];
 }
@@ -83,21 +88,35 @@ function selectedJobs(store: Store, selection: JobSelection): Sql {
   return sql`from reprise_jobs j ${WITH_STATE} ${where([...jobConditions(store, selection), unsuccessful])}`;
 }
 
-function jobConditions(store: Store, { statuses, queue, q, ids }: JobSelection): (Sql | false | undefined)[] {
+function jobConditions(store: Store, selection: JobSelection): (Sql | false | undefined)[] {
+  const { statuses, queue, q, ids } = selection;
   const id = q === undefined ? null : parseId('job', q);
   return [
     sql`case when e.id is null and l.token <> 0 then 'running' else ${STORED_STATUS} end in (${join([...statuses])})`,
     ids && sql`j.id in (${jobIdList(ids)})`,
     queue !== undefined && sql`j.queue = ${queue}`,
+    ...placementConditions(selection, 'j'),
     q !== undefined && (id === null ? sql`${raw(store.dialect.position)}(j.payload, ${q}) > 0` : sql`j.id = ${id}`),
   ];
 }
 
-export function toJobSummary({ id, queue, status, token, attempts, createdAt, dueAt }: JobRow): JobSummary {
+export function toJobSummary({
+  id,
+  queue,
+  group,
+  orderKey,
+  status,
+  token,
+  attempts,
+  createdAt,
+  dueAt,
+}: JobRow): JobSummary {
   const running = Boolean(token);
   return {
     id: formatId('job', id),
     queue,
+    group,
+    orderKey,
     status: shownStatus(status, running),
     running,
     attempts,
