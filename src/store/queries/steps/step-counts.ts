@@ -1,7 +1,10 @@
-import sql, { raw } from 'sql-template-tag';
+import sql from 'sql-template-tag';
+import { stepsToRerun } from '../../../core/steps/rerun.ts';
+import { isDone } from '../../../core/steps/step-status.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { stepRows, toStepsByJob } from './steps.ts';
 
 /** One step's figures over one queue's selected entries. A null name stands for the entries with no stored step. */
 export interface StepCount {
@@ -26,22 +29,13 @@ export async function hasAnySteps(store: Store): Promise<boolean> {
   return rows.length > 0;
 }
 
-/**
- * Counts the steps of these entries, in the order in which the steps start. The condition for `runAgain` is that of
- * `stepsToRerun`, for the step `f` whose id is `fromId`.
- */
+/** Counts the steps of these entries, in the order in which they start. A replay would start at the step `fromId`. */
 export async function readStepCounts(store: Store, ids: readonly number[], fromId: number): Promise<StepCount[]> {
-  const encloses = sql`
-    f.id is not null and exists (
-      select 1 from reprise_steps later
-      where ${equalsColumn('later.job_id', 'e.id')} and later.position >= f.position
-        and ${raw(store.dialect.position)}(later.inside, ',' || cast(s.position as text) || ',') > 0
-    )`;
   const counting: Statement<StepCount> = {
     input: idInput(ids),
     sql: sql`
       select e.queue, s.id, min(s.name) as name, coalesce(min(s.position), 0) as position, count(s.done_at) as done,
-        count(case when s.position >= f.position or ${encloses} then s.done_at end) as "runAgain"
+        count(case when s.position >= f.position then s.done_at end) as "runAgain"
       from reprise_entries e
         left join reprise_steps s on ${equalsColumn('s.job_id', 'e.id')}
         left join reprise_steps f on ${equalsColumn('f.job_id', 'e.id')} and f.id = ${fromId}
@@ -56,5 +50,36 @@ export async function readStepCounts(store: Store, ids: readonly number[], fromI
     const total = totals.get(key);
     totals.set(key, total ? { ...total, done: total.done + row.done, runAgain: total.runAgain + row.runAgain } : row);
   }
+  if (rows.some(({ id }) => id === fromId)) {
+    for (const { id, queue } of await readEnclosing(store, ids, fromId)) {
+      const total = totals.get(`${id} ${queue}`);
+      if (total) totals.set(`${id} ${queue}`, { ...total, runAgain: total.runAgain + 1 });
+    }
+  }
   return [...totals.values()];
+}
+
+/** The steps that are done and started before the step `fromId`, but run again because they enclose a later one. */
+async function readEnclosing(
+  store: Store,
+  ids: readonly number[],
+  fromId: number,
+): Promise<{ id: number; queue: string }[]> {
+  const withNestedSteps: Statement<{ id: number; queue: string }> = {
+    input: idInput(ids),
+    sql: sql`
+      select e.id, e.queue from reprise_entries e where ${inInput('e.id', 'id')}
+        and exists (select 1 from reprise_steps s where ${equalsColumn('s.job_id', 'e.id')} and s.inside is not null)`,
+  };
+  const [entries] = await store.lookUp([withNestedSteps]);
+  const [rows] = await store.lookUp([stepRows(idInput(entries.map(({ id }) => id)), { results: false })]);
+  const byJob = toStepsByJob(rows);
+  return entries.flatMap(({ id: jobId, queue }) => {
+    const steps = byJob.get(jobId) ?? [];
+    const from = steps.find(({ id }) => id === fromId);
+    if (!from) return [];
+    return stepsToRerun(steps, from)
+      .filter((step) => step.position < from.position && isDone(step))
+      .map(({ id }) => ({ id, queue }));
+  });
 }
