@@ -67,6 +67,37 @@ describe.skipIf(!postgresUrl)("Replacing in the caller's PostgreSQL transaction"
     expect(await queue.find({ key: 'k' })).toMatchObject({ id: added[0], payload: expect.stringMatching(/^[ab]$/) });
   });
 
+  it.each([{ groups: true }, { order: { by: 'order' } }, { globalConcurrency: 2 }])(
+    'delays no other job of a queue with %j, and only the last payload runs',
+    async (options) => {
+      const { reprise, transaction } = await open();
+      const queue = reprise.queue<{ order: number; name: string }>('orders', options);
+      const runs: string[] = [];
+      const first = await queue.add({ order: 1, name: 'first' });
+      await queue.add({ order: 1, name: 'a' }, { ...REPLACE, delay: '1h' });
+      await queue.add({ order: 1, name: 'b' }, { ...REPLACE, transaction });
+      const last = await queue.add({ order: 1, name: 'c' }, { ...REPLACE, transaction });
+      queue.work(({ payload }) => void runs.push(payload.name));
+      await queue.result(first.id);
+      await queue.result((await queue.add({ order: 2, name: 'other' })).id);
+      await transaction.query('commit');
+      await queue.result(last.id);
+      await waitForCounts(reprise, { queued: 0, succeeded: 3 });
+      expect(runs).toEqual(['first', 'other', 'c']);
+    },
+  );
+
+  it('lets a due job of a queue with groups run meanwhile, and runs the new payload after it', async () => {
+    const { reprise, transaction } = await open();
+    const queue = reprise.queue('hooks', { groups: true });
+    const old = await queue.add('a', REPLACE);
+    const latest = await queue.add('b', { ...REPLACE, transaction });
+    queue.work(({ payload }) => payload);
+    expect(await queue.result(old.id)).toBe('a');
+    await transaction.query('commit');
+    expect(await queue.result(latest.id)).toBe('b');
+  });
+
   it('makes a later add wait, and keeps its payload', async () => {
     const { reprise, transaction, queue } = await open();
     const { id } = await queue.add('a', REPLACE);

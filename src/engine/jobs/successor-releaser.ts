@@ -1,4 +1,5 @@
 import { releaseSuccessors } from '../../store/queries/jobs/successors.ts';
+import { removeSuperseded } from '../../store/queries/jobs/supersede-jobs.ts';
 import type { Store } from '../../store/store.ts';
 
 /** A search that took longer than this is followed by a rest of `REST_FACTOR` times its length. */
@@ -20,12 +21,18 @@ export class SuccessorReleaser {
     this.#store = store;
   }
 
-  /** Returns whether it released any job. */
+  /** Returns whether it released or removed any job. */
   async release(queues: readonly string[]): Promise<boolean> {
     const startedAt = performance.now();
     if (this.#mayRest && startedAt < this.#restsUntil) return false;
     let released = 0;
-    for (const queue of queues) released += await releaseSuccessors(this.#store, queue);
+    for (const queue of queues) {
+      const [hasRemoved, count] = await Promise.all([
+        removeSuperseded(this.#store, queue),
+        releaseSuccessors(this.#store, queue),
+      ]);
+      released += count + Number(hasRemoved);
+    }
     const tookMs = performance.now() - startedAt;
     if (released === 0 && tookMs > SLOW_SEARCH_MS) this.#restsUntil = startedAt + REST_FACTOR * Math.min(tookMs, 1000);
     return released > 0;

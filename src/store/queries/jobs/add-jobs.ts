@@ -36,6 +36,7 @@ export function addJobs(
       additions,
       holders,
       await store.jobIds.take(countOf(additions)),
+      transaction !== undefined,
     );
     const keyLocks = transaction || keyStatements.length === 0 ? undefined : store.dialect.keyLocks;
     const statements = [
@@ -92,13 +93,20 @@ interface Plan {
 }
 
 /** `earlier` is what `holderRows` has read. */
-function plan(store: Store, additions: readonly Addition[], earlier: readonly KeyHolder[], firstJobId: number): Plan {
+function plan(
+  store: Store,
+  additions: readonly Addition[],
+  earlier: readonly KeyHolder[],
+  firstJobId: number,
+  staysOpen = false,
+): Plan {
   if (!additions[0]?.replaces) return planNewJobs(store, additions, earlier, firstJobId);
   const { fresh, changeStatements, ...replacing } = planReplacements(
     store,
     additions,
     earlier as ReplacementTarget[],
     firstJobId,
+    staysOpen,
   );
   const adding = planNewJobs(store, fresh, [], firstJobId);
   return { ...adding, ...replacing, jobStatements: [...changeStatements, ...adding.jobStatements] };

@@ -1,5 +1,10 @@
-import sql, { type Sql } from 'sql-template-tag';
+import sql, { raw, type Sql } from 'sql-template-tag';
 import { equalsColumn } from '../../lookups.ts';
+
+/** The condition that no worker has ever claimed the job with the live row `l` and the entry `e`. */
+export const IS_REPLACEABLE: Sql = raw(
+  'e.id is null and l.claimed_at is null and l.attempts = 0 and l.snooze_state is null',
+);
 
 /** The condition that the job with the id in this column is queued, waits for an automatic retry, or is running. */
 export function isUnfinished(idColumn: string): Sql {

@@ -9,7 +9,7 @@ import type { Added, Addition } from './addition.ts';
 import { completeState, type Sparse, STATE_COLUMNS } from './job-states.ts';
 import { type HeldKey, type KeyHolder, keyIdentity, keyInput, takeKeysStatements } from './keys.ts';
 import { liveUpdateStatements } from './move-live.ts';
-import { isUnfinished, unfinishedPredecessorOf } from './predecessors.ts';
+import { IS_REPLACEABLE, isUnfinished, unfinishedPredecessorOf } from './predecessors.ts';
 import { insertSuccessorsStatement, rescheduleSuccessorsStatement } from './successors.ts';
 
 /** A key, with the state of the job that last took it. */
@@ -38,6 +38,8 @@ interface Current {
   /** The job's state, if it was there before this batch. */
   readonly stored: JobState | null;
   readonly predecessorId: number | null;
+  /** Whether its predecessor is to be removed after the commit. */
+  readonly supersedes?: boolean;
   /** The last addition that gave it a payload, and the last priority that one gave. */
   addition: Addition;
   priority: number;
@@ -49,7 +51,7 @@ export function replacementTargetRows(additions: readonly Addition[]): Statement
     input: keyInput(additions),
     sql: sql`
       select k.queue, k.name, k.job_id as "jobId", k.digest, 0 as held, k.job_id as id, l.token, ${STATE_COLUMNS},
-        case when e.id is null and l.claimed_at is null and l.attempts = 0 and l.snooze_state is null then 1 else 0 end as replaceable,
+        case when ${IS_REPLACEABLE} then 1 else 0 end as replaceable,
         case when ${isUnfinished('k.job_id')} then k.job_id else ${unfinishedPredecessorOf('k.job_id')} end as "unfinishedId"
       from input join reprise_keys k on ${equalsInput('k.queue', 'queue')} and ${equalsInput('k.name', 'name')}
         left join reprise_live l on ${equalsColumn('l.id', 'k.job_id')} left join reprise_entries e on ${equalsColumn('e.id', 'k.job_id')}`,
@@ -59,12 +61,14 @@ export function replacementTargetRows(additions: readonly Addition[]): Statement
 /**
  * Decides for each addition whether it replaces its key's waiting job, becomes a successor, or is an ordinary new job.
  * Every key is taken again, so two writers of one key conflict. The move of a replaced job conflicts with its claim.
+ * If the write `staysOpen` in a caller's transaction, it locks no job that others would have to wait for.
  */
 export function planReplacements(
   store: Store,
   additions: readonly Addition[],
   targets: readonly ReplacementTarget[],
   firstJobId: number,
+  staysOpen: boolean,
 ): ReplacementPlan {
   const targetOf = new Map(targets.map((target) => [keyIdentity(target.queue, target.name), target]));
   const currentOf = new Map<string, Current>();
@@ -95,7 +99,12 @@ export function planReplacements(
         addition,
         priority: stored.priority,
       };
-      if (isSamePlacement(stored, placement)) replaced.push(current);
+      if (isSamePlacement(stored, placement)) {
+        if (staysOpen && (addition.hasGroups || stored.orderKey !== null)) {
+          current = { ...current, id: newId, stored: null, predecessorId: stored.id, supersedes: true };
+          added.push(current);
+        } else replaced.push(current);
+      }
     }
     // A job cannot change its group or its order key, so it gets a successor if those differ.
     if (current && isSamePlacement(current.placement, placement)) {
@@ -113,7 +122,13 @@ export function planReplacements(
   const now = store.now();
   const successors = added.flatMap((job) =>
     'addition' in job && job.predecessorId !== null
-      ? { id: job.id, queue: job.queue, predecessorId: job.predecessorId, dueAt: dueAtOf(job.addition, now) }
+      ? {
+          id: job.id,
+          queue: job.queue,
+          predecessorId: job.predecessorId,
+          supersedes: job.supersedes,
+          dueAt: dueAtOf(job.addition, now),
+        }
       : [],
   );
   const keys = [...currentOf.values()].map(({ queue, key, id }) => ({ queue, key, jobId: id }));

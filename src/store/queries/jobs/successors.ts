@@ -21,6 +21,8 @@ export interface Successor {
   readonly id: number;
   readonly queue: string;
   readonly predecessorId: number;
+  /** Whether the predecessor is to be removed, unless a worker has claimed it. */
+  readonly supersedes?: boolean | undefined;
   readonly dueAt: number;
 }
 
@@ -31,6 +33,7 @@ export function insertSuccessorsStatement(successors: readonly Successor[]): Sta
       job_id: integer(({ id }) => id),
       queue: text(({ queue }) => queue),
       predecessor_id: integer(({ predecessorId }) => predecessorId),
+      supersedes: integer(({ supersedes }) => (supersedes ? 1 : 0)),
       due_at: integer(({ dueAt }) => dueAt),
     }),
   );
