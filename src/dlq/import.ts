@@ -8,7 +8,7 @@ import { encodePayload, RawJson } from '../core/jobs/payload.ts';
 import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/jobs/payload-facts.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
-import { isDone } from '../core/steps/step-view.ts';
+import { isDone } from '../core/steps/step-status.ts';
 import { cleanText } from '../core/text/clean-text.ts';
 import { validate } from '../core/validate.ts';
 import type { Runtime } from '../engine/runtime.ts';

@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { STEP_STATUSES } from './step-status.ts';
 
-export { isDone } from './step-status.ts';
-
 /** A step of a job whose queue has `resume`. */
 export const jobStepSchema = z.object({
   id: z.string().describe('Made from its name'),
