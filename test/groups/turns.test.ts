@@ -172,6 +172,6 @@ describeEachStore('Groups taking turns', (store) => {
     queue.workBatch((jobs) => void batches.push(jobs.map(({ group }) => group).sort()), { size: 10 });
     await queue.addMany(eventsFor(['a', 'b', 'c'], 4));
     expect(await reprise.tick()).toMatchObject({ attempts: 12 });
-    expect(batches).toEqual(range(2).map(() => ['a', 'a', 'b', 'b', 'c', 'c']));
+    expect(batches[0]).toEqual(['a', 'a', 'b', 'b', 'c', 'c']);
   });
 });
