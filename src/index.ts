@@ -23,7 +23,7 @@ export type { Duration } from './core/duration.ts';
 export type { RateLimitOptions } from './core/flow/rate-limit.ts';
 export type { GroupOptions } from './core/groups/group-options.ts';
 export type { GroupInfo, GroupOverview } from './core/groups/group-view.ts';
-export type { AddManyOptions, AddOptions } from './core/jobs/add-options.ts';
+export type { AddFailedOptions, AddManyOptions, AddOptions } from './core/jobs/add-options.ts';
 export {
   type HandlerErrorOptions,
   HoldQueue,
@@ -40,6 +40,8 @@ export { RawJson } from './core/jobs/payload.ts';
 export type { RetryOptions } from './core/jobs/retry-options.ts';
 export type { EntryStatus, ErrorCode, Outcome, Reason, Status } from './core/jobs/status.ts';
 export type { List } from './core/list.ts';
+export type { HeaderValue, MessageHeaders } from './core/messages/headers.ts';
+export type { Message, MessageMetadata, MessageOrigin } from './core/messages/message.ts';
 export type { ChannelOptions, EmailOptions } from './core/notifications/channel-options.ts';
 export type { NoticeEvent } from './core/notifications/notice.ts';
 export type { Channel, Notification } from './core/notifications/notification-view.ts';

@@ -2,6 +2,7 @@
 export const LIMITS = {
   defaultPayloadBytes: 1024 * 1024,
   largestPayloadBytes: 16 * 1024 * 1024,
+  metadataBytes: 64 * 1024,
   jsonDepth: 256,
   jobsPerAdd: 100_000,
   ndjsonBytes: 64 * 1024 * 1024,

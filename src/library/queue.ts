@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { batchSizeSchema } from '../core/destinations/destination.ts';
 import { type Duration, duration, durationWithin } from '../core/duration.ts';
 import {
+  type AddFailedOptions,
   type AddManyOptions,
   type AddOptions,
   addFailedOptionsSchema,
@@ -59,19 +60,22 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
   }
 
   /** Adds a job. When this resolves, the job is on disk. */
-  async add(payload: Payload | RawJson, options?: AddOptions): Promise<AddResult> {
+  async add(payload: Payload | RawJson | Uint8Array, options?: AddOptions): Promise<AddResult> {
     const settings = options === undefined ? {} : validate(addOptionsSchema, options, 'options');
     const keys = settings.key === undefined ? undefined : [settings.key];
     return (await this.#engine.producer.add(this.name, [payload], settings, { keys }))[0] as AddResult;
   }
 
   /** Adds a job inside your own `better-sqlite3` transaction, on the file that holds Reprise's tables. */
-  addSync(payload: Payload | RawJson, options: AddOptions & { transaction: object }): AddResult {
+  addSync(payload: Payload | RawJson | Uint8Array, options: AddOptions & { transaction: object }): AddResult {
     return this.#engine.producer.addNow(this.name, payload, validate(addOptionsSchema, options, 'options'));
   }
 
   /** Adds up to 100,000 jobs, all or none. */
-  async addMany(payloads: Iterable<Payload | RawJson>, options: AddManyOptions<Payload> = {}): Promise<AddResult[]> {
+  async addMany(
+    payloads: Iterable<Payload | RawJson | Uint8Array>,
+    options: AddManyOptions<Payload> = {},
+  ): Promise<AddResult[]> {
     if (typeof payloads !== 'object' || !(Symbol.iterator in Object(payloads))) {
       throw new RepriseError('invalid_input', 'addMany takes a list of payloads. Use add for one.');
     }
@@ -101,9 +105,9 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
    * step?, permanent? }`.
    */
   async addFailed(
-    payload: Payload | RawJson,
+    payload: Payload | RawJson | Uint8Array,
     error: unknown,
-    options: Omit<AddOptions, 'delay' | 'runAt' | 'onDuplicate'> = {},
+    options: AddFailedOptions = {},
   ): Promise<AddResult> {
     const settings = validate(addFailedOptionsSchema, options, 'options');
     const keys = settings.key === undefined ? undefined : [settings.key];

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { type Duration, type DurationSchema, duration } from '../duration.ts';
 import { LIMITS } from '../limits.ts';
+import type { MessageMetadata } from '../messages/message.ts';
+import { messageOptionsShape } from '../messages/message-options.ts';
 import { exactText } from '../name.ts';
 import { functionSchema, strict } from '../validate.ts';
 import { runAtSchema, type Time } from './due-time.ts';
@@ -8,7 +10,7 @@ import { TRACEPARENT } from './job-extras.ts';
 import { type PlacementValue, placementValueSchema } from './placement.ts';
 
 /** How a job is added. */
-export interface AddOptions<D = Duration> {
+export interface AddOptions<D = Duration> extends MessageMetadata {
   /** How long to wait before the first attempt. */
   delay?: D | undefined;
   /** When to make the first attempt, in place of `delay`. A time in the past means now. */
@@ -38,7 +40,14 @@ export interface AddOptions<D = Duration> {
   transaction?: object | undefined;
 }
 
+/** How a job is added whose first attempt has failed elsewhere. */
+export interface AddFailedOptions extends Omit<AddOptions, 'delay' | 'runAt' | 'onDuplicate'> {
+  /** When it failed. Default: now, which a time in the future also means. */
+  failedAt?: Time | undefined;
+}
+
 export interface AddSettings extends AddOptions<number> {
+  failedAt?: Date | undefined;
   runAt?: Date | undefined;
   group?: string | undefined;
   orderKey?: string | undefined;
@@ -86,6 +95,7 @@ export function addOptionsShape(durationSchema: DurationSchema): {
 
 const fullShape = {
   ...addOptionsShape(duration),
+  ...messageOptionsShape,
   group: placementValueSchema.optional(),
   orderKey: placementValueSchema.optional(),
   runAt: runAtSchema.optional(),
@@ -117,6 +127,7 @@ export const addManyOptionsSchema: z.ZodType<Omit<AddSettings, 'key'>> = strict(
 
 export const addFailedOptionsSchema: z.ZodType<AddSettings> = strict({
   ...fullShape,
+  failedAt: runAtSchema.refine((time) => time.getTime() >= 0, 'must not be before 1970').optional(),
   delay: z.never().optional(),
   runAt: z.never().optional(),
   onDuplicate: z.never().optional(),

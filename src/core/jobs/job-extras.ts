@@ -1,3 +1,5 @@
+import type { BodyEncoding } from '../messages/body.ts';
+
 /** Optional fields that most jobs do not have. They are stored as JSON beside the payload. */
 export interface JobExtras {
   /** The W3C trace context of whoever added the job. */
@@ -8,6 +10,10 @@ export interface JobExtras {
   readonly patch?: string;
   /** For an imported job, the `originOf` that it had in the installation which exported it. */
   readonly origin?: string;
+  /** How the job's first payload holds its body, unless that is plain JSON. */
+  readonly encoding?: BodyEncoding;
+  /** A message's `JsonMetadata`. It stays text, so that only those who need the headers parse them. */
+  readonly message?: string;
   /** The pipeline that it came through. */
   readonly pipeline?: string;
   /**

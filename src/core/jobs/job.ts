@@ -1,3 +1,6 @@
+import type { MessageHeaders } from '../messages/headers.ts';
+import type { MessageOrigin } from '../messages/message.ts';
+
 /** What a step's function is given. */
 export interface StepContext {
   /** An idempotency key for this step of this job. It changes only when an operator asks for the step to run again. */
@@ -18,9 +21,16 @@ export interface Job<Payload = unknown> {
   readonly group: string | null;
   /** Jobs of one group with the same order key run one at a time, in the order that they were added. */
   readonly orderKey: string | null;
+  /** It is null if the body is not JSON. */
   readonly payload: Payload;
   /** The payload exactly as it was added, for the numbers and key order that parsing loses. */
   readonly payloadText: string;
+  /** The exact bytes that were added, or those of the latest edit. */
+  readonly body: Uint8Array;
+  readonly headers: MessageHeaders;
+  readonly contentType: string | null;
+  /** The system that the message came from, if any. */
+  readonly origin: MessageOrigin | null;
   /** From 1. A lost lease counts, so anything above 1 may have run before. */
   readonly attempt: number;
   /** The same on every attempt until the payload is edited, and unique beyond this database: an idempotency key for other services. */

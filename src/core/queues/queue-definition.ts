@@ -22,6 +22,8 @@ export interface QueueDefinition {
   readonly globalConcurrency: number | null;
   /** Present if steps that are done are stored and skipped. */
   readonly resume?: true;
+  /** Present if a job's body may be any bytes. */
+  readonly body?: 'any';
   readonly autoReplay: AutoReplayPolicy | null;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
@@ -54,6 +56,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     order: resolveOrder(settings.order ?? false),
     globalConcurrency: settings.globalConcurrency ?? null,
     ...(settings.resume && { resume: true }),
+    ...(settings.body === 'any' && { body: 'any' }),
     autoReplay: resolveAutoReplay(settings.autoReplay),
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),

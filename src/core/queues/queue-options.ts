@@ -52,6 +52,8 @@ export interface WorkOptions<D = Duration> {
 /** A queue's options, the same in code and in reprise.yaml. */
 export interface QueueOptions<Input = unknown, Output = Input, D = Duration> extends QueueDefaults<D>, WorkOptions<D> {
   retry?: RetryOptions<D> | undefined;
+  /** With `any`, a job's body may be any bytes. Default: `json`. */
+  body?: 'json' | 'any' | undefined;
   /** At most `max` attempts start in any period of `per`, evenly spaced, across all processes. */
   rateLimit?: RateLimitOptions<D> | undefined;
   /** The most jobs that run at once, across all processes. */
@@ -127,6 +129,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     ...queueDefaultsShape(duration),
     ...workOptionsShape(duration),
     retry: retrySchema(duration).optional(),
+    body: z.enum(['json', 'any']).optional(),
     rateLimit: rateLimitSchema(duration).optional(),
     globalConcurrency: z.int().min(1).max(1_000_000).optional(),
     groups: groupsSchema(duration).optional(),

@@ -11,6 +11,7 @@ import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import type { Added, Addition } from '../../store/queries/jobs/addition.ts';
 import { type HeldKey, nameOfKey } from '../../store/queries/jobs/keys.ts';
+import type { AddedMessages } from './added-messages.ts';
 import { currentTraceparent } from './tracing.ts';
 
 // Converts the arguments of an add call into the store's `Addition` records, and the store's answers into results.
@@ -27,6 +28,8 @@ export interface AddResult {
  */
 export interface Failed {
   readonly error: unknown;
+  /** When it failed. Default: now. */
+  readonly at?: number | undefined;
   readonly definition: QueueDefinition;
 }
 
@@ -37,14 +40,17 @@ export interface Prepared extends Omit<Addition, 'fail'> {
 
 const IDEMPOTENCY_MS = 86_400_000;
 
-export function encodeAll(values: readonly unknown[]): string[] {
+export function encodeAll(values: readonly unknown[], messages?: AddedMessages): string[] {
   if (values.length > LIMITS.jobsPerAdd) {
     throw new RepriseError(
       'too_large',
       `One call adds at most ${LIMITS.jobsPerAdd} jobs, and this has ${values.length}.`,
     );
   }
-  return values.map((value, index) => encodePayload(value, LIMITS.largestPayloadBytes, labelOf(values, index)));
+  return values.map(
+    (value, index) =>
+      messages?.bodyAt(index)?.payload ?? encodePayload(value, LIMITS.largestPayloadBytes, labelOf(values, index)),
+  );
 }
 
 export function labelOf(values: readonly unknown[], index: number): string {
@@ -79,13 +85,20 @@ export function toAdditions(
   placements: readonly Placement[] | undefined,
   settings: AddSettings,
   keys: readonly (string | undefined)[] | undefined,
+  messages?: AddedMessages,
   failed?: Failed,
 ): Prepared[] {
   const { traceparent = currentTraceparent() } = settings;
   const priority = PRIORITY[settings.priority ?? 'normal'];
   const extras = traceparent === undefined ? null : JSON.stringify({ traceparent } satisfies JobExtras);
   const replaces = settings.onDuplicate === 'replace' ? { setsPriority: settings.priority !== undefined } : undefined;
-  const addition = (some: readonly string[], key: HeldKey | null, theirPlacements = placements): Prepared => ({
+  const allExtras = messages && payloads.map((_, index) => messages.extrasAt(index, traceparent));
+  const addition = (
+    some: readonly string[],
+    key: HeldKey | null,
+    theirPlacements = placements,
+    theirExtras = allExtras,
+  ): Prepared => ({
     queue,
     payloads: some,
     placements: theirPlacements,
@@ -95,7 +108,8 @@ export function toAdditions(
     runAt: settings.runAt?.getTime(),
     key,
     replaces,
-    extras,
+    extras: theirExtras?.[0] ?? extras,
+    extrasOfEach: theirExtras,
     failed,
   });
   if (keys) {
@@ -105,6 +119,7 @@ export function toAdditions(
         [payload],
         key === undefined ? null : { name: nameOfKey(key), holdMs: settings.keyFor ?? 0, digest: null },
         placements?.slice(index, index + 1),
+        allExtras?.slice(index, index + 1),
       );
     });
   }
@@ -113,6 +128,8 @@ export function toAdditions(
   for (const payload of payloads) hash.update('\0').update(payload);
   if (givesPlacement(settings))
     hash.update(JSON.stringify([settings.groups ?? settings.group, settings.orderKeys ?? settings.orderKey]));
+  if (messages)
+    hash.update(JSON.stringify([messages.metadata, payloads.map((_, index) => messages.bodyAt(index)?.encoding)]));
   const name = `request:${settings.idempotencyKey}`;
   return [addition(payloads, { name, holdMs: settings.keyFor ?? IDEMPOTENCY_MS, digest: hash.digest('base64') })];
 }

@@ -10,6 +10,7 @@ import { addJobs, addJobsNow } from '../../store/queries/jobs/add-jobs.ts';
 import type { Added, Addition } from '../../store/queries/jobs/addition.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
+import { AddedMessages, checkBody } from './added-messages.ts';
 import {
   type AddResult,
   encodeAll,
@@ -74,7 +75,9 @@ export class Producer {
     { keys, failed }: { keys?: readonly (string | undefined)[]; failed?: { error: unknown } },
   ): Promise<AddResult[]> {
     // Encode before the first `await`, so that the job does not change if the caller modifies the value afterwards.
-    const payloads = encodeAll(values);
+    const messages = AddedMessages.of(values, settings);
+    const payloads = encodeAll(values, messages);
+    const texts = messages?.payloadsOf(payloads) ?? payloads;
     this.#calls.begin();
     try {
       const { store, queues } = this.#runtime;
@@ -85,15 +88,17 @@ export class Producer {
       const definition = await queues.definitionOf(queue);
       const { schema } = queues.settingsOf(queue);
       for (let index = 0; index < payloads.length; index++) {
-        const payload = payloads[index] as string;
-        checkSize(payload, definition.maxPayloadBytes, labelOf(values, index));
+        const payload = texts[index] as string;
+        const body = messages?.bodyAt(index);
+        if (body) checkBody(body, definition, queues.settingsOf(queue), labelOf(values, index));
+        else checkSize(payload, definition.maxPayloadBytes, labelOf(values, index));
         // A failed job is stored even if its payload does not match the schema, because that may be why it failed.
         if (schema && !failed) await applySchema(schema, payload, labelOf(values, index));
       }
 
-      const placements = placeAll(values, payloads, settings, queues.placementPathsOf(queue, definition));
-      const failure = failed && { error: failed.error, definition };
-      const additions = toAdditions(queue, definition, payloads, placements, settings, keys, failure);
+      const placements = placeAll(values, texts, settings, queues.placementPathsOf(queue, definition));
+      const failure = failed && { error: failed.error, at: settings.failedAt?.getTime(), definition };
+      const additions = toAdditions(queue, definition, payloads, placements, settings, keys, messages, failure);
       return toResults(additions, await this.addPrepared(additions, transaction));
     } finally {
       this.#calls.end();
@@ -111,14 +116,18 @@ export class Producer {
   /** Adds one job on the caller's own SQLite connection, inside their transaction. */
   addNow(queue: string, value: unknown, settings: AddSettings): AddResult {
     const { store, queues, events } = this.#runtime;
-    const [payload] = encodeAll([value]) as [string];
+    const messages = AddedMessages.of([value], settings);
+    const payloads = encodeAll([value], messages);
+    const [payload] = (messages?.payloadsOf(payloads) ?? payloads) as [string];
     const definition = queues.definitionInside(queue, settings.transaction);
-    checkSize(payload, definition.maxPayloadBytes, 'payload');
+    const body = messages?.bodyAt(0);
+    if (body) checkBody(body, definition, queues.settingsOf(queue), 'payload');
+    else checkSize(payload, definition.maxPayloadBytes, 'payload');
     const { schema } = queues.settingsOf(queue);
     if (schema) applySchemaNow(schema, payload, 'payload');
     const placements = placeAll([value], [payload], settings, queues.placementPathsOf(queue, definition));
     const keys = settings.key === undefined ? undefined : [settings.key];
-    const additions = toAdditions(queue, definition, [payload], placements, settings, keys);
+    const additions = toAdditions(queue, definition, payloads, placements, settings, keys, messages);
     const [result] = toResults(additions, addJobsNow(store, additions, settings.transaction));
     // This part is asynchronous, so it runs only after the caller's synchronous transaction has ended.
     this.#calls
@@ -174,7 +183,8 @@ export class Producer {
     // Equal failures share one database row, which workers update. The copy gets its own row, so that the caller's
     // transaction does not lock the shared one.
     const failure = inCallersTransaction ? { ...shared } : shared;
-    const timing = { startedAt: store.now(), endedAt: store.now(), notes: null };
+    const at = Math.min(failed.at ?? Infinity, store.now());
+    const timing = { startedAt: at, endedAt: at, notes: null };
     const result = { kind: 'failed', timing, failure, retryAfterMs } as const;
     const { definition } = failed;
     return decideOutcome(claimed, { claimed, payload: payloads[0] as string, extras, result, definition }, random);
@@ -242,6 +252,7 @@ function hasOrderKey({ placements }: Addition): boolean {
 
 function bytesOf({ additions }: Call): number {
   let bytes = 0;
-  for (const { payloads } of additions) for (const payload of payloads) bytes += payload.length + ROW_BYTES;
+  for (const { payloads, extras } of additions)
+    for (const payload of payloads) bytes += payload.length + (extras?.length ?? 0) + ROW_BYTES;
   return bytes;
 }

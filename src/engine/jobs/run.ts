@@ -8,6 +8,8 @@ import { readExtras } from '../../core/jobs/job-extras.ts';
 import { applySchema } from '../../core/jobs/payload.ts';
 import { isInstance, readThrown } from '../../core/jobs/read-thrown.ts';
 import type { ErrorCode } from '../../core/jobs/status.ts';
+import { payloadTextOf } from '../../core/messages/body.ts';
+import { storedBodyOf } from '../../core/messages/message.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { hasCode } from '../../core/reprise-error.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
@@ -211,7 +213,7 @@ export class Run implements AttemptSource {
     // check.
     if (this.#interruption) return Promise.reject(this.signal.reason);
     if (!schema) return Promise.resolve(new RunningJob(this, null));
-    return applySchema(schema, this.job.payload, 'payload').then(
+    return applySchema(schema, payloadTextOf(storedBodyOf(this.job)), 'payload').then(
       (value) => new RunningJob(this, { value }),
       asPermanent,
     );

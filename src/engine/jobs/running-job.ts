@@ -2,6 +2,8 @@ import { formatId } from '../../core/id.ts';
 import { type Abortable, abortableBy } from '../../core/jobs/abortable.ts';
 import type { Job } from '../../core/jobs/job.ts';
 import { deliveryIdOf } from '../../core/jobs/job-extras.ts';
+import { decodeBody, payloadTextOf } from '../../core/messages/body.ts';
+import { type Message, readMetadata, storedBodyOf } from '../../core/messages/message.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import { plainStepKey } from '../steps/step-id.ts';
 import type { StepRunner } from '../steps/step-runner.ts';
@@ -25,6 +27,7 @@ export class RunningJob implements Job {
   readonly attempt: number;
   readonly #source: AttemptSource;
   #parsed: { value: unknown } | null;
+  #decoded: Message | undefined;
 
   /** `validated` is what the queue's schema made of the payload. */
   constructor(source: AttemptSource, validated: { value: unknown } | null) {
@@ -65,7 +68,30 @@ export class RunningJob implements Job {
   }
 
   get payloadText(): string {
-    return this.#source.job.payload;
+    const { job } = this.#source;
+    return job.extras === null ? job.payload : payloadTextOf(storedBodyOf(job));
+  }
+
+  get body(): Uint8Array {
+    return this.#message.body;
+  }
+
+  get headers(): Job['headers'] {
+    return this.#message.headers ?? {};
+  }
+
+  get contentType(): string | null {
+    return this.#message.contentType ?? null;
+  }
+
+  get origin(): Job['origin'] {
+    return this.#message.origin ?? null;
+  }
+
+  get #message(): Message {
+    const { job } = this.#source;
+    this.#decoded ??= { ...readMetadata(job.extras), body: decodeBody(storedBodyOf(job)) };
+    return this.#decoded;
   }
 
   get deliveryId(): string {

@@ -134,7 +134,8 @@ function planNewJobs(
     }
     for (let index = 0; index < payloads.length; index++) {
       const placement = placements?.[index] ?? NO_PLACEMENT;
-      jobs.push({ id: firstId + index, payload: payloads[index] as string, placement, addition });
+      const extras = addition.extrasOfEach?.[index] ?? addition.extras;
+      jobs.push({ id: firstId + index, payload: payloads[index] as string, extras, placement, addition });
     }
     countDeltas.add(queue, 'queued', null, payloads.length);
     if (fail) failures.push(fail(newJobState(firstId, queue, priority, null, placements?.[0])));

@@ -19,6 +19,8 @@ export interface Addition {
   readonly replaces?: { readonly setsPriority: boolean } | undefined;
   /** `JobExtras` as JSON. */
   readonly extras: string | null;
+  /** One for each payload, in place of `extras`. */
+  readonly extrasOfEach?: readonly string[] | undefined;
   /** For work that has already failed elsewhere: the move that records its first attempt. */
   readonly fail?: (job: JobState) => Move;
 }
@@ -27,6 +29,7 @@ export interface Addition {
 export interface NewJob {
   readonly id: number;
   readonly payload: string;
+  readonly extras: string | null;
   readonly placement: Placement;
   readonly addition: Addition;
 }

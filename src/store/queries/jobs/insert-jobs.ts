@@ -16,14 +16,14 @@ export function insertJobStatements(store: Store, jobs: readonly NewJob[]): Stat
     ...identity,
     created_at: integer(() => now),
     payload: text((job) => job.payload),
-    extras: text((job) => job.addition.extras),
+    extras: text((job) => job.extras),
   });
   const liveRows = inputOf(waiting, {
     ...identity,
     lane: integer((job) => laneOfNew(job, now)),
     priority: integer((job) => job.addition.priority),
     due_at: integer((job) => dueAtOf(job.addition, now)),
-    size: integer((job) => job.payload.length),
+    size: integer((job) => job.payload.length + (job.extras?.length ?? 0)),
   });
   if (!jobs.some(({ placement }) => isPlaced(placement)))
     return [named('addJobs', insertInput('reprise_jobs', jobRows)), insertInput('reprise_live', liveRows)];
