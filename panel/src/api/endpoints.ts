@@ -7,9 +7,11 @@ import type { CauseInfo } from '../../../src/core/dlq/cause-view.ts';
 import type { Clues } from '../../../src/core/dlq/clue-view.ts';
 import type * as entries from '../../../src/core/dlq/entry-view.ts';
 import type { ExportFilter, Filter, JobSearch, Search } from '../../../src/core/dlq/filter.ts';
+import type { GroupInfo, GroupOverview } from '../../../src/core/groups/group-view.ts';
 import type * as jobs from '../../../src/core/jobs/job-view.ts';
 import type { List } from '../../../src/core/list.ts';
 import type { Channel, Notification } from '../../../src/core/notifications/notification-view.ts';
+import type { BlockedKey } from '../../../src/core/order/blocked-key-view.ts';
 import type { DeletedQueue } from '../../../src/core/queues/deleted-queue.ts';
 import type { QueueInfo, Stats, WorkerInfo } from '../../../src/core/queues/queue-view.ts';
 import type { Replay } from '../../../src/core/replays/replay-view.ts';
@@ -41,6 +43,7 @@ interface Endpoints
       Endpoint<actions.SelectedResult, { ids: readonly actions.Target[] }>
     >,
     Record<`POST /admin/replays/{id}/${'pause' | 'resume' | 'cancel'}`, Endpoint<Replay>>,
+    Record<`POST /admin/queues/{id}/groups/${'pause' | 'resume'}`, Endpoint<GroupInfo, { group: string | null }>>,
     Record<`POST /admin/schedules/{id}/${'pause' | 'resume'}`, Endpoint<Schedule>>,
     Record<`POST /admin/queues/{id}/${'pause' | 'resume'}`, Endpoint<QueueInfo>> {
   'GET /session': Endpoint<Caller>;
@@ -76,6 +79,9 @@ interface Endpoints
   'GET /admin/replays/{id}': Endpoint<Replay>;
   'GET /admin/queues': Endpoint<List<QueueInfo>>;
   'GET /admin/queues/{id}': Endpoint<QueueInfo>;
+  'GET /admin/queues/{id}/groups': Endpoint<GroupOverview>;
+  'GET /admin/queues/{id}/groups/state': Endpoint<GroupInfo, { group: string }>;
+  'GET /admin/queues/{id}/blocked-keys': Endpoint<List<BlockedKey>>;
   'DELETE /admin/queues/{id}': Endpoint<DeletedQueue>;
   'GET /admin/workers': Endpoint<List<WorkerInfo>>;
   'GET /admin/insights': Endpoint<Insights, InsightsRequest>;

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { addOneJobCommands } from './one-job.ts';
-import { addContentFlags, addPageFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
+import { addContentFlags, addPageFlags, addPlacementFlags, defineApiCommand, parseNumber } from './shared-flags.ts';
 
 /** `reprise status`, `reprise add` and `reprise jobs` */
 export function addJobCommands(program: Command): void {
@@ -23,6 +23,11 @@ export function addJobCommands(program: Command): void {
       .option('--delay <duration>', 'wait this long before the first attempt, such as 10m')
       .option('--run-at <time>', 'make the first attempt at this time, such as 2027-01-31T09:00:00Z')
       .option('--priority <priority>', 'high, normal (default) or low')
+      .option('--group <group>', "the tenant (default: the payload's value at the queue's groups.by)")
+      .option(
+        '--order-key <key>',
+        "run after the earlier jobs with this key (default: the value at the queue's order.by)",
+      )
       .option('--key <key>', 'add nothing while a job with this key is unfinished')
       .option('--on-duplicate <choice>', "keep (default) or replace the key's waiting job")
       .option('--key-for <duration>', 'keep the key reserved this long, even after its job ends')
@@ -46,7 +51,7 @@ export function addJobCommands(program: Command): void {
     .option('--queue <name>', 'the queue')
     .option('-q, --search <text>', 'an id, or text anywhere in the payload');
   defineApiCommand(
-    addPageFlags(addContentFlags(list)),
+    addPageFlags(addContentFlags(addPlacementFlags(list))),
     ['jobs list --status queued --queue mail', 'jobs list --where order.id=1042'],
     async () => (await import('../actions/jobs/list-jobs.ts')).listJobs,
   );

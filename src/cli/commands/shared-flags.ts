@@ -75,6 +75,14 @@ export function addContentFlags(command: Command): Command {
     .option('--text <text>', 'text in the latest error or response, in any letter case');
 }
 
+/** Gives a command the filters `--group` and `--order-key`. */
+export function addPlacementFlags(command: Command): Command {
+  return command
+    .optionsGroup('Filter:')
+    .option('--group <group>', 'the group, which is its tenant')
+    .option('--order-key <key>', 'the order key');
+}
+
 /** Gives a command a flag for every filter of the search. */
 export function addFilterFlags(command: Command, statuses: string): Command {
   command
@@ -97,7 +105,7 @@ export function addFilterFlags(command: Command, statuses: string): Command {
     .option('--audit-id, --audit <id>', 'the audit record of an action that took it')
     .option('--running', 'only those with an attempt in flight')
     .option('--no-running', 'only those with none');
-  return addTimeFlags(addContentFlags(command)).option(
+  return addTimeFlags(addContentFlags(addPlacementFlags(command))).option(
     '--time-field <field>',
     'last_failed_at (default) or first_failed_at',
   );

@@ -1,7 +1,10 @@
+import { JOB_HELD_BECAUSE } from '../../core/jobs/hold-words.ts';
+import type { JobHold } from '../../core/jobs/job-hold.ts';
 import type { RetryPolicy } from '../../core/jobs/retry-policy.ts';
 import type { Status } from '../../core/jobs/status.ts';
 import type { Held } from '../../core/queues/queue-view.ts';
 import { counted, formatCount } from '../../core/text/counted.ts';
+import type { Wire } from '../../http/wire.ts';
 
 /** Each status with a short explanation, because other queue systems use the same words with other meanings. */
 export const STATUS_LABELS: Record<Status, string> = {
@@ -22,6 +25,12 @@ export const HELD_BECAUSE: Record<Held['reason'], string> = {
   breaker: 'its breaker is open',
   blocked: 'dead letters block their order keys',
 };
+
+/** Why a job's order key or group holds it, or null if neither does. */
+export function jobHoldText({ held, blocked_by, waits_for }: Wire<JobHold>): string | null {
+  const reason = held ?? (blocked_by && 'blocked');
+  return reason ? `${JOB_HELD_BECAUSE[reason]} ${blocked_by ?? waits_for ?? ''}`.trimEnd() : null;
+}
 
 const UNITS = [
   ['d', 86_400_000],

@@ -102,7 +102,7 @@ describeEachStore('What users see of groups and order', (store) => {
     expect((await reprise.job(paused.id))?.held).toBe('group_paused');
     expect((await reprise.job(limited.id))?.held).toBe('group_rate_limit');
 
-    const down = reprise.queue('down', { groups: true, concurrency: 1 });
+    const down = reprise.queue('down', { groups: true, breaker: true, concurrency: 1 });
     down.work(() => Promise.reject(Object.assign(new Error('Refused'), { code: 'ECONNREFUSED' })));
     const jobs = await down.addMany(range(40), { group: 'acme' });
     await ran();

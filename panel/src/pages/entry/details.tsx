@@ -43,11 +43,21 @@ function dueOf({ status, due_at }: Extract<Job, { due_at: unknown }>): ReactNode
 }
 
 export function Details({ job }: { job: Job }): ReactNode {
+  const group = job.group ?? undefined;
   const own: Fact[] = 'due_at' in job ? [['Due', dueOf(job)]] : entryFacts(job);
   return (
     <Card title="Details">
       <Facts
-        facts={[['Queue', link(href(['queues', job.queue]), job.queue)], ...own, ['Added', formatTime(job.created_at)]]}
+        facts={[
+          ['Queue', link(href(['queues', job.queue]), job.queue)],
+          ['Group', link(href(['queues', job.queue], { group }), job.group)],
+          [
+            'Order key',
+            link(href(['queues', job.queue], { group, order_key: job.order_key ?? undefined }), job.order_key),
+          ],
+          ...own,
+          ['Added', formatTime(job.created_at)],
+        ]}
       />
     </Card>
   );

@@ -1,3 +1,4 @@
+import { HoldNotice } from './hold-notice.tsx';
 import { Steps } from './steps.tsx';
 import './entry.css';
 import { SearchX } from 'lucide-react';
@@ -47,6 +48,7 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
         {(job) => (
           <div className="entry">
             <div className="stack">
+              <HoldNotice job={job} />
               <Details job={job} />
               {job.running && <RunningAttempt id={id} />}
               <Steps job={job} />

@@ -18,22 +18,40 @@ import { Segmented } from '../../ui/segmented.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import type { Column } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
+import { HoldText } from '../entry/hold-notice.tsx';
 import { FILTER_LABELS } from '../retries/filter.ts';
 import { FilterChip } from '../retries/filter-chip.tsx';
 import { ConditionBox } from '../retries/filter-search.tsx';
 
 const POLL_MS = 2000;
 
+const PLACEMENT_FILTERS = ['group', 'order_key'] as const;
+
 const STATUS_OPTIONS = ['all', ...STATUSES].map((value) => ({ value, label: sentenceCase(value) }));
 
 const COLUMNS: readonly Column<CurrentRow<Item<'GET /admin/jobs'>>>[] = [
-  { name: 'Job', wide: true, cell: ({ id }) => <a href={href(['jobs', id])}>{id}</a> },
+  {
+    name: 'Job',
+    wide: true,
+    cell: (job) => (
+      <>
+        <a href={href(['jobs', job.id])}>{job.id}</a>
+        <div className="muted small">{[job.group, job.order_key].filter(Boolean).join(' · ')}</div>
+        {job.held && (
+          <p className="muted small">
+            <HoldText job={job} />
+          </p>
+        )}
+      </>
+    ),
+  },
   { name: 'Status', width: 190, cell: (job) => <StatusBadge {...job} /> },
   { name: 'Runs', width: 90, cell: ({ attempts }) => formatCount(attempts) },
   {
     name: 'Next run',
     width: 150,
-    cell: ({ due_at, running, removed }) => (due_at && !running && !removed ? <Time due at={due_at} /> : '–'),
+    cell: ({ due_at, running, removed, held }) =>
+      due_at && !running && !removed && !held ? <Time due at={due_at} /> : '–',
   },
   { name: 'Added', width: 120, cell: ({ created_at }) => <Time at={created_at} /> },
 ];
@@ -44,13 +62,16 @@ const COLUMNS: readonly Column<CurrentRow<Item<'GET /admin/jobs'>>>[] = [
  */
 export function JobsCard({ queue }: { queue: string }): ReactNode {
   const [state, setState] = useUrlState();
-  const { q, status = 'all' } = state;
+  const { q, group, order_key, status = 'all' } = state;
   const { where } = usePlace().lists;
-  const isSearch = Boolean(q) || where.length > 0;
+  const isSearch = Boolean(q || group || order_key) || where.length > 0;
   const [isEmpty, setEmpty] = useState(false);
   // A search scans the payloads, which is too expensive to repeat on a timer.
   const every = isEmpty && !isSearch && POLL_MS;
-  const query = useRead('GET /admin/jobs', { input: { queue, q, where, status, ...pageOf(state) }, every });
+  const query = useRead('GET /admin/jobs', {
+    input: { queue, q, group, order_key, where, status, ...pageOf(state) },
+    every,
+  });
   if (isEmpty !== (query.data?.total === 0)) setEmpty(!isEmpty);
   const { rows, error } = useCurrentRows(query.data?.items, {
     name: 'jobs',
@@ -75,8 +96,19 @@ export function JobsCard({ queue }: { queue: string }): ReactNode {
         <SearchBox label="Search jobs" placeholder={searchBy} value={q} onSearch={(q) => setState({ q })} />
         {seesPayloads && <ConditionBox />}
       </div>
-      {where.length > 0 && (
+      {(where.length > 0 || group || order_key) && (
         <div className="toolbar chips">
+          {PLACEMENT_FILTERS.map(
+            (name) =>
+              state[name] && (
+                <FilterChip
+                  key={name}
+                  label={FILTER_LABELS[name]}
+                  text={state[name]}
+                  onRemove={() => setState({ [name]: undefined })}
+                />
+              ),
+          )}
           {where.map((text) => (
             <FilterChip
               key={text}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { groupsInWords, orderInWords } from '../../../../src/core/groups/policy-words.ts';
 import { formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
@@ -12,8 +13,10 @@ import { Loaded } from '../../ui/states.tsx';
 import { Time } from '../../ui/time.tsx';
 import { PausedBanner } from '../retries/paused-banner.tsx';
 import { usePauses } from '../retries/use-pauses.ts';
+import { BlockedKeysCard } from './blocked-keys-card.tsx';
 import { CancelQueued } from './cancel-queued.tsx';
 import { DeleteButton } from './delete-button.tsx';
+import { GroupsCard } from './groups-card.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { JobsCard } from './jobs-card.tsx';
 import { autoReplayInWords, breakerInWords, limitInWords, type Queue, retryInWords } from './policy-words.ts';
@@ -57,6 +60,8 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
             {queue.held && <HeldBanner held={[queue.held]} />}
             <PausedBanner replays={replays} />
             <Depth queue={queue} />
+            {queue.groups && <GroupsCard queue={id} />}
+            {(queue.order || queue.held) && <BlockedKeysCard queue={id} />}
             <Policy queue={queue} />
             <JobsCard queue={id} />
             <WorkersCard queue={id} />
@@ -85,7 +90,10 @@ function Depth({ queue: { name, counts } }: { queue: Queue }): ReactNode {
 }
 
 function Policy({ queue }: { queue: Queue }): ReactNode {
-  const { kind, vendor, retry, rate_limit, breaker, concurrency, timeout_ms, oldest_due_at } = queue;
+  const { kind, vendor, retry, rate_limit, breaker, concurrency, timeout_ms, oldest_due_at, groups, order } = queue;
+  const groupLimit = groups?.rate_limit
+    ? `${formatCount(groups.rate_limit.max)} in ${formatDuration(groups.rate_limit.per_ms)}`
+    : null;
   const jitter = retry.max_retries > 0 && retry.jitter > 0 && ` Each wait varies by ±${formatPercent(retry.jitter)}.`;
   return (
     <Card title="Policy">
@@ -97,6 +105,12 @@ function Policy({ queue }: { queue: Queue }): ReactNode {
           ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],
           ['Steps', queue.resume && 'Retries and replays skip those that are done'],
           ['Concurrency', `${formatCount(concurrency)} at once in each worker`],
+          [
+            'Global concurrency',
+            queue.global_concurrency && `${formatCount(queue.global_concurrency)} at once, across all workers`,
+          ],
+          ['Groups', groups && `${groupsInWords(groups, groupLimit)}.`],
+          ['Order', order && `${orderInWords(order)}.`],
           ['Timeout', timeout_ms === null ? 'None' : formatDuration(timeout_ms)],
           ['Breaker', breaker ? breakerInWords(breaker) : 'Off'],
           ['Breaker opened', breaker?.opened_at && <Time key="opened" at={breaker.opened_at} />],

@@ -83,6 +83,13 @@ function Details({ replay }: { replay: Replay }): ReactNode {
         </Notice>
       )}
       <RejectedNotice replay={replay} />
+      {replay.blocked > 0 && (
+        <Notice tone="warning">
+          <b>{counted(replay.blocked, 'entry', 'entries')} could not be sent in order.</b> An earlier dead letter of the
+          same order key must be replayed or discarded first. Each is <a href={entries('pending')}>pending again</a>,
+          and its page names that dead letter.
+        </Notice>
+      )}
       {isOpenReplay(replay) && <HeldQueues names={causes.map(({ queue }) => queue)} />}
       <div className="stats">
         <Stat
@@ -95,7 +102,13 @@ function Details({ replay }: { replay: Replay }): ReactNode {
         <Stat
           label="Not sent"
           tone="neutral"
-          note={replay.rejected > 0 ? `${formatCount(replay.rejected)} rejected` : 'Halted or cancelled'}
+          note={
+            replay.rejected > 0
+              ? `${formatCount(replay.rejected)} rejected`
+              : replay.blocked > 0
+                ? `${formatCount(replay.blocked)} blocked`
+                : 'Halted or cancelled'
+          }
           value={formatCount(replay.returned)}
         />
         <Stat label="Left to send" value={formatCount(left)} note={timeLeft} />

@@ -94,6 +94,8 @@ export function FilterDialog({ filter, onClose }: { filter: EntryFilter; onClose
           'vendor',
           queues.flatMap(({ vendor }) => vendor ?? []),
         )}
+        {text('group')}
+        {text('order_key')}
         {text('step')}
         {text('pipeline_id')}
         {text('event_name')}

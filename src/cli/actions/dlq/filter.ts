@@ -19,6 +19,8 @@ const FILTER_NAMES = {
   status: 'status',
   queue: 'queue',
   integration: 'integration_id',
+  group: 'group',
+  orderKey: 'order_key',
   vendor: 'vendor',
   pipeline: 'pipeline_id',
   eventName: 'event_name',

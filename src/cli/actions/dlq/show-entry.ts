@@ -10,7 +10,7 @@ import { Failure, toFailure } from '../../failure.ts';
 import { fieldsOf, payloadSection, section, tableOf } from '../../terminal/layout.ts';
 import { type Paragraph, writeExact } from '../../terminal/output.ts';
 import { reportReply } from '../../terminal/payload-output.ts';
-import { absolute, moment, outcomeText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+import { absolute, jobHoldText, moment, outcomeText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
 import { stepsTable } from './show-steps.ts';
 
 /** An entry, or a job that has never failed. */
@@ -101,6 +101,10 @@ function facts(job: Shown): string {
   return fieldsOf([
     ['Job', `${job.id} in ${job.queue}`],
     ['Status', STATUS_LABELS[job.status] + (job.running && job.status !== 'running' ? ' (an attempt is running)' : '')],
+    ['Held', jobHoldText(job)],
+    ['Blocks', job.blocking && blockingText(job.blocking)],
+    ['Group', job.group],
+    ['Order key', job.order_key],
     ['Reason', job.status === 'pending' && job.reason && REASONS[job.reason]],
     ['Error', job.error],
     ['Code', [error_code, error_detail].filter(Boolean).join(', ')],
@@ -117,6 +121,10 @@ function facts(job: Shown): string {
     ['Event', [job.event_type, job.event_name].filter(Boolean).join(': ')],
     ...(job.search_keys ?? []).map(({ path, value }) => [path, value] as const),
   ]);
+}
+
+function blockingText({ count, ids }: NonNullable<Shown['blocking']>): string {
+  return ids.join(', ') + (count > ids.length ? ` and ${formatCount(count - ids.length)} more` : '');
 }
 
 function describeRevision({ revision, payload_text, replaced_by, replaced_at }: Wire<Revision>): string {

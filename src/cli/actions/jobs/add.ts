@@ -22,6 +22,8 @@ interface Flags extends CommonFlags {
   readonly runAt?: string;
   readonly onDuplicate?: string;
   readonly priority?: string;
+  readonly group?: string;
+  readonly orderKey?: string;
   readonly key?: string;
   readonly keyFor?: string;
   readonly idempotencyKey?: string;
@@ -106,8 +108,17 @@ async function check(source: Source, lines: AsyncIterable<Line>): Promise<number
   return total;
 }
 
-function queryOf({ delay, runAt, onDuplicate, priority, key, keyFor }: Flags): object {
-  return { delay, run_at: runAt, on_duplicate: onDuplicate, priority, key, key_for: keyFor };
+function queryOf({ delay, runAt, onDuplicate, priority, group, orderKey, key, keyFor }: Flags): object {
+  return {
+    delay,
+    run_at: runAt,
+    on_duplicate: onDuplicate,
+    priority,
+    group,
+    order_key: orderKey,
+    key,
+    key_for: keyFor,
+  };
 }
 
 function againWith(key: string): string {

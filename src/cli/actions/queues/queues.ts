@@ -1,3 +1,4 @@
+import { groupsInWords, orderInWords } from '../../../core/groups/policy-words.ts';
 import type { Status } from '../../../core/jobs/status.ts';
 import type { List } from '../../../core/list.ts';
 import type { QueueInfo, WorkerInfo } from '../../../core/queues/queue-view.ts';
@@ -10,6 +11,7 @@ import { fieldsOf, listOf, tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
 import { canaryText, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
 import { heldText, holdReasonOfQueue } from '../flow/warn-if-held.ts';
+import { describeGroupsAndKeys, type GroupFlags, readGroupsAndKeys, setGroupPaused, troubleNote } from './groups.ts';
 
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
 
@@ -21,6 +23,9 @@ function stateOf(queue: Wire<QueueInfo>): string {
 /** `reprise queues list` */
 export async function list(client: Client, flags: CommonFlags): Promise<void> {
   const queues = await client.get<List<QueueInfo>>('/v1/admin/queues');
+  const notes: (string | false)[] = [];
+  for (const queue of flags.json ? [] : queues.items)
+    if (queue.groups || queue.held) notes.push(troubleNote(queue.name, await readGroupsAndKeys(client, queue)));
   await report(flags, queues, () =>
     queues.total === 0
       ? ['There are no queues. Declare one in reprise.yaml or in code.']
@@ -37,6 +42,7 @@ export async function list(client: Client, flags: CommonFlags): Promise<void> {
           ]),
           `${STATUS_LABELS.pending}. ${STATUS_LABELS.retrying}. Held: due, but cannot start.`,
           breakerNotes(queues.items),
+          notes.filter(Boolean).join('\n'),
         ],
   );
 }
@@ -74,7 +80,9 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
     ? `next probe ${relative(breaker.next_probe_at)}`
     : 'no job is waiting to be a probe';
   const opened = breaker?.opened_at && `, since ${relative(breaker.opened_at)}; ${probe}`;
-  await report(flags, queue, () => [
+  const groupLimit = queue.groups?.rate_limit;
+  const standing = await readGroupsAndKeys(client, queue);
+  await report(flags, { ...queue, notable_groups: standing.groups, blocked_keys: standing.blocked_keys }, () => [
     fieldsOf([
       ['Queue', queue.name],
       ['State', stateOf(queue)],
@@ -87,12 +95,20 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Steps', queue.resume && 'retries and replays skip those that are done'],
       ['Auto replay', queue.auto_replay && autoReplayText(queue.auto_replay)],
       ['Timeout', queue.timeout_ms === null ? 'none' : span(queue.timeout_ms)],
-      ['Rate limit', limit ? `${limit.max} per ${span(limit.per_ms)}` : 'none'],
+      ['Rate limit', limit ? limitText(limit) : 'none'],
+      ['Global concurrency', queue.global_concurrency && `${queue.global_concurrency} at once, across all workers`],
+      ['Groups', queue.groups && groupsInWords(queue.groups, groupLimit ? limitText(groupLimit) : null)],
+      ['Order', queue.order && orderInWords(queue.order)],
       ['Breaker', breaker ? breaker.state + (opened ?? '') : 'off'],
       ['Opened by', opened && breaker.reason],
     ]),
     countsTable(queue.counts),
+    ...describeGroupsAndKeys(standing),
   ]);
+}
+
+function limitText({ max, per_ms }: NonNullable<Wire<QueueInfo>['rate_limit']>): string {
+  return `${max} per ${span(per_ms)}`;
 }
 
 function autoReplayText({ after_ms, rate, canary, tries }: Wire<AutoReplayPolicy>): string {
@@ -100,13 +116,15 @@ function autoReplayText({ after_ms, rate, canary, tries }: Wire<AutoReplayPolicy
 }
 
 /** `reprise queues pause` */
-export async function pause(client: Client, flags: CommonFlags, name: string): Promise<void> {
+export async function pause(client: Client, flags: GroupFlags, name: string): Promise<void> {
+  if (flags.group !== undefined || flags.ungrouped) return setGroupPaused(client, flags, name, true);
   const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/pause`);
   await report(flags, queue, () => [`Paused ${queue.name}. Running jobs finish, and the rest wait.`]);
 }
 
 /** `reprise queues resume` */
-export async function resume(client: Client, flags: CommonFlags, name: string): Promise<void> {
+export async function resume(client: Client, flags: GroupFlags, name: string): Promise<void> {
+  if (flags.group !== undefined || flags.ungrouped) return setGroupPaused(client, flags, name, false);
   const queue = await client.post<QueueInfo>(path`/v1/admin/queues/${name}/resume`);
   const block = holdReasonOfQueue(queue);
   await report(flags, queue, () => [`Resumed ${queue.name}${block ? `, but ${heldText(block, queue)}` : ''}.`]);
