@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
+import { createRowsStatement } from '../../src/store/queries/groups/group-rows.ts';
 import { newLease } from '../../src/store/queries/jobs/claims.ts';
 import { ORDINARY_LANES } from '../../src/store/queries/jobs/lanes.ts';
 import { openInstance } from '../conformance/instance.ts';
@@ -18,6 +19,7 @@ describe.skipIf(postgres.missing)('A queue with groups on PostgreSQL', () => {
     const queue = new Tenants().serve(instance, { groups });
     await queue.addMany([...eventsFor(['flood'], 10_000), ...eventsFor(tenantNames(10_000), 1)]);
     const { store } = instance.engine.runtime;
+    await store.write([createRowsStatement('hooks', tenantNames(10_000))]);
     const { dispatcher, workers } = instance.engine.parts;
     const request = { queue: 'hooks', lanes: ORDINARY_LANES, limit: 20 };
     const efforts = await measure(async () => {

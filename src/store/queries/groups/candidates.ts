@@ -161,6 +161,7 @@ function stepRows(store: Store, queue: string, { after, steps, stepSize }: Page)
     sql`(select ${GROUP_NAME} from ${fromFirst} order by ${GROUP_NAME} limit 1 offset ${stepSize - 1})`,
   );
   const most = sql`cast(${steps} as integer)`;
+  // SQLite does not use the index to compare a group's name with a value that has a declared type, so none has one.
   return {
     sql: sql`
       with recursive start (name) as materialized (
@@ -169,7 +170,7 @@ function stepRows(store: Store, queue: string, { after, steps, stepSize }: Page)
         select 1, ${groupAfter(start)}
         union all select number + 1, ${nextStep} from later where first_name is not null and number < ${most}
       ), earlier (number, first_name) as (
-        select (select cast(count(first_name) as integer) + 1 from later), cast('' as text)
+        select (select cast(count(first_name) as integer) + 1 from later), '' || ''
         union all select number + 1, ${nextStep} from earlier where first_name <= ${start} and number < ${most}
       )
       select ${listOf(store, sql`${fromFirst} order by ${GROUP_NAME}, priority, due_at, id`, stepSize)} as jobs

@@ -2,7 +2,7 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import type { Breaker } from '../../../core/flow/breaker.ts';
 import type { Allowance } from '../../../core/flow/rate-limit.ts';
 import { breakerExpiryOf } from '../../../core/groups/group-state.ts';
-import { equalsInput, inInput } from '../../lookups.ts';
+import { inInput } from '../../lookups.ts';
 import { idInput, inputOf, integer, NO_STATEMENT, real, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { chargedJobs, chargeGateStatement, type GateCharge, type GatedClaim, gateRows, toGate } from '../flow/gates.ts';
@@ -10,7 +10,7 @@ import { claimedRows, toClaimed } from '../jobs/claimed-jobs.ts';
 import { type ClaimRequest, type Lease, queueIsOpen, takeJobs } from '../jobs/claims.ts';
 import { GROUP_LANE, PARKED_LANE } from '../jobs/lanes.ts';
 import { deferReplaysStatement, GROUP_NAME, inGroupLane, parkStatement } from './group-lanes.ts';
-import { createRowsStatement, laterOf, rateExpiry } from './group-rows.ts';
+import { createRowsStatement, groupKey, IS_INPUT_GROUP, laterOf, rateExpiry } from './group-rows.ts';
 
 /** How many of one group's jobs a claim parks, and how many it unparks. */
 const PARK_COUNT = 128;
@@ -92,7 +92,7 @@ function chargeGroupsStatement(store: Store, lease: Lease, queue: string, planne
   const charged = chargedJobs(store, lease, planned.queueCharge.ttlMs);
   return {
     input: inputOf(planned.allowances, {
-      name: text(({ group }) => group),
+      ...groupKey(queue),
       start_at: real(({ from }) => from),
       interval_ms: real(({ intervalMs }) => intervalMs),
     }),
@@ -101,7 +101,7 @@ function chargeGroupsStatement(store: Store, lease: Lease, queue: string, planne
       set turn_at = ${turnAt}, expires_at = ${laterOf(raw('g.expires_at'), rateExpiry(store, turnAt))}
       from input join (select ${GROUP_NAME} as name, count(*) as count from ${charged} group by 1) as taken
         on taken.name = input.name
-      where g.queue = ${queue} and ${equalsInput('g.name', 'name')}`,
+      where ${IS_INPUT_GROUP}`,
   };
 }
 
@@ -114,29 +114,29 @@ function probesStatement(
 ): Statement {
   return {
     input: inputOf(probes, {
-      name: text(({ group }) => group),
+      ...groupKey(queue),
       breaker: text(({ breaker }) => JSON.stringify(breaker)),
       expires_at: integer(({ breaker }) => breakerExpiryOf(breaker, store.now())),
     }),
     sql: sql`
       update reprise_groups as g
       set probe = ${token}, breaker = input.breaker, expires_at = ${laterOf(raw('g.expires_at'), raw('input.expires_at'))}
-      from input where g.queue = ${queue} and ${equalsInput('g.name', 'name')} and ${ours}`,
+      from input where ${IS_INPUT_GROUP} and ${ours}`,
   };
 }
 
 function parkingStatements(store: Store, queue: string, planned: PlannedClaim, ours: Sql): Statement[] {
   const { toPark, toUnpark, readyTimes } = planned;
-  const hasParked = sql`(select 1 from ${inGroupLane(queue, PARKED_LANE)} and ${GROUP_NAME} = g.name limit 1) is not null`;
+  const hasParked = sql`(select 1 from ${inGroupLane(queue, PARKED_LANE)} and ${GROUP_NAME} = input.name limit 1) is not null`;
   const times = [...readyTimes, ...toUnpark.map((group) => ({ group, at: store.now() + UNPARK_AGAIN_MS }))];
   return [
     parkStatement(store, queue, toPark, { parks: true, count: PARK_COUNT }, ours),
     parkStatement(store, queue, toUnpark, { parks: false, count: UNPARK_COUNT }, ours),
     {
-      input: inputOf(times, { name: text(({ group }) => group), at: integer(({ at }) => Math.min(at, NEVER)) }),
+      input: inputOf(times, { ...groupKey(queue), at: integer(({ at }) => Math.min(at, NEVER)) }),
       sql: sql`
         update reprise_groups as g set ready_at = case when ${hasParked} then input.at end
-        from input where g.queue = ${queue} and ${equalsInput('g.name', 'name')} and ${ours}`,
+        from input where ${IS_INPUT_GROUP} and ${ours}`,
     },
   ];
 }

@@ -8,6 +8,16 @@ import type { Store } from '../../store.ts';
 
 const SWEEP_LIMIT = 1000;
 
+/**
+ * The condition that the row `g` is the one that the input's `groupKey` names. The queue is a column of the input too.
+ * Given a constant, PostgreSQL would read all the rows of the queue.
+ */
+export const IS_INPUT_GROUP: Sql = sql`${equalsInput('g.queue', 'queue')} and ${equalsInput('g.name', 'name')}`;
+
+export function groupKey(queue: string): Record<string, ReturnType<typeof text<{ readonly group: string }>>> {
+  return { name: text(({ group }) => group), queue: text(() => queue) };
+}
+
 /** A group's state, and its breaker as the text that is stored. */
 export interface StoredGroup extends GroupState {
   readonly breakerText: string | null;
@@ -59,7 +69,7 @@ export function breakerStatements(store: Store, queue: string, changes: readonly
   const now = store.now();
   const wasOrIsOpen = changes.some(({ before, after }) => before.openedAt !== null || after.openedAt !== null);
   const input = inputOf(changes, {
-    name: text(({ group }) => group),
+    ...groupKey(queue),
     old_breaker: text(({ beforeText }) => beforeText),
     breaker: text(({ after }) => JSON.stringify(after)),
     opened_at: integer(({ after }) => after.openedAt),
@@ -78,7 +88,7 @@ export function breakerStatements(store: Store, queue: string, changes: readonly
       sql: sql`
         update reprise_groups as g set breaker = input.breaker, opened_at = input.opened_at, failures = input.failures,
           expires_at = ${laterOf(raw('input.expires_at'), rateExpiry(store))}, ready_at = ${READY_NOW}
-        from input where g.queue = ${queue} and ${equalsInput('g.name', 'name')}
+        from input where ${IS_INPUT_GROUP}
           and g.breaker is not distinct from input.old_breaker`,
     },
   ];
