@@ -4,6 +4,18 @@ export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from '.
 export type { AuditSearch } from './core/access/audit-search.ts';
 export type { AuditItem } from './core/access/audit-view.ts';
 export type { Role } from './core/access/role.ts';
+export type {
+  Bridge,
+  BridgeConnection,
+  DeadLetter,
+  KnownOutcomes,
+  Outgoing,
+  PresumedOutcomes,
+  Received,
+  Sent,
+  SentOutcome,
+  TargetState,
+} from './core/bridges/bridge.ts';
 export type { Destination } from './core/destinations/destination.ts';
 export type { Endpoint, EndpointOptions } from './core/destinations/endpoint-options.ts';
 export type { Ga4Event, Ga4Options } from './core/destinations/ga4-options.ts';

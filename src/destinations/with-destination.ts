@@ -1,3 +1,5 @@
+import { bridgeOf } from '../bridges/bridge-of.ts';
+import { withBridge } from '../bridges/with-bridge.ts';
 import type { Redactor } from '../core/access/redactor.ts';
 import { duration } from '../core/duration.ts';
 import { retrySchema } from '../core/jobs/retry-options.ts';
@@ -9,8 +11,10 @@ import type { Platform } from './platform.ts';
 
 const retryOptions = retrySchema(duration);
 
-/** A queue's options with their destination made, and its defaults where they give nothing. */
+/** A queue's options with their destination or bridge made, and its defaults where they give nothing. */
 export function withDestination(settings: QueueSettings, platform: Platform, redactor: Redactor): QueueSettings {
+  const bridge = bridgeOf(settings, platform);
+  if (bridge) return withBridge(settings, bridge);
   const destination = destinationOf(settings, platform, redactor);
   if (!destination) return settings;
   const defaultRetry = destination.retry && validate(retryOptions, destination.retry, `retry of ${destination.kind}`);

@@ -112,7 +112,7 @@ export async function importEntries(
 function importMove({ failures, redactor }: Runtime, id: number, entry: ImportedEntry): Move {
   const { queue, status, errorCode } = entry;
   const earlier = entry.history.map((past, index) => {
-    const { outcome, durationMs, error, steps, logs, response, result, resultTruncated } = past;
+    const { outcome, durationMs, error, steps, logs, response, result, resultTruncated, presumed } = past;
     const thrown = { message: error ?? '', detail: past.errorDetail, stack: past.stack };
     let failure = error === null ? null : failures.read(queue, past.errorCode ?? 'delivery_failed', thrown, past.step);
     // The history does not say whether a step started after the response, but the exported cause shows it.
@@ -128,8 +128,8 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
       const body = redactor.clean(response.body, LIMITS.responseLength);
       failure = failures.withReply(failure, { ...response, body }, payloadText);
     }
-    const isBlank = steps.length + logs.length === 0 && response === null && result === null;
-    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result, resultTruncated });
+    const isBlank = steps.length + logs.length === 0 && response === null && result === null && !presumed;
+    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result, resultTruncated, presumed });
     const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };
     return { actor: past.actor, attempt };
   });

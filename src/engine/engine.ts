@@ -1,5 +1,7 @@
+import type { Bridge } from '../core/bridges/bridge.ts';
 import { isStopped, type Move, NO_LEASE } from '../core/jobs/job-state.ts';
 import { RepriseError } from '../core/reprise-error.ts';
+import { BridgeRunner } from './bridges/bridge-runner.ts';
 import { Dispatcher } from './jobs/dispatcher.ts';
 import { Isolation } from './jobs/isolation.ts';
 import { LeaseKeeper } from './jobs/lease-keeper.ts';
@@ -54,6 +56,7 @@ export class Engine {
   readonly #workers = new Map<string, QueueWorker>();
   /** Each worker's own part of `inFlight`. */
   readonly #inFlightOf = new WeakMap<QueueWorker, WaitGroup>();
+  readonly #bridges: BridgeRunner[] = [];
   readonly #services: WorkerServices;
   readonly #dispatcher: Dispatcher;
   readonly #upkeep: Upkeep;
@@ -114,6 +117,10 @@ export class Engine {
     );
   }
 
+  get runsInBackground(): boolean {
+    return this.#background;
+  }
+
   /** Whether `stop` has been called. */
   get stopping(): boolean {
     return this.#stopping;
@@ -143,6 +150,23 @@ export class Engine {
     worker.open();
     this.#dispatcher.periodicTask.start({ keepsAlive: true });
     this.runtime.store.hints?.listen((hinted) => this.#dispatcher.takeHint(hinted));
+  }
+
+  /** Starts the bridge of a queue that has just been given its worker. The worker claims only while it is connected. */
+  addBridge(queue: string, bridge: Bridge): BridgeRunner {
+    const worker = this.#workers.get(queue) as QueueWorker;
+    const runner = new BridgeRunner(this.runtime, queue, bridge, {
+      onMoved: (moves) => this.moved(moves),
+      onConnected: (connected) => {
+        if (connected && !this.#stopping && !this.#newerSchema) worker.open();
+        else worker.close();
+        worker.wake('jobs');
+      },
+    });
+    this.#bridges.push(runner);
+    worker.close();
+    if (!this.#newerSchema) runner.start();
+    return runner;
   }
 
   /**
@@ -243,11 +267,17 @@ export class Engine {
     void this.calls.during(() => this.results.readAll());
     await this.calls.idle(LAST_WRITES_MS);
     this.results.close();
+    await Promise.all(this.#bridges.map((bridge) => bridge.close()));
     await this.runtime.store.close();
   }
 
   #stopTasks(): Promise<unknown> {
-    return Promise.all([this.#dispatcher.periodicTask.stop(), this.scheduler.periodicTask.stop(), this.#upkeep.stop()]);
+    return Promise.all([
+      this.#dispatcher.periodicTask.stop(),
+      this.scheduler.periodicTask.stop(),
+      this.#upkeep.stop(),
+      ...this.#bridges.map((bridge) => bridge.stop()),
+    ]);
   }
 
   /** Stops starting new work. The jobs that are running keep their leases, and their outcomes are recorded. */
@@ -255,6 +285,8 @@ export class Engine {
     this.#newerSchema = newerSchema;
     for (const worker of this.#workers.values()) worker.close();
     void this.calls.during(() => this.#stopTasks().then(() => this.#upkeep.heartbeat.leave()));
+    // A connection that stayed open would keep dead letters from the other processes.
+    for (const bridge of this.#bridges) void bridge.stop().then(() => bridge.close());
     // Without background tasks, `runDue` throws this error to its caller instead.
     if (this.#background) this.runtime.events.report(newerSchema);
   }

@@ -24,7 +24,7 @@ export const JOB_FIELDS: ViewerFields = {
 
 const ATTEMPT_FIELDS: ViewerFields = {
   ...shown('number trigger actor revision startedAt durationMs outcome'),
-  ...shown('step error errorCode errorDetail stack resultTruncated'),
+  ...shown('step error errorCode errorDetail stack resultTruncated presumed'),
   steps: shown('name durationMs outcome'),
   logs: 'emptyList',
   response: 'null',
@@ -48,7 +48,7 @@ export const JOB_PROGRESS_FIELDS: ViewerFields = {
 export const JOB_DETAIL_FIELDS: ViewerFields = { ...JOB_FIELDS, ...JOB_PROGRESS_FIELDS, ...CONTENT_FIELDS };
 
 const ENTRY_FIELDS: ViewerFields = {
-  ...shown('id status version running queue group orderKey integrationId vendor pipelineId'),
+  ...shown('id status version running settling queue group orderKey integrationId vendor pipelineId'),
   ...shown('eventName eventType messageId anonymousId userId'),
   ...shown('error errorCode errorDetail reason step causeId'),
   ...shown('attempts retriesUsed maxRetries nextRetryAt replayId firstFailedAt lastFailedAt'),

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Bridge } from '../core/bridges/bridge.ts';
 import type { Destination } from '../core/destinations/destination.ts';
 import { type ChannelSettings, routeOf } from '../core/notifications/channel-options.ts';
 import { queueOfChannel } from '../core/notifications/channel-queue.ts';
@@ -44,10 +45,12 @@ export class Declarations {
       );
     }
     const settings = withDestination(given, this.#platform, redactor);
+    if (settings.bridge && this.#delivers) this.#openBridge(name, settings.bridge);
     queues.declare(name, settings, AUTHORITY.configured);
     this.#givenOptions.set(name, given);
-    const { destination } = settings;
-    redactor.add(destination?.secrets ?? []);
+    const { destination, bridge } = settings;
+    redactor.add((bridge ?? destination)?.secrets ?? []);
+    if (bridge && this.#delivers) this.#runBridge(name, bridge);
     if (!destination || !this.#delivers) return;
     destination.open?.();
     this.#destinations.push(destination);
@@ -68,5 +71,21 @@ export class Declarations {
 
   async close(): Promise<void> {
     await Promise.all(this.#destinations.map((destination) => destination.close?.()));
+  }
+
+  #openBridge(name: string, bridge: Bridge): void {
+    if (!this.#engine.runsInBackground) {
+      throw new RepriseError(
+        'invalid_config',
+        `The queue "${name}" has a bridge, which must stay connected to ${bridge.kind}. A Cloudflare Worker, or an instance with "background: false", cannot do that. Run it with "reprise serve", or in a process that stays up.`,
+      );
+    }
+    bridge.open?.();
+  }
+
+  #runBridge(name: string, bridge: Bridge): void {
+    const queue = new Queue(name, this.#engine, this.#dlq);
+    queue.workBatch((jobs) => runner.send(jobs), { size: bridge.batchSize ?? 100 });
+    const runner = this.#engine.addBridge(name, bridge);
   }
 }

@@ -18,6 +18,7 @@ import { keyPaths } from './migrations/014-key-paths.ts';
 import { closedQueues } from './migrations/015-closed-queues.ts';
 import { groups } from './migrations/016-groups.ts';
 import { placementFilters } from './migrations/017-placement-filters.ts';
+import { bridges } from './migrations/018-bridges.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -40,6 +41,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   closedQueues,
   groups,
   placementFilters,
+  bridges,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

@@ -7,7 +7,9 @@ import { describeEachStore } from '../support/stores.ts';
 import { commands } from './commands.ts';
 import { Model, TTL_MS, WAITS } from './model.ts';
 
+// Only a bridge makes a message return, and the tests of bridges cover that.
 const TABLE = Object.entries(TRANSITIONS)
+  .filter(([event]) => event !== 'returnLate')
   .flatMap(([event, row]) => Object.entries(row).map(([from, to]) => `${event}: ${from} -> ${to}`))
   .concat(UNDO_TARGETS.map((to) => `undo: discarded -> ${to}`));
 

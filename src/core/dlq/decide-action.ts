@@ -1,3 +1,4 @@
+import { isSettling } from '../bridges/settling.ts';
 import { formatId } from '../id.ts';
 import { retryPolicyOf } from '../jobs/decide-outcome.ts';
 import { isReplay, type JobState, type Move, NO_LEASE, nextState, PRIORITY } from '../jobs/job-state.ts';
@@ -73,7 +74,7 @@ function decide(job: JobState, action: Action, context: ActionContext): Move | R
     }
     case 'retryNow':
       if (isReplay(job)) return refuse(job, 'held_by_replay', 'is part of a bulk replay, which will send it');
-      if (leased) return leaseHeld(job);
+      if (leased || isSettling(job)) return leaseHeld(job);
       to.dueAt = Math.min(job.dueAt ?? context.now, context.now);
       to.actor = context.actor;
       return { from: job, to };

@@ -10,6 +10,7 @@ export const entrySchema = z.object({
   status: z.enum(ENTRY_STATUSES),
   version: z.int().describe("Changes with each operator's action on it. An action can be made conditional on it"),
   running: z.boolean().describe('Whether an attempt is in flight'),
+  settling: z.literal(true).optional().describe('Present if a bridge has sent it, and the outcome is not known yet'),
   queue: z.string(),
   integrationId: z.string().describe('The same as queue'),
   ...placementShape,

@@ -1,3 +1,4 @@
+import { isSettling } from '../bridges/settling.ts';
 import { NEVER_DUE } from '../jobs/due-time.ts';
 import { isReplay, type JobState, nextState, type UndoPoint } from '../jobs/job-state.ts';
 
@@ -13,6 +14,8 @@ export interface UndoRecord {
 export function undoPointOf(job: JobState): UndoPoint | undefined {
   const { status, priority, retriesUsed, losses, actor } = job;
   if (status !== 'queued' && status !== 'retrying' && status !== 'replaying') return undefined;
+  // Nothing watches for the outcome of an attempt that was discarded while it was settling.
+  if (isSettling(job)) return undefined;
   // After an undo, an entry of a bulk replay waits to be released again, so that the replay's rate and pause still
   // apply.
   const dueAt = status === 'retrying' && isReplay(job) ? null : job.dueAt;

@@ -16,3 +16,12 @@ export function abortableBy(signal: AbortSignal): Abortable {
     },
   };
 }
+
+/** Gives the result of `work`, or rejects as soon as the signal aborts. The work itself is not stopped. */
+export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  const abortable = abortableBy(signal);
+  return new Promise<Result>((resolve, reject) => {
+    work.then(resolve, reject);
+    abortable.onAbort(reject);
+  }).finally(() => abortable.onAbort(null));
+}

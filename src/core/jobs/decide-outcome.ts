@@ -1,3 +1,4 @@
+import type { Sent } from '../bridges/bridge.ts';
 import { undoPointOf } from '../dlq/undo-point.ts';
 import type { QueueDefinition } from '../queues/queue-definition.ts';
 import { type Failure, lostLeaseFailure } from './failure.ts';
@@ -45,6 +46,8 @@ export type Result =
       readonly startedAt?: number;
       readonly until: number;
       readonly state: string | null;
+      /** Set if a bridge has sent the job. It then waits for its outcome, and not for another run. */
+      readonly sent?: Sent;
       readonly answeredAt?: number;
     }
   | { readonly kind: 'held'; readonly failure: Failure }
@@ -119,7 +122,7 @@ function decideMove(job: JobState, settlement: Settlement, random: () => number)
       const to = endLease(job, 'putBack', result.until);
       to.snoozeState = result.state ?? job.snoozeState;
       to.losses = 0;
-      return { from: job, to };
+      return { from: job, to, sent: result.sent };
     }
     case 'expired': {
       const to = endLease(job, 'giveUp', null);

@@ -1,3 +1,4 @@
+import type { Sent } from '../bridges/bridge.ts';
 import type { Failure } from './failure.ts';
 import type { AttemptNotes } from './job-view.ts';
 import type { PayloadFacts } from './payload-facts.ts';
@@ -81,6 +82,8 @@ export interface Move {
   readonly maxRetries?: number;
   /** Present when the move makes the job an entry. */
   readonly facts?: PayloadFacts;
+  /** Where a bridge has sent the job, if the move leaves its attempt settling. */
+  readonly sent?: Sent | undefined;
   /** Whether the job is put back at the front of its queue. */
   readonly goesFirst?: boolean;
   /** Whether an operator asked for the move. That changes the version which the entry shows. */

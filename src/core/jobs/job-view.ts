@@ -17,6 +17,10 @@ const attemptNotesSchema = z.object({
   response: z.object({ status: z.int(), body: z.string().describe('Its start') }).nullable(),
   result: z.unknown().describe('What the handler returned'),
   resultTruncated,
+  presumed: z
+    .literal(true)
+    .optional()
+    .describe("Present if a bridge's message counts as a success because it did not come back"),
 });
 export type AttemptNotes = z.output<typeof attemptNotesSchema>;
 

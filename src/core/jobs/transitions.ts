@@ -20,6 +20,8 @@ export const TRANSITIONS = {
   retry: { queued: 'retrying', retrying: 'retrying', ...STOPPED },
   giveUp: { queued: 'pending', retrying: 'pending', replaying: 'pending', ...STOPPED },
   putBack: { queued: 'queued', retrying: 'retrying', replaying: 'replaying', ...STOPPED },
+  /** A bridge's message has come back after its attempt had ended. */
+  returnLate: { resolved: 'pending', ...STOPPED },
 
   replay: { pending: 'replaying', discarded: 'replaying' },
   retryNow: { retrying: 'retrying' },

@@ -9,6 +9,8 @@ export const NOTICE_EVENTS = [
   'dead_letters',
   'breaker_opened',
   'breaker_closed',
+  'bridge_down',
+  'bridge_up',
   'overdue',
   'replay_halted',
   'replay_finished',

@@ -13,7 +13,7 @@ import type { Notice } from './notice.ts';
 const ERROR_LENGTH = 500;
 
 /** Puts the error on one line, so that its text cannot be mistaken for other lines of the notification. */
-function errorLine(message: string): string {
+export function errorLine(message: string): string {
   return `Error: ${cleanText(message.replace(/\s+/g, ' '), ERROR_LENGTH)}`;
 }
 
@@ -24,7 +24,7 @@ function failureLines(failure: Failure | null): string[] {
   return [...(step ? [`Step: ${step.replace(/\s+/g, ' ')}`] : []), errorLine(coded)];
 }
 
-function page(segments: readonly string[], query?: Record<string, string>): string {
+export function page(segments: readonly string[], query?: Record<string, string>): string {
   return `/${segments.map(encodeURIComponent).join('/')}${query ? `?${new URLSearchParams(query)}` : ''}`;
 }
 

@@ -24,6 +24,8 @@ export interface QueueDefinition {
   readonly resume?: true;
   /** Present if a job's body may be any bytes. */
   readonly body?: 'any';
+  /** Present if the queue has a bridge: where it reads dead letters from. */
+  readonly source?: string;
   readonly autoReplay: AutoReplayPolicy | null;
   readonly concurrency: number;
   readonly timeoutMs: number | null;
@@ -44,7 +46,7 @@ export const DEFAULT_OVERDUE_MS = 900_000;
 
 /** Fills in a queue's defaults. `settings` must have been through `withDestination`, which creates its destination. */
 export function defineQueue(settings: QueueSettings, defaultMaxRetries: number): QueueDefinition {
-  const kind = settings.destination?.kind;
+  const kind = (settings.bridge ?? settings.destination)?.kind;
   const destination = kind === undefined || kind === WORKFLOW ? null : kind;
   return {
     kind: kind ?? 'function',
@@ -57,6 +59,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     globalConcurrency: settings.globalConcurrency ?? null,
     ...(settings.resume && { resume: true }),
     ...(settings.body === 'any' && { body: 'any' }),
+    ...(settings.bridge && { source: settings.bridge.source }),
     autoReplay: resolveAutoReplay(settings.autoReplay),
     concurrency: settings.concurrency ?? 20,
     timeoutMs: settings.timeout ?? (destination ? DESTINATION_TIMEOUT_MS : null),

@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { type Bridge, bridgeSchema } from '../bridges/bridge.ts';
 import { concurrencySchema, type Destination, destinationSchema } from '../destinations/destination.ts';
 import { type EndpointOptions, queueWebhookSchema } from '../destinations/endpoint-options.ts';
 import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
@@ -80,6 +81,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   ga4?: Ga4Options | undefined;
   /** Delivers each job to a destination of your own. In code only. */
   destination?: Destination<Output> | undefined;
+  /** Takes dead letters from a system of your own, and sends replays back to it. In code only. */
+  bridge?: Bridge | undefined;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
   overdueAfter?: D | undefined;
   /** A label to search by. Default: the kind of destination. */
@@ -93,8 +96,14 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 /** Options once parsed: every duration is in milliseconds. */
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
+/** The options that give a queue a bridge. */
+const BRIDGE_OPTIONS = ['bridge'] as const;
+
+/** A broker's own consumers run a bridge's jobs, so Reprise cannot limit or order them as these options promise. */
+const NOT_WITH_A_BRIDGE = ['groups', 'order', 'resume'] as const;
+
 /** The options that give a queue a destination. Each is an alternative to a handler in code. */
-const DESTINATION_OPTIONS = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination'] as const;
+const DESTINATION_OPTIONS = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination', ...BRIDGE_OPTIONS] as const;
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
@@ -143,6 +152,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     meta: metaSchema.optional(),
     ga4: ga4Schema.optional(),
     destination: destinationSchema.optional(),
+    bridge: bridgeSchema.optional(),
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),
     searchKeys: z.array(nameSchema).max(20).optional(),
@@ -150,6 +160,13 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
   }).superRefine((settings, context) => {
     const ways = waysGiven(settings);
     if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
+    if (!BRIDGE_OPTIONS.some((way) => settings[way])) return;
+    for (const name of NOT_WITH_A_BRIDGE.filter((option) => settings[option]))
+      context.addIssue({
+        code: 'custom',
+        path: [name],
+        message: "does not apply to a bridge, because the broker's own consumers run its jobs",
+      });
   });
 }
 

@@ -72,7 +72,7 @@ export class RollupDeltas {
     if (recovered) bump(figures, 'recovered');
     // The job's earlier dead letter no longer counts as unrecovered. That is recorded in the minute in which the dead
     // letter was counted.
-    if ((deadLettered || recovered) && from.reason !== null && from.lastFailedAt !== null)
+    if ((deadLettered || recovered) && from.status !== 'resolved' && from.reason !== null && from.lastFailedAt !== null)
       bump(this.#line('queue', queue, '', from.lastFailedAt).figures, 'deadLettersSuperseded');
     if (!attempt) return;
 

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { SETTLING, SentMessage } from '../../core/bridges/settling.ts';
 import { BATCH_VENDORS } from '../../core/dlq/reply-reason.ts';
 import { isExpired, type Result, type Timing } from '../../core/jobs/decide-outcome.ts';
 import type { Failure } from '../../core/jobs/failure.ts';
@@ -230,6 +231,8 @@ export class Run implements AttemptSource {
   #returned(value: unknown): Result {
     if (this.#interruption === 'timeout') return this.#interrupted();
     if (this.steps?.fault) return this.#threw(this.steps.fault.error);
+    if (isInstance(value, SentMessage))
+      return { kind: 'snoozed', until: SETTLING, state: null, answeredAt: this.#clockAtStart, sent: value };
     if (value !== undefined) this.attemptLog.recordResult(value);
     return { kind: 'succeeded', timing: this.#timing() };
   }

@@ -9,6 +9,8 @@ export const EVENTS: Record<NoticeEvent, string> = {
   dead_letters: 'A cause that had no dead letters gets one',
   breaker_opened: 'A breaker has opened',
   breaker_closed: 'A breaker has closed',
+  bridge_down: 'A bridge cannot reach its broker',
+  bridge_up: 'A bridge is working again',
   overdue: "A queue's oldest job is long overdue",
   replay_halted: 'A replay has halted',
   replay_finished: 'A replay has finished',

@@ -1,4 +1,5 @@
 import sql, { type Sql } from 'sql-template-tag';
+import { isSettling } from '../../../core/bridges/settling.ts';
 import { currentKeys } from '../../../core/dlq/earlier-keys.ts';
 import type { Entry } from '../../../core/dlq/entry-view.ts';
 import { formatId } from '../../../core/id.ts';
@@ -70,16 +71,18 @@ export function toEntry({
 }: EntryRow): Entry {
   const keys = currentKeys(JSON.parse(searchKeys ?? '{}'));
   const running = Boolean(token);
+  const settling = isSettling({ dueAt });
   return {
     id: formatId('job', id),
     ...plain,
     running,
+    ...(settling && { settling }),
     integrationId: plain.queue,
     messageId: keys.message_id ?? keys.messageId ?? null,
     anonymousId: keys.anonymous_id ?? keys.anonymousId ?? null,
     userId: keys.user_id ?? keys.userId ?? null,
     searchKeys: Object.entries(keys).map(([path, value]) => ({ path, value })),
-    nextRetryAt: dueAt === null || running ? null : new Date(dueAt),
+    nextRetryAt: dueAt === null || running || settling ? null : new Date(dueAt),
     replayId: replayId === null ? null : formatId('replay', replayId),
     firstFailedAt: new Date(firstFailedAt),
     lastFailedAt: new Date(lastFailedAt),

@@ -3,6 +3,7 @@ import { concernsReplay } from '../../../core/replays/replay-ledger.ts';
 import { RollupDeltas } from '../../../core/stats/rollup-deltas.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { sendStatements } from '../bridges/sends.ts';
 import { orderStatements } from '../order/admit-heads.ts';
 import { replayEventStatement, resumeSendingStatements } from '../replays/replays.ts';
 import { CountDeltas } from '../stats/count-deltas.ts';
@@ -59,6 +60,7 @@ export async function newJobMoveStatements(store: Store, moves: readonly Move[])
     ...extrasStatements(changes),
     ...history,
     ...(changes.length < moves.length ? await removalStatements(store, moves) : []),
+    ...(changes.some(isSent) ? await sendStatements(store, changes) : []),
     ...(await runEndStatements(store, changes)),
     ...(await deadLetterStatements(store, changes, ids)),
     await countDeltas.statement(store),
@@ -66,4 +68,8 @@ export async function newJobMoveStatements(store: Store, moves: readonly Move[])
     ...(await activityStatements(store, rollupDeltas.lines)),
     ...resumeSendingStatements(moves),
   ];
+}
+
+function isSent({ sent }: Move): boolean {
+  return sent !== undefined;
 }

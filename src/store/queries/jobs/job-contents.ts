@@ -87,6 +87,7 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     logs = [],
     response = null,
     result = null,
+    presumed,
     // Version 0.1.0 did not store this flag. A string that is over the limit once its two quotes are added must have
     // been truncated.
     resultTruncated = typeof result === 'string' && result.length + 2 > LIMITS.resultBytes,
@@ -111,5 +112,6 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     response,
     result,
     resultTruncated,
+    ...(presumed && { presumed }),
   };
 }

@@ -76,7 +76,8 @@ export function readEntryStates(store: Store, ids: readonly number[]): Promise<M
   return readStates(store, ids, select);
 }
 
-async function readStates<Job extends JobState>(
+/** Runs a select that has `STATE_COLUMNS` on these ids. */
+export async function readStates<Job extends JobState>(
   store: Store,
   ids: readonly number[],
   select: Sql,

@@ -121,6 +121,6 @@ export function toJobSummary({
     running,
     attempts,
     createdAt: new Date(createdAt),
-    dueAt: dueAt === null || dueAt === NEVER_DUE || running ? null : new Date(dueAt),
+    dueAt: dueAt === null || dueAt >= NEVER_DUE || running ? null : new Date(dueAt),
   };
 }

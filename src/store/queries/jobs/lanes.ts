@@ -1,4 +1,5 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
+import { isSettling } from '../../../core/bridges/settling.ts';
 import { PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { Placement } from '../../../core/jobs/placement.ts';
 import { isSuspect } from '../../../core/jobs/suspects.ts';
@@ -18,6 +19,9 @@ export const GROUP_LANE = 10;
 
 /** The lane for due jobs whose group is held, while they would be in the way of other groups. */
 export const PARKED_LANE = 11;
+
+/** The lane for jobs that a bridge has sent, and that wait for their outcome. No claim reads it. */
+export const SETTLING_LANE = 12;
 
 export const GROUP_LANES: readonly number[] = [GROUP_LANE, PARKED_LANE];
 
@@ -59,6 +63,7 @@ export function firstLaneOf(lane: number, { orderKey }: Placement): number {
 
 /** The lane in which a job waits after a move, once it can be claimed. */
 export function laneOf({ to, goesFirst }: Change): number {
+  if (isSettling(to)) return SETTLING_LANE;
   if (isSuspect(to)) return SUSPECT_LANE;
   // An entry of a bulk replay never moves to a faster lane, because the replay finds its released entries by their
   // lane.

@@ -2,6 +2,7 @@ import sql from 'sql-template-tag';
 import { inInput } from '../../lookups.ts';
 import { type Counted, queueInput, type Statement, totalOf } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { deleteBridgeStatements } from '../bridges/bridge-states.ts';
 
 // A closed queue keeps its row, because adds do not lock that row and one may commit at any later time. The queue is
 // listed while it has jobs, so such a job is never out of sight, and it runs with the queue's options.
@@ -56,6 +57,7 @@ export function deleteQueueStatements(queue: string, isServed: boolean): Stateme
     // The check is repeated, because a job that has arrived since may be parked, and would need its group's row.
     { sql: sql`delete from reprise_groups where queue = ${queue} and ${unfinishedIn(queue)} = 0` },
     { sql: sql`delete from reprise_overdue where queue = ${queue}` },
+    ...(isServed ? [] : deleteBridgeStatements(queue)),
     // A Cloudflare Worker then writes its declarations again, so the queues that it declares always exist.
     { sql: sql`delete from reprise_settings where name = 'declarations'` },
   ];
