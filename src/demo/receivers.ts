@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refusalOf } from './payments.ts';
+import { sellerStatusOf } from './sellers.ts';
 
 /** Which of the simulated services are failing now. The demo's script in story.ts changes these flags. */
 export interface ServiceFaults {
@@ -11,9 +12,10 @@ export interface ServiceFaults {
   mailKeyExpired: boolean;
   crmMigrating: boolean;
   yenDisabled: boolean;
+  sellerRefusesPayments: boolean;
 }
 
-/** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail`, `/payments` and `/reports` on one loopback port. */
+/** Stand-ins for other services, at `/warehouse`, `/crm`, `/mail`, `/payments`, `/sellers` and `/reports` on one loopback port. */
 interface Receivers {
   readonly url: string;
   readonly faults: ServiceFaults;
@@ -28,7 +30,13 @@ const chance = (share: number): boolean => Math.random() < share;
 
 /** Starts the simulated services. At first the mail service, the CRM and payments in yen are failing. */
 export async function startReceivers(): Promise<Receivers> {
-  const faults: ServiceFaults = { warehouseDown: false, mailKeyExpired: true, crmMigrating: true, yenDisabled: true };
+  const faults: ServiceFaults = {
+    warehouseDown: false,
+    mailKeyExpired: true,
+    crmMigrating: true,
+    yenDisabled: true,
+    sellerRefusesPayments: true,
+  };
   const server = createServer(async (request, response) => {
     const payload = await text(request).catch(() => '');
     await sleep(10 + 150 * Math.random() ** 3);
@@ -59,6 +67,10 @@ function replyTo(path: string | undefined, payload: string, faults: ServiceFault
     case '/payments': {
       const refusal = refusalOf(payload, faults.yenDisabled);
       return refusal === null ? OK : [422, refusal];
+    }
+    case '/sellers': {
+      const status = sellerStatusOf(payload, faults.sellerRefusesPayments);
+      return status === 200 ? OK : [status, status === 422 ? '{"error":"The order is locked"}' : ''];
     }
     case '/reports':
       return faults.warehouseDown ? [502, '{"error":"The warehouse gave no stock figures"}'] : OK;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '../core/jobs/job.ts';
 import type { Reprise } from '../library/reprise.ts';
 import { type Payment, paymentOf } from './payments.ts';
+import { type SellerEvent, sellerEventsOf } from './sellers.ts';
 
 interface Order {
   readonly number: number;
@@ -27,19 +28,25 @@ export interface Shop {
 interface ShopEndpoints {
   readonly mailUrl: string;
   readonly paymentsUrl: string;
+  readonly sellersUrl: string;
   readonly serverUrl: string;
   readonly writeKey: string;
 }
 
-/** Declares the queues `invoices` and `payments`, and works them. */
+/** Declares the queues `invoices`, `payments` and `sellers`, and works them. */
 export function openShop(
   reprise: Reprise,
-  { mailUrl, paymentsUrl, serverUrl, writeKey }: ShopEndpoints,
+  { mailUrl, paymentsUrl, sellersUrl, serverUrl, writeKey }: ShopEndpoints,
   retryDelays: readonly number[],
 ): Shop {
   const invoices = reprise.queue<Invoice>('invoices', { retry: { delays: retryDelays }, concurrency: 50 });
   invoices.work((job) => sendInvoice(job, mailUrl));
   const payments = reprise.queue<Payment>('payments', { webhook: { url: paymentsUrl }, concurrency: 50 });
+  const sellers = reprise.queue<SellerEvent>('sellers', {
+    groups: { by: 'seller', concurrency: 5 },
+    order: { by: 'order' },
+    webhook: { url: sellersUrl },
+  });
 
   let number = 1000;
   return {
@@ -53,6 +60,7 @@ export function openShop(
         fetch(`${serverUrl}/v1/batch`, { method: 'POST', body }),
         invoices.addMany(sales),
         payments.addMany(sales.map(({ order }) => paymentOf(order.number))),
+        sellers.addMany(sales.flatMap(({ order }) => sellerEventsOf(order.number))),
       ]);
       const reply = await response.text();
       if (!response.ok) throw new Error(`The pipeline refused the shop's events: ${reply}`);

@@ -62,7 +62,13 @@ export async function startDemo({ port, speed = 1 }: { port?: string; speed?: nu
     const url = server.url as string;
     const shop = openShop(
       reprise,
-      { mailUrl: `${receivers}/mail`, paymentsUrl: `${receivers}/payments`, serverUrl: url, writeKey },
+      {
+        mailUrl: `${receivers}/mail`,
+        paymentsUrl: `${receivers}/payments`,
+        sellersUrl: `${receivers}/sellers`,
+        serverUrl: url,
+        writeKey,
+      },
       [seconds(2), seconds(4)],
     );
     const wait = (ms: number): Promise<void> => sleep(ms / speed, undefined, { signal: stopping.signal });

@@ -1,5 +1,6 @@
 import type { Dlq } from '../dlq/dlq.ts';
 import type { ServiceFaults } from './receivers.ts';
+import { UNREACHABLE_SELLER } from './sellers.ts';
 import type { Shop } from './shop.ts';
 
 /** What the demo's script needs in order to run. */
@@ -50,6 +51,7 @@ async function incidents(context: DemoContext): Promise<void> {
   );
   await outage(context);
   say('A schedule runs the sales report every ten seconds. Runs fail while the warehouse is down.', '/schedules');
+  await sellersInTrouble(context);
   await canaryReplay(context);
   say("Your turn: the CRM's migration is over, so replay its HTTP 500 cause.", '/?status=pending&queue=crm');
   await refusedPayments(context);
@@ -69,6 +71,18 @@ async function outage(context: DemoContext): Promise<void> {
   faults.warehouseDown = false;
   await until(context, 'warehouse', closed);
   say('The warehouse is back. A probe got through, so the breaker has closed and the held jobs go out.', '/queues');
+}
+
+async function sellersInTrouble({ dlq, faults, say }: DemoContext): Promise<void> {
+  faults.sellerRefusesPayments = false;
+  if ((await dlq.group('sellers', UNREACHABLE_SELLER)).held === 'breaker')
+    say(`The seller ${UNREACHABLE_SELLER} is down. Only its own group is held.`, '/queues/sellers');
+  const [key] = (await dlq.blockedKeys('sellers')).items;
+  if (key)
+    say(
+      `A refused event blocks the later events of order ${key.orderKey}. Replay it, and they follow.`,
+      `/jobs/${key.blockedBy}`,
+    );
 }
 
 async function canaryReplay(context: DemoContext): Promise<void> {

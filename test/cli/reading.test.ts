@@ -15,6 +15,7 @@ test('every filter of the search has a flag, and reaches the API', async () => {
   const before = Date.now();
   await ok(
     'dlq list -q a&b --status all --queue orders --integration orders --vendor v --pipeline p --event-name n ' +
+      '--group acme --order-key o-1 ' +
       '--event-type t --error-code timeout --reason expired --step s --cause c --replay-id r --no-running ' +
       '--where a=1 --text t --ever-in-replay r --ever-in-audit a --audit a --since 2h --to 2030-01-31 --time-field first_failed_at',
   );

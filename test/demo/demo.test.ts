@@ -24,6 +24,7 @@ test('the story has retries, causes with steps, a pipeline, a schedule, a breake
     50_000,
   );
 
+  expect(lines.join('\n')).toMatch(/initech is down.*blocks the later events/s);
   const { get } = apiClient(demo.url, demo.token);
   const [replay] = (await get('/v1/admin/replays')).json.items;
   const causeOf = (step: string) => replay.causes.find((cause) => cause.step === step);

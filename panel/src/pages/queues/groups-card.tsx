@@ -6,6 +6,7 @@ import type { Reply } from '../../api/endpoints.ts';
 import { useAction } from '../../api/use-action.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
+import { useUrlState } from '../../routing/use-url-state.ts';
 import { useCan } from '../../shell/session.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
@@ -31,18 +32,20 @@ const NONE: Record<ListName, string> = {
 
 /** A queue's largest, failing and held groups, and any other group by its name. */
 export function GroupsCard({ queue }: { queue: string }): ReactNode {
+  const [{ group }] = useUrlState();
   return (
     <Card flush title="Groups">
       <Loaded query={useRead('GET /admin/queues/{id}/groups', { id: queue, every: POLL_MS })}>
-        {(overview) => <Lists queue={queue} overview={overview} />}
+        {(overview) => <Lists key={group} queue={queue} overview={overview} linked={group} />}
       </Loaded>
     </Card>
   );
 }
 
-function Lists({ queue, overview }: { queue: string; overview: Overview }): ReactNode {
+/** `linked` is the group that the page's URL names, as a notification's link does. */
+function Lists({ queue, overview, linked }: { queue: string; overview: Overview; linked?: string }): ReactNode {
   const [list, setList] = useState<ListName>(overview.held_count > 0 ? 'held' : 'largest');
-  const [name, setName] = useState<string>();
+  const [name, setName] = useState(linked);
   const options = [
     { value: 'largest', label: 'Largest' },
     { value: 'failing', label: `Failing (${formatCount(overview.failing_count)})` },

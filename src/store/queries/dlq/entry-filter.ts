@@ -4,6 +4,7 @@ import type { ParsedFilter } from '../../../core/dlq/filter.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import { ENTRY_STATUSES, type EntryStatus } from '../../../core/jobs/status.ts';
 import { equalsColumn } from '../../lookups.ts';
+import { where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { recordsAboutJob, recordsNaming } from '../access/audit-targets.ts';
 import { jobIdList } from './job-id-list.ts';
@@ -125,6 +126,12 @@ export function entrySource(store: Store, selection: Selection): Sql {
 export function hitsOf(store: Store, { q, ids }: Selection): Sql {
   if (q !== undefined) return entryHits(store, q);
   return ids ? sql`select id from reprise_entries where id in (${jobIdList(ids)})` : LEASED_IDS;
+}
+
+/** Selects the ids of the entries with the selection's group and order key. Null if it names neither. */
+export function placementHits(selection: Selection): Sql | null {
+  const conditions = placementConditions(selection, 'placed');
+  return conditions.some(Boolean) ? sql`select id from reprise_entries placed ${where(conditions)}` : null;
 }
 
 /** Selects the ids of the entries that `q` finds. */

@@ -1,8 +1,16 @@
 import sql, { join, type Sql } from 'sql-template-tag';
 import { inInput } from '../../lookups.ts';
-import { idInput, type Statement } from '../../statement.ts';
+import { idInput, type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { entryConditions, entryHits, groupConditions, type Selection } from './entry-filter.ts';
+import {
+  allConditions,
+  entryConditions,
+  entryHits,
+  entrySource,
+  groupConditions,
+  placementHits,
+  type Selection,
+} from './entry-filter.ts';
 
 /** How many entries one query examines. Each query is short, so a slow export does not keep an old snapshot open. */
 const WINDOW = 1000;
@@ -24,6 +32,17 @@ interface Sized {
  * fails again meanwhile is neither missed nor given twice.
  */
 export async function* selectedIdPages(store: Store, selection: Selection): AsyncIterable<number[]> {
+  if (placementHits(selection)) {
+    // An index finds these, so there is no need to walk through all entries.
+    const ids: Statement<{ id: number }> = {
+      sql: sql`select e.id from ${entrySource(store, selection)} ${where(allConditions(selection))}`,
+    };
+    const [rows] = await store.scan([ids]);
+    return yield* idPages(
+      store,
+      rows.map(({ id }) => id).sort((a, b) => a - b),
+    );
+  }
   const { q } = selection;
   const conditions = [
     ...groupConditions(selection),
@@ -49,7 +68,7 @@ export async function* idPages(store: Store, ids: readonly number[]): AsyncItera
   for (let start = 0; start < ids.length; start += WINDOW) {
     const sizes: Statement<Sized> = {
       input: idInput(ids.slice(start, start + WINDOW)),
-      sql: sql`select id, octet_length(payload) as size from reprise_jobs where ${inInput('id', 'id')} order by id`,
+      sql: sql`select e.id, ${SIZE} as size from reprise_entries e where ${inInput('e.id', 'id')} order by e.id`,
     };
     yield* inPages((await store.lookUp([sizes]))[0]);
   }

@@ -79,12 +79,18 @@ export async function matchJobs(
 }
 
 function selectedJobs(store: Store, selection: JobSelection): Sql {
-  const { statuses } = selection;
+  const { statuses, queue, orderKey } = selection;
+  // The index of order keys begins with the queue.
+  const live = [
+    ...placementConditions(selection, 'w'),
+    orderKey !== undefined && queue !== undefined && sql`w.queue = ${queue}`,
+  ];
+  const entries = [sql`f.status in (${join([...statuses])})`, ...placementConditions(selection, 'f')];
   // Most jobs have succeeded. When those are not wanted, start from the live rows and entries instead of scanning all
   // jobs.
   const unsuccessful =
     !statuses.includes('succeeded') &&
-    sql`j.id in (select id from reprise_live union all select id from reprise_entries where status in (${join([...statuses])}))`;
+    sql`j.id in (select id from reprise_live w ${where(live)} union all select id from reprise_entries f ${where(entries)})`;
   return sql`from reprise_jobs j ${WITH_STATE} ${where([...jobConditions(store, selection), unsuccessful])}`;
 }
 

@@ -18,6 +18,9 @@ export function earliestDeadLetterBefore(other: string): Sql {
     order by e.order_position limit 1`;
 }
 
+/** Polls and metrics count the held jobs, so they read no more of a queue's blocked keys than this. */
+const COUNTED_KEYS = 10_000;
+
 interface Blocked {
   readonly queue: string;
   readonly count: number;
@@ -25,14 +28,18 @@ interface Blocked {
   readonly since: number;
 }
 
-/** Counts each queue's due jobs that wait behind a dead letter. It reads only the keys that are blocked. */
+/** Counts each queue's due jobs that wait behind a dead letter. It reads only keys that are blocked, the oldest first. */
 export async function countBlocked(store: Store, queues: readonly string[]): Promise<Map<string, Blocked>> {
   const dueInKey = sql`select count(*) from reprise_live b where ${hasKeyOf('b', 'l')} and b.due_at <= ${store.now()}`;
+  const counted = sql`(
+    select l.queue, l.group_name, l.order_key, l.due_at from ${blockedHeads(raw('input.queue'))}
+    order by l.lane, l.due_at, l.id limit ${COUNTED_KEYS}) as l`;
   const count: Statement<Blocked> = {
     input: queueInput(queues),
     sql: sql`
-      select l.queue, cast(sum((${dueInKey})) as integer) as count, min(l.due_at) as since
-      from input cross join ${blockedHeads(raw('input.queue'))} group by l.queue`,
+      select input.queue, (select cast(coalesce(sum((${dueInKey})), 0) as integer) from ${counted}) as count,
+        (select min(l.due_at) from ${counted}) as since
+      from input`,
   };
   const [rows] = await store.lookUp([count]);
   return new Map(rows.filter(({ count }) => count > 0).map((row) => [row.queue, row]));
