@@ -75,7 +75,8 @@ export class GroupClaimer {
     const { concurrency } = this.#policy;
     const largest = Math.min(LARGEST_STEP, Math.max(LEAST_STEPS, concurrency ?? Infinity));
     const stepSize = Math.min(Math.ceil(request.limit / this.#sharers), largest);
-    const steps = Math.max(LEAST_STEPS, Math.min(Math.ceil(request.limit / stepSize), MOST_STEPS));
+    // One step more than the claim needs shows whether there are further groups.
+    const steps = Math.max(LEAST_STEPS, Math.min(Math.ceil(request.limit / stepSize) + 1, MOST_STEPS));
     const countsRunning = concurrency !== null || this.#definition.globalConcurrency !== null;
     const page = { after: this.#lastGroup, steps, stepSize };
     const seen = new Set<string>();
@@ -142,7 +143,8 @@ export class GroupClaimer {
     const hasLimit = Boolean(this.#policy.concurrency ?? globalConcurrency ?? admission.allowance);
     const claim = await claimPlanned(store, lease, request, {
       ...parking,
-      ids,
+      // In the order of the table, so that each page of it is visited once.
+      ids: ids.sort((a, b) => a - b),
       lastGroup: plan.lastGroup,
       isExclusive: hasLimit || admission.breakerOpen || allowances.length + probes.length > 0 || hasAny(parking),
       queueCharge: { gate: found.gate, allowance: admission.allowance, probe, ttlMs: retry.ttlMs },
@@ -153,7 +155,8 @@ export class GroupClaimer {
 
     this.#lastGroup = plan.lastGroup ?? this.#lastGroup;
     const most = served.reduce((count, { jobs }) => Math.max(count, jobs.length), 0);
-    if (most > 0) this.#sharers = Math.min(Math.round(plan.jobCount / most), MOST_STEPS);
+    // If this claim did not reach every group, the next one is divided among more of them.
+    if (most > 0) this.#sharers = Math.min(Math.round(plan.jobCount / most) * (found.isWholeRound ? 1 : 2), MOST_STEPS);
     if (policy && this.#breakers) {
       for (const { group, state } of served) this.#breakers.learn(group, state.breaker, readAt);
       const probeOf = new Map(probes.map((each) => [each.group, each]));

@@ -206,9 +206,9 @@ export class QueueWorker {
       this.#jobsDue ||= runs.length > 0;
       this.#buffer.add(runs);
       if (!this.#open) this.#buffer.releaseAll();
-      // A full claim suggests a backlog. The next claim is then sent first, so that the database handles it while these
-      // jobs run.
-      if (runs.length === limit) this.#claimMore();
+      // A claim that is nearly full suggests a backlog. The next claim is then sent first, so that the database handles
+      // it while these jobs run.
+      if (runs.length >= 0.75 * limit) this.#claimMore();
       else this.#claimSoon();
       this.#startSoon();
     });

@@ -40,6 +40,8 @@ function connect({ path, shared }: SqliteFile): Database.Database {
     // On macOS, a plain fsync leaves the data in the drive's cache.
     database.pragma('fullfsync = on');
     database.pragma('cache_size = -65536');
+    // Twice the default. The same pages change again and again, and a checkpoint copies each only once.
+    database.pragma('wal_autocheckpoint = 2000');
     database.pragma('temp_store = memory');
     database.pragma(`journal_size_limit = ${WAL_BYTES}`);
     // Use a short timeout, and let `Connection` retry. SQLite's own retries are up to 100 ms apart, and a busy process
