@@ -2,6 +2,7 @@ import type { Mask } from '../core/access/redactor.ts';
 import type { StepOptions } from '../core/destinations/workflow-options.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { LIMITS } from '../core/limits.ts';
+import { RunningJob } from '../engine/jobs/running-job.ts';
 import { errorLineOf } from './error-line.ts';
 import { permanentError, retryableError } from './faults.ts';
 import type { Platform } from './platform.ts';
@@ -24,11 +25,15 @@ export function commandStep(
       REPRISE_DELIVERY_ID: job.deliveryId,
       REPRISE_STEP_KEY: key,
     };
-    const exit = await runCommand({ argv, cwd, env: { ...about, ...env }, input: job.payloadText, signal }).catch(
-      (error: unknown) => {
-        throw maskError(error, mask);
-      },
-    );
+    const exit = await runCommand({
+      argv,
+      cwd,
+      env: { ...about, ...env },
+      input: RunningJob.bodyOf(job),
+      signal,
+    }).catch((error: unknown) => {
+      throw maskError(error, mask);
+    });
     const [stdout, stderr] = [linesOf(exit.stdout, mask), linesOf(exit.stderr, mask)];
     for (const line of stdout.slice(-TAIL_LINES)) job.log(`[${name}] ${shortened(line)}`);
     for (const line of stderr.slice(-TAIL_LINES)) job.log(`[${name}, stderr] ${shortened(line)}`);

@@ -2,6 +2,7 @@ import type { Redactor } from '../core/access/redactor.ts';
 import type { Destination } from '../core/destinations/destination.ts';
 import type { QueueSettings } from '../core/queues/queue-options.ts';
 import { endpointDestination } from './endpoint-webhook.ts';
+import { forwardingSigner } from './forwarding.ts';
 import type { Platform } from './platform.ts';
 import { ga4Destination } from './vendors/ga4/ga4.ts';
 import { googleAdsDestination } from './vendors/google-ads/google-ads.ts';
@@ -17,7 +18,10 @@ export function destinationOf(
 ): Destination | undefined {
   if (settings.webhook && 'endpoint' in settings.webhook)
     return endpointDestination(settings.webhook, platform, redactor);
-  if (settings.webhook) return webhookDestination(settings.webhook, platform.openTransport, redactor);
+  if (settings.webhook) {
+    const signer = settings.inbound && forwardingSigner(settings.inbound, settings.webhook.secret);
+    return webhookDestination(settings.webhook, platform.openTransport, redactor, signer);
+  }
   if (settings.steps) return workflowDestination(settings.steps, platform, redactor);
   const { fetch } = platform;
   if (settings.googleAds) return googleAdsDestination(settings.googleAds, settings.retry, fetch);

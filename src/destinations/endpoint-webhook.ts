@@ -41,7 +41,7 @@ export function endpointDestination(
     async deliver(job) {
       const receiver = await findReceiver(job);
       const webhook = new Webhook(receiver, (url) => transports.to(url), redactor, maskOfEndpoint);
-      await webhook.post(job, job.deliveryId, job.payloadText);
+      await webhook.post(job, job.deliveryId);
     },
     open: () => transports.prepare(),
     close: () => transports.close(),

@@ -6,7 +6,7 @@ export interface Command {
   readonly argv: readonly string[];
   readonly cwd: string | undefined;
   readonly env: Readonly<Record<string, string>>;
-  readonly input: string;
+  readonly input: string | Uint8Array;
   readonly signal: AbortSignal;
 }
 

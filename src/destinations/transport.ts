@@ -25,7 +25,12 @@ export interface HttpReply {
 /** Posts to one origin. It follows no redirect. */
 export interface Transport {
   /** `path` includes the query. */
-  post(path: string, headers: Readonly<Record<string, string>>, body: string, work: Abortable): Promise<HttpReply>;
+  post(
+    path: string,
+    headers: Readonly<Record<string, string>>,
+    body: string | Uint8Array,
+    work: Abortable,
+  ): Promise<HttpReply>;
   /** Loads what the first request would otherwise wait for. */
   prepare?(): void;
   close(): Promise<void>;

@@ -1,17 +1,13 @@
-import { createHmac } from 'node:crypto';
 import type { Mask, Redactor } from '../core/access/redactor.ts';
 import type { Destination } from '../core/destinations/destination.ts';
-import {
-  basicCredentialsOf,
-  secretsOfWebhook,
-  signingKeyOf,
-  type WebhookOptions,
-} from '../core/destinations/webhook-options.ts';
+import { basicCredentialsOf, secretsOfWebhook, type WebhookOptions } from '../core/destinations/webhook-options.ts';
+import { SCHEMES } from '../core/inbound/schemes.ts';
 import type { Abortable } from '../core/jobs/abortable.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { RunningJob } from '../engine/jobs/running-job.ts';
 import { currentTraceparent } from '../engine/jobs/tracing.ts';
 import { permanentError, retryableError } from './faults.ts';
+import type { Signer } from './forwarding.ts';
 import { maskError, maskOfReceiver } from './receiver-mask.ts';
 import { readRetryAfter } from './retry-after.ts';
 import type { HttpReply, OpenTransport, Transport } from './transport.ts';
@@ -24,12 +20,13 @@ export function webhookDestination(
   options: WebhookOptions,
   openTransport: OpenTransport,
   redactor: Redactor,
+  signer?: Signer,
 ): Destination {
-  const webhook = new Webhook(options, openTransport, redactor);
+  const webhook = new Webhook(options, openTransport, redactor, maskOfReceiver, signer);
   return {
     kind: 'webhook',
     secrets: secretsOfWebhook(options).credentials,
-    deliver: (job) => webhook.post(job, job.deliveryId, job.payloadText),
+    deliver: (job) => webhook.post(job, job.deliveryId),
     // Load the HTTP client early. If the first delivery loaded it, the first rate-limited requests would all wait for
     // that and then be sent at once.
     open: () => webhook.prepare(),
@@ -37,35 +34,47 @@ export function webhookDestination(
   };
 }
 
-/** One receiver. Requests are signed as Standard Webhooks describes when there is a secret. */
+/** One receiver. Requests are signed as Standard Webhooks describes when there is a secret, or by the `signer`. */
 export class Webhook {
   readonly #transport: Transport;
   readonly #path: string;
-  readonly #key: Buffer | null;
+  readonly #secret: string | undefined;
+  readonly #signer: Signer | undefined;
   readonly #headers: Readonly<Record<string, string>>;
   readonly #permanentStatuses: readonly number[];
   readonly #mask: Mask;
 
-  constructor(options: WebhookOptions, openTransport: OpenTransport, redactor: Redactor, maskOf = maskOfReceiver) {
+  constructor(
+    options: WebhookOptions,
+    openTransport: OpenTransport,
+    redactor: Redactor,
+    maskOf = maskOfReceiver,
+    signer?: Signer,
+  ) {
     const url = new URL(options.url);
     const credentials = basicCredentialsOf(url);
     this.#transport = openTransport(url, options.tls);
     this.#path = url.pathname + url.search;
     this.#mask = maskOf(options, redactor);
-    this.#key = options.secret === undefined ? null : Buffer.from(signingKeyOf(options.secret), 'base64');
+    this.#secret = options.secret;
+    this.#signer = signer;
     this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
     this.#headers = {
-      'content-type': 'application/json',
       'user-agent': 'Reprise',
       ...(credentials && { authorization: credentials }),
       ...Object.fromEntries(Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
     };
   }
 
-  /** Posts `body` as the message `id`, keeps the reply in the job's history, and throws unless it is a 2xx. */
-  async post(job: Job, id: string, body: string, work: Abortable = RunningJob.abortable(job)): Promise<void> {
+  /**
+   * Posts the job's body, or `json` in its place, as the message `id`. It keeps the reply in the job's history, and throws
+   * unless that is a 2xx.
+   */
+  async post(job: Job, id: string, json?: string, work: Abortable = RunningJob.abortable(job)): Promise<void> {
+    const body = json ?? RunningJob.bodyOf(job);
     const timestamp = String(Math.floor(Date.now() / 1000));
     const headers: Record<string, string> = {
+      'content-type': contentTypeOf(job, body),
       ...this.#headers,
       'webhook-id': id,
       'webhook-timestamp': timestamp,
@@ -73,10 +82,9 @@ export class Webhook {
     };
     const traceparent = currentTraceparent();
     if (traceparent) headers.traceparent = traceparent;
-    if (this.#key) {
-      const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.`).update(body).digest('base64');
-      headers['webhook-signature'] = `v1,${signature}`;
-    }
+    if (this.#signer) Object.assign(headers, this.#signer(job, body, timestamp));
+    else if (this.#secret)
+      headers['webhook-signature'] = `v1,${SCHEMES.standard.signature(this.#secret, { id, timestamp, body })}`;
     let reply: HttpReply;
     try {
       reply = await this.#transport.post(this.#path, headers, body, work);
@@ -94,6 +102,12 @@ export class Webhook {
   async close(): Promise<void> {
     await this.#transport.close();
   }
+}
+
+function contentTypeOf({ contentType }: Job, body: string | Uint8Array): string {
+  // A broker's content type may be any text.
+  if (contentType && /^[ -~]+$/.test(contentType)) return contentType;
+  return typeof body === 'string' ? 'application/json' : 'application/octet-stream';
 }
 
 function faultOf(reply: HttpReply, permanentStatuses: readonly number[], mask: Mask): Error {

@@ -72,7 +72,7 @@ function openStep(
     keep,
     timeoutMs: timeout ?? DESTINATION_TIMEOUT_MS,
     run: (job, signal, key) =>
-      webhook.post(job, job.deliveryId + suffix + generationSuffixOf(key), job.payloadText, abortableBy(signal)),
+      webhook.post(job, job.deliveryId + suffix + generationSuffixOf(key), undefined, abortableBy(signal)),
     close: () => webhook.close(),
   };
 }

@@ -31,6 +31,13 @@ export async function readText(
   return json.text;
 }
 
+/** Reads a body of any bytes. It stops at the first chunk that is past the limit. */
+export async function readBytes(incoming: Incoming, maxBytes: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  await readChunks(incoming, { maxBytes }, (chunk) => chunks.push(chunk));
+  return Buffer.concat(chunks);
+}
+
 /** Reads the small JSON object of an operator's request. A missing body is read as an empty object. */
 export async function readOptions(incoming: Incoming, exactField?: string): Promise<unknown> {
   const text = await readText(incoming, LIMITS.requestBytes);

@@ -112,39 +112,43 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
   return { caller: browser, body: method === 'post' ? body : undefined };
 }
 
-describe.each(ROUTES)('$method $path', ({ method, path, status = 200 }) => {
-  test('takes and answers what the OpenAPI document says', async () => {
-    const api = await startApi();
-    api.orders.work(async (job) => {
-      job.log('Sending');
-      job.recordResponse(503, 'Busy');
-      await job.step('send', () => Promise.reject(new Error('It broke')));
+// An inbound webhook may have any body and any query, and test/inbound covers it.
+describe.each(ROUTES.filter(({ path }) => !path.startsWith('/v1/inbound')))(
+  '$method $path',
+  ({ method, path, status = 200 }) => {
+    test('takes and answers what the OpenAPI document says', async () => {
+      const api = await startApi();
+      api.orders.work(async (job) => {
+        job.log('Sending');
+        job.recordResponse(503, 'Busy');
+        await job.step('send', () => Promise.reject(new Error('It broke')));
+      });
+      const { id } = await api.orders.add({ message_id: 'm1' });
+      await api.reprise.advance('1m');
+      if (/restore|undo/.test(path) || path.endsWith('audit')) await api.reprise.dlq.discard(id);
+
+      const { requestBody, responses } = (await api.get('/openapi.json')).json.paths[path][method];
+      const { caller, body, id: target, queue } = await exampleCall(api, method, path, id);
+      if (body) expectToMatch(requestBody.content['application/json'].schema, body);
+      const refusal = await caller.send(method, `${fill(path, target)}?colour=red`, body);
+      expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
+      expectToMatch(responses.default.content['application/json'].schema, refusal.json);
+
+      const url = fill(path, target, queue) + exampleQuery(path, id);
+      const reply = await caller.send(method, url, body);
+      expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
+      const { content } = responses[reply.status];
+      expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);
+      expectToMatch((content['application/json'] ?? content['*/*']).schema, reply.json ?? reply.text);
+      if (path !== '/openapi.json') expect(reply.text).not.toMatch(/"[a-z]+[A-Z]\w*":/);
+
+      if (method !== 'get' || !reply.json || !path.startsWith('/v1/admin')) return;
+      if (!allowedOn({ method, path }).includes('viewer')) return;
+      const viewer = visitor(createHandler(api.reprise, { authorize: () => ({ name: 'viewer', role: 'viewer' }) }));
+      expect((await viewer.get(url)).text).toBe(JSON.stringify(reply.json, withoutContents));
     });
-    const { id } = await api.orders.add({ message_id: 'm1' });
-    await api.reprise.advance('1m');
-    if (/restore|undo/.test(path) || path.endsWith('audit')) await api.reprise.dlq.discard(id);
-
-    const { requestBody, responses } = (await api.get('/openapi.json')).json.paths[path][method];
-    const { caller, body, id: target, queue } = await exampleCall(api, method, path, id);
-    if (body) expectToMatch(requestBody.content['application/json'].schema, body);
-    const refusal = await caller.send(method, `${fill(path, target)}?colour=red`, body);
-    expect([refusal.status, refusal.json.error.message]).toEqual([400, expect.stringContaining('"colour"')]);
-    expectToMatch(responses.default.content['application/json'].schema, refusal.json);
-
-    const url = fill(path, target, queue) + exampleQuery(path, id);
-    const reply = await caller.send(method, url, body);
-    expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
-    const { content } = responses[reply.status];
-    expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);
-    expectToMatch((content['application/json'] ?? content['*/*']).schema, reply.json ?? reply.text);
-    if (path !== '/openapi.json') expect(reply.text).not.toMatch(/"[a-z]+[A-Z]\w*":/);
-
-    if (method !== 'get' || !reply.json || !path.startsWith('/v1/admin')) return;
-    if (!allowedOn({ method, path }).includes('viewer')) return;
-    const viewer = visitor(createHandler(api.reprise, { authorize: () => ({ name: 'viewer', role: 'viewer' }) }));
-    expect((await viewer.get(url)).text).toBe(JSON.stringify(reply.json, withoutContents));
-  });
-});
+  },
+);
 
 test('the OpenAPI document is valid, and has each route once', async () => {
   const { json: document, text } = await (await startApi()).get('/openapi.json');

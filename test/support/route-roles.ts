@@ -2,7 +2,7 @@ const EVERY_ROLE = ['producer', 'viewer', 'operator', 'admin'];
 
 /** Who may call what, written apart from the routes themselves. The first rule that matches "METHOD path" holds. */
 const RULES: [RegExp, string[]][] = [
-  [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup)$/, ['nobody', ...EVERY_ROLE]],
+  [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup|inbound\/\{queue\})$/, ['nobody', ...EVERY_ROLE]],
   [/^(GET|DELETE) \/v1\/session$|^POST \/v1\/password$|^GET \/v1\/jobs\/\{id\}$/, EVERY_ROLE],
   [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
   [/^POST \/v1\/(batch|track|page|screen|identify|group|alias)$/, ['write key']],

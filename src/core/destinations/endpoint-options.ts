@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Job } from '../jobs/job.ts';
 import { functionSchema, sayRequired, strict } from '../validate.ts';
 import { addressRangeSchema } from './address-policy.ts';
-import { type WebhookOptions, webhookSchema, webhookShape } from './webhook-options.ts';
+import { type WebhookOptions, webhookSchemaWith, webhookShape } from './webhook-options.ts';
 
 /** Where one attempt is posted. Its `secret` replaces the queue's, and its `headers` are added to the queue's. */
 export interface Endpoint {
@@ -36,11 +36,14 @@ const endpointOptionsSchema: z.ZodType<EndpointOptions> = strict(
   new Map([['url', 'Give either url or endpoint.']]),
 );
 
+/** The form of its secret depends on the queue's `inbound`, so the queue's schema checks that. */
+const fixedWebhookSchema = webhookSchemaWith(z.string().min(1, 'must not be empty'));
+
 /** A queue's `webhook`. This is not a union schema, because the errors of a union would not say which option is wrong. */
 export const queueWebhookSchema: z.ZodType<WebhookOptions | EndpointOptions> = z
   .unknown()
   .transform((value, context) => {
-    const schema = Object(value).endpoint === undefined ? webhookSchema : endpointOptionsSchema;
+    const schema = Object(value).endpoint === undefined ? fixedWebhookSchema : endpointOptionsSchema;
     const parsed = schema.safeParse(value, { error: sayRequired, reportInput: true });
     for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
     return parsed.data ?? z.NEVER;

@@ -21,14 +21,18 @@ const OWN_HEADERS =
 // The messages never quote the value, which may be a secret.
 export const httpUrlSchema: z.ZodURL = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 
+const BAD_SECRET =
+  'must be "whsec_" and at least 16 bytes in base64. Make one with: echo "whsec_$(openssl rand -base64 32)"';
+
+export function problemOfWebhookSecret(secret: string): string | undefined {
+  return secret.length >= 22 && z.base64().safeParse(signingKeyOf(secret)).success ? undefined : BAD_SECRET;
+}
+
 export const webhookShape = {
   url: httpUrlSchema,
   secret: z
     .string()
-    .refine(
-      (secret) => secret.length >= 22 && z.base64().safeParse(signingKeyOf(secret)).success,
-      'must be "whsec_" and at least 16 bytes in base64. Make one with: echo "whsec_$(openssl rand -base64 32)"',
-    )
+    .refine((secret) => !problemOfWebhookSecret(secret), BAD_SECRET)
     .optional(),
   headers: z
     .record(z.string(), z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'))
@@ -44,10 +48,14 @@ export const webhookShape = {
   tls: tlsSchema.optional(),
 };
 
-export const webhookSchema: z.ZodType<WebhookOptions> = strict(webhookShape).refine(
-  ({ url, tls }) => !tls || /^https:/i.test(url),
-  { path: ['tls'], error: 'needs an https:// URL' },
-);
+export function webhookSchemaWith(secret: z.ZodType<WebhookOptions['secret']>): z.ZodType<WebhookOptions> {
+  return strict({ ...webhookShape, secret: secret.optional() }).refine(({ url, tls }) => !tls || /^https:/i.test(url), {
+    path: ['tls'],
+    error: 'needs an https:// URL',
+  });
+}
+
+export const webhookSchema: z.ZodType<WebhookOptions> = webhookSchemaWith(webhookShape.secret);
 
 /** The base64 part of a webhook secret. */
 export function signingKeyOf(secret: string): string {

@@ -58,7 +58,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     order: resolveOrder(settings.order ?? false),
     globalConcurrency: settings.globalConcurrency ?? null,
     ...(settings.resume && { resume: true }),
-    ...(settings.body === 'any' && { body: 'any' }),
+    ...((settings.body === 'any' || settings.inbound) && { body: 'any' }),
     ...(settings.bridge && { source: settings.bridge.source }),
     autoReplay: resolveAutoReplay(settings.autoReplay),
     concurrency: settings.concurrency ?? 20,

@@ -6,11 +6,12 @@ import { type EndpointOptions, queueWebhookSchema } from '../destinations/endpoi
 import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
 import { type GoogleAdsOptions, googleAdsSchema } from '../destinations/google-ads-options.ts';
 import { type MetaOptions, metaSchema } from '../destinations/meta-options.ts';
-import type { WebhookOptions } from '../destinations/webhook-options.ts';
+import { problemOfWebhookSecret, type WebhookOptions } from '../destinations/webhook-options.ts';
 import { type StepOptions, stepsSchema } from '../destinations/workflow-options.ts';
 import { type Duration, type DurationSchema, durationWithin } from '../duration.ts';
 import { type RateLimitOptions, rateLimitSchema } from '../flow/rate-limit.ts';
 import { type GroupOptions, groupsSchema } from '../groups/group-options.ts';
+import { type InboundOptions, inboundSchema, problemOfSecret } from '../inbound/inbound-options.ts';
 import { type RetryOptions, retrySchema } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
@@ -69,6 +70,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   autoReplay?: boolean | AutoReplayOptions<D> | undefined;
   /** Delivers each job by HTTP POST, to one URL or to the `endpoint` that is found for it. */
   webhook?: WebhookOptions | EndpointOptions<Output> | undefined;
+  /** Takes signed webhooks at `POST /v1/inbound/{queue}`. A `webhook` then forwards them, signed in the same way. */
+  inbound?: InboundOptions | undefined;
   /** Runs each job through commands and webhooks, in order. */
   steps?: readonly StepOptions<D>[] | undefined;
   /** Stores each step that succeeds, so that retries and replays skip it. Default: they start from the first step. */
@@ -146,6 +149,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     autoReplay: flagOrOptions(autoReplayOptionsSchema(duration)).optional(),
     breaker: breakerSchema(duration).optional(),
     webhook: queueWebhookSchema.optional(),
+    inbound: inboundSchema.optional(),
     steps: stepsSchema(duration).optional(),
     resume: z.boolean().optional(),
     googleAds: googleAdsSchema(duration).optional(),
@@ -158,6 +162,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     searchKeys: z.array(nameSchema).max(20).optional(),
     schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
   }).superRefine((settings, context) => {
+    checkInbound(settings, context);
     const ways = waysGiven(settings);
     if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
     if (!BRIDGE_OPTIONS.some((way) => settings[way])) return;
@@ -168,6 +173,15 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
         message: "does not apply to a bridge, because the broker's own consumers run its jobs",
       });
   });
+}
+
+/** A webhook that forwards inbound requests signs them as their sender does, so its secret has that sender's form. */
+function checkInbound({ inbound, webhook, body }: QueueSettings, context: z.RefinementCtx): void {
+  if (inbound && body === 'json')
+    context.addIssue({ code: 'custom', path: ['body'], message: 'a queue with inbound takes any body' });
+  if (!webhook?.secret || 'endpoint' in webhook) return;
+  const message = inbound ? problemOfSecret(inbound.verify, webhook.secret) : problemOfWebhookSecret(webhook.secret);
+  if (message) context.addIssue({ code: 'custom', path: ['webhook', 'secret'], message });
 }
 
 function breakerSchema(duration: DurationSchema): z.ZodType<boolean | BreakerOptions<number>> {

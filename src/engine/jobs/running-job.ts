@@ -54,6 +54,13 @@ export class RunningJob implements Job {
     return #source in job && job.#source.job.snoozeState === null ? undefined : job.state;
   }
 
+  /** `job.body`, or the same as text if it is plain JSON, which saves a copy. */
+  static bodyOf(job: Job): string | Uint8Array {
+    if (!(#source in job)) return job.body;
+    const { job: claimed } = job.#source;
+    return claimed.extras === null || storedBodyOf(claimed).encoding === undefined ? claimed.payload : job.body;
+  }
+
   get group(): string | null {
     return this.#source.job.group;
   }
@@ -81,7 +88,7 @@ export class RunningJob implements Job {
   }
 
   get contentType(): string | null {
-    return this.#message.contentType ?? null;
+    return this.#source.job.extras === null ? null : (this.#message.contentType ?? null);
   }
 
   get origin(): Job['origin'] {

@@ -8,6 +8,7 @@ import { payloadValuesRoute } from './dlq/payload-values.ts';
 import { readingRoutes } from './dlq/reading.ts';
 import { transferRoutes } from './dlq/transfer.ts';
 import { healthRoutes } from './health.ts';
+import { inboundRoute } from './inbound/inbound.ts';
 import { addingRoutes } from './jobs/adding.ts';
 import { oneJobRoutes } from './jobs/one-job.ts';
 import { notificationRoutes } from './notifications/notifications.ts';
@@ -24,6 +25,7 @@ let document: Promise<string> | undefined;
 export const ROUTES: readonly Route[] = [
   ...addingRoutes,
   ...eventRoutes,
+  inboundRoute,
   ...observingRoutes,
   ...transferRoutes,
   ...readingRoutes,
