@@ -43,7 +43,16 @@ export {
   RetryAfter,
   Snooze,
 } from './core/jobs/handler-signals.ts';
-export type { Batch, BatchHandler, Handler, Job, JobStepOptions, Middleware, StepContext } from './core/jobs/job.ts';
+export type {
+  Batch,
+  BatchHandler,
+  Handler,
+  Job,
+  JobStepOptions,
+  Middleware,
+  ResumingJob,
+  StepContext,
+} from './core/jobs/job.ts';
 export type { JobChange } from './core/jobs/job-change.ts';
 export type { JobHold } from './core/jobs/job-hold.ts';
 export type { Attempt, JobDetail, JobSummary, Revision } from './core/jobs/job-view.ts';

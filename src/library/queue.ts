@@ -10,7 +10,7 @@ import {
   addOptionsSchema,
   keySchema,
 } from '../core/jobs/add-options.ts';
-import type { BatchHandler, Handler } from '../core/jobs/job.ts';
+import type { BatchHandler, Handler, Job } from '../core/jobs/job.ts';
 import type { JobChange } from '../core/jobs/job-change.ts';
 import type { JobDetail, JobSummary } from '../core/jobs/job-view.ts';
 import type { JsonOf } from '../core/jobs/json-of.ts';
@@ -46,9 +46,9 @@ const BATCHES_AT_ONCE = 2;
 
 /**
  * One queue. `Payload` is what is added, and `Result` is what a handler returns. `Parsed` is what a handler gets: the
- * payload after its passage through JSON, or the output of the queue's schema.
+ * payload after its passage through JSON, or the output of the queue's schema. `Given` is the job that holds it.
  */
-export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>> {
+export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>, Given = Job<Parsed>> {
   readonly name: string;
   readonly #engine: Engine;
   readonly #dlq: Dlq;
@@ -138,7 +138,7 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
 
   /**
    * Waits for a job to succeed in any process, through its retries, and returns its result. It rejects if the job is a
-   * dead letter, was discarded or does not exist, or if its result was too large to keep.
+   * dead letter, was discarded or does not exist, or if its result could not be kept.
    */
   async result(
     id: string,
@@ -149,12 +149,15 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
   }
 
   /** Runs the queue's jobs in this process, until the worker is stopped or the instance is closed. */
-  work(handler: Handler<Parsed, Result>, options: WorkOptions = {}): Worker {
+  work(handler: Handler<Parsed, Result, Given>, options: WorkOptions = {}): Worker {
     return this.#serve(handler, validate(workOptionsSchema, options, 'work options'), { handler: handler as Handler });
   }
 
   /** Like `work`, but one call runs up to `size` (100) of the jobs that are due. It never waits to fill a batch. */
-  workBatch(handler: BatchHandler<Parsed, Result>, options: WorkOptions & { size?: number | undefined } = {}): Worker {
+  workBatch(
+    handler: BatchHandler<Parsed, Result, Given>,
+    options: WorkOptions & { size?: number | undefined } = {},
+  ): Worker {
     const { store, queues } = this.#engine.runtime;
     const { size, ...settings } = validate(batchOptionsSchema, options, 'work options');
     settings.concurrency ??= queues.settingsOf(this.name).concurrency ?? BATCHES_AT_ONCE;

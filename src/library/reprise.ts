@@ -2,7 +2,7 @@ import { TokenVerifier } from '../access/token-verifier.ts';
 import { Tokens } from '../access/tokens.ts';
 import { Users } from '../access/users.ts';
 import { type Duration, duration } from '../core/duration.ts';
-import type { Middleware } from '../core/jobs/job.ts';
+import type { Middleware, ResumingJob } from '../core/jobs/job.ts';
 import type { JobDetail } from '../core/jobs/job-view.ts';
 import type { JsonOf } from '../core/jobs/json-of.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
@@ -79,6 +79,16 @@ export class Reprise {
     };
   }
 
+  /** Declares a queue that resumes, and whose handler gets what its schema makes of each payload. */
+  queue<Payload = unknown, Result = unknown, Parsed = Payload>(
+    name: string,
+    options: QueueOptions<Payload, Parsed> & { schema: object; resume: true },
+  ): Queue<Payload, Result, Parsed, ResumingJob<Parsed>>;
+  /** Declares a queue whose retries and replays skip the steps that are done. */
+  queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>>(
+    name: string,
+    options: QueueOptions<Payload, Parsed> & { resume: true },
+  ): Queue<Payload, Result, Parsed, ResumingJob<Parsed>>;
   /** Declares a queue whose handler gets what its schema makes of each payload. */
   queue<Payload = unknown, Result = unknown, Parsed = Payload>(
     name: string,

@@ -1,5 +1,6 @@
 import type { MessageHeaders } from '../messages/headers.ts';
 import type { MessageOrigin } from '../messages/message.ts';
+import type { JsonOf } from './json-of.ts';
 
 /** What a step's function is given. */
 export interface StepContext {
@@ -57,8 +58,22 @@ export interface Job<Payload = unknown> {
   readonly recordResponse: (status: number, body: string) => void;
 }
 
+/** What a handler is given on a queue that was declared with `resume: true`. */
+export interface ResumingJob<Payload = unknown> extends Job<Payload> {
+  /** Runs a step unless it is done. Its result passes through JSON, so a `Date` comes back as a string. */
+  readonly step: StoredStepCall & Job['step'];
+}
+
+type StoredStepCall = <Result, Keep extends boolean | undefined = true>(
+  name: string,
+  run: (step: StepContext) => Result | PromiseLike<Result>,
+  options?: { keep?: Keep },
+) => Promise<Keep extends false ? Result : JsonOf<Result>>;
+
 /** Runs one attempt. What it returns is kept as the job's `result`; whatever it throws fails the attempt. */
-export type Handler<Payload = unknown, Result = unknown> = (job: Job<Payload>) => Result | PromiseLike<Result>;
+export type Handler<Payload = unknown, Result = unknown, Given = Job<Payload>> = (
+  job: Given,
+) => Result | PromiseLike<Result>;
 
 /**
  * Wraps an attempt. `next` runs the handler. What the middleware returns or throws is the attempt's outcome, and if it
@@ -79,8 +94,8 @@ export interface Batch {
  * rejection fails that job, and anything else is its result. Throwing fails them all. An item that is a promise ends
  * its job as soon as it settles.
  */
-export type BatchHandler<Payload = unknown, Result = unknown> = (
-  jobs: readonly Job<Payload>[],
+export type BatchHandler<Payload = unknown, Result = unknown, Given = Job<Payload>> = (
+  jobs: readonly Given[],
   batch: Batch,
 ) => undefined extends Result ? unknown : BatchOutcomes<Result> | PromiseLike<BatchOutcomes<Result>>;
 

@@ -47,6 +47,24 @@ plain.work(async (_job: Job<{ n: number }>) => {});
 plain.workBatch(() => {});
 reprise.queue<number, void>('nothing').work(async () => {});
 
+const checkout = reprise.queue<{ n: number }>('checkout', { resume: true });
+checkout.work(async ({ step }) => {
+  expectTypeOf(await step('a', async () => ({ at: new Date() }))).toEqualTypeOf<{ at: string }>();
+  expectTypeOf(await step('b', () => new Date(), { keep: false })).toEqualTypeOf<Date>();
+  expectTypeOf(await step('c', () => new Date(), { keep: Math.random() > 0.5 })).toEqualTypeOf<Date | string>();
+  expectTypeOf(await step<Date>('d', () => new Date())).toEqualTypeOf<string>();
+  expectTypeOf(await step<Date>('e', () => new Date(), { keep: false })).toEqualTypeOf<Date>();
+  expectTypeOf(step('f', async () => {})).toEqualTypeOf<Promise<void>>();
+});
+checkout.workBatch(async ([job]) => expectTypeOf(await job.step('a', () => new Date())).toBeString());
+checkout.work(async (_job: Job<{ n: number }>) => {});
+export const anyQueue: Queue<{ n: number }> = checkout;
+reprise.queue('both', { schema, resume: true }).work(async ({ payload, step }) => {
+  expectTypeOf(payload.at).toEqualTypeOf<Date>();
+  expectTypeOf(await step('a', () => payload.at)).toBeString();
+});
+plain.work(async ({ step }) => expectTypeOf(await step('a', () => new Date())).toEqualTypeOf<Date>());
+
 type Tree = string | Tree[] | { [key: string]: Tree };
 declare class Price {
   cents: number;
