@@ -1,9 +1,10 @@
-import dns, { type LookupAddress } from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
 import { addressPolicy } from '../../core/destinations/address-policy.ts';
 import { permanentError } from '../faults.ts';
+import { type Addresses, HostLookups } from './host-lookups.ts';
 
-type Addresses = [LookupAddress, ...LookupAddress[]];
+/** All queues share it, because they share the process's threads. */
+const lookups = new HostLookups();
 
 /**
  * Lets connections go only to public addresses, and to the ranges in `allowPrivate`. A connection is made to an address
@@ -11,11 +12,6 @@ type Addresses = [LookupAddress, ...LookupAddress[]];
  */
 export class AddressGuard {
   readonly #isAllowed: (address: string) => boolean;
-  /**
-   * Lookups run on a few threads that the whole process shares. Attempts for one name share a lookup, so that a name
-   * server that does not answer takes only one of those threads.
-   */
-  readonly #lookups = new Map<string, Promise<Addresses>>();
 
   constructor(allowPrivate: readonly string[]) {
     this.#isAllowed = addressPolicy(allowPrivate);
@@ -46,21 +42,9 @@ export class AddressGuard {
   /** The addresses of a host. It rejects if any one of them is not allowed. */
   async #resolve(host: string): Promise<Addresses> {
     const family = isIP(host);
-    const addresses: Addresses = family ? [{ address: host, family }] : await this.#lookUp(host);
+    const addresses: Addresses = family ? [{ address: host, family }] : await lookups.addressesOf(host);
     for (const { address } of addresses) this.#check(address);
     return addresses;
-  }
-
-  #lookUp(name: string): Promise<Addresses> {
-    const lookup =
-      this.#lookups.get(name) ??
-      new Promise<Addresses>((resolve, reject) => {
-        dns.lookup(name, { all: true, hints: dns.ADDRCONFIG }, (error, addresses) =>
-          error ? reject(error) : resolve(addresses as Addresses),
-        );
-      }).finally(() => this.#lookups.delete(name));
-    this.#lookups.set(name, lookup);
-    return lookup;
   }
 
   /** The error does not name the address, which would tell a customer about the network that Reprise runs in. */

@@ -112,9 +112,27 @@ it('keeps a bounded number of connections to any number of hosts, and uses them 
   await waitFor(async () => expect(await countOpen()).toBe(0));
 });
 
+const silenceUntilTestEnds = () => new Promise<string[]>((resolve) => onTestFinished(() => resolve([])));
+
+it('lets the names whose servers are silent take only one of the threads that look names up', async () => {
+  const { port } = await startReceiver();
+  const silence = silenceUntilTestEnds();
+  resolver.answer = (name) => (name.startsWith('silent') ? silence : ['127.0.0.1']);
+  resolver.query = (name) => Promise.reject({ code: name.startsWith('silent') ? 'ETIMEOUT' : 'ENOTFOUND' });
+  const reprise = await openOnFile();
+  const endpoint = ({ payload }: { payload: string }) => ({ url: `http://${payload}.test:${port}/` });
+  const options = { webhook: { endpoint, allowPrivate }, breaker: false } as const;
+  for (const name of ['hooks', 'more-hooks'])
+    await reprise.queue<string>(name, options).addMany(numbers(5).flatMap((n) => [`silent-${name}-${n}`, `well-${n}`]));
+  await waitForCounts(reprise, { succeeded: 10, retrying: 9, running: 1 });
+  expect(resolver.asked.filter((name) => name.startsWith('silent'))).toHaveLength(1);
+  expect((await reprise.dlq.search({ status: 'retrying' })).events[0].error).toMatch(/could not be looked up/);
+});
+
 it("delivers while one customer's receiver and another's name server hang", async () => {
   const receiver = await startReceiver((response, { path }) => path === '/hangs' || response.end());
-  resolver.answer = (name) => (name === 'silent.test' ? new Promise(() => {}) : ['127.0.0.1']);
+  const silence = silenceUntilTestEnds();
+  resolver.answer = (name) => (name === 'silent.test' ? silence : ['127.0.0.1']);
   const reprise = await openOnFile();
   const endpoint = ({ payload }: { payload: string }) => ({ url: payload.replace('PORT', String(receiver.port)) });
   const queue = reprise.queue<string>('hooks', { webhook: { endpoint, allowPrivate }, concurrency: 25 });
