@@ -1,5 +1,4 @@
 import { isSettling } from '../bridges/settling.ts';
-import { NEVER_DUE } from '../jobs/due-time.ts';
 import { isReplay, type JobState, nextState, type UndoPoint } from '../jobs/job-state.ts';
 
 /** What is stored about a discarded entry for its undo. */
@@ -23,15 +22,10 @@ export function undoPointOf(job: JobState): UndoPoint | undefined {
 }
 
 /** The state that an undo gives a discarded job. An attempt that the discard aborted costs it no retry. */
-export function stateAfterUndo(
-  job: JobState,
-  { undoPoint, keptState = null, now }: Partial<UndoRecord> & { readonly now: number },
-): JobState {
+export function stateAfterUndo(job: JobState, { undoPoint, keptState = null }: Partial<UndoRecord>): JobState {
   if (!undoPoint) return nextState(job, 'pending');
   const { snoozed, ...point }: UndoPoint = JSON.parse(undoPoint);
   const to = { ...nextState(job, point.status), ...point, snoozeState: snoozed ? keptState : null };
-  // Nothing releases a successor once it has been discarded.
-  if (to.dueAt === NEVER_DUE) to.dueAt = now;
   // A job that never failed is no longer a DLQ entry after the undo, so its snooze state must be stored with the job.
   return point.status === 'queued' ? { ...to, firstFailedAt: null, snoozeState: keptState } : to;
 }

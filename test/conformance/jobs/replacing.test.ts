@@ -133,6 +133,35 @@ describeEachStore('Replacing', (store) => {
     expect(ran).toEqual(['c', 'b']);
   });
 
+  it.each(['before', 'after'])(
+    'keeps the waits of a successor whose cancel is undone %s its predecessor ends',
+    async (when) => {
+      for (const options of [{}, { groups: true }]) {
+        const { reprise, dlq } = await openInstance(store);
+        const queue = reprise.queue<string>('index', { ...options, retry: { delays: ['1m'] } });
+        const ran: string[] = [];
+        queue.work(({ payload, attempt }) => {
+          if (payload !== 'b' && payload !== 'd' && attempt === 1) throw new Error('Down');
+          ran.push(payload);
+        });
+        await queue.add('a', REPLACE);
+        await queue.add('c', { ...REPLACE, key: 'later' });
+        await reprise.drain();
+        const ids = idsOf([
+          await queue.add('b', REPLACE),
+          await queue.add('d', { ...REPLACE, key: 'later', delay: '1h' }),
+        ]);
+        for (const id of ids) await queue.cancel(id);
+        if (when === 'after') await reprise.advance('2m');
+        await dlq.undoMany(ids);
+        await reprise.advance('10m');
+        expect(ran).toEqual(['a', 'c', 'b']);
+        await reprise.advance('50m');
+        expect(ran).toEqual(['a', 'c', 'b', 'd']);
+      }
+    },
+  );
+
   it('changes the priority only if one is given', async () => {
     const instance = await openInstance(store);
     const { queue, replace, watch } = queueOf(instance);

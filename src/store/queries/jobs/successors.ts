@@ -1,13 +1,13 @@
 import sql from 'sql-template-tag';
 import { NEVER_DUE } from '../../../core/jobs/due-time.ts';
-import { type JobState, type Move, nextState } from '../../../core/jobs/job-state.ts';
+import { type Move, nextState, type UndoPoint } from '../../../core/jobs/job-state.ts';
 import { LockTimeout } from '../../driver.ts';
 import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { unlessConflict } from '../../retry-on-conflict.ts';
 import { idInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { moveStatements } from './apply-moves.ts';
-import { readJobStates } from './job-states.ts';
+import { type ReadJob, readJobStates } from './job-states.ts';
 import { isUnfinished } from './predecessors.ts';
 
 // A successor is a job that was added with `onDuplicate: 'replace'` after its key's job had started. Nothing is written
@@ -73,7 +73,7 @@ interface Ready extends Pick<Successor, 'id' | 'dueAt'> {
  * A caller's open transaction may be replacing one of the jobs. The write does not wait for that. It is split in half
  * repeatedly, until only that job is left out.
  */
-async function release(store: Store, ready: readonly Ready[], jobs: ReadonlyMap<number, JobState>): Promise<number> {
+async function release(store: Store, ready: readonly Ready[], jobs: ReadonlyMap<number, ReadJob>): Promise<number> {
   if (ready.length === 0) return 0;
   const moves = ready.flatMap(({ id, dueAt }): Move[] => {
     const from = jobs.get(id);
@@ -81,6 +81,7 @@ async function release(store: Store, ready: readonly Ready[], jobs: ReadonlyMap<
   });
   const statements = [
     ...(await moveStatements(store, moves)),
+    releaseCancelledStatement(ready, jobs),
     {
       input: idInput(ready.map(({ id }) => id)),
       sql: sql`delete from reprise_successors where ${inInput('job_id', 'id')}`,
@@ -95,4 +96,24 @@ async function release(store: Store, ready: readonly Ready[], jobs: ReadonlyMap<
   if (ready.length === 1) return 0;
   const half = ready.length >> 1;
   return (await release(store, ready.slice(0, half), jobs)) + (await release(store, ready.slice(half), jobs));
+}
+
+/** Gives a cancelled successor its due time for the case that it is undone. It conflicts with an undo in progress. */
+function releaseCancelledStatement(ready: readonly Ready[], jobs: ReadonlyMap<number, ReadJob>): Statement {
+  const cancelled = ready.flatMap(({ id, dueAt }) => {
+    const job = jobs.get(id);
+    const point: UndoPoint | null = JSON.parse(job?.undoPoint ?? 'null');
+    return job && point?.dueAt === NEVER_DUE ? { job, point: { ...point, dueAt } } : [];
+  });
+  return {
+    mustMatch: true,
+    input: inputOf(cancelled, {
+      id: integer(({ job }) => job.id),
+      version: integer(({ job }) => job.version),
+      undo_point: text(({ point }) => JSON.stringify(point)),
+    }),
+    sql: sql`
+      update reprise_entries as e set undo_point = input.undo_point, version = e.version + 1
+      from input where ${equalsInput('e.id', 'id')} and e.version = input.version`,
+  };
 }
