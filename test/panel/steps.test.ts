@@ -55,3 +55,23 @@ browserTest('without resume, the panel warns that a replay repeats steps', async
   await page.getByRole('checkbox', { name: new RegExp(`${id}`) }).check();
   await seeText(page.getByRole('region', { name: 'Selection' }), 'A replay repeats steps');
 });
+
+browserTest("a row's Retry asks first if it would repeat a step", async () => {
+  const { page, reprise, id, names } = await withDeadLetters(1, { resume: false });
+  await page.goto('/#/?status=pending');
+  await button(page, `Retry ${id}`).click();
+  const dialog = page.getByRole('dialog');
+  await seeText(dialog, 'Succeeded before, and will run again: charge, invoice.');
+  expect(await reprise.job(id)).toMatchObject({ status: 'pending' });
+  await dialog.getByRole('button', { name: 'Retry', exact: true }).click();
+  await dialog.waitFor({ state: 'hidden' });
+  await reprise.drain();
+  expect(names()).toEqual(['charge', 'invoice', 'mail']);
+});
+
+browserTest("a row's Retry does not ask if the steps that are done will be skipped", async () => {
+  const { page, reprise, id } = await withDeadLetters(1);
+  await page.goto('/#/?status=pending');
+  await button(page, `Retry ${id}`).click();
+  await expect.poll(async () => (await reprise.job(id))?.status, { timeout: 10_000 }).toBe('replaying');
+});

@@ -14,9 +14,13 @@ import type { Job } from './use-job.ts';
 const STEPS_SHOWN = 200;
 const RESULT_LENGTH = 300;
 
+export function hasSteps(job: Job): boolean {
+  return job.steps !== undefined || job.history.some(({ steps }) => steps.length > 0);
+}
+
 /** Whether the job's queue resumes. It is undefined until that is known, and for a job that has no steps. */
 export function useResumes(job: Job): boolean | undefined {
-  const enabled = job.steps !== undefined || job.history.some(({ steps }) => steps.length > 0);
+  const enabled = hasSteps(job);
   const { data } = useRead('GET /admin/queues/{id}', { id: job.queue, enabled });
   return enabled ? data?.resume : undefined;
 }

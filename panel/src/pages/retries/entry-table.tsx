@@ -1,16 +1,13 @@
 import type { ReactNode } from 'react';
-import { actOnIds } from '../../actions/act-on-ids.ts';
-import { offered } from '../../actions/offered.ts';
 import type { Entry } from '../../api/endpoints.ts';
-import { useAction } from '../../api/use-action.ts';
 import type { CurrentRow } from '../../api/use-current-rows.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
 import { StatusBadge } from '../../ui/badge.tsx';
-import { Button } from '../../ui/button.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
+import { RowActions } from './row-actions.tsx';
 import type { Selection } from './selection.tsx';
 import type { Pauses } from './use-pauses.ts';
 import { usePayloadColumns } from './use-payload-columns.tsx';
@@ -119,34 +116,6 @@ export function EntryTable({ entries, selection, pauseOf, stale, empty }: EntryT
           canAct && actionsColumn<Row>(140, (entry) => !entry.removed && <RowActions entry={entry} />),
         ]}
       />
-    </div>
-  );
-}
-
-type RowVerb = 'replay' | 'discard' | 'restore';
-
-function RowActions({ entry }: { entry: Entry }): ReactNode {
-  const can = offered(entry);
-  const target = { id: entry.id, if_version: entry.version };
-  const { mutate, isPending } = useAction((verb: RowVerb) => actOnIds(verb, [target], entry.queue), {
-    inPlace: true,
-  });
-  const button = (verb: RowVerb, label: string): ReactNode => (
-    <Button
-      small
-      className={verb === 'replay' ? '' : 'second-action'}
-      variant={verb === 'replay' ? 'plain' : 'ghost'}
-      aria-label={`${label} ${entry.id}`}
-      busy={isPending}
-      onClick={() => mutate(verb)}
-    >
-      {label}
-    </Button>
-  );
-  return (
-    <div className="row">
-      {can.replay && button('replay', 'Retry')}
-      {can.discard ? button('discard', 'Discard') : can.restore && button('restore', 'Restore')}
     </div>
   );
 }
