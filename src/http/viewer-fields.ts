@@ -103,7 +103,7 @@ const HELD_FIELDS = shown('queue reason count since');
 export const STATS_FIELDS: ViewerFields = { ...COUNT_FIELDS, ...shown('held total last24h'), heldQueues: HELD_FIELDS };
 
 export const QUEUE_FIELDS: ViewerFields = {
-  ...shown('name paused kind vendor resume concurrency timeoutMs workers oldestDueAt'),
+  ...shown('name paused closed kind vendor resume concurrency timeoutMs workers oldestDueAt'),
   retry: { ...shown('maxRetries jitter ttlMs'), waits: shown('baseMs factor maxMs') },
   rateLimit: shown('max perMs'),
   globalConcurrency: 'shown',

@@ -13,7 +13,7 @@ import type { Store } from '../store/store.ts';
 /** The named queues, or all of them. */
 export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
   const [flows, counts] = await Promise.all([readFlows(engine, names), readCountsByQueue(engine.runtime.store)]);
-  return flows.map(({ name, paused, closed: _closed, definition, gate, firstDueAt, ...flow }) => {
+  return flows.map(({ name, paused, definition, gate, firstDueAt, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
     const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
     const openState = gate?.probing ? 'probing' : 'open';

@@ -14,4 +14,7 @@ browserTest('an admin deletes a queue, once it has no unfinished job', async () 
   await submit.click();
   await page.waitForURL(/#\/queues$/);
   expect(await reprise.dlq.queues()).toMatchObject({ total: 0 });
+  await orders.add(2);
+  await page.reload();
+  await seeText(page.getByRole('main'), 'Closed to new jobs');
 });

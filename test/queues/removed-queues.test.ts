@@ -34,7 +34,7 @@ describe('A queue that is removed from reprise.yaml', () => {
       status: 404,
       json: { error: { code: 'unknown_queue', message: expect.stringMatching(/removed from reprise.yaml/) } },
     });
-    expect((await second.get('/v1/admin/queues/old')).json.counts.queued).toBe(1);
+    expect((await second.get('/v1/admin/queues/old')).json).toMatchObject({ closed: true, counts: { queued: 1 } });
     for (const name of ['kept', 'inCode']) expect((await second.post(`/v1/queues/${name}/jobs`, {})).status).toBe(202);
     await second.stop();
     expect((await (await startWith('kept', 'old')).post('/v1/queues/old/jobs', {})).status).toBe(202);
@@ -64,6 +64,8 @@ it('is deleted by the CLI, after a question', async () => {
     stdout: expect.stringContaining('Deleted orders'),
   });
   await expect(reprise.dlq.queue('orders')).rejects.toMatchObject(refusal('unknown_queue'));
+  await fail(1);
+  expect((await run('queues list')).stdout).toMatch(/orders +Closed/);
 });
 
 it.skipIf(!postgresUrl)("keeps a job whose caller's transaction commits after the queue was deleted", async () => {

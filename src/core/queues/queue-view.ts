@@ -51,6 +51,7 @@ const rateLimitView = z.object({ max: z.int(), perMs: z.int() }).nullable();
 export const queueInfoSchema = z.object({
   name: z.string(),
   paused: z.boolean(),
+  closed: z.boolean().describe('Whether it refuses jobs, because it was deleted or was removed from reprise.yaml'),
   kind: z.string().describe('Its kind of destination, or function'),
   vendor: z.string().nullable(),
   retry: z.object({

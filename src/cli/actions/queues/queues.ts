@@ -16,6 +16,7 @@ import { describeGroupsAndKeys, type GroupFlags, readGroupsAndKeys, setGroupPaus
 const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
 
 function stateOf(queue: Wire<QueueInfo>): string {
+  if (queue.closed) return 'Closed';
   const block = holdReasonOfQueue(queue);
   return block ? STATES[block] : 'Working';
 }
@@ -86,6 +87,7 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
     fieldsOf([
       ['Queue', queue.name],
       ['State', stateOf(queue)],
+      ['New jobs', queue.closed && 'refused, because the queue was deleted or was removed from reprise.yaml'],
       ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
       ['Oldest due', moment(queue.oldest_due_at)],
       ['Kind', queue.kind],
