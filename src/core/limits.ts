@@ -32,4 +32,5 @@ export const LIMITS = {
   batchSize: 2000,
   runsKept: 1000,
   resultBytes: 16 * 1024,
+  exactResultBytes: 1024 * 1024,
 } as const;

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { MASK } from '../core/access/redactor.ts';
 import { withEarlierValues } from '../core/dlq/earlier-keys.ts';
 import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/dlq/exported-entry.ts';
 import { BATCH_VENDORS } from '../core/dlq/reply-reason.ts';
@@ -129,7 +130,10 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
       failure = failures.withReply(failure, { ...response, body }, payloadText);
     }
     const isBlank = steps.length + logs.length === 0 && response === null && result === null && !presumed;
-    const notes = isBlank ? null : JSON.stringify({ steps, logs, response, result, resultTruncated, presumed });
+    const resultChange = JSON.stringify(result ?? null).includes(MASK) ? 'masked' : undefined;
+    const notes = isBlank
+      ? null
+      : JSON.stringify({ steps, logs, response, result, resultTruncated, resultChange, presumed });
     const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };
     return { actor: past.actor, attempt };
   });

@@ -66,6 +66,11 @@ export class Redactor {
     };
   }
 
+  /** Whether the text holds one of the secrets that were added, and not only something that looks like a credential. */
+  holdsSecret(text: string): boolean {
+    return this.#secrets.some((secret) => text.includes(secret));
+  }
+
   redact(text: string): string {
     return mask(text, this.#secrets);
   }

@@ -24,12 +24,14 @@ const attemptNotesSchema = z.object({
 });
 export type AttemptNotes = z.output<typeof attemptNotesSchema>;
 
-/** Why a stored result differs from what the handler returned, apart from its size. */
-export type ResultChange = 'masked' | 'not_json';
+/** Why the exact value that a handler returned was not stored. */
+export type ResultChange = 'masked' | 'not_json' | 'too_large';
 
 /** An attempt's notes as they are stored. Empty fields are left out. */
 export interface StoredNotes extends Partial<AttemptNotes> {
   resultChange?: ResultChange | undefined;
+  /** What the handler returned, if `result` differs from it. Only the callers that wait for the result get it. */
+  exactResult?: unknown;
 }
 
 /** One run of a job. */

@@ -7,26 +7,41 @@ export interface KeptValue {
   readonly value: unknown;
   /** Whether it was too large, so that `value` is the start of its text. */
   readonly truncated: boolean;
+  /** Why the value may not be stored as it was given, apart from its size. */
   readonly change: ResultChange | undefined;
+  /** Whether `value` is what was given. */
+  readonly isExact: boolean;
 }
+
+/** A link that is signed, as for a download. It is masked where it is shown, but it is made to be passed on. */
+const SIGNED_LINK = /^https?:\/\/[^\s/@]+\/\S*?[?&][\w-]{0,30}(?:signature|sig)=/i;
 
 /** Masks the secrets in a value. One that is longer than `maxLength` as JSON, or is not JSON, is kept as text. */
 export function keepValue(redactor: Redactor, value: unknown, maxLength: number): KeptValue {
   let change: ResultChange | undefined;
+  let isExact = true;
   let text: string;
   try {
     text = JSON.stringify(value, (_key, part: unknown) => {
       const masked = mask(redactor, part);
       if (isLostInJson(part)) change = 'not_json';
-      else if (masked !== part) change ??= 'masked';
+      else if (masked !== part) {
+        isExact = false;
+        if (!isSignedLink(redactor, part)) change ??= 'masked';
+      }
       return masked;
     });
-    if (text.length <= maxLength) return { value: JSON.parse(text), truncated: false, change };
+    if (text.length <= maxLength)
+      return { value: JSON.parse(text), truncated: false, change, isExact: isExact && !change };
   } catch {
     change = 'not_json';
     text = describeValue(value);
   }
-  return { value: redactor.clean(text, maxLength), truncated: text.length > maxLength, change };
+  return { value: redactor.clean(text, maxLength), truncated: text.length > maxLength, change, isExact: false };
+}
+
+function isSignedLink(redactor: Redactor, part: unknown): boolean {
+  return typeof part === 'string' && !/\s/.test(part) && SIGNED_LINK.test(part) && !redactor.holdsSecret(part);
 }
 
 function isLostInJson(part: unknown): boolean {

@@ -24,6 +24,7 @@ export class AttemptLog {
   #response: AttemptNotes['response'] | undefined;
   #lastStepAtResponse: Step | undefined;
   #result: KeptValue | undefined;
+  #exactResult: unknown;
   #interrupted = false;
 
   /** `startedAt` is a `performance.now()`. */
@@ -74,10 +75,14 @@ export class AttemptLog {
 
   /**
    * Records a handler's return value. A value that is too large, or is not JSON, is recorded as text and may be
-   * truncated.
+   * truncated. If what is shown differs from the value, the value is kept as well, for the callers that wait for it.
    */
   recordResult(value: unknown): void {
     this.#result = keepValue(this.#redactor, value, LIMITS.resultBytes);
+    if (this.#result.isExact || this.#result.change) return;
+    const text = JSON.stringify(value);
+    if (Buffer.byteLength(text) <= LIMITS.exactResultBytes) this.#exactResult = JSON.parse(text);
+    else this.#result = { ...this.#result, change: 'too_large' };
   }
 
   /** The name of the step that threw this error or one of its causes. */
@@ -114,6 +119,7 @@ export class AttemptLog {
       result: this.#result?.value,
       resultTruncated: this.#result?.truncated || undefined,
       resultChange: this.#result?.change,
+      exactResult: this.#exactResult,
     };
     return { text: JSON.stringify(notes), steps };
   }

@@ -11,6 +11,9 @@ import { GroupCommit } from './group-commit.ts';
 const BATCH_SIZE = 2000;
 const GATHER_MS = 20;
 
+/** An attempt's notes may hold a large result. This many characters of them weigh as much as one more job. */
+const NOTES_PER_JOB = 4096;
+
 /** The result of a claimed job, waiting to be written to the database. */
 export interface Recording extends Settlement {
   /**
@@ -39,7 +42,8 @@ export class Recorder {
       this.#runtime.events.report(error);
       finish(batch);
     },
-    weightOf: () => 1,
+    weightOf: ({ result }) =>
+      1 + ('timing' in result ? Math.floor((result.timing.notes?.length ?? 0) / NOTES_PER_JOB) : 0),
     maxWeight: BATCH_SIZE,
     gather: { ms: GATHER_MS, goesOn: (waiting) => !this.#isUrgent && waiting < BATCH_SIZE / 2 && this.#moreToCome() },
   });

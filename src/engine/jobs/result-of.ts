@@ -1,11 +1,10 @@
 import { formatId } from '../../core/id.ts';
 import type { ResultChange, StoredNotes } from '../../core/jobs/job-view.ts';
-import { LIMITS } from '../../core/limits.ts';
 import { RepriseError } from '../../core/reprise-error.ts';
 import type { Ending } from '../../store/queries/jobs/endings.ts';
 
-const WHY_NOT_KEPT: Record<ResultChange | 'truncated', string> = {
-  truncated: `is larger than the ${LIMITS.resultBytes / 1024} KiB that are kept`,
+const WHY_NOT_KEPT: Record<ResultChange, string> = {
+  too_large: 'was too large to keep',
   masked: 'holds a secret, which was masked',
   not_json: 'holds a value that JSON cannot hold',
 };
@@ -20,8 +19,9 @@ export function resultOf({ id, queue, status, reason, error, notes }: Ending, wa
   }
   if (status === 'discarded') throw new RepriseError('job_discarded', `${job} was discarded.`, { details: { status } });
 
-  const { result, resultTruncated, resultChange }: StoredNotes = JSON.parse(notes ?? '{}');
-  const change = resultTruncated ? 'truncated' : resultChange;
+  const { result, resultTruncated, resultChange, exactResult }: StoredNotes = JSON.parse(notes ?? '{}');
+  if (exactResult !== undefined) return exactResult;
+  const change = resultChange ?? (resultTruncated && 'too_large');
   if (!change) return result;
   throw new RepriseError(
     'result_not_kept',

@@ -22,10 +22,14 @@ describeEachStore('Waiting for a result', (store) => {
 
   it('gives exactly what was returned, or says why it cannot', async () => {
     const { reprise } = await openInstance(store, { secrets: ['top-secret'] });
-    const exact = [undefined, null, 0, '', false, 'x'.repeat(16_000)];
+    const link = 'https://files.example/report.pdf?X-Amz-Security-Token=abc&X-Amz-Signature=0f1e2d';
+    const exact = [undefined, null, 0, '', false, 'x'.repeat(16_000), '"'.repeat(500_000), range(10_000), { link }];
     const lost: [unknown, RegExp][] = [
-      ['x'.repeat(20_000), /larger than the 16 KiB/],
-      [range(10_000), /larger/],
+      ['é'.repeat(600_000), /too large/],
+      [{ link, rows: 'x'.repeat(1_100_000) }, /too large/],
+      [`${link}&top-secret`, /masked/],
+      [{ link, header: 'Bearer abcdef123456' }, /masked/],
+      [['x'.repeat(20_000), 'top-secret'], /masked/],
       [{ url: 'https://example.com/top-secret' }, /masked/],
       [{ total: 1n }, /JSON cannot hold/],
       [{ seen: new Set([1]) }, /JSON cannot hold/],
@@ -40,6 +44,23 @@ describeEachStore('Waiting for a result', (store) => {
       ...exact.map((value) => ({ status: 'fulfilled', value })),
       ...lost.map(([, words]) => ({ reason: { code: 'result_not_kept', message: expect.stringMatching(words) } })),
     ]);
+    const shown = JSON.stringify(await Promise.all(added.map(({ id }) => reprise.job(id))));
+    expect(shown).not.toMatch(/0f1e2d|top-secret|x{17000}/);
+  });
+
+  it('does not take a masked result for the real one after an export and an import', async () => {
+    const { reprise, dlq } = await openInstance(store, { secrets: ['top-secret'] });
+    const queue = reprise.queue('mail');
+    queue.work(() => 'top-secret');
+    await queue.addFailed(1, new Error('Down'));
+    await reprise.advance('1h');
+    const entries = [];
+    for await (const entry of await dlq.export({ status: 'resolved' })) entries.push(entry);
+    const other = await openInstance(store);
+    const imported = other.reprise.queue('mail');
+    await other.dlq.import(entries);
+    const [{ id }] = (await other.dlq.search({ status: 'resolved' })).events;
+    await expect(imported.result(id)).rejects.toMatchObject(refusal('result_not_kept'));
   });
 
   it('rejects for a job that dies, is discarded, is removed or is unknown', async () => {
