@@ -196,6 +196,38 @@ describeEachStore('the filters where and text', (store) => {
     expect((await dlq.replays()).items).toMatchObject([{ filter: { where: ['n<3'] } }]);
   });
 
+  test('a scan stays exact where entries are dense, sparse and large in turn', { timeout: 120_000 }, async () => {
+    const { reprise, dlq } = await openInstance(store);
+    const queue = reprise.queue<{ n: number }>('hooks', { breaker: false, concurrency: 500 });
+    const fails = (n: number) => n < 3000 || n > 5500 || n % 7 === 0;
+    const padOf = (n: number, every: number) => 'x'.repeat(n % every === 0 ? 5000 : 0);
+    queue.work((job) => {
+      const { n } = job.payload;
+      if (!fails(n)) return;
+      job.recordResponse(422, `reply ${n % 3}`);
+      for (const _ of range(5)) if (padOf(n, 301)) job.log(padOf(n, 301));
+      throw new PermanentError(n % 2 ? 'Odd' : 'Even');
+    });
+    for (const start of range(7))
+      await queue.addMany(range(1000).map((index) => ({ n: 1000 * start + index, pad: padOf(index, 400) })));
+    await reprise.drain();
+    const cases: [object, (n: number) => boolean][] = [
+      [{ where: '!coupon' }, () => true],
+      [{ where: 'n>=10' }, (n) => n >= 10],
+      [{ text: 'odd' }, (n) => n % 2 === 1],
+      [{ text: 'REPLY 1' }, (n) => n % 3 === 1],
+      [{ text: 'reply 0', where: 'n<6000' }, (n) => n % 3 === 0 && n < 6000],
+    ];
+    for (const [filter, holds] of cases)
+      expect((await dlq.search(filter)).total, JSON.stringify(filter)).toBe(
+        range(7000).filter(fails).filter(holds).length,
+      );
+    const filter = { text: 'even', where: '!coupon' };
+    const { total } = await dlq.search(filter);
+    expect(await dlq.discardMatching({ filter, confirmCount: total })).toMatchObject({ discarded: total });
+    expect((await dlq.causes()).items.map(({ pattern }) => pattern)).toEqual(['Odd']);
+  });
+
   test('retryWaiting takes them too, and a bad condition changes nothing', async () => {
     const { reprise, dlq } = await openInstance(store);
     const queue = reprise.queue('orders');

@@ -5,7 +5,7 @@ import { requiredInPayload, requiredInText } from '../../../core/dlq/required-te
 import { equalsColumn } from '../../lookups.ts';
 import { type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { forEachIdRange } from './id-ranges.ts';
+import { forEachIdRange, type IdRange } from './id-ranges.ts';
 
 // The databases disagree about JSON and about letter case, so none of them decides what a `where` or `text` filter
 // matches. SQL only rules out the rows that cannot match. The others are read, a few at a time, and tested here.
@@ -13,10 +13,10 @@ import { forEachIdRange } from './id-ranges.ts';
 /** The most rows that one query returns. Testing them holds the event loop for a few milliseconds. */
 const BATCH_ROWS = 2000;
 /** Contents larger than this are left out of a batch, and read afterwards in groups of about `GROUP_BYTES`. */
-const INLINE_BYTES = 4096;
+export const INLINE_BYTES = 4096;
 const GROUP_BYTES = 4 * 1024 * 1024;
-
-const NO_CONTENTS: Contents = { payload: null, error: null, notes: null };
+/** Ids are dense where at least this share of them have to be read. Reading all of them is then quicker. */
+const DENSE_SHARE = 0.5;
 
 /** The jobs that a scan looks through. */
 export interface Source {
@@ -30,47 +30,77 @@ export interface Source {
 }
 
 /** A row that may match. If its contents were too large to be read with it, `largeSize` is their size. */
-export type Candidate<Match> = Match & Contents & { id: number; largeSize: number | null };
+export type Candidate<Match> = Match & { -readonly [Part in keyof Contents]: Contents[Part] } & {
+  id: number;
+  largeSize: number | null;
+};
+
+/** All of a source's jobs in a short range of ids. Those with large contents are only named. */
+export interface Window<Match> {
+  readonly rows: Candidate<Match>[];
+  readonly largeIds: number[];
+}
+
+type ReadWindow<Match> = (range: IdRange) => Promise<Window<Match>>;
 
 /** Finds the jobs of a source that meet a content filter, and hands each to `onMatch`, in no particular order. */
 export class ContentScan<Match extends { id: number }> {
+  readonly filter: ContentFilter;
   readonly #store: Store;
-  readonly #filter: ContentFilter;
   readonly #matches: (contents: Contents) => boolean;
-  readonly #mayMatch: (Sql | false)[];
+  readonly #payloadMayMatch: Sql | false;
+  readonly #textMayMatch: Sql | false;
   readonly #onMatch: (match: Match) => void;
 
   constructor(store: Store, filter: ContentFilter, onMatch: (match: Match) => void) {
     this.#store = store;
-    this.#filter = filter;
+    this.filter = filter;
     this.#matches = contentMatcher(filter);
-    this.#mayMatch = [payloadMayMatch(filter), textMayMatch(filter)];
+    this.#payloadMayMatch = payloadMayMatch(filter);
+    this.#textMayMatch = textMayMatch(filter);
     this.#onMatch = onMatch;
   }
 
   /** The same scan, for sources that overlap. It hands over each match only once. */
   withoutRepeats(): ContentScan<Match> {
     const seen = new Set<number>();
-    return new ContentScan(this.#store, this.#filter, (match) => {
+    return new ContentScan(this.#store, this.filter, (match) => {
       if (!seen.has(match.id)) this.#onMatch(match);
       seen.add(match.id);
     });
   }
 
-  /** Looks through the whole source, or its jobs with ids below `belowId`. */
-  async all(source: Source, belowId?: number): Promise<void> {
+  /** Looks through the whole source, or its jobs with ids below `belowId`. `readWindow` is used where ids are dense. */
+  async all(source: Source, belowId?: number, readWindow?: ReadWindow<Match>): Promise<void> {
     const id = idOf(source);
     await forEachIdRange(this.#store, source.lead.table, belowId, async (range) => {
       let slowestMs = 0;
-      for (let { after } = range; ; ) {
+      // Of the checks in SQL, only that of a payload costs much less than reading the row.
+      let isDense = !this.#payloadMayMatch;
+      for (let { after } = range; after < range.last; ) {
+        if (isDense && readWindow) after = await this.#whileDense(source, readWindow, { after, last: range.last });
+        if (after === range.last) break;
         const startedAt = performance.now();
         const [rows] = await this.#store.lookUp([this.batch(source, sql`${id} > ${after} and ${id} <= ${range.last}`)]);
         slowestMs = Math.max(slowestMs, performance.now() - startedAt);
         await this.test(source, rows);
-        if (!isFullBatch(rows)) return slowestMs;
-        after = rows.at(-1)?.id ?? range.last;
+        const last = isFullBatch(rows) ? (rows.at(-1)?.id as number) : range.last;
+        isDense = rows.length >= DENSE_SHARE * (last - after);
+        after = last;
       }
+      return slowestMs;
     });
+  }
+
+  /** Tests one window after another until one is not dense, and returns the last id that it covered. */
+  async #whileDense(source: Source, readWindow: ReadWindow<Match>, range: IdRange): Promise<number> {
+    for (let { after } = range; ; after += BATCH_ROWS) {
+      const last = Math.min(range.last, after + BATCH_ROWS);
+      const { rows, largeIds } = await readWindow({ after, last });
+      await this.test(source, rows);
+      await this.among(source, largeIds);
+      if (last === range.last || rows.length < DENSE_SHARE * BATCH_ROWS) return last;
+    }
   }
 
   /** Looks only at the jobs with these ids. */
@@ -85,7 +115,7 @@ export class ContentScan<Match extends { id: number }> {
 
   /** Reads the first rows that may match. Pass them to `test`. */
   batch(source: Source, only?: Sql, inlineBytes = INLINE_BYTES): Statement<Candidate<Match>> {
-    const { where: conditions, text } = this.#filter;
+    const { where: conditions, text } = this.filter;
     const large = [...(conditions?.length ? ['j.payload'] : []), ...(text === undefined ? [] : ['a.notes'])];
     const size = large.map((column) => `coalesce(octet_length(${column}), 0)`).join(' + ') || '0';
     const contents = [
@@ -97,7 +127,7 @@ export class ContentScan<Match extends { id: number }> {
       sql: sql`
         select ${idOf(source)} as id, ${source.columns}, ${raw(contents.join(', '))}
         from ${source.from} ${text === undefined ? empty : WITH_LATEST_FAILURE}
-        ${where([only, ...source.conditions, ...this.#mayMatch])} order by ${idOf(source)} limit ${raw(String(BATCH_ROWS))}`,
+        ${where([only, ...source.conditions, this.#payloadMayMatch, this.#textMayMatch])} order by ${idOf(source)} limit ${raw(String(BATCH_ROWS))}`,
     };
   }
 
@@ -108,7 +138,8 @@ export class ContentScan<Match extends { id: number }> {
       if (row.largeSize === null) {
         if (!this.#matches(row)) continue;
         // Callers keep their matches, which must not keep the contents in memory.
-        this.#onMatch(Object.assign(row, NO_CONTENTS));
+        row.payload = row.error = row.notes = null;
+        this.#onMatch(row);
         continue;
       }
       if (bytes >= GROUP_BYTES) {

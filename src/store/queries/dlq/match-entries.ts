@@ -14,6 +14,7 @@ import {
   type Selection,
   startsFromHits,
 } from './entry-filter.ts';
+import { readEntryWindow } from './entry-window.ts';
 import { hasPath } from './key-paths.ts';
 import { entriesWithKey } from './search-keys.ts';
 
@@ -98,7 +99,10 @@ async function matchAll(store: Store, scan: Scan, selection: Selection, queues?:
   const [[size]] = await store.scan([sizes]);
   if (!size?.selected) return;
   const source = size.selected >= (size.jobs ?? 0) * DENSE_SHARE ? fromJobs(selection) : fromEntries(selection);
-  await scan.all({ ...source, conditions: [...source.conditions, queues] }, belowId);
+  const onEntry = [...selectionConditions(selection), queues];
+  await scan.all({ ...source, conditions: [...source.conditions, queues] }, belowId, (range) =>
+    readEntryWindow(store, scan.filter, onEntry, range),
+  );
 }
 
 // CROSS JOIN makes SQLite read the tables in the order in which they are written.
