@@ -81,6 +81,11 @@ test('offers no id, time or counter in an outage', async () => {
   expect(await compare(make, { isOutage: true })).toMatchObject({ items: [], verdict: 'no_difference' });
 });
 
+test('offers no clue when a deployment renames the servers as an outage begins', async () => {
+  const make: Make = (_, { below }, n) => ({ server: `${n < 195 ? 'old' : 'new'}-${below(3)}` });
+  expect(await found(make, { isOutage: true })).toEqual([]);
+});
+
 test('does not call the payloads innocent when there are few of them', async () => {
   expect(await compare((failed) => ({ failed }), { count: 4, isOutage: true })).toMatchObject({
     items: [],

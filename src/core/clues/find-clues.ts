@@ -14,7 +14,7 @@ const MOST_CLUES = 5;
 const VALUES_AT_ONCE = 50_000;
 /** The chance of any clue when the payloads do not matter. It is divided among all the conditions that were tried. */
 const FALSE_ALARM_RATE = 0.01;
-/** Together, the clues must match this share of the failures. */
+/** The clues together must match this share of the failures. In different periods, the first must do so alone. */
 const LEAST_EXPLAINED = { concurrent: 0.3, inDifferentPeriods: 0.8 };
 /** With fewer jobs than this in a group, finding nothing says little. */
 const ENOUGH_JOBS = 10;
@@ -75,6 +75,8 @@ function cluesIn(sample: Sample, search: CandidateSearch, errorText: string): Cl
       sample.count(matches, unexplained).failuresMatched >= LEAST_LEAD * sample.failures &&
       isConvincing(matches, unexplained);
     if (!explainsMore && !(isNearlyAll(sample.count(matches, explained)) && isConvincing(matches, explained))) continue;
+    // Values that replace others at some moment, as the names of servers do in a deployment, together match a whole outage.
+    if (!isConcurrent && chosen.length === 0 && !explainsEnough(sample, matches, false)) continue;
     if (formatCondition(condition).length > LIMITS.conditionLength) continue;
     const independent = independentRows();
     if (independent && chanceOf(sample.count(matches, independent)) * search.tests > FALSE_ALARM_RATE) continue;
