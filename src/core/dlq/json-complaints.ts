@@ -8,23 +8,26 @@ export interface Complaint {
   readonly code?: string;
 }
 
-/** The fields of an object, by their names in lower case and without `_` or `-`. */
+/** The fields of an object, by their names in lower case and without `_`, `-` or a namespace such as `o:`. */
 type Fields = ReadonlyMap<string, unknown>;
 
 const names = (list: string): string[] => list.split(' ');
 
 // Only these fields are read, so request ids, times, stack traces and copies of the request never reach a cause.
 const TEXTS = names(
-  'error title message msg errormessage errormsg defaultmessage errorsummary faultstring errordescription description detail details reason errors',
+  'error err title message msg errormessage errormsg defaultmessage errorsummary faultstring errordescription description detail details reason errors',
 );
 const CODES = names('declinecode errorcode code reason errortype type status');
 const FIELDS = names('field fieldname param parameter loc pointer propertypath instancepath property');
 /** At the top of a reply, these are the URL's path or the error's class. */
 const FIELDS_IN_LISTS = [...FIELDS, ...names('path name')];
 const ERROR_LISTS = names(
-  'errors error fault usererrors fielderrors validationerrors errormessages modelstate invalidparams violations fieldviolations issues',
+  'errors error err fault usererrors fielderrors validationerrors errormessages errordetails errorcauses modelstate invalidparams violations fieldviolations issues',
 );
-const NESTED = [...ERROR_LISTS, ...names('detail details message')];
+const MESSAGE_LISTS = [...ERROR_LISTS, 'messages'];
+const NESTED = [...MESSAGE_LISTS, ...names('detail details message causedby')];
+/** Objects that wrap a whole reply. They may hold a copy of the request, so only their `message` is read. */
+const ENVELOPES = names('data meta status result response');
 
 const MOST_DEPTH = 6;
 /** A text that was cut is kept only if it is so long that the cut does not reach its masked form. */
@@ -35,8 +38,9 @@ export function complaintsInJson(body: string, onlyErrors: boolean): Complaint[]
   // This parser also reads text that stops in the middle, as a stored response may.
   const parsed: unknown = parse(body);
   const value = body.endsWith('…') ? withoutCutEnd(parsed) : parsed;
-  const complaints = onlyErrors ? [] : complaintsIn(value, 0, FIELDS);
-  return complaints.length > 0 ? complaints : wrappedErrors(value, 0);
+  if (onlyErrors) return wrappedErrors(value, 0);
+  const complaints = complaintsIn(value, 0, FIELDS);
+  return complaints.length > 0 ? complaints : messageInEnvelope(value);
 }
 
 /** Removes the last, incomplete part. Where the cut falls depends on the lengths of ids and values before it. */
@@ -56,7 +60,7 @@ function complaintsIn(value: unknown, depth: number, fieldNames: readonly string
   const fields = fieldsOf(value);
   const texts = TEXTS.map((name) => fields.get(name)).filter(isText);
   const code = codeOf(fields);
-  const isFieldMap = texts.length === 0 && code === undefined && !ERROR_LISTS.some((name) => fields.has(name));
+  const isFieldMap = texts.length === 0 && code === undefined && !MESSAGE_LISTS.some((name) => fields.has(name));
   // At the top of a reply, a text under an unknown name is more likely an id than a message about a field.
   const byField = isFieldMap ? complaintsByField(value, '', depth > 0) : [];
   if (byField.length > 0) return byField;
@@ -64,11 +68,13 @@ function complaintsIn(value: unknown, depth: number, fieldNames: readonly string
   const nested = NESTED.flatMap((name) =>
     isText(fields.get(name)) ? [] : complaintsIn(fields.get(name), depth + 1, FIELDS),
   );
+  if (depth === 0 && nested.length === 0) nested.push(...errorsInChildren(value, 0));
   // Beside complaints about fields, the outer message is general, or counts them.
   const aboutFields = nested.filter(({ field }) => field !== undefined);
   if (aboutFields.length > 0) return aboutFields;
-  if (texts.length === 0 && (code === undefined || nested.length > 0)) return nested;
   const own = { field: fieldOf(fields, fieldNames), texts, code };
+  if (texts.length === 0 && (code === undefined || nested.length > 0))
+    return nested.map((inner) => ({ ...inner, field: own.field }));
   if (nested.length === 0) return [own];
   return nested.map((inner) => ({ ...own, texts: [...texts, ...inner.texts], code: inner.code ?? code }));
 }
@@ -77,6 +83,8 @@ function complaintsIn(value: unknown, depth: number, fieldNames: readonly string
 function complaintsByField(map: Record<string, unknown>, parent: string, isInsideErrors: boolean): Complaint[] {
   return Object.entries(map).flatMap(([name, value]): Complaint[] => {
     if (/^(@|stack|trace|backtrace)/i.test(name)) return [];
+    // In a tree that has the shape of the request, `_errors` holds the complaints about its parent.
+    if (name === '_errors' && parent !== '') return complaintsByField({ [parent.slice(0, -1)]: value }, '', true);
     const field = parent + name;
     if (isText(value)) return isInsideErrors && value.trim().includes(' ') ? [{ field, texts: [value] }] : [];
     if (isObject(value) && field.length < 100) return complaintsByField(value, `${field}.`, false);
@@ -90,10 +98,23 @@ function complaintsByField(map: Record<string, unknown>, parent: string, isInsid
 
 /** Finds errors inside other objects, as in GraphQL's `data.orderCreate.userErrors`. */
 function wrappedErrors(value: unknown, depth: number): Complaint[] {
-  if (depth > 2 || !isObject(value)) return [];
+  if (depth > 2) return [];
+  if (Array.isArray(value)) return errorsInChildren(value, depth);
+  if (!isObject(value)) return [];
   const fields = fieldsOf(value);
   const own = ERROR_LISTS.flatMap((name) => complaintsIn(fields.get(name), 1, FIELDS));
-  return own.length > 0 ? own : Object.values(value).flatMap((inner) => wrappedErrors(inner, depth + 1));
+  return own.length > 0 ? own : errorsInChildren(value, depth);
+}
+
+function errorsInChildren(parent: object, depth: number): Complaint[] {
+  return Object.values(parent).flatMap((child) => wrappedErrors(child, depth + 1));
+}
+
+function messageInEnvelope(value: unknown): Complaint[] {
+  if (!isObject(value)) return [];
+  const fields = fieldsOf(value);
+  const messages = ENVELOPES.map((name) => fields.get(name)).map((inner) => isObject(inner) && inner.message);
+  return messages.filter(isText).map((text) => ({ texts: [text] }));
 }
 
 function codeOf(fields: Fields): string | undefined {
@@ -118,7 +139,13 @@ function fieldOf(fields: Fields, fieldNames: readonly string[]): string | undefi
 }
 
 function fieldsOf(object: Record<string, unknown>): Fields {
-  return new Map(Object.entries(object).map(([name, value]) => [name.toLowerCase().replace(/[_-]/g, ''), value]));
+  const fields = new Map<string, unknown>();
+  for (const [name, value] of Object.entries(object)) {
+    // OData writes a message as `{ "lang": "en", "value": "…" }`.
+    const plain = isObject(value) && 'lang' in value ? value.value : value;
+    fields.set(name.toLowerCase().replace(/^(\w+:|odata\.)|[_-]/g, ''), plain);
+  }
+  return fields;
 }
 
 function isStep(step: unknown): boolean {
