@@ -1,6 +1,7 @@
 import type { Room } from '../../core/groups/plan-claim.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
+import { isPlain } from '../../store/queries/jobs/claimed-jobs.ts';
 import { type ClaimRequest, newLease } from '../../store/queries/jobs/claims.ts';
 import { GateKeeper } from '../flow/gate-keeper.ts';
 import { StepStore } from '../steps/step-store.ts';
@@ -57,6 +58,8 @@ export class QueueRunner {
   readonly #services: WorkerServices;
   readonly #listener: Listener;
   readonly #stepStore: StepStore | undefined;
+  /** A claim's jobs are usually like those of the claim before it. */
+  #expectsPlain = true;
 
   constructor(queue: string, task: Task, services: WorkerServices, listener: Listener) {
     this.queue = queue;
@@ -78,8 +81,10 @@ export class QueueRunner {
     const { payloads, leases, isolation, inFlight } = this.#services;
     const lease = newLease(this.task.runtime.store, leaseMs);
     const { jobs, retryAt } = await payloads.reserveFor(this.heldBytes, (maxBytes) =>
-      this.gate.claim(lease, { ...request, maxBytes }, room),
+      this.gate.claim(lease, { ...request, maxBytes, expectsPlain: this.#expectsPlain }, room),
     );
+    const typical = jobs[jobs.length >> 1];
+    if (typical) this.#expectsPlain = isPlain(typical);
     const report = (run: Run, result: Result): void => {
       if (run.startedAt !== null) isolation.handlers.end();
       this.task.batcher?.leave(run.job.id);

@@ -3,7 +3,7 @@ import { type JobState, PRIORITY } from '../../../core/jobs/job-state.ts';
 import type { Dialect } from '../../driver.ts';
 import { equalsColumn } from '../../lookups.ts';
 import type { Statement } from '../../statement.ts';
-import { COMMON_STATE_COLUMNS, type Sparse } from './job-states.ts';
+import { COMMON_STATE_COLUMNS, COMMON_STATE_FIELDS, type Sparse } from './job-states.ts';
 
 /** A job as a worker gets it. */
 export interface ClaimedJob extends JobState {
@@ -22,9 +22,13 @@ type Text = string | null;
 type RareFields = [JobState['reason'], number | null, number | null, Text, Text, Text, Text, Text];
 const NO_RARE_FIELDS: RareFields = [null, null, null, null, null, null, null, null];
 
-export interface ClaimedRow extends Sparse<ClaimedJob> {
-  rare: string | null;
+export interface ClaimedRow extends Partial<Sparse<ClaimedJob>> {
+  rare?: string | null;
+  /** In a row of `plainClaimedRows`, the values of `PACKED_FIELDS` as a JSON list. It is null for a plain job. */
+  packed?: string | null;
 }
+
+const PACKED_FIELDS = [...Object.keys(COMMON_STATE_FIELDS), 'extras', 'rare'];
 
 /**
  * Reads the jobs that are leased under `token`. `columns` may use the live row `l`, the job `j` and the entry `e`. A
@@ -41,13 +45,46 @@ export function leasedRows<Row>(token: number, columns: Sql): Statement<Row> {
 }
 
 /** Reads the jobs that a claim has just taken. */
-export function claimedRows({ jsonArray }: Dialect, token: number): Statement<ClaimedRow> {
+export function claimedRows(dialect: Dialect, token: number): Statement<ClaimedRow> {
+  return leasedRows(token, sql`${COMMON_STATE_COLUMNS}, j.created_at as "createdAt", ${rareList(dialect)} as rare`);
+}
+
+/** Whether a job is new, and was added with no option that a worker needs to know. */
+export function isPlain(job: ClaimedJob): boolean {
+  return job.version === 0 && job.priority === PRIORITY.normal && (job.extras ?? job.group ?? job.orderKey) === null;
+}
+
+/** Reads the same jobs as `claimedRows`. It is quicker for plain jobs, as it has few columns, and slower for others. */
+export function plainClaimedRows(dialect: Dialect, token: number): Statement<ClaimedRow> {
+  const isNotPlain = raw(
+    `l.version > 0 or l.attempts > 0 or l.losses > 0 or l.priority <> ${PRIORITY.normal}
+      or coalesce(j.extras, l.actor, l.snooze_state, l.group_name, l.order_key) is not null`,
+  );
+  // Without the `||`, SQLite would nest the list of rare fields as JSON, and PostgreSQL as text.
+  const values = sql`${raw(Object.values(COMMON_STATE_FIELDS).join(', '))}, j.extras, '' || ${rareList(dialect)}`;
+  return {
+    sql: sql`
+      select l.id, j.payload, l.due_at as "dueAt", j.created_at as "createdAt",
+        case when ${isNotPlain} then (
+          select cast(${raw(dialect.jsonArray)}(${values}) as text)
+          from (select 1) as one_row left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
+        ) end as packed
+      from reprise_live l join reprise_jobs j on ${equalsColumn('j.id', 'l.id')}
+      where l.token = ${token} and l.token <> 0`,
+  };
+}
+
+function rareList({ jsonArray }: Dialect): Sql {
   const hasRare = raw(
     `l.losses > 0 or e.replay_id is not null
       or coalesce(e.reason, l.actor, l.snooze_state, e.snooze_state, l.group_name, l.order_key) is not null`,
   );
-  const rare = sql`case when ${hasRare} then cast(${raw(jsonArray)}(${RARE_COLUMNS}) as text) end as rare`;
-  return leasedRows(token, sql`${COMMON_STATE_COLUMNS}, j.created_at as "createdAt", ${rare}`);
+  return sql`case when ${hasRare} then cast(${raw(jsonArray)}(${RARE_COLUMNS}) as text) end`;
+}
+
+function unpack(row: ClaimedRow, packed: string): ClaimedRow {
+  const values: unknown[] = JSON.parse(packed);
+  return { ...row, ...Object.fromEntries(PACKED_FIELDS.map((name, index) => [name, values[index]])) };
 }
 
 /** The jobs that a claim has read, in the order that they are to run. */
@@ -57,8 +94,9 @@ export function toClaimed(
   { queue }: { queue: string },
 ): ClaimedJob[] {
   return rows
-    .map((row): ClaimedJob => {
-      const rare: RareFields = row.rare === null ? NO_RARE_FIELDS : JSON.parse(row.rare);
+    .map((read): ClaimedJob => {
+      const row = read.packed ? unpack(read, read.packed) : read;
+      const rare: RareFields = row.rare ? JSON.parse(row.rare) : NO_RARE_FIELDS;
       return {
         id: row.id as number,
         queue,
@@ -68,12 +106,12 @@ export function toClaimed(
         version: row.version ?? 0,
         attempts: row.attempts ?? 0,
         retriesUsed: row.retriesUsed ?? 0,
-        firstFailedAt: row.firstFailedAt,
-        lastFailedAt: row.lastFailedAt,
+        firstFailedAt: row.firstFailedAt ?? null,
+        lastFailedAt: row.lastFailedAt ?? null,
         reason: rare[0],
-        causeId: row.causeId,
+        causeId: row.causeId ?? null,
         replayId: rare[1],
-        dueAt: row.dueAt,
+        dueAt: row.dueAt as number,
         priority: row.priority ?? PRIORITY.normal,
         token,
         losses: rare[2] ?? 0,
@@ -82,7 +120,7 @@ export function toClaimed(
         earlierState: rare[5],
         payload: row.payload as string,
         createdAt: row.createdAt as number,
-        extras: row.extras,
+        extras: row.extras ?? null,
       };
     })
     .sort((a, b) => a.priority - b.priority || (a.dueAt ?? 0) - (b.dueAt ?? 0) || a.id - b.id);

@@ -18,10 +18,23 @@ export const STORED_STATUS: Sql = raw(`coalesce(e.status, case when l.id is null
 export const SHOWN_VERSION: Sql = raw('coalesce(e.acted_version, 0)');
 
 /** The fields of a `JobState` that most jobs have. The usual values come as null, which is far cheaper to send and to read. */
-export const COMMON_STATE_COLUMNS: Sql = raw(`
-  e.status, nullif(coalesce(l.version, e.version), 0) as version, nullif(coalesce(l.attempts, e.attempts), 0) as attempts,
-  nullif(e.retries_used, 0) as "retriesUsed", e.first_failed_at as "firstFailedAt", e.last_failed_at as "lastFailedAt",
-  e.cause_id as "causeId", l.due_at as "dueAt", nullif(l.priority, ${PRIORITY.normal}) as priority`);
+export const COMMON_STATE_FIELDS: Readonly<Record<string, string>> = {
+  status: 'e.status',
+  version: 'nullif(coalesce(l.version, e.version), 0)',
+  attempts: 'nullif(coalesce(l.attempts, e.attempts), 0)',
+  retriesUsed: 'nullif(e.retries_used, 0)',
+  firstFailedAt: 'e.first_failed_at',
+  lastFailedAt: 'e.last_failed_at',
+  causeId: 'e.cause_id',
+  dueAt: 'l.due_at',
+  priority: `nullif(l.priority, ${PRIORITY.normal})`,
+};
+
+export const COMMON_STATE_COLUMNS: Sql = raw(
+  Object.entries(COMMON_STATE_FIELDS)
+    .map(([name, value]) => `${value} as "${name}"`)
+    .join(', '),
+);
 
 /**
  * All the fields of a `JobState` except its id, queue and token, from the live row `l` and the entry `e`. A job that
