@@ -1,6 +1,6 @@
 import { type InboundOptions, secretsOfInbound } from '../core/inbound/inbound-options.ts';
-import { eventHeadersOf, SCHEMES, type Secrets } from '../core/inbound/schemes.ts';
 import type { Job } from '../core/jobs/job.ts';
+import { eventHeadersOf, SCHEMES, type Secrets } from '../inbound/schemes.ts';
 
 /** Gives the headers that sign one request, in place of Reprise's own signature. */
 export type Signer = (job: Job, body: Uint8Array | string, timestamp: string) => Record<string, string>;

@@ -1,11 +1,11 @@
 import type { Mask, Redactor } from '../core/access/redactor.ts';
 import type { Destination } from '../core/destinations/destination.ts';
 import { basicCredentialsOf, secretsOfWebhook, type WebhookOptions } from '../core/destinations/webhook-options.ts';
-import { SCHEMES } from '../core/inbound/schemes.ts';
 import type { Abortable } from '../core/jobs/abortable.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { RunningJob } from '../engine/jobs/running-job.ts';
 import { currentTraceparent } from '../engine/jobs/tracing.ts';
+import { SCHEMES } from '../inbound/schemes.ts';
 import { permanentError, retryableError } from './faults.ts';
 import type { Signer } from './forwarding.ts';
 import { maskError, maskOfReceiver } from './receiver-mask.ts';

@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
 import { formatId } from '../core/id.ts';
-import { eventHeadersOf, type HttpHeaders, SCHEMES } from '../core/inbound/schemes.ts';
-import { verifyRequest } from '../core/inbound/verify-request.ts';
 import { contentTypeSchema } from '../core/messages/message-options.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -9,6 +7,8 @@ import type { AddResult } from '../engine/jobs/additions.ts';
 import { prepareMessage } from '../engine/jobs/prepare-message.ts';
 import type { Added } from '../store/queries/jobs/addition.ts';
 import type { HeldKey } from '../store/queries/jobs/keys.ts';
+import { eventHeadersOf, type HttpHeaders, SCHEMES } from './schemes.ts';
+import { verifyRequest } from './verify-request.ts';
 
 const REPEATS_DROPPED_MS = 7 * 86_400_000;
 

@@ -19,8 +19,8 @@ import { startReceiver } from '../support/receiver.ts';
 import { describeEachAddressableStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
 
-/** The polls and the upkeep come to about 12 a second. A busy loop makes hundreds. */
-const MOST_QUERIES_A_SECOND = 40;
+/** The polls come to about 12 a second, and a maintenance run or the start of a replay to 20. A busy loop makes hundreds. */
+const MOST_QUERIES_A_SECOND = 70;
 
 async function addDeadLetters(queue: Queue, count: number) {
   await Promise.all(numbers(count).map((index) => queue.addFailed(index, { message: 'down', permanent: true })));
@@ -133,9 +133,12 @@ describeEachAddressableStore('fairness', (store) => {
     await addDeadLetters(queue, 50);
     await reprise.dlq.replayMatching({ confirmCount: 50, rate: 100_000 });
     await queue.addMany(numbers(50), { priority: 'low' });
-    await feedReplays(reprise[INSIDE].engine.runtime, ['work']);
+    const { runtime, parts } = reprise[INSIDE].engine;
+    await waitFor(async () => expect((await feedReplays(runtime, ['work'])).moves).toHaveLength(50));
     const attempts: number[] = [];
-    queue.work(({ attempt }) => sleep(2, attempts.push(attempt)), { concurrency: 1 });
+    queue.work(({ attempt }) => polled.then(() => void attempts.push(attempt)), { concurrency: 1 });
+    // A worker learns from a poll that a replay is waiting.
+    const polled = parts.dispatcher.poll();
 
     await waitForCounts(reprise, { succeeded: 50, resolved: 50 });
     const amongLiveWork = attempts.slice(0, attempts.lastIndexOf(1)).filter((attempt) => attempt === 2);

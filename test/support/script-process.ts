@@ -48,6 +48,8 @@ export function runScript(options: RepriseOptions, script: (tools: ScriptTools) 
     import { readSync, writeSync } from 'node:fs';
     import { setTimeout as sleep } from 'node:timers/promises';
     import { createReprise } from 'reprise-queue';
+    // Otherwise \`say\` would fail while the test is too busy to read.
+    process.stdout._handle.setBlocking(true);
     await (${script})({
       reprise: await createReprise(${JSON.stringify(options)}),
       say: (line) => void writeSync(1, line + '\\n'),

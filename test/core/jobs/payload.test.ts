@@ -68,6 +68,7 @@ it('reads as search keys only short text and numbers', () => {
   const text = `{"a":"x","b":12345678901234567890,"c":{"d":[1.50]},"e":"","f":true,"g":"${'x'.repeat(1001)}","type":7}`;
   expect(readPayloadFacts(text, ['a', 'b', 'c', 'c.d.0', 'e', 'f', 'g', 'a.length', 'constructor.name'])).toEqual({
     keys: { a: 'x', b: '12345678901234567890', 'c.d.0': '1.50' },
+    paths: expect.arrayContaining(['a', 'e', 'constructor.name']),
     eventName: null,
     eventType: null,
   });

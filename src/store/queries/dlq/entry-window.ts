@@ -5,8 +5,8 @@ import { equalsColumn } from '../../lookups.ts';
 import { type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { INLINE_BYTES, type Source, type Window } from './content-scan.ts';
+import type { EntryMatch } from './entry-match.ts';
 import type { IdRange } from './id-ranges.ts';
-import type { EntryMatch } from './match-entries.ts';
 
 // Where SQL can rule out few rows, most of a scan's time goes on joining tables row by row and on reading each row's
 // small columns. Here each table is read in its own order, in one snapshot, and the numbers come as one text.

@@ -1,7 +1,6 @@
 import sql, { join, type Sql } from 'sql-template-tag';
 import { type IndexedKey, indexedKeyOf } from '../../../core/dlq/indexed-key.ts';
 import { parseCondition } from '../../../core/dlq/parse-condition.ts';
-import type { EntryStatus } from '../../../core/jobs/status.ts';
 import { equalsColumn } from '../../lookups.ts';
 import { type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -14,18 +13,10 @@ import {
   type Selection,
   startsFromHits,
 } from './entry-filter.ts';
+import type { EntryMatch } from './entry-match.ts';
 import { readEntryWindow } from './entry-window.ts';
 import { hasPath } from './key-paths.ts';
 import { entriesWithKey } from './search-keys.ts';
-
-/** An entry that a selection matched. */
-export interface EntryMatch {
-  readonly id: number;
-  readonly version: number;
-  readonly lastFailedAt: number;
-  readonly status: EntryStatus;
-  readonly causeId: string | null;
-}
 
 type Scan = ContentScan<EntryMatch>;
 type Batch = readonly Candidate<EntryMatch>[];

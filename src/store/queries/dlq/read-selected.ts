@@ -5,8 +5,9 @@ import type { Store } from '../../store.ts';
 import type { BulkItem } from './bulk-actions.ts';
 import { type CauseCount, causeCounts } from './causes.ts';
 import type { Selection } from './entry-filter.ts';
+import type { EntryMatch } from './entry-match.ts';
 import { countEntries, oldestEntries, type Range } from './find-entries.ts';
-import { type EntryMatch, matchEntries } from './match-entries.ts';
+import { matchEntries } from './match-entries.ts';
 
 // These reads take any selection. The statements of `find-entries.ts` take only those without `where` and `text`.
 

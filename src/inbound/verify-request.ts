@@ -1,6 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
-import { RepriseError } from '../reprise-error.ts';
-import { type InboundOptions, secretsOfInbound } from './inbound-options.ts';
+import { type InboundOptions, secretsOfInbound } from '../core/inbound/inbound-options.ts';
+import { RepriseError } from '../core/reprise-error.ts';
 import { type HttpHeaders, SCHEMES } from './schemes.ts';
 
 /** How far a signed time may be from now. The senders' own libraries allow the same. */

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
-import { signingKeyOf } from '../destinations/webhook-options.ts';
-import type { Sender } from './inbound-options.ts';
+import { signingKeyOf } from '../core/destinations/webhook-options.ts';
+import type { Sender } from '../core/inbound/inbound-options.ts';
 
 /** HTTP headers, by their names in lower case. */
 export type HttpHeaders = Readonly<Record<string, string | undefined>>;
