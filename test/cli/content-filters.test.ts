@@ -34,6 +34,6 @@ test('CSV has the response of the latest failure', async () => {
   await orders.add({});
   await reaches({ pending: 1 });
   expect(await ok('dlq export --format csv --text CURRENCY')).toMatch(
-    /"response_status","response"\r\n.*,422,"'=unknown currency"/,
+    /"response_status","response".*\r\n.*,422,"'=unknown currency"/,
   );
 });

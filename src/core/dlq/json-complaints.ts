@@ -1,4 +1,4 @@
-import { parse } from 'jsonc-parser';
+import { jsonrepair } from 'jsonrepair';
 
 /** One thing that a reply says is wrong. Nothing in it is masked yet. */
 export interface Complaint {
@@ -35,12 +35,20 @@ const LONG_TEXT = 900;
 
 /** What a JSON reply complains of. With `onlyErrors`, a message counts only inside a field such as `errors`. */
 export function complaintsInJson(body: string, onlyErrors: boolean): Complaint[] {
-  // This parser also reads text that stops in the middle, as a stored response may.
-  const parsed: unknown = parse(body);
+  const parsed = parseCutJson(body);
   const value = body.endsWith('…') ? withoutCutEnd(parsed) : parsed;
   if (onlyErrors) return wrappedErrors(value, 0);
   const complaints = complaintsIn(value, 0, FIELDS);
   return complaints.length > 0 ? complaints : messageInEnvelope(value);
+}
+
+/** A stored response may stop in the middle. Returns null for text that is not JSON up to that point. */
+function parseCutJson(body: string): unknown {
+  try {
+    return JSON.parse(jsonrepair(body));
+  } catch {
+    return null;
+  }
 }
 
 /** Removes the last, incomplete part. Where the cut falls depends on the lengths of ids and values before it. */
