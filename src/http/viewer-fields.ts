@@ -74,10 +74,12 @@ export const CAUSE_FIELDS: ViewerFields = {
   sample: shown('id error'),
 };
 
-const FILTER_FIELDS = shown(
-  'q ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId',
-  'group orderKey replayId everInReplay auditId everInAudit running from to timeField',
-);
+const FILTER_FIELDS: ViewerFields = {
+  ...shown('q ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId'),
+  ...shown('group orderKey replayId everInReplay auditId everInAudit running from to timeField'),
+  where: 'omitted',
+  text: 'omitted',
+};
 
 export const AUDIT_FIELDS: ViewerFields = {
   ...shown('id at actor action outcome count targets message'),

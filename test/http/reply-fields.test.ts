@@ -13,7 +13,7 @@ const camelName = (name: string) => Object.keys(camelValue({ [name]: 0 }) as obj
 function alternativesOf(schema: z.core.$ZodType): z.core.$ZodType[] {
   if (schema instanceof z.ZodUnion) return schema.options.flatMap(alternativesOf);
   if (schema instanceof z.ZodArray) return alternativesOf(schema.element);
-  if (schema instanceof z.ZodPipe) return alternativesOf(schema.in);
+  if (schema instanceof z.ZodPipe) return alternativesOf(schema.in instanceof z.ZodTransform ? schema.out : schema.in);
   const { def } = schema._zod;
   return 'innerType' in def ? alternativesOf(def.innerType as z.ZodType) : [schema];
 }
