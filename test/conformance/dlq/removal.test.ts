@@ -14,6 +14,7 @@ const NOT_ABOUT_JOBS = [
   'counters',
   'settings',
   'queues',
+  'key_paths',
   'audit',
   'audit_targets',
   'audit_blocks',

@@ -27,6 +27,8 @@ describeEachStore('Adding', (store) => {
     expect(await other.reprise.job(id)).toEqual({
       id,
       queue: 'mail',
+      group: null,
+      orderKey: null,
       status: 'queued',
       running: false,
       attempts: 0,
