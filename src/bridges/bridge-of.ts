@@ -1,8 +1,10 @@
 import type { Bridge } from '../core/bridges/bridge.ts';
 import type { QueueSettings } from '../core/queues/queue-options.ts';
 import type { Platform } from '../destinations/platform.ts';
+import { rabbitMqBridge } from './rabbitmq/rabbitmq.ts';
 
 /** The bridge that a queue's options name, if any. It opens nothing until it connects. */
-export function bridgeOf(settings: QueueSettings, _platform: Platform): Bridge | undefined {
+export function bridgeOf(settings: QueueSettings, platform: Platform): Bridge | undefined {
+  if (settings.rabbitmq) return rabbitMqBridge(settings.rabbitmq, platform);
   return settings.bridge;
 }

@@ -1,3 +1,5 @@
+import type { SecureContext } from 'node:tls';
+import type { TlsOptions } from '../core/destinations/tls-options.ts';
 import type { OpenMailer } from './mailer.ts';
 import type { OpenGuardedTransports, OpenTransport } from './transport.ts';
 
@@ -33,4 +35,5 @@ export interface Platform {
   readonly fetch?: Fetch;
   readonly runCommand?: (command: Command) => Promise<Exit>;
   readonly openMailer?: OpenMailer;
+  readonly secureContextOf?: (tls: TlsOptions, host: string) => SecureContext;
 }

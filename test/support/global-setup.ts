@@ -4,6 +4,7 @@ import { delimiter } from 'node:path';
 import pg from 'pg';
 import type { TestProject } from 'vitest/node';
 import { type PostgresCluster, startPostgresCluster } from './postgres-cluster.ts';
+import { startRabbitMqServer } from './rabbitmq-server.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -16,6 +17,8 @@ declare module 'vitest' {
     nginx: string | null;
     chromium: string | null;
     firefox: string | null;
+    /** Null where there is no RabbitMQ to test on. */
+    rabbitMqPort: number | null;
   }
 }
 
@@ -26,8 +29,13 @@ const SETTINGS = { fsync: 'off', full_page_writes: 'off', wal_init_zero: 'off', 
 const CHROMIUMS = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
 
 /** Finds or starts the servers that all test files share. In CI, a missing one is a failure. */
-export default async function setUp({ provide }: TestProject) {
+export default async function setUp({ provide, vitest }: TestProject) {
   const skipped: string[] = [];
+  // RabbitMQ takes seconds to start, so a run of other test files does without it.
+  const needsRabbitMq = vitest.state.getPaths().some((path) => path.includes('rabbitmq'));
+  const startingRabbitMq = needsRabbitMq
+    ? startRabbitMqServer().catch(({ message }: Error) => void skipped.push(`The RabbitMQ tests. ${message}`))
+    : undefined;
   const given = process.env.TEST_DATABASE_URL || null;
   const cluster = await startPostgresCluster().catch(({ message }: Error) => {
     skipped.push(
@@ -53,12 +61,14 @@ export default async function setUp({ provide }: TestProject) {
     skipped.push(
       "The panel's test in Firefox. Install it (Debian: apt-get install firefox-esr), or set TEST_FIREFOX to its path.",
     );
+  const rabbitMq = await startingRabbitMq;
 
   try {
     if (process.env.CI && skipped.length > 0) throw new Error(`CI may skip nothing.\n${skipped.join('\n')}`);
     if (cluster) await configure(cluster);
   } catch (error) {
     await cluster?.stop();
+    await rabbitMq?.stop();
     throw error;
   }
   const superuserUrl = cluster?.url('postgres') ?? null;
@@ -68,7 +78,9 @@ export default async function setUp({ provide }: TestProject) {
   provide('nginx', nginx);
   provide('chromium', chromium);
   provide('firefox', firefox);
+  provide('rabbitMqPort', rabbitMq?.port ?? null);
   return async () => {
+    await rabbitMq?.stop();
     await cluster?.stop();
     for (const what of skipped) console.warn(`SKIPPED: ${what}\n`);
   };

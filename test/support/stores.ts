@@ -31,7 +31,8 @@ function closedAfterTest(driver: Driver) {
   return driver;
 }
 
-const sqlite: TestStore<string> = {
+/** The SQLite store, for the tests that need only some database. */
+export const sqlite: TestStore<string> = {
   name: 'SQLite',
   async create() {
     const database = join(tempFolder(), 'reprise.db');

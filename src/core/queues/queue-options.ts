@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type Bridge, bridgeSchema } from '../bridges/bridge.ts';
+import { type RabbitMqOptions, rabbitMqSchema } from '../bridges/rabbitmq-options.ts';
 import { concurrencySchema, type Destination, destinationSchema } from '../destinations/destination.ts';
 import { type EndpointOptions, queueWebhookSchema } from '../destinations/endpoint-options.ts';
 import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
@@ -84,6 +85,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   ga4?: Ga4Options | undefined;
   /** Delivers each job to a destination of your own. In code only. */
   destination?: Destination<Output> | undefined;
+  /** Takes in the dead letters of a RabbitMQ queue, and replays each to the queue that it died in. */
+  rabbitmq?: RabbitMqOptions<D> | undefined;
   /** Takes dead letters from a system of your own, and sends replays back to it. In code only. */
   bridge?: Bridge | undefined;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
@@ -100,7 +103,7 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
 /** The options that give a queue a bridge. */
-const BRIDGE_OPTIONS = ['bridge'] as const;
+const BRIDGE_OPTIONS = ['rabbitmq', 'bridge'] as const;
 
 /** A broker's own consumers run a bridge's jobs, so Reprise cannot limit or order them as these options promise. */
 const NOT_WITH_A_BRIDGE = ['groups', 'order', 'resume'] as const;
@@ -156,6 +159,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     meta: metaSchema.optional(),
     ga4: ga4Schema.optional(),
     destination: destinationSchema.optional(),
+    rabbitmq: rabbitMqSchema(duration).optional(),
     bridge: bridgeSchema.optional(),
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),

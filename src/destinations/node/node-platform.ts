@@ -2,6 +2,7 @@ import type { Platform } from '../platform.ts';
 import { guardedTransports } from './guarded-transports.ts';
 import { fetchThroughProxy } from './proxy.ts';
 import { runCommand } from './run-command.ts';
+import { secureContextOf } from './secure-context.ts';
 import { smtpMailer } from './smtp-mailer.ts';
 import { undiciTransport } from './undici-transport.ts';
 
@@ -11,4 +12,5 @@ export const NODE_PLATFORM: Platform = {
   fetch: fetchThroughProxy,
   runCommand,
   openMailer: smtpMailer,
+  secureContextOf,
 };
