@@ -15,6 +15,7 @@ try {
   if (!installed) run('npm ci --include=dev --no-dry-run --no-global');
   rmSync('dist', { recursive: true, force: true });
   run('node node_modules/typescript/bin/tsc');
+  run('node scripts/bundle-cli.mjs');
   // Under NODE_ENV=test or development, Vite would bundle React's debugging build.
   process.env.NODE_ENV = 'production';
   run('node node_modules/vite/bin/vite.js build panel');

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
+import module from 'node:module';
 import { Command } from 'commander';
 import { addAccessCommands } from './commands/access.ts';
 import { addDlqCommands } from './commands/dlq.ts';
@@ -12,7 +12,10 @@ import { addSetupCommands } from './commands/setup.ts';
 import { addConnectionFlags, addExamples } from './commands/shared-flags.ts';
 import { runProgram } from './run-program.ts';
 
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+// From version 22, Node can keep compiled code for the next command.
+(module as { enableCompileCache?(): void }).enableCompileCache?.();
+
+const { version } = module.createRequire(import.meta.url)('../../package.json') as { version: string };
 
 const program = new Command('reprise')
   .description('A retry queue and dead-letter queue.')

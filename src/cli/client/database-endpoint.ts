@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
-import { createHandler } from '../../http/create-handler.ts';
+import { setImmediate } from 'node:timers/promises';
 import { createReprise } from '../../library/create-reprise.ts';
 import { isPostgresUrl, openDriver } from '../../library/open-driver.ts';
 import { INSIDE, type Reprise } from '../../library/reprise.ts';
@@ -19,7 +19,11 @@ import { type DatabaseFlags, type Location, locateDatabase, nameOfDatabase } fro
 export async function databaseEndpoint(flags: DatabaseFlags, env: NodeJS.ProcessEnv): Promise<Endpoint> {
   const location = locateDatabase(flags, env);
   await requireInstallation(location);
-  const reprise = await openInstance(location, flags, env);
+  // The API's code is loaded while the database is being opened.
+  const [reprise, { createHandler }] = await Promise.all([
+    openInstance(location, flags, env),
+    setImmediate().then(() => import('../../http/create-handler.ts')),
+  ]);
   const identity = { name: `${userName()}@${hostname()}`, role: 'admin' } as const;
   const handler = createHandler(reprise, { authorize: () => identity });
   return {
