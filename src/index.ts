@@ -4,6 +4,7 @@ export type { CreatedToken, NewToken, NewUser, Token, User, UserChange } from '.
 export type { AuditSearch } from './core/access/audit-search.ts';
 export type { AuditItem } from './core/access/audit-view.ts';
 export type { Role } from './core/access/role.ts';
+export type { ScopeInput } from './core/access/scope.ts';
 export type {
   Bridge,
   BridgeConnection,

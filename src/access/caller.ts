@@ -1,7 +1,8 @@
 import type { Role } from '../core/access/role.ts';
+import type { Scope } from '../core/access/scope.ts';
 
 /** Whoever sent a request. An `external` caller is a user whom the host app's `authorize` named. */
-export interface Caller {
+export interface Caller extends Scope {
   readonly kind: 'user' | 'token' | 'external';
   readonly name: string;
   readonly role: Role;

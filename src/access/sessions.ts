@@ -8,6 +8,7 @@ import {
   readCookieUser,
   readSessionEnd,
 } from '../store/queries/access/cookies.ts';
+import { decodeScope } from '../store/queries/access/stored-scope.ts';
 import { readUserNamed, toUser, type UserRow, updateUserStatement } from '../store/queries/access/users.ts';
 import { retryOnConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
@@ -128,8 +129,8 @@ async function userOf(store: Store, kind: CookieKind, cookies: Cookies): Promise
   return secret ? readCookieUser(store, kind, hashSecret(secret)) : undefined;
 }
 
-function callerOf({ name, role }: UserRow): Caller {
-  return { kind: 'user', name, role };
+function callerOf({ name, role, scope }: UserRow): Caller {
+  return { kind: 'user', name, role, ...decodeScope(scope) };
 }
 
 function auditOwn(store: Store, user: UserRow, action: string): Promise<Statement> {

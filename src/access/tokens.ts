@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { type CreatedToken, type NewToken, newTokenSchema, type Token } from '../core/access/accounts.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
@@ -16,6 +17,7 @@ import {
 import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
+import { accountScope, describeAccess } from './account-scope.ts';
 import { auditAccount } from './audit-account.ts';
 import { hashSecret, newSecret } from './secret.ts';
 import type { TokenVerifier } from './token-verifier.ts';
@@ -37,7 +39,14 @@ export class Tokens extends Acting<{ engine: Engine; tokenVerifier: TokenVerifie
   create(request: NewToken): Promise<CreatedToken> {
     return this.perform(async () => {
       const { created, statements } = await planToken(this.store, validate(newTokenSchema, request, 'token'));
-      const audit = await auditAccount(this.store, this.actor, 'create_token', created, `Role: ${created.role}.`);
+      const expiry = created.expiresAt ? ` Expires: ${created.expiresAt.toISOString()}.` : '';
+      const audit = await auditAccount(
+        this.store,
+        this.actor,
+        'create_token',
+        created,
+        describeAccess(created) + expiry,
+      );
       if (await unlessConflict(this.store.write([...statements, audit]))) return created;
       throw new RepriseError('name_taken', `There is already a token "${created.name}".`);
     });
@@ -69,8 +78,15 @@ export async function createFirstToken(store: Store): Promise<string | null> {
   return (await unlessConflict(store.write([CLAIM_FIRST_TOKEN, ...statements]))) ? created.token : null;
 }
 
-async function planToken(store: Store, request: NewToken): Promise<{ created: CreatedToken; statements: Statement[] }> {
+async function planToken(
+  store: Store,
+  request: z.output<typeof newTokenSchema>,
+): Promise<{ created: CreatedToken; statements: Statement[] }> {
   const token = `rpt_${newSecret()}`;
-  const row = { ...request, id: await store.otherIds.take(), createdAt: store.now(), lastUsedAt: null };
+  const { name, role, expiresIn } = request;
+  const scope = accountScope(role, request);
+  const createdAt = store.now();
+  const expiresAt = expiresIn === undefined ? null : createdAt + expiresIn;
+  const row = { id: await store.otherIds.take(), name, role, scope, createdAt, lastUsedAt: null, expiresAt };
   return { created: { ...toToken(row), token }, statements: [insertTokenStatement(row, hashSecret(token))] };
 }

@@ -1,9 +1,11 @@
-import type { NewUser } from '../core/access/accounts.ts';
+import type { z } from 'zod';
+import type { newUserSchema } from '../core/access/accounts.ts';
 import { endSessionsStatement } from '../store/queries/access/cookies.ts';
 import { DELETE_SETUP_CODE } from '../store/queries/access/setup-code.ts';
 import { insertUserStatement, type UserRow } from '../store/queries/access/users.ts';
 import type { Statement } from '../store/statement.ts';
 import type { Store } from '../store/store.ts';
+import { accountScope } from './account-scope.ts';
 import { hashPassword } from './password.ts';
 import { resetTriesStatement } from './throttle.ts';
 
@@ -12,13 +14,15 @@ import { resetTriesStatement } from './throttle.ts';
  */
 export async function planUser(
   store: Store,
-  { name, role, password }: NewUser,
+  { name, role, password, queues, group }: z.output<typeof newUserSchema>,
 ): Promise<{ user: UserRow; statements: Statement[] }> {
+  const scope = accountScope(role, { queues, group });
   const passwordHash = await hashPassword(password);
   const user = {
     id: await store.otherIds.take(),
     name,
     role,
+    scope,
     passwordHash,
     createdAt: store.now(),
     lastSignInAt: null,

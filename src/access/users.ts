@@ -1,9 +1,11 @@
 import { type NewUser, newUserSchema, type User, type UserChange, userChangeSchema } from '../core/access/accounts.ts';
+import { describeScope, isScoped, scopeOf } from '../core/access/scope.ts';
 import { type List, wholeList } from '../core/list.ts';
 import { nameSchema } from '../core/name.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
 import { Acting } from '../dlq/acting.ts';
+import { decodeScope } from '../store/queries/access/stored-scope.ts';
 import {
   deleteUserStatements,
   LOCK_USERS,
@@ -15,6 +17,7 @@ import {
 } from '../store/queries/access/users.ts';
 import { retryOnConflict, unlessConflict } from '../store/retry-on-conflict.ts';
 import type { Statement } from '../store/statement.ts';
+import { accountScope, describeAccess } from './account-scope.ts';
 import { auditAccount } from './audit-account.ts';
 import { hashPassword } from './password.ts';
 import { afterNewPassword, planUser } from './user-changes.ts';
@@ -36,27 +39,35 @@ export class Users extends Acting {
   create(request: NewUser): Promise<User> {
     return this.perform(async () => {
       const { user, statements } = await planUser(this.store, validate(newUserSchema, request, 'user'));
-      if (await unlessConflict(this.#write('create_user', user, statements, `Role: ${user.role}.`)))
+      if (await unlessConflict(this.#write('create_user', user, statements, describeAccess(toUser(user)))))
         return toUser(user);
       throw new RepriseError('name_taken', `There is already a user "${user.name}".`);
     });
   }
 
-  /** Changes a user's role or password. A new password ends the user's sessions, and lifts a sign-in block. */
+  /** Changes a user's role, scope or password. A new password ends the user's sessions, and lifts a sign-in block. */
   update(idOrName: string, change: UserChange): Promise<User> {
     return this.#change(idOrName, async (user) => {
-      const { role, password } = validate(userChangeSchema, change, 'change');
-      if (role === undefined && password === undefined)
-        throw new RepriseError('invalid_input', 'Give a role, a password or both.');
-      const guard = role && role !== 'admin' ? await this.#keepAnAdmin(user) : [];
+      const given = validate(userChangeSchema, change, 'change');
+      if (Object.values(given).every((value) => value === undefined))
+        throw new RepriseError('invalid_input', 'Give a role, a password, queues or a group.');
+      const before = decodeScope(user.scope);
+      const { role, password, queues = before.queues, group = before.group } = given;
+      const scope = accountScope(role ?? user.role, scopeOf({ queues, group }));
+      const changed = { ...user, role: role ?? user.role, scope };
+      const guard = managesAccounts(changed) ? [] : await this.#keepAnAdmin(user);
       const passwordHash = password && (await hashPassword(password));
       const statements = [
-        updateUserStatement(user, { role, passwordHash }),
+        updateUserStatement(user, { role, scope, passwordHash }),
         ...(password ? afterNewPassword(user) : []),
       ];
-      const changes = [role && `Role: ${user.role} to ${role}.`, password && 'New password.'];
+      const changes = [
+        role && `Role: ${user.role} to ${role}.`,
+        scope !== user.scope && `Scope: ${describeScope(decodeScope(scope))}.`,
+        password && 'New password.',
+      ];
       await this.#write('update_user', user, [...guard, ...statements], changes.filter(Boolean).join(' '));
-      return { ...user, role: role ?? user.role };
+      return changed;
     });
   }
 
@@ -79,12 +90,12 @@ export class Users extends Acting {
   }
 
   /**
-   * Throws if this user is the last admin. Otherwise it returns statements that make the write fail with a `Conflict`
+   * Throws if this user is the last admin with no scope. Otherwise it returns statements that make the write fail with a `Conflict`
    * if the other admin is removed or demoted in the meantime.
    */
   async #keepAnAdmin(leaving: UserRow): Promise<Statement[]> {
-    if (leaving.role !== 'admin') return [];
-    const other = (await readUsers(this.store)).find(({ id, role }) => role === 'admin' && id !== leaving.id);
+    if (!managesAccounts(leaving)) return [];
+    const other = (await readUsers(this.store)).find((user) => managesAccounts(user) && user.id !== leaving.id);
     if (other) return [updateUserStatement(other, {})];
     throw new RepriseError('last_admin', `"${leaving.name}" is the last admin. Make another user an admin first.`);
   }
@@ -93,4 +104,8 @@ export class Users extends Acting {
     const audit = await auditAccount(this.store, this.actor, action, toUser(user), message);
     await this.store.write([LOCK_USERS, ...statements, audit]);
   }
+}
+
+function managesAccounts({ role, scope }: UserRow): boolean {
+  return role === 'admin' && !isScoped(decodeScope(scope));
 }

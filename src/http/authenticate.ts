@@ -4,6 +4,7 @@ import { hashSecret } from '../access/secret.ts';
 import { findSession, findSessionEnd } from '../access/sessions.ts';
 import { roleSchema } from '../core/access/accounts.ts';
 import type { Role } from '../core/access/role.ts';
+import { type ScopeInput, scopeOf, scopeShape } from '../core/access/scope.ts';
 import { SESSION_ENDINGS } from '../core/access/session-endings.ts';
 import { LIMITS } from '../core/limits.ts';
 import { exactText } from '../core/name.ts';
@@ -15,7 +16,7 @@ import { readCookies } from './cookies.ts';
 type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
 
 /** One of the host app's own users, and what they may do here. */
-export interface Identity {
+export interface Identity extends ScopeInput {
   readonly name: string;
   readonly role: Role;
 }
@@ -29,7 +30,13 @@ export type Authorize<Context = unknown> = (
   context: Context,
 ) => Identity | null | undefined | Promise<Identity | null | undefined>;
 
-const identitySchema = z.object({ name: exactText(LIMITS.nameLength - 'user:'.length), role: roleSchema });
+const identitySchema = z
+  .object({ name: exactText(LIMITS.nameLength - 'user:'.length), role: roleSchema, ...scopeShape })
+  // Otherwise a customer whose tenant id is missing by mistake would see every tenant's entries.
+  .refine((identity) => !('group' in identity) || identity.group !== undefined, {
+    path: ['group'],
+    error: 'The group is undefined. For a user who may see every group, leave the field out.',
+  });
 
 /** Accepts the stored API tokens, `adminToken` if there is one, and users who have signed in. */
 export function byAccounts(reprise: Reprise, adminToken: string | undefined): Authenticate {
@@ -64,7 +71,7 @@ export function byCallback(authorize: Authorize): Authenticate {
       });
     }
     const { data, error } = identitySchema.safeParse(identity);
-    if (data) return { kind: 'external', ...data };
+    if (data) return { kind: 'external', name: data.name, role: data.role, ...scopeOf(data) };
     throw new Error(`authorize must give { name, role } or null.\n${z.prettifyError(error)}`);
   };
 }

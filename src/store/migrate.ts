@@ -19,6 +19,7 @@ import { closedQueues } from './migrations/015-closed-queues.ts';
 import { groups } from './migrations/016-groups.ts';
 import { placementFilters } from './migrations/017-placement-filters.ts';
 import { bridges } from './migrations/018-bridges.ts';
+import { scopes } from './migrations/019-scopes.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -42,6 +43,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   groups,
   placementFilters,
   bridges,
+  scopes,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

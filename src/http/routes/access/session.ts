@@ -14,13 +14,15 @@ const callerSchema = z.object({
   kind: z.enum(['user', 'token', 'external']).describe('External is a user of the app that hosts Reprise'),
   name: z.string(),
   role: roleSchema,
+  queues: z.array(z.string()).optional().describe('The only queues that you can reach'),
+  group: z.string().optional().describe('The only group whose entries you can reach'),
 });
 
 export const sessionRoutes: readonly Route[] = [
   route({
     method: 'get',
     path: '/v1/session',
-    summary: 'Who you are, and your role',
+    summary: 'Who you are, and your role and scope',
     role: 'any',
     response: callerSchema,
     viewerFields: CALLER_FIELDS,

@@ -3,8 +3,12 @@ import type { Token } from '../../../core/access/accounts.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { showScope } from './stored-scope.ts';
 
-interface TokenRow extends Pick<Token, 'name' | 'role'> {
+export interface TokenRow extends Pick<Token, 'name' | 'role'> {
+  /** From `encodeScope`. */
+  readonly scope: string;
+  readonly expiresAt: number | null;
   readonly id: number;
   readonly createdAt: number;
   readonly lastUsedAt: number | null;
@@ -12,7 +16,9 @@ interface TokenRow extends Pick<Token, 'name' | 'role'> {
 
 function selectTokens(rest: Sql): Statement<TokenRow> {
   return {
-    sql: sql`select id, name, role, created_at as "createdAt", last_used_at as "lastUsedAt" from reprise_tokens ${rest}`,
+    sql: sql`
+      select id, name, role, scope, created_at as "createdAt", last_used_at as "lastUsedAt", expires_at as "expiresAt"
+      from reprise_tokens ${rest}`,
   };
 }
 
@@ -30,12 +36,15 @@ export async function readTokenByHash(store: Store, hash: string): Promise<Token
 }
 
 /** A `Conflict` if the name is taken. */
-export function insertTokenStatement({ id, name, role, createdAt }: TokenRow, hash: string): Statement {
+export function insertTokenStatement(
+  { id, name, role, scope, createdAt, expiresAt }: TokenRow,
+  hash: string,
+): Statement {
   return {
     mustMatch: true,
     sql: sql`
-      insert into reprise_tokens (id, name, role, hash, created_at)
-      values (${id}, ${name}, ${role}, ${hash}, ${createdAt}) on conflict do nothing`,
+      insert into reprise_tokens (id, name, role, scope, hash, created_at, expires_at)
+      values (${id}, ${name}, ${role}, ${scope}, ${hash}, ${createdAt}, ${expiresAt}) on conflict do nothing`,
   };
 }
 
@@ -53,12 +62,14 @@ export async function writeTokenUse(store: Store, id: number): Promise<void> {
   await store.write([{ sql: sql`update reprise_tokens set last_used_at = ${store.now()} where id = ${id}` }]);
 }
 
-export function toToken({ id, name, role, createdAt, lastUsedAt }: TokenRow): Token {
+export function toToken({ id, name, role, scope, createdAt, lastUsedAt, expiresAt }: TokenRow): Token {
   return {
     id: formatId('token', id),
     name,
     role,
+    ...showScope(scope),
     createdAt: new Date(createdAt),
+    expiresAt: expiresAt === null ? null : new Date(expiresAt),
     lastUsedAt: lastUsedAt === null ? null : new Date(lastUsedAt),
   };
 }

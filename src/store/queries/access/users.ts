@@ -3,10 +3,13 @@ import { foldName, type User } from '../../../core/access/accounts.ts';
 import { formatId, parseId } from '../../../core/id.ts';
 import type { Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { showScope } from './stored-scope.ts';
 
 export interface UserRow extends Pick<User, 'name' | 'role'> {
   readonly id: number;
   readonly passwordHash: string;
+  /** From `encodeScope`. */
+  readonly scope: string;
   readonly createdAt: number;
   readonly lastSignInAt: number | null;
 }
@@ -23,7 +26,7 @@ export const LOCK_USERS: Statement = {
 export function selectUsers(rest: Sql): Statement<UserRow> {
   return {
     sql: sql`
-      select id, name, role, password_hash as "passwordHash", created_at as "createdAt",
+      select id, name, role, scope, password_hash as "passwordHash", created_at as "createdAt",
         last_sign_in_at as "lastSignInAt"
       from reprise_users ${rest}`,
   };
@@ -43,38 +46,42 @@ export async function readUser(store: Store, idOrName: string): Promise<UserRow 
 }
 
 /** A `Conflict` if the name is taken. */
-export function insertUserStatement({ id, name, role, passwordHash, createdAt }: UserRow): Statement {
+export function insertUserStatement({ id, name, role, scope, passwordHash, createdAt }: UserRow): Statement {
   return {
     mustMatch: true,
     sql: sql`
-      insert into reprise_users (id, name, folded, role, password_hash, created_at)
-      values (${id}, ${name}, ${foldName(name)}, ${role}, ${passwordHash}, ${createdAt}) on conflict do nothing`,
+      insert into reprise_users (id, name, folded, role, scope, password_hash, created_at)
+      values (${id}, ${name}, ${foldName(name)}, ${role}, ${scope}, ${passwordHash}, ${createdAt}) on conflict do nothing`,
   };
 }
 
-/** A `Conflict` if the user's role or password is no longer as it was read. */
-export function updateUserStatement(was: UserRow, { role, passwordHash, lastSignInAt }: Partial<UserRow>): Statement {
+/** A `Conflict` if the user's role, scope or password is no longer as it was read. */
+export function updateUserStatement(
+  was: UserRow,
+  { role, scope, passwordHash, lastSignInAt }: Partial<UserRow>,
+): Statement {
   return {
     mustMatch: true,
     sql: sql`
       update reprise_users set role = ${role ?? was.role}, password_hash = ${passwordHash ?? was.passwordHash},
-        last_sign_in_at = coalesce(${lastSignInAt ?? null}, last_sign_in_at)
-      where id = ${was.id} and role = ${was.role} and password_hash = ${was.passwordHash}`,
+        scope = ${scope ?? was.scope}, last_sign_in_at = coalesce(${lastSignInAt ?? null}, last_sign_in_at)
+      where id = ${was.id} and role = ${was.role} and scope = ${was.scope} and password_hash = ${was.passwordHash}`,
   };
 }
 
-export function deleteUserStatements({ id, role }: UserRow): Statement[] {
+export function deleteUserStatements({ id, role, scope }: UserRow): Statement[] {
   return [
-    { mustMatch: true, sql: sql`delete from reprise_users where id = ${id} and role = ${role}` },
+    { mustMatch: true, sql: sql`delete from reprise_users where id = ${id} and role = ${role} and scope = ${scope}` },
     { sql: sql`delete from reprise_cookies where user_id = ${id}` },
   ];
 }
 
-export function toUser({ id, name, role, createdAt, lastSignInAt }: UserRow): User {
+export function toUser({ id, name, role, scope, createdAt, lastSignInAt }: UserRow): User {
   return {
     id: formatId('user', id),
     name,
     role,
+    ...showScope(scope),
     createdAt: new Date(createdAt),
     lastSignInAt: lastSignInAt === null ? null : new Date(lastSignInAt),
   };
