@@ -1,4 +1,5 @@
 import { cleanText } from '../text/clean-text.ts';
+import { maskCardNumbers } from './card-numbers.ts';
 
 /** The text that replaces a secret. */
 export const MASK = '[redacted]';
@@ -22,7 +23,7 @@ const CREDENTIAL_PATTERNS = new RegExp(
   'gi',
 );
 
-/** Keeps secrets out of everything that is stored or logged. */
+/** Keeps secrets and card numbers out of everything that is stored or logged. */
 export class Redactor {
   /**
    * Sorted longest first. If one secret contains another, masking the shorter one first would leave part of the longer
@@ -47,7 +48,7 @@ export class Redactor {
   }
 
   /**
-   * Masks the text that comes from one receiver or command. Beyond what `redact` masks, it masks the `possible` secrets,
+   * Masks the text that comes from one receiver or command. Beyond what `maskSecrets` masks, it masks the `possible` secrets,
    * and the variables that occur in `given`, which is the text of the options that the receiver gets.
    */
   forReceiver(possible: readonly string[], given: readonly string[]): Mask {
@@ -71,7 +72,13 @@ export class Redactor {
     return this.#secrets.some((secret) => text.includes(secret));
   }
 
+  /** Masks secrets and card numbers in text that people read. */
   redact(text: string): string {
+    return maskCardNumbers(this.maskSecrets(text));
+  }
+
+  /** Masks only secrets. It is for values that programs use, in which an id that looks like a card number must stay. */
+  maskSecrets(text: string): string {
     return mask(text, this.#secrets);
   }
 

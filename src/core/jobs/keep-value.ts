@@ -50,11 +50,11 @@ function isLostInJson(part: unknown): boolean {
 
 /** Masks secrets in a string, in a number, or in the keys of an object. It returns the same value if there are none. */
 function mask(redactor: Redactor, part: unknown): unknown {
-  const holdsSecret = (text: string): boolean => redactor.redact(text) !== text;
-  if (typeof part === 'string') return redactor.redact(part);
+  const holdsSecret = (text: string): boolean => redactor.maskSecrets(text) !== text;
+  if (typeof part === 'string') return redactor.maskSecrets(part);
   if (typeof part === 'number' || part instanceof Number || part instanceof String)
-    return holdsSecret(String(part)) ? redactor.redact(String(part)) : part;
+    return holdsSecret(String(part)) ? redactor.maskSecrets(String(part)) : part;
   if (typeof part !== 'object' || part === null || Array.isArray(part)) return part;
   if (!Object.keys(part).some(holdsSecret)) return part;
-  return Object.fromEntries(Object.entries(part).map(([key, value]) => [redactor.redact(key), value]));
+  return Object.fromEntries(Object.entries(part).map(([key, value]) => [redactor.maskSecrets(key), value]));
 }

@@ -76,7 +76,9 @@ export function faultOfStatus(vendor: string, { status, ok, retryAfterMs }: Vend
  */
 function parseMasked(text: string, redactor: Redactor): unknown {
   try {
-    return JSON.parse(text, (_key, value: unknown) => (typeof value === 'string' ? redactor.redact(value) : value));
+    return JSON.parse(text, (_key, value: unknown) =>
+      typeof value === 'string' ? redactor.maskSecrets(value) : value,
+    );
   } catch {
     return undefined;
   }
