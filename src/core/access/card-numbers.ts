@@ -1,3 +1,5 @@
+import type { AttemptNotes } from '../jobs/job-view.ts';
+
 /** The text that replaces a card number. */
 export const CARD_MASK = '[card number]';
 
@@ -67,4 +69,15 @@ function passesLuhnCheck(digits: string): boolean {
     sum += value > 9 ? value - 9 : value;
   }
   return sum % 10 === 0;
+}
+
+/** An attempt's notes with the card numbers in its steps, log and response masked. The result stays as it is. */
+export function maskCardsInNotes<Notes extends Partial<AttemptNotes>>(notes: Notes): Notes {
+  const { steps, logs, response } = notes;
+  return {
+    ...notes,
+    ...(steps && { steps: steps.map((step) => ({ ...step, name: maskCardNumbers(step.name) })) }),
+    ...(logs && { logs: logs.map((line) => ({ ...line, message: maskCardNumbers(line.message) })) }),
+    ...(response && { response: { ...response, body: maskCardNumbers(response.body) } }),
+  };
 }
