@@ -55,6 +55,8 @@ export class DatabaseThread implements Channel {
     const worker = new Worker(this.#program, {
       workerData: this.#file,
       execArgv: [],
+      // Its objects live for one request. By default, the space for new objects would grow to more than 100 MB.
+      resourceLimits: { maxYoungGenerationSizeMb: 24 },
     });
     let failure: unknown = new Error('the database thread has stopped');
     worker.on('message', (replies: Reply[]) => {
