@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { requirePlainReplay } from '../core/access/group-limits.ts';
 import { BULK_TAKES, DEFAULT_RATE } from '../core/dlq/bulk-actions.ts';
 import type { Action } from '../core/dlq/decide-action.ts';
 import { formatId } from '../core/id.ts';
@@ -11,6 +12,7 @@ import type { Engine } from '../engine/engine.ts';
 import { requireReplay } from '../replays/replays.ts';
 import { Conflict } from '../store/driver.ts';
 import { type AuditRecord, auditStatement, writeAudit } from '../store/queries/access/audit.ts';
+import { queuesOfFilter, type ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import {
   type BulkItem,
   NEXT_BULK_ID,
@@ -33,7 +35,7 @@ import { type Scope, select } from './select.ts';
 
 type Asked = z.output<typeof replayMatchingSchema>;
 type Request = Asked & { readonly patchText: string | null; readonly rerun: Rerun | undefined };
-type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter' | 'message'>;
+type Audited = Pick<AuditRecord, 'actor' | 'action' | 'filter' | 'message' | 'queues'>;
 
 interface Match {
   /** The id that the action must be recorded under. */
@@ -57,15 +59,22 @@ const VERBS: Record<Verb, Scope & { readonly done: string }> = {
 };
 
 /** Counts, or acts on, every entry that a filter matches. Dry runs and refused requests are audited too. */
-export async function actOnMatching(engine: Engine, actor: string, verb: Verb, given: unknown): Promise<object> {
+export async function actOnMatching(
+  engine: Engine,
+  actor: string,
+  verb: Verb,
+  given: unknown,
+  scope?: ResolvedScope,
+): Promise<object> {
   const { store } = engine.runtime;
-  let audited: Audited = { actor, action: `${verb}_matching` };
+  let audited: Audited = { actor, action: `${verb}_matching`, queues: scope?.names };
   try {
     const asked: Asked = validate(verb === 'replay' ? replayMatchingSchema : matchingSchema, given, 'request');
-    audited = { ...audited, filter: asked.filter };
+    audited = { ...audited, filter: asked.filter, queues: queuesOfFilter(asked.filter, scope) };
+    requirePlainReplay(scope ?? {}, asked);
     const givenPatch = asked.patch === undefined ? null : readPatch(asked.patch).text;
     const givenRerun = rerunOf(asked);
-    const joined = await joinedReplay(store, asked.replayId, givenPatch, givenRerun);
+    const joined = await joinedReplay(store, asked.replayId, givenPatch, givenRerun, scope);
     const request: Request = {
       ...asked,
       patchText: joined?.patchText ?? givenPatch,
@@ -74,13 +83,13 @@ export async function actOnMatching(engine: Engine, actor: string, verb: Verb, g
     // Viewers can read the audit log, so the patch itself is kept only with its replay.
     const notes = [request.patchText !== null && 'With a patch', request.rerun && describeRerun(request.rerun)];
     audited = { ...audited, message: notes.filter(Boolean).join('. ') || undefined };
-    const selection = { ...selectionFor(verb, request), notOfReplay: joined?.id };
+    const selection = { ...selectionFor(verb, request), notOfReplay: joined?.id, scope };
     if (request.dryRun) return await dryRun(engine, verb, request, selection, audited);
     return await act(engine, verb, request, selection, audited);
   } catch (error) {
     if (
       error instanceof RepriseError &&
-      ['invalid_input', 'not_found', 'count_mismatch', 'wrong_status'].includes(error.code)
+      ['invalid_input', 'forbidden', 'not_found', 'count_mismatch', 'wrong_status'].includes(error.code)
     ) {
       await writeAudit(store, {
         ...audited,
@@ -211,9 +220,10 @@ async function joinedReplay(
   replayId: string | undefined,
   patchText: string | null,
   rerun: Rerun | undefined,
+  scope: ResolvedScope | undefined,
 ): Promise<StoredReplay | undefined> {
   if (replayId === undefined) return undefined;
-  const replay = await requireReplay(store, replayId);
+  const replay = await requireReplay(store, replayId, scope);
   if (replay.control === 'cancelled')
     throw new RepriseError('wrong_status', `${replayId} has been cancelled.`, { details: { status: replay.control } });
   if (patchText !== null && patchText !== replay.patchText)

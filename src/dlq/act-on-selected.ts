@@ -1,3 +1,4 @@
+import { includesJob, type Scope } from '../core/access/scope.ts';
 import { isRefusal, type Refusal, versionMismatch } from '../core/dlq/decide-action.ts';
 import type { Entry } from '../core/dlq/entry-view.ts';
 import { parseId } from '../core/id.ts';
@@ -38,9 +39,10 @@ export function actOnSelected(
   verb: Verb,
   targets: readonly Target[],
   rerun?: Rerun,
+  scope?: Scope,
 ): Promise<SelectedResult> {
   return retryOnConflict(async () => {
-    const { results, moves, statements } = await plan(engine, actor, verb, targets, rerun);
+    const { results, moves, statements } = await plan(engine, actor, verb, targets, rerun, scope);
     await engine.runtime.store.write(statements);
     engine.moved(moves);
     return { results };
@@ -106,6 +108,7 @@ async function plan(
   verb: Verb | 'editAndReplay',
   given: readonly Target[],
   rerun: Rerun | undefined,
+  scope: Scope = {},
 ): Promise<{ results: Outcome[]; moves: Move[]; statements: Statement[] }> {
   const { store } = engine.runtime;
   const named = given.map((target) => (typeof target === 'string' ? { id: target } : target));
@@ -116,6 +119,7 @@ async function plan(
     engine,
     ids.flatMap((id) => parseId('job', id) ?? []),
   );
+  for (const job of jobs.values()) if (!includesJob(scope, job)) jobs.delete(job.id);
   const decisions = await decideActions(engine.runtime, [...jobs.values()], { kind: verb }, actor);
   const reruns = rerun && (await planReruns(engine.runtime, [...jobs.values()], rerun));
   const moves: Move[] = [];
@@ -144,6 +148,8 @@ async function plan(
     outcome,
     count: moves.length,
     targets,
+    // A refusal may name ids that were not found, and nobody can tell which queues those were in.
+    queues: refusal && jobs.size < ids.length ? undefined : [...jobs.values()].map(({ queue }) => queue),
     message: refusal ?? (rerun && describeRerun(rerun)),
   });
   return {

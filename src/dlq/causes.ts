@@ -7,6 +7,7 @@ import { ENTRY_STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
 import { strict } from '../core/validate.ts';
 import { planAutoReplays } from '../engine/replays/plan-auto-replays.ts';
+import type { ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import { restoreCauses } from '../store/queries/dlq/cause-upkeep.ts';
 import { type CauseRow, causeRows } from '../store/queries/dlq/causes.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
@@ -35,8 +36,9 @@ const DIRECTION_MINUTES = 10;
 export async function listCauses(
   store: Store,
   { limit, offset, ...filter }: z.output<typeof causesRequestSchema>,
+  scope?: ResolvedScope,
 ): Promise<List<CauseInfo>> {
-  const ranked = [...(await countByCause(store, select(filter, OPEN)))]
+  const ranked = [...(await countByCause(store, { ...select(filter, OPEN), scope }))]
     .filter(([, { count }]) => count > 0)
     .sort(([a, x], [b, y]) => y.count - x.count || (a < b ? -1 : 1));
   return { items: await describeCauses(store, ranked.slice(offset, offset + limit)), total: ranked.length };

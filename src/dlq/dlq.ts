@@ -1,6 +1,8 @@
 import type { z } from 'zod';
 import { type AuditSearch, auditSearchSchema } from '../core/access/audit-search.ts';
 import type { AuditItem } from '../core/access/audit-view.ts';
+import { requirePlainReplay } from '../core/access/group-limits.ts';
+import { includesQueue, isScoped } from '../core/access/scope.ts';
 import type { CauseInfo } from '../core/dlq/cause-view.ts';
 import type { Clues } from '../core/dlq/clue-view.ts';
 import type { EditInput, EditResult } from '../core/dlq/edited-entry.ts';
@@ -78,7 +80,7 @@ import { findEntry, searchEntries, searchJobs } from './search.ts';
 export class Dlq extends Acting {
   /** Finds entries, latest failure first. The status defaults to `pending`. */
   async search(search: Search = {}): Promise<EntryPage> {
-    return searchEntries(this.store, validate(searchSchema, search, 'search'));
+    return searchEntries(this.store, validate(searchSchema, search, 'search'), await this.resolveScope());
   }
 
   /** One entry with its payload and history, or null if the job is not an entry. */
@@ -88,12 +90,16 @@ export class Dlq extends Acting {
 
   /** Finds jobs in any status, newest first. */
   async jobs(search: JobSearch = {}): Promise<List<JobSummary>> {
-    return searchJobs(this.store, validate(jobSearchSchema, search, 'search'));
+    return searchJobs(this.store, validate(jobSearchSchema, search, 'search'), await this.resolveScope());
   }
 
   /** How many jobs are in each status. */
   async stats(request: z.input<typeof statsRequestSchema> = {}): Promise<Stats> {
-    return readStats(this.engine, validate(statsRequestSchema, request, 'stats request').queue);
+    return readStats(
+      this.engine,
+      validate(statsRequestSchema, request, 'stats request').queue,
+      await this.resolveScope(),
+    );
   }
 
   /**
@@ -103,6 +109,7 @@ export class Dlq extends Acting {
    */
   async replay(id: string, options: Condition & RerunOptions & { payload?: unknown } = {}): Promise<Entry> {
     const { payload, ifVersion, ...steps } = validate(replayOptionsSchema, options, 'options');
+    requirePlainReplay(this.scope, options);
     const edit = payload === undefined ? undefined : encodePayload(payload, LIMITS.largestPayloadBytes, 'payload');
     return this.#one('replay', id, { ifVersion }, { edit, rerun: rerunOf(steps) }) as Promise<Entry>;
   }
@@ -132,6 +139,7 @@ export class Dlq extends Acting {
 
   /** `replay` for up to 200 ids, with a result for each. */
   async replayMany(ids: readonly Target[], options: RerunOptions = {}): Promise<SelectedResult> {
+    requirePlainReplay(this.scope, options ?? {});
     return this.#many('replay', ids, rerunOf(validate(rerunOptionsSchema, options, 'options')));
   }
 
@@ -157,8 +165,13 @@ export class Dlq extends Acting {
 
   /** Makes the 50 longest-waiting retries due now. */
   retryWaiting(request: RetryWaitingRequest = {}): Promise<RetryWaitingResult> {
-    return this.perform(() =>
-      retryWaiting(this.engine, this.actor, validate(retryWaitingSchema, request, 'request').filter),
+    return this.perform(async () =>
+      retryWaiting(
+        this.engine,
+        this.actor,
+        validate(retryWaitingSchema, request, 'request').filter,
+        await this.resolveScope(),
+      ),
     );
   }
 
@@ -189,7 +202,7 @@ export class Dlq extends Acting {
 
   /** Groups entries by the cause of their failure. The cause with the most entries comes first. */
   async causes(request: CausesRequest = {}): Promise<List<CauseInfo>> {
-    return listCauses(this.store, validate(causesRequestSchema, request, 'request'));
+    return listCauses(this.store, validate(causesRequestSchema, request, 'request'), await this.resolveScope());
   }
 
   /** One cause with its counts and trend, or null if there is none with this id. */
@@ -204,12 +217,12 @@ export class Dlq extends Acting {
 
   /** Throughput, error and recovery rates and durations over time, by queue and step. */
   async insights(request: InsightsRequest = {}): Promise<Insights> {
-    return readInsights(this.store, validate(insightsRequestSchema, request, 'request'));
+    return readInsights(this.store, validate(insightsRequestSchema, request, 'request'), this.scope);
   }
 
   /** Bulk replays, latest first. With `open`, only those that are running or paused. */
   async replays(request: ReplaysRequest = {}): Promise<List<Replay>> {
-    return listReplays(this.store, validate(replaysRequestSchema, request, 'request'));
+    return listReplays(this.store, validate(replaysRequestSchema, request, 'request'), this.scope);
   }
 
   /** One bulk replay, with its progress and each cause's verdict. */
@@ -234,7 +247,9 @@ export class Dlq extends Acting {
 
   /** Every matching entry with its payloads and history, to be read with `for await`. */
   export(filter: ExportFilter = {}): Promise<Export> {
-    return this.perform(() => exportEntries(this.engine, this.actor, validate(exportFilterSchema, filter, 'filter')));
+    return this.perform(async () =>
+      exportEntries(this.engine, this.actor, validate(exportFilterSchema, filter, 'filter'), await this.resolveScope()),
+    );
   }
 
   /** Stores up to 5,000 exported entries, all or none, and skips those that are here already. It sends nothing. */
@@ -263,7 +278,7 @@ export class Dlq extends Acting {
 
   /** Every queue that any process has declared. */
   async queues(): Promise<List<QueueInfo>> {
-    return wholeList(await describeQueues(this.engine));
+    return wholeList(await describeQueues(this.engine, (await this.resolveScope())?.names));
   }
 
   /** One queue, with its policy and counts. */
@@ -315,14 +330,20 @@ export class Dlq extends Acting {
   /** The processes that run jobs, as far as their heartbeats tell. */
   async workers(): Promise<List<WorkerInfo>> {
     await this.engine.publish();
-    return wholeList(await readLiveWorkers(this.store));
+    const workers = await readLiveWorkers(this.store);
+    if (!isScoped(this.scope)) return wholeList(workers);
+    const narrowed = workers.map((worker) => ({
+      ...worker,
+      queues: worker.queues.filter((queue) => includesQueue(this.scope, queue)),
+    }));
+    return wholeList(narrowed.filter(({ queues }) => queues.length > 0));
   }
 
   /** Searches the audit log, latest first. `target` gives the actions taken on one job. */
   async audit(search: AuditSearch = {}): Promise<List<AuditItem>> {
     const parsed = validate(auditSearchSchema, search, 'search');
     checkPeriod(parsed);
-    return readAudit(this.store, parsed);
+    return readAudit(this.store, parsed, await this.resolveScope());
   }
 
   #one(verb: Verb, id: string, condition: Condition, changes?: ReplayChanges): Promise<Entry | JobSummary> {
@@ -337,11 +358,15 @@ export class Dlq extends Acting {
   }
 
   #many(verb: Verb, ids: readonly Target[], rerun?: Rerun): Promise<SelectedResult> {
-    return this.#act(verb, () => actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids'), rerun));
+    return this.#act(verb, () =>
+      actOnSelected(this.engine, this.actor, verb, validate(idsSchema, ids, 'ids'), rerun, this.scope),
+    );
   }
 
   #matching<Result>(verb: Verb, request: unknown): Promise<Result> {
-    return this.#act(verb, () => actOnMatching(this.engine, this.actor, verb, request)) as Promise<Result>;
+    return this.#act(verb, async () =>
+      actOnMatching(this.engine, this.actor, verb, request, await this.resolveScope()),
+    ) as Promise<Result>;
   }
 
   #act<Result>(verb: Verb, action: () => Promise<Result>): Promise<Result> {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { includesJob, type Scope } from '../core/access/scope.ts';
 import { checkEditedEntry, type EditedEntry, type EditResult, requireNewId } from '../core/dlq/edited-entry.ts';
 import { parseId } from '../core/id.ts';
 import { originOf, readExtras } from '../core/jobs/job-extras.ts';
@@ -34,12 +35,13 @@ export async function editEntries(
   actor: string,
   entries: readonly EditedEntry[],
   { dryRun }: ImportOptions,
+  scope: Scope = {},
 ): Promise<EditResult> {
   const seen = new Set<string>();
   for (const entry of entries) requireNewId(seen, entry, 'entries');
   const result: EditResult = { edited: 0, unchanged: 0, rejected: [] };
   for (let start = 0; start < entries.length; ) {
-    const part = await retryOnConflict(() => editPart(runtime, actor, entries.slice(start), dryRun));
+    const part = await retryOnConflict(() => editPart(runtime, actor, entries.slice(start), dryRun, scope));
     result.edited += part.edited;
     result.unchanged += part.unchanged;
     result.rejected.push(...part.rejected);
@@ -54,6 +56,7 @@ async function editPart(
   actor: string,
   given: readonly EditedEntry[],
   dryRun: boolean | undefined,
+  scope: Scope,
 ): Promise<EditResult> {
   const { store } = runtime;
   const ids = given.map(({ id }) => parseId('job', id) ?? 0);
@@ -73,7 +76,7 @@ async function editPart(
   for (const { edited, entry } of part) {
     try {
       const job = entry && states.get(entry.id);
-      if (!entry || !job) throw new RepriseError('not_found', 'There is no such entry.');
+      if (!entry || !job || !includesJob(scope, job)) throw new RepriseError('not_found', 'There is no such entry.');
       const payload = newPayloadOf(runtime, edited, entry, earlier.get(entry.id));
       if (payload === null) continue;
       requireEditable(job);
@@ -88,7 +91,14 @@ async function editPart(
     await store.write([
       ...(await moveStatements(store, moves)),
       ...editStatements(store, edits, actor),
-      await auditStatement(store, { id, actor, action: 'edit', outcome: 'done', count: edits.length }),
+      await auditStatement(store, {
+        id,
+        actor,
+        action: 'edit',
+        outcome: 'done',
+        count: edits.length,
+        queues: moves.map(({ from }) => from.queue),
+      }),
       auditJobsStatement(
         id,
         edits.map(({ entry }) => entry.id),

@@ -5,6 +5,7 @@ import { originOf, readExtras } from '../core/jobs/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
+import { queuesOfFilter, type ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import { exportOnlyRows } from '../store/queries/dlq/entry-views.ts';
 import { idPages, selectedIdPages } from '../store/queries/dlq/export-entries.ts';
 import { countSelected, matchIds } from '../store/queries/dlq/read-selected.ts';
@@ -21,8 +22,9 @@ export async function exportEntries(
   { runtime: { store, installationId }, queryBudget }: Engine,
   actor: string,
   filter: ParsedFilter,
+  scope?: ResolvedScope,
 ): Promise<Export> {
-  const selection = select(filter, READING);
+  const selection = { ...select(filter, READING), scope };
   const matched = hasContentFilter(selection) ? await matchIds(store, selection) : undefined;
   const total = matched?.length ?? (await countSelected(store, selection));
   const message = (await queryBudget?.refusalOfExport(total)) ?? undefined;
@@ -32,6 +34,7 @@ export async function exportEntries(
     outcome: message ? 'refused' : 'done',
     count: total,
     filter,
+    queues: queuesOfFilter(filter, scope),
     message,
   });
   if (message) throw new RepriseError('too_large', message);

@@ -4,6 +4,7 @@ import { LIMITS } from '../core/limits.ts';
 import { allowedMoves } from '../engine/dlq/decide-actions.ts';
 import type { Engine } from '../engine/engine.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
+import { queuesOfFilter, type ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import { readOldest } from '../store/queries/dlq/read-selected.ts';
 import { applyMoves } from '../store/queries/jobs/apply-moves.ts';
 import { readEntryStates } from '../store/queries/jobs/job-states.ts';
@@ -12,11 +13,16 @@ import type { RetryWaitingResult } from './action-schemas.ts';
 import { select } from './select.ts';
 
 /** Makes the longest-waiting retries due now. */
-export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter): Promise<RetryWaitingResult> {
+export function retryWaiting(
+  engine: Engine,
+  actor: string,
+  filter: ParsedFilter,
+  scope?: ResolvedScope,
+): Promise<RetryWaitingResult> {
   const { store } = engine.runtime;
   const chosen = select(filter, { takes: ['retrying'], byDefault: ['retrying'] });
   return retryOnConflict(async () => {
-    const selection = { ...chosen, waitingAt: store.now() };
+    const selection = { ...chosen, scope, waitingAt: store.now() };
     const { total, items: oldest } = await readOldest(store, selection, LIMITS.retryWaiting);
     const jobs = await readEntryStates(
       store,
@@ -31,6 +37,7 @@ export function retryWaiting(engine: Engine, actor: string, filter: ParsedFilter
       count: moves.length,
       filter,
       targets,
+      queues: queuesOfFilter(filter, scope),
     });
     await applyMoves(store, moves, [audit]);
     engine.moved(moves);

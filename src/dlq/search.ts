@@ -8,6 +8,7 @@ import type { JobDetail, JobProgress, JobSummary } from '../core/jobs/job-view.t
 import { STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
 import { withHoldAndBlocking, withHolds } from '../flow/job-holds.ts';
+import type { ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import type { Selection } from '../store/queries/dlq/entry-filter.ts';
 import { type EntryRow, entryRows, entryRowsById, toEntry } from '../store/queries/dlq/entry-views.ts';
 import { countEntries, isCountedByScanning, type Range, selectEntries } from '../store/queries/dlq/find-entries.ts';
@@ -25,8 +26,9 @@ const SPARSE_MATCHES = 10_000;
 export async function searchEntries(
   store: Store,
   { limit, offset, cursor, ids, ...filter }: z.output<typeof searchSchema>,
+  scope?: ResolvedScope,
 ): Promise<EntryPage> {
-  const selection = { ...select(filter, READING), ids };
+  const selection = { ...select(filter, READING), ids, scope };
   const [lastFailedAt, id = 0] = cursor?.split('-').map(Number) ?? [];
   const below = lastFailedAt === undefined ? undefined : { lastFailedAt, id };
   // One row more than the page shows whether there is another.
@@ -62,16 +64,21 @@ async function readPage(store: Store, selection: Selection, range: Range): Promi
   return [total === 0 ? [] : (await store.scan([page(total <= SPARSE_MATCHES)]))[0], total];
 }
 
-export async function searchJobs(store: Store, search: z.output<typeof jobSearchSchema>): Promise<List<JobSummary>> {
-  const { items, total } = await readJobPage(store, search);
+export async function searchJobs(
+  store: Store,
+  search: z.output<typeof jobSearchSchema>,
+  scope?: ResolvedScope,
+): Promise<List<JobSummary>> {
+  const { items, total } = await readJobPage(store, search, scope);
   return { items: await withHolds(store, items), total };
 }
 
 async function readJobPage(
   store: Store,
   { status, limit, offset, ...filter }: z.output<typeof jobSearchSchema>,
+  scope: ResolvedScope | undefined,
 ): Promise<List<JobSummary>> {
-  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, ...filter };
+  const selection = { statuses: status === undefined || status === 'all' ? STATUSES : status, ...filter, scope };
   const { queue, q, ids, group, orderKey } = filter;
   if (hasContentFilter(filter)) {
     const { total, rows } = await matchJobs(store, selection, limit, offset);
@@ -81,7 +88,7 @@ async function readJobPage(
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }
-  const counts = toCounts((await store.scan([countRows(queue)]))[0]);
+  const counts = toCounts((await store.scan([countRows(queue, scope)]))[0]);
   const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);
   // The limit is lowered to the number of jobs that remain, so that the database stops scanning after the last match.
   const [rows] =

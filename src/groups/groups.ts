@@ -64,7 +64,7 @@ export async function setGroupPaused(
   await requireGroups(engine.runtime, queue);
   const action = paused ? 'pause_group' : 'resume_group';
   const targets = group === null ? [queue] : [...new Set([queue, group])];
-  const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets });
+  const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets, queues: [queue] });
   await store.write([...setGroupPausedStatements(queue, group ?? UNGROUPED, paused), audit]);
   engine.lookAgain();
   return describeGroup(engine, { queue, group });

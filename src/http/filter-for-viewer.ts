@@ -1,11 +1,12 @@
 /**
  * What a viewer gets of one field:
  * - `shown`: its value, if that is a string, number, boolean, date or null, or a list of such values.
+ * - `whole`: its value with everything in it. This is for users' own JSON.
  * - `omitted`: nothing. The field is left out of the reply.
  * - `null` and `emptyList`: the field stays in the reply, with null or `[]` in place of its value.
  * - Further rules: the field is an object, or a list of objects, whose own fields follow those rules.
  */
-export type FieldRule = 'shown' | 'omitted' | 'null' | 'emptyList' | ViewerFields;
+export type FieldRule = 'shown' | 'whole' | 'omitted' | 'null' | 'emptyList' | ViewerFields;
 
 /** The rules for an object's fields, by their camelCase names. A field that has no rule is left out. */
 export interface ViewerFields {
@@ -21,6 +22,7 @@ export function filterForViewer(value: unknown, fields: ViewerFields): unknown {
     const rule = Object.hasOwn(fields, name) ? fields[name] : undefined;
     if (rule === undefined || rule === 'omitted') continue;
     if (rule === 'null') visible[name] = null;
+    else if (rule === 'whole') visible[name] = field;
     else if (rule === 'emptyList') visible[name] = [];
     // `shown` has no rules for nested fields, so a field that later becomes an object reveals none of them.
     else visible[name] = filterForViewer(field, rule === 'shown' ? {} : rule);

@@ -4,6 +4,7 @@ import type { Role } from '../core/access/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
 import type { Reprise } from '../library/reprise.ts';
+import type { Schedules } from '../schedules/schedules.ts';
 import type { ViewerFields } from './filter-for-viewer.ts';
 import type { Incoming } from './read-chunks.ts';
 import { snakeSchema } from './snake-case.ts';
@@ -15,8 +16,10 @@ export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly caller: Caller;
   /** The caller's name in the audit log. */
   readonly actor: string;
-  /** The DLQ's actions, audited under the caller's name. */
+  /** The DLQ's actions, audited under the caller's name and kept within the caller's scope. */
   readonly dlq: Dlq;
+  /** The same for schedules. */
+  readonly schedules: Schedules;
   readonly param: (name: string) => string;
   readonly query: Query;
   readonly body: Body;
@@ -55,7 +58,10 @@ interface Description {
   readonly exactField?: string;
 }
 
-/** One endpoint. The router, the validation and the OpenAPI document are all made from these. */
+/**
+ * One endpoint. The router, the validation and the OpenAPI document are all made from these. It is closed to callers
+ * with a scope until `scopes/route-scopes.ts` lists it.
+ */
 export interface Route extends Description {
   readonly query: z.ZodObject;
   readonly body: z.ZodType | undefined;

@@ -4,7 +4,7 @@ import type { ViewerFields } from './filter-for-viewer.ts';
 // field stays hidden until someone adds it here. Payloads, and whatever a handler returned, received or logged, are hidden.
 
 /** Rules that show the named fields. The names are separated by spaces. */
-function shown(...lines: string[]): ViewerFields {
+export function shown(...lines: string[]): ViewerFields {
   return Object.fromEntries(lines.flatMap((line) => line.split(' ')).map((name) => [name, 'shown']));
 }
 

@@ -19,7 +19,7 @@ import { requireQueue } from './queues.ts';
 export async function deleteQueue(engine: Engine, actor: string, name: string): Promise<DeletedQueue> {
   const { store, queues, events } = engine.runtime;
   await requireQueue(engine.runtime, name);
-  const record = { actor, action: 'delete_queue', targets: [name] };
+  const record = { actor, action: 'delete_queue', targets: [name], queues: [name] };
   const closed = await retryOnConflict(async () => {
     await requireUnused(store, name).catch(async (error) => {
       if (hasCode(error, 'queue_in_use'))

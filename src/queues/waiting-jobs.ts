@@ -69,6 +69,7 @@ export class WaitingJobs extends Acting {
             outcome: 'done',
             count: 1,
             targets: [id],
+            queues: [from.queue],
             message,
           }),
           jobRow(from.id),
@@ -87,7 +88,14 @@ export class WaitingJobs extends Acting {
     const targets = [formatId('job', job.id)];
     await store.write([
       ...(await moveStatements(store, moves)),
-      await auditStatement(store, { actor, action: 'discard', outcome: 'done', count: 1, targets }),
+      await auditStatement(store, {
+        actor,
+        action: 'discard',
+        outcome: 'done',
+        count: 1,
+        targets,
+        queues: [job.queue],
+      }),
     ]);
     this.engine.moved(moves);
     return true;

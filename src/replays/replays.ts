@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { includesQueue, isScoped, type Scope } from '../core/access/scope.ts';
 import { pageShape } from '../core/dlq/filter.ts';
 import { formatId, parseId } from '../core/id.ts';
 import type { List } from '../core/list.ts';
@@ -12,6 +13,7 @@ import { patternOf } from '../dlq/causes.ts';
 import type { Engine } from '../engine/engine.ts';
 import { returnUnsent } from '../engine/replays/feed-replays.ts';
 import { auditStatement, writeAudit } from '../store/queries/access/audit.ts';
+import { queuesOfFilter } from '../store/queries/access/resolved-scope.ts';
 import { causeRows } from '../store/queries/dlq/causes.ts';
 import {
   type Control,
@@ -36,9 +38,22 @@ const ACTIONS: Record<Control, string> = {
   cancelled: 'cancel_replay',
 };
 
-export async function requireReplay(store: Store, publicId: string): Promise<StoredReplay> {
+/** A replay is in a scope only if all its entries are, because its progress and its controls cover them all. */
+export function includesReplay(scope: Scope, replay: StoredReplay): boolean {
+  return !isScoped(scope) || (queuesOf(replay)?.every((queue) => includesQueue(scope, queue)) ?? false);
+}
+
+/** Undefined while entries of any queue may still join it. */
+function queuesOf({ progressByCause, filling, filter }: StoredReplay): string[] | undefined {
+  const named = queuesOfFilter(filter);
+  if (!named && (filling === 1 || progressByCause.length === 0)) return undefined;
+  return [...(named ?? []), ...progressByCause.map(({ queue }) => queue)];
+}
+
+export async function requireReplay(store: Store, publicId: string, scope: Scope = {}): Promise<StoredReplay> {
   const replay = await readReplay(store, parseId('replay', publicId) ?? 0);
-  if (!replay) throw new RepriseError('not_found', `There is no replay "${publicId}".`);
+  if (!replay || !includesReplay(scope, replay))
+    throw new RepriseError('not_found', `There is no replay "${publicId}".`);
   return replay;
 }
 
@@ -49,9 +64,17 @@ export async function findReplay(store: Store, publicId: string): Promise<Replay
 export async function listReplays(
   store: Store,
   { open, limit, offset }: z.output<typeof replaysRequestSchema>,
+  scope: Scope = {},
 ): Promise<List<Replay>> {
-  const [replays, total] = await (open ? readOpenPage : readReplayPage)(store, limit, offset);
-  return { items: await describe(store, replays), total };
+  const readPage = open ? readOpenPage : readReplayPage;
+  if (!isScoped(scope)) {
+    const [replays, total] = await readPage(store, limit, offset);
+    return { items: await describe(store, replays), total };
+  }
+  // Only its ledger says which queues a replay has, so SQL cannot choose them.
+  const [all] = await readPage(store, Number.MAX_SAFE_INTEGER, 0);
+  const own = all.filter((replay) => includesReplay(scope, replay));
+  return { items: await describe(store, own.slice(offset, offset + limit)), total: own.length };
 }
 
 async function readOpenPage(store: Store, limit: number, offset: number): Promise<[StoredReplay[], number]> {
@@ -79,6 +102,7 @@ export async function controlReplay(
       actor,
       action: ACTIONS[control],
       targets: [publicId],
+      queues: queuesOf(replay),
       count: sum(replay.progressByCause, waitingIn),
     };
     if (!isOpenReplay({ status })) {

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { includesQueue, type Scope } from '../core/access/scope.ts';
 import { addFigures, type Figures } from '../core/stats/figures.ts';
 import { type Insights, type insightsRequestSchema, measuresOf } from '../core/stats/insights-view.ts';
 import { type Rollup, readRollups, SPANS } from '../store/queries/stats/rollups.ts';
@@ -21,15 +22,20 @@ const MAX_STEPS = 100;
  * Throughput, error and recovery rates and durations. It reads only rollups (stored sums for each minute, hour and
  * day), so its cost does not grow with the number of jobs.
  */
-export async function readInsights(store: Store, { range, queue, step }: Request): Promise<Insights> {
+export async function readInsights(
+  store: Store,
+  { range, queue, step }: Request,
+  scope: Scope = {},
+): Promise<Insights> {
   const { span, perPoint, points } = RANGES[range];
   const intervalMs = span * perPoint;
   const now = store.now();
   const from = now - (now % intervalMs) - (points - 1) * intervalMs;
-  const [queues, steps] = await readRollups(store, [
+  const rollups = await readRollups(store, [
     { kind: 'queue', span, from, queue },
     { kind: 'step', span, from, queue },
   ]);
+  const [queues = [], steps = []] = rollups.map((list) => list.filter((rollup) => includesQueue(scope, rollup.queue)));
   const charted = step === undefined ? queues : steps.filter(({ name }) => name === step);
   const byPoint = sumBy(charted, ({ at }) => Math.floor((at - from) / intervalMs));
   return {

@@ -1,9 +1,11 @@
+import { includesQueue } from '../core/access/scope.ts';
 import { ENTRY_STATUSES } from '../core/jobs/status.ts';
 import { nameSchema } from '../core/name.ts';
 import type { Stats } from '../core/queues/queue-view.ts';
 import { strict } from '../core/validate.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readFlows } from '../flow/flow.ts';
+import type { ResolvedScope } from '../store/queries/access/resolved-scope.ts';
 import { readQueuesWithJobs } from '../store/queries/jobs/due-jobs.ts';
 import { readSendingReplays } from '../store/queries/replays/replays.ts';
 import { countRows, toCounts } from '../store/queries/stats/counts.ts';
@@ -12,14 +14,15 @@ import type { Store } from '../store/store.ts';
 
 export const statsRequestSchema = strict({ queue: nameSchema.optional() });
 
-export async function readStats(engine: Engine, queue: string | undefined): Promise<Stats> {
+export async function readStats(engine: Engine, queue: string | undefined, scope?: ResolvedScope): Promise<Stats> {
+  const isShown = (name: string): boolean => includesQueue(scope ?? {}, name);
   const { store } = engine.runtime;
   const [[rows], last24h, flows] = await Promise.all([
-    store.scan([countRows(queue)]),
-    countLastDay(store, queue),
+    store.scan([countRows(queue, scope)]),
+    countLastDay(store, queue, isShown),
     queue === undefined
-      ? readQueuesWithWork(store).then((names) => readFlows(engine, names))
-      : readFlows(engine, [queue]),
+      ? readQueuesWithWork(store).then((names) => readFlows(engine, names.filter(isShown)))
+      : readFlows(engine, [queue].filter(isShown)),
   ]);
   const heldQueues = flows.flatMap(({ held }) => held ?? []);
   const counts = toCounts(rows);
@@ -41,12 +44,19 @@ async function readQueuesWithWork(store: Store): Promise<string[]> {
 }
 
 /** Counts the entries that first failed in the last 24 hours, to the precision of one minute. */
-async function countLastDay(store: Store, queue: string | undefined): Promise<number> {
+async function countLastDay(
+  store: Store,
+  queue: string | undefined,
+  isShown: (queue: string) => boolean,
+): Promise<number> {
   const from = store.now() - SPANS.day;
   const firstHour = Math.ceil(from / SPANS.hour) * SPANS.hour;
   const rollups = await readRollups(store, [
     { kind: 'entries', queue, span: SPANS.minute, from, to: firstHour },
     { kind: 'entries', queue, span: SPANS.hour, from: firstHour },
   ]);
-  return rollups.flat().reduce((sum, { figures }) => sum + (figures.count ?? 0), 0);
+  return rollups
+    .flat()
+    .filter((rollup) => isShown(rollup.queue))
+    .reduce((sum, { figures }) => sum + (figures.count ?? 0), 0);
 }

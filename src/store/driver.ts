@@ -54,6 +54,8 @@ export interface Dialect {
   readonly position: string;
   /** The function that makes a JSON list of its arguments. */
   readonly jsonArray: string;
+  /** Selects each text of a JSON list, as the column `value`. */
+  jsonTexts(list: Sql): Sql;
   /** The column that is the fastest way to find a row again after it has been locked. */
   readonly rowPlace: string;
   /** The words after a select that keep its rows unchanged until the commit, and leave out rows that are being changed. */

@@ -9,6 +9,7 @@ export function postgresDialect(schema: string): Dialect {
     clustered: '',
     position: 'strpos',
     jsonArray: 'json_build_array',
+    jsonTexts: (list) => sql`select value from json_array_elements_text(cast(${list} as json))`,
     rowPlace: 'ctid',
     shareLock: 'for share skip locked',
     keyLocks,

@@ -7,6 +7,7 @@ export const sqliteDialect: Dialect = {
   clustered: 'without rowid',
   position: 'instr',
   jsonArray: 'json_array',
+  jsonTexts: (list) => sql`select value from json_each(${list})`,
   rowPlace: 'id',
   shareLock: '',
   dueJobs: (due, lanes, limit) => sql`

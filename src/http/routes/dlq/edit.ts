@@ -26,6 +26,6 @@ export const editRoute: Route = route({
     const entries = lines.map(({ text, label = 'entry' }) => readEditedEntry(text, label));
     // The entries have been validated. Calling `dlq.edit` would validate each of them again.
     const { runtime, calls } = call.reprise[INSIDE].engine;
-    return calls.during(() => editEntries(runtime, call.actor, entries, call.query));
+    return calls.during(() => editEntries(runtime, call.actor, entries, call.query, call.caller));
   },
 });

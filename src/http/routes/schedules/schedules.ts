@@ -9,7 +9,7 @@ import {
   scheduleDetailSchema,
   scheduleSchema,
 } from '../../../core/schedules/schedule-view.ts';
-import { type Schedules, scheduleSearchSchema } from '../../../schedules/schedules.ts';
+import { scheduleSearchSchema } from '../../../schedules/schedules.ts';
 import { readWithPayload } from '../../read-body.ts';
 import { type Call, type Route, route } from '../../route.ts';
 import { camelValue, snakeSchema } from '../../snake-case.ts';
@@ -29,10 +29,6 @@ const CONTROLS = {
   resume: 'Undo a pause or a suspension',
 } as const;
 
-function schedulesOf({ reprise, actor }: Call): Schedules {
-  return reprise.schedules.as(actor);
-}
-
 /**
  * Reads a schedule from the body. The routes do this themselves, because a schedule's payload must keep its exact
  * bytes.
@@ -50,7 +46,7 @@ export const scheduleRoutes: readonly Route[] = [
     search: scheduleSearchSchema,
     item: scheduleSchema,
     viewerFields: listFields(SCHEDULE_FIELDS),
-    list: ({ reprise, query }) => reprise.schedules.list({ status: query.status }),
+    list: ({ schedules, query }) => schedules.list({ status: query.status }),
   }),
   route({
     method: 'post',
@@ -60,7 +56,7 @@ export const scheduleRoutes: readonly Route[] = [
     status: 201,
     rawBody: { 'application/json': snakeSchema(newScheduleSchema) },
     response: scheduleDetailSchema,
-    run: async (call) => schedulesOf(call).create(await readSchedule(call, newScheduleSchema)),
+    run: async (call) => call.schedules.create(await readSchedule(call, newScheduleSchema)),
   }),
   route({
     method: 'get',
@@ -69,7 +65,7 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'viewer',
     response: scheduleDetailSchema,
     viewerFields: SCHEDULE_DETAIL_FIELDS,
-    run: ({ reprise, param }) => reprise.schedules.get(param('name')),
+    run: ({ schedules, param }) => schedules.get(param('name')),
   }),
   route({
     method: 'patch',
@@ -78,7 +74,7 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'operator',
     rawBody: { 'application/json': snakeSchema(scheduleChangeSchema) },
     response: scheduleDetailSchema,
-    run: async (call) => schedulesOf(call).update(call.param('name'), await readSchedule(call, scheduleChangeSchema)),
+    run: async (call) => call.schedules.update(call.param('name'), await readSchedule(call, scheduleChangeSchema)),
   }),
   route({
     method: 'delete',
@@ -86,7 +82,7 @@ export const scheduleRoutes: readonly Route[] = [
     summary: 'Delete a schedule',
     role: 'operator',
     response: scheduleDetailSchema,
-    run: (call) => schedulesOf(call).remove(call.param('name')),
+    run: (call) => call.schedules.remove(call.param('name')),
   }),
   route({
     method: 'get',
@@ -96,7 +92,7 @@ export const scheduleRoutes: readonly Route[] = [
     query: pageSchema,
     response: listOf(historyLineSchema),
     viewerFields: listFields(HISTORY_LINE_FIELDS),
-    run: ({ reprise, param, query }) => reprise.schedules.history(param('name'), query),
+    run: ({ schedules, param, query }) => schedules.history(param('name'), query),
   }),
   ...(Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]).map((verb) =>
     route({
@@ -105,7 +101,7 @@ export const scheduleRoutes: readonly Route[] = [
       summary: CONTROLS[verb],
       role: 'operator',
       response: scheduleDetailSchema,
-      run: (call) => schedulesOf(call)[verb](call.param('name')),
+      run: (call) => call.schedules[verb](call.param('name')),
     }),
   ),
   route({
@@ -114,7 +110,7 @@ export const scheduleRoutes: readonly Route[] = [
     summary: 'Add a run now, unless one is unfinished',
     role: 'operator',
     response: scheduleDetailSchema.extend({ jobId: z.string() }),
-    run: (call) => schedulesOf(call).run(call.param('name')),
+    run: (call) => call.schedules.run(call.param('name')),
   }),
   route({
     method: 'get',
@@ -124,6 +120,6 @@ export const scheduleRoutes: readonly Route[] = [
     query: recurrenceSchema,
     response: cronPreviewSchema,
     viewerFields: CRON_PREVIEW_FIELDS,
-    run: ({ reprise, query }) => reprise.schedules.preview(query),
+    run: ({ schedules, query }) => schedules.preview(query),
   }),
 ];

@@ -10,6 +10,7 @@ import { type Counted, nameInput, type Statement, totalOf, where } from '../../s
 import type { Store } from '../../store.ts';
 import { actorsNamed } from './audit-actors.ts';
 import { recordsAbout } from './audit-targets.ts';
+import { queuesOfFilter, type ResolvedScope } from './resolved-scope.ts';
 
 /** An operator action, as it is to be recorded. */
 export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outcome' | 'count'> {
@@ -18,19 +19,26 @@ export interface AuditRecord extends Pick<AuditItem, 'actor' | 'action' | 'outco
   readonly filter?: object;
   readonly targets?: readonly string[];
   readonly message?: string;
+  /**
+   * All the queues that the record tells of. A caller with a scope sees it only if they are all in that scope. The
+   * default is the filter's queue. With none, no such caller sees it.
+   */
+  readonly queues?: readonly string[];
 }
 
 /** The statement that records an action. It belongs in the transaction that performs the action. */
 export async function auditStatement(store: Store, record: AuditRecord): Promise<Statement> {
   const { actor, action, outcome, count, filter, targets = [], message } = record;
   const id = record.id ?? (await store.otherIds.take());
+  const queues = [...new Set(record.queues ?? queuesOfFilter(filter ?? {}))];
   const cleanMessage = message === undefined ? null : cleanText(message, LIMITS.messageLength);
   return {
     name: 'insertAuditRecord',
     sql: sql`
-      insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message)
+      insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message, queues)
       values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
-        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${cleanMessage})`,
+        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${cleanMessage},
+        ${queues.length > 0 ? JSON.stringify(queues) : null})`,
   };
 }
 
@@ -54,7 +62,7 @@ interface AuditQuota {
  */
 export async function writeAuditWithinQuota(
   store: Store,
-  { actor, action, outcome, count, targets, message }: Required<Omit<AuditRecord, 'id' | 'filter'>>,
+  { actor, action, outcome, count, targets, message }: Required<Omit<AuditRecord, 'id' | 'filter' | 'queues'>>,
   { bucket, most, endsAt, finalNote }: AuditQuota,
 ): Promise<void> {
   const take = sql`
@@ -76,7 +84,11 @@ interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
 }
 
 /** The latest records first. */
-export async function readAudit(store: Store, search: ParsedAuditSearch): Promise<List<AuditItem>> {
+export async function readAudit(
+  store: Store,
+  search: ParsedAuditSearch,
+  scope?: ResolvedScope,
+): Promise<List<AuditItem>> {
   const { actor, action, outcome, target, from, to, limit, offset } = search;
   const actors = actor === undefined ? undefined : await actorsNamed(store, actor);
   if (actors?.length === 0) return { items: [], total: 0 };
@@ -87,6 +99,9 @@ export async function readAudit(store: Store, search: ParsedAuditSearch): Promis
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
     target !== undefined && store.dialect.among('id', recordsAbout(store, target)),
+    scope &&
+      sql`queues is not null and not exists (
+        select 1 from (${store.dialect.jsonTexts(sql`reprise_audit.queues`)}) q where q.value not in (${scope.selectNames}))`,
     from && sql`at >= ${from.getTime()}`,
     to && sql`at < ${to.getTime()}`,
   ]);

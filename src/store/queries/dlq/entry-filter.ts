@@ -7,6 +7,8 @@ import { equalsColumn } from '../../lookups.ts';
 import { where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { recordsAboutJob, recordsNaming } from '../access/audit-targets.ts';
+import { READ_ACTION } from '../access/payload-reads.ts';
+import { queueInScope, type ResolvedScope } from '../access/resolved-scope.ts';
 import { jobIdList } from './job-id-list.ts';
 import { entriesWithKey } from './search-keys.ts';
 
@@ -16,6 +18,8 @@ export interface Selection extends Omit<ParsedFilter, 'status'> {
   /** Whether a bulk action also takes the `queued` jobs that match. `statuses` may then be empty. */
   readonly queued?: boolean;
   readonly ids?: readonly string[];
+  /** The caller's scope, if it has one. */
+  readonly scope?: ResolvedScope;
   readonly asOf?: { readonly field: 'last_failed_at' | 'first_failed_at'; readonly time: number };
   /** Leaves out the entries whose latest replay is this one. */
   readonly notOfReplay?: number;
@@ -46,9 +50,10 @@ export function queueAndCauseConditions(selection: Selection): Conditions {
 }
 
 /** The conditions on the `queue` column of the table with this alias. */
-export function queueConditions({ queue, integrationId, vendor }: Selection, alias: string): Conditions {
+export function queueConditions({ queue, integrationId, vendor, scope }: Selection, alias: string): Conditions {
   const column = raw(`${alias}.queue`);
   return [
+    queueInScope(scope, `${alias}.queue`),
     ...[queue, integrationId].map((name) => name !== undefined && sql`${column} = ${name}`),
     vendor !== undefined && sql`${column} in (select name from reprise_queues where vendor = ${vendor})`,
   ];
@@ -56,11 +61,11 @@ export function queueConditions({ queue, integrationId, vendor }: Selection, ali
 
 /** The conditions on the group and the order key of the job, live row or entry with this alias. */
 export function placementConditions(
-  { group, orderKey }: Pick<Selection, 'group' | 'orderKey'>,
+  { group, orderKey, scope }: Pick<Selection, 'group' | 'orderKey' | 'scope'>,
   alias: string,
 ): Conditions {
   return [
-    group !== undefined && sql`${raw(alias)}.group_name = ${group}`,
+    ...[...new Set([group, scope?.group])].map((name) => name !== undefined && sql`${raw(alias)}.group_name = ${name}`),
     orderKey !== undefined && sql`${raw(alias)}.order_key = ${orderKey}`,
   ];
 }
@@ -159,7 +164,8 @@ function lastMovedBy(auditId: number): Sql {
   return sql`exists (${done}) and 1 = (
     select min(case
       when t.audit_id = ${id} then 1
-      else (select 0 from reprise_audit a where ${equalsColumn('a.id', 't.audit_id')} and a.outcome = 'done' and (a.at, a.id) > (${done}))
+      else (select 0 from reprise_audit a where ${equalsColumn('a.id', 't.audit_id')} and a.outcome = 'done'
+        and a.action <> ${raw(`'${READ_ACTION}'`)} and (a.at, a.id) > (${done}))
     end) from (${recordsAboutJob(raw('e.id'))}) t
   )`;
 }

@@ -7,8 +7,9 @@ import type { List } from '../../../core/list.ts';
 import type { ScheduleState } from '../../../core/schedules/schedule-state.ts';
 import type { HistoryLine, ScheduleRun } from '../../../core/schedules/schedule-view.ts';
 import { equalsColumn, equalsInput } from '../../lookups.ts';
-import { type Counted, inputOf, integer, nameInput, type Statement, text, totalOf } from '../../statement.ts';
+import { type Counted, inputOf, integer, nameInput, type Statement, text, totalOf, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import type { ResolvedScope } from '../access/resolved-scope.ts';
 import { STORED_STATUS, WITH_STATE } from '../jobs/job-states.ts';
 
 const RECENT_RUNS = 10;
@@ -145,17 +146,24 @@ export async function readHistory(
   name: string,
   limit: number,
   offset: number,
+  scope?: ResolvedScope,
 ): Promise<List<HistoryLine>> {
+  // A schedule may have been moved from a queue that is outside the scope.
+  const chosen = where([
+    sql`r.schedule = ${name}`,
+    scope &&
+      sql`not exists (select 1 from reprise_jobs o where ${equalsColumn('o.id', 'r.job_id')} and o.queue not in (${scope.selectNames}))`,
+  ]);
   const attempts = sql`left join reprise_attempts a on ${equalsColumn('a.job_id', 'r.job_id')}`;
   const page: Statement<HistoryRow> = {
     sql: sql`
       select ${RUN_COLUMNS}, a.number as attempt, a.actor as "replayedBy", a.started_at as "startedAt",
         a.duration_ms as "durationMs", a.outcome, x.step, x.message as error, l.claimed_at as "claimedAt", j.extras
       from reprise_runs r ${WITH_JOB} ${attempts} left join reprise_errors x on ${equalsColumn('x.id', 'a.error_id')}
-      where r.schedule = ${name} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
+      ${chosen} order by r.number desc, a.number desc limit ${limit} offset ${offset}`,
   };
   const count: Statement<Counted> = {
-    sql: sql`select count(*) as total from reprise_runs r ${attempts} where r.schedule = ${name}`,
+    sql: sql`select count(*) as total from reprise_runs r ${attempts} ${chosen}`,
   };
   const [rows, counted] = await store.scan([page, count]);
   const items = rows.map((row) => {

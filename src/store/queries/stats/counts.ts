@@ -2,8 +2,9 @@ import sql, { empty, raw, type Sql } from 'sql-template-tag';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
 import type { Counts } from '../../../core/queues/queue-view.ts';
 import { equalsColumn } from '../../lookups.ts';
-import type { Statement } from '../../statement.ts';
+import { type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { queueInScope, type ResolvedScope } from '../access/resolved-scope.ts';
 import { STORED_STATUS } from '../jobs/job-states.ts';
 
 interface CountRow {
@@ -30,8 +31,8 @@ function countsBy<Row>(columns: string, condition: Sql): Statement<Row> {
 }
 
 /** The counts of one queue, or of all together. */
-export function countRows(queue?: string): Statement<CountRow> {
-  return countsBy('status', queue === undefined ? empty : sql`where queue = ${queue}`);
+export function countRows(queue?: string, scope?: ResolvedScope): Statement<CountRow> {
+  return countsBy('status', where([queue !== undefined && sql`queue = ${queue}`, queueInScope(scope, 'queue')]));
 }
 
 /** The counts of each queue that has any jobs. */
