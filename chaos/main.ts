@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { BRIDGE_PROMISE, runBridge } from './bridge/run-bridge.ts';
 import { CHECKS } from './check/check.ts';
 import { forEachStore, number, printFigures, printVerdict, row, storeOption, wholeNumber } from './command-line.ts';
 import { runDrills } from './drills/run-drills.ts';
@@ -14,10 +15,11 @@ const flags = new Command('npm run chaos --')
   .option('--jobs <count>', 'jobs to have acknowledged', wholeNumber(1000), 10_000)
   .option('--workers <count>', 'worker processes', wholeNumber(1), 4)
   .option('--faults <count>', 'faults, spread evenly over the jobs', wholeNumber(0), 8)
+  .option('--bridge-faults <count>', 'faults of the RabbitMQ bridge; 0 leaves it out', wholeNumber(0), 3)
   .option('--seed <number>', 'decides the payloads, the faults and what operators do', wholeNumber(0), 1)
   .option('--no-mount', "fill SQLite's disk by a file-size limit even where a file system could be mounted")
   .parse()
-  .opts<Omit<ChaosOptions, 'store'> & Partial<ChaosOptions>>();
+  .opts<Omit<ChaosOptions, 'store'> & Partial<ChaosOptions> & { bridgeFaults: number }>();
 
 const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 
@@ -37,6 +39,15 @@ function print({ description, timings, checkMs, figures, violations, keptIn }: R
   if (keptIn) console.log(`The ledgers, the logs and all violations are in ${keptIn}`);
 }
 
+async function bridgePasses(store: ChaosOptions['store'], signal: AbortSignal): Promise<boolean> {
+  if (flags.bridgeFaults === 0) return true;
+  const { figures, problems, keptIn } = await runBridge({ ...flags, store, signal });
+  printFigures({ Bridge: figures });
+  printVerdict(BRIDGE_PROMISE, problems);
+  if (keptIn) console.log(`The logs and all violations are in ${keptIn}`);
+  return problems.length === 0;
+}
+
 await forEachStore(flags.store, async (store, signal) => {
   const { jobs, workers, faults, seed } = flags;
   console.log(`${store}: ${number(jobs)} jobs, ${workers} workers, ${faults} faults, seed ${seed}`);
@@ -54,5 +65,6 @@ await forEachStore(flags.store, async (store, signal) => {
   const drills = await runDrills({ ...flags, store, signal });
   for (const { drill, tookMs, problems } of drills)
     printVerdict(`${drill.promise}: ${seconds(tookMs)} of at most ${seconds(drill.boundMs)}`, problems);
-  return report.violations.length === 0 && drills.every(({ problems }) => problems.length === 0);
+  const bridgePassed = await bridgePasses(store, signal);
+  return bridgePassed && report.violations.length === 0 && drills.every(({ problems }) => problems.length === 0);
 });
