@@ -28,7 +28,7 @@ const USAGE = `Usage: npm run bench -- [options]
   --parts A,B      of growth: ${surveys.growth.parts.join(', ')}
                    of interfaces: ${surveys.interfaces.parts.join(', ')} (default: all)
   --systems A,B    ${Object.keys(systems).join(', ')} (default: all)
-  --jobs N         jobs in each run (default: 50000; outage, rate-limit, triage, growth and interfaces have their own)
+  --jobs N         jobs in each run (default: 50000; outage, rate-limit, triage, bridge, growth and interfaces have their own)
   --rounds N       runs to take the median of (default: 3; of growth and interfaces, only the part "rates" has rounds)
   --json FILE      also write every figure to FILE
   --chart FILE     also draw the rates in FILE, as SVG

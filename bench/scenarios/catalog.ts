@@ -1,5 +1,6 @@
 import type { SystemName } from '../systems/catalog.ts';
 import type { Trial } from '../workloads/trial.ts';
+import { judgeBridge, measureBridge } from './bridge.ts';
 import { judgeOutage, measureOutage } from './outage.ts';
 import { judgeRateLimit, measureRateLimit } from './rate-limit.ts';
 import { judgeTriage, measureTriage } from './triage.ts';
@@ -43,6 +44,12 @@ const catalog = {
     jobs: { full: 200_000, smoke: 100 },
     measure: measureTriage,
     judge: judgeTriage,
+  },
+  bridge: {
+    systems: ['reprise-sqlite', 'reprise-postgres'],
+    jobs: { full: 80_000, smoke: 100 },
+    measure: measureBridge,
+    judge: judgeBridge,
   },
 } satisfies Record<string, Scenario>;
 
