@@ -2,6 +2,7 @@ import type { Gate } from '../core/flow/gate.ts';
 import { holdReasonOf, isBreakerOpen } from '../core/flow/hold-reason.ts';
 import type { Held, QueueInfo } from '../core/queues/queue-view.ts';
 import type { Engine } from '../engine/engine.ts';
+import { type BridgeState, readBridgeStatesOf } from '../store/queries/bridges/bridge-states.ts';
 import { readGates } from '../store/queries/flow/gates.ts';
 import { countDue, readNextDue } from '../store/queries/jobs/due-jobs.ts';
 import { countBlocked } from '../store/queries/order/blocked-jobs.ts';
@@ -11,13 +12,13 @@ import { readLiveWorkers } from '../store/queries/queues/workers.ts';
 /** Whether a queue's jobs are moving, and if not, why. */
 export interface Flow extends StoredQueue, Pick<QueueInfo, 'workers' | 'oldestDueAt' | 'held'> {
   readonly gate: Gate | undefined;
+  readonly bridgeState: BridgeState | undefined;
   /** When the first waiting job is due. It is `Infinity` if none is waiting. */
   readonly firstDueAt: number;
 }
 
 /**
- * Reads the `Flow` of the named queues, or of all queues. Due jobs are counted only for a queue that is paused, has an
- * open breaker or has no worker.
+ * Reads the `Flow` of the named queues, or of all queues. Due jobs are counted only for a queue that is held.
  */
 export async function readFlows(engine: Engine, names?: readonly string[]): Promise<Flow[]> {
   const { store } = engine.runtime;
@@ -28,7 +29,8 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
   const queues = await readQueues(store, names);
   if (queues.length === 0) return [];
   const found = queues.map(({ name }) => name);
-  const [gates, dues, workers] = await Promise.all([
+  const [bridges, gates, dues, workers] = await Promise.all([
+    readBridgeStatesOf(store, queues),
     readGates(store, found),
     readNextDue(store, found),
     readLiveWorkers(store),
@@ -41,6 +43,7 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
     return {
       ...queue,
       gate: gates.get(queue.name),
+      bridgeState: bridges.get(queue.name),
       workers: served.filter((some) => some.has(queue.name)).length,
       firstDueAt: dueAt,
       oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
@@ -65,10 +68,17 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
   return flows.map((flow) => ({ ...flow, held: heldOf(flow) }));
 }
 
-function holdReasonOfFlow({ paused, workers, definition, gate }: Omit<Flow, 'held'>): Held['reason'] | null {
+function holdReasonOfFlow({
+  paused,
+  workers,
+  definition,
+  gate,
+  bridgeState,
+}: Omit<Flow, 'held'>): Held['reason'] | null {
   return holdReasonOf({
     paused,
     workers,
     breakerOpen: isBreakerOpen(definition, gate),
+    bridgeDown: Boolean(bridgeState?.downSince),
   });
 }

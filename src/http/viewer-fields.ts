@@ -18,7 +18,7 @@ export const CALLER_FIELDS = shown('kind name role queues group');
 const JOB_HOLD_FIELDS: ViewerFields = { ...shown('held blockedBy waitsFor'), blocking: shown('count ids') };
 
 export const JOB_FIELDS: ViewerFields = {
-  ...shown('id queue group orderKey status running attempts createdAt dueAt'),
+  ...shown('id queue group orderKey status running settling attempts createdAt dueAt'),
   ...JOB_HOLD_FIELDS,
 };
 
@@ -113,6 +113,7 @@ export const QUEUE_FIELDS: ViewerFields = {
   order: shown('by onDeadLetter'),
   autoReplay: shown('afterMs rate canary tries'),
   breaker: shown('state recentFailures reason openedAt nextProbeAt failures cooldownMs maxCooldownMs holdForMs'),
+  bridge: shown('source error downSince settling'),
   held: HELD_FIELDS,
   counts: COUNT_FIELDS,
 };

@@ -6,6 +6,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { readFlows } from '../flow/flow.ts';
 import { auditStatement } from '../store/queries/access/audit.ts';
+import { countSettling } from '../store/queries/bridges/bridge-states.ts';
 import { readQueues, setPausedStatement } from '../store/queries/queues/queues.ts';
 import { readCountsByQueue, toCounts } from '../store/queries/stats/counts.ts';
 import type { Store } from '../store/store.ts';
@@ -13,7 +14,9 @@ import type { Store } from '../store/store.ts';
 /** The named queues, or all of them. */
 export async function describeQueues(engine: Engine, names?: readonly string[]): Promise<QueueInfo[]> {
   const [flows, counts] = await Promise.all([readFlows(engine, names), readCountsByQueue(engine.runtime.store)]);
-  return flows.map(({ name, paused, definition, gate, firstDueAt, ...flow }) => {
+  const bridged = flows.filter(({ bridgeState }) => bridgeState).map(({ name }) => name);
+  const settling = await countSettling(engine.runtime.store, bridged);
+  return flows.map(({ name, paused, definition, gate, bridgeState, firstDueAt, ...flow }) => {
     const { kind, vendor, retry, concurrency, timeoutMs, rateLimit, breaker } = definition;
     const { openedAt, probeAt, streak, reason = null } = gate?.breaker ?? HEALTHY;
     const openState = gate?.probing ? 'probing' : 'open';
@@ -39,6 +42,14 @@ export async function describeQueues(engine: Engine, names?: readonly string[]):
         openedAt: openedAt === null ? null : new Date(openedAt),
         nextProbeAt: openedAt === null || firstDueAt === Infinity ? null : new Date(Math.max(probeAt, firstDueAt)),
       },
+      ...(definition.source !== undefined && {
+        bridge: {
+          source: definition.source,
+          error: bridgeState?.error ?? null,
+          downSince: bridgeState?.downSince ? new Date(bridgeState.downSince) : null,
+          settling: settling.get(name) ?? 0,
+        },
+      }),
       ...flow,
       counts: counts.get(name) ?? toCounts([]),
     };

@@ -54,13 +54,16 @@ export async function renderMetrics(engine: Engine): Promise<{ text: string; con
   expose(
     'gauge',
     'reprise_held_jobs',
-    'Due jobs kept back by a pause, a breaker or the lack of a worker.',
+    'Due jobs kept back by a pause, a breaker, a bridge that is down or the lack of a worker.',
     ({ held }) => one(held?.count ?? 0),
   );
   expose('gauge', 'reprise_workers', 'Live processes that serve the queue.', ({ workers }) => one(workers));
   expose('gauge', 'reprise_queue_paused', '1 while the queue is paused.', ({ paused }) => one(Number(paused)));
   expose('gauge', 'reprise_breaker_open', '1 while the breaker is open or probing.', ({ breaker }) =>
     breaker ? one(Number(breaker.state !== 'closed')) : [],
+  );
+  expose('gauge', 'reprise_bridge_down', '1 while the bridge cannot reach its broker.', ({ bridge }) =>
+    bridge ? one(Number(bridge.downSince !== null)) : [],
   );
   expose('gauge', 'reprise_schedule_suspended', '1 while the schedule is suspended after failed runs.', ({ name }) =>
     schedules

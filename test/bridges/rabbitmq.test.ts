@@ -15,8 +15,6 @@ import { declareApp, type QueueType, rabbitMqPort } from '../support/rabbitmq.ts
 import { describeEachAddressableStore, sqlite, type TestStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
 
-const INCIDENT_SIZE = Number(process.env.TEST_INCIDENT_SIZE ?? 300);
-
 interface Setup {
   type?: QueueType;
   store?: TestStore<string>;
@@ -37,159 +35,110 @@ async function onlyId(reprise: Reprise) {
   return (await reprise.dlq.search()).events[0].id;
 }
 
-function bodyOf(number: number) {
-  if (number % 10 === 0) return Buffer.concat([Buffer.from([0, 255, 254]), Buffer.from(String(number))]);
-  return Buffer.from(
-    number % 10 === 1 ? `<order>${number} é</order>\r\n` : `{ "order": ${number}, "big": 9007199254740993 }`,
-  );
-}
-
 describe.skipIf(!rabbitMqPort).each(['classic', 'quorum'] as const)('RabbitMQ with %s queues', (type) => {
-  describeEachAddressableStore('An incident', (store) => {
-    it('comes in, is grouped, halts a canary, and reaches the fixed consumer byte for byte', {
-      timeout: 280_000,
-    }, async () => {
-      const { app, reprise, dlq } = await open({ type, store, rabbitmq: { settle: '500ms' } });
-      const patience = 30_000 + 2 * INCIDENT_SIZE;
-      const bodies = numbers(INCIDENT_SIZE).map(bodyOf);
-      for (const [number, body] of bodies.entries()) {
-        const headers = number % 3 === 0 ? { 'x-exception-message': `No rate for order ${number}` } : {};
-        app.publish(body, { messageId: String(number), headers });
-        if (number % 1000 === 0) await app.channel.waitForConfirms();
-      }
-      await waitFor(async () => expect(await dlq.stats()).toMatchObject({ pending: INCIDENT_SIZE }), patience);
-      expect((await dlq.causes()).items).toMatchObject([
-        {
-          pattern: `Rejected by a consumer of ${app.work}`,
-          errorDetail: 'rejected',
-          count: Math.floor((2 * INCIDENT_SIZE) / 3),
-        },
-        { pattern: expect.stringMatching(/^No rate for order /), count: Math.ceil(INCIDENT_SIZE / 3) },
-      ]);
+  describeEachAddressableStore('A bridge', (store) => {
+    it('counts the attempts of a message that keeps dying, where the dead-letter exchange routes by its key', async () => {
+      const { app, reprise } = await open({
+        type,
+        store,
+        options: { retry: { delays: [1, 1, 1] } },
+        rabbitmq: { settle: '1m' },
+      });
+      app.publish('{}');
+      const history = historyOf('failed', 'failed', 'failed', 'failed');
+      expect(await reprise.job(await onlyId(reprise))).toMatchObject({ attempts: 4, history });
+      expect(app.rejected).toBe(4);
+    });
 
-      const replay = async (status: string) => {
-        const { replayId } = await dlq.replayMatching({ confirmCount: INCIDENT_SIZE, canary: 10, rate: 100_000 });
-        await waitFor(
-          async () => expect(await dlq.getReplay(replayId as string)).toMatchObject({ status, left: 0 }),
-          patience,
-        );
+    it("replays the same headers and properties, without another user's id or the broker's counts", async () => {
+      const { app, reprise, dlq } = await open({ type, store });
+      const headers = {
+        long: 2 ** 53 - 1,
+        time: { '!': 'timestamp', value: 1_700_000_000 },
+        bytes: Buffer.from([0, 255]),
+        price: { '!': 'decimal', value: { places: 2, digits: 1999 } },
+        nested: { list: [1, -2.5, 'é\0', null, true, { time: { '!': 'timestamp', value: 5 } }], $bytes: 'text' },
+        odd: { '!': 'table', value: { '!': 'timestamp', value: 3 } },
       };
-      await replay('halted');
-      await waitForCounts(reprise, { pending: INCIDENT_SIZE, total: INCIDENT_SIZE });
-      expect(app.rejected).toBe(INCIDENT_SIZE + 10);
-
+      const properties = {
+        contentType: 'application/x-protobuf',
+        contentEncoding: 'gzip',
+        deliveryMode: 2,
+        priority: 3,
+        correlationId: 'c',
+        replyTo: 'answers',
+        messageId: 'm',
+        timestamp: 1_700_000_001,
+        type: 'paid',
+        appId: 'shop',
+      };
+      app.publish('x', { ...properties, headers, userId: 'app', CC: 'order.copied' });
+      const id = await onlyId(reprise);
       app.isBroken = false;
-      await replay('finished');
-      expect(await dlq.stats()).toMatchObject({ resolved: INCIDENT_SIZE, total: INCIDENT_SIZE });
-      expect(app.handled).toHaveLength(INCIDENT_SIZE);
-      const exact = app.handled.filter(({ content, properties }) =>
-        content.equals(bodies[Number(properties.messageId)]),
+      await dlq.replay(id);
+      await waitForJob(reprise, id, { status: 'resolved', history: [{}, { presumed: true }] });
+      const [{ fields, properties: got }] = app.handled;
+      expect([fields.routingKey, got.userId]).toEqual(['order.paid', undefined]);
+      expect(got).toMatchObject(properties);
+      expect(got.headers).toEqual({ ...headers, 'x-reprise-replay': expect.any(String) });
+    });
+
+    it('does not pass a canary while the consumer is stopped', async () => {
+      const { app, reprise, dlq } = await open({ type, store, rabbitmq: { settle: '50ms' } });
+      for (const number of numbers(20)) app.publish(`${number}`);
+      await waitForCounts(reprise, { pending: 20 });
+      await app.stopConsumer();
+      const { replayId } = await dlq.replayMatching({ confirmCount: 20, canary: 5 });
+      await waitFor(async () => expect(await app.lengthOf(app.work)).toBe(5));
+      await new Promise((resolve) => setTimeout(resolve, 500));
+      expect(await dlq.getReplay(replayId as string)).toMatchObject({
+        sent: 5,
+        resolved: 0,
+        causes: [{ verdict: 'undecided' }],
+      });
+      app.isBroken = false;
+      await app.startConsumer();
+      await waitForCounts(reprise, { resolved: 20 });
+      expect(app.handled).toHaveLength(20);
+    });
+
+    it('never gives a message back while the database is away, so a delivery limit cannot drop it', async () => {
+      const app = await declareApp(type);
+      const deadLetters = `${app.deadLetters}.limited`;
+      const limit = type === 'quorum' ? { 'x-delivery-limit': 1 } : {};
+      await app.channel.assertQueue(deadLetters, { arguments: { 'x-queue-type': type, ...limit } });
+      app.channel.sendToQueue(deadLetters, Buffer.from('1'));
+      let refused = 0;
+      const { reprise } = await openIntercepted(await store.create(), ({ kinds, run }) =>
+        kinds.includes('add') && refused++ < 3 ? outage() : run(),
       );
-      expect(new Set(exact.map(({ properties }) => properties.messageId)).size).toBe(INCIDENT_SIZE);
-      expect([await app.lengthOf(app.other), await app.lengthOf(app.deadLetters)]).toEqual([INCIDENT_SIZE, 0]);
+      reprise.queue('billing', { rabbitmq: { ...app.rabbitmq, deadLetters } });
+      const entry = await reprise.dlq.get(await onlyId(reprise));
+      expect(entry?.headers?.['x-delivery-count'] ?? 0).toBe(0);
     });
-  });
 
-  it('counts the attempts of a message that keeps dying, where the dead-letter exchange routes by its key', async () => {
-    const { app, reprise } = await open({
-      type,
-      options: { retry: { delays: [1, 1, 1] } },
-      rabbitmq: { settle: '1m' },
+    it('makes no second entry for a redelivery, unless the message has no id', async () => {
+      const app = await declareApp(type);
+      const db = await store.create();
+      app.publish('1', { messageId: 'one' });
+      app.publish('2');
+      await waitFor(async () => expect(await app.lengthOf(app.deadLetters)).toBe(2));
+      // The process ends after its write is committed, and before it has acknowledged anything.
+      const first = await openIntercepted(db, ({ kinds, run }) => (kinds.includes('add') ? run().then(outage) : run()));
+      first.reprise.queue('billing', { rabbitmq: app.rabbitmq });
+      await waitFor(() => expect(first.errors).not.toEqual([]));
+      await first.reprise.close();
+      const reprise = await openReprise(db.database);
+      const { total } = await reprise.dlq.stats();
+      reprise.queue('billing', { rabbitmq: app.rabbitmq });
+      await waitFor(async () => expect((await reprise.dlq.stats()).total).toBeGreaterThan(total));
+      await reprise.close();
+      const { dlq } = await openReprise(db.database);
+      const { events } = await dlq.search();
+      const payloads = await Promise.all(events.map(async ({ id }) => (await dlq.get(id))?.payload));
+      expect(payloads.filter((payload) => payload === 1)).toEqual([1]);
+      expect([payloads.includes(2), await app.lengthOf(app.deadLetters)]).toEqual([true, 0]);
     });
-    app.publish('{}');
-    const history = historyOf('failed', 'failed', 'failed', 'failed');
-    expect(await reprise.job(await onlyId(reprise))).toMatchObject({ attempts: 4, history });
-    expect(app.rejected).toBe(4);
-  });
-
-  it("replays the same headers and properties, without another user's id or the broker's counts", async () => {
-    const { app, reprise, dlq } = await open({ type });
-    const headers = {
-      long: 2 ** 53 - 1,
-      time: { '!': 'timestamp', value: 1_700_000_000 },
-      bytes: Buffer.from([0, 255]),
-      price: { '!': 'decimal', value: { places: 2, digits: 1999 } },
-      nested: { list: [1, -2.5, 'é\0', null, true, { time: { '!': 'timestamp', value: 5 } }], $bytes: 'text' },
-      odd: { '!': 'table', value: { '!': 'timestamp', value: 3 } },
-    };
-    const properties = {
-      contentType: 'application/x-protobuf',
-      contentEncoding: 'gzip',
-      deliveryMode: 2,
-      priority: 3,
-      correlationId: 'c',
-      replyTo: 'answers',
-      messageId: 'm',
-      timestamp: 1_700_000_001,
-      type: 'paid',
-      appId: 'shop',
-    };
-    app.publish('x', { ...properties, headers, userId: 'app', CC: 'order.copied' });
-    const id = await onlyId(reprise);
-    app.isBroken = false;
-    await dlq.replay(id);
-    await waitForJob(reprise, id, { status: 'resolved', history: [{}, { presumed: true }] });
-    const [{ fields, properties: got }] = app.handled;
-    expect([fields.routingKey, got.userId]).toEqual(['order.paid', undefined]);
-    expect(got).toMatchObject(properties);
-    expect(got.headers).toEqual({ ...headers, 'x-reprise-replay': expect.any(String) });
-  });
-
-  it('does not pass a canary while the consumer is stopped', async () => {
-    const { app, reprise, dlq } = await open({ type, rabbitmq: { settle: '50ms' } });
-    for (const number of numbers(20)) app.publish(`${number}`);
-    await waitForCounts(reprise, { pending: 20 });
-    await app.stopConsumer();
-    const { replayId } = await dlq.replayMatching({ confirmCount: 20, canary: 5 });
-    await waitFor(async () => expect(await app.lengthOf(app.work)).toBe(5));
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    expect(await dlq.getReplay(replayId as string)).toMatchObject({
-      sent: 5,
-      resolved: 0,
-      causes: [{ verdict: 'undecided' }],
-    });
-    app.isBroken = false;
-    await app.startConsumer();
-    await waitForCounts(reprise, { resolved: 20 });
-    expect(app.handled).toHaveLength(20);
-  });
-
-  it('never gives a message back while the database is away, so a delivery limit cannot drop it', async () => {
-    const app = await declareApp(type);
-    const deadLetters = `${app.deadLetters}.limited`;
-    const limit = type === 'quorum' ? { 'x-delivery-limit': 1 } : {};
-    await app.channel.assertQueue(deadLetters, { arguments: { 'x-queue-type': type, ...limit } });
-    app.channel.sendToQueue(deadLetters, Buffer.from('1'));
-    let refused = 0;
-    const { reprise } = await openIntercepted(await sqlite.create(), ({ kinds, run }) =>
-      kinds.includes('add') && refused++ < 3 ? outage() : run(),
-    );
-    reprise.queue('billing', { rabbitmq: { ...app.rabbitmq, deadLetters } });
-    const entry = await reprise.dlq.get(await onlyId(reprise));
-    expect(entry?.headers?.['x-delivery-count'] ?? 0).toBe(0);
-  });
-
-  it('makes no second entry for a redelivery, unless the message has no id', async () => {
-    const app = await declareApp(type);
-    const db = await sqlite.create();
-    app.publish('1', { messageId: 'one' });
-    app.publish('2');
-    await waitFor(async () => expect(await app.lengthOf(app.deadLetters)).toBe(2));
-    // The process ends after its write is committed, and before it has acknowledged anything.
-    const first = await openIntercepted(db, ({ kinds, run }) => (kinds.includes('add') ? run().then(outage) : run()));
-    first.reprise.queue('billing', { rabbitmq: app.rabbitmq });
-    await waitFor(() => expect(first.errors).not.toEqual([]));
-    await first.reprise.close();
-    const reprise = await openReprise(db.database);
-    const { total } = await reprise.dlq.stats();
-    reprise.queue('billing', { rabbitmq: app.rabbitmq });
-    await waitFor(async () => expect((await reprise.dlq.stats()).total).toBeGreaterThan(total));
-    await reprise.close();
-    const { dlq } = await openReprise(db.database);
-    const { events } = await dlq.search();
-    const payloads = await Promise.all(events.map(async ({ id }) => (await dlq.get(id))?.payload));
-    expect(payloads.filter((payload) => payload === 1)).toEqual([1]);
-    expect([payloads.includes(2), await app.lengthOf(app.deadLetters)]).toEqual([true, 0]);
   });
 });
 

@@ -21,8 +21,8 @@ export interface FaultyProxy {
   close(): Promise<void>;
 }
 
-/** Starts a TCP proxy on a free loopback port, in front of the loopback server on `serverPort`. */
-export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy> {
+/** Starts a TCP proxy on a loopback port, by default a free one, in front of the loopback server on `serverPort`. */
+export async function startFaultyProxy(serverPort: number, port = 0): Promise<FaultyProxy> {
   const sockets = new Set<Socket>();
   const silent = new WeakSet<Socket>();
   let blackedOut = false;
@@ -57,7 +57,7 @@ export async function startFaultyProxy(serverPort: number): Promise<FaultyProxy>
     });
     forward(client, upstream);
     forward(upstream, client);
-  }).listen(0, '127.0.0.1');
+  }).listen(port, '127.0.0.1');
   await once(server, 'listening');
 
   const silence = (): void => sockets.forEach(mute);

@@ -6,6 +6,7 @@ export interface Actionable {
   id: string;
   status: Status;
   running: boolean;
+  settling?: boolean | undefined;
   replay_id?: string | null;
 }
 
@@ -13,13 +14,14 @@ export interface Actionable {
 export function offered({
   status,
   running,
+  settling,
   replay_id,
 }: Actionable): Record<'replay' | 'edit' | 'discard' | 'restore' | 'remove', boolean> {
   const stored = status === 'running' ? 'queued' : status;
   const edit = !running && Boolean(nextStatus('replay', stored));
   return {
     edit,
-    replay: edit || (!running && !replay_id && Boolean(nextStatus('retryNow', stored))),
+    replay: edit || (!running && !settling && !replay_id && Boolean(nextStatus('retryNow', stored))),
     discard: status !== 'discarded' && Boolean(nextStatus('discard', stored)),
     restore: Boolean(nextStatus('restore', stored)),
     remove: !running,

@@ -6,6 +6,7 @@ const WAITS: Record<Held['reason'], (queue: string) => string> = {
   paused: (queue) => `${queue} is paused, so its jobs wait until it is resumed.`,
   no_worker: (queue) => `No worker serves ${queue}, so its jobs wait for one.`,
   breaker: (queue) => `The breaker of ${queue} is open, so its jobs wait until a probe succeeds.`,
+  bridge: (queue) => `The bridge of ${queue} is down, so its jobs wait until it has connected again.`,
   blocked: (queue) => `Some jobs of ${queue} wait behind dead letters of their order keys.`,
 };
 

@@ -26,6 +26,8 @@ const STATUSES: Record<Status, readonly [label: string, tone: Tone]> = {
 interface StatusBadgeProps {
   status: Status;
   running?: boolean;
+  /** Whether a bridge has sent the job, and the outcome is not known yet. */
+  settling?: boolean | undefined;
   /** Whether the job has been removed since it was listed. */
   removed?: boolean;
   /** What is paused, if a pause keeps the job from being retried. */
@@ -33,8 +35,9 @@ interface StatusBadgeProps {
 }
 
 /** A job's status, in the same words everywhere. */
-export function StatusBadge({ status, running, removed, pause }: StatusBadgeProps): ReactNode {
+export function StatusBadge({ status, running, settling, removed, pause }: StatusBadgeProps): ReactNode {
   if (removed) return <Badge>Removed</Badge>;
+  if (settling) return <Badge tone="accent">Settling</Badge>;
   if (pause) return <Badge tone="warning">{pause === 'queue' ? 'Queue paused' : 'Replay paused'}</Badge>;
   const [label, tone] = status === 'retrying' && running ? (['Retrying now', 'accent'] as const) : STATUSES[status];
   return <Badge tone={tone}>{label}</Badge>;

@@ -18,7 +18,9 @@ function fromFieldValue(value: unknown, depth: number): HeaderValue {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value as HeaderValue;
   if (depth > LIMITS.jsonDepth) return TOO_DEEP;
   if (Array.isArray(value)) return value.map((item) => fromFieldValue(item, depth + 1));
-  const time = '!' in value && value['!'] === 'timestamp' && 'value' in value && new Date(Number(value.value) * 1000);
+  const { '!': type, value: inner } = value as { '!'?: string; value?: unknown };
+  if (type === 'table') return { '!': type, value: fromFieldTable(inner as object, depth + 2) };
+  const time = type === 'timestamp' && new Date(Number(inner) * 1000);
   return time && !Number.isNaN(time.getTime()) ? time : fromFieldTable(value, depth + 1);
 }
 

@@ -18,11 +18,17 @@ export const STATUS_LABELS: Record<Status, string> = {
   succeeded: 'Succeeded: never failed',
 };
 
+/** A job's status, which also says if a bridge has sent the job and waits for its outcome. */
+export function statusText({ status, settling }: { status: Status; settling?: boolean | undefined }): string {
+  return settling ? 'Settling: sent, outcome not known' : STATUS_LABELS[status];
+}
+
 /** Why a queue's jobs cannot start. */
 export const HELD_BECAUSE: Record<Held['reason'], string> = {
   paused: 'it is paused',
   no_worker: 'no worker is up for it',
   breaker: 'its breaker is open',
+  bridge: 'its bridge is down',
   blocked: 'dead letters block their order keys',
 };
 
@@ -95,11 +101,14 @@ export function outcomeText({
   outcome,
   step,
   error,
+  presumed,
 }: {
   outcome: string;
+  presumed?: boolean | undefined;
   step: string | null;
   error: string | null;
 }): string {
+  if (presumed) return 'presumed to have succeeded: the message did not come back';
   return `${outcome}${step ? ` in ${step}` : ''}${error ? `: ${error}` : ''}`;
 }
 

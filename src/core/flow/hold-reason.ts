@@ -9,12 +9,14 @@ interface QueueState {
   readonly paused: boolean;
   readonly workers: number;
   readonly breakerOpen: boolean;
+  readonly bridgeDown?: boolean;
 }
 
 /** Why nothing in a queue can start, if that is so. */
-export function holdReasonOf({ paused, workers, breakerOpen }: QueueState): QueueHoldReason | null {
+export function holdReasonOf({ paused, workers, breakerOpen, bridgeDown }: QueueState): QueueHoldReason | null {
   if (paused) return 'paused';
   if (workers === 0) return 'no_worker';
+  if (bridgeDown) return 'bridge';
   return breakerOpen ? 'breaker' : null;
 }
 

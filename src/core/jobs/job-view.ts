@@ -59,6 +59,7 @@ export const jobSummarySchema = z.object({
   ...placementShape,
   status: z.enum(STATUSES),
   running: z.boolean(),
+  settling: z.literal(true).optional().describe('Present if a bridge has sent it, and the outcome is not known yet'),
   attempts: z.int(),
   createdAt: z.date(),
   dueAt: z.date().nullable().describe('When its next attempt may start'),

@@ -137,6 +137,7 @@ const BLOCKS = {
   paused: 'The queue is paused.',
   no_worker: 'No worker serves the queue.',
   breaker: 'Its breaker is open.',
+  bridge: 'Its bridge is down.',
   backlog: 'Its workers, or its rate limit, are not keeping up.',
 };
 

@@ -19,7 +19,7 @@ export type Counts = z.output<typeof countsSchema>;
 /** Due jobs that cannot start. They have not failed, so nothing else would show them. */
 const heldSchema = z.object({
   queue: z.string(),
-  reason: z.enum(['paused', 'no_worker', 'breaker', 'blocked']),
+  reason: z.enum(['paused', 'no_worker', 'breaker', 'bridge', 'blocked']),
   count: z.int(),
   since: z.date().nullable().describe('When the oldest fell due; null if all of them wait in a bulk replay'),
 });
@@ -37,7 +37,7 @@ export const workerInfoSchema = z.object({
 export type WorkerInfo = z.output<typeof workerInfoSchema>;
 
 export const statsSchema = countsSchema.extend({
-  held: z.int().describe('Due jobs kept back by a pause, a breaker or the lack of a worker'),
+  held: z.int().describe('Due jobs kept back by a pause, a breaker, a bridge that is down or the lack of a worker'),
   heldQueues: z.array(heldSchema),
   total: z.int().describe('Entries in any status'),
   last24h: z.int().describe('Entries that first failed in the last day, to the minute'),
@@ -81,6 +81,15 @@ export const queueInfoSchema = z.object({
       holdForMs: z.int(),
     })
     .nullable(),
+  bridge: z
+    .object({
+      source: z.string().describe('Where it reads dead letters from'),
+      error: z.string().nullable().describe('Why it is down; null while it works'),
+      downSince: z.date().nullable(),
+      settling: z.int().describe('Attempts that it has sent, and whose outcome is not known yet'),
+    })
+    .optional()
+    .describe('Present if the queue has a bridge'),
   workers: z.int().describe('Live processes that serve it'),
   oldestDueAt: z.date().nullable().describe('Of the jobs that are due and have not started'),
   held: heldSchema.nullable(),

@@ -1,5 +1,6 @@
 import { holdReasonOf, isBreakerOpen } from '../../core/flow/hold-reason.ts';
 import { overdue } from '../../core/notifications/notices.ts';
+import { readBridgeStatesOf } from '../../store/queries/bridges/bridge-states.ts';
 import { readGates } from '../../store/queries/flow/gates.ts';
 import { overdueStatements, readOverdue } from '../../store/queries/flow/overdue.ts';
 import { countDue, readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
@@ -31,9 +32,15 @@ export async function watchOverdue(store: Store): Promise<void> {
 
   const [counts, gates] = await Promise.all([countDue(store, names), readGates(store, names)]);
   const workers = late.length > 0 ? await readLiveWorkers(store) : [];
+  const bridges = await readBridgeStatesOf(store, late);
   const notices = late.map(({ name, paused, definition }) => {
     const served = workers.filter((worker) => worker.queues.includes(name)).length;
-    const block = holdReasonOf({ paused, workers: served, breakerOpen: isBreakerOpen(definition, gates.get(name)) });
+    const block = holdReasonOf({
+      paused,
+      workers: served,
+      breakerOpen: isBreakerOpen(definition, gates.get(name)),
+      bridgeDown: Boolean(bridges.get(name)?.downSince),
+    });
     return overdue(name, counts.get(name) ?? 0, waits.get(name) ?? 0, block ?? 'backlog');
   });
   await unlessConflict(

@@ -1,4 +1,5 @@
 import { HoldNotice } from './hold-notice.tsx';
+import { SettlingNotice } from './settling-notice.tsx';
 import { Steps } from './steps.tsx';
 import './entry.css';
 import { SearchX } from 'lucide-react';
@@ -49,6 +50,7 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
           <div className="entry">
             <div className="stack">
               <HoldNotice job={job} />
+              {job.settling && <SettlingNotice queue={job.queue} />}
               <Details job={job} />
               {job.running && <RunningAttempt id={id} />}
               <Steps job={job} />
@@ -65,11 +67,13 @@ export default function EntryPage({ id }: { id: string }): ReactNode {
 
 function JobStatus({ job }: { job: Job }): ReactNode {
   if (job.status === 'retrying' && 'replay_id' in job) return <RetryingStatus entry={job} />;
-  return <StatusBadge status={job.status} running={job.running} />;
+  return <StatusBadge status={job.status} running={job.running} settling={job.settling} />;
 }
 
 /** This is a separate component so that queues and replays are polled only for an entry that a pause can affect. */
 function RetryingStatus({ entry }: { entry: Entry }): ReactNode {
   const pauses = usePauses(entry.queue, PAUSES_POLL_MS, false);
-  return <StatusBadge status={entry.status} running={entry.running} pause={pauses.of(entry)} />;
+  return (
+    <StatusBadge status={entry.status} running={entry.running} settling={entry.settling} pause={pauses.of(entry)} />
+  );
 }

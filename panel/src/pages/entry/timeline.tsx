@@ -54,14 +54,14 @@ function AttemptItem({ attempt, latest }: { attempt: Attempt; latest: boolean })
   const about = [
     TRIGGERS[trigger] + (actor ? ` by ${actor}` : ''),
     revision > 0 && `revision ${revision}`,
-    `took ${formatDuration(attempt.duration_ms)}`,
+    `${attempt.presumed ? 'the message stayed away for' : 'took'} ${formatDuration(attempt.duration_ms)}`,
   ];
   const codes = [step && `step ${step}`, attempt.error_code, attempt.error_detail].filter(Boolean).join(' · ');
   return (
     <li data-tone={tone}>
       <div className="row">
         <h3>Attempt {number}</h3>
-        <Badge tone={tone}>{outcome}</Badge>
+        <Badge tone={tone}>{attempt.presumed ? 'Presumed to have succeeded' : outcome}</Badge>
         <span className="attempt-time muted small">
           <Time at={attempt.started_at} />
         </span>

@@ -25,7 +25,7 @@ const [ACTIVE_POLL_MS, IDLE_POLL_MS] = [1500, 8000];
 export function useJob(id: string): { data: Job | undefined; error: Error | null; refetch: () => void } {
   const [every, setEvery] = useState(IDLE_POLL_MS);
   const summary = useRead('GET /jobs/{id}', { id, every });
-  const isActive = Boolean(summary.data?.running || summary.data?.due_at);
+  const isActive = Boolean(summary.data?.running || summary.data?.settling || summary.data?.due_at);
   useEffect(() => setEvery(isActive ? ACTIVE_POLL_MS : IDLE_POLL_MS), [isActive]);
 
   const status = summary.data?.status;

@@ -16,6 +16,7 @@ const BLOCKS = {
   paused: "the channel's queue is paused",
   no_worker: 'no live process sends for this channel',
   breaker: "the channel's breaker is open",
+  bridge: 'its bridge is down',
   blocked: 'an earlier dead letter blocks it',
 };
 

@@ -14,6 +14,7 @@ const WHY: Record<Held['reason'], string> = {
   paused: 'the queue is paused',
   no_worker: 'no worker serves it',
   breaker: 'its breaker is open',
+  bridge: 'its bridge is down',
   blocked: 'dead letters block their order keys',
 };
 

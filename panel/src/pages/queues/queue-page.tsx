@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { groupsInWords, orderInWords } from '../../../../src/core/groups/policy-words.ts';
-import { formatCount } from '../../../../src/core/text/counted.ts';
+import { counted, formatCount } from '../../../../src/core/text/counted.ts';
 import { useRead } from '../../api/use-read.ts';
 import { href } from '../../routing/location.ts';
 import { useCan } from '../../shell/session.ts';
@@ -14,6 +14,7 @@ import { Time } from '../../ui/time.tsx';
 import { PausedBanner } from '../retries/paused-banner.tsx';
 import { usePauses } from '../retries/use-pauses.ts';
 import { BlockedKeysCard } from './blocked-keys-card.tsx';
+import { BridgeBanner } from './bridge-banner.tsx';
 import { CancelQueued } from './cancel-queued.tsx';
 import { DeleteButton } from './delete-button.tsx';
 import { GroupsCard } from './groups-card.tsx';
@@ -57,6 +58,7 @@ export default function QueuePage({ id }: { id: string }): ReactNode {
                 <b>The breaker was opened by this error:</b> {queue.breaker.reason}
               </Notice>
             )}
+            <BridgeBanner queues={[queue]} />
             {queue.held && <HeldBanner held={[queue.held]} />}
             <PausedBanner replays={replays} />
             <Depth queue={queue} />
@@ -100,6 +102,11 @@ function Policy({ queue }: { queue: Queue }): ReactNode {
       <Facts
         facts={[
           ['Runs as', vendor && vendor !== kind ? `${kind} (${vendor})` : kind],
+          ['Dead letters from', queue.bridge?.source],
+          [
+            'Settling',
+            queue.bridge && `${counted(queue.bridge.settling, 'attempt')} sent, with the outcome not known yet`,
+          ],
           ['On failure', `${retryInWords(retry)}.${jitter || ''}`],
           ['Automatic replay', queue.auto_replay && autoReplayInWords(queue.auto_replay)],
           ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],

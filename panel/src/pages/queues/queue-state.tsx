@@ -9,15 +9,17 @@ import { toast } from '../../ui/toasts.tsx';
 import type { Queue } from './policy-words.ts';
 
 /** Shows each reason why a queue's jobs do not run, or "Active" if there is none. */
-export function QueueState({ queue: { closed, paused, workers, breaker } }: { queue: Queue }): ReactNode {
+export function QueueState({ queue: { closed, paused, workers, breaker, bridge } }: { queue: Queue }): ReactNode {
   const open = breaker !== null && breaker.state !== 'closed';
+  const down = Boolean(bridge?.down_since);
   return (
     <div className="row">
       {closed && <Badge tone="warning">Closed to new jobs</Badge>}
       {paused && <Badge tone="warning">Paused</Badge>}
       {open && <Badge tone="danger">Breaker {breaker.state}</Badge>}
+      {down && <Badge tone="danger">Bridge down</Badge>}
       {workers === 0 && <Badge tone="warning">No worker</Badge>}
-      {!closed && !paused && !open && workers > 0 && <Badge tone="success">Active</Badge>}
+      {!closed && !paused && !open && !down && workers > 0 && <Badge tone="success">Active</Badge>}
     </div>
   );
 }

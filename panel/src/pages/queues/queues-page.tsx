@@ -9,6 +9,7 @@ import { Card, Page } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { actionsColumn, type Column, Table } from '../../ui/table.tsx';
 import { Tooltip } from '../../ui/tooltip.tsx';
+import { BridgeBanner } from './bridge-banner.tsx';
 import { HeldBanner } from './held-banner.tsx';
 import { limitInWords, type Queue, retryInWords } from './policy-words.ts';
 import { PauseButton, QueueState } from './queue-state.tsx';
@@ -97,6 +98,7 @@ export default function QueuesPage(): ReactNode {
         </Loaded>
       </Card>
       {/* The banners are below the table, so that no button moves when one appears or disappears. */}
+      <BridgeBanner queues={query.data?.items ?? []} />
       {query.data?.items.map(({ held }) => held && <HeldBanner key={held.queue} held={[held]} />)}
       <WorkersCard />
     </Page>

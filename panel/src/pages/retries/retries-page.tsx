@@ -7,6 +7,7 @@ import { useCan } from '../../shell/session.ts';
 import { Card, Page } from '../../ui/page.tsx';
 import { Pager } from '../../ui/pager.tsx';
 import { Loaded } from '../../ui/states.tsx';
+import { BridgeBanner } from '../queues/bridge-banner.tsx';
 import { HeldBanner } from '../queues/held-banner.tsx';
 import { SuspendedBanner } from '../schedules/suspended-banner.tsx';
 import { type BulkAction, BulkDialog } from './bulk-dialog.tsx';
@@ -72,6 +73,7 @@ export default function RetriesPage(): ReactNode {
       }
     >
       <SuspendedBanner schedules={suspended?.items.filter((schedule) => !queue || schedule.queue === queue) ?? []} />
+      <BridgeBanner queues={pauses.bridgesDown} />
       <HeldBanner held={frozenStats?.held_queues ?? []} />
       <PausedBanner replays={pauses.replays} />
       <StatusCards stats={stats.data} queue={queue} paused={pauses.waiting} />

@@ -1,6 +1,7 @@
 import { LIMITS } from '../../../../src/core/limits.ts';
 import type { Entry } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
+import type { Queue } from '../queues/policy-words.ts';
 import type { Replay } from '../replays/progress.tsx';
 import { useFrozen } from './use-frozen.ts';
 
@@ -11,6 +12,8 @@ export type PausedReplay = Pick<Replay, 'id' | 'left'>;
 export interface Pauses {
   /** The paused replays. This list does not change while the page is frozen, because it is shown above the table. */
   replays: PausedReplay[];
+  /** The queues whose bridge is down. This list is frozen too. */
+  bridgesDown: Queue[];
   /** How many of the entries that are waiting to retry are in a paused queue or replay. */
   waiting: number;
   /** Says whether a waiting entry is in a paused replay, in a paused queue, or in neither. */
@@ -20,7 +23,9 @@ export interface Pauses {
 /** The pauses in one queue, or in all. */
 export function usePauses(queue: string | undefined, every: number | false, frozen: boolean): Pauses {
   const isChosen = (name: string): boolean => queue === undefined || name === queue;
-  const allQueues = useRead('GET /admin/queues', { every }).data?.items ?? [];
+  const listed = useRead('GET /admin/queues', { every });
+  const allQueues = listed.data?.items ?? [];
+  const frozenQueues = useFrozen(listed, { frozen, input: queue })?.items ?? [];
   const queues = allQueues.filter(({ name, paused }) => paused && isChosen(name));
   const isPaused = (name: string): boolean => queues.some((paused) => paused.name === name);
 
@@ -30,6 +35,7 @@ export function usePauses(queue: string | undefined, every: number | false, froz
   const inOtherQueues = pausedReplays(open.data?.items, (name) => isChosen(name) && !isPaused(name));
   return {
     replays: pausedReplays(frozenOpen?.items, isChosen),
+    bridgesDown: frozenQueues.filter(({ name, bridge }) => isChosen(name) && bridge?.down_since),
     waiting: sum([...queues.map(({ counts }) => counts.waiting_to_retry), ...inOtherQueues.map(({ left }) => left)]),
     of(entry) {
       if (entry.status !== 'retrying' || entry.running) return undefined;

@@ -100,7 +100,10 @@ async function readJobs(client: Client, ids: readonly string[]): Promise<Map<str
  */
 async function awaitOutcome(client: Client, result: Result, earlier: number): Promise<void> {
   const route = path`/v1/admin/dlq/${result.id}`;
-  const { status, error } = await poll<Entry>(client, route, ({ status, running, attempts }) => {
+  let wasSettling = false;
+  const { status, error } = await poll<Entry>(client, route, ({ status, running, settling, attempts }) => {
+    if (settling && !wasSettling) note(`${result.id} is settling: it was sent, and its outcome is not known yet.`);
+    wasSettling ||= settling === true;
     return !running && status !== 'replaying' && (status !== 'retrying' || attempts > earlier);
   }).catch((cause) => {
     throw withProgress(

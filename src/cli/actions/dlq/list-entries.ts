@@ -4,7 +4,7 @@ import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
-import { pageText, relative, STATUS_LABELS } from '../../terminal/phrases.ts';
+import { pageText, relative, statusText } from '../../terminal/phrases.ts';
 import { explainNoEntries } from './explain-no-entries.ts';
 import { type FilterFlags, filterOf, type PageFlags } from './filter.ts';
 
@@ -22,7 +22,7 @@ export async function listEntries(client: Client, flags: Flags): Promise<void> {
     tableOf(events, [
       { title: 'ID', cell: ({ id }) => id },
       { title: 'Queue', cell: ({ queue }) => queue },
-      { title: 'Status', cell: ({ status }) => STATUS_LABELS[status] },
+      { title: 'Status', cell: statusText },
       { title: 'Failed', cell: ({ last_failed_at }) => relative(last_failed_at), optional: true },
       { title: 'Attempts', cell: ({ attempts }) => attempts, optional: true },
       { title: 'Error', cell: ({ step, error }) => (step === null ? error : `${step}: ${error}`), prose: true },

@@ -10,7 +10,7 @@ import { Failure, toFailure } from '../../failure.ts';
 import { fieldsOf, payloadSection, section, tableOf } from '../../terminal/layout.ts';
 import { type Paragraph, writeExact } from '../../terminal/output.ts';
 import { reportReply } from '../../terminal/payload-output.ts';
-import { absolute, jobHoldText, moment, outcomeText, STATUS_LABELS, span } from '../../terminal/phrases.ts';
+import { absolute, jobHoldText, moment, outcomeText, span, statusText } from '../../terminal/phrases.ts';
 import { stepsTable } from './show-steps.ts';
 
 /** An entry, or a job that has never failed. */
@@ -100,7 +100,7 @@ function facts(job: Shown): string {
   const retries = max_retries === undefined ? '' : ` (${job.retries_used} of ${max_retries} retries used)`;
   return fieldsOf([
     ['Job', `${job.id} in ${job.queue}`],
-    ['Status', STATUS_LABELS[job.status] + (job.running && job.status !== 'running' ? ' (an attempt is running)' : '')],
+    ['Status', statusText(job) + (job.running && job.status !== 'running' ? ' (an attempt is running)' : '')],
     ['Held', jobHoldText(job)],
     ['Blocks', job.blocking && blockingText(job.blocking)],
     ['Group', job.group],

@@ -11,16 +11,22 @@ const UNTIL: Record<QueueHoldReason, string> = {
   paused: 'It continues after "reprise queues resume".',
   no_worker: 'It starts when "reprise serve", or the app that has its handler, is running.',
   breaker: 'It continues when a probe succeeds.',
+  bridge: 'It continues when the bridge has connected again.',
 };
 
 /** The reason why no job of the queue can start, or null if its jobs can start. */
-export function holdReasonOfQueue({ paused, workers, breaker }: Wire<QueueInfo>): QueueHoldReason | null {
-  return holdReasonOf({ paused, workers, breakerOpen: Boolean(breaker && breaker.state !== 'closed') });
+export function holdReasonOfQueue({ paused, workers, breaker, bridge }: Wire<QueueInfo>): QueueHoldReason | null {
+  return holdReasonOf({
+    paused,
+    workers,
+    breakerOpen: Boolean(breaker && breaker.state !== 'closed'),
+    bridgeDown: Boolean(bridge?.down_since),
+  });
 }
 
-/** Why the queue is held, as a clause. An open breaker comes with the error that opened it. */
-export function heldText(reason: QueueHoldReason, { breaker }: Wire<QueueInfo>): string {
-  const error = reason === 'breaker' && breaker?.reason;
+/** Why the queue is held, as a clause. An open breaker, or a bridge that is down, comes with its error. */
+export function heldText(reason: QueueHoldReason, { breaker, bridge }: Wire<QueueInfo>): string {
+  const error = (reason === 'breaker' && breaker?.reason) || (reason === 'bridge' && bridge?.error);
   return HELD_BECAUSE[reason] + (error ? ` (${safeLine(error)})` : '');
 }
 

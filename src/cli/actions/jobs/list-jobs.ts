@@ -4,7 +4,7 @@ import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
-import { filterText, jobHoldText, pageText, relative, STATUS_LABELS } from '../../terminal/phrases.ts';
+import { filterText, jobHoldText, pageText, relative, statusText } from '../../terminal/phrases.ts';
 import { type FilterFlags, filterOf, type PageFlags } from '../dlq/filter.ts';
 
 /** `reprise jobs list` */
@@ -18,7 +18,7 @@ export async function listJobs(client: Client, flags: CommonFlags & FilterFlags 
     tableOf(page.items, [
       { title: 'ID', cell: ({ id }) => id },
       { title: 'Queue', cell: ({ queue }) => queue },
-      { title: 'Status', cell: ({ status }) => STATUS_LABELS[status] },
+      { title: 'Status', cell: statusText },
       { title: 'Added', cell: ({ created_at }) => relative(created_at) },
       { title: 'Due', cell: ({ due_at }) => due_at && relative(due_at), optional: true },
       { title: 'Attempts', cell: ({ attempts }) => attempts, optional: true },

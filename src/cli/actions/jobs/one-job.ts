@@ -7,7 +7,7 @@ import type { CommonFlags } from '../../client/with-client.ts';
 import { interruption, misuse, toFailure } from '../../failure.ts';
 import { fieldsOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
-import { jobHoldText, moment, STATUS_LABELS } from '../../terminal/phrases.ts';
+import { jobHoldText, moment, statusText } from '../../terminal/phrases.ts';
 import { safeLine } from '../../terminal/safe-text.ts';
 
 /** The longest wait of one request. Proxies close a connection that is silent for much longer. */
@@ -73,7 +73,7 @@ export async function result(client: Client, flags: CommonFlags & { timeout?: st
 function describe(job: Wire<JobSummary>): string {
   return fieldsOf([
     ['Job', `${job.id} in ${job.queue}`],
-    ['Status', STATUS_LABELS[job.status]],
+    ['Status', statusText(job)],
     ['Held', jobHoldText(job)],
     ['Created', moment(job.created_at)],
     ['Next attempt', moment(job.due_at)],

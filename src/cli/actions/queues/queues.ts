@@ -13,7 +13,7 @@ import { canaryText, HELD_BECAUSE, moment, relative, retryText, STATUS_LABELS, s
 import { heldText, holdReasonOfQueue } from '../flow/warn-if-held.ts';
 import { describeGroupsAndKeys, type GroupFlags, readGroupsAndKeys, setGroupPaused, troubleNote } from './groups.ts';
 
-const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open' };
+const STATES = { paused: 'Paused', no_worker: 'No worker', breaker: 'Breaker open', bridge: 'Bridge down' };
 
 function stateOf(queue: Wire<QueueInfo>): string {
   if (queue.closed) return 'Closed';
@@ -43,6 +43,7 @@ export async function list(client: Client, flags: CommonFlags): Promise<void> {
           ]),
           `${STATUS_LABELS.pending}. ${STATUS_LABELS.retrying}. Held: due, but cannot start.`,
           breakerNotes(queues.items),
+          bridgeNotes(queues.items),
           notes.filter(Boolean).join('\n'),
         ],
   );
@@ -59,6 +60,16 @@ export function breakerNotes(queues: readonly Wire<QueueInfo>[]): string {
   );
 }
 
+/** A line for each of the queues whose bridge is down, with the reason. */
+export function bridgeNotes(queues: readonly Wire<QueueInfo>[]): string {
+  return fieldsOf(
+    queues.map(({ name, bridge }) => [
+      'Bridge',
+      bridge?.down_since && `Went down in ${name} ${relative(bridge.down_since)}: ${bridge.error}`,
+    ]),
+  );
+}
+
 /** How many jobs are in each status, those that need a person first. */
 export function countsTable(counts: Record<Status, number>): string {
   return tableOf(Object.keys(STATUS_LABELS) as Status[], [
@@ -70,7 +81,7 @@ export function countsTable(counts: Record<Status, number>): string {
 /** `reprise queues show` */
 export async function show(client: Client, flags: CommonFlags, name: string): Promise<void> {
   const queue = await client.get<QueueInfo>(path`/v1/admin/queues/${name}`);
-  const { retry, rate_limit: limit, breaker, held } = queue;
+  const { retry, rate_limit: limit, breaker, bridge, held } = queue;
   const { waits } = retry;
   const policy = {
     waits: Array.isArray(waits) ? waits : { baseMs: waits.base_ms, factor: waits.factor, maxMs: waits.max_ms },
@@ -91,6 +102,9 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Held', held && `${counted(held.count, 'job')}: ${HELD_BECAUSE[held.reason]}`],
       ['Oldest due', moment(queue.oldest_due_at)],
       ['Kind', queue.kind],
+      ['Dead letters', bridge?.source],
+      ['Bridge', bridge?.down_since && `went down ${relative(bridge.down_since)}: ${bridge.error}`],
+      ['Settling', bridge && `${counted(bridge.settling, 'attempt')} sent, with the outcome not known yet`],
       ['Vendor', queue.vendor !== queue.kind && queue.vendor],
       ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
       ['Retries', retryText(policy)],

@@ -12,7 +12,7 @@ import { fieldsOf, tableOf } from '../../terminal/layout.ts';
 import { report } from '../../terminal/output.ts';
 import { HELD_BECAUSE, relative } from '../../terminal/phrases.ts';
 import { filterOf } from '../dlq/filter.ts';
-import { breakerNotes, countsTable } from '../queues/queues.ts';
+import { breakerNotes, bridgeNotes, countsTable } from '../queues/queues.ts';
 import { REPLAY_COLUMNS } from '../replays/replays.ts';
 import { suspendedNotes } from '../schedules/read-schedules.ts';
 
@@ -32,13 +32,22 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
   ]);
   const isChosen = (name: string): boolean => queue === undefined || name === queue;
   const broken = queues.items.filter(({ name, breaker }) => isChosen(name) && breaker?.opened_at);
+  const down = queues.items.filter(({ name, bridge }) => isChosen(name) && bridge?.down_since);
   const suspended = schedules.items.filter((schedule) => isChosen(schedule.queue));
   const workers = everyWorker.items.filter(({ queues }) => queue === undefined || queues.includes(queue));
   const replays = open.items.filter(
     ({ causes }) => queue === undefined || causes.some((cause) => cause.queue === queue),
   );
   const breakers = broken.map(({ name, breaker }) => ({ queue: name, ...breaker }));
-  const more = { workers, causes: causes.items, replays, open_breakers: breakers, suspended_schedules: suspended };
+  const bridges = down.map(({ name, bridge }) => ({ queue: name, ...bridge }));
+  const more = {
+    workers,
+    causes: causes.items,
+    replays,
+    open_breakers: breakers,
+    down_bridges: bridges,
+    suspended_schedules: suspended,
+  };
   await report(flags, { ...stats, ...more }, () => [
     `Reprise at ${client.name}\n${workers.length === 0 ? 'No worker is up.' : `Workers up: ${workers.length}`}`,
     countsTable(stats),
@@ -50,6 +59,7 @@ export async function status(client: Client, flags: CommonFlags & { queue?: stri
       ]),
     ),
     breakerNotes(broken),
+    bridgeNotes(down),
     suspendedNotes(suspended),
     causes.total > 0 && topCauses(causes),
     tableOf(replays, REPLAY_COLUMNS),

@@ -3,6 +3,7 @@ import { equalsInput } from '../../lookups.ts';
 import { queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { SETTLING_LANE } from '../jobs/lanes.ts';
+import type { StoredQueue } from '../queues/queues.ts';
 
 /** What is stored about a queue's bridge. The last three fields are null while it works. */
 export interface BridgeState {
@@ -25,6 +26,14 @@ function stateRows(queues: readonly string[]): Statement<BridgeState> {
 export async function readBridgeStates(store: Store, queues: readonly string[]): Promise<Map<string, BridgeState>> {
   if (queues.length === 0) return new Map();
   return new Map((await store.rows(stateRows(queues))).map((state) => [state.queue, state]));
+}
+
+/** The states of those queues that have a bridge now. A state may remain from a bridge that a queue once had. */
+export function readBridgeStatesOf(store: Store, queues: readonly StoredQueue[]): Promise<Map<string, BridgeState>> {
+  return readBridgeStates(
+    store,
+    queues.filter(({ definition }) => definition.source).map(({ name }) => name),
+  );
 }
 
 /** Creates the bridge's row if it is missing, and gives its cursor. It always writes, so it fails if the database cannot. */

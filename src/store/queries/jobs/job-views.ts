@@ -1,4 +1,5 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
+import { isSettling } from '../../../core/bridges/settling.ts';
 import type { ContentFilter } from '../../../core/dlq/content-filter.ts';
 import { FirstInOrder } from '../../../core/first-in-order.ts';
 import { formatId, parseId } from '../../../core/id.ts';
@@ -125,6 +126,7 @@ export function toJobSummary({
     orderKey,
     status: shownStatus(status, running),
     running,
+    ...(isSettling({ dueAt }) && { settling: true }),
     attempts,
     createdAt: new Date(createdAt),
     dueAt: dueAt === null || dueAt >= NEVER_DUE || running ? null : new Date(dueAt),
