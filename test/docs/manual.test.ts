@@ -6,6 +6,9 @@ import { ROUTES } from '../../src/http/routes/index.ts';
 import { readSettings } from '../../src/server/settings.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 
+/** The variables in the manual's configurations whose URLs are not HTTPS. */
+const URL_SCHEMES: Record<string, string> = { AMQP_URL: 'amqp', REDIS_URL: 'redis' };
+
 const ROOT = resolve(import.meta.dirname, '../..');
 const PAGES = [
   'README.md',
@@ -70,7 +73,7 @@ it.each(snippets('yaml'))('has a configuration that the server accepts in $name'
   writeFileSync(config, text);
   const variables = [...text.matchAll(/\$\{(\w+)\}/g)].map(([, name = '']) => [
     name,
-    name.endsWith('URL') ? 'https://service.example/' : `whsec_${'A'.repeat(32)}`,
+    name.endsWith('URL') ? `${URL_SCHEMES[name] ?? 'https'}://service.example/` : `whsec_${'A'.repeat(32)}`,
   ]);
   expect(() => readSettings({ config }, Object.fromEntries(variables))).not.toThrow();
 });
