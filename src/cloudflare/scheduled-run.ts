@@ -143,7 +143,10 @@ export class ScheduledRun {
     const { runtime, parts } = this.#invocation.engine;
     while (this.#hasCapacity(POLL_QUERIES)) {
       const due = { jobs: new Set<QueueRunner>(), suspect: new Set<QueueRunner>() };
-      const { nextAllowedAt } = await parts.dispatcher.poll(({ runner }, what) => due[what].add(runner));
+      const { nextAllowedAt } = await parts.dispatcher.poll(({ runner }, what) =>
+        // A Worker refuses pull queues, so each consumer has a handler.
+        due[what].add(runner as QueueRunner),
+      );
       const before = this.#jobs;
       // Suspects (jobs that may have crashed an earlier run) and ordinary jobs go first in alternate runs. So jobs that
       // crash every run cannot block all the others.

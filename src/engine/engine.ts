@@ -2,18 +2,20 @@ import type { Bridge } from '../core/bridges/bridge.ts';
 import { isStopped, type Move, NO_LEASE } from '../core/jobs/job-state.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { BridgeRunner } from './bridges/bridge-runner.ts';
+import type { Consumer } from './jobs/consumer.ts';
 import { Dispatcher } from './jobs/dispatcher.ts';
 import { Isolation } from './jobs/isolation.ts';
 import { LeaseKeeper } from './jobs/lease-keeper.ts';
 import { PayloadBudget } from './jobs/payload-budget.ts';
 import { Producer } from './jobs/producer.ts';
-import type { WorkerServices } from './jobs/queue-runner.ts';
 import { QueueWorker } from './jobs/queue-worker.ts';
 import { Recorder } from './jobs/recorder.ts';
 import { recoverLeases } from './jobs/recover-leases.ts';
 import { Results } from './jobs/results.ts';
 import { type Round, type Run, SHUTDOWN_PATIENCE_MS, type Task } from './jobs/run.ts';
+import type { WorkerServices } from './jobs/worker-services.ts';
 import type { Parts } from './parts.ts';
+import { PullQueues } from './pull/pull-queues.ts';
 import { type NextWork, runDueWork } from './run-due-work.ts';
 import type { Runtime } from './runtime.ts';
 import { Scheduler } from './schedules/scheduler.ts';
@@ -47,6 +49,7 @@ export class Engine {
   readonly producer: Producer;
   readonly scheduler: Scheduler;
   readonly results: Results;
+  readonly pull: PullQueues;
   /** The calls of the public interface that are in progress. */
   readonly calls: WaitGroup = new WaitGroup();
   readonly queryBudget: QueryBudget | undefined;
@@ -54,6 +57,8 @@ export class Engine {
   attempts = 0;
   readonly #background: boolean;
   readonly #workers = new Map<string, QueueWorker>();
+  /** The workers, and the claimers of the pull queues that are being served. */
+  readonly #consumers = new Map<string, Consumer>();
   /** Each worker's own part of `inFlight`. */
   readonly #inFlightOf = new WeakMap<QueueWorker, WaitGroup>();
   readonly #bridges: BridgeRunner[] = [];
@@ -69,7 +74,7 @@ export class Engine {
     this.queryBudget = queryBudget;
     this.runtime = runtime;
     this.#background = background;
-    this.#dispatcher = new Dispatcher(runtime, this.#workers, background ? this.calls : null);
+    this.#dispatcher = new Dispatcher(runtime, this.#consumers, background ? this.calls : null);
     this.producer = new Producer(runtime, this.#dispatcher, this.calls);
     this.scheduler = new Scheduler(runtime, (queue) => this.expect(queue));
     this.results = new Results(runtime, queryBudget !== undefined);
@@ -84,7 +89,13 @@ export class Engine {
       payloads: new PayloadBudget(runtime.heapBytes),
       inFlight: new WaitGroup(),
       onReplayClaimed: () => this.#upkeep.feeder.runWithin(0),
+      onPullTimeout: (job, result) => this.pull.observe(job, result),
     };
+    this.pull = new PullQueues(runtime, this.#services, {
+      serve: (queue, claimer) => this.#serve(queue, claimer),
+      unserve: (queue) => this.#unserve(queue),
+      poll: () => this.#dispatcher.poll(),
+    });
     this.#upkeep = new Upkeep(runtime, this.#services, this.#dispatcher.order, {
       onMoved: (moves) => this.moved(moves),
       onNewerSchema: (error) => this.#haltFor(error),
@@ -145,11 +156,24 @@ export class Engine {
     const worker = new QueueWorker(queue, task, { ...this.#services, inFlight });
     this.#inFlightOf.set(worker, inFlight);
     this.#workers.set(queue, worker);
+    this.pull.drop(queue);
+    if (this.#background && !this.#newerSchema) worker.open();
+    this.#serve(queue, worker);
+  }
+
+  /** Starts the background work that a queue needs while something here takes its jobs. */
+  #serve(queue: string, consumer: Consumer): void {
+    this.#consumers.set(queue, consumer);
     this.#upkeep.serve(queue);
     if (!this.#background || this.#newerSchema) return;
-    worker.open();
-    this.#dispatcher.periodicTask.start({ keepsAlive: true });
+    this.#dispatcher.periodicTask.start({ keepsAlive: this.#workers.size > 0 });
     this.runtime.store.hints?.listen((hinted) => this.#dispatcher.takeHint(hinted));
+  }
+
+  #unserve(queue: string): void {
+    this.#consumers.delete(queue);
+    this.#upkeep.unserve(queue);
+    if (this.#consumers.size === 0) void this.#dispatcher.periodicTask.stop();
   }
 
   /** Starts the bridge of a queue that has just been given its worker. The worker claims only while it is connected. */
@@ -176,10 +200,9 @@ export class Engine {
   async removeWorker(queue: string, graceMs: number): Promise<void> {
     const worker = this.#workers.get(queue) as QueueWorker;
     this.#workers.delete(queue);
-    this.#upkeep.unserve(queue);
+    this.#unserve(queue);
     this.runtime.queues.withdrawWorker(queue);
     worker.close();
-    if (this.#workers.size === 0) void this.#dispatcher.periodicTask.stop();
     await this.#finishRuns(this.#inFlightOf.get(worker) as WaitGroup, graceMs, (run) => {
       if (run.belongsTo(worker.runner.task)) run.interrupt('shutdown');
     });
@@ -272,6 +295,7 @@ export class Engine {
   }
 
   #stopTasks(): Promise<unknown> {
+    this.pull.close();
     return Promise.all([
       this.#dispatcher.periodicTask.stop(),
       this.scheduler.periodicTask.stop(),

@@ -4,6 +4,7 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from './create-api.ts';
 import { apiOf, type HttpHandler } from './create-handler.ts';
+import { NODE_RESPONSE, type NodeRequest } from './hang-up.ts';
 import type { Chunks } from './read-chunks.ts';
 
 /** How long a client may go on sending a body that has been refused. */
@@ -33,6 +34,7 @@ export function nodeListener(api: Api, { ownsProcess }: { ownsProcess: boolean }
   const listener = getRequestListener(
     async (request, bindings) => {
       const { incoming, outgoing } = bindings as HttpBindings;
+      (request as NodeRequest)[NODE_RESPONSE] = outgoing;
       const response = await api(request, chunksOf(incoming), {
         path: (incoming as Routed).baseUrl,
         context: incoming,

@@ -46,7 +46,16 @@ export class Declarations {
     }
     const settings = withDestination(given, this.#platform, redactor);
     if (settings.bridge && this.#delivers) this.#openBridge(name, settings.bridge);
+    if (settings.pull && this.#engine.queryBudget) {
+      throw new RepriseError(
+        'invalid_config',
+        `The queue "${name}" has pull: true, and a Cloudflare Worker cannot keep claims waiting or watch their leases. Run it with "reprise serve", or in a process that stays up.`,
+      );
+    }
+    if (queues.settingsOf(name).pull) queues.withdrawWorker(name);
     queues.declare(name, settings, AUTHORITY.configured);
+    // Pull workers publish no options of their own, so these must replace those of any earlier handler or destination.
+    if (settings.pull) queues.declare(name, settings, AUTHORITY.worker);
     this.#givenOptions.set(name, given);
     const { destination, bridge } = settings;
     redactor.add((bridge ?? destination)?.secrets ?? []);

@@ -194,6 +194,12 @@ export class Queue<Payload = unknown, Result = unknown, Parsed = JsonOf<Payload>
         `The queue "${name}" already has a handler or a destination in this instance. To replace a handler, stop its worker first.`,
       );
     }
+    if (runtime.queues.settingsOf(name).pull) {
+      throw new RepriseError(
+        'invalid_input',
+        `The queue "${name}" is for pull workers, so it cannot have a handler. Remove the option pull to work it here.`,
+      );
+    }
     const settings = overlay<QueueSettings>(runtime.queues.settingsOf(name), options);
     const definition = runtime.queues.declare(name, settings, AUTHORITY.worker);
     this.#engine.addWorker(name, { runtime, definition, schema: settings.schema, ...way });

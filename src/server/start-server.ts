@@ -64,6 +64,7 @@ export async function startServer(settings: Settings): Promise<Server> {
     void fileHeartbeat?.stop();
     void queueCloser?.stop();
     api = notServing('stopping');
+    reprise?.[INSIDE].engine.pull.close();
     try {
       await listener?.finishRequests(LAST_REQUESTS_MS);
       await reprise?.close({ grace: settings.graceMs });

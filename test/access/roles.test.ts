@@ -6,7 +6,7 @@ import { allowedOn } from '../support/route-roles.ts';
 import { startApi } from '../support/start-api.ts';
 import { bearer, PASSWORD, visitor } from '../support/visitor.ts';
 
-const ROLES: Role[] = ['producer', 'viewer', 'operator', 'admin'];
+const ROLES: Role[] = ['producer', 'worker', 'viewer', 'operator', 'admin'];
 const fill = (path: string, id: string) => path.replace('{queue}', 'orders').replace(/\{\w+\}/g, id);
 const accounts = (reprise: Reprise) => createHandler(reprise, { accounts: true, adminToken: 'secret' });
 

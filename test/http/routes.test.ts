@@ -81,6 +81,14 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
       body: method === 'patch' ? { priority: 'low' } : undefined,
     };
   }
+  if (allowedOn({ method, path }).join() === 'worker,admin') {
+    await reprise.queue('pulled', { pull: true }).addMany([1, 2], { headers: { tenant: 'acme' } });
+    const [{ receipt }] = (await caller.send('POST', '/v1/queues/pulled/claim', {})).json.jobs;
+    const receipts = [receipt, 'forged'];
+    const outcomes = receipts.map((one) => ({ receipt: one, error: { message: 'No', retry_after: '5s' } }));
+    const bodies = { claim: { max: 5, wait: '1s' }, renew: { receipts }, settle: { outcomes } };
+    return { caller, queue: 'pulled', body: bodies[path.split('/').at(-1) as keyof typeof bodies] };
+  }
   if (/\/groups|blocked-keys/.test(path)) {
     const hooks = reprise.queue('hooks', { groups: true });
     await hooks.addFailed(1, { message: 'No', permanent: true }, { group: 'acme', orderKey: 'o-1' });
@@ -136,7 +144,7 @@ describe.each(ROUTES.filter(({ path }) => !path.startsWith('/v1/inbound')))(
 
       const url = fill(path, target, queue) + exampleQuery(path, id);
       const reply = await caller.send(method, url, body);
-      expect(reply.status, reply.text).toBe(path.startsWith('/v1/queues') ? 202 : status);
+      expect(reply.status, reply.text).toBe(/^\/v1\/queues.*(jobs|failures)$/.test(path) ? 202 : status);
       const { content } = responses[reply.status];
       expect(reply.headers.get('content-type') === 'application/json').toBe('application/json' in content);
       expectToMatch((content['application/json'] ?? content['*/*']).schema, reply.json ?? reply.text);

@@ -1,6 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
-import { newLease } from '../../src/store/queries/jobs/claims.ts';
 import { readNextDue } from '../../src/store/queries/jobs/due-jobs.ts';
 import { claimAbandoned, readLeased, renewLeases } from '../../src/store/queries/jobs/leases.ts';
 import { HOUR, type Instance, MINUTE, openInstance, range } from '../conformance/instance.ts';
@@ -43,7 +42,7 @@ async function workOneClaim({ worker, engine }: Instance) {
   const { token } = jobs[0];
   await renewLeases(store, [{ token, until: store.now() + MINUTE }]);
   await readLeased(store, [token]);
-  await claimAbandoned(store, newLease(store, MINUTE), new Set());
+  await claimAbandoned(store, MINUTE, new Set());
   await Promise.all(jobs.map((job, index) => (index % 2 ? worker.succeed(job) : worker.fail(job))));
 }
 

@@ -1,10 +1,11 @@
-const EVERY_ROLE = ['producer', 'viewer', 'operator', 'admin'];
+const EVERY_ROLE = ['producer', 'worker', 'viewer', 'operator', 'admin'];
 
 /** Who may call what, written apart from the routes themselves. The first rule that matches "METHOD path" holds. */
 const RULES: [RegExp, string[]][] = [
   [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup|inbound\/\{queue\})$/, ['nobody', ...EVERY_ROLE]],
   [/^(GET|DELETE) \/v1\/session$|^POST \/v1\/password$|^GET \/v1\/jobs\/\{id\}$/, EVERY_ROLE],
   [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
+  [/^POST \/v1\/queues\/\{queue\}\/(claim|renew|settle)$/, ['worker', 'admin']],
   [/^POST \/v1\/(batch|track|page|screen|identify|group|alias)$/, ['write key']],
   [/ \/v1\/admin\/(users|tokens)/, ['admin']],
   [/^DELETE \/v1\/admin\/queues\/\{queue\}$/, ['admin']],

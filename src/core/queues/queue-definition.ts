@@ -11,7 +11,7 @@ import type { QueueSettings } from './queue-options.ts';
 
 /** A queue's options with every default filled in and no secrets. Workers publish it to the database. */
 export interface QueueDefinition {
-  /** The kind of destination, or `function`. */
+  /** The kind of destination, `pull` or `function`. */
   readonly kind: string;
   readonly vendor: string | null;
   readonly retry: RetryPolicy;
@@ -22,6 +22,8 @@ export interface QueueDefinition {
   readonly globalConcurrency: number | null;
   /** Present if steps that are done are stored and skipped. */
   readonly resume?: true;
+  /** Present if workers claim its jobs over HTTP. */
+  readonly pull?: true;
   /** Present if a job's body may be any bytes. */
   readonly body?: 'any';
   /** Present if the queue has a bridge: where it reads dead letters from. */
@@ -49,7 +51,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
   const kind = (settings.bridge ?? settings.destination)?.kind;
   const destination = kind === undefined || kind === WORKFLOW ? null : kind;
   return {
-    kind: kind ?? 'function',
+    kind: kind ?? (settings.pull ? 'pull' : 'function'),
     vendor: settings.vendor ?? destination,
     retry: resolveRetryPolicy(settings.retry ?? {}, defaultMaxRetries),
     rateLimit: resolveRateLimit(settings.rateLimit),
@@ -57,6 +59,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     groups: resolveGroups(settings.groups ?? false),
     order: resolveOrder(settings.order ?? false),
     globalConcurrency: settings.globalConcurrency ?? null,
+    ...(settings.pull && { pull: true }),
     ...(settings.resume && { resume: true }),
     ...((settings.body === 'any' || settings.inbound) && { body: 'any' }),
     ...(settings.bridge && { source: settings.bridge.source }),

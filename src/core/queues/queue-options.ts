@@ -73,6 +73,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   webhook?: WebhookOptions | EndpointOptions<Output> | undefined;
   /** Takes signed webhooks at `POST /v1/inbound/{queue}`. A `webhook` then forwards them, signed in the same way. */
   inbound?: InboundOptions | undefined;
+  /** Leaves the jobs to workers that claim them over HTTP. */
+  pull?: boolean | undefined;
   /** Runs each job through commands and webhooks, in order. */
   steps?: readonly StepOptions<D>[] | undefined;
   /** Stores each step that succeeds, so that retries and replays skip it. Default: they start from the first step. */
@@ -108,8 +110,24 @@ const BRIDGE_OPTIONS = ['rabbitmq', 'bridge'] as const;
 /** A broker's own consumers run a bridge's jobs, so Reprise cannot limit or order them as these options promise. */
 const NOT_WITH_A_BRIDGE = ['groups', 'order', 'resume'] as const;
 
+/** The options that a pull queue cannot have, each with the reason. */
+const NOT_WITH_PULL = {
+  resume: 'does not apply to a pull queue, because a pull worker cannot store steps',
+  concurrency:
+    'does not apply to a pull queue, because each worker chooses how many jobs it takes. Use globalConcurrency to limit them all',
+} as const;
+
 /** The options that give a queue a destination. Each is an alternative to a handler in code. */
-const DESTINATION_OPTIONS = ['webhook', 'steps', 'googleAds', 'meta', 'ga4', 'destination', ...BRIDGE_OPTIONS] as const;
+const DESTINATION_OPTIONS = [
+  'webhook',
+  'steps',
+  'googleAds',
+  'meta',
+  'ga4',
+  'destination',
+  ...BRIDGE_OPTIONS,
+  'pull',
+] as const;
 
 /** Whether the options say how the queue's jobs are run. */
 export function hasDestination(settings: QueueSettings): boolean {
@@ -153,6 +171,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     breaker: breakerSchema(duration).optional(),
     webhook: queueWebhookSchema.optional(),
     inbound: inboundSchema.optional(),
+    pull: z.boolean().optional(),
     steps: stepsSchema(duration).optional(),
     resume: z.boolean().optional(),
     googleAds: googleAdsSchema(duration).optional(),
@@ -169,6 +188,8 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     checkInbound(settings, context);
     const ways = waysGiven(settings);
     if (ways.length > 1) context.addIssue(`a queue runs its jobs in one way. Give only one of ${ways.join(' and ')}`);
+    for (const [name, message] of Object.entries(settings.pull ? NOT_WITH_PULL : {}))
+      if (settings[name as keyof typeof NOT_WITH_PULL]) context.addIssue({ code: 'custom', path: [name], message });
     if (!BRIDGE_OPTIONS.some((way) => settings[way])) return;
     for (const name of NOT_WITH_A_BRIDGE.filter((option) => settings[option]))
       context.addIssue({

@@ -5,7 +5,6 @@ import {
   type Breaker,
   healthOf,
   keepsRetries,
-  mayBeOutage,
 } from '../../core/flow/breaker.ts';
 import type { BreakerPolicy } from '../../core/flow/breaker-policy.ts';
 import { type Admission, admissionAt, type Gate, limitsRunning } from '../../core/flow/gate.ts';
@@ -157,10 +156,17 @@ export class GateKeeper {
     return this.#log.staysClosed(this.#gate.breaker, policy) && (this.#groupBreakers?.admits(job) ?? true);
   }
 
-  /** Whether the job was a probe, and has failed in a way that uses no retry. */
-  isFreeProbe(job: JobState, result: Result): boolean {
-    if (job.token !== this.#probeToken) return this.#groupBreakers?.isFreeProbe(job, result) ?? false;
-    return this.#probeKeepsRetries && job.status !== 'replaying' && mayBeOutage(result);
+  /** Whether the job is a probe that uses no retry if the outage makes it fail. */
+  keepsRetries(job: JobState): boolean {
+    if (job.token !== this.#probeToken) return this.#groupBreakers?.keepsRetries(job) ?? false;
+    return this.#probeKeepsRetries && job.status !== 'replaying';
+  }
+
+  /** Reads the breakers of jobs that another process has claimed, so that their results can be observed here. */
+  async readBreakers(jobs: readonly JobState[]): Promise<void> {
+    if (!this.#definition.breaker || jobs.length === 0) return;
+    const [gates] = await Promise.all([readGates(this.#runtime.store, [this.#queue]), this.#groupBreakers?.read(jobs)]);
+    for (const gate of gates.values()) this.learn(gate);
   }
 
   observe(job: JobState, result: Result): void {

@@ -6,7 +6,6 @@ import {
   HEALTHY,
   healthOf,
   isClear,
-  mayBeOutage,
 } from '../../core/flow/breaker.ts';
 import type { BreakerPolicy } from '../../core/flow/breaker-policy.ts';
 import { ObservationLog } from '../../core/flow/observation-log.ts';
@@ -61,8 +60,16 @@ export class GroupBreakers {
     this.#probes.set(job, keepsRetries);
   }
 
-  isFreeProbe(job: JobState, result: Result): boolean {
-    return this.#probes.get(job) === true && mayBeOutage(result);
+  keepsRetries(job: JobState): boolean {
+    return this.#probes.get(job) === true;
+  }
+
+  /** Learns the breakers of the jobs' groups from the database. */
+  async read(jobs: readonly JobState[]): Promise<void> {
+    const groups = [...new Set(jobs.map(groupNameOf))];
+    const at = performance.now();
+    const states = await readGroupStates(this.#runtime.store, this.#queue, groups);
+    for (const group of groups) this.learn(group, states.get(group)?.breaker ?? HEALTHY, at);
   }
 
   /** Whether a claimed job may start: its group's breaker is not open, and is not about to be. */

@@ -8,7 +8,7 @@ import type { Waits } from '../groups/group-claimer.ts';
 import { OrderAdmitter } from '../order/order-admitter.ts';
 import type { Runtime } from '../runtime.ts';
 import type { WaitGroup } from '../wait-group.ts';
-import type { QueueWorker } from './queue-worker.ts';
+import type { Consumer } from './consumer.ts';
 import { SuccessorReleaser } from './successor-releaser.ts';
 
 /** How soon work added by another process is noticed. */
@@ -20,7 +20,7 @@ const HINTED_POLL_MS = 500;
 /** With more queues than this, most are usually empty, so it is faster to ask first which queues have jobs. */
 const FEW_QUEUES = 50;
 
-type Wake = (worker: QueueWorker, what: 'jobs' | 'suspect') => void;
+type Wake = (worker: Consumer, what: 'jobs' | 'suspect') => void;
 
 interface Polled {
   /** Whether any worker had something due. */
@@ -48,10 +48,10 @@ export class Dispatcher {
   readonly order: OrderAdmitter;
   readonly #runtime: Runtime;
   readonly #successors: SuccessorReleaser;
-  readonly #workers: ReadonlyMap<string, QueueWorker>;
+  readonly #workers: ReadonlyMap<string, Consumer>;
 
   /** `backgroundCalls` holds the work that a shutdown waits for. It is null if nothing may run in the background. */
-  constructor(runtime: Runtime, workers: ReadonlyMap<string, QueueWorker>, backgroundCalls: WaitGroup | null) {
+  constructor(runtime: Runtime, workers: ReadonlyMap<string, Consumer>, backgroundCalls: WaitGroup | null) {
     this.order = new OrderAdmitter(runtime, backgroundCalls, (queue) => this.expect(queue, 0));
     this.#runtime = runtime;
     this.#successors = new SuccessorReleaser(runtime.store, backgroundCalls !== null);
@@ -127,7 +127,7 @@ export class Dispatcher {
           worker.wakeAt(passAt, what);
           gateAt = Math.min(gateAt, passAt);
           if (passAt === replayAt) nextAllowedAt = Math.min(nextAllowedAt, passAt);
-        } else {
+        } else if (!worker.isUnattended) {
           wake(worker, what);
           woke = true;
         }
@@ -149,7 +149,7 @@ export class Dispatcher {
   }
 
   #hasNoGroups(queue: string): boolean {
-    return this.#workers.get(queue)?.runner.task.definition.groups === null;
+    return this.#workers.get(queue)?.runner.definition.groups === null;
   }
 
   async #queuesToPoll(): Promise<string[]> {
@@ -176,7 +176,7 @@ export class Dispatcher {
   takeHint(queue: string): void {
     const worker = this.#workers.get(queue);
     worker?.wake('jobs');
-    if (worker?.runner.task.definition.order) this.order.admitSoon();
+    if (worker?.runner.definition.order) this.order.admitSoon();
   }
 
   /**

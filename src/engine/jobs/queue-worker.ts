@@ -4,10 +4,11 @@ import { CLAIM_BYTES, type ClaimRequest } from '../../store/queries/jobs/claims.
 import { ORDINARY_LANES } from '../../store/queries/jobs/lanes.ts';
 import { GroupBuffer } from '../groups/group-buffer.ts';
 import { ClaimSizer, MOST_AHEAD } from './claim-sizer.ts';
-import { type ClaimOptions, QueueRunner, type WorkerServices } from './queue-runner.ts';
+import { type ClaimOptions, QueueRunner } from './queue-runner.ts';
 import { type Run, slotsOf, type Task } from './run.ts';
 import { RunBuffer } from './run-buffer.ts';
 import { type ClaimedSuspect, SuspectRunner } from './suspect-runner.ts';
+import type { WorkerServices } from './worker-services.ts';
 
 /**
  * A worker sets a timer only for a wait up to this long. For a longer wait, the dispatcher polls again before it ends.

@@ -21,6 +21,8 @@ export interface Recording extends Settlement {
    * a crash.
    */
   done(recording: Recording): void;
+  /** Called before `done` if the result was not written. A caller that gives it is waiting, so no more are gathered. */
+  readonly onUnwritten?: (() => void) | undefined;
 }
 
 /**
@@ -40,6 +42,7 @@ export class Recorder {
     },
     fail: (batch, error) => {
       this.#runtime.events.report(error);
+      for (const { onUnwritten } of batch) onUnwritten?.();
       finish(batch);
     },
     weightOf: ({ result }) =>
@@ -55,11 +58,11 @@ export class Recorder {
   }
 
   record(recording: Recording): void {
-    this.#isUrgent ||= limitsRunning(recording.definition);
+    this.#isUrgent ||= recording.onUnwritten !== undefined || limitsRunning(recording.definition);
     this.#commits.submit(recording);
   }
 
-  async #commit(batch: readonly Settlement[]): Promise<void> {
+  async #commit(batch: readonly Recording[]): Promise<void> {
     // An earlier try may have committed although its reply was lost. The next try then finds that the jobs no longer
     // have these leases, and writes nothing.
     const write = (): Promise<Move[]> => retryOnConflict((isRepeat) => this.#apply(batch, isRepeat));
@@ -70,7 +73,7 @@ export class Recorder {
    * The first try assumes that no job has changed since it was claimed, which is nearly always true and saves a query.
    * After a conflict, `reread` is true and the current states are read.
    */
-  async #apply(batch: readonly Settlement[], reread: boolean): Promise<Move[]> {
+  async #apply(batch: readonly Recording[], reread: boolean): Promise<Move[]> {
     const { store, random } = this.#runtime;
     const current = reread
       ? await readJobStates(
@@ -82,6 +85,7 @@ export class Recorder {
     for (const settlement of batch) {
       const job = current ? current.get(settlement.claimed.id) : settlement.claimed;
       if (job?.token === settlement.claimed.token) moves.push(decideOutcome(job, settlement, random));
+      else settlement.onUnwritten?.();
     }
     await applyMoves(store, moves);
     return moves;

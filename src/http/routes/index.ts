@@ -13,6 +13,7 @@ import { addingRoutes } from './jobs/adding.ts';
 import { oneJobRoutes } from './jobs/one-job.ts';
 import { notificationRoutes } from './notifications/notifications.ts';
 import { eventRoutes } from './pipelines/events.ts';
+import { pullRoutes } from './pull/pull.ts';
 import { groupRoutes } from './queues/groups.ts';
 import { queueRoutes } from './queues/queues.ts';
 import { replayRoutes } from './replays/replays.ts';
@@ -26,6 +27,7 @@ export const ROUTES: readonly Route[] = [
   ...addingRoutes,
   ...eventRoutes,
   inboundRoute,
+  ...pullRoutes,
   ...observingRoutes,
   ...transferRoutes,
   ...readingRoutes,

@@ -23,6 +23,7 @@ const CHECKS: Record<ScopeCheck, readonly string[]> = {
   queue: [
     'POST /v1/queues/{queue}/jobs',
     'POST /v1/queues/{queue}/failures',
+    ...['claim', 'renew', 'settle'].map((verb) => `POST /v1/queues/{queue}/${verb}`),
     'GET /v1/admin/queues/{queue}',
     'DELETE /v1/admin/queues/{queue}',
     ...['find', 'groups', 'groups/state', 'blocked-keys'].map((end) => `GET /v1/admin/queues/{queue}/${end}`),

@@ -5,6 +5,7 @@ import { sentenceCase } from '../../ui/format.ts';
 
 const MAY: Record<Role, string> = {
   producer: "Adds jobs and reads a job's status. Cannot use the panel.",
+  worker: 'Takes the jobs of pull queues, and reports how they ended. Cannot use the panel.',
   viewer: 'Reads everything but payloads, responses and job logs.',
   operator: 'Reads all, adds jobs, and may replay, discard, edit and pause.',
   admin: 'May also remove jobs for good, and manage users and tokens.',

@@ -35,8 +35,8 @@ export const readingRoutes: readonly Route[] = [
     viewerFields: JOB_FIELDS,
     async run({ reprise, caller, param }) {
       const job = await found('job', findJobSummary(reprise[INSIDE].engine.runtime.store, param('id')));
-      // A producer can ask about any id, and these two are often taken from the payload.
-      return caller.role === 'producer' ? { ...job, ...NO_PLACEMENT } : job;
+      // A producer or a worker can ask about any id, and these two are often taken from the payload.
+      return caller.role === 'producer' || caller.role === 'worker' ? { ...job, ...NO_PLACEMENT } : job;
     },
   }),
   route({

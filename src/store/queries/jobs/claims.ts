@@ -39,8 +39,11 @@ export interface ClaimRequest {
 /** A process that does not know the schema must not run jobs. */
 const SCHEMA_IS_KNOWN = raw(`not exists (select 1 from reprise_migrations where version > ${SCHEMA_VERSION})`);
 
+/** The largest token of a claim. */
+export const LARGEST_TOKEN: number = 2 ** 47;
+
 export function newLease(store: Store, leaseMs: number): Lease {
-  return { token: 1 + Math.floor(Math.random() * 2 ** 47), until: store.now() + leaseMs };
+  return { token: 1 + Math.floor(Math.random() * LARGEST_TOKEN), until: store.now() + leaseMs };
 }
 
 /** The condition that a live row is due and matches the request. It does not check the lane. */

@@ -5,24 +5,35 @@ import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { idInput, inputOf, integer } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { leasedRows } from './claimed-jobs.ts';
-import { CLAIM_BYTES, type Lease } from './claims.ts';
+import { CLAIM_BYTES, LARGEST_TOKEN, type Lease, newLease } from './claims.ts';
 import { completeState, type Sparse, STATE_COLUMNS, STORED_STATUS } from './job-states.ts';
 
 interface AbandonedJob extends JobState {
   readonly payload: string;
   readonly extras: string | null;
   readonly claimedAt: number;
+  /** When the lease that was taken over had ended. */
+  readonly leaseUntil: number;
   readonly blame: number | null;
+}
+
+/** Whether the token is of a lease under which a lost lease is being recorded. */
+export function isTakeover(token: number): boolean {
+  return token > LARGEST_TOKEN;
 }
 
 /**
  * Takes over the jobs whose lease has expired, so that the caller can record the lost lease. Jobs under the `kept`
  * tokens are left alone.
  */
-export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlySet<number>): Promise<AbandonedJob[]> {
+export async function claimAbandoned(
+  store: Store,
+  leaseMs: number,
+  kept: ReadonlySet<number>,
+): Promise<AbandonedJob[]> {
   const now = store.now();
-  const expired = await store.rows<{ id: number; token: number; size: number }>({
-    sql: sql`select id, token, size from reprise_live where token <> 0 and lease_until <= ${now}`,
+  const expired = await store.rows<{ id: number; token: number; size: number; leaseUntil: number }>({
+    sql: sql`select id, token, size, lease_until as "leaseUntil" from reprise_live where token <> 0 and lease_until <= ${now}`,
   });
   let bytes = 0;
   const ids = expired
@@ -34,17 +45,20 @@ export async function claimAbandoned(store: Store, lease: Lease, kept: ReadonlyS
     })
     .map(({ id }) => id);
   if (ids.length === 0) return [];
+  const lease = newLease(store, leaseMs);
+  const token = LARGEST_TOKEN + lease.token;
   const take = sql`
-    update reprise_live set token = ${lease.token}, lease_until = ${lease.until}
+    update reprise_live set token = ${token}, lease_until = ${lease.until}
     where ${inInput('id', 'id')} and token <> 0 and lease_until <= ${now}`;
   const [, jobs] = await store.write([
     { sql: take, input: idInput(ids) },
-    leasedRows<Sparse<AbandonedJob>>(
-      lease.token,
+    leasedRows<Sparse<Omit<AbandonedJob, 'leaseUntil'>>>(
+      token,
       sql`${STATE_COLUMNS}, l.queue, l.token, l.blame, l.claimed_at as "claimedAt"`,
     ),
   ]);
-  return jobs.map(completeState);
+  const ends = new Map(expired.map(({ id, leaseUntil }) => [id, leaseUntil]));
+  return jobs.map((job) => ({ ...completeState(job), leaseUntil: ends.get(job.id as number) as number }));
 }
 
 export async function renewLeases(store: Store, leases: readonly Lease[]): Promise<void> {
