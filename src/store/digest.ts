@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** A 132-bit hash, as text. */
 export function digestOf(data: Uint8Array | string): string {
-  return createHash('sha256').update(data).digest('base64url').slice(0, 22);
+  return hash('sha256', data, 'base64url').slice(0, 22);
 }

@@ -1,6 +1,10 @@
-import { connect } from 'amqplib';
+import { once } from 'node:events';
+import { type AddressInfo, connect } from 'node:net';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import type { QueueOptions, RabbitMqOptions, Reprise } from '../../src/index.ts';
+import { createAuthority } from '../support/certificates.ts';
 import {
   historyOf,
   numbers,
@@ -12,6 +16,7 @@ import {
   waitForJob,
 } from '../support/live-reprise.ts';
 import { declareApp, type QueueType, rabbitMqPort } from '../support/rabbitmq.ts';
+import { rabbitMqUrl } from '../support/rabbitmq-server.ts';
 import { describeEachAddressableStore, sqlite, type TestStore } from '../support/stores.ts';
 import { waitFor } from '../support/wait-for.ts';
 
@@ -54,6 +59,7 @@ describe.skipIf(!rabbitMqPort).each(['classic', 'quorum'] as const)('RabbitMQ wi
       const { app, reprise, dlq } = await open({ type, store });
       const headers = {
         long: 2 ** 53 - 1,
+        large: 2 ** 62,
         time: { '!': 'timestamp', value: 1_700_000_000 },
         bytes: Buffer.from([0, 255]),
         price: { '!': 'decimal', value: { places: 2, digits: 1999 } },
@@ -218,6 +224,28 @@ describe.skipIf(!rabbitMqPort)('RabbitMQ', () => {
     await replay({ status: 'resolved' });
   });
 
+  it('connects over TLS with a client certificate, and only to a broker that it trusts', async () => {
+    const authority = createAuthority();
+    const { ca } = authority;
+    const server = createServer({ ...authority.issue('broker'), ca, requestCert: true }, (socket) =>
+      pipeline(socket, connect(rabbitMqPort as number, '127.0.0.1'), socket, () => {}),
+    ).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const url = rabbitMqUrl((server.address() as AddressInfo).port, 'bridge').replace('amqp', 'amqps');
+    const { app, reprise, dlq } = await open({ rabbitmq: { url, tls: { ca, ...authority.issue('reprise') } } });
+    app.publish('1');
+    await waitForCounts(reprise, { pending: 1 });
+    reprise.on('error', () => {});
+    reprise.queue('wary', { rabbitmq: { ...app.rabbitmq, url } });
+    await waitFor(async () =>
+      expect((await dlq.queues()).items.map(({ bridge }) => bridge?.error)).toEqual([
+        null,
+        expect.stringContaining('certificate'),
+      ]),
+    );
+  });
+
   it('says which permission a replay lacks', async () => {
     const app = await declareApp();
     const { reprise } = await openFresh(sqlite);
@@ -233,11 +261,9 @@ describe.skipIf(!rabbitMqPort)('RabbitMQ', () => {
 
   it('takes in a message whose headers no other system would accept', async () => {
     const { app, reprise, dlq } = await open();
-    const connection = await connect(app.rabbitmq.url);
-    onTestFinished(() => connection.close());
     const deep = numbers(400).reduce<object>((inner) => ({ inner }), {});
     const headers = { deep, 'x-death': 'no list', 'x-reprise-replay': 7, late: { '!': 'timestamp', value: 2 ** 52 } };
-    (await connection.createChannel()).sendToQueue(app.deadLetters, Buffer.alloc(0), { headers, contentType: 'tëxt' });
+    app.channel.sendToQueue(app.deadLetters, Buffer.alloc(0), { headers, contentType: 'tëxt' });
     expect(await dlq.get(await onlyId(reprise))).toMatchObject({ error: expect.stringContaining('with no reason') });
   });
 });

@@ -19,7 +19,7 @@ export interface RabbitMqServer {
   stop(): Promise<void>;
 }
 
-/** The users `app` and `bridge` have this password and may do anything. The user `reader` may only read. */
+/** Every user has this password. `app` may do anything, `bridge` only what the guide allows, and `reader` may only read. */
 export const RABBITMQ_PASSWORD = 'pass/word+of@broker';
 
 export const RABBITMQ_MISSING =
@@ -84,17 +84,16 @@ export async function startRabbitMqServer(): Promise<RabbitMqServer> {
 }
 
 function writeSettings(folder: string, port: number): void {
-  const users = { app: '.*', bridge: '.*', reader: '^$' };
+  const replays = '^reprise[.]replay[.]';
+  const users = {
+    app: { configure: '.*', write: '.*', read: '.*' },
+    bridge: { configure: replays, write: `${replays}|[.]work$`, read: `${replays}|[.]work$|[.]dlq` },
+    reader: { configure: '^$', write: '^$', read: '.*' },
+  };
   const definitions = {
     vhosts: [{ name: '/' }],
     users: Object.keys(users).map((name) => ({ name, password: RABBITMQ_PASSWORD, tags: '' })),
-    permissions: Object.entries(users).map(([user, own]) => ({
-      user,
-      vhost: '/',
-      configure: own,
-      write: own,
-      read: '.*',
-    })),
+    permissions: Object.entries(users).map(([user, own]) => ({ user, vhost: '/', ...own })),
   };
   const definitionsFile = join(folder, 'definitions.json');
   writeFileSync(definitionsFile, JSON.stringify(definitions));

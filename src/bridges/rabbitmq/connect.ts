@@ -4,7 +4,7 @@ import type { BridgeConnection } from '../../core/bridges/bridge.ts';
 import type { RabbitMqOptions } from '../../core/bridges/rabbitmq-options.ts';
 import { unlessAborted } from '../../core/jobs/abortable.ts';
 import { readThrown } from '../../core/jobs/read-thrown.ts';
-import { Consumer } from './consumer.ts';
+import { BATCHES_AT_ONCE, Consumer } from './consumer.ts';
 import { Publisher } from './publisher.ts';
 import { explained, reopening } from './watched-channel.ts';
 
@@ -47,6 +47,7 @@ export async function connect(
     await channel.prefetch(prefetch);
     await channel.consume(deadLetters, own.take);
     return {
+      batchesAtOnce: BATCHES_AT_ONCE,
       receive: () => own.receive(),
       send: (messages) => publisher.send(messages),
       countWaiting: async () => (await channel.checkQueue(deadLetters)).messageCount + own.waiting,

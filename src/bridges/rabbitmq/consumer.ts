@@ -4,6 +4,9 @@ import { toDeadLetter } from './messages.ts';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 
+/** One batch is prepared while the database writes another. */
+export const BATCHES_AT_ONCE = 2;
+
 /** Holds the dead letters that the broker has delivered until they are asked for. It never gives one back. */
 export class Consumer {
   readonly #channel: Channel;
@@ -12,10 +15,10 @@ export class Consumer {
   #lost: Error | undefined;
   #wake: (() => void) | undefined;
 
-  /** A batch is half of the `prefetch`, so that the broker sends the next while this one is stored. */
+  /** The `prefetch` has room for one more batch than is being stored, so that the broker can send that one meanwhile. */
   constructor(channel: Channel, prefetch: number) {
     this.#channel = channel;
-    this.#batchSize = Math.ceil(prefetch / 2);
+    this.#batchSize = Math.ceil(prefetch / (BATCHES_AT_ONCE + 1));
   }
 
   /** How many dead letters have been delivered, and not asked for yet. */

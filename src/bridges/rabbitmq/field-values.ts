@@ -1,4 +1,5 @@
 import { LIMITS } from '../../core/limits.ts';
+import { mapValues } from '../../core/map-values.ts';
 import { type HeaderValue, isTable, type MessageHeaders } from '../../core/messages/headers.ts';
 
 // Converts between the values of amqplib's tables and those of Reprise's headers. amqplib writes a value with an explicit
@@ -6,22 +7,23 @@ import { type HeaderValue, isTable, type MessageHeaders } from '../../core/messa
 
 const TOO_DEEP = '[nested too deeply to keep]';
 
-export function fromFieldTable(table: object, depth = 1): MessageHeaders {
-  return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, fromFieldValue(value, depth)]));
+export function fromFieldTable(table: Readonly<Record<string, unknown>>, depth = 1): MessageHeaders {
+  return mapValues(table, (value) => fromFieldValue(value, depth));
 }
 
-export function toFieldTable(headers: MessageHeaders): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, toFieldValue(value)]));
+export function toFieldTable(headers: MessageHeaders, leftOut?: RegExp): Record<string, unknown> {
+  return mapValues(headers, (value, name) => (leftOut?.test(name) ? undefined : toFieldValue(value)));
 }
 
 function fromFieldValue(value: unknown, depth: number): HeaderValue {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value as HeaderValue;
   if (depth > LIMITS.jsonDepth) return TOO_DEEP;
   if (Array.isArray(value)) return value.map((item) => fromFieldValue(item, depth + 1));
-  const { '!': type, value: inner } = value as { '!'?: string; value?: unknown };
-  if (type === 'table') return { '!': type, value: fromFieldTable(inner as object, depth + 2) };
+  const table = value as Record<string, unknown>;
+  const { '!': type, value: inner } = table;
+  if (type === 'table') return { '!': type, value: fromFieldTable(inner as typeof table, depth + 2) };
   const time = type === 'timestamp' && new Date(Number(inner) * 1000);
-  return time && !Number.isNaN(time.getTime()) ? time : fromFieldTable(value, depth + 1);
+  return time && !Number.isNaN(time.getTime()) ? time : fromFieldTable(table, depth + 1);
 }
 
 function toFieldValue(value: HeaderValue | undefined): unknown {

@@ -39,7 +39,7 @@ export function toDeadLetter({ content: body, fields, properties: given }: Messa
 
   const marked = headers[MARK_HEADER];
   const [, mark, target] = (typeof marked === 'string' && /^(\S+) (.*)$/s.exec(marked)) || [];
-  const deaths = (): string => JSON.stringify([given.messageId, marked, headers['x-death']]);
+  const deaths = (): string => JSON.stringify([given.messageId, marked, given.headers?.['x-death']]);
   return {
     body,
     headers,
@@ -62,9 +62,7 @@ export function toPublication(
 ): { routingKey: string; options: Options.Publish } {
   const { origin } = job;
   const properties = (origin?.system === RABBITMQ && origin.properties) || { delivery_mode: 2 };
-  const headers = toFieldTable(
-    Object.fromEntries(Object.entries(job.headers).filter(([name]) => !NOT_REPLAYED.test(name))),
-  );
+  const headers = toFieldTable(job.headers, NOT_REPLAYED);
   headers[MARK_HEADER] = `${mark} ${target}`;
   const options: Record<string, unknown> = {
     mandatory: true,

@@ -31,8 +31,13 @@ export type BridgeConnection = SourceAndDestination & (PresumedOutcomes | KnownO
 
 interface SourceAndDestination {
   /**
-   * Waits for the next dead letters, and rejects if the connection is lost. It is called again only after they have been
-   * stored and acknowledged, however long that takes.
+   * How many results of `receive` may be stored at once. Default 1. They are acknowledged in order, but may be stored in
+   * any order, so a source with a cursor must leave this out.
+   */
+  readonly batchesAtOnce?: number | undefined;
+  /**
+   * Waits for the next dead letters, and rejects if the connection is lost. Unless `batchesAtOnce` allows more, it is
+   * called again only after they have been stored and acknowledged, however long that takes.
    */
   receive(): Promise<Received>;
   /**

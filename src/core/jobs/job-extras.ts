@@ -34,8 +34,13 @@ export interface Identified {
 
 const NONE: JobExtras = {};
 
+let lastRead = { text: '{}', extras: NONE };
+
+/** Caches the last result, because one decision reads a job's extras several times, and a message's are long. */
 export function readExtras(text: string | null): JobExtras {
-  return text === null ? NONE : JSON.parse(text);
+  if (text === null) return NONE;
+  if (text !== lastRead.text) lastRead = { text, extras: JSON.parse(text) };
+  return lastRead.extras;
 }
 
 /** An id for the job that is unique across all installations. */

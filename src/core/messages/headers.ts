@@ -1,4 +1,5 @@
 import { LIMITS } from '../limits.ts';
+import { mapValues } from '../map-values.ts';
 import { RepriseError } from '../reprise-error.ts';
 import { cleanText } from '../text/clean-text.ts';
 import { toBase64 } from './body.ts';
@@ -26,12 +27,11 @@ const TAGS = new Map<string, (text: string) => HeaderValue>([
 ]);
 
 export function headersToJson(headers: MessageHeaders, depth = 1): JsonHeaders {
-  const given = Object.entries(headers).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(given.map(([name, value]) => [name, valueToJson(value, name, depth)]));
+  return mapValues(headers, (value, name) => (value === undefined ? undefined : valueToJson(value, name, depth)));
 }
 
 export function headersFromJson(headers: JsonHeaders): MessageHeaders {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, valueFromJson(value, name)]));
+  return mapValues(headers, valueFromJson);
 }
 
 function valueToJson(value: unknown, name: string, depth: number): unknown {

@@ -16,6 +16,7 @@ import { WaitGroup } from '../wait-group.ts';
 import { recordDown, recordUp } from './bridge-health.ts';
 import { Intake } from './intake.ts';
 import { markOf } from './mark.ts';
+import { receiveAll } from './receive-all.ts';
 import { Settler } from './settler.ts';
 
 const FIRST_RECONNECT_MS = 250;
@@ -115,12 +116,7 @@ export class BridgeRunner {
       this.#listener.onConnected(true);
       this.#settler.runWithin(0);
       this.#upkeep.runWithin(STEADY_MS);
-      for (;;) {
-        signal.throwIfAborted();
-        const received = await unlessAborted(connection.receive(), signal);
-        await this.#intakes.during(() => this.#store(received));
-        await received.acknowledge?.();
-      }
+      return await receiveAll(connection, (received) => this.#intakes.during(() => this.#store(received)), signal);
     } catch (error) {
       if (signal.aborted) return 0;
       this.#listener.onConnected(false);
