@@ -1,4 +1,5 @@
 import { PIPELINE, SMALL_BYTES, SMALL_QUEUE } from './events.ts';
+import { PULLED_QUEUE } from './pull.ts';
 import { CHANNEL_PATH } from './receiver.ts';
 import { CHANNEL, RUN_QUEUE, SCHEDULES, scheduleOptionsOf } from './schedules.ts';
 import { RESUMED_QUEUE, STEP_NAMES, STEP_PATH } from './steps.ts';
@@ -23,6 +24,7 @@ export function writeConfig(receiverUrl: string, otherChannels: object = {}): ob
       guarded: { ...plain, breaker: { cooldown: '20ms', maxCooldown: '50ms' } },
       [SMALL_QUEUE]: { ...plain, maxPayloadBytes: SMALL_BYTES },
       [RUN_QUEUE]: plain,
+      [PULLED_QUEUE]: { pull: true, retry: plain.retry, order: { by: 'key', onDeadLetter: 'skip' } },
       [RESUMED_QUEUE]: {
         resume: true,
         retry: plain.retry,

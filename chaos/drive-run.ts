@@ -3,6 +3,7 @@ import { writeConfig } from './config.ts';
 import { FaultSchedule, processFaults } from './faults.ts';
 import { operateBeside } from './operate-beside.ts';
 import { httpRoute, libraryRoute, Producers } from './producers.ts';
+import { addPulledJobs, startPullWorkers } from './pulled-jobs.ts';
 import { startReceiver } from './receiver.ts';
 import { addResumedJobs } from './resumed-jobs.ts';
 import { pause, type Run } from './run.ts';
@@ -61,6 +62,8 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
 
   const { servers, processes } = await startProcesses(run, store, writeConfig(receiver.url), SERVERS, size.workers);
 
+  const stopPullWorkers = startPullWorkers(run, servers);
+
   const startedAt = Date.now();
   // Producers keep a little ahead of the deliveries and of the faults, so that adds go on for the whole run.
   const allowed = (): number =>
@@ -74,6 +77,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
       // backlog.
       ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
       addResumedJobs(run, servers, () => producers.acknowledged < size.jobs),
+      addPulledJobs(run, servers, () => producers.acknowledged < size.jobs),
       schedule.inflictAll(kinds, () => receiver.reached),
     ]),
   );
@@ -85,6 +89,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
     leastUnfinished = Math.min(leastUnfinished, unfinished?.count ?? Infinity);
     await pause(run, 100);
   }
+  await stopPullWorkers();
   return { faultsMs: liftedAt - startedAt, drainMs: Date.now() - liftedAt };
 }
 

@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { PulledAttempt } from './pull.ts';
 
 /** A stretch of time, in epoch milliseconds. */
 export interface Period {
@@ -142,6 +143,9 @@ export interface Ledgers {
   /** The ids of the acknowledged jobs of the queue that resumes. */
   readonly resumedJobs: Ledger<number>;
   readonly stepCalls: Ledger<StepCall>;
+  /** The ids of the acknowledged jobs of the pull queue. */
+  readonly pulledJobs: Ledger<number>;
+  readonly pulledAttempts: Ledger<PulledAttempt>;
   readonly messages: Ledger<Message>;
   readonly actions: Ledger<Action>;
   readonly faults: Ledger<Fault>;
@@ -163,6 +167,8 @@ export function openLedgers(folder: string): Ledgers {
     deliveries: new Ledger(folder, 'deliveries'),
     resumedJobs: new Ledger(folder, 'resumed-jobs'),
     stepCalls: new Ledger(folder, 'step-calls'),
+    pulledJobs: new Ledger(folder, 'pulled-jobs'),
+    pulledAttempts: new Ledger(folder, 'pulled-attempts'),
     messages: new Ledger(folder, 'messages'),
     actions: new Ledger(folder, 'actions'),
     faults: new Ledger(folder, 'faults'),

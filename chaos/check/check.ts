@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { findEvent } from '../events.ts';
 import type { Delivery, Ledgers } from '../ledgers.ts';
+import { PULLED_QUEUE } from '../pull.ts';
 import { CHANNEL, SCHEDULE_NAMES } from '../schedules.ts';
 import { RESUMED_QUEUE } from '../steps.ts';
 import type { Query } from '../stores/store-under-test.ts';
@@ -10,6 +11,7 @@ import { Explanations } from './explanations.ts';
 import { FanOuts } from './fan-outs.ts';
 import { explainRepeats, type JobCase, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
 import { hasFailed, judgeNotices } from './notice-rules.ts';
+import { PulledJobs } from './pull-rules.ts';
 import { findMiscounts } from './recount.ts';
 import { findOverlaps, judgeOrigins, readHistory } from './schedule-rules.ts';
 import { ResumedJobs } from './step-rules.ts';
@@ -24,6 +26,7 @@ export const CHECKS = {
   schedules: 'No tick makes two jobs, and no runs of one schedule overlap without a fault',
   notifications: 'Every failed run makes one notification, which reaches its channel',
   steps: 'A step that was stored never runs again, and no job skips a step that was not',
+  pull: "A pull queue's histories agree with what its workers were told, and each key runs in order",
   counts: 'The rollup counts equal a recount',
   surprises: 'No crash, stall or unexpected error',
 } as const;
@@ -64,6 +67,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   const explanations = new Explanations(faults, actions, ledgers.lags.read());
   const resumed = new ResumedJobs(ledgers.resumedJobs.read(), ledgers.stepCalls.read());
   await resumed.readStoredSteps(query);
+  const pulled = new PulledJobs(ledgers.pulledJobs.read(), ledgers.pulledAttempts.read());
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
     unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
@@ -85,6 +89,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       const event = findEvent(job.payload);
       const earlierRuns = runs.get(payload.schedule ?? '');
       if (job.queue === `reprise:notify:${CHANNEL}`) notices.push(job);
+      else if (job.queue === PULLED_QUEUE) for (const message of pulled.judge(job)) report('pull', message);
       else if (job.queue === RESUMED_QUEUE) for (const message of resumed.judge(job)) report('steps', message);
       else if (event) {
         blame('pipelines', fanOuts.judge(jobCase, event));
@@ -108,6 +113,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const id of unmatched.keys()) report('jobs', `Job ${id} was delivered and is not stored`);
 
   for (const message of resumed.missing()) report('steps', message);
+  for (const message of pulled.remainingProblems()) report('pull', message);
   for (const message of fanOuts.missing()) report('pipelines', message);
 
   const [history, requests, messages] = [await readHistory(query), ledgers.runRequests.read(), ledgers.messages.read()];
@@ -138,6 +144,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   addFigure('Adds', 'adds given up', additions.unacknowledged.adds);
   addFigure('Adds', 'of those stored all the same', additions.unacknowledged.stored);
   figures['Resumed jobs'] = resumed.figures;
+  figures['Pulled jobs'] = pulled.figures;
   figures.Events = { ...fanOuts.figures, 'calls repeated': receipts.filter(({ tries }) => tries > 1).length };
   addFigure('Schedules', 'runs', allRuns.length);
   addFigure('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);
