@@ -166,7 +166,7 @@ describeEachAddressableStore('A pull queue', (store) => {
     const first = await here.claim();
     const counts = [first.length, (await there.claim()).length];
     for (const server of [there, here]) {
-      clock.skip(1000);
+      clock.skip(1100);
       counts.push((await server.claim()).length);
     }
     await there.end(first);
@@ -234,7 +234,7 @@ describeEachAddressableStore('A pull queue', (store) => {
     pull.clock.skip(7_200_000);
     expect(payloadsOf(await pull.here.claim())).toEqual([2]);
     await pull.reprise.drain();
-    expect([await pull.reprise.job(old.id), await pull.reprise.job(bad.id)]).toMatchObject([
+    expect([await pull.dlq.get(old.id), await pull.dlq.get(bad.id)]).toMatchObject([
       { reason: 'expired' },
       { reason: 'permanent' },
     ]);

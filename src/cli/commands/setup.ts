@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { addExamples } from './shared-flags.ts';
+import { addWorkCommand } from './work.ts';
 
-/** `reprise init`, `reprise serve`, `reprise config check`, `reprise db …` and `reprise demo` */
+/** `reprise init`, `reprise serve`, `reprise work`, `reprise config check`, `reprise db …` and `reprise demo` */
 export function addSetupCommands(program: Command): void {
   const init = addDatabaseFlags(program.command('init'))
     .description('write a starter reprise.yaml, and create the database')
@@ -18,6 +19,8 @@ export function addSetupCommands(program: Command): void {
     .option('--no-http', 'run jobs, and serve neither the API nor the panel')
     .option('--health-port <number>', 'a port for /healthz and /readyz alone, as with --no-http (REPRISE_HEALTH_PORT)')
     .action(async (flags) => (await import('../actions/setup/serve.ts')).serve(flags));
+
+  addWorkCommand(program);
 
   const check = program
     .command('config')

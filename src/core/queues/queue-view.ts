@@ -52,7 +52,7 @@ export const queueInfoSchema = z.object({
   name: z.string(),
   paused: z.boolean(),
   closed: z.boolean().describe('Whether it refuses jobs, because it was deleted or was removed from reprise.yaml'),
-  kind: z.string().describe('Its kind of destination, or function'),
+  kind: z.string().describe('Its kind of destination, pull, or function'),
   vendor: z.string().nullable(),
   retry: z.object({
     waits: z.union([z.array(z.int()).readonly(), z.object({ baseMs: z.int(), factor: z.number(), maxMs: z.int() })]),

@@ -111,7 +111,10 @@ function Policy({ queue }: { queue: Queue }): ReactNode {
           ['Automatic replay', queue.auto_replay && autoReplayInWords(queue.auto_replay)],
           ['Rate limit', rate_limit ? `${limitInWords(rate_limit)}, across all workers` : 'None'],
           ['Steps', queue.resume && 'Retries and replays skip those that are done'],
-          ['Concurrency', `${formatCount(concurrency)} at once in each worker`],
+          [
+            'Concurrency',
+            kind === 'pull' ? 'Chosen by each pull worker' : `${formatCount(concurrency)} at once in each worker`,
+          ],
           [
             'Global concurrency',
             queue.global_concurrency && `${formatCount(queue.global_concurrency)} at once, across all workers`,

@@ -42,7 +42,8 @@ const COLUMNS: readonly Column<Queue>[] = [
           {name}
         </a>
         <span className="muted small">
-          {kind} · {counted(workers, 'worker')}
+          {kind} ·{' '}
+          {kind === 'pull' && workers > 0 ? `workers on ${counted(workers, 'server')}` : counted(workers, 'worker')}
         </span>
       </>
     ),

@@ -28,8 +28,8 @@ export function WorkersCard({ queue }: { queue?: string }): ReactNode {
             rowKey={({ id }) => id}
             empty={
               <Empty title={queue === undefined ? 'No worker is running' : 'No worker serves this queue'} icon={Cpu}>
-                Jobs wait, with their attempts intact, until <code>reprise serve</code> delivers them or your app calls{' '}
-                <code>queue.work()</code>.
+                Jobs wait, with their attempts intact, until <code>reprise serve</code> delivers them, your app calls{' '}
+                <code>queue.work()</code>, or a pull worker asks for them.
               </Empty>
             }
           />

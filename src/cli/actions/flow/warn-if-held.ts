@@ -14,6 +14,8 @@ const UNTIL: Record<QueueHoldReason, string> = {
   bridge: 'It continues when the bridge has connected again.',
 };
 
+const UNTIL_PULLED = 'It starts when a pull worker, such as "reprise work", asks for it.';
+
 /** The reason why no job of the queue can start, or null if its jobs can start. */
 export function holdReasonOfQueue({ paused, workers, breaker, bridge }: Wire<QueueInfo>): QueueHoldReason | null {
   return holdReasonOf({
@@ -48,8 +50,10 @@ export async function warnIfHeld(
     });
     const names = blocked.length > 0 ? await namesOf() : [];
     const held = blocked.filter(({ queue }) => names.includes(queue.name));
-    for (const { queue, reason } of held)
-      note(`The work for ${queue.name} is stored, but waits: ${heldText(reason, queue)}.\n${UNTIL[reason]}`);
+    for (const { queue, reason } of held) {
+      const until = reason === 'no_worker' && queue.kind === 'pull' ? UNTIL_PULLED : UNTIL[reason];
+      note(`The work for ${queue.name} is stored, but waits: ${heldText(reason, queue)}.\n${until}`);
+    }
     return held.length > 0;
   } catch {
     return false;

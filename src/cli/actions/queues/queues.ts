@@ -106,7 +106,9 @@ export async function show(client: Client, flags: CommonFlags, name: string): Pr
       ['Bridge', bridge?.down_since && `went down ${relative(bridge.down_since)}: ${bridge.error}`],
       ['Settling', bridge && `${counted(bridge.settling, 'attempt')} sent, with the outcome not known yet`],
       ['Vendor', queue.vendor !== queue.kind && queue.vendor],
-      ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
+      queue.kind === 'pull'
+        ? ['Servers that its workers call', String(queue.workers)]
+        : ['Workers', `${queue.workers}, each running up to ${queue.concurrency} at once`],
       ['Retries', retryText(policy)],
       ['Steps', queue.resume && 'retries and replays skip those that are done'],
       ['Auto replay', queue.auto_replay && autoReplayText(queue.auto_replay)],
