@@ -6,6 +6,9 @@ import { originOf, readExtras } from '../core/jobs/job-extras.ts';
 import { type JobState, type Move, NO_LEASE, nextState } from '../core/jobs/job-state.ts';
 import { nextStatus } from '../core/jobs/transitions.ts';
 import { LIMITS } from '../core/limits.ts';
+import { payloadTextOf } from '../core/messages/body.ts';
+import { storedBodyOf } from '../core/messages/message.ts';
+import { viewOfBody } from '../core/messages/message-view.ts';
 import { carryChanges } from '../core/patch/carry-changes.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { validate } from '../core/validate.ts';
@@ -117,9 +120,16 @@ function newPayloadOf(
 ): string | null {
   if (edited.origin !== undefined && edited.origin !== originOf(installationId, entry))
     throw new RepriseError('not_found', 'It was exported from another installation, where this id names another job.');
-  const exported = earlier ?? entry.payload;
+  const isOriginal = (earlier === undefined ? revisionOf(entry) : edited.revision) === 0;
+  const encoding = isOriginal ? readExtras(entry.extras).encoding : undefined;
+  const { payloadText: exported, bodyBase64 } = viewOfBody({ payload: earlier ?? entry.payload, encoding });
+  if (edited.bodyBase64 !== undefined && edited.bodyBase64 !== bodyBase64)
+    throw new RepriseError(
+      'invalid_input',
+      'Its body_base64 cannot be changed. To replace the body, put JSON in payload.',
+    );
   const payload = changedPayloadOf(edited, exported);
-  if (payload === exported || payload === entry.payload) return null;
+  if (payload === exported || payload === payloadTextOf(storedBodyOf(entry))) return null;
   if ((edited.revision ?? revisionOf(entry)) === revisionOf(entry)) return payload;
   throw new RepriseError('version_mismatch', 'Its payload has been edited since the export. Export it again.');
 }

@@ -1,21 +1,21 @@
 import { hasContentFilter } from '../core/dlq/content-filter.ts';
 import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
 import type { ParsedFilter } from '../core/dlq/filter.ts';
-import { originOf, readExtras } from '../core/jobs/job-extras.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Engine } from '../engine/engine.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
 import { queuesOfFilter, type ResolvedScope } from '../store/queries/access/resolved-scope.ts';
-import { exportOnlyRows } from '../store/queries/dlq/entry-views.ts';
 import { idPages, selectedIdPages } from '../store/queries/dlq/export-entries.ts';
 import { countSelected, matchIds } from '../store/queries/dlq/read-selected.ts';
-import { findEntries } from './search.ts';
+import { exportPages, type UnparsedEntry } from './export-pages.ts';
 import { READING, select } from './select.ts';
 
-/** An export that has been audited and is ready to be read. Reading it holds only one page in memory. */
+/** An export that has been audited and is ready to be read. Reading it holds only a few pages in memory. */
 export interface Export extends AsyncIterable<ExportedEntry> {
   /** How many entries matched when it began. */
   readonly total: number;
+  /** The same entries in pages, with `payloadText` but no `payload`. This is faster. */
+  pages(): AsyncIterable<UnparsedEntry[]>;
 }
 
 export async function exportEntries(
@@ -38,26 +38,14 @@ export async function exportEntries(
     message,
   });
   if (message) throw new RepriseError('too_large', message);
+  const pages = (): AsyncIterable<UnparsedEntry[]> =>
+    exportPages(store, installationId, matched ? idPages(store, matched) : selectedIdPages(store, selection));
   return {
     total,
+    pages,
     async *[Symbol.asyncIterator]() {
-      for await (const ids of matched ? idPages(store, matched) : selectedIdPages(store, selection)) {
-        const [entries, stateRows] = await Promise.all([
-          findEntries(store, ids, 'scan'),
-          store.rows(exportOnlyRows(ids)),
-        ]);
-        const states = new Map(
-          stateRows.map(({ id, snoozeState, orderPosition }) => [
-            id,
-            { ...(snoozeState !== null && { snoozeState }), ...(orderPosition !== null && { orderPosition }) },
-          ]),
-        );
-        for (const { job, entry } of entries) {
-          const patchDigest = readExtras(job.extras).patch;
-          const origin = originOf(installationId, job);
-          yield Object.assign(entry, patchDigest ? { origin, patchDigest } : { origin }, states.get(job.id));
-        }
-      }
+      for await (const page of pages())
+        for (const entry of page) yield Object.assign(entry, { payload: JSON.parse(entry.payloadText) });
     },
   };
 }

@@ -1,13 +1,20 @@
 import type { z } from 'zod';
 import { MASK } from '../core/access/redactor.ts';
 import { withEarlierValues } from '../core/dlq/earlier-keys.ts';
-import { type ImportedEntry, type ImportResult, importedEntrySchema } from '../core/dlq/exported-entry.ts';
+import {
+  type CheckedEntry,
+  type ImportedEntry,
+  type ImportResult,
+  importedEntrySchema,
+} from '../core/dlq/exported-entry.ts';
 import { BATCH_VENDORS } from '../core/dlq/reply-reason.ts';
 import { formatId } from '../core/id.ts';
+import type { JobExtras } from '../core/jobs/job-extras.ts';
 import { type AttemptRecord, type Move, newJobState, nextState, PRIORITY } from '../core/jobs/job-state.ts';
 import { encodePayload, RawJson } from '../core/jobs/payload.ts';
 import { DEFAULT_SEARCH_KEYS, type PayloadFacts, readPayloadFacts } from '../core/jobs/payload-facts.ts';
 import { LIMITS } from '../core/limits.ts';
+import { storedBodyOfWritten, storedMetadataOf } from '../core/messages/written-message.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { isDone } from '../core/steps/step-status.ts';
 import { cleanText } from '../core/text/clean-text.ts';
@@ -25,17 +32,30 @@ export type ImportOptions = z.input<typeof importOptionsSchema>;
 const entriesSchema = importedEntrySchema.array().max(LIMITS.importEntries);
 
 /** Validates the entries that are passed to `dlq.import`. The error names the entry that is invalid. */
-export function checkEntries(given: readonly ImportInput[]): ImportedEntry[] {
-  const entries = validate(entriesSchema, given, 'entries');
-  for (const [index, entry] of entries.entries()) checkEntry(entry, `entry at index ${index}`);
-  return entries;
+export function checkEntries(given: readonly ImportInput[]): CheckedEntry[] {
+  return validate(entriesSchema, given, 'entries').map((entry, index) => checkEntry(entry, `entry at index ${index}`));
 }
 
 /** Makes the checks of an entry that its schema cannot make. */
-export function checkEntry(entry: ImportedEntry, subject: string): void {
+export function checkEntry(entry: ImportedEntry, subject: string): CheckedEntry {
   if (entry.orderKey && entry.orderPosition === undefined)
     throw new RepriseError('invalid_input', `The ${subject} has an order key, but no order position.`);
   checkPayloads(entry, subject);
+  const bodies = [...entry.revisions, entry].map((written) => storedBodyOfWritten(written, subject));
+  if (bodies.some(({ encoding }, revision) => revision > 0 && encoding))
+    throw new RepriseError(
+      'invalid_input',
+      `The ${subject} has been edited, so only its first revision can have body_base64.`,
+    );
+  const extras: JobExtras = {
+    origin: entry.origin,
+    revision: entry.revisions.length,
+    patch: entry.patchDigest,
+    pipeline: entry.pipelineId ?? undefined,
+    encoding: bodies[0]?.encoding,
+    message: storedMetadataOf(entry, subject),
+  };
+  return { entry, payloads: bodies.map(({ payload }) => payload), extras: JSON.stringify(extras) };
 }
 
 /**
@@ -65,35 +85,52 @@ function checkSteps(steps: NonNullable<ImportedEntry['steps']>, subject: string)
   }
 }
 
+/** What decides whether an entry is new here. */
+interface Candidate {
+  readonly entry: Pick<ImportedEntry, 'origin' | 'queue'>;
+}
+
+/** The entries that are not here yet, and what importing them would do. */
+async function findFresh<Item extends Candidate>(
+  { store, installationId }: Runtime,
+  items: readonly Item[],
+): Promise<{ fresh: Item[]; result: ImportResult }> {
+  const origins = items.map(({ entry }) => entry.origin);
+  const known = await readKnownOrigins(store, installationId, origins);
+  const fresh = items.filter(({ entry: { origin } }) => !known.has(origin) && known.add(origin));
+  const named = [...new Set(fresh.map(({ entry }) => entry.queue))];
+  const existing = new Set((await readQueues(store, named)).map(({ name }) => name));
+  const newQueues = named.filter((queue) => !existing.has(queue));
+  const counts = { imported: fresh.length, duplicates: items.length - fresh.length };
+  return { fresh, result: newQueues.length > 0 ? { ...counts, newQueues } : counts };
+}
+
 /** Stores the entries that are not here yet, all or none. */
 export async function importEntries(
   runtime: Runtime,
   actor: string,
-  entries: readonly ImportedEntry[],
+  given: Iterable<CheckedEntry>,
   { dryRun }: ImportOptions,
 ): Promise<ImportResult> {
-  const { store, queues, installationId } = runtime;
+  const { store, queues } = runtime;
   await queues.publish();
-  const named = [...new Set(entries.map(({ queue }) => queue))];
-  const existing = new Set((await readQueues(store, named)).map(({ name }) => name));
+  if (dryRun) {
+    // The rest of each entry is let go at once, which saves most of the garbage collector's work.
+    const candidates = Array.from(given, ({ entry: { origin, queue } }) => ({ entry: { origin, queue } }));
+    return (await findFresh(runtime, candidates)).result;
+  }
+  const entries = [...given];
   return retryOnConflict(async () => {
-    const known = await readKnownOrigins(
-      store,
-      installationId,
-      entries.map(({ origin }) => origin),
-    );
-    const fresh = entries.filter(({ origin }) => !known.has(origin) && known.add(origin));
-    const newQueues = [...new Set(fresh.map(({ queue }) => queue))].filter((queue) => !existing.has(queue));
-    const counts = { imported: fresh.length, duplicates: entries.length - fresh.length };
-    const result = newQueues.length > 0 ? { ...counts, newQueues } : counts;
-    if (dryRun) return result;
-
+    const { fresh, result } = await findFresh(runtime, entries);
+    const { newQueues = [] } = result;
     for (const queue of newQueues) queues.declare(queue, {}, AUTHORITY.mentioned);
     await queues.publish();
     const firstId = await store.jobIds.take(fresh.length);
-    const arrivals = fresh.map((entry, index) => ({
+    const arrivals = fresh.map(({ entry, payloads, extras }, index) => ({
       id: firstId + index,
       entry,
+      payloads,
+      extras,
       move: importMove(runtime, firstId + index, entry),
     }));
     const targets = arrivals.length <= LIMITS.selectedIds ? arrivals.map(({ id }) => formatId('job', id)) : [];
@@ -130,7 +167,7 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
       failure = failures.withReply(failure, { ...response, body }, payloadText);
     }
     const isBlank = steps.length + logs.length === 0 && response === null && result === null && !presumed;
-    const resultChange = JSON.stringify(result ?? null).includes(MASK) ? 'masked' : undefined;
+    const resultChange = !isBlank && JSON.stringify(result ?? null).includes(MASK) ? 'masked' : undefined;
     const notes = isBlank
       ? null
       : JSON.stringify({ steps, logs, response, result, resultTruncated, resultChange, presumed });
@@ -152,6 +189,7 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
   to.firstFailedAt = Math.min(entry.firstFailedAt.getTime(), entry.lastFailedAt.getTime());
   const failure = earlier.findLast(({ attempt }) => attempt.failure)?.attempt.failure ?? null;
   const label = (text: string | null): string | null => text && cleanText(text, LIMITS.searchValueLength);
+  const { keys, paths } = keysOf(entry);
   return {
     from,
     to,
@@ -159,7 +197,8 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
     lastFailure: errorCode === null ? undefined : { at: entry.lastFailedAt.getTime(), code: errorCode, failure },
     maxRetries: entry.maxRetries,
     facts: {
-      ...keysOf(entry),
+      keys,
+      paths,
       eventName: label(entry.eventName),
       eventType: label(entry.eventType),
       pipelineId: entry.pipelineId ?? undefined,
@@ -170,7 +209,8 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
 /** An export lists only the latest payload's search keys, so the earlier ones are read from the revisions. */
 function keysOf({ searchKeys, payloadText, revisions }: ImportedEntry): Pick<PayloadFacts, 'keys' | 'paths'> {
   const keys = Object.fromEntries(searchKeys.map(({ path, value }) => [path, value]));
-  const likely = [...new Set([...DEFAULT_SEARCH_KEYS, ...Object.keys(keys)])];
+  const own = Object.keys(keys).filter((path) => !DEFAULT_SEARCH_KEYS.includes(path));
+  const likely = own.length === 0 ? DEFAULT_SEARCH_KEYS : [...DEFAULT_SEARCH_KEYS, ...own];
   // The file's keys are kept as they are, so they may not be all that its payload has.
   const actual = readPayloadFacts(payloadText, likely).keys;
   const paths = likely.filter((path) => actual[path] === keys[path]);

@@ -4,6 +4,7 @@ import { valuesAt } from '../core/dlq/match-condition.ts';
 import { parsePath } from '../core/dlq/parse-condition.ts';
 import { formatId, parseId } from '../core/id.ts';
 import { LIMITS } from '../core/limits.ts';
+import { searchablePayloadOf } from '../core/messages/searchable.ts';
 import { exactText } from '../core/name.ts';
 import { cleanText } from '../core/text/clean-text.ts';
 import { strict } from '../core/validate.ts';
@@ -44,8 +45,10 @@ export async function readPayloadValues(
   for (let start = 0; start < ids.length; start += PAYLOADS_AT_ONCE) {
     const [payloadRows] = contentRows(ids.slice(start, start + PAYLOADS_AT_ONCE));
     const [rows] = await store.scan([payloadRows]);
-    for (const { id, payload } of rows) {
-      const values = valuesAt(payload, path, MOST_VALUES).map((value) => cleanText(value, VALUE_LENGTH));
+    for (const { id, ...job } of rows) {
+      const values = valuesAt(searchablePayloadOf(job), path, MOST_VALUES).map((value) =>
+        cleanText(value, VALUE_LENGTH),
+      );
       items.push({ id: formatId('job', id), values });
     }
   }

@@ -1,4 +1,6 @@
 import { formatId } from '../core/id.ts';
+import { payloadTextOf } from '../core/messages/body.ts';
+import { storedBodyOf } from '../core/messages/message.ts';
 import { Patcher } from '../engine/replays/patcher.ts';
 import type { Runtime } from '../engine/runtime.ts';
 import { readEditablePayloads } from '../store/queries/dlq/editable-payloads.ts';
@@ -18,7 +20,8 @@ export async function previewPatch(
   return Promise.all(
     entries.map(async (entry) => {
       const { edit, rejection = null } = await patcher.decide(entry);
-      const [beforeText, afterText] = [entry.payload, edit?.payload ?? entry.payload];
+      const beforeText = payloadTextOf(storedBodyOf(entry));
+      const afterText = edit?.payload ?? beforeText;
       const [before, after] = [JSON.parse(beforeText), JSON.parse(afterText)];
       return { id: formatId('job', entry.id), before, after, beforeText, afterText, rejection };
     }),

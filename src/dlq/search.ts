@@ -3,7 +3,6 @@ import { hasContentFilter } from '../core/dlq/content-filter.ts';
 import type { EntryDetail, EntryPage } from '../core/dlq/entry-view.ts';
 import type { jobSearchSchema, searchSchema } from '../core/dlq/filter.ts';
 import { parseId } from '../core/id.ts';
-import type { Identified } from '../core/jobs/job-extras.ts';
 import type { JobDetail, JobProgress, JobSummary } from '../core/jobs/job-view.ts';
 import { STATUSES } from '../core/jobs/status.ts';
 import type { List } from '../core/list.ts';
@@ -116,27 +115,9 @@ export async function findProgress(store: Store, publicId: string): Promise<JobP
 }
 
 export async function findEntry(store: Store, publicId: string): Promise<EntryDetail | null> {
-  const [found] = await findEntries(store, [parseId('job', publicId) ?? 0], 'read');
-  return found ? withHoldAndBlocking(store, found.entry) : null;
-}
-
-/**
- * Reads the given jobs with their payloads and history, in the order of their ids. Jobs that are not DLQ entries are
- * left out.
- */
-export async function findEntries(
-  store: Store,
-  ids: readonly number[],
-  mode: 'read' | 'scan',
-): Promise<{ job: Identified; entry: EntryDetail }[]> {
-  const [entries, ...rows] = await store[mode]([entryRowsById(ids), ...contentRows(ids)]);
-  const contents = toContents(...rows);
-  return entries
-    .sort((a, b) => a.id - b.id)
-    .flatMap((row) => {
-      const { job, content } = contents.get(row.id) ?? {};
-      return job && content
-        ? { job, entry: Object.assign(toEntry(row), { createdAt: new Date(job.createdAt) }, content) }
-        : [];
-    });
+  const id = parseId('job', publicId) ?? 0;
+  const [[row], ...rows] = await store.read([entryRowsById([id]), ...contentRows([id])]);
+  const found = toContents(...rows).get(id);
+  if (!row || !found) return null;
+  return withHoldAndBlocking(store, { ...toEntry(row), createdAt: new Date(found.job.createdAt), ...found.content });
 }

@@ -1,12 +1,13 @@
 import { stringify } from 'csv-stringify/sync';
-import type { ExportedEntry } from '../core/dlq/exported-entry.ts';
+import type { UnparsedEntry } from '../dlq/export-pages.ts';
 import { snakeValue } from './snake-case.ts';
+import { snakeFields } from './snake-json.ts';
 
 /** One way to write an export. */
 export interface ExportFormat {
   readonly type: string;
   readonly head: string;
-  line(entry: ExportedEntry): string;
+  line(entry: UnparsedEntry): string;
 }
 
 /** What comes before the payload, which is the last field of a line of NDJSON. */
@@ -65,18 +66,18 @@ export const EXPORT_FORMATS = {
   ndjson: {
     type: 'application/x-ndjson',
     head: '',
-    line({ payload: _, payloadText, ...rest }) {
+    line(entry) {
+      const { payloadText } = entry;
       // An NDJSON line cannot contain line breaks. If the payload has any, they become spaces, and the exact text is
       // also written as the string `payload_text`.
-      const oneLine = payloadText.replace(/[\r\n]/g, ' ').trim();
-      const fields = JSON.stringify(snakeValue(oneLine === payloadText ? rest : { ...rest, payloadText }));
-      return `${fields.slice(0, -1)}${PAYLOAD_KEY}${oneLine}}\n`;
+      const oneLine = payloadText.replaceAll('\r', ' ').replaceAll('\n', ' ').trim();
+      return `{${snakeFields(entry, oneLine === payloadText ? 'payloadText' : undefined)}${PAYLOAD_KEY}${oneLine}}\n`;
     },
   },
   csv: {
     type: 'text/csv; charset=utf-8',
     // Without the byte-order mark, Excel does not read the file as UTF-8.
-    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload', 'response_status', 'response', 'group', 'order_key'])}`,
+    head: `\ufeff${csvLine([...CSV_FIELDS, 'payload', 'response_status', 'response', 'group', 'order_key', 'body_base64'])}`,
     line(entry) {
       const fields = snakeValue({
         ...entry,
@@ -93,6 +94,7 @@ export const EXPORT_FORMATS = {
         response?.body,
         entry.group,
         entry.orderKey,
+        entry.bodyBase64,
       ]);
     },
   },

@@ -8,6 +8,9 @@ import { JsonDepthGauge } from '../core/text/json-depth.ts';
  */
 const SPARE_BYTES = 4;
 
+/** For a text that arrives in one piece. Making a decoder takes longer than decoding a line. */
+const wholeDecoder = new TextDecoder('utf-8', { fatal: true });
+
 /**
  * Collects one JSON text from chunks of bytes. It throws as soon as the text is too large, too deeply nested or not
  * UTF-8.
@@ -15,7 +18,7 @@ const SPARE_BYTES = 4;
 export class JsonText {
   readonly subject: string;
   text = '';
-  readonly #decoder = new TextDecoder('utf-8', { fatal: true });
+  #decoder: InstanceType<typeof TextDecoder> | undefined;
   readonly #gauge: JsonDepthGauge;
   readonly #maxBytes: number;
   #bytes = 0;
@@ -30,13 +33,17 @@ export class JsonText {
   add(bytes: Uint8Array, last: boolean): void {
     this.#bytes += bytes.length;
     if (this.#bytes > this.#maxBytes + SPARE_BYTES) throw tooLarge(this.subject, this.#maxBytes);
+    if (bytes.length === 0 && !last) return;
     const part = this.#decode(bytes, last);
-    this.#gauge.read(part);
+    if (last) this.#gauge.readLast(part);
+    else this.#gauge.read(part);
     this.text += part;
   }
 
   #decode(bytes: Uint8Array, last: boolean): string {
     try {
+      if (last && !this.#decoder) return wholeDecoder.decode(bytes);
+      this.#decoder ??= new TextDecoder('utf-8', { fatal: true });
       return this.#decoder.decode(bytes, { stream: !last });
     } catch (cause) {
       throw new RepriseError('invalid_json', `The ${this.subject} is not UTF-8 text. Send it as UTF-8.`, { cause });

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type ImportedEntry, importedEntrySchema } from '../core/dlq/exported-entry.ts';
+import { z } from 'zod';
+import { type CheckedEntry, type ImportedEntry, importedEntrySchema } from '../core/dlq/exported-entry.ts';
 import { parseJson, type RawJson } from '../core/jobs/payload.ts';
 import { LIMITS } from '../core/limits.ts';
 import { RepriseError } from '../core/reprise-error.ts';
@@ -11,34 +12,40 @@ import { readLines } from './read-body.ts';
 import type { Incoming } from './read-chunks.ts';
 import { camelValue, snakeSchema } from './snake-case.ts';
 
-const lineSchema = snakeSchema(importedEntrySchema);
+/** It is compiled at the first import, so that other work does not wait for that. */
+let lineSchema: z.ZodType | undefined;
 
 /** An attempt's result lies three levels down in its entry. */
 export const EXPORT_DEPTH = LIMITS.jsonDepth + 3;
 
-/** Reads and checks the entries of an NDJSON export. Errors number the lines from `firstLine`. */
-export async function readImport(incoming: Incoming, firstLine: number): Promise<ImportedEntry[]> {
+/** Reads an NDJSON export. Each entry is checked when it is taken. Errors number the lines from `firstLine`. */
+export async function readImport(incoming: Incoming, firstLine: number): Promise<Iterable<CheckedEntry>> {
   const lines = await readLines(incoming, LIMITS.importLineBytes, { noun: 'entry', firstLine, maxDepth: EXPORT_DEPTH });
-  if (lines.length <= LIMITS.importEntries) return lines.map(readEntry);
+  if (lines.length <= LIMITS.importEntries) return entriesOf(lines);
   throw new RepriseError(
     'too_large',
     `One request imports at most ${LIMITS.importEntries} entries. Send the rest in another.`,
   );
 }
 
-function readEntry({ text, label = 'entry' }: RawJson): ImportedEntry {
-  function check(fields: Record<string, unknown>, payload: string | undefined): ImportedEntry {
+function* entriesOf(lines: readonly RawJson[]): Iterable<CheckedEntry> {
+  for (const line of lines) yield readEntry(line);
+}
+
+function readEntry({ text, label = 'entry' }: RawJson): CheckedEntry {
+  function check(fields: Record<string, unknown>, payload: string | undefined): CheckedEntry {
     const exact = fields.payload_text;
-    fields.payload_text ??= payload;
+    fields.payload_text ??= payload ?? (fields.body_base64 === undefined ? undefined : 'null');
+    lineSchema ??= z.compile(snakeSchema(importedEntrySchema));
     const entry = camelValue(validate(lineSchema, fields, label)) as ImportedEntry;
-    checkEntry(entry, label);
+    const checked = checkEntry(entry, label);
     if (exact && payload !== undefined && !isDeepStrictEqual(JSON.parse(payload), JSON.parse(entry.payloadText))) {
       throw new RepriseError(
         'invalid_input',
         `In the ${label}, payload and payload_text differ. Delete the one that is out of date.`,
       );
     }
-    return entry;
+    return checked;
   }
   // Fast path: an export puts the payload last in each line, so the line is split there and nothing is parsed twice. If
   // both parts are valid JSON, the split was in the right place.

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { refusalsOf, strict } from '../core/validate.ts';
 
@@ -6,14 +5,35 @@ import { refusalsOf, strict } from '../core/validate.ts';
 // two, so that each is written only once.
 
 /** Fields that hold users' own data, whose keys must stay as they are. */
-const OPAQUE = new Set(['payload', 'patch', 'before', 'after', 'result', 'progress']);
+export const OPAQUE: ReadonlySet<string> = new Set([
+  'payload',
+  'patch',
+  'before',
+  'after',
+  'result',
+  'progress',
+  'headers',
+  'properties',
+]);
+
+const MOST_NAMES = 1000;
 
 function memoized(rename: (name: string) => string): (name: string) => string {
-  const known = new LRUCache<string, string>({ max: 1000, memoMethod: rename });
-  return (name) => known.get(name) ?? known.memo(name);
+  const known = new Map<string, string>();
+  return (name) => {
+    let renamed = known.get(name);
+    if (renamed === undefined) {
+      if (known.size >= MOST_NAMES) known.clear();
+      renamed = rename(name);
+      known.set(name, renamed);
+    }
+    return renamed;
+  };
 }
 
-const toSnake = memoized((name) => name.replace(/[A-Z]|(?<=[a-z]{2})\d/g, (start) => `_${start.toLowerCase()}`));
+export const toSnake: (name: string) => string = memoized((name) =>
+  name.replace(/[A-Z]|(?<=[a-z]{2})(?!64)\d/g, (start) => `_${start.toLowerCase()}`),
+);
 const toCamel = memoized((name) => name.replace(/_([a-z\d])/g, (_, start: string) => start.toUpperCase()));
 
 function renameKeys(value: unknown, rename: (name: string) => string): unknown {
@@ -22,7 +42,8 @@ function renameKeys(value: unknown, rename: (name: string) => string): unknown {
   const renamed: Record<string, unknown> = {};
   for (const key of Object.keys(value)) {
     const item = (value as Record<string, unknown>)[key];
-    renamed[rename(key)] = OPAQUE.has(key) ? item : renameKeys(item, rename);
+    renamed[rename(key)] =
+      typeof item !== 'object' || item === null || OPAQUE.has(key) ? item : renameKeys(item, rename);
   }
   return renamed;
 }

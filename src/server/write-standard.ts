@@ -12,7 +12,7 @@ const isFile = new Map<number, boolean>();
  */
 export function writeStandard(
   stream: StandardStream,
-  text: string,
+  text: string | Uint8Array,
   done: (error?: NodeJS.ErrnoException | null) => void,
 ): void {
   if (!isFile.has(stream.fd)) isFile.set(stream.fd, fstatSync(stream.fd).isFile());

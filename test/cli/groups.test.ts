@@ -23,7 +23,9 @@ test('a blocked key and a paused group are explained, and let go', async () => {
   expect(await ok('queues')).toContain('orders has 1 held group, 1 blocked order key');
   const shown = await ok('queues show orders');
   expect(shown).toMatch(/9 at once.*Each runs at most 2 at once.*Held groups \(1\).*Paused.*o-1 +acme +job_\d+ +1/s);
-  expect(await ok('dlq export --format csv --group acme')).toMatch(/"group","order_key"\r\n.*"acme","o-1"\r\n/);
+  expect(await ok('dlq export --format csv --group acme')).toMatch(
+    /"group","order_key","body_base64"\r\n.*"acme","o-1",\r\n/,
+  );
   expect((await json('dlq list --group globex')).total).toBe(0);
   expect(await refused(`add orders 4 --group ${'x'.repeat(201)}`)).toContain('at most 200 characters');
 

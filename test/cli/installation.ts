@@ -40,6 +40,7 @@ export async function startInstallation(way: Way = 'a server', options: QueueOpt
     orders,
     url,
     hooks,
+    database,
     /** Adds dead letters, and gives their ids. */
     async fail(count: number, message = 'It broke', payload: unknown = {}) {
       const added = Array.from({ length: count }, () => orders.addFailed(payload, new PermanentError(message)));

@@ -15,7 +15,7 @@ export interface Endpoint {
 /** A request's parts. Parameters that are undefined are left out, and a list repeats its parameter. */
 interface RequestParts {
   readonly query?: object;
-  readonly body?: string;
+  readonly body?: string | Uint8Array<ArrayBuffer>;
   readonly headers?: Record<string, string>;
 }
 

@@ -20,6 +20,11 @@ export function addJobCommands(program: Command): void {
       .argument('[payload]', 'JSON (default: --file, or standard input)')
       .option('-f, --file <file>', 'a file of JSON or NDJSON')
       .addOption(new Option('--format <format>', 'by default, what the input looks like').choices(['json', 'ndjson']))
+      .option('--content-type <type>', 'add the whole input as one body of this type, byte for byte')
+      .option('--header <name=value>', 'a header of the message, and repeatable', (header, earlier: string[] = []) => [
+        ...earlier,
+        header,
+      ])
       .option('--delay <duration>', 'wait this long before the first attempt, such as 10m')
       .option('--run-at <time>', 'make the first attempt at this time, such as 2027-01-31T09:00:00Z')
       .option('--priority <priority>', 'high, normal (default) or low')

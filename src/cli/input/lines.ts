@@ -39,7 +39,7 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
     throw new Failure('invalid_json', `Line ${number} of ${source.name} ${problem}.`);
   };
   const take = (): Line => {
-    const bytes = Buffer.concat(pieces);
+    const bytes = pieces.length === 1 ? (pieces[0] as Uint8Array) : Buffer.concat(pieces);
     // UTF-16 without a byte-order mark can be valid UTF-8. Its zero bytes show that it is not.
     if (!isUtf8(bytes) || bytes.includes(0)) refuse('is not UTF-8 text. Save the file as UTF-8');
     [pieces, held] = [[], 0];

@@ -11,9 +11,9 @@ export type Paragraph = string | false | null | undefined;
  * Writes text to standard output unchanged, except that control characters are escaped for a terminal. Returns false
  * when the reader has closed the output.
  */
-export function writeExact(data: string): Promise<boolean> {
+export function writeExact(data: string | Buffer): Promise<boolean> {
   return new Promise((resolve, reject) => {
-    writeStandard(process.stdout, process.stdout.isTTY ? safeLines(data) : data, (error) => {
+    writeStandard(process.stdout, process.stdout.isTTY ? safeLines(data.toString()) : data, (error) => {
       const { code } = (error ?? {}) as NodeJS.ErrnoException;
       if (!error || code === 'EPIPE' || code === 'ERR_STREAM_DESTROYED') resolve(!error);
       else reject(fileFailure('write', 'to standard output', error));

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { AttemptNotes } from '../jobs/job-view.ts';
 import { LIMITS } from '../limits.ts';
+import { needsExtras, searchableHeadersOf, searchablePayloadOf, testsHeader } from '../messages/searchable.ts';
 import { exactText } from '../name.ts';
 import { hasCode } from '../reprise-error.ts';
+import type { Condition } from './condition.ts';
 import { conditionMatcher } from './match-condition.ts';
 import { parseCondition } from './parse-condition.ts';
 
@@ -25,7 +27,9 @@ export const contentFilterShape = {
   where: z
     .preprocess((given: string | readonly string[]) => (typeof given === 'string' ? [given] : given), conditionList)
     .optional()
-    .describe('Conditions on the latest payload, such as order.currency=JPY. All must hold. Needs the role operator'),
+    .describe(
+      'Conditions on the latest payload, such as order.currency=JPY, or on $headers.name. All must hold. Needs the role operator',
+    ),
   text: exactText(LIMITS.searchValueLength)
     .optional()
     .describe('Text in the latest error or response, in any letter case. Needs the role operator'),
@@ -43,6 +47,7 @@ export function hasContentFilter({ where, text }: ContentFilter): boolean {
 /** What a job is tested on. Only the parts that the filter looks at need to be given. */
 export interface Contents {
   readonly payload?: string | null;
+  readonly extras?: string | null;
   readonly error?: string | null;
   /** The stored notes of the latest failed attempt, as JSON. */
   readonly notes?: string | null;
@@ -50,12 +55,24 @@ export interface Contents {
 
 /** Returns the function that says whether a job meets the filter. Every store's results come from it. */
 export function contentMatcher({ where = [], text }: ContentFilter): (contents: Contents) => boolean {
-  const matchers = where.map((condition) => conditionMatcher(parseCondition(condition)));
+  const matchers = where.map((condition) => jobMatcher(parseCondition(condition)));
   const pattern = text === undefined ? undefined : new RegExp(text.replace(/[$()*+./?[\\\]^{|}]/g, '\\$&'), 'iu');
-  return ({ payload, error, notes }) => {
-    for (const matches of matchers) if (!matches(payload ?? '')) return false;
+  return ({ payload, extras = null, error, notes }) => {
+    for (const matches of matchers) if (!matches(payload ?? '', extras)) return false;
     if (!pattern || pattern.test(error ?? '')) return true;
     const { response }: Partial<AttemptNotes> = JSON.parse(notes ?? '{}');
     return pattern.test(response?.body ?? '');
   };
+}
+
+function jobMatcher(condition: Condition): (payload: string, extras: string | null) => boolean {
+  if (!testsHeader(condition)) {
+    const matches = conditionMatcher(condition);
+    return needsExtras(condition) ? (payload, extras) => matches(searchablePayloadOf({ payload, extras })) : matches;
+  }
+  const path = condition.path
+    .slice(1)
+    .map((step, at) => (at === 0 && typeof step === 'string' ? step.toLowerCase() : step));
+  const matches = conditionMatcher({ ...condition, path });
+  return (_, extras) => matches(searchableHeadersOf(extras));
 }

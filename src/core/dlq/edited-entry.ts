@@ -11,6 +11,8 @@ const editInputSchema = z.object({
   id: nameSchema,
   payload: z.unknown().optional(),
   payloadText: z.string().optional(),
+  /** It is read only to refuse a change to it, which would otherwise be ignored. */
+  bodyBase64: z.string().optional(),
   origin: z.string().optional(),
   /** How many times the payload had been edited when it was read. An export has the list `revisions` instead. */
   revision: z.int().min(0).max(1_000_000_000).optional(),
@@ -33,13 +35,18 @@ export const editResultSchema = z.object({
 export type EditResult = z.output<typeof editResultSchema>;
 
 export function checkEditedEntry(given: unknown, subject: string): EditedEntry {
-  const { id, origin, revision, revisions, payload, payloadText } = validate(editInputSchema, given, subject);
+  const { id, origin, revision, revisions, payload, payloadText, bodyBase64 } = validate(
+    editInputSchema,
+    given,
+    subject,
+  );
   if (payload === undefined && payloadText === undefined)
     throw new RepriseError('invalid_input', `Invalid ${subject}: payload: is required`);
   const encode = (value: unknown): string => encodePayload(value, LIMITS.importLineBytes, `payload of the ${subject}`);
   return {
     id,
     origin,
+    bodyBase64,
     revision: revision ?? revisions?.length,
     payload: payload === undefined ? undefined : encode(payload),
     payloadText: payloadText === undefined ? undefined : encode(new RawJson(payloadText)),
@@ -51,7 +58,10 @@ export function readEditedEntry(text: string, subject: string): EditedEntry {
   const fields = Object(parseJson(text, subject));
   const exact = jsonSourceAt(text, ['payload']);
   const payload = exact === undefined ? undefined : new RawJson(exact);
-  return checkEditedEntry({ ...fields, payload, payloadText: fields.payload_text }, subject);
+  return checkEditedEntry(
+    { ...fields, payload, payloadText: fields.payload_text, bodyBase64: fields.body_base64 },
+    subject,
+  );
 }
 
 /** Throws if two entries have one id, because it is not clear which payload is meant. */

@@ -3,6 +3,7 @@ import { attemptSchema } from '../jobs/job-view.ts';
 import { placementTextSchema } from '../jobs/placement.ts';
 import { ENTRY_STATUSES, ERROR_CODES, REASONS } from '../jobs/status.ts';
 import { LIMITS } from '../limits.ts';
+import { writtenMessageShape } from '../messages/written-message.ts';
 import { exactText, nameSchema } from '../name.ts';
 import { exportedPositionSchema } from '../order/imported-position.ts';
 import { jobStepSchema } from '../steps/step-view.ts';
@@ -49,13 +50,20 @@ export const importedEntrySchema = z.object({
   firstFailedAt: time,
   lastFailedAt: time,
   payloadText: z.string(),
+  ...writtenMessageShape,
   snoozeState: z.string().optional(),
   patchDigest: z
     .string()
     .regex(/^[\w-]{1,64}$/, 'is not one that an export gives')
     .optional(),
   revisions: z.array(
-    z.object({ payloadText: z.string(), replacedAt: time, replacedBy: exactText(LIMITS.keyLength), attempts: count }),
+    z.object({
+      payloadText: z.string(),
+      bodyBase64: writtenMessageShape.bodyBase64,
+      replacedAt: time,
+      replacedBy: exactText(LIMITS.keyLength),
+      attempts: count,
+    }),
   ),
   steps: z
     .array(
@@ -83,6 +91,14 @@ export const importedEntrySchema = z.object({
   ),
 });
 export type ImportedEntry = z.output<typeof importedEntrySchema>;
+
+/** An imported entry that has passed every check, with what is stored of it. */
+export interface CheckedEntry {
+  readonly entry: ImportedEntry;
+  /** The payload column of each revision, and then that of the job. */
+  readonly payloads: readonly string[];
+  readonly extras: string;
+}
 
 /** What an import did, or with a dry run would do. */
 export const importResultSchema = z.object({

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { messageViewShape } from '../messages/message-view.ts';
 import { jobStepSchema } from '../steps/step-view.ts';
 import { jobHoldSchema } from './job-hold.ts';
 import { placementShape } from './placement.ts';
@@ -71,6 +72,7 @@ export type JobSummary = z.output<typeof jobSummarySchema>;
 const revisionSchema = z.object({
   revision: z.int().describe('0 is the original'),
   payloadText: z.string().describe('Its exact JSON text'),
+  bodyBase64: messageViewShape.bodyBase64,
   replacedAt: z.date(),
   replacedBy: z.string(),
   attempts: z.int().describe('Runs that the job had made by then'),
@@ -80,6 +82,7 @@ export type Revision = z.output<typeof revisionSchema>;
 /** The fields that the detail views of a job and of a DLQ entry share, and that their summaries leave out. */
 export const contentShape = {
   payload: z.unknown().describe('The latest, if it has been edited'),
+  ...messageViewShape,
   revisions: z.array(revisionSchema).describe('Oldest first'),
   result: z.unknown().describe('What the handler returned when it succeeded'),
   resultTruncated,

@@ -1,4 +1,5 @@
 import { parsePayload } from '../jobs/payload.ts';
+import { isReadable, utf8Of } from './readable.ts';
 
 /**
  * How a body that is not plain JSON is kept in the payload column, which always holds JSON. `text` and `base64` are a
@@ -13,8 +14,6 @@ export interface StoredBody {
 }
 
 const BOM = '\uFEFF';
-const CONTROL_CHARACTER = /[^\P{Control}\t\n\r]/u;
-const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /** Any bytes, in a form from which `decodeBody` gives back exactly those bytes. */
 export function encodeBody(bytes: Uint8Array): StoredBody {
@@ -22,7 +21,7 @@ export function encodeBody(bytes: Uint8Array): StoredBody {
   if (text !== null) {
     if (isPayload(text)) return { payload: text };
     if (text.startsWith(BOM) && isPayload(text.slice(1))) return { payload: text.slice(1), encoding: 'bom' };
-    if (!CONTROL_CHARACTER.test(text)) return { payload: JSON.stringify(text), encoding: 'text' };
+    if (isReadable(text)) return { payload: JSON.stringify(text), encoding: 'text' };
   }
   return { payload: `"${toBase64(bytes)}"`, encoding: 'base64' };
 }
@@ -44,14 +43,6 @@ export function payloadTextOf(body: StoredBody): string {
 
 export function toBase64({ buffer, byteOffset, byteLength }: Uint8Array): string {
   return Buffer.from(buffer, byteOffset, byteLength).toString('base64');
-}
-
-function utf8Of(bytes: Uint8Array): string | null {
-  try {
-    return decoder.decode(bytes);
-  } catch {
-    return null;
-  }
 }
 
 function isPayload(text: string): boolean {

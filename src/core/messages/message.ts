@@ -1,5 +1,5 @@
 import { type JobExtras, readExtras } from '../jobs/job-extras.ts';
-import type { StoredBody } from './body.ts';
+import { isJsonBody, type StoredBody } from './body.ts';
 import { headersFromJson, headersToJson, type JsonHeaders, type MessageHeaders } from './headers.ts';
 
 /** Where a message was before it came to Reprise. */
@@ -50,6 +50,12 @@ export function readJsonMetadata({ message }: JobExtras): JsonMetadata {
   return message === undefined ? {} : JSON.parse(message);
 }
 
+/** The same, with the content type of the latest body. An edit replaces any other body with JSON. */
+export function readLatestMetadata(extras: JobExtras): JsonMetadata {
+  const metadata = readJsonMetadata(extras);
+  return extras.revision && !isJsonBody(extras) ? { ...metadata, contentType: 'application/json' } : metadata;
+}
+
 export function metadataFromJson({ headers, contentType, origin }: JsonMetadata): MessageMetadata {
   return {
     headers: headers && headersFromJson(headers),
@@ -60,7 +66,7 @@ export function metadataFromJson({ headers, contentType, origin }: JsonMetadata)
 
 /** The metadata of a stored job. */
 export function readMetadata(extras: string | null): MessageMetadata {
-  return metadataFromJson(readJsonMetadata(readExtras(extras)));
+  return metadataFromJson(readLatestMetadata(readExtras(extras)));
 }
 
 /** The latest body of a stored job. An edit always gives JSON, so only the first revision can have an encoding. */

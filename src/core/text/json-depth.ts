@@ -17,11 +17,25 @@ export class JsonDepthGauge {
     this.#subject = subject;
   }
 
+  /** Reads the end of the text. That is skipped if it has too few opening brackets to pass the limit. */
+  readLast(text: string): void {
+    let room = this.#limit - this.#depth;
+    for (const bracket of '{[')
+      for (let at = text.indexOf(bracket); at !== -1 && room >= 0; at = text.indexOf(bracket, at + 1)) room--;
+    if (room < 0) this.read(text);
+  }
+
   read(text: string): void {
     let depth = this.#depth;
     let inString = this.#inString;
     let escaped = this.#escaped;
+    // A string can be passed over in one step if nothing but a quote can end it or change its meaning.
+    const hasPlainStrings = !text.includes('\\') && !text.includes('\n');
     for (let index = 0; index < text.length; index++) {
+      if (inString && hasPlainStrings && !escaped) {
+        index = text.indexOf('"', index);
+        if (index === -1) break;
+      }
       const code = text.charCodeAt(index);
       if (escaped) escaped = false;
       else if (inString) {

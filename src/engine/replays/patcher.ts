@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { readExtras } from '../../core/jobs/job-extras.ts';
 import { RawJson } from '../../core/jobs/payload.ts';
+import { isJsonBody } from '../../core/messages/body.ts';
+import { storedBodyOf } from '../../core/messages/message.ts';
 import { applyPatch } from '../../core/patch/apply-patch.ts';
 import { type Patch, readPatch } from '../../core/patch/read-patch.ts';
 import type { EditablePayload } from '../../store/queries/dlq/editable-payloads.ts';
@@ -29,6 +31,7 @@ export class Patcher {
 
   async decide(entry: EditablePayload): Promise<PatchOutcome> {
     if (readExtras(entry.extras).patch === this.#digest) return {};
+    if (!isJsonBody(storedBodyOf(entry))) return { rejection: 'Its body is not JSON, so it cannot be patched.' };
     const { maxPayloadBytes } = await this.#runtime.queues.definitionOf(entry.queue);
     try {
       const payload = applyPatch(entry.payload, this.#patch, maxPayloadBytes);

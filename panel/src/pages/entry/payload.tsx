@@ -9,10 +9,24 @@ import { formatTime } from '../../ui/format.ts';
 import { Card } from '../../ui/page.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { lastView } from '../retries/last-view.ts';
+import { Body, Message } from './message.tsx';
 import { type Job, usePayload } from './use-job.ts';
 
 export function Payload({ job }: { job: Job }): ReactNode {
-  if (useCan('operator')) return <ShownPayload job={job} />;
+  if (useCan('operator')) {
+    return (
+      <>
+        <Message job={job} />
+        {job.body_base64 !== undefined && job.payload === null ? (
+          <Card title="Body">
+            <Body id={job.id} label="Body" base64={job.body_base64} />
+          </Card>
+        ) : (
+          <ShownPayload job={job} />
+        )}
+      </>
+    );
+  }
   return (
     <Card title="Payload">
       <p className="muted">Payloads, responses and logs need the role operator.</p>
@@ -38,7 +52,12 @@ function ShownPayload({ job }: { job: Job }): ReactNode {
             <PayloadView text={text} listWith={(added) => listLike(job, added)} />
             {revisions
               .map((earlier, index) => (
-                <Revision key={earlier.revision} earlier={earlier} text={revisions[index + 1]?.payload_text ?? text} />
+                <Revision
+                  key={earlier.revision}
+                  id={job.id}
+                  earlier={earlier}
+                  text={revisions[index + 1]?.payload_text ?? text}
+                />
               ))
               .reverse()}
           </>
@@ -49,8 +68,8 @@ function ShownPayload({ job }: { job: Job }): ReactNode {
 }
 
 /** What an edit changed, and the payload that it replaced. */
-function Revision({ earlier, text }: { earlier: Job['revisions'][number]; text: string }): ReactNode {
-  const { revision, payload_text, replaced_at, replaced_by } = earlier;
+function Revision({ id, earlier, text }: { id: string; earlier: Job['revisions'][number]; text: string }): ReactNode {
+  const { revision, payload_text, body_base64, replaced_at, replaced_by } = earlier;
   const name = revision === 0 ? 'original payload' : `payload of revision ${revision}`;
   return (
     <div className="revision stack">
@@ -63,8 +82,14 @@ function Revision({ earlier, text }: { earlier: Job['revisions'][number]; text: 
       <PayloadDifference label={`Changes in revision ${revision + 1}`} before={payload_text} after={text} />
       <details className="fold">
         <summary>The {name}</summary>
-        <CodeBlock label={`The ${name}`}>{payload_text}</CodeBlock>
-        <CopyButton text={payload_text} what={name} />
+        {body_base64 === undefined ? (
+          <>
+            <CodeBlock label={`The ${name}`}>{payload_text}</CodeBlock>
+            <CopyButton text={payload_text} what={name} />
+          </>
+        ) : (
+          <Body id={id} label={`The ${name}`} base64={body_base64} />
+        )}
       </details>
     </div>
   );

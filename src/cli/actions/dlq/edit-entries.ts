@@ -46,8 +46,8 @@ async function* requestLinesOf(source: Source): AsyncGenerator<Line> {
     const subject = `entry on line ${number} of ${source.name}`;
     const entry = readEditedEntry(text, subject);
     requireNewId(seen, entry, subject);
-    const { payload, payloadText, ...rest } = entry;
-    const fields = JSON.stringify({ ...rest, payload_text: payloadText });
+    const { payload, payloadText, bodyBase64, ...rest } = entry;
+    const fields = JSON.stringify({ ...rest, payload_text: payloadText, body_base64: bodyBase64 });
     yield { number: seen.size, text: payload === undefined ? fields : `${fields.slice(0, -1)},"payload":${payload}}` };
   }
 }

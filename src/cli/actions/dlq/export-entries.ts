@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
+import { StringDecoder } from 'node:string_decoder';
+import { readAhead } from '../../../core/read-ahead.ts';
 import { counted, formatCount } from '../../../core/text/counted.ts';
 import type { Client } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
@@ -16,7 +18,9 @@ interface Flags extends CommonFlags, FilterFlags {
 }
 
 /** Writes a piece of the export. Returns false when the reader has closed the output. */
-type Write = (text: string) => Promise<boolean>;
+type Write = (bytes: Buffer) => Promise<boolean>;
+
+const [QUOTE, NEWLINE] = [0x22, 0x0a];
 
 /**
  * The last line of an export to standard output that failed partway. The command cannot delete a file that the shell
@@ -35,12 +39,13 @@ export async function exportEntries(client: Client, flags: Flags): Promise<void>
     return report(flags, { exported, file: output, format }, () => [`${summary(exported ?? 0)} to ${output}.`]);
   }
   let begun = false;
+  const decoder = new StringDecoder();
   const exported = await download(
     client,
     query,
-    (text) => {
+    (bytes) => {
       begun = true;
-      return writeExact(text);
+      return writeExact(process.stdout.isTTY ? decoder.write(bytes) : bytes);
     },
     process.stderr.isTTY && !process.stdout.isTTY,
   ).catch(async (error) => {
@@ -64,7 +69,7 @@ async function intoFile<Result>(
     // The export contains payloads, so only the file's owner may read it.
     const file = await open(partial, 'wx', 0o600);
     try {
-      const result = await fill((text) => file.appendFile(text).then(() => true));
+      const result = await fill((bytes) => file.appendFile(bytes).then(() => true));
       await file.sync();
       await file.close();
       await rename(partial, path);
@@ -97,14 +102,16 @@ async function download(
   let quoted = false;
   let whole = true;
   try {
-    for await (const text of textsOf(response, client.signal)) {
-      if (!(await write(text))) return null;
-      // In CSV, a line that ends inside quotes does not end its row.
-      for (const [mark] of text.matchAll(isCsv ? /["\n]/g : /\n/g)) {
-        if (mark === '"') quoted = !quoted;
-        else if (!quoted) rows++;
-      }
-      whole = text.endsWith('\n') && !quoted;
+    for await (const bytes of readAhead(chunksOf(response, client.signal))) {
+      if (!(await write(bytes))) return null;
+      if (isCsv) {
+        // In CSV, a line that ends inside quotes does not end its row.
+        for (const byte of bytes) {
+          if (byte === QUOTE) quoted = !quoted;
+          else if (byte === NEWLINE && !quoted) rows++;
+        }
+      } else for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) rows++;
+      whole = bytes.at(-1) === NEWLINE && !quoted;
       if (withBar) bar.update(entries(), total);
     }
   } finally {
@@ -115,11 +122,11 @@ async function download(
   return entries();
 }
 
-async function* textsOf({ body }: Response, signal: AbortSignal): AsyncGenerator<string> {
+async function* chunksOf({ body }: Response, signal: AbortSignal): AsyncGenerator<Buffer> {
   try {
-    for await (const text of body?.pipeThrough(new TextDecoderStream('utf-8', { ignoreBOM: true })) ?? []) {
+    for await (const { buffer, byteOffset, byteLength } of body ?? []) {
       signal.throwIfAborted();
-      yield text;
+      if (byteLength > 0) yield Buffer.from(buffer, byteOffset, byteLength);
     }
   } catch (error) {
     throw signal.aborted ? interruption() : brokenOff(toFailure((error as Error).cause ?? error).message);

@@ -1,6 +1,7 @@
 import type { ImportResult } from '../../../core/dlq/exported-entry.ts';
 import type { List } from '../../../core/list.ts';
 import type { QueueInfo } from '../../../core/queues/queue-view.ts';
+import { readAhead } from '../../../core/read-ahead.ts';
 import { countEntries, formatCount } from '../../../core/text/counted.ts';
 import { similarName } from '../../../core/validate.ts';
 import type { Wire } from '../../../http/wire.ts';
@@ -54,7 +55,7 @@ async function describeNewQueues(client: Client, names: readonly string[], verb:
 async function check(client: Client, source: Source): Promise<{ result: Wire<ImportResult>; lines: number }> {
   const result = { imported: 0, duplicates: 0 };
   let lines = 0;
-  for await (const part of partsOf(linesOf(source))) {
+  for await (const part of readAhead(partsOf(linesOf(source)))) {
     if (lines === 0 && !part.body.trimStart().startsWith('{'))
       throw misuse(
         `Line ${part.first} of ${source.name} is not an entry. Only an NDJSON export can be imported, not CSV or a JSON array.`,
@@ -72,7 +73,7 @@ async function store(client: Client, source: Source, lines: number): Promise<Wir
   const bar = progressBar('lines');
   let through = 0;
   try {
-    for await (const part of partsOf(linesOf(source))) {
+    for await (const part of readAhead(partsOf(linesOf(source)))) {
       await send(client, part, result, false);
       through = part.last;
       if (process.stderr.isTTY) bar.update(through, lines);

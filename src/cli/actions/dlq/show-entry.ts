@@ -8,6 +8,7 @@ import { type Client, path } from '../../client/client.ts';
 import type { CommonFlags } from '../../client/with-client.ts';
 import { Failure, toFailure } from '../../failure.ts';
 import { fieldsOf, payloadSection, section, tableOf } from '../../terminal/layout.ts';
+import { bodySection, messageSections } from '../../terminal/message-output.ts';
 import { type Paragraph, writeExact } from '../../terminal/output.ts';
 import { reportReply } from '../../terminal/payload-output.ts';
 import { absolute, jobHoldText, moment, outcomeText, span, statusText } from '../../terminal/phrases.ts';
@@ -28,7 +29,9 @@ export async function show(client: Client, flags: CommonFlags & { payload?: bool
   const id = parseId('job', given) === null ? await idOfSearchKey(client, given) : given;
   if (flags.payload) {
     const payload = await client.text('GET', path`/v1/admin/jobs/${id}/payload`);
-    await writeExact(process.stdout.isTTY ? `${payload}\n` : payload);
+    const { body_base64: base64 } = await client.get<JobDetail>(path`/v1/admin/jobs/${id}`);
+    const body = base64 === undefined ? payload : Buffer.from(base64, 'base64');
+    await writeExact(process.stdout.isTTY ? `${body}\n` : body);
     return;
   }
   const text = await client.text('GET', path`/v1/admin/dlq/${id}`).catch((error) => {
@@ -50,7 +53,10 @@ function describe(job: Shown, payload: string | undefined): Paragraph[] {
   const latest = job.history.findLast(({ outcome }) => outcome !== 'succeeded') ?? job.history.at(-1);
   return [
     facts(job),
-    payloadSection(payload),
+    ...messageSections(job),
+    job.body_base64 === undefined || job.payload !== null
+      ? payloadSection(payload)
+      : bodySection('Body', job.body_base64),
     ...job.revisions.map(describeRevision),
     job.steps !== undefined && stepsTable(job.steps),
     history(job.history),
@@ -127,9 +133,10 @@ function blockingText({ count, ids }: NonNullable<Shown['blocking']>): string {
   return ids.join(', ') + (count > ids.length ? ` and ${formatCount(count - ids.length)} more` : '');
 }
 
-function describeRevision({ revision, payload_text, replaced_by, replaced_at }: Wire<Revision>): string {
+function describeRevision({ revision, payload_text, body_base64, replaced_by, replaced_at }: Wire<Revision>): string {
   const name = revision === 0 ? 'Original payload' : `Revision ${revision}`;
-  return section(`${name}, replaced by ${replaced_by} at ${absolute(replaced_at)}`, payload_text ?? '');
+  const title = `${name}, replaced by ${replaced_by} at ${absolute(replaced_at)}`;
+  return body_base64 === undefined ? section(title, payload_text ?? '') : bodySection(title, body_base64);
 }
 
 function history(attempts: readonly Wire<Attempt>[]): string {

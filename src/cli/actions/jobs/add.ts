@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { encodePayload, RawJson } from '../../../core/jobs/payload.ts';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { encodePayload, RawJson, tooLarge } from '../../../core/jobs/payload.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import { counted } from '../../../core/text/counted.ts';
 import { isJson, startsAsNdjson } from '../../../core/text/is-json.ts';
@@ -14,10 +16,13 @@ import { type Source, withSource } from '../../input/source.ts';
 import { report } from '../../terminal/output.ts';
 import { progressBar } from '../../terminal/progress-bar.ts';
 import { warnIfHeld } from '../flow/warn-if-held.ts';
+import { messageHeaders } from './message-headers.ts';
 
 interface Flags extends CommonFlags {
   readonly file?: string;
   readonly format?: 'json' | 'ndjson';
+  readonly contentType?: string;
+  readonly header?: readonly string[];
   readonly delay?: string;
   readonly runAt?: string;
   readonly onDuplicate?: string;
@@ -37,11 +42,19 @@ const OPENS_ARRAY = /^\s*\[(.*[,{])?\s*$/;
 export async function add(client: Client, flags: Flags, queue: string, payload = '-'): Promise<void> {
   const { file, idempotencyKey = '' } = flags;
   if (/[^!-~]/.test(idempotencyKey)) throw misuse('--idempotency-key must be ASCII, with no spaces.');
+  const isBytes = flags.contentType !== undefined;
+  if (isBytes && (flags.format !== undefined || flags.fromLine !== undefined))
+    throw misuse('--content-type adds the whole input as one body, so it does not go with --format or --from-line.');
   if (payload === '-') {
     if ((file ?? '-') === '-' && process.stdin.isTTY) throw misuse('Give a payload, or --file, or pipe the jobs in.');
     await withSource(file ?? '-', client.signal, (source) => addFrom(client, flags, queue, source));
   } else {
-    if (file !== undefined || flags.format === 'ndjson' || flags.fromLine !== undefined || startsAsNdjson(payload))
+    if (
+      file !== undefined ||
+      flags.format === 'ndjson' ||
+      flags.fromLine !== undefined ||
+      (!isBytes && startsAsNdjson(payload))
+    )
       throw misuse('An argument is one payload. For a file or NDJSON, use --file or standard input in its place.');
     if (!isJson(payload) && existsSync(payload)) throw misuse(`To add what is in a file, write --file ${payload}`);
     await addOne(client, flags, queue, payload);
@@ -53,6 +66,10 @@ async function addFrom(client: Client, flags: Flags, queue: string, source: Sour
   const nothingAdded = (error: unknown): never => {
     throw withProgress(error, 'Nothing was added.', { ids: [] });
   };
+  if (flags.contentType !== undefined) {
+    if (source.size > LIMITS.largestPayloadBytes) throw tooLarge(`body in ${source.name}`, LIMITS.largestPayloadBytes);
+    return addOne(client, flags, queue, new Uint8Array(await buffer(Readable.from(source.chunks()))));
+  }
   const format = flags.format ?? (await formatOf(source, flags).catch(nothingAdded));
   if (format === 'json') {
     if (flags.fromLine !== undefined) throw misuse('--from-line goes with NDJSON.');
@@ -108,8 +125,9 @@ async function check(source: Source, lines: AsyncIterable<Line>): Promise<number
   return total;
 }
 
-function queryOf({ delay, runAt, onDuplicate, priority, group, orderKey, key, keyFor }: Flags): object {
+function queryOf({ delay, runAt, onDuplicate, priority, group, orderKey, key, keyFor, contentType }: Flags): object {
   return {
+    content_type: contentType,
     delay,
     run_at: runAt,
     on_duplicate: onDuplicate,
@@ -125,10 +143,15 @@ function againWith(key: string): string {
   return `Run this again with --idempotency-key ${key} to add only what is missing.`;
 }
 
-async function addOne(client: Client, flags: Flags, queue: string, body: string): Promise<void> {
+async function addOne(
+  client: Client,
+  flags: Flags,
+  queue: string,
+  body: string | Uint8Array<ArrayBuffer>,
+): Promise<void> {
   const keyed = flags.key !== undefined || flags.keyFor !== undefined;
   const key = flags.idempotencyKey ?? (keyed ? undefined : randomUUID());
-  const headers = key === undefined ? undefined : { 'idempotency-key': key };
+  const headers = { ...messageHeaders(flags.header), ...(key !== undefined && { 'idempotency-key': key }) };
   const result = await client
     .call<AddResult>('POST', path`/v1/queues/${queue}/jobs`, { query: queryOf(flags), headers, body })
     .catch((error) => {
@@ -159,7 +182,7 @@ async function addLines(
     for await (sent of partsOf(lines)) {
       const reply = await client.call<{ ids: string[] }>('POST', path`/v1/queues/${queue}/jobs`, {
         query: queryOf(flags),
-        headers: { ...NDJSON, 'idempotency-key': `${key}:${sent.first}` },
+        headers: { ...NDJSON, ...messageHeaders(flags.header), 'idempotency-key': `${key}:${sent.first}` },
         body: sent.body,
       });
       ids.push(...reply.ids);

@@ -1,5 +1,6 @@
 import sql from 'sql-template-tag';
 import type { SampledJob } from '../../../core/clues/sample.ts';
+import { searchablePayloadOf } from '../../../core/messages/searchable.ts';
 import { inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -15,12 +16,12 @@ export async function readSampledJobs(store: Store, ids: readonly number[]): Pro
   const jobs: SampledJob[] = [];
   let length = 0;
   for (let start = 0, count = 2; start < ids.length && count > 0; ) {
-    const payloads: Statement<SampledJob> = {
+    const payloads: Statement<SampledJob & { extras: string | null }> = {
       input: idInput(ids.slice(start, start + count)),
-      sql: sql`select id, created_at as "createdAt", payload from reprise_jobs where ${inInput('id', 'id')}`,
+      sql: sql`select id, created_at as "createdAt", payload, extras from reprise_jobs where ${inInput('id', 'id')}`,
     };
     const [rows] = await store.lookUp([payloads]);
-    jobs.push(...rows);
+    for (const row of rows) jobs.push({ id: row.id, createdAt: row.createdAt, payload: searchablePayloadOf(row) });
     start += count;
     length += rows.reduce((sum, { payload }) => sum + payload.length, 0);
     const fitting = (limit: number): number => Math.floor((start * (limit - length)) / Math.max(1, length));

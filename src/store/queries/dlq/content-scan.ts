@@ -2,6 +2,7 @@ import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
 import { type ContentFilter, type Contents, contentMatcher } from '../../../core/dlq/content-filter.ts';
 import { parseCondition } from '../../../core/dlq/parse-condition.ts';
 import { requiredInPayload, requiredInText } from '../../../core/dlq/required-text.ts';
+import { needsExtras } from '../../../core/messages/searchable.ts';
 import { equalsColumn } from '../../lookups.ts';
 import { type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -48,6 +49,7 @@ export class ContentScan<Match extends { id: number }> {
   readonly filter: ContentFilter;
   readonly #store: Store;
   readonly #matches: (contents: Contents) => boolean;
+  readonly #needsExtras: boolean;
   readonly #payloadMayMatch: Sql | false;
   readonly #textMayMatch: Sql | false;
   readonly #onMatch: (match: Match) => void;
@@ -56,6 +58,7 @@ export class ContentScan<Match extends { id: number }> {
     this.#store = store;
     this.filter = filter;
     this.#matches = contentMatcher(filter);
+    this.#needsExtras = filter.where?.map(parseCondition).some(needsExtras) ?? false;
     this.#payloadMayMatch = payloadMayMatch(filter);
     this.#textMayMatch = textMayMatch(filter);
     this.#onMatch = onMatch;
@@ -78,7 +81,8 @@ export class ContentScan<Match extends { id: number }> {
       // Of the checks in SQL, only that of a payload costs much less than reading the row.
       let isDense = !this.#payloadMayMatch;
       for (let { after } = range; after < range.last; ) {
-        if (isDense && readWindow) after = await this.#whileDense(source, readWindow, { after, last: range.last });
+        if (isDense && readWindow && !this.#needsExtras)
+          after = await this.#whileDense(source, readWindow, { after, last: range.last });
         if (after === range.last) break;
         const startedAt = performance.now();
         const [rows] = await this.#store.lookUp([this.batch(source, sql`${id} > ${after} and ${id} <= ${range.last}`)]);
@@ -117,6 +121,7 @@ export class ContentScan<Match extends { id: number }> {
   batch(source: Source, only?: Sql, inlineBytes = INLINE_BYTES): Statement<Candidate<Match>> {
     const { where: conditions, text } = this.filter;
     const large = [...(conditions?.length ? ['j.payload'] : []), ...(text === undefined ? [] : ['a.notes'])];
+    if (this.#needsExtras) large.push('j.extras');
     const size = large.map((column) => `coalesce(octet_length(${column}), 0)`).join(' + ') || '0';
     const contents = [
       ...large.map((column) => `case when ${size} <= ${inlineBytes} then ${column} end as ${column.slice(2)}`),
@@ -138,7 +143,7 @@ export class ContentScan<Match extends { id: number }> {
       if (row.largeSize === null) {
         if (!this.#matches(row)) continue;
         // Callers keep their matches, which must not keep the contents in memory.
-        row.payload = row.error = row.notes = null;
+        row.payload = row.extras = row.error = row.notes = null;
         this.#onMatch(row);
         continue;
       }
@@ -177,7 +182,7 @@ function hasId(source: Source, ids: readonly number[]): Sql {
 }
 
 function payloadMayMatch({ where: conditions = [] }: ContentFilter): Sql | false {
-  const required = requiredInPayload(conditions.map(parseCondition));
+  const required = requiredInPayload(conditions.map(parseCondition).filter((condition) => !needsExtras(condition)));
   return (
     required.pieces.length > 0 &&
     sql`(${hasAll('j.payload', required.pieces)} or ${hasAll('j.payload', [required.escape])})`

@@ -59,25 +59,34 @@ export function exportOnlyRows(
   };
 }
 
-export function toEntry({
-  id,
-  token,
-  searchKeys,
-  dueAt,
-  replayId,
-  firstFailedAt,
-  lastFailedAt,
-  ...plain
-}: EntryRow): Entry {
+export function toEntry(row: EntryRow): Entry {
+  const { id, token, searchKeys, dueAt, replayId, firstFailedAt, lastFailedAt } = row;
   const keys = currentKeys(JSON.parse(searchKeys ?? '{}'));
   const running = Boolean(token);
   const settling = isSettling({ dueAt });
-  return {
+  // The fields are written out, because spreading them is many times slower and an export does this for every entry.
+  const entry: Entry = {
     id: formatId('job', id),
-    ...plain,
+    status: row.status,
+    version: row.version,
+    queue: row.queue,
+    vendor: row.vendor,
+    pipelineId: row.pipelineId,
+    eventName: row.eventName,
+    eventType: row.eventType,
+    error: row.error,
+    errorCode: row.errorCode,
+    errorDetail: row.errorDetail,
+    reason: row.reason,
+    step: row.step,
+    causeId: row.causeId,
+    attempts: row.attempts,
+    retriesUsed: row.retriesUsed,
+    maxRetries: row.maxRetries,
+    group: row.group,
+    orderKey: row.orderKey,
     running,
-    ...(settling && { settling }),
-    integrationId: plain.queue,
+    integrationId: row.queue,
     messageId: keys.message_id ?? keys.messageId ?? null,
     anonymousId: keys.anonymous_id ?? keys.anonymousId ?? null,
     userId: keys.user_id ?? keys.userId ?? null,
@@ -87,4 +96,6 @@ export function toEntry({
     firstFailedAt: new Date(firstFailedAt),
     lastFailedAt: new Date(lastFailedAt),
   };
+  if (settling) entry.settling = true;
+  return entry;
 }

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
-import type { ImportedEntry } from '../../../core/dlq/exported-entry.ts';
-import { type Identified, type JobExtras, originOf } from '../../../core/jobs/job-extras.ts';
+import type { CheckedEntry } from '../../../core/dlq/exported-entry.ts';
+import { type Identified, originOf } from '../../../core/jobs/job-extras.ts';
 import type { Move } from '../../../core/jobs/job-state.ts';
 import { importedPosition } from '../../../core/order/imported-position.ts';
 import { fromJobStep } from '../../../core/steps/stored-step.ts';
@@ -12,9 +12,8 @@ import { CountDeltas } from '../stats/count-deltas.ts';
 import { replaceStepsStatement } from '../steps/steps.ts';
 
 /** An entry to import, with the move that gives it its status and history. */
-export interface Arrival {
+export interface Arrival extends CheckedEntry {
   readonly id: number;
-  readonly entry: ImportedEntry;
   readonly move: Move;
 }
 
@@ -43,8 +42,8 @@ export async function readKnownOrigins(
 export async function arrivalStatements(store: Store, arrivals: readonly Arrival[]): Promise<Statement[]> {
   const countDeltas = new CountDeltas();
   for (const { entry } of arrivals) countDeltas.add(entry.queue, 'queued', null, 1);
-  const revisions = arrivals.flatMap(({ id, entry }) =>
-    entry.revisions.map((earlier, revision) => ({ id, revision, ...earlier })),
+  const revisions = arrivals.flatMap(({ id, entry, payloads }) =>
+    entry.revisions.map((earlier, revision) => ({ id, revision, ...earlier, payload: payloads[revision] as string })),
   );
   return [
     insertNew(
@@ -62,15 +61,8 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
           entry.orderKey ? importedPosition(entry.orderPosition as number) : null,
         ),
         created_at: integer(({ entry }) => entry.createdAt.getTime()),
-        payload: text(({ entry }) => entry.payloadText),
-        extras: text(({ entry }) =>
-          JSON.stringify({
-            origin: entry.origin,
-            revision: entry.revisions.length,
-            patch: entry.patchDigest,
-            pipeline: entry.pipelineId ?? undefined,
-          } satisfies JobExtras),
-        ),
+        payload: text(({ payloads }) => payloads.at(-1) as string),
+        extras: text(({ extras }) => extras),
       }),
     ),
     insertInput(
@@ -78,7 +70,7 @@ export async function arrivalStatements(store: Store, arrivals: readonly Arrival
       inputOf(revisions, {
         job_id: integer(({ id }) => id),
         revision: integer(({ revision }) => revision),
-        payload: text(({ payloadText }) => payloadText),
+        payload: text(({ payload }) => payload),
         replaced_at: integer(({ replacedAt }) => replacedAt.getTime()),
         replaced_by: text(({ replacedBy }) => replacedBy),
         attempts: integer(({ attempts }) => attempts),

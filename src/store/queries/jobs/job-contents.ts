@@ -1,7 +1,9 @@
 import sql from 'sql-template-tag';
-import type { Identified } from '../../../core/jobs/job-extras.ts';
+import { type Identified, readExtras } from '../../../core/jobs/job-extras.ts';
 import type { Attempt, AttemptNotes, JobDetail, JobProgress, JobSummary } from '../../../core/jobs/job-view.ts';
 import { LIMITS } from '../../../core/limits.ts';
+import { storedBodyOf } from '../../../core/messages/message.ts';
+import { exactMetadataOf, shownMetadataOf, viewOfBody } from '../../../core/messages/message-view.ts';
 import { toJobStep } from '../../../core/steps/stored-step.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { idInput, type Statement } from '../../statement.ts';
@@ -44,25 +46,35 @@ export function contentRows(
   ];
 }
 
+/** For an export, credentials in headers are not masked, and `payload` is left undefined because parsing it is slow. */
 export function toContents(
   jobs: readonly PayloadRow[],
   attempts: readonly AttemptRow[],
   revisions: readonly RevisionRow[],
   steps: readonly StepRow[],
+  use: 'view' | 'export' = 'view',
 ): Map<number, { job: Identified; content: Content }> {
   const contents = new Map<number, { job: Identified; content: Content }>();
   for (const job of jobs) {
-    const content = {
-      payload: JSON.parse(job.payload),
-      payloadText: job.payload,
+    const { payloadText, bodyBase64 } = viewOfBody(storedBodyOf(job));
+    const content: Content = {
+      payload: use === 'view' ? JSON.parse(payloadText) : undefined,
+      payloadText,
       revisions: [],
       result: null,
       resultTruncated: false,
       history: [],
     };
+    if (bodyBase64 !== undefined) content.bodyBase64 = bodyBase64;
+    if (job.extras !== null)
+      Object.assign(content, (use === 'view' ? shownMetadataOf : exactMetadataOf)(readExtras(job.extras)));
     contents.set(job.id, { job, content });
   }
-  for (const row of revisions) contents.get(row.jobId)?.content.revisions.push(toRevision(row));
+  for (const row of revisions) {
+    const { job, content } = contents.get(row.jobId) ?? {};
+    const encoding = job && row.revision === 0 ? readExtras(job.extras).encoding : undefined;
+    content?.revisions.push({ ...toRevision(row), ...viewOfBody({ payload: row.payloadText, encoding }) });
+  }
   for (const [jobId, own] of toStepsByJob(steps)) {
     const content = contents.get(jobId)?.content;
     if (content) content.steps = own.map(toJobStep);
@@ -91,7 +103,7 @@ function toAttempt(row: AttemptRow, revision: number): Attempt {
     // Version 0.1.0 did not store this flag. A string that is over the limit once its two quotes are added must have
     // been truncated.
     resultTruncated = typeof result === 'string' && result.length + 2 > LIMITS.resultBytes,
-  }: Partial<AttemptNotes> = JSON.parse(row.notes ?? '{}');
+  }: Partial<AttemptNotes> = row.notes === null ? {} : JSON.parse(row.notes);
   const trigger = actor === null ? automatic : 'replay';
   const startedAt = new Date(row.startedAt);
   return {
