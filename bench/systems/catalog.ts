@@ -58,6 +58,8 @@ export type SystemName = keyof typeof catalog;
 export const systems: Record<SystemName, System> = catalog;
 
 export function canRun(system: SystemName, workload: WorkloadName): boolean {
-  const { skips, only } = systems[system];
+  const { role, skips, only } = systems[system];
+  // No peer hands out jobs over HTTP.
+  if (workload === 'pull') return role === 'reprise';
   return !skips?.[workload] && (only?.includes(workload) ?? true);
 }

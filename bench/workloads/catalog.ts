@@ -5,6 +5,7 @@ import { measureBulkAdd } from './bulk-add.ts';
 import { measureDeliver } from './deliver.ts';
 import { measureFind } from './find.ts';
 import { measureLatency } from './latency.ts';
+import { measurePull } from './pull.ts';
 import { measureReplay } from './replay.ts';
 import { measureSteps } from './steps.ts';
 import type { Trial } from './trial.ts';
@@ -58,6 +59,7 @@ const catalog = {
     measure: measureSteps,
     targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
   },
+  pull: { unit: 'jobs/s', measure: measurePull, targets: {}, shareOfDrain: 0.5 },
   latency: {
     unit: 'ms',
     measure: measureLatency,
