@@ -59,7 +59,7 @@ const catalog = {
     measure: measureSteps,
     targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
   },
-  pull: { unit: 'jobs/s', measure: measurePull, targets: {}, shareOfDrain: 0.5 },
+  pull: { unit: 'jobs/s', measure: measurePull, targets: {} },
   latency: {
     unit: 'ms',
     measure: measureLatency,

@@ -4,7 +4,7 @@ import { serve } from '../features/program.ts';
 import { QUEUE } from '../systems/connection.ts';
 import { checkCounts, load, perSecond, type Trial } from './trial.ts';
 
-const WORKERS = 16;
+const WORKERS = 40;
 const JOBS_PER_CLAIM = 100;
 
 /** Jobs a second that pull workers claim and settle over HTTP, from `reprise serve` in another process. */

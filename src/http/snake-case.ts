@@ -12,6 +12,7 @@ export const OPAQUE: ReadonlySet<string> = new Set([
   'after',
   'result',
   'progress',
+  'state',
   'headers',
   'properties',
 ]);

@@ -42,3 +42,17 @@ const outcomeSchema = strict({
 export type PullOutcome = z.output<typeof outcomeSchema>;
 
 export const settleRequestSchema = strict({ outcomes: z.array(outcomeSchema).max(LIMITS.pulledJobs) });
+
+/** Whether a request to settle holds nothing but receipts. That is the usual one, and it is valid without the schema. */
+export function isBareSuccesses(body: unknown): body is { outcomes: PullOutcome[] } {
+  const outcomes = onlyField(body, 'outcomes');
+  return (
+    Array.isArray(outcomes) &&
+    outcomes.length <= LIMITS.pulledJobs &&
+    outcomes.every((outcome) => typeof onlyField(outcome, 'receipt') === 'string')
+  );
+}
+
+function onlyField(value: unknown, name: string): unknown {
+  return value && Object.keys(value).length === 1 ? (value as Record<string, unknown>)[name] : undefined;
+}

@@ -3,7 +3,12 @@ import { parseJson } from '../../../core/jobs/payload.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import { nameSchema } from '../../../core/name.ts';
 import { pulledJobSchema, renewedSchema, settledSchema } from '../../../core/pull/pull-replies.ts';
-import { claimRequestSchema, renewRequestSchema, settleRequestSchema } from '../../../core/pull/pull-requests.ts';
+import {
+  claimRequestSchema,
+  isBareSuccesses,
+  renewRequestSchema,
+  settleRequestSchema,
+} from '../../../core/pull/pull-requests.ts';
 import { RepriseError } from '../../../core/reprise-error.ts';
 import { validate } from '../../../core/validate.ts';
 import type { PullClaimer } from '../../../engine/pull/pull-claimer.ts';
@@ -40,7 +45,7 @@ export const pullRoutes: readonly Route[] = [
     rawBody: { 'application/json': renewRequestSchema },
     response: z.object({ results: z.array(renewedSchema) }),
     async run(call) {
-      const { receipts } = await readRequest(call, renewRequestSchema);
+      const { receipts } = validate(renewRequestSchema, await readJson(call), SUBJECT);
       const { settler } = await claimerOf(call);
       return { results: await call.reprise[INSIDE].engine.calls.during(() => settler.renew(receipts)) };
     },
@@ -53,7 +58,8 @@ export const pullRoutes: readonly Route[] = [
     rawBody: { 'application/json': settleRequestSchema },
     response: z.object({ results: z.array(settledSchema) }),
     async run(call) {
-      const { outcomes } = await readRequest(call, settleRequestSchema);
+      const body = await readJson(call);
+      const { outcomes } = isBareSuccesses(body) ? body : validate(settleRequestSchema, body, SUBJECT);
       const { settler } = await claimerOf(call);
       const results = await call.reprise[INSIDE].engine.calls.during(() => settler.settle(outcomes));
       return jsonText(JSON.stringify({ results }));
@@ -61,8 +67,8 @@ export const pullRoutes: readonly Route[] = [
   }),
 ];
 
-async function readRequest<Schema extends z.ZodType>(call: Call, schema: Schema): Promise<z.output<Schema>> {
-  return validate(schema, parseJson(await readText(call, LIMITS.settleBytes), SUBJECT), SUBJECT);
+async function readJson(call: Call): Promise<unknown> {
+  return parseJson(await readText(call, LIMITS.settleBytes), SUBJECT);
 }
 
 async function claimerOf({ reprise, param }: Call): Promise<PullClaimer> {
