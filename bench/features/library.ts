@@ -49,8 +49,8 @@ export async function timeHandlers(database: string, jobs: number): Promise<Timi
       return successes.reached(count);
     });
   };
-  const instant = (queue: Queue): void => queue.work(() => {});
-  const slow = (queue: Queue): void => queue.work(() => sleep(50));
+  const instant = (queue: Queue): unknown => queue.work(() => {});
+  const slow = (queue: Queue): unknown => queue.work(() => sleep(50));
   return {
     'instant handler, 1 queue': await drain(1, jobs, instant),
     'instant handler, 200 queues': await drain(200, jobs, instant),
