@@ -41,6 +41,15 @@ export async function readBlockedInReplay(
   limit: number,
 ): Promise<number[]> {
   const lanes = laneList([PRIORITY.bulkReplay, SUSPECT_LANE], [BLOCKED]);
+  // Every step of every replay comes here, and the query below is slow to plan.
+  const [someBlocked] = await store.rows({
+    input: queueInput(queues),
+    sql: sql`
+      select queue from input where (
+        select 1 from reprise_live l where l.token = 0 and l.queue = input.queue and l.lane in (${lanes}) limit 1
+      ) is not null`,
+  });
+  if (!someBlocked) return [];
   const isOutside = sql`(e.status = 'pending' or (e.held > 0 and e.replay_id <> ${replayId}))`;
   const rest = sql`
     select e.id from ${openEntriesOfKey('l')} and e.status <> 'pending' and e.replay_id + 0 = ${replayId}
