@@ -33,8 +33,10 @@ async function routesOf(send: Send) {
 /** The marks and ids of these sides that a reply has, and that its request did not give. */
 function leaksIn(reply: string, request: unknown, sides: readonly Side[]): string[] {
   const given: string[] = JSON.stringify(request).match(/[\w-]+/g) ?? [];
-  const words: string[] = reply.match(/[\w-]+/g) ?? [];
-  const isOf = (word: string, side: Side) => word.includes(side.mark) || [...idsOf(side), side.cause, side.replay].includes(word);
+  // The audit log repeats the filters that the caller itself has sent.
+  const words: string[] = reply.replace(/"actor":"user:walker"[^{}]*"filter":\{[^{}]*\}/g, '').match(/[\w-]+/g) ?? [];
+  const isOf = (word: string, side: Side) =>
+    word.includes(side.mark) || [...idsOf(side), side.cause, side.replay].includes(word);
   return words.filter((word) => !given.includes(word) && sides.some((side) => isOf(word, side)));
 }
 
@@ -54,7 +56,12 @@ async function stateOf({ reprise }: Sides, sides: readonly Side[]) {
     (await dlq.queue(side.queue)).paused,
     await schedules.get(side.mark),
   ];
-  const all = [await Promise.all(sides.map(ofSide)), await users.list(), await tokens.list(), await notifications.list()];
+  const all = [
+    await Promise.all(sides.map(ofSide)),
+    await users.list(),
+    await tokens.list(),
+    await notifications.list(),
+  ];
   return JSON.stringify(all, null, 1);
 }
 
@@ -102,38 +109,48 @@ describeEachStore('walking every route', (store) => {
       // Refusing everything would pass the checks above.
       const open = [...ROUTE_SCOPES].filter(([, { groupFields }]) => groupFields || !hasGroup).map(([key]) => key);
       expect(open.filter((key) => key.startsWith('GET') && !answered.has(key))).toEqual([]);
-      expect([...answered]).toEqual(expect.arrayContaining(['POST /v1/admin/dlq/replay', 'POST /v1/admin/dlq/replay-matching']));
+      expect([...answered]).toEqual(
+        expect.arrayContaining(['POST /v1/admin/dlq/replay', 'POST /v1/admin/dlq/replay-matching']),
+      );
       const isPublic = (key: string) => ROUTES.some((route) => routeKey(route) === key && route.role === 'open');
       expect([...answered].filter((key) => !open.includes(key) && !isPublic(key))).toEqual([]);
     },
     180_000,
   );
 
-  test.skipIf(isD1)('with no scope, the same requests show and change what is outside', async () => {
-    const sides = await startTwoSides(store);
-    const send = sides.as({ role: 'admin' });
-    const before = await stateOf(sides, [sides.outside]);
-    const { reads, changes } = await routesOf(send);
-    const silent = [];
-    let everything = '';
-    for (const [method, template] of reads) {
-      let text = '';
-      for (const request of requestsFor(method, template, sides.outside)) text += (await send(method, ...request)).text;
-      if (leaksIn(text, null, [sides.outside]).length === 0) silent.push(template);
-      everything += text;
-    }
-    for (const part of ['log', 'stack', 'step result', 'result']) expect(everything).toContain(`HIDDEN ${part} OUTSIDE`);
-    // These give only numbers or fixed text.
-    const nameless = /healthz|readyz|openapi|session|sign-on|cron|progress|stats|clues|groups\/state/;
-    expect(silent.filter((path) => !nameless.test(path))).toEqual([]);
-
-    for (const [method, template] of changes.filter(([, path]) => /\/admin\/(dlq|jobs|queues|replays|schedules)/.test(path))) {
-      if (/import$/.test(template)) continue;
-      for (const request of requestsFor(method, template, sides.outside)) {
-        const { status, text } = await send(method, ...request);
-        expect.soft([400, 403, 415], `${method} ${JSON.stringify(request)}: ${text}`).not.toContain(status);
+  test.skipIf(isD1)(
+    'with no scope, the same requests show and change what is outside',
+    async () => {
+      const sides = await startTwoSides(store);
+      const send = sides.as({ role: 'admin' });
+      const before = await stateOf(sides, [sides.outside]);
+      const { reads, changes } = await routesOf(send);
+      const silent = [];
+      let everything = '';
+      for (const [method, template] of reads) {
+        let text = '';
+        for (const request of requestsFor(method, template, sides.outside))
+          text += (await send(method, ...request)).text;
+        if (leaksIn(text, null, [sides.outside]).length === 0) silent.push(template);
+        everything += text;
       }
-    }
-    expect(await stateOf(sides, [sides.outside]).catch(() => 'deleted')).not.toBe(before);
-  }, 60_000);
+      for (const part of ['log', 'stack', 'step result', 'result'])
+        expect(everything).toContain(`HIDDEN ${part} OUTSIDE`);
+      // These give only numbers or fixed text.
+      const nameless = /healthz|readyz|openapi|session|sign-on|cron|progress|stats|clues|groups\/state/;
+      expect(silent.filter((path) => !nameless.test(path))).toEqual([]);
+
+      for (const [method, template] of changes.filter(([, path]) =>
+        /\/admin\/(dlq|jobs|queues|replays|schedules)/.test(path),
+      )) {
+        if (/import$/.test(template)) continue;
+        for (const request of requestsFor(method, template, sides.outside)) {
+          const { status, text } = await send(method, ...request);
+          expect.soft([400, 403, 415], `${method} ${JSON.stringify(request)}: ${text}`).not.toContain(status);
+        }
+      }
+      expect(await stateOf(sides, [sides.outside]).catch(() => 'deleted')).not.toBe(before);
+    },
+    60_000,
+  );
 });

@@ -3,7 +3,8 @@ import { useQuery } from '@tanstack/react-query';
 import { Menu } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { hasRole } from '../../../src/core/access/role.ts';
-import { PAGES, type PageRoute } from '../pages/index.ts';
+import type { PageRoute } from '../pages/index.ts';
+import { pagesFor } from '../pages/pages-for.ts';
 import { matchPath, navigate, usePlace } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';
 import { Modal } from '../ui/dialog.tsx';
@@ -58,7 +59,7 @@ export function Shell(): ReactNode {
 
 function CurrentPage({ path }: { path: string }): ReactNode {
   const caller = useCaller();
-  for (const page of PAGES) {
+  for (const page of pagesFor(caller)) {
     const { role = 'viewer' } = page;
     const id = matchPath(page.path, path);
     if (id === null) continue;
@@ -72,7 +73,7 @@ function CurrentPage({ path }: { path: string }): ReactNode {
   return (
     <Page title="Not found">
       <Empty title="There is no such page">
-        <a href="#/">Go to Retries</a>
+        <a href="#/">Go to {pagesFor(caller)[0]?.menu?.[0]}</a>
       </Empty>
     </Page>
   );
@@ -84,7 +85,7 @@ function CurrentPage({ path }: { path: string }): ReactNode {
  */
 function LoadedPage({ page, id }: { page: PageRoute; id: string }): ReactNode {
   const { data: View } = useQuery({
-    queryKey: ['page', page.path],
+    queryKey: ['page', page.path, useCaller().group !== undefined],
     queryFn: async () => (await page.load()).default,
     staleTime: 'static',
     gcTime: Infinity,

@@ -8,6 +8,16 @@ function roleFlag(): Option {
   return new Option('--role <role>', 'the role, which decides what is allowed').choices(ROLES).makeOptionMandatory();
 }
 
+function addScopeFlags(command: Command): Command {
+  return command
+    .option(
+      '--queues <names>',
+      "only these queues, separated by commas; * is any text, as in 'billing-*'",
+      (names, earlier: string[] = []) => [...earlier, ...names.split(',').map((name) => name.trim())],
+    )
+    .option('--group <group>', "only search, read and replay this group's entries");
+}
+
 /** `reprise users …`, `reprise tokens …` and `reprise audit` */
 export function addAccessCommands(program: Command): void {
   addUsers(program.command('users').description('manage who can sign in; on the host, this needs no password'));
@@ -36,7 +46,7 @@ function addUsers(users: Command): void {
     async () => (await load()).listUsers,
   );
   defineApiCommand(
-    named('add', 'add a user, with a password from a prompt or standard input').addOption(roleFlag()),
+    addScopeFlags(named('add', 'add a user, with a password from a prompt or standard input').addOption(roleFlag())),
     ['users add oncall --role operator', 'users add admin --role admin < password.txt'],
     async () => (await load()).addUser,
   );
@@ -50,6 +60,13 @@ function addUsers(users: Command): void {
     ['users role oncall viewer'],
     async () => (await load()).setRole,
   );
+  defineApiCommand(
+    addScopeFlags(named('scope', "replace a user's scope")).addOption(
+      new Option('--all', 'remove the scope').conflicts(['queues', 'group']),
+    ),
+    ["users scope oncall --queues 'billing-*'", 'users scope oncall --all'],
+    async () => (await load()).setScope,
+  );
   defineApiCommand(named('remove', 'remove a user'), ['users remove oncall'], async () => (await load()).removeUser);
 }
 
@@ -60,12 +77,17 @@ function addTokens(tokens: Command): void {
     async () => (await load()).listTokens,
   );
   defineApiCommand(
-    tokens
-      .command('create')
-      .description('make a token, and print it this once')
-      .argument('<name>', 'what the audit log will call it')
-      .addOption(roleFlag()),
-    ['export REPRISE_TOKEN=$(reprise tokens create laptop --role operator)'],
+    addScopeFlags(
+      tokens
+        .command('create')
+        .description('make a token, and print it this once')
+        .argument('<name>', 'what the audit log will call it')
+        .addOption(roleFlag()),
+    ).option('--expires-in <duration>', 'how long it works, such as 90d'),
+    [
+      'export REPRISE_TOKEN=$(reprise tokens create laptop --role operator)',
+      "tokens create billing --role producer --queues 'billing-*' --expires-in 90d",
+    ],
     async () => (await load()).createToken,
   );
   defineApiCommand(

@@ -4,24 +4,43 @@ import type { Role } from '../../../../src/core/access/role.ts';
 import { call } from '../../api/client.ts';
 import type { Item, Reply } from '../../api/endpoints.ts';
 import { useRead } from '../../api/use-read.ts';
+import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code-block.tsx';
 import { CopyButton } from '../../ui/copy-button.tsx';
 import { ActionDialog, Dialog } from '../../ui/dialog.tsx';
-import { Field } from '../../ui/field.tsx';
+import { Field, SelectField } from '../../ui/field.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Card } from '../../ui/page.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
 import { Table } from '../../ui/table.tsx';
+import { Time, useNow } from '../../ui/time.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { accountColumns } from './account-columns.tsx';
 import { RoleField } from './role-field.tsx';
+import { readScope, ScopeFields } from './scope-fields.tsx';
 
 type Token = Item<'GET /admin/tokens'>;
 
 const COLUMNS = accountColumns<Token>(['Last used', (token) => token.last_used_at], (token) => (
-  <RevokeButton token={token} />
+  <>
+    <Expiry at={token.expires_at} />
+    <RevokeButton token={token} />
+  </>
 ));
+
+const LIFETIMES = [1, 7, 30, 90, 365];
+
+function Expiry({ at }: { at: string | null }): ReactNode {
+  const now = useNow();
+  if (at === null) return <span className="muted">Does not expire</span>;
+  if (Date.parse(at) <= now) return <Badge tone="danger">Expired</Badge>;
+  return (
+    <span>
+      Expires <Time at={at} />
+    </span>
+  );
+}
 
 export function TokensCard(): ReactNode {
   const [adding, setAdding] = useState(false);
@@ -55,14 +74,25 @@ export function TokensCard(): ReactNode {
         <ActionDialog
           title="New API token"
           submit="Create token"
-          act={({ name = '', role }) =>
-            call('POST /admin/tokens', { input: { name: name.trim(), role: role as Role } })
+          act={({ name = '', role, lifetime, ...scope }) =>
+            call('POST /admin/tokens', {
+              input: { name: name.trim(), role: role as Role, ...readScope(scope), expires_in: lifetime || undefined },
+            })
           }
           onDone={setMade}
           onClose={() => setAdding(false)}
         >
           <Field label="Name" name="name" hint="What will use it." maxLength={100} autoComplete="off" required />
           <RoleField initial="producer" />
+          <ScopeFields />
+          <SelectField label="Expires" name="lifetime">
+            <option value="">Never</option>
+            {LIFETIMES.map((days) => (
+              <option key={days} value={`${days}d`}>
+                {days === 1 ? 'In 1 day' : `In ${days} days`}
+              </option>
+            ))}
+          </SelectField>
         </ActionDialog>
       )}
       {made && (

@@ -16,6 +16,7 @@ import { Table } from '../../ui/table.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { accountColumns } from './account-columns.tsx';
 import { RoleField } from './role-field.tsx';
+import { readScope, ScopeFields } from './scope-fields.tsx';
 
 type User = Item<'GET /admin/users'>;
 
@@ -50,14 +51,17 @@ export function UsersCard(): ReactNode {
         <ActionDialog
           title="Add a user"
           submit="Add user"
-          act={({ name = '', password = '', role }) =>
-            call('POST /admin/users', { input: { name: name.trim(), password, role: role as Role } })
+          act={({ name = '', password = '', role, ...scope }) =>
+            call('POST /admin/users', {
+              input: { name: name.trim(), password, role: role as Role, ...readScope(scope) },
+            })
           }
           onDone={({ name }) => toast(`${name} can now sign in.`)}
           onClose={() => setAdding(false)}
         >
           <Field label="Name" name="name" maxLength={100} autoComplete="off" autoCapitalize="none" required />
           <RoleField initial="viewer" />
+          <ScopeFields />
           <NewPasswordFields label="Password" />
         </ActionDialog>
       )}
@@ -65,7 +69,8 @@ export function UsersCard(): ReactNode {
   );
 }
 
-function UserActions({ user: { id, name, role } }: { user: User }): ReactNode {
+function UserActions({ user }: { user: User }): ReactNode {
+  const { id, name, role } = user;
   const [open, setOpen] = useState<'role' | 'password' | 'remove'>();
   const caller = useCaller();
   const isSelf = caller.kind === 'user' && caller.name === name;
@@ -87,14 +92,22 @@ function UserActions({ user: { id, name, role } }: { user: User }): ReactNode {
       </Button>
       {open === 'role' && (
         <ActionDialog
-          title={`Change the role of ${name}`}
+          title={`Change the role and scope of ${name}`}
           submit="Change role"
-          act={({ role }) => call('PATCH /admin/users/{id}', { id, input: { role: role as Role } })}
+          act={({ role, ...scope }) => {
+            const { queues = null, group = null } = readScope(scope);
+            return call('PATCH /admin/users/{id}', { id, input: { role: role as Role, queues, group } });
+          }}
           onDone={({ role }) => done(`${name} now has the role ${role}.`)}
           onClose={onClose}
         >
           <RoleField initial={role} />
-          {isSelf && <Notice tone="warning">This is you. With any other role, you can no longer manage users.</Notice>}
+          <ScopeFields initial={user} />
+          {isSelf && (
+            <Notice tone="warning">
+              This is you. With any other role, or with a scope, you can no longer manage users.
+            </Notice>
+          )}
         </ActionDialog>
       )}
       {open === 'password' && (

@@ -1,5 +1,6 @@
 import { type ReactNode, useId, useState } from 'react';
 import { useRead } from '../../api/use-read.ts';
+import { useCaller } from '../../shell/session.ts';
 import { formatList } from '../../ui/format.ts';
 import { Segmented } from '../../ui/segmented.tsx';
 import type { DraftProps } from './draft.ts';
@@ -29,7 +30,10 @@ export function ChannelsSection({ draft: { notify, queue }, problems, change }: 
     .map(({ name }) => name);
   const problem = problems.notify ?? error?.message;
 
+  const hasScope = useCaller().queues !== undefined;
+
   function note(): string {
+    if (hasScope) return 'Your access is limited to some queues, so you cannot see or add channels.';
     if (data && names.length === 0)
       return 'There are no channels, so nobody is told. Declare one in reprise.yaml or in code.';
     if (notify?.length === 0) return 'Nobody is told when a run fails, or when the schedule is suspended.';

@@ -1,4 +1,5 @@
 import type { CreatedToken, Token, User } from '../../../core/access/accounts.ts';
+import { describeScope, scopeOf } from '../../../core/access/scope.ts';
 import type { List } from '../../../core/list.ts';
 import type { Wire } from '../../../http/wire.ts';
 import { type Client, path } from '../../client/client.ts';
@@ -9,12 +10,19 @@ import { note, report } from '../../terminal/output.ts';
 import { relative } from '../../terminal/phrases.ts';
 import { readPassword } from '../../terminal/prompts.ts';
 
-type Flags = CommonFlags & { readonly role?: string };
+type Flags = CommonFlags & {
+  readonly role?: string;
+  readonly queues?: string[];
+  readonly group?: string;
+  readonly all?: boolean;
+  readonly expiresIn?: string;
+};
 
 const COLUMNS: Column<Wire<User | Token>>[] = [
   { title: 'ID', cell: ({ id }) => id },
   { title: 'Name', cell: ({ name }) => name },
   { title: 'Role', cell: ({ role }) => role },
+  { title: 'Scope', cell: (account) => describeScope(scopeOf(account)) },
   { title: 'Created', cell: ({ created_at }) => relative(created_at), optional: true },
 ];
 
@@ -34,6 +42,7 @@ export async function addUser(client: Client, flags: Flags, name: string): Promi
   const user = await client.post<User>('/v1/admin/users', {
     name,
     role: flags.role,
+    ...scopeOf(flags),
     password: await readPassword(name, client.signal),
   });
   await report(flags, user, () => [`Added ${user.name}, with the role ${user.role}, at ${client.name}.`]);
@@ -53,6 +62,15 @@ export async function setRole(client: Client, flags: Flags, name: string, role: 
   await report(flags, user, () => [`${user.name} now has the role ${user.role}.`]);
 }
 
+/** `reprise users scope` */
+export async function setScope(client: Client, flags: Flags, name: string): Promise<void> {
+  const { queues = null, group = null, all } = flags;
+  if (queues === null && group === null && !all)
+    throw misuse('Give --queues or --group, or --all to remove the scope.');
+  const user = await change(client, name, { queues, group });
+  await report(flags, user, () => [`${user.name} now has the scope: ${describeScope(scopeOf(user))}.`]);
+}
+
 /** `reprise users remove` */
 export async function removeUser(client: Client, flags: Flags, name: string): Promise<void> {
   const user = await client.call<User>('DELETE', path`/v1/admin/users/${name}`);
@@ -70,13 +88,24 @@ export async function listTokens(client: Client, flags: Flags): Promise<void> {
     listOf(tokens, { none: 'There are no tokens. Make one: reprise tokens create NAME --role operator' }, [
       ...COLUMNS,
       { title: 'Used', cell: (token) => relative(token.last_used_at) ?? 'never' },
+      { title: 'Expires', cell: expiryOf },
     ]),
   ]);
 }
 
+function expiryOf({ expires_at }: Wire<Token>): string {
+  if (expires_at === null) return 'never';
+  return `${Date.parse(expires_at) <= Date.now() ? 'expired ' : ''}${relative(expires_at)}`;
+}
+
 /** `reprise tokens create`. Only the token goes to standard output, for a script to capture. */
 export async function createToken(client: Client, flags: Flags, name: string): Promise<void> {
-  const created = await client.post<CreatedToken>('/v1/admin/tokens', { name, role: flags.role });
+  const created = await client.post<CreatedToken>('/v1/admin/tokens', {
+    name,
+    role: flags.role,
+    ...scopeOf(flags),
+    expires_in: flags.expiresIn,
+  });
   if (!flags.json)
     note(
       `Made the token ${created.name}, with the role ${created.role}, at ${client.name}.\nIt is shown only this once:`,
