@@ -88,7 +88,14 @@ export async function setQueuePaused(engine: Engine, actor: string, name: string
   const { store } = engine.runtime;
   await requireQueue(engine.runtime, name);
   const action = paused ? 'pause_queue' : 'resume_queue';
-  const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets: [name] });
+  const audit = await auditStatement(store, {
+    actor,
+    action,
+    outcome: 'done',
+    count: 0,
+    targets: [name],
+    queues: [name],
+  });
   await store.write([setPausedStatement(name, paused), audit]);
   engine.lookAgain();
   return describeQueue(engine, name);

@@ -1,8 +1,10 @@
 import { Registry } from 'prom-client';
+import type { Scope } from '../core/access/scope.ts';
 import { OUTCOMES, STATUSES } from '../core/jobs/status.ts';
 import { durationsUpTo } from '../core/stats/figures.ts';
 import type { Engine } from '../engine/engine.ts';
 import { describeQueues } from '../queues/queues.ts';
+import { resolveScope } from '../store/queries/access/resolved-scope.ts';
 import { readSchedules } from '../store/queries/schedules/schedules.ts';
 import { readRollups, SPANS } from '../store/queries/stats/rollups.ts';
 
@@ -19,9 +21,9 @@ const BOUNDS_MS = Array.from({ length: 11 }, (_, index) => 4 ** index);
  * Renders the metrics in Prometheus's text format. All values come from the database, so scraping any one process
  * covers the whole installation.
  */
-export async function renderMetrics(engine: Engine): Promise<{ text: string; contentType: string }> {
+export async function renderMetrics(engine: Engine, scope: Scope = {}): Promise<{ text: string; contentType: string }> {
   const { store } = engine.runtime;
-  const queues = await describeQueues(engine);
+  const queues = await describeQueues(engine, (await resolveScope(store, scope))?.names);
   const [rollups] = await readRollups(store, [{ kind: 'queue', span: SPANS.ever, from: 0 }]);
   const schedules = await readSchedules(store);
   const figures = new Map(rollups.map((rollup) => [rollup.queue, rollup.figures]));

@@ -45,7 +45,10 @@ function variantsOf(route: string, path: string, side: Side): RouteRequest[] {
       // With as_of, any smaller count is accepted, so this takes whatever the caller can reach.
       { filter: { ...filter, status }, confirm_count: 1000, as_of: '2999-01-01T00:00:00Z' },
     ]);
-    const replays = [{ dry_run: true, patch: { note: 'patched' } }, { dry_run: true, replay_id: side.replay }];
+    const replays = [
+      { dry_run: true, patch: { note: 'patched' } },
+      { dry_run: true, replay_id: side.replay },
+    ];
     const queued = { filter: { status: 'queued' }, confirm_count: 1000, as_of: '2999-01-01T00:00:00Z' };
     return bodies(...(is(/replay/) ? replays : []), ...asked, ...(status ? [queued] : []));
   }

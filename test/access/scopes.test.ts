@@ -15,7 +15,8 @@ test('a pattern matches what the same regular expression does, for every short p
     return texts('ab', 5).filter((name) => includesQueue({ queues: [pattern] }, name) !== expected.test(name));
   });
   expect(wrong).toEqual([]);
-  for (const pattern of ['A*', 'a_', 'a%', 'a.', 'a?', '[a]b']) expect(includesQueue({ queues: [pattern] }, 'ab')).toBe(false);
+  for (const pattern of ['A*', 'a_', 'a%', 'a.', 'a?', '[a]b'])
+    expect(includesQueue({ queues: [pattern] }, 'ab')).toBe(false);
 });
 
 describeEachStore('scopes', (store) => {
@@ -91,7 +92,11 @@ describeEachStore('scopes', (store) => {
     ];
     const poll = async (role: 'viewer' | 'operator') => {
       await Promise.all(paths.map((path) => as({ role })('GET', `/v1/admin/${path}`)));
-      await as({ role })('POST', '/v1/admin/dlq/replay-matching', { filter: { q: mine.pending }, patch: {}, dry_run: true });
+      await as({ role })('POST', '/v1/admin/dlq/replay-matching', {
+        filter: { q: mine.pending },
+        patch: {},
+        dry_run: true,
+      });
       return (await reprise.dlq.audit({ action: 'read_payload' })).items;
     };
     expect(await poll('viewer')).toEqual([]);
@@ -128,13 +133,27 @@ test("a producer's token adds only to its queues, and only until it expires", as
   const request = { name: 'billing', role: 'producer', queues: ['billing-*'], expires_in: '1h' };
   const made = (await api.post('/v1/admin/tokens', request)).json;
   const expiry = new Date(api.reprise.clock.now() + 3_600_000).toISOString();
-  expect((await api.get('/v1/admin/tokens')).json.items).toMatchObject([{ queues: ['billing-*'], group: null, expires_at: expiry }]);
+  expect((await api.get('/v1/admin/tokens')).json.items).toMatchObject([
+    { queues: ['billing-*'], group: null, expires_at: expiry },
+  ]);
   const add = (queue: string) => apiClient(api.url, made.token).post(`/v1/queues/${queue}/jobs`, {});
   expect([(await add('billing-eu')).status, (await add('orders')).status]).toEqual([202, 404]);
   api.reprise.clock.skip(3_600_000);
-  expect(await add('billing-eu')).toMatchObject({ status: 401, json: { error: { message: expect.stringContaining(`expired at ${expiry}`) } } });
-  for (const bad of [{ queues: [] }, { queues: 'a' }, { group: '' }, { group: '42' }, { expires_in: 'soon' }, { expires_in: 30 }])
-    expect((await api.post('/v1/admin/tokens', { ...request, name: 'bad', ...bad })).status, JSON.stringify(bad)).toBe(400);
+  expect(await add('billing-eu')).toMatchObject({
+    status: 401,
+    json: { error: { message: expect.stringContaining(`expired at ${expiry}`) } },
+  });
+  for (const bad of [
+    { queues: [] },
+    { queues: 'a' },
+    { group: '' },
+    { group: '42' },
+    { expires_in: 'soon' },
+    { expires_in: 30 },
+  ])
+    expect((await api.post('/v1/admin/tokens', { ...request, name: 'bad', ...bad })).status, JSON.stringify(bad)).toBe(
+      400,
+    );
 });
 
 test("a user's new scope holds at once, and one admin keeps no scope", async () => {

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { PermanentError } from '../../src/index.ts';
 import type { Identity } from '../../src/http/authenticate.ts';
 import { createHandler } from '../../src/http/index.ts';
+import { PermanentError } from '../../src/index.ts';
 import { TestClock } from '../../src/testing/index.ts';
 import { startTestReprise, type TestReprise } from '../../src/testing/test-reprise.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -57,7 +57,12 @@ function declare(reprise: TestReprise, name: string) {
   return queue;
 }
 
-async function fill(reprise: TestReprise, queue: ReturnType<typeof declare>, mark: string, group: string): Promise<Side> {
+async function fill(
+  reprise: TestReprise,
+  queue: ReturnType<typeof declare>,
+  mark: string,
+  group: string,
+): Promise<Side> {
   const dlq = reprise.dlq.as(`user:HIDDEN-${mark}`);
   const add = async (ends: string, options = {}, orderId = `${mark}-${ends}`) =>
     (await queue.add({ note: mark, ends, tenant: group, orderId, userId: mark } as never, options)).id;
@@ -76,11 +81,24 @@ async function fill(reprise: TestReprise, queue: ReturnType<typeof declare>, mar
   const { replayId } = await dlq.replayMatching({ filter: { q: replayed }, confirmCount: 1 });
   await dlq.pauseReplay(replayId as string);
   await dlq.pauseGroup(queue.name, `${mark}-paused`);
-  await reprise.schedules.as(`user:${mark}`).create({ name: mark, queue: queue.name, cron: '0 0 1 1 *', payload: { note: mark, ends: 'retrying' } });
+  await reprise.schedules
+    .as(`user:${mark}`)
+    .create({ name: mark, queue: queue.name, cron: '0 0 1 1 *', payload: { note: mark, ends: 'retrying' } });
   await reprise.schedules.run(mark);
   await reprise.drain();
   const cause = (await dlq.get(pending))?.causeId as string;
-  return { mark, queue: queue.name, group, pending, discarded, retrying, queued, succeeded, cause, replay: replayId as string };
+  return {
+    mark,
+    queue: queue.name,
+    group,
+    pending,
+    discarded,
+    retrying,
+    queued,
+    succeeded,
+    cause,
+    replay: replayId as string,
+  };
 }
 
 /**

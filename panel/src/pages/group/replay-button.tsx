@@ -11,7 +11,7 @@ import { toast } from '../../ui/toasts.tsx';
 export function ReplayButton({ entry }: { entry: Entry }): ReactNode {
   const { id, version } = entry;
   const { mutate, isPending } = useAction(
-    () => call('POST /admin/dlq/{id}/replay', { id, input: { if_version: version } }),
+    () => call('POST /admin/dlq/{id}/replay', { id, bodyText: JSON.stringify({ if_version: version }) }),
     { onDone: () => toast(`${id} is being sent again.`) },
   );
   if (!useCan('operator') || !offered(entry).replay) return null;

@@ -50,12 +50,12 @@ export const observingRoutes: readonly Route[] = [
   route({
     method: 'get',
     path: '/metrics',
-    summary: "The whole installation's metrics, in Prometheus's text format",
+    summary: "Every queue's metrics, in Prometheus's text format",
     role: 'viewer',
     response: z.string(),
-    async run({ reprise }) {
+    async run({ reprise, caller }) {
       const { renderMetrics } = await import('../../../stats/metrics.ts');
-      const { text, contentType } = await renderMetrics(reprise[INSIDE].engine);
+      const { text, contentType } = await renderMetrics(reprise[INSIDE].engine, caller);
       return new Response(text, { headers: { 'content-type': contentType, 'cache-control': 'no-store' } });
     },
   }),

@@ -9,6 +9,7 @@ import type { Placement } from '../../../core/jobs/placement.ts';
 import { type Status, type StoredStatus, shownStatus } from '../../../core/jobs/status.ts';
 import { type Counted, type Statement, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
+import { queueInScope, type ResolvedScope } from '../access/resolved-scope.ts';
 import { ContentScan } from '../dlq/content-scan.ts';
 import { placementConditions } from '../dlq/entry-filter.ts';
 import { jobIdList } from '../dlq/job-id-list.ts';
@@ -41,6 +42,7 @@ interface JobSelection extends ContentFilter {
   readonly orderKey?: string;
   readonly q?: string;
   readonly ids?: readonly string[];
+  readonly scope?: ResolvedScope;
 }
 
 export function jobRows(store: Store, selection: JobSelection, limit: number, offset: number): Statement<JobRow> {
@@ -102,6 +104,7 @@ function jobConditions(store: Store, selection: JobSelection): (Sql | false | un
     sql`case when e.id is null and l.token <> 0 then 'running' else ${STORED_STATUS} end in (${join([...statuses])})`,
     ids && sql`j.id in (${jobIdList(ids)})`,
     queue !== undefined && sql`j.queue = ${queue}`,
+    queueInScope(selection.scope, 'j.queue'),
     ...placementConditions(selection, 'j'),
     q !== undefined && (id === null ? sql`${raw(store.dialect.position)}(j.payload, ${q}) > 0` : sql`j.id = ${id}`),
   ];
