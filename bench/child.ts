@@ -8,10 +8,12 @@ const run: Run = JSON.parse(process.argv[2] ?? '');
 const { connect } = await systems[run.system].load();
 
 const { measure } = isScenario(run.workload) ? scenarios[run.workload] : workloads[run.workload];
+const mostEvents = (isScenario(run.workload) && scenarios[run.workload].mostEvents) || Infinity;
 const figure = await measure({
   database: run.database,
   smoke: run.smoke,
-  events: generateEvents(run.jobs),
+  jobs: run.jobs,
+  events: generateEvents(Math.min(run.jobs, mostEvents)),
   connect: (settings) => connect(run.database, { retries: 0, tuning: 'throughput', ...settings }),
 });
 

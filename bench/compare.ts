@@ -18,7 +18,8 @@ export interface Result {
 /** Reprise's result on one store. A ratio above 1 means that Reprise is better, whatever the unit. */
 export interface Verdict {
   system: SystemName;
-  against: SystemName;
+  /** A peer, or Reprise's own figure on the plain drain. */
+  against: SystemName | 'its drain';
   ratio: number;
   target: number;
   met: boolean;
@@ -34,7 +35,7 @@ export interface Comparison {
 
 /** Takes each system's median on a workload, and compares Reprise's median with its target. */
 export function compare(workload: WorkloadName, samples: Sample[]): Comparison {
-  const { unit, targets } = workloads[workload];
+  const { unit, targets, shareOfDrain } = workloads[workload];
   const speed = (result: Result): number => (unit === 'ms' ? 1 / result.median : result.median);
 
   const bySystem = Map.groupBy(
@@ -55,5 +56,11 @@ export function compare(workload: WorkloadName, samples: Sample[]): Comparison {
     const ratio = speed(result) / speed(rival);
     return [{ system: result.system, against: rival.system, ratio, target: target.ratio, met: ratio >= target.ratio }];
   });
+  for (const { system, median: own } of results) {
+    const drains = samples.filter((sample) => sample.workload === 'drain' && sample.system === system);
+    if (!shareOfDrain || systems[system].role !== 'reprise' || drains.length === 0) continue;
+    const ratio = own / median(drains.map(({ figure }) => figure));
+    verdicts.push({ system, against: 'its drain', ratio, target: shareOfDrain, met: ratio >= shareOfDrain });
+  }
   return { workload, unit, results, bestPeer: peers[0]?.system, verdicts };
 }

@@ -50,7 +50,11 @@ function figureColumn(name: SystemName): Column {
 function verdictColumns(name: SystemName): Column[] {
   const column = (heading: string, format: (verdict: Verdict) => string): Column => ({
     heading,
-    cell: ({ verdicts }) => verdicts.filter(({ system }) => system === name).map(format)[0],
+    cell: ({ verdicts }) =>
+      verdicts
+        .filter(({ system }) => system === name)
+        .map(format)
+        .join('; ') || undefined,
   });
   return [
     column(`${name} ratio`, ({ ratio, against }) => `${ratio.toFixed(2)}× ${against}`),

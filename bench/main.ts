@@ -11,12 +11,16 @@ import { Databases } from './servers/databases.ts';
 import { formatSurveyResult, type SurveyResult } from './surveys/rows.ts';
 import { runSurvey } from './surveys/run-survey.ts';
 import { canRun, type SystemName, systems } from './systems/catalog.ts';
-import { workloads } from './workloads/catalog.ts';
+import { type WorkloadName, workloads } from './workloads/catalog.ts';
 
 interface Collected {
   samples: Sample[];
   observations: Observation[];
   surveyResults: SurveyResult[];
+}
+
+function jobsOf(workload: WorkloadName, { jobs }: Options): number {
+  return Math.ceil(jobs * (workloads[workload].scale ?? 1));
 }
 
 async function collect(options: Options, signal: AbortSignal): Promise<Collected> {
@@ -40,7 +44,8 @@ async function collect(options: Options, signal: AbortSignal): Promise<Collected
 
   for (const workload of options.workloads) {
     const entrants = options.systems.filter((system) => canRun(system, workload));
-    for await (const { system, figure, label } of runRounds<number>(workload, entrants, options.jobs)) {
+    const jobs = jobsOf(workload, options);
+    for await (const { system, figure, label } of runRounds<number>(workload, entrants, jobs)) {
       collected.samples.push({ system, workload, figure });
       console.error(`${label}: ${formatFigure(figure)} ${workloads[workload].unit}`);
     }
@@ -69,8 +74,11 @@ function report(options: Options, { samples, observations, surveyResults }: Coll
     .filter(({ results }) => results.length > 0);
   const medians = comparisons.length + summaries.length > 0 ? `Median of ${rounds}; ` : '';
   console.log(`\n${medians}Node ${machine.node}, ${machine.cores} × ${machine.cpu}`);
+  const otherSizes = options.workloads
+    .filter((workload) => jobsOf(workload, options) !== jobs)
+    .map((workload) => `; ${formatFigure(jobsOf(workload, options))} in ${workload}`);
   if (comparisons.length > 0)
-    console.log(`\n${formatFigure(jobs)} jobs\n\n${formatTable(comparisons, options.systems)}`);
+    console.log(`\n${formatFigure(jobs)} jobs${otherSizes.join('')}\n\n${formatTable(comparisons, options.systems)}`);
   for (const summary of summaries) console.log(`\n${formatSummary(summary)}`);
   for (const result of surveyResults) console.log(`\n${formatSurveyResult(result)}`);
   const all = { machine, jobs, rounds, comparisons, summaries, sheets: surveyResults };

@@ -1,6 +1,7 @@
 import type { SystemName } from '../systems/catalog.ts';
 import type { Trial } from '../workloads/trial.ts';
 import { judgeBridge, measureBridge } from './bridge.ts';
+import { judgeNoisyNeighbour, measureNoisyNeighbour } from './noisy-neighbour.ts';
 import { judgeOutage, measureOutage } from './outage.ts';
 import { judgeRateLimit, measureRateLimit } from './rate-limit.ts';
 import { judgeTriage, measureTriage } from './triage.ts';
@@ -21,6 +22,8 @@ export interface Scenario {
   systems: SystemName[];
   /** The number of jobs, unless `--jobs` gives another. */
   jobs: { full: number; smoke: number };
+  /** Set if it needs only so many different events. */
+  mostEvents?: number;
   measure(trial: Trial): Promise<Figures>;
   /** Compares Reprise's medians with its targets. `peer` is undefined if no other system was run. */
   judge(own: Figures, peer: Figures | undefined): Finding[];
@@ -38,6 +41,13 @@ const catalog = {
     jobs: { full: 2000, smoke: 30 },
     measure: measureRateLimit,
     judge: judgeRateLimit,
+  },
+  'noisy-neighbour': {
+    systems: ['reprise-sqlite', 'reprise-postgres'],
+    jobs: { full: 1_000_000, smoke: 50 },
+    mostEvents: 10_000,
+    measure: measureNoisyNeighbour,
+    judge: judgeNoisyNeighbour,
   },
   triage: {
     systems: ['reprise-sqlite', 'reprise-postgres', 'pg-boss'],

@@ -17,17 +17,27 @@ export interface System {
 
 const NO_STEPS = { steps: 'it stores no steps' };
 
+const KEYED = ['ordered', 'grouped-10', 'grouped-1000', 'grouped-100000'] as const;
+const NO_KEYS = Object.fromEntries(KEYED.map((workload) => [workload, 'it is not set up for groups or order keys']));
+
 const catalog = {
   'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts') },
   'reprise-postgres': { role: 'reprise', store: 'postgres', load: () => import('./reprise.ts') },
-  bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts'), skips: NO_STEPS },
+  bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts'), skips: { ...NO_STEPS, ...NO_KEYS } },
   'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts'), skips: NO_STEPS },
   graphile: {
     role: 'peer',
     store: 'postgres',
     load: () => import('./graphile.ts'),
     note: 'deletes a job on success',
-    skips: { ...NO_STEPS, storm: 'its backoff is fixed' },
+    skips: { ...NO_STEPS, ...NO_KEYS, storm: 'its backoff is fixed' },
+  },
+  groupmq: {
+    role: 'peer',
+    store: 'redis',
+    load: () => import('./groupmq.ts'),
+    note: 'deletes a job on success, and runs one job of a group at a time',
+    only: KEYED,
   },
   dbos: { role: 'peer', store: 'postgres', load: () => import('./dbos.ts'), only: ['steps'] },
   'openworkflow-sqlite': { role: 'peer', store: 'sqlite', load: () => import('./openworkflow.ts'), only: ['steps'] },
@@ -44,6 +54,7 @@ const catalog = {
     note: 'without sync, so in parentheses and never the best peer',
     skips: {
       ...NO_STEPS,
+      ...NO_KEYS,
       storm: 'it has no such feature',
       deliver: 'a worker runs one job at a time',
       latency: 'it only polls',

@@ -12,6 +12,8 @@ export const STEP_CONCURRENCY = 100;
 export interface Settings {
   /** Makes each job call its handler once in each of these steps, which store a small result. */
   steps?: readonly string[];
+  /** Uses each event's `user_id` as its order key, or as its group. */
+  byUser?: 'order' | 'groups';
   /** Retries after the first attempt, each without a wait unless `waitsMs` gives one. */
   retries: number;
   /** Only Reprise and BullMQ take it. */

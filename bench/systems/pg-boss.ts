@@ -15,9 +15,16 @@ const WORK_OPTIONS = {
   pollingIntervalSeconds: 0.5,
 } as const;
 
+const KEYED_OPTIONS = {
+  // One batch has a job of every key. A second worker would find none, or take half and then wait for its next poll.
+  order: { localConcurrency: 1 },
+  // A limit that a group never reaches, because Reprise's groups have none in this workload.
+  groups: { groupConcurrency: WORK_OPTIONS.batchSize * WORK_OPTIONS.localConcurrency },
+} as const;
+
 const UNFINISHED = "state < 'completed'";
 
-export const connect: Connect = async (connectionString, { retries, tuning }) => {
+export const connect: Connect = async (connectionString, { retries, tuning, byUser }) => {
   const cleanup = new AsyncDisposableStack();
   const pool = new pg.Pool({ connectionString });
   cleanup.defer(() => pool.end());
@@ -29,7 +36,12 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
   const boss = new PgBoss({ connectionString, useListenNotify: notify, supervise: false, schedule: false });
   await boss.start();
   cleanup.defer(() => boss.stop());
-  await boss.createQueue(QUEUE, { retryLimit: retries, retryDelay: 0, notify });
+  const policy = byUser === 'order' ? 'key_strict_fifo' : 'standard';
+  await boss.createQueue(QUEUE, { retryLimit: retries, retryDelay: 0, notify, policy });
+
+  const keyOf = ({ user_id: id }: AnalyticsEvent): object | undefined =>
+    byUser && (byUser === 'order' ? { singletonKey: id } : { group: { id } });
+  const workOptions = { ...WORK_OPTIONS, ...(byUser && KEYED_OPTIONS[byUser]) };
 
   async function findBy(path: string[], value: string | number): Promise<number> {
     const data = path.reduceRight<unknown>((inner, name) => ({ [name]: inner }), value) as object;
@@ -41,7 +53,7 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
     addMany: (events) =>
       boss.insert(
         QUEUE,
-        events.map((data) => ({ data })),
+        events.map((data) => ({ data, ...keyOf(data) })),
       ),
 
     // No ANALYZE first, unlike for Graphile Worker: statistics halve the rate at which pg-boss records failures.
@@ -60,7 +72,7 @@ export const connect: Connect = async (connectionString, { retries, tuning }) =>
       };
       return {
         async start() {
-          await boss.work(QUEUE, WORK_OPTIONS, (jobs: Job<AnalyticsEvent>[]) => Promise.all(jobs.map(run)));
+          await boss.work(QUEUE, workOptions, (jobs: Job<AnalyticsEvent>[]) => Promise.all(jobs.map(run)));
         },
         async settled(jobs) {
           await handled.reached(jobs);

@@ -5,14 +5,18 @@ import type { AnalyticsEvent } from '../generate-events.ts';
 import { type Connect, DELIVERY_CONCURRENCY, QUEUE, STEP_CONCURRENCY } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
-export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs, steps }) => {
+export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs, steps, byUser }) => {
   const reprise = await createReprise({ database });
   const breaker = breakerCooldownMs === undefined ? undefined : { cooldown: breakerCooldownMs };
   const retry = retries === 0 ? { maxRetries: 0 } : { delays: waitsMs ?? new Array<number>(retries).fill(0) };
 
   // Declared on first use, because a connection that delivers declares the same name with a webhook.
   const declare = () =>
-    reprise.queue<AnalyticsEvent>(QUEUE, { ...(steps && { resume: true, concurrency: STEP_CONCURRENCY }), retry });
+    reprise.queue<AnalyticsEvent>(QUEUE, {
+      ...(steps && { resume: true, concurrency: STEP_CONCURRENCY }),
+      ...(byUser && { [byUser]: { by: 'user_id' } }),
+      retry,
+    });
   let declared: ReturnType<typeof declare> | undefined;
   const queue = () => (declared ??= declare());
 

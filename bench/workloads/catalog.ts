@@ -4,6 +4,7 @@ import { measureAttempts, measureDeadLetter } from './attempts.ts';
 import { measureBulkAdd } from './bulk-add.ts';
 import { measureDeliver } from './deliver.ts';
 import { measureFind } from './find.ts';
+import { measureGrouped, measureOrdered } from './keyed.ts';
 import { measureLatency } from './latency.ts';
 import { measurePull } from './pull.ts';
 import { measureReplay } from './replay.ts';
@@ -13,7 +14,7 @@ import type { Trial } from './trial.ts';
 /** How many times faster Reprise should be than the peer named, or else than the best one. */
 export interface Target {
   ratio: number;
-  against?: 'bullmq' | 'graphile';
+  against?: 'bullmq' | 'graphile' | 'groupmq' | 'pg-boss';
 }
 
 export interface Workload {
@@ -21,6 +22,20 @@ export interface Workload {
   unit: 'attempts/s' | 'jobs/s' | 'steps/s' | 'ms';
   measure(trial: Trial): Promise<number>;
   targets: Partial<Record<Store, Target>>;
+  /** The least ratio of Reprise's figure to its own figure on `drain`, which is judged if that is run too. */
+  shareOfDrain?: number;
+  /** How many jobs it has for each job of the other workloads. The default is 1. */
+  scale?: number;
+}
+
+function grouped(groups: number): Workload {
+  const target = { ratio: 2, against: 'pg-boss' } as const;
+  return {
+    unit: 'jobs/s',
+    measure: (trial) => measureGrouped(trial, groups),
+    targets: { sqlite: target, postgres: target },
+    shareOfDrain: 0.6,
+  };
 }
 
 const catalog = {
@@ -60,6 +75,16 @@ const catalog = {
     targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
   },
   pull: { unit: 'jobs/s', measure: measurePull, targets: {} },
+  ordered: {
+    unit: 'jobs/s',
+    measure: measureOrdered,
+    targets: { sqlite: { ratio: 2, against: 'groupmq' }, postgres: { ratio: 2, against: 'pg-boss' } },
+    scale: 0.6,
+  },
+  'grouped-10': grouped(10),
+  'grouped-1000': grouped(1000),
+  // At the default size, this gives each group one job.
+  'grouped-100000': { ...grouped(100_000), scale: 2 },
   latency: {
     unit: 'ms',
     measure: measureLatency,

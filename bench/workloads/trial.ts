@@ -4,7 +4,9 @@ import type { Connection, Counts, Settings, Task } from '../systems/connection.t
 
 /** What a workload is given: its jobs, and one system on an empty database. */
 export interface Trial {
+  /** As many as `jobs`, unless a scenario asks for fewer and repeats them. */
   events: AnalyticsEvent[];
+  jobs: number;
   /** For other processes to open. */
   database: string;
   /** Whether to cut every wait short. */
