@@ -1,4 +1,5 @@
 import { PIPELINE, SMALL_BYTES, SMALL_QUEUE } from './events.ts';
+import { configureKeyedQueues, KEYED_QUEUES } from './keyed-queues.ts';
 import { PULLED_QUEUE } from './pull.ts';
 import { CHANNEL_PATH } from './receiver.ts';
 import { CHANNEL, RUN_QUEUE, SCHEDULES, scheduleOptionsOf } from './schedules.ts';
@@ -9,7 +10,7 @@ import { LEASE_MS, MAX_RETRIES } from './workload.ts';
  * The contents of the reprise.yaml that all processes share. Each process sends its name to the receiver as the user
  * agent.
  */
-export function writeConfig(receiverUrl: string, otherChannels: object = {}): object {
+export function writeConfig(receiverUrl: string, otherChannels: object = {}, keyedQueues = KEYED_QUEUES): object {
   const plain = {
     webhook: { url: receiverUrl, headers: { 'user-agent': `\${CHAOS_PROCESS}` } },
     retry: { every: '200ms', maxRetries: MAX_RETRIES },
@@ -25,6 +26,7 @@ export function writeConfig(receiverUrl: string, otherChannels: object = {}): ob
       [SMALL_QUEUE]: { ...plain, maxPayloadBytes: SMALL_BYTES },
       [RUN_QUEUE]: plain,
       [PULLED_QUEUE]: { pull: true, retry: plain.retry, order: { by: 'key', onDeadLetter: 'skip' } },
+      ...configureKeyedQueues(plain, keyedQueues),
       [RESUMED_QUEUE]: {
         resume: true,
         retry: plain.retry,

@@ -1,6 +1,8 @@
 import { createReprise } from 'reprise-queue';
 import { writeConfig } from './config.ts';
 import { FaultSchedule, processFaults } from './faults.ts';
+import { IS_KEYED, KeyedJobs } from './keyed-jobs.ts';
+import type { KEYED_QUEUES } from './keyed-queues.ts';
 import { operateBeside } from './operate-beside.ts';
 import { httpRoute, libraryRoute, Producers } from './producers.ts';
 import { addPulledJobs, startPullWorkers } from './pulled-jobs.ts';
@@ -17,7 +19,8 @@ const LAG_MS = 50;
 const STALL_MS = 60_000;
 
 const UNFINISHED = `
-  select (select count(*) from reprise_live) + (select count(*) from reprise_entries where held = 1)
+  select (select count(*) from reprise_live where not ${IS_KEYED})
+    + (select count(*) from reprise_entries where held = 1 and not ${IS_KEYED})
     + (select count(*) from reprise_bulk_chunks) as count`;
 
 export interface Size {
@@ -26,6 +29,8 @@ export interface Size {
   readonly faults: number;
   /** SQL to run on the new tables. A test uses it to break the store on purpose, to show that the checks notice. */
   readonly sabotage?: string;
+  /** What the processes are told in place of the limits and the order that are checked. It is for a test too. */
+  readonly keyedQueues?: typeof KEYED_QUEUES;
   /** Called once a second with the run's progress. */
   readonly onProgress?: (progress: { acknowledged: number; reached: number; faults: number }) => void;
 }
@@ -45,10 +50,11 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   const producers = new Producers(run, size.jobs, LARGEST_ADD);
   const schedule = new FaultSchedule(run, size.faults, size.jobs);
   let leastUnfinished = Infinity;
+  let leastKeyed = Infinity;
   watch(run, () => {
     const progress = { acknowledged: producers.acknowledged, reached: receiver.reached, faults: schedule.started };
     size.onProgress?.(progress);
-    return JSON.stringify({ ...progress, leastUnfinished });
+    return JSON.stringify({ ...progress, leastUnfinished, leastKeyed });
   });
 
   recordLags(run);
@@ -60,7 +66,9 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
   await store.execute(store.takeoverTriggerSql);
   if (size.sabotage) await store.execute(size.sabotage);
 
-  const { servers, processes } = await startProcesses(run, store, writeConfig(receiver.url), SERVERS, size.workers);
+  const config = writeConfig(receiver.url, {}, size.keyedQueues);
+  const { servers, processes } = await startProcesses(run, store, config, SERVERS, size.workers);
+  const keyedJobs = new KeyedJobs(run, servers);
 
   const stopPullWorkers = startPullWorkers(run, servers);
 
@@ -78,11 +86,15 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
       ...[...routes, ...routes].map((route, index) => producers.produce(`producer ${index}`, route, allowed)),
       addResumedJobs(run, servers, () => producers.acknowledged < size.jobs),
       addPulledJobs(run, servers, () => producers.acknowledged < size.jobs),
+      keyedJobs.work(() => producers.acknowledged < size.jobs),
       schedule.inflictAll(kinds, () => receiver.reached),
     ]),
   );
 
   const liftedAt = Date.now();
+  await keyedJobs.finish(store.query, (left) => {
+    leastKeyed = left;
+  });
   for (;;) {
     const [unfinished] = await store.query<{ count: number }>(UNFINISHED);
     if (unfinished?.count === 0 && receiver.holding === 0) break;

@@ -6,6 +6,7 @@ import type { Run } from './run.ts';
 import { SCHEDULE_NAMES } from './schedules.ts';
 import { Senders } from './senders.ts';
 import type { ServeProcess } from './serve-process.ts';
+import { QUEUES } from './workload.ts';
 
 const JOBS_FOR_EACH_EVENT = 20;
 
@@ -23,13 +24,14 @@ export async function operateBeside(scene: Scene, work: Promise<unknown>): Promi
   const { run, servers, producers, receiver, operators } = scene;
   const senders = new Senders(run, servers);
   const allowedEvents = (): number => producers.acknowledged / JOBS_FOR_EACH_EVENT;
+  const subject = { queues: QUEUES, producer: producers };
   let done = false;
   const busy = (): boolean => !done;
   await Promise.all([
     work.then(() => {
       done = true;
     }),
-    ...Array.from({ length: operators }, (_, index) => operate(run, `operator ${index}`, servers, producers, busy)),
+    ...Array.from({ length: operators }, (_, index) => operate(run, `operator ${index}`, servers, subject, busy)),
     ...['sender 0', 'sender 1'].map((name) => senders.send(name, allowedEvents, busy)),
     operateSchedules(run, servers, () => busy() || receiver.runs.size < SCHEDULE_NAMES.length),
   ]);

@@ -1,9 +1,8 @@
 import { type Action, jobNumber } from './ledgers.ts';
-import type { Producers } from './producers.ts';
 import { Random } from './random.ts';
 import { pause, type Run } from './run.ts';
 import type { ServeProcess } from './serve-process.ts';
-import { EVENTS, QUEUES } from './workload.ts';
+import { EVENTS } from './workload.ts';
 
 export const DLQ = '/v1/admin/dlq';
 
@@ -24,12 +23,18 @@ const MATCHING_MOVES = [
   ['restore', 'discarded'],
 ] as const;
 
+/** The queues that an operator acts on, and what knows the ids of their latest add. */
+interface Subject {
+  readonly queues: readonly string[];
+  readonly producer: { readonly latest: readonly string[] };
+}
+
 /** Replays, discards and restores through the API, one entry, a selection or a match at a time, while `goOn` holds. */
 export async function operate(
   run: Run,
   name: string,
   servers: readonly ServeProcess[],
-  producers: Producers,
+  { queues, producer }: Subject,
   goOn: () => boolean,
 ): Promise<void> {
   const random = new Random(run.seed, name);
@@ -37,13 +42,13 @@ export async function operate(
   async function actOnFound(server: ServeProcess, most: number): Promise<void> {
     const [verb, status] = random.pick(MOVES);
     const ids =
-      status === 'new' ? producers.latest.slice(0, most) : await search(server, random.pick(QUEUES), status, most);
+      status === 'new' ? producer.latest.slice(0, most) : await search(server, random.pick(queues), status, most);
     await actOn(run, server, verb, ids);
   }
 
   async function actOnMatching(server: ServeProcess): Promise<void> {
     const [verb, status] = random.pick(MATCHING_MOVES);
-    const [queue, event] = [random.pick(QUEUES), random.pick(EVENTS)];
+    const [queue, event] = [random.pick(queues), random.pick(EVENTS)];
     const filter = { queue, event_name: event, status };
     const confirmed = await countMatching(server, verb, filter);
     if (!confirmed) return;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { crc32 } from 'node:zlib';
+import type { KeyedPayload } from './keyed-queues.ts';
 import { jobNumber } from './ledgers.ts';
 import type { Run } from './run.ts';
 import { LATER_HOLD_MS, RUN_TREATMENTS, type Treatment } from './schedules.ts';
@@ -53,13 +54,14 @@ export async function startReceiver(run: Run): Promise<Receiver> {
 
   function takeDelivery(headers: IncomingHttpHeaders, body: Buffer, reply: Reply): void {
     const from = Date.now();
-    const payload = JSON.parse(body.toString()) as Partial<Payload>;
+    const payload = JSON.parse(body.toString()) as Partial<Payload & KeyedPayload>;
     const isRun = payload.schedule !== undefined;
     const id = jobNumber(String(headers['webhook-id']));
     const attempt = Number(headers['reprise-attempt']);
     const worker = String(headers['user-agent']);
     const again = known.get(id);
-    const { fate, holdMs } = again ? { fate: again.fate, holdMs: isRun ? LATER_HOLD_MS : 0 } : treat(payload);
+    const { fate, holdMs: usualMs } = again ? { fate: again.fate, holdMs: isRun ? LATER_HOLD_MS : 0 } : treat(payload);
+    const holdMs = payload.holdMs ?? usualMs;
     const seen = again?.seen ?? 0;
     if (isRun || fate !== 'fine') known.set(id, { fate, seen: seen + 1 });
     const { answers } = FATES[fate];

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { findEvent } from '../events.ts';
+import { KEYED_QUEUES, type KeyedPayload } from '../keyed-queues.ts';
 import type { Delivery, Ledgers } from '../ledgers.ts';
 import { PULLED_QUEUE } from '../pull.ts';
 import { CHANNEL, SCHEDULE_NAMES } from '../schedules.ts';
@@ -9,7 +10,8 @@ import type { Payload } from '../workload.ts';
 import { Additions } from './additions.ts';
 import { Explanations } from './explanations.ts';
 import { FanOuts } from './fan-outs.ts';
-import { explainRepeats, type JobCase, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { explainRepeats, isUnfinished, type JobCase, judgeClaims, judgeStatus, REPLAY } from './job-rules.ts';
+import { KeyedRules } from './keyed-rules.ts';
 import { hasFailed, judgeNotices } from './notice-rules.ts';
 import { PulledJobs } from './pull-rules.ts';
 import { findMiscounts } from './recount.ts';
@@ -27,6 +29,9 @@ export const CHECKS = {
   notifications: 'Every failed run makes one notification, which reaches its channel',
   steps: 'A step that was stored never runs again, and no job skips a step that was not',
   pull: "A pull queue's histories agree with what its workers were told, and each key runs in order",
+  order: 'The jobs of an order key reach the receiver one at a time and in order, and wait behind a dead letter',
+  limits: 'No group or queue has more requests at once, or sooner, than its limits allow',
+  stuck: 'No job of a group or an order key is left waiting',
   counts: 'The rollup counts equal a recount',
   surprises: 'No crash, stall or unexpected error',
 } as const;
@@ -68,6 +73,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   const resumed = new ResumedJobs(ledgers.resumedJobs.read(), ledgers.stepCalls.read());
   await resumed.readStoredSteps(query);
   const pulled = new PulledJobs(ledgers.pulledJobs.read(), ledgers.pulledAttempts.read());
+  const keyed = new KeyedRules(ledgers.lags.read());
   const unmatched = new Map<number, Delivery[]>();
   for (const delivery of ledgers.deliveries.read()) {
     unmatched.set(delivery.id, [...(unmatched.get(delivery.id) ?? []), delivery]);
@@ -97,6 +103,10 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
       } else if (earlierRuns) {
         earlierRuns.push(jobCase);
         blame('jobs', judgeStatus(jobCase));
+      } else if (job.queue in KEYED_QUEUES) {
+        keyed.add(jobCase, payload as KeyedPayload);
+        blame('jobs', additions.judge(jobCase, payload));
+        blame(isUnfinished(job) ? 'stuck' : 'jobs', judgeStatus(jobCase));
       } else blame('jobs', additions.judge(jobCase, payload) ?? judgeStatus(jobCase));
       blame('leases', judgeClaims(jobCase));
       for (const cause of explainRepeats(jobCase)) {
@@ -112,6 +122,8 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   for (const message of additions.missing()) report('jobs', message);
   for (const id of unmatched.keys()) report('jobs', `Job ${id} was delivered and is not stored`);
 
+  for (const message of keyed.judgeOrder()) report('order', message);
+  for (const message of keyed.judgeLimits()) report('limits', message);
   for (const message of resumed.missing()) report('steps', message);
   for (const message of pulled.remainingProblems()) report('pull', message);
   for (const message of fanOuts.missing()) report('pipelines', message);
@@ -145,6 +157,7 @@ export async function check(query: Query, ledgers: Ledgers, signal?: AbortSignal
   addFigure('Adds', 'of those stored all the same', additions.unacknowledged.stored);
   figures['Resumed jobs'] = resumed.figures;
   figures['Pulled jobs'] = pulled.figures;
+  figures['Groups, order'] = keyed.figures;
   figures.Events = { ...fanOuts.figures, 'calls repeated': receipts.filter(({ tries }) => tries > 1).length };
   addFigure('Schedules', 'runs', allRuns.length);
   addFigure('Schedules', 'runs that failed', allRuns.filter(hasFailed).length);

@@ -21,6 +21,10 @@ export function mayBeCrashLoop({ outcomes }: StoredJob): boolean {
   return count(outcomes, 'lease_lost') >= CRASH_LOOP_LOSSES;
 }
 
+export function isUnfinished({ live, entry }: StoredJob): boolean {
+  return live !== null || entry === 'retrying' || entry === 'replaying';
+}
+
 /** What is wrong with the job's payload, if anything. `digest` is the CRC-32 of the payload that was sent. */
 export function judgeBytes({ job, deliveries }: JobCase, digest: number): string | undefined {
   if (crc32(job.payload) !== digest) return 'is stored with other bytes';
@@ -31,7 +35,7 @@ export function judgeBytes({ job, deliveries }: JobCase, digest: number): string
 export function judgeStatus(jobCase: JobCase): string | undefined {
   const { job, deliveries } = jobCase;
   const { entry, outcomes } = job;
-  if (job.live !== null || entry === 'retrying' || entry === 'replaying') return 'is unfinished';
+  if (isUnfinished(job)) return 'is unfinished';
   const statuses = job.successes + (entry === null ? 0 : 1);
   if (statuses !== 1) return `has ${statuses} final statuses`;
   if (outcomes.includes(undefined) || deliveries.some(({ attempt }) => attempt > outcomes.length)) {

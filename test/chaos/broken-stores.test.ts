@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { KEYED_QUEUES } from '../../chaos/keyed-queues.ts';
 import { runChaos } from '../../chaos/run-chaos.ts';
 import { superuserUrl } from '../support/postgres.ts';
 
@@ -20,10 +21,10 @@ const NOTIFIED = 'insert on reprise_notifications';
 const RECORDED = 'insert on reprise_attempts';
 
 /** Runs on a broken store with no faults, and gives each check's messages. */
-async function violationsOf(store, triggers) {
+async function violationsOf(store, triggers, keyedQueues?) {
   const sabotage = triggers.map((trigger, index) => TRIGGERS[store](`sabotage_${index}`, ...trigger)).join('');
   const ending = new AbortController();
-  const size = { jobs: 1000, workers: 1, faults: 0 };
+  const size = { jobs: 1000, workers: 1, faults: 0, keyedQueues };
   const running = runChaos({ store, sabotage, ...size, seed: 1, mount: false, signal: ending.signal });
   // A test that times out must still wait for its processes to be ended.
   onTestFinished(async () => {
@@ -150,6 +151,36 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     expect(found('steps')).not.toMatch(/Job \d*[13579] |ran the step (invoice|mail)/);
   });
 
+  it('catches broken order, exceeded limits and jobs that are left waiting', async () => {
+    const groups = { by: 'tenant' };
+    const found = await violationsOf(
+      store,
+      // No claim reads this lane.
+      [
+        [
+          QUEUED,
+          `new.queue = 'grouped' and ${share('new.id', 7)}`,
+          'update reprise_live set lane = 41 where id = new.id',
+        ],
+      ],
+      {
+        ...KEYED_QUEUES,
+        ordered: { order: { by: 'key', onDeadLetter: 'skip' } },
+        'ordered-skipping': {},
+        grouped: { groups },
+        'grouped-slow': { groups },
+      },
+    );
+    expect(found('order')).toMatch(/^ordered: Job \d+ passed the dead letter/m);
+    expect(found('order')).toMatch(/^ordered-skipping: Job \d+ passed the unfinished job/m);
+    expect(found('order')).toMatch(/^ordered-skipping: key-\d+ had more than 1 at once/m);
+    expect(found('limits')).toMatch(/^ordered-skipping: the queue had more than 3 at once/m);
+    expect(found('limits')).toMatch(/^grouped: the group large had more than 2 at once/m);
+    expect(found('limits')).toMatch(/^grouped-slow: the group \S+ got job \d+ \d+ ms before its rate limit allowed/m);
+    expect(found('stuck')).toMatch(new RegExp(`${aJobOf(7)} is unfinished`));
+    expect(found('order')).not.toMatch(/^grouped-ordered/m);
+  });
+
   it('catches rollups that are off by one, and blames nothing else', async () => {
     const found = await violationsOf(store, [
       [
@@ -164,7 +195,17 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
       'The count of plain attempts failed is off by 1',
       'The count of plain pending is off by 1',
     ]);
-    for (const name of ['jobs', 'leases', 'pipelines', 'schedules', 'notifications', 'steps', 'surprises'])
+    for (const name of [
+      'jobs',
+      'leases',
+      'pipelines',
+      'schedules',
+      'notifications',
+      'steps',
+      'order',
+      'stuck',
+      'surprises',
+    ])
       expect(found(name)).toBe('');
   });
 });
