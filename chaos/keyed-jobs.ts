@@ -16,6 +16,7 @@ const JOBS_PER_ADD = 48;
 const TENANTS = ['large', 'large', 'medium', 'small', 'tiny'];
 const PARKING_TENANTS = 24;
 const KEYS_AT_ONCE = 8;
+const FIRST_REJECTED = 3;
 const TROUBLES: readonly Fate[] = ['flaky', 'flaky', 'flakier', 'mended', 'rejected'];
 
 /** With no fault and no dead letter in their way, jobs that do not move for this long are stuck. */
@@ -119,11 +120,13 @@ function choosePayload(random: Random, queue: string, round: number, item: numbe
   const tenant = random.pick(TENANTS);
   // Many failures in a row open that breaker for a short time.
   const isDown = queue === 'grouped' && tenant === 'large' && round % 3 === 1;
+  const fate = isDown ? 'flaky' : random.chance(0.15) ? random.pick(troubles) : 'fine';
   return {
     ...common,
     tenant,
     // Each key is used for a few adds, so keys keep starting and ending.
     key: `key-${round + random.between(1, KEYS_AT_ONCE)}`,
-    fate: isDown ? 'flaky' : random.chance(0.15) ? random.pick(troubles) : 'fine',
+    // Even the shortest run has dead letters with jobs behind them.
+    fate: round === 0 && item < FIRST_REJECTED ? 'rejected' : fate,
   };
 }
