@@ -158,11 +158,13 @@ function stepRows(store: Store, queue: string, { after, steps, stepSize }: Page)
     sql`(select ${GROUP_NAME} from ${lane} and ${GROUP_NAME} > ${name} order by ${GROUP_NAME} limit 1)`;
   const fromFirst = sql`${lane} and ${GROUP_NAME} >= first_name`;
   const nextStep = groupAfter(
-    sql`(select ${GROUP_NAME} from ${fromFirst} order by ${GROUP_NAME} limit 1 offset ${stepSize - 1})`,
+    sql`(select ${GROUP_NAME} from ${fromFirst} order by ${GROUP_NAME} limit 1 offset ${unplanned(stepSize - 1)})`,
   );
-  const most = sql`cast(${steps} as integer)`;
+  const most = unplanned(steps);
   // SQLite does not use the index to compare a group's name with a value that has a declared type, so none has one.
   return {
+    // Only one index can serve it, and planning it takes longer than running it.
+    reusable: true,
     sql: sql`
       with recursive start (name) as materialized (
         select coalesce(cast(${after} as text), (select last_group from reprise_gates where queue = ${queue}), '')
@@ -185,7 +187,12 @@ function stepRows(store: Store, queue: string, { after, steps, stepSize }: Page)
 function listOf({ dialect }: Store, source: Sql, limit: number): Sql {
   return sql`(
     select string_agg(cast(${raw(dialect.jsonArray)}(id, name, size, priority) as text), ',')
-    from (select id, ${GROUP_NAME} as name, size, priority from ${source} limit ${limit}) as listed)`;
+    from (select id, ${GROUP_NAME} as name, size, priority from ${source} limit ${unplanned(limit)}) as listed)`;
+}
+
+/** Hides a number from the planner. PostgreSQL plans a prepared statement anew each time if its values seem to matter. */
+function unplanned(count: number): Sql {
+  return sql`(select cast(${count} as integer))`;
 }
 
 function parseList(items: string | null | undefined): Candidate[] {
