@@ -65,10 +65,13 @@ function replaceHeadsStatement(dialect: Dialect, queue: string, keys: readonly O
   };
 }
 
-/** `token < 1` is used because `token = 0` would let the planner read the whole index of waiting jobs. */
+/**
+ * A head is found by its id, because its place in the table changes if another write, such as a replace, updates it
+ * meanwhile. `token < 1` is used because `token = 0` would let the planner read the whole index of waiting jobs.
+ */
 function isWaitingHead(dialect: Dialect, queue: string): Sql {
-  const heads = sql`select (${headOfKey(dialect.rowPlace, 'input', sql`${queue}`)}) from input`;
-  return sql`${dialect.among(dialect.rowPlace, heads)} and token < 1`;
+  const heads = sql`select (${headOfKey('id', 'input', sql`${queue}`)}) from input`;
+  return sql`${dialect.among('id', heads)} and token < 1`;
 }
 
 /**
