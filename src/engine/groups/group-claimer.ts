@@ -9,7 +9,7 @@ import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
 import type { GatedClaim } from '../../store/queries/flow/gates.ts';
 import { type Candidates, findGroupProbes, readCandidates } from '../../store/queries/groups/candidates.ts';
 import { claimPlanned, NEVER, UNPARK_COUNT } from '../../store/queries/groups/claim-planned.ts';
-import { MOVE_LIMIT } from '../../store/queries/groups/group-lanes.ts';
+import { enterLatest, MOVE_LIMIT } from '../../store/queries/groups/group-lanes.ts';
 import { CLAIM_BYTES, type ClaimRequest, type Lease, newLease } from '../../store/queries/jobs/claims.ts';
 import { ORDINARY_LANES, SUSPECT_LANE } from '../../store/queries/jobs/lanes.ts';
 import { readNextSuspect } from '../../store/queries/jobs/suspects.ts';
@@ -84,6 +84,7 @@ export class GroupClaimer {
     for (;;) {
       const readAt = performance.now();
       const found = await readCandidates(this.#store, request, page, countsRunning);
+      if (found.moved >= MOVE_LIMIT) await enterLatest(this.#store, request.queue);
       const { isStopped, ...decision } = this.#decidePage(request, found, room?.() ?? null);
       nextAt = Math.min(nextAt, decision.nextAt);
       nextAllowedAt = Math.min(nextAllowedAt, decision.nextAllowedAt);

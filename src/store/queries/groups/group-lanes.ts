@@ -11,6 +11,12 @@ import { GROUP_LANE, GROUP_LANES, IN_GROUP_LANES, PARKED_LANE } from '../jobs/la
 /** The most jobs that one statement moves between the ordinary lanes and the group lanes. */
 export const MOVE_LIMIT = 1000;
 
+/** How many of each lane's latest due jobs are moved while there are too many to move them all. */
+const LATEST_LIMIT = 200;
+
+/** Replays stay in their lanes, because they do not wait for a turn. */
+const LANES_THAT_TAKE_TURNS = [PRIORITY.high, PRIORITY.normal, PRIORITY.low];
+
 /** The name of a live row's group. This must be the same text as in the index `reprise_live_groups`. */
 export const GROUP_NAME: Sql = raw(`coalesce(group_name, '')`);
 
@@ -21,10 +27,22 @@ export function inGroupLane(queue: string, lane: number = GROUP_LANE): Sql {
   return sql`reprise_live where token < 1 and ${IN_GROUP_LANES} and queue = ${queue} and lane = ${raw(String(lane))}`;
 }
 
-/** Moves due jobs into the group lane. Replays stay where they are, because they do not wait for a turn. */
+/** Moves the earliest due jobs into the group lane. */
 export function enterGroupLaneStatement(store: Store, queue: string): Statement {
-  const lanes = [PRIORITY.high, PRIORITY.normal, PRIORITY.low];
-  return moveStatement(store, queue, lanes, sql`due_at <= ${store.now()}`, raw(String(GROUP_LANE)));
+  return moveStatement(store, queue, LANES_THAT_TAKE_TURNS, sql`due_at <= ${store.now()}`, raw(String(GROUP_LANE)));
+}
+
+/** Moves the latest due jobs into the group lane, so that they need not wait until a whole flood has been moved. */
+export async function enterLatest(store: Store, queue: string): Promise<void> {
+  const due = sql`token = 0 and queue = ${queue} and due_at <= ${store.now()}`;
+  const latestOf = (lane: number): Sql => {
+    const latest = sql`
+      select due_at, id from reprise_live where ${due} and lane = ${lane}
+      order by due_at desc, id desc limit ${LATEST_LIMIT}`;
+    const first = sql`select due_at, id from (${latest}) as latest order by due_at, id limit 1`;
+    return store.dialect.dueJobs(sql`${due} and (due_at, id) >= (${first})`, [lane], LATEST_LIMIT);
+  };
+  await store.write(LANES_THAT_TAKE_TURNS.map((lane) => moveSelected(store, latestOf(lane), raw(String(GROUP_LANE)))));
 }
 
 /** Moves jobs that are no longer due back to the ordinary lanes, as after the clock has been set back. */
@@ -67,11 +85,16 @@ export function parkStatement(
   };
 }
 
+function moveStatement(store: Store, queue: string, from: readonly number[], which: Sql, to: Sql): Statement {
+  const jobs = store.dialect.dueJobs(sql`token = 0 and queue = ${queue} and ${which}`, from, MOVE_LIMIT);
+  return moveSelected(store, jobs, to);
+}
+
 /** Gives one row for each job that it moves. */
-function moveStatement({ dialect }: Store, queue: string, from: readonly number[], which: Sql, to: Sql): Statement {
+function moveSelected({ dialect }: Store, jobs: Sql, to: Sql): Statement {
   return {
     sql: sql`
-      with due as materialized (${dialect.dueJobs(sql`token = 0 and queue = ${queue} and ${which}`, from, MOVE_LIMIT)})
+      with due as materialized (${jobs})
       update reprise_live set lane = ${to} where ${dialect.among(dialect.rowPlace, raw('select place from due'))}
       returning 1 as moved`,
   };

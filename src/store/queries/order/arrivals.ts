@@ -12,8 +12,9 @@ import { type OrderKey, OrderKeys } from './order-keys.ts';
 
 const KEYS_IN_ROW = 500;
 
-/** About this many keys are admitted in one write. */
+/** About this many of the oldest keys are admitted in one write, and some of the newest, which may be behind a flood. */
 const KEYS_AT_ONCE = 2000;
+const NEWEST_KEYS_AT_ONCE = 200;
 
 /** Whether any arrival waits to be admitted. */
 export const HAS_ARRIVALS: Sql = raw('(select 1 from reprise_order_arrivals order by id limit 1)');
@@ -47,12 +48,14 @@ export interface Admitted {
 
 /** Admits some arrivals. It does no harm if several processes admit the same ones. */
 export async function admitArrivals(store: Store): Promise<Admitted> {
-  const rows = await store.rows<{ id: number; queue: string; keys: string; before: number }>({
-    sql: sql`
-      select a.id, a.queue, a.keys, first.before from (
-        select id, sum(count) over (order by id) - count as before
-        from (select id, count from reprise_order_arrivals order by id limit ${KEYS_AT_ONCE}) as oldest
-      ) as first join reprise_order_arrivals a on a.id = first.id where first.before < ${KEYS_AT_ONCE}`,
+  const firstBy = (order: Sql, most: number): Sql => sql`
+    select id from (
+      select id, sum(count) over (order by ${order}) - count as before
+      from (select id, count from reprise_order_arrivals order by ${order} limit ${most}) as listed
+    ) as counted where before < ${most}`;
+  const ids = sql`${firstBy(raw('id'), KEYS_AT_ONCE)} union ${firstBy(raw('id desc'), NEWEST_KEYS_AT_ONCE)}`;
+  const rows = await store.rows<{ id: number; queue: string; keys: string }>({
+    sql: sql`select id, queue, keys from reprise_order_arrivals where ${store.dialect.among('id', ids)}`,
   });
   const keys = new OrderKeys();
   let count = 0;
