@@ -3,6 +3,7 @@ import pg from 'pg';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { numbers, openFresh, openReprise, waitForCounts } from '../support/live-reprise.ts';
 import { describeEachAddressableStore, postgres } from '../support/stores.ts';
+import { waitFor } from '../support/wait-for.ts';
 
 describeEachAddressableStore('Order keys with several instances', (store) => {
   it('run one job at a time and in order, while jobs are added, fail and finish', async () => {
@@ -68,5 +69,27 @@ describe.skipIf(postgres.missing)("An order key in a caller's transaction", () =
     await transaction.query('rollback');
     await waitForCounts(reprise, { succeeded: 2 });
     expect(runs).toEqual([1, 3]);
+  });
+});
+
+describe.skipIf(postgres.missing)('The next job of an order key', () => {
+  // A replace changes the row of a waiting job without the lock that is taken to choose heads.
+  it('becomes the head although its row is changed while the job before it ends', async () => {
+    const { database, reprise } = await openFresh(postgres);
+    const queue = reprise.queue('orders');
+    const other = new pg.Client(database);
+    await other.connect();
+    onTestFinished(() => other.end());
+    await queue.addMany(['first', 'second'], { orderKey: 'k' });
+    const live = `${new URL(database).searchParams.get('schema')}.reprise_live`;
+    queue.work(async ({ payload }) => {
+      if (payload === 'first') await other.query(`begin; update ${live} set size = size where token = 0`);
+    });
+    await waitFor(async () => {
+      const waiting = 'select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))';
+      expect((await other.query(waiting)).rowCount).toBe(1);
+    });
+    await other.query('commit');
+    await waitForCounts(reprise, { succeeded: 2 });
   });
 });
