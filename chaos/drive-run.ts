@@ -68,7 +68,7 @@ export async function driveRun(run: Run, store: StoreUnderTest, size: Size): Pro
 
   const config = writeConfig(receiver.url, {}, size.keyedQueues);
   const { servers, processes } = await startProcesses(run, store, config, SERVERS, size.workers);
-  const keyedJobs = new KeyedJobs(run, servers);
+  const keyedJobs = new KeyedJobs(run, servers, size.keyedQueues);
 
   const stopPullWorkers = startPullWorkers(run, servers);
 

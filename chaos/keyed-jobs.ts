@@ -22,8 +22,6 @@ const TROUBLES: readonly Fate[] = ['flaky', 'flaky', 'flakier', 'mended', 'rejec
 /** With no fault and no dead letter in their way, jobs that do not move for this long are stuck. */
 const STUCK_MS = 10_000;
 
-const BLOCKING_QUEUES = KEYED_QUEUE_NAMES.filter((name) => KEYED_QUEUES[name]?.order?.onDeadLetter === 'block');
-
 /** The condition that a row belongs to one of the queues with groups or order keys. */
 export const IS_KEYED = `queue in (${KEYED_QUEUE_NAMES.map((name) => `'${name}'`).join(', ')})`;
 
@@ -34,9 +32,14 @@ export class KeyedJobs {
   readonly #run: Run;
   readonly #servers: readonly ServeProcess[];
   readonly #random: Random;
+  readonly #blockingQueues: readonly string[];
+  /** A discard excuses passing a job, so jobs are not discarded at random where a test has broken the queues. */
+  readonly #actsAtRandom: boolean;
   #adds = FIRST_ADD;
 
-  constructor(run: Run, servers: readonly ServeProcess[]) {
+  constructor(run: Run, servers: readonly ServeProcess[], queues: typeof KEYED_QUEUES = KEYED_QUEUES) {
+    this.#blockingQueues = KEYED_QUEUE_NAMES.filter((name) => queues[name]?.order?.onDeadLetter === 'block');
+    this.#actsAtRandom = queues === KEYED_QUEUES;
     this.#run = run;
     this.#servers = servers;
     this.#random = new Random(run.seed, 'unblocking');
@@ -48,7 +51,8 @@ export class KeyedJobs {
     };
     await Promise.all([
       ...KEYED_QUEUE_NAMES.map((queue) => this.#produce(queue, goOn)),
-      operate(this.#run, 'keyed operator', this.#servers, { queues: KEYED_QUEUE_NAMES, producer: this }, goOn),
+      this.#actsAtRandom &&
+        operate(this.#run, 'keyed operator', this.#servers, { queues: KEYED_QUEUE_NAMES, producer: this }, goOn),
       unblock(),
     ]);
   }
@@ -92,7 +96,7 @@ export class KeyedJobs {
   }
 
   async #unblock(): Promise<void> {
-    for (const queue of BLOCKING_QUEUES) {
+    for (const queue of this.#blockingQueues) {
       const server = this.#random.pick(this.#servers);
       await actOn(
         this.#run,
