@@ -50,7 +50,10 @@ test.each(Object.entries(HOSTS))('it works under a path in %s, and leaves the gl
   expect(added.status, added.text).toBe(202);
   await client.post(`/ops/Fehler ü/v1/admin/dlq/${added.json.id}/discard`);
   expect((await client.get(`/ops/Fehler ü/v1/admin/jobs/${added.json.id}/payload`)).text).toBe('{"a":1.10}');
-  expect((await reprise.dlq.audit()).items).toMatchObject([{ actor: 'user:oncall', action: 'discard' }]);
+  expect((await reprise.dlq.audit()).items).toMatchObject([
+    { actor: 'user:oncall', action: 'read_payload' },
+    { actor: 'user:oncall', action: 'discard' },
+  ]);
   expect([Request, Response]).toEqual([NativeRequest, NativeResponse]);
 });
 

@@ -21,6 +21,7 @@ test('a job is added for a time, replaced, found, changed and cancelled', async 
   expect((await reprise.dlq.audit({ target: id })).items.map(({ action }) => action)).toEqual([
     'discard',
     'update_job',
+    'read_payload',
   ]);
 
   expect(await get('/v1/admin/queues/orders/find?key=a/b')).toMatchObject(refused(404, 'not_found'));
