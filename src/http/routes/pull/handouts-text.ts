@@ -9,7 +9,11 @@ import type { Runtime } from '../../../engine/runtime.ts';
  * The reply to a claim. It is written as text, because a payload must keep its exact bytes, and because converting an
  * object for each job would take longer than claiming the job.
  */
-export function handoutsText(handouts: readonly Handout[], runtime: Runtime, takesAnyBody: boolean): string {
+export function handoutsText(
+  handouts: readonly Handout[],
+  runtime: Runtime,
+  takesAnyBody: boolean,
+): Buffer<ArrayBuffer> {
   const { installationId, store } = runtime;
   const now = store.now();
   const leaseUntil = handouts[0]?.leaseUntil ?? now;
@@ -26,7 +30,14 @@ export function handoutsText(handouts: readonly Handout[], runtime: Runtime, tak
       (job.extras === null && !takesAnyBody ? `"payload":${job.payload}}` : `${contentFields(job, takesAnyBody)}}`)
     );
   });
-  return `{"jobs":[${jobs.join(',')}]}`;
+  // One string for the whole reply would be so large that only a full garbage collection could free it.
+  const bytes = Buffer.allocUnsafe(jobs.reduce((size, job) => size + Buffer.byteLength(job) + 1, '{"jobs":[]}'.length));
+  let end = bytes.write('{"jobs":[');
+  for (const [index, job] of jobs.entries()) {
+    if (index > 0) end += bytes.write(',', end);
+    end += bytes.write(job, end);
+  }
+  return bytes.subarray(0, end + bytes.write(']}', end));
 }
 
 /** The payload of a job that may be a message, with what goes beside it. */

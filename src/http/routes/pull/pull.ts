@@ -34,7 +34,7 @@ export const pullRoutes: readonly Route[] = [
       const claimer = await claimerOf(call);
       const handouts = await claimer.claim(max, wait, hangUpSignalOf(call.request));
       const { runtime } = call.reprise[INSIDE].engine;
-      return jsonText(handoutsText(handouts, runtime, claimer.runner.definition.body === 'any'));
+      return new Response(handoutsText(handouts, runtime, claimer.runner.definition.body === 'any'), jsonText(''));
     },
   }),
   route({
