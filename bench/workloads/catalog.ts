@@ -74,7 +74,7 @@ const catalog = {
     measure: measureSteps,
     targets: { sqlite: { ratio: 20 }, postgres: { ratio: 10 } },
   },
-  pull: { unit: 'jobs/s', measure: measurePull, targets: {} },
+  pull: { unit: 'jobs/s', measure: measurePull, targets: {}, shareOfDrain: 0.5 },
   ordered: {
     unit: 'jobs/s',
     measure: measureOrdered,
