@@ -14,6 +14,7 @@ export const BRIDGE_PROMISE =
   'Each message that RabbitMQ confirmed reached its consumer through the bridge, with its bytes';
 
 const MESSAGES_FOR_A_FAULT = 500;
+const MESSAGES_IN_AN_OUTAGE = 100;
 const WORKERS = 2;
 
 /** The run gives up when nothing has changed for this long. */
@@ -66,11 +67,19 @@ export function runBridge(options: RunOptions & { readonly bridgeFaults: number 
 async function inflictFaults({ run, store, broker, app, workers }: Scene, count: number): Promise<void> {
   const random = new Random(run.seed, 'bridge');
   const ofDatabase = store.faults(workers, { ...DATABASE, slot: '' }).find(({ targets }) => targets.includes(DATABASE));
+  // A worker that cannot write holds dead letters that are not stored, and must not have acknowledged them.
+  const killWithLettersInHand = async (): Promise<void> => {
+    await pause(run, 50);
+    await app.publish(MESSAGES_IN_AN_OUTAGE);
+    await pause(run, 200);
+    for (const worker of workers) worker.signal('SIGKILL');
+  };
   const kinds = [
     () => {
       for (const worker of random.shuffle(workers).slice(0, random.between(1, WORKERS))) worker.signal('SIGKILL');
     },
     () => ofDatabase?.inflict(DATABASE, random),
+    () => Promise.all([ofDatabase?.inflict(DATABASE, random), killWithLettersInHand()]),
     () => broker.restart().then(() => app.connect()),
   ];
   let planned: typeof kinds = [];
