@@ -16,13 +16,23 @@ export function createFolder(): ReturnType<typeof mkdtempDisposable> {
 }
 
 /** Runs the `reprise` command in a folder, with none of the caller's variables, and gives its output. */
-export async function runCommand(folder: string, ...args: string[]): Promise<string> {
-  return (await promisify(execFile)(process.execPath, [PROGRAM, ...args], { cwd: folder, env: {} })).stdout;
+export function runCommand(folder: string, ...args: string[]): Promise<string> {
+  return run(folder, args, {});
+}
+
+/** The same, against a server. */
+export function runOnServer(folder: string, { url, token }: Server, ...args: string[]): Promise<string> {
+  return run(folder, args, { REPRISE_URL: url, REPRISE_TOKEN: token });
+}
+
+async function run(cwd: string, args: string[], env: NodeJS.ProcessEnv): Promise<string> {
+  return (await promisify(execFile)(process.execPath, [PROGRAM, ...args], { cwd, env })).stdout;
 }
 
 export interface Server extends AsyncDisposable {
   url: string;
   /** An API token with the admin role. */
+  token: string;
   headers: { authorization: string };
 }
 
@@ -45,7 +55,7 @@ export async function serve(config: { database: string; [section: string]: unkno
   });
   for await (const line of createInterface(server.stdout as NodeJS.ReadableStream)) {
     const url = /listening on (\S+)/.exec(line)?.[1];
-    if (url) return Object.assign(cleanup.move(), { url, headers: { authorization: `Bearer ${token}` } });
+    if (url) return Object.assign(cleanup.move(), { url, token, headers: { authorization: `Bearer ${token}` } });
   }
   throw new Error('The server stopped while starting.');
 }

@@ -55,13 +55,21 @@ async function describeNewQueues(client: Client, names: readonly string[], verb:
 async function check(client: Client, source: Source): Promise<{ result: Wire<ImportResult>; lines: number }> {
   const result = { imported: 0, duplicates: 0 };
   let lines = 0;
-  for await (const part of readAhead(partsOf(linesOf(source)))) {
-    if (lines === 0 && !part.body.trimStart().startsWith('{'))
-      throw misuse(
-        `Line ${part.first} of ${source.name} is not an entry. Only an NDJSON export can be imported, not CSV or a JSON array.`,
-      );
-    await send(client, part, result, true);
-    lines = part.last;
+  // A check changes nothing, so the next part is sent before this one is answered. The earliest error is still thrown.
+  let previous: Promise<void> | undefined;
+  try {
+    for await (const part of partsOf(linesOf(source))) {
+      if (lines === 0 && !part.body.trimStart().startsWith('{'))
+        throw misuse(
+          `Line ${part.first} of ${source.name} is not an entry. Only an NDJSON export can be imported, not CSV or a JSON array.`,
+        );
+      const sent = send(client, part, result, true);
+      const ended = sent.catch(() => {});
+      await previous?.catch((error) => ended.then(() => Promise.reject(error)));
+      [previous, lines] = [sent, part.last];
+    }
+  } finally {
+    await previous;
   }
   if (lines === 0)
     throw misuse(`There is nothing in ${source.name}, as after an export that failed or matched nothing.`);
