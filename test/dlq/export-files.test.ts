@@ -121,7 +121,8 @@ it('reads the database only as fast as the client reads the export, and breaks o
   const entriesRead = (await Promise.all(scan.mock.results.map(({ value }) => value)))
     .flat(2)
     .filter((row) => row.payload);
-  expect([response.headers.get('reprise-total'), entriesRead.length]).toEqual(['40', 9]);
+  // That is one page of nine entries, and the next, which is read ahead.
+  expect([response.headers.get('reprise-total'), entriesRead.length]).toEqual(['40', 18]);
 
   const faults: unknown[] = [];
   reprise.on('error', (error) => faults.push(error));

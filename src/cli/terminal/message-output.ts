@@ -1,4 +1,4 @@
-import type { MessageView } from '../../core/messages/message-view.ts';
+import type { MessageView } from '../../core/messages/message-fields.ts';
 import { readableBody, readableHeaders } from '../../core/messages/readable.ts';
 import type { Wire } from '../../http/wire.ts';
 import { fieldsOf, section } from './layout.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageViewShape } from '../messages/message-view.ts';
+import { messageViewShape } from '../messages/message-fields.ts';
 import { jobStepSchema } from '../steps/step-view.ts';
 import { jobHoldSchema } from './job-hold.ts';
 import { placementShape } from './placement.ts';

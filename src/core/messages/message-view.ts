@@ -1,24 +1,10 @@
-import { z } from 'zod';
 import { isCredential } from '../access/credentials.ts';
 import { MASK, Redactor } from '../access/redactor.ts';
 import type { JobExtras } from '../jobs/job-extras.ts';
 import { decodeBody, payloadTextOf, type StoredBody, toBase64 } from './body.ts';
 import { type JsonHeaders, tagOf } from './headers.ts';
 import { readJsonMetadata, readLatestMetadata } from './message.ts';
-
-const jsonHeaders = z.record(z.string(), z.unknown());
-
-/** What the detail views and an export have of a message. A plain job has none of these fields. */
-export const messageViewShape = {
-  headers: jsonHeaders.optional().describe("A message's headers"),
-  contentType: z.string().optional().describe("The body's media type"),
-  messageOrigin: z
-    .object({ system: z.string(), queue: z.string().optional(), properties: jsonHeaders.optional() })
-    .optional()
-    .describe('Where the message was before it came to Reprise'),
-  bodyBase64: z.string().optional().describe('The exact bytes of a body that is not plain JSON'),
-};
-export type MessageView = z.output<z.ZodObject<typeof messageViewShape>>;
+import type { MessageView } from './message-fields.ts';
 
 /** It knows no secrets, so it masks only what has the form of a credential. */
 const redactor = new Redactor();

@@ -7,8 +7,8 @@ import { strict } from '../validate.ts';
 import { encodeBody, payloadTextOf, type StoredBody } from './body.ts';
 import { isBase64 } from './headers.ts';
 import { encodeMetadata, type MessageMetadata, metadataFromJson } from './message.ts';
+import type { MessageView } from './message-fields.ts';
 import { contentTypeSchema } from './message-options.ts';
-import type { MessageView } from './message-view.ts';
 
 export const writtenHeadersSchema = z.record(z.string(), z.unknown(), 'must be an object of names and values');
 export const base64Schema = z.string().refine(isBase64, 'must be Base64, with its padding and no line breaks');
