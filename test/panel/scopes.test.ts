@@ -34,7 +34,7 @@ browserTest('every page works for an admin of some queues, and shows nothing els
     ['queues', 'billing-eu'],
     ['queues/billing-eu', 'Workers'],
     ['schedules', 'billing-eu'],
-    ['schedules/billing-eu', 'History'],
+    ['schedules/billing-eu', 'Active'],
     ['insights', 'billing-eu'],
     ['audit', 'Read payload'],
     ['access', 'There is no such page'],
