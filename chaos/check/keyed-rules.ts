@@ -68,9 +68,10 @@ export class KeyedRules {
     let allowedAt = 0;
     for (const { id, from } of timely.sort(byStart)) {
       const earlyMs = allowedAt - from;
-      const isEarly =
-        earlyMs > LATE_MS && !this.#lags.some((lag) => lag.from < from && lag.until > from - intervalMs - LATE_MS);
-      if (isEarly) yield `${subject} got job ${id} ${earlyMs} ms before its rate limit allowed`;
+      // A lag can have delayed the request before this one, but by no more than its own length.
+      const lags = this.#lags.filter((lag) => lag.from < from && lag.until > from - intervalMs - LATE_MS);
+      const laggedMs = lags.reduce((sum, lag) => sum + lag.until - lag.from, 0);
+      if (earlyMs > LATE_MS + laggedMs) yield `${subject} got job ${id} ${earlyMs} ms before its rate limit allowed`;
       allowedAt = (earlyMs > LATE_MS ? from : Math.max(allowedAt, from)) + intervalMs;
     }
   }
