@@ -1,7 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type Bridge, bridgeSchema } from '../bridges/bridge.ts';
+import { type BullmqOptions, bullmqSchema } from '../bridges/bullmq-options.ts';
 import { type RabbitMqOptions, rabbitMqSchema } from '../bridges/rabbitmq-options.ts';
+import { type SqsOptions, sqsSchema } from '../bridges/sqs-options.ts';
 import { concurrencySchema, type Destination, destinationSchema } from '../destinations/destination.ts';
 import { type EndpointOptions, queueWebhookSchema } from '../destinations/endpoint-options.ts';
 import { type Ga4Options, ga4Schema } from '../destinations/ga4-options.ts';
@@ -89,6 +91,10 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   destination?: Destination<Output> | undefined;
   /** Takes in the dead letters of a RabbitMQ queue, and replays each to the queue that it died in. */
   rabbitmq?: RabbitMqOptions<D> | undefined;
+  /** Takes in the messages of an Amazon SQS dead-letter queue, and replays each to its source queue. */
+  sqs?: SqsOptions<D> | undefined;
+  /** Copies the failed jobs of a BullMQ queue. A replay retries the same job there. */
+  bullmq?: BullmqOptions | undefined;
   /** Takes dead letters from a system of your own, and sends replays back to it. In code only. */
   bridge?: Bridge | undefined;
   /** How long a due job may wait before the channels are told. Default 15m; 0 is never. */
@@ -105,7 +111,7 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
 export type QueueSettings = QueueOptions<unknown, unknown, number>;
 
 /** The options that give a queue a bridge. */
-const BRIDGE_OPTIONS = ['rabbitmq', 'bridge'] as const;
+const BRIDGE_OPTIONS = ['rabbitmq', 'sqs', 'bullmq', 'bridge'] as const;
 
 /** A broker's own consumers run a bridge's jobs, so Reprise cannot limit or order them as these options promise. */
 const NOT_WITH_A_BRIDGE = ['groups', 'order', 'resume'] as const;
@@ -179,6 +185,8 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     ga4: ga4Schema.optional(),
     destination: destinationSchema.optional(),
     rabbitmq: rabbitMqSchema(duration).optional(),
+    sqs: sqsSchema(duration).optional(),
+    bullmq: bullmqSchema.optional(),
     bridge: bridgeSchema.optional(),
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),
