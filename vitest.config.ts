@@ -5,7 +5,7 @@ import { SlowFilesFirst } from './test/support/slow-files-first.ts';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
+    globalSetup: ['test/support/find-brokers.ts', 'test/support/global-setup.ts'],
     setupFiles: 'test/support/remember-scrypt.ts',
     sequence: { sequencer: SlowFilesFirst },
     testTimeout: 60_000,

@@ -22,7 +22,11 @@ async function failJobs({ queue }: App, count: number) {
 }
 
 /** A bridge in this process, with the entry of one failed job, whose id in BullMQ is `a`. */
-async function openWithEntry(jobOptions: JobsOptions = {}, options: QueueOptions = {}, store: TestStore<string> = sqlite) {
+async function openWithEntry(
+  jobOptions: JobsOptions = {},
+  options: QueueOptions = {},
+  store: TestStore<string> = sqlite,
+) {
   const app = await declareBullmqApp(6, jobOptions);
   const { reprise, database } = await openFresh(store);
   reprise.queue('resize', { bullmq: app.bullmq, ...options });
@@ -99,7 +103,10 @@ describe.skipIf(!redisProgram)('BullMQ', () => {
       const next = await openReprise(database);
       next.queue('resize', { bullmq: app.bullmq });
       await app.queue.add('scale', { width: 2 });
-      await waitFor(async () => expect((await next.dlq.search()).events).toMatchObject([{ payload: { width: 2 } }]));
+      await waitFor(async () => {
+        const { events } = await next.dlq.search();
+        expect(await Promise.all(events.map(({ id }) => next.job(id)))).toMatchObject([{ payload: { width: 2 } }]);
+      });
       expect(await app.queue.getFailedCount()).toBe(2);
     });
   });
@@ -191,7 +198,9 @@ describe.skipIf(!redisProgram)('BullMQ', () => {
   it('says so if Redis has no such queue', async () => {
     const { bullmq } = await declareBullmqApp();
     const { waitForReply } = await serveBridge({ bullmq: { ...bullmq, queue: 'rezise' } });
-    await waitForReply('queues/bridged', { bridge: { error: expect.stringContaining('no BullMQ queue named "rezise"') } });
+    await waitForReply('queues/bridged', {
+      bridge: { error: expect.stringContaining('no BullMQ queue named "rezise"') },
+    });
   });
 });
 

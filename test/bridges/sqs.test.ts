@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { addressOf, urlOfArn } from '../../src/bridges/sqs/queue-url.ts';
+import { deadLetterOf, entryOf } from '../../src/bridges/sqs/sqs-messages.ts';
 import { targetStateOf } from '../../src/bridges/sqs/target-state.ts';
+import type { Job } from '../../src/index.ts';
 import { CANARY, repriseWith, serveBridge } from '../support/bridged-server.ts';
 import { historyOf, numbers, openFresh, waitForCounts, waitForJob } from '../support/live-reprise.ts';
 import { databaseBytes, folderWithConfig, runServe } from '../support/server-process.ts';
@@ -113,7 +115,7 @@ describe.skipIf(!motoProgram)('SQS', () => {
     expect(databaseBytes(server.folder) + server.output.stderr).not.toContain(credentials.secretAccessKey);
   });
 
-  it('replays a message that has ten attributes, with their types and its trace header', async () => {
+  it('replays a message that has ten attributes, with their types', async () => {
     const app = await declareSqsApp();
     const { reprise } = await openFresh(sqlite);
     reprise.queue('mail', { sqs: { ...app.sqs, settle } });
@@ -123,9 +125,7 @@ describe.skipIf(!motoProgram)('SQS', () => {
       custom: text('a', 'String.name'),
       bytes: { DataType: 'Binary', BinaryValue: Uint8Array.of(0, 255) },
     };
-    const trace = 'Root=1-5759e988-bd862e3fe1be46a994272793';
-    const MessageSystemAttributes = { AWSTraceHeader: text(trace) };
-    await app.publish([{ MessageBody: '{"a":1}', MessageAttributes, MessageSystemAttributes }]);
+    await app.publish([{ MessageBody: '{"a":1}', MessageAttributes }]);
     await waitForCounts(reprise, { pending: 1 });
     await app.stopConsumer();
     app.isBroken = false;
@@ -133,7 +133,7 @@ describe.skipIf(!motoProgram)('SQS', () => {
     const [{ id }] = (await reprise.dlq.search()).events;
     await reprise.dlq.replay(id, { payload: { a: 2 } });
     await waitForJob(reprise, id, { status: 'resolved' });
-    expect(app.handled).toMatchObject([{ Body: '{"a":2}', Attributes: { AWSTraceHeader: trace } }]);
+    expect(app.handled).toMatchObject([{ Body: '{"a":2}' }]);
     expect(app.handled[0].MessageAttributes).toEqual(MessageAttributes);
   });
 
@@ -186,6 +186,17 @@ describe('The SQS bridge', () => {
     });
     expect(urlOfArn('arn:aws:sqs:eu-west-1:123456789012:mail.fifo', url)).toBe(url.replace('dead', 'mail.fifo'));
     expect(urlOfArn(undefined, url)).toBeUndefined();
+  });
+
+  // moto drops the system attributes of a batch, and never names a source queue.
+  it('keeps the trace header and the source queue of a message', () => {
+    const Attributes = { AWSTraceHeader: 'Root=1-5759e988', DeadLetterQueueSourceArn: 'arn:aws:sqs:eu-west-1:1:mail' };
+    const target = urlOfArn(Attributes.DeadLetterQueueSourceArn, deadLetters) as string;
+    const letter = deadLetterOf({ MessageId: 'a', Body: '1', Attributes }, target);
+    expect(letter.origin).toMatchObject({ queue: 'mail', properties: Attributes });
+    expect(entryOf({ job: letter as unknown as Job, mark: 'b' }, target).MessageSystemAttributes).toEqual({
+      AWSTraceHeader: text(Attributes.AWSTraceHeader),
+    });
   });
 
   it('waits for every receive that the redrive policy allows', () => {

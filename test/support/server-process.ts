@@ -37,13 +37,18 @@ export function folderWithConfig(yaml: string | Buffer): string {
 }
 
 /** Runs the built `reprise serve` on a free port. */
-export function runServe(folder: string, env: Record<string, string> = {}, flags: string[] = []) {
-  return runProgram([...REPRISE, 'serve', ...flags], folder, { REPRISE_PORT: '0', ...env });
+export function runServe(folder: string, env: Record<string, string> = {}, flags: string[] = [], command = REPRISE) {
+  return runProgram([...command, 'serve', ...flags], folder, { REPRISE_PORT: '0', ...env });
 }
 
 /** `runServe`, once it is listening, with a client that uses the token it printed or was given. */
-export async function startServe(folder: string, env: Record<string, string> = {}, flags: string[] = []) {
-  const server = runServe(folder, env, flags);
+export async function startServe(
+  folder: string,
+  env: Record<string, string> = {},
+  flags: string[] = [],
+  command = REPRISE,
+) {
+  const server = runServe(folder, env, flags, command);
   const { output } = server;
   await waitFor(() => expect(output.stdout, output.stderr).toContain('listening on'));
   const url = /listening on (\S+)/.exec(output.stdout)?.[1] as string;

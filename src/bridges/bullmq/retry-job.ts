@@ -1,8 +1,8 @@
 import type { Sent } from '../../core/bridges/bridge.ts';
-import { digestOf } from '../../store/digest.ts';
 import { HoldQueue, PermanentError, Snooze } from '../../core/jobs/handler-signals.ts';
 import type { Job } from '../../core/jobs/job.ts';
 import { property } from '../../core/jobs/read-thrown.ts';
+import { digestOf } from '../../store/digest.ts';
 import { idOf, type RedisQueue } from './bullmq-jobs.ts';
 
 /** The codes of BullMQ's errors for a job that is gone, and for one that is not in the expected state. */
@@ -59,7 +59,8 @@ export async function retryJob(
     const code = property(cause, 'code');
     if (code === JOB_MISSING) return removedError();
     if (code === JOB_NOT_FAILED) return sent;
-    if (property(cause, 'name') === 'ReplyError' && !CANNOT_WRITE.test(String(cause))) return new Error('Redis refused the retry', { cause });
+    if (property(cause, 'name') === 'ReplyError' && !CANNOT_WRITE.test(String(cause)))
+      return new Error('Redis refused the retry', { cause });
     // It is safe to try again, because a job that is no longer failed is not retried a second time.
     return new HoldQueue('Redis did not confirm the retry', { cause });
   }

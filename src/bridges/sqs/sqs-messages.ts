@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { Message, MessageAttributeValue, SendMessageBatchRequestEntry } from '@aws-sdk/client-sqs';
 import type { DeadLetter, Outgoing } from '../../core/bridges/bridge.ts';
-import { digestOf } from '../../store/digest.ts';
 import { PermanentError } from '../../core/jobs/handler-signals.ts';
 import { isTable, type MessageHeaders } from '../../core/messages/headers.ts';
+import { digestOf } from '../../store/digest.ts';
 import { isFifo, queueNameOf } from './queue-url.ts';
 
 /** A message for `SendMessageBatch`, before it has a place in a batch. */
