@@ -41,8 +41,8 @@ export class Intake {
     const { runtime, calls } = this.#engine;
     const timestamp = new Date(runtime.store.now()).toISOString();
     const store = (maxBytes: number): Promise<SendResult[]> => {
-      const { writeKey, destinations } = this.settings;
-      const events = readEvents(texts, { ...envelope, writeKey, maxBytes, timestamp, newMessageId: randomUUID });
+      const { writeKey: writeKeys = [], destinations } = this.settings;
+      const events = readEvents(texts, { ...envelope, writeKeys, maxBytes, timestamp, newMessageId: randomUUID });
       return fanOut(this.#engine, this.name, destinations, events);
     };
     return calls.during(() =>
@@ -57,7 +57,7 @@ export class Intake {
     // A generated message id is the job's delivery id, which is the same on every attempt. So a repeated attempt adds
     // no duplicate jobs.
     const event = readEvent(payloadText, {
-      writeKey: this.settings.writeKey,
+      writeKeys: this.settings.writeKey ?? [],
       maxBytes: LIMITS.largestPayloadBytes,
       timestamp: createdAt.toISOString(),
       newMessageId: () => deliveryId,

@@ -32,9 +32,9 @@ export class PipelineRegistry {
     if (problems.length > 0) throw new RepriseError('invalid_input', `Invalid ${subject}: ${describeIssues(problems)}`);
     const intake = new Intake(this.#engine, name, settings);
     this.#all.push(intake);
-    if (settings.writeKey !== undefined) {
-      this.#engine.runtime.redactor.add([settings.writeKey, btoa(`${settings.writeKey}:`)]);
-      this.#byKey.set(hashSecret(settings.writeKey), intake);
+    for (const key of settings.writeKey ?? []) {
+      this.#engine.runtime.redactor.add([key, btoa(`${key}:`)]);
+      this.#byKey.set(hashSecret(key), intake);
     }
     return intake;
   }

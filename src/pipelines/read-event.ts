@@ -26,7 +26,7 @@ export interface Envelope {
 
 /** What is known about an event's arrival, apart from its own text. */
 export interface Arrival extends Envelope {
-  readonly writeKey: string | undefined;
+  readonly writeKeys: readonly string[];
   /** The largest event that is stored as it is. */
   readonly maxBytes: number;
   /** The timestamp for an event that has none. `newMessageId` does the same for a missing message id. */
@@ -63,7 +63,7 @@ const OWN_IDS: Partial<Record<EventType, readonly [string, string]>> = {
 
 /** Completes and checks one event. Whatever the text is, what comes back can be stored. */
 export function readEvent(given: string, arrival: Arrival): ReadEvent {
-  const { maxBytes, writeKey } = arrival;
+  const { maxBytes, writeKeys } = arrival;
   try {
     const parsed = parsePayload(given, maxBytes, 'event');
     if (!isObject(parsed)) return refused(given, invalid('The event is not a JSON object.'));
@@ -74,7 +74,7 @@ export function readEvent(given: string, arrival: Arrival): ReadEvent {
   } catch (error) {
     if (!(error instanceof RepriseError)) throw error;
     // In invalid JSON the write key may not be in a recognisable field, so mask its value wherever it occurs.
-    const masked = writeKey ? given.replaceAll(writeKey, MASK) : given;
+    const masked = writeKeys.reduce((text, key) => text.replaceAll(key, MASK), given);
     const start = maskWriteKeys(masked).slice(0, maxBytes * KEPT_SHARE);
     const kept = masked.length > maxBytes * KEPT_SHARE ? 'The start of its text' : 'Its text';
     // Do not use the parser's message, because it quotes the text, which may contain the write key.

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { listSecrets, type SecretList, secretListSchema } from '../access/secret-list.ts';
 import { signingKeyOf } from '../destinations/webhook-options.ts';
 import { LIMITS } from '../limits.ts';
 import { exactText } from '../name.ts';
@@ -12,24 +13,19 @@ export interface InboundOptions {
   /** Whose way of signing is checked. `standard` is Standard Webhooks. */
   verify: Sender;
   /** The sender's signing secret. While it is being changed, give a list with the current one first. */
-  secret: string | readonly string[];
+  secret: SecretList;
 }
-
-const secretSchema = exactText(LIMITS.keyLength);
 
 export const inboundSchema: z.ZodType<InboundOptions> = strict({
   verify: z.enum(SENDERS),
-  secret: z.preprocess(
-    (given) => (typeof given === 'string' ? [given] : given),
-    z.array(secretSchema, 'must be text, or a list of texts').min(1, 'must not be empty').max(10),
-  ),
+  secret: secretListSchema(exactText(LIMITS.keyLength)),
 }).superRefine(({ verify, secret }, context) => {
   const message = secret.map((one) => problemOfSecret(verify, one)).find(Boolean);
   if (message) context.addIssue({ code: 'custom', path: ['secret'], message });
 });
 
 export function secretsOfInbound({ secret }: InboundOptions): readonly string[] {
-  return [secret].flat();
+  return listSecrets(secret);
 }
 
 /** Why this cannot be one of the sender's secrets, if it cannot. */

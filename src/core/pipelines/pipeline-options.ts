@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type SecretList, secretListSchema } from '../access/secret-list.ts';
 import { LIMITS } from '../limits.ts';
 import { exactText, nameSchema } from '../name.ts';
 import { strict, suggest } from '../validate.ts';
@@ -19,14 +20,15 @@ export interface PipelineDestination {
 
 /** A pipeline's options, the same in code and in reprise.yaml. */
 export interface PipelineOptions {
-  /** What senders give over HTTP. Without one, the pipeline takes events only from code. */
-  writeKey?: string | undefined;
+  /** What senders give over HTTP, or a list of keys that are all accepted. Without one, events come only from code. */
+  writeKey?: SecretList | undefined;
   /** Queues that have been declared. A bare name takes every event. */
   destinations: readonly (string | PipelineDestination)[];
 }
 
 /** Options once parsed. */
 export interface PipelineSettings extends PipelineOptions {
+  writeKey?: readonly string[] | undefined;
   destinations: readonly PipelineDestination[];
 }
 
@@ -55,10 +57,11 @@ const destinationSchema = z.preprocess(
 
 export const pipelineOptionsSchema: z.ZodType<PipelineSettings> = strict({
   // Basic authentication ends the key at a colon.
-  writeKey: z
-    .string()
-    .regex(/^[!-9;-~]{1,500}$/, 'must be ASCII text with no space or colon. Make one with: openssl rand -hex 24')
-    .optional(),
+  writeKey: secretListSchema(
+    z
+      .string()
+      .regex(/^[!-9;-~]{1,500}$/, 'must be ASCII text with no space or colon. Make one with: openssl rand -hex 24'),
+  ).optional(),
   destinations: z.array(destinationSchema).min(1, 'must name a queue').max(LIMITS.pipelineDestinations),
 });
 
@@ -72,7 +75,7 @@ export function findPipelineProblems(
   const problems: { path: PropertyKey[]; message: string }[] = [];
   for (const [other, settings] of earlier) {
     if (other === name) return [{ path: [], message: 'it has been declared already' }];
-    if (writeKey !== undefined && writeKey === settings.writeKey)
+    if (writeKey?.some((key) => settings.writeKey?.includes(key)))
       problems.push({ path: ['writeKey'], message: `the pipeline "${other}" has the same key. Give each its own` });
   }
   if (queues.includes(ownQueueOf(name)))
