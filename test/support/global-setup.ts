@@ -17,6 +17,8 @@ declare module 'vitest' {
     nginx: string | null;
     chromium: string | null;
     firefox: string | null;
+    promtool: string | null;
+    tini: string | null;
     /** Null where there is no RabbitMQ to test on. */
     rabbitMqPort: number | null;
   }
@@ -61,6 +63,11 @@ export default async function setUp({ provide, vitest }: TestProject) {
     skipped.push(
       "The panel's test in Firefox. Install it (Debian: apt-get install firefox-esr), or set TEST_FIREFOX to its path.",
     );
+  const promtool = findProgram(['promtool']);
+  if (!promtool) skipped.push('The tests of the alert rules. Install promtool (Debian: apt-get install prometheus).');
+  const tini = findProgram(['tini']);
+  if (!tini)
+    skipped.push("The test of the Dockerfile's commands. Install tini (Debian, Ubuntu: apt-get install tini).");
   const rabbitMq = await startingRabbitMq;
 
   try {
@@ -78,6 +85,8 @@ export default async function setUp({ provide, vitest }: TestProject) {
   provide('nginx', nginx);
   provide('chromium', chromium);
   provide('firefox', firefox);
+  provide('promtool', promtool);
+  provide('tini', tini);
   provide('rabbitMqPort', rabbitMq?.port ?? null);
   return async () => {
     await rabbitMq?.stop();
