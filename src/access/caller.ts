@@ -1,9 +1,9 @@
 import type { Role } from '../core/access/role.ts';
 import type { Scope } from '../core/access/scope.ts';
 
-/** Whoever sent a request. An `external` caller is a user whom the host app's `authorize` named. */
+/** Whoever sent a request. `sso` came in by single sign-on, and `external` was named by the host app's `authorize`. */
 export interface Caller extends Scope {
-  readonly kind: 'user' | 'token' | 'external';
+  readonly kind: 'user' | 'sso' | 'token' | 'external';
   readonly name: string;
   readonly role: Role;
 }

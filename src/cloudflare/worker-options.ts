@@ -59,23 +59,31 @@ const binding = <Binding>(method: string, what: string): z.ZodType<Binding> =>
     `must be ${what} from the Wrangler configuration`,
   );
 
-const optionsSchema = strict({
-  ...instanceOptionsShape,
-  database: binding<D1Binding>('batch', 'a D1 binding'),
-  assets: binding<AssetsBinding>('fetch', 'an assets binding').optional(),
-  adminToken: z.string().min(16, 'is short enough to guess. Make one with: openssl rand -hex 24').optional(),
-  plan: z.enum(['free', 'paid']).default('free'),
-  limits: strict({
-    queries: z.int().min(PLANS.free.queries).optional(),
-    subrequests: z.int().min(1).optional(),
-    jobs: z.int().min(1).optional(),
-    // The platform ends a run after 15 minutes.
-    time: durationWithin(duration, '1s', '14m').optional(),
-  }).default({}),
-  declare: functionSchema<WorkerOptions['declare']>(),
-  schedules: z.record(nameSchema, scheduleOptionsSchema).optional(),
-  now: functionSchema<() => number>().optional(),
-});
+const optionsSchema = strict(
+  {
+    ...instanceOptionsShape,
+    database: binding<D1Binding>('batch', 'a D1 binding'),
+    assets: binding<AssetsBinding>('fetch', 'an assets binding').optional(),
+    adminToken: z.string().min(16, 'is short enough to guess. Make one with: openssl rand -hex 24').optional(),
+    plan: z.enum(['free', 'paid']).default('free'),
+    limits: strict({
+      queries: z.int().min(PLANS.free.queries).optional(),
+      subrequests: z.int().min(1).optional(),
+      jobs: z.int().min(1).optional(),
+      // The platform ends a run after 15 minutes.
+      time: durationWithin(duration, '1s', '14m').optional(),
+    }).default({}),
+    declare: functionSchema<WorkerOptions['declare']>(),
+    schedules: z.record(nameSchema, scheduleOptionsSchema).optional(),
+    now: functionSchema<() => number>().optional(),
+  },
+  new Map([
+    [
+      'oidc',
+      'A Worker has no single sign-on, because its bundle leaves out the OpenID Connect client. Put Cloudflare Access in front of it.',
+    ],
+  ]),
+);
 
 export function readWorkerOptions(given: WorkerOptions): WorkerSettings {
   const { limits, ...options } = validate(optionsSchema, given, 'Worker options');

@@ -13,7 +13,7 @@ import { INSIDE, type Reprise } from '../library/reprise.ts';
 import { readCookies } from './cookies.ts';
 
 /** Returns the caller who sent a request, or throws an `unauthorized` error. */
-type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
+export type Authenticate = (request: Request, context: unknown) => Promise<Caller>;
 
 /** One of the host app's own users, and what they may do here. */
 export interface Identity extends ScopeInput {

@@ -12,13 +12,14 @@ import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 import { CLIENT_METRICS_PATH } from './routes/pipelines/events.ts';
 import { runRoute } from './run-route.ts';
+import { PASSWORDS_OFF, type SignInMethods, withSignOn } from './sign-in-methods.ts';
 import { Upload } from './upload.ts';
 import { processUploadBudget, type UploadBudget } from './upload-budget.ts';
 
 const ADMIN_ROUTE_ROLES: readonly Route['role'][] = ['viewer', 'operator', 'admin'];
 
 /** Without `authorize`, the built-in accounts decide who gets in. */
-interface ApiOptions {
+interface ApiOptions extends SignInMethods {
   readonly basePath?: string;
   readonly authorize?: Authorize;
   readonly adminToken?: string;
@@ -51,12 +52,15 @@ interface RequestEnv extends Incoming {
 export function createApi(reprise: Reprise, options: ApiOptions): Api {
   const { basePath, authorize, adminToken, beforeAdminRoute, uploadBudget = processUploadBudget() } = options;
   const { report } = reprise[INSIDE].engine.runtime.events;
-  const authenticate = authorize ? byCallback(authorize) : byAccounts(reprise, adminToken);
+  const authenticate = authorize
+    ? byCallback(authorize)
+    : withSignOn(reprise, byAccounts(reprise, adminToken), options);
 
   async function serve(route: Route, incoming: RequestEnv, params: Record<string, string>): Promise<Response> {
     const { request, context } = incoming;
     if (route.needsAccounts && authorize)
       throw new RepriseError('not_found', 'The app that hosts Reprise signs its users in and out itself.');
+    if (route.needsPasswords && options.passwordSignIn === false) throw new RepriseError('forbidden', PASSWORDS_OFF);
     try {
       if (route.role === 'writeKey') {
         const answer = runRoute(route, { reprise, caller: null, incoming, params });
@@ -67,7 +71,7 @@ export function createApi(reprise: Reprise, options: ApiOptions): Api {
       // another site.
       if (caller?.kind !== 'token') refuseCrossSite(request);
       if (beforeAdminRoute && ADMIN_ROUTE_ROLES.includes(route.role)) await beforeAdminRoute();
-      return await runRoute(route, { reprise, caller, incoming, params });
+      return await runRoute(route, { reprise, caller, incoming, params, signOn: options.signOn });
     } finally {
       incoming.upload.release();
     }

@@ -58,6 +58,8 @@ export const errorSchema = z.object({
     .optional()
     .describe('With invalid_input: the first few problems, each with the path of its field'),
   accounts: z.boolean().optional().describe('With unauthorized: whether Reprise signs users in, or its host app does'),
+  sign_on_url: z.string().optional().describe('With unauthorized: where single sign-on starts, if it is set up'),
+  passwords: z.boolean().optional().describe('With sign_on_url: whether people may also sign in with a password'),
   ended: sessionEndSchema.optional().describe("With unauthorized: why the cookie's session is over"),
   wait: z.int().optional().describe('With too_many_tries: seconds until the next try'),
 });

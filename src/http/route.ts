@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
+import type { SignOn } from '../access/sign-on/sign-on.ts';
 import type { Role } from '../core/access/role.ts';
 import { strict } from '../core/validate.ts';
 import type { Dlq } from '../dlq/dlq.ts';
@@ -7,6 +8,7 @@ import type { Reprise } from '../library/reprise.ts';
 import type { Schedules } from '../schedules/schedules.ts';
 import type { ViewerFields } from './filter-for-viewer.ts';
 import type { Incoming } from './read-chunks.ts';
+import type { Redaction } from './redaction/redaction.ts';
 import { snakeSchema } from './snake-case.ts';
 
 /** What a route is given. `query` and `body` have been validated, and are camelCase again. */
@@ -20,6 +22,13 @@ export interface Call<Query = unknown, Body = unknown> extends Incoming {
   readonly dlq: Dlq;
   /** The same for schedules. */
   readonly schedules: Schedules;
+  /**
+   * Present if some queue hides fields from the caller. The request has been checked, and the reply will be redacted.
+   * Only a route that reads its own body or makes its own `Response` has to use it.
+   */
+  readonly redaction: Redaction | undefined;
+  /** Present if single sign-on is set up. */
+  readonly signOn: SignOn | undefined;
   readonly param: (name: string) => string;
   readonly query: Query;
   readonly body: Body;
@@ -39,9 +48,11 @@ interface Description {
   readonly role: Role | 'any' | 'open' | 'writeKey';
   /** Whether it exists only with the built-in accounts, and not with `authorize`. */
   readonly needsAccounts?: boolean;
+  /** Whether it is refused while signing in with a password is turned off. */
+  readonly needsPasswords?: boolean;
   /** The action under which a call is audited if it is refused before it runs. */
   readonly auditRefusalsAs?: string;
-  readonly status?: 200 | 201 | 202;
+  readonly status?: 200 | 201 | 202 | 303;
   readonly response: z.ZodType;
   /**
    * The fields of the reply that a viewer may see. Without it, a viewer gets an empty object. If the route returns a

@@ -12,6 +12,7 @@ import { filterForViewer } from './filter-for-viewer.ts';
 import { readOptions } from './read-body.ts';
 import type { Incoming } from './read-chunks.ts';
 import { readQuery } from './read-query.ts';
+import { Redaction } from './redaction/redaction.ts';
 import { respond } from './respond.ts';
 import type { Call, Route } from './route.ts';
 import { requireOpenToScope, runWithinScope } from './scopes/enforce-scope.ts';
@@ -20,7 +21,7 @@ import { camelValue } from './snake-case.ts';
 
 const NO_BODY = strict({});
 
-interface RouteRequest {
+interface RouteRequest extends Partial<Pick<Call, 'signOn'>> {
   readonly reprise: Reprise;
   /** Null only on a route that is open or takes a write key. */
   readonly caller: Caller | null;
@@ -28,15 +29,15 @@ interface RouteRequest {
   readonly params: Record<string, string>;
 }
 
-interface CheckedRequest extends Pick<Call, 'query' | 'body'> {
+interface CheckedRequest extends Pick<Call, 'query' | 'body' | 'redaction'> {
   /** Undefined if the caller has no scope. */
   readonly scopeRule: RouteScope | undefined;
 }
 
 /** Checks the caller's role, its scope and the request, runs the route, and answers with what that caller may see. */
 export async function runRoute(route: Route, routeRequest: RouteRequest): Promise<Response> {
-  const { reprise, caller, incoming, params } = routeRequest;
-  const { query, body, scopeRule } = await checkRequest(route, routeRequest).catch(async (error) => {
+  const { reprise, caller, incoming, params, signOn } = routeRequest;
+  const { query, body, scopeRule, redaction } = await checkRequest(route, routeRequest).catch(async (error) => {
     await auditRefusal(route, routeRequest, error);
     throw error;
   });
@@ -51,6 +52,8 @@ export async function runRoute(route: Route, routeRequest: RouteRequest): Promis
     upload: incoming.upload,
     query,
     body,
+    redaction,
+    signOn,
     param: (name) => params[name] ?? '',
     get caller() {
       return requireCaller();
@@ -65,13 +68,17 @@ export async function runRoute(route: Route, routeRequest: RouteRequest): Promis
       return reprise.schedules[WITHIN](actorOf(requireCaller()), scopeOf(requireCaller()));
     },
   };
-  const value = await (scopeRule ? runWithinScope(route, scopeRule, call) : route.run(call));
+  const running = scopeRule ? runWithinScope(route, scopeRule, call) : route.run(call);
+  const value = await (redaction ? redaction.hideIn(running) : running);
   if (caller) await auditPayloadRead(route, call, value);
   if (caller?.role !== 'viewer' || value instanceof Response) return respond(value, route.status);
   return respond(filterForViewer(value, route.viewerFields ?? {}) as object, route.status);
 }
 
-async function checkRequest(route: Route, { caller, incoming }: RouteRequest): Promise<CheckedRequest> {
+async function checkRequest(
+  route: Route,
+  { reprise, caller, incoming, params }: RouteRequest,
+): Promise<CheckedRequest> {
   const { role } = route;
   if (role !== 'open' && role !== 'writeKey' && role !== 'any' && !(caller && hasRole(caller.role, role)))
     throw new RepriseError('forbidden', `This needs the role ${role}, and yours is ${caller?.role}.`);
@@ -83,11 +90,18 @@ async function checkRequest(route: Route, { caller, incoming }: RouteRequest): P
       'forbidden',
       `The filters where and text need the role operator, and yours is ${caller?.role}.`,
     );
-  if (route.method === 'get' || route.rawBody) return { query, body: undefined, scopeRule };
+  const body =
+    route.method === 'get' || route.rawBody
+      ? undefined
+      : camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming, route.exactField), 'request body'));
+  // Adding a job answers with nothing of its contents.
+  if (role === 'producer' || !Redaction.appliesTo(caller)) return { query, body, scopeRule, redaction: undefined };
+  const { runtime } = reprise[INSIDE].engine;
   return {
-    scopeRule,
     query,
-    body: camelValue(validate(route.body ?? NO_BODY, await readOptions(incoming, route.exactField), 'request body')),
+    body,
+    scopeRule,
+    redaction: await Redaction.check(runtime, caller, { path: route.path, params, query, body }),
   };
 }
 

@@ -13,7 +13,7 @@ export function listFields(items: ViewerFields): ViewerFields {
   return { items, total: 'shown' };
 }
 
-export const CALLER_FIELDS = shown('kind name role queues group');
+export const CALLER_FIELDS = shown('redactedQueues kind name role queues group');
 
 const JOB_HOLD_FIELDS: ViewerFields = { ...shown('held blockedBy waitsFor'), blocking: shown('count ids') };
 

@@ -3,8 +3,10 @@ import { Snooze } from '../core/jobs/handler-signals.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { type ChannelSettings, credentialsOfChannel, routeOf } from '../core/notifications/channel-options.ts';
 import type { Notice } from '../core/notifications/notice.ts';
+import { redactNotice } from '../core/redaction/redact-notice.ts';
 import type { Platform } from '../destinations/platform.ts';
 import type { Runtime } from '../engine/runtime.ts';
+import { readHiddenFields } from '../store/queries/access/redactions.ts';
 import { causeCounts } from '../store/queries/dlq/causes.ts';
 import { AlertThrottle } from './alert-throttle.ts';
 import { compose, groupJobs } from './compose.ts';
@@ -29,7 +31,11 @@ export function channelDestination(
     const counts =
       job.payload.event === 'dead_letters' ? await store.rows(causeCounts(store, { statuses: ['pending'] })) : [];
     const pending = new Map(counts.map(({ causeId, count }) => [causeId, count]));
-    await sender.send(compose(jobs, pending, publicUrl), job);
+    const hidden = await readHiddenFields(store);
+    await sender.send(
+      compose(jobs, pending, publicUrl, (notice) => redactNotice(notice, hidden)),
+      job,
+    );
     throttle.sent(job.payload, now);
   }
 

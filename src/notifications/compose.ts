@@ -45,12 +45,13 @@ export function compose(
   jobs: readonly NoticeJob[],
   pending: ReadonlyMap<string, number>,
   publicUrl: string | undefined,
+  redact: (notice: Notice) => Notice = (notice) => notice,
 ): Message {
   const [{ deliveryId, payload }] = jobs as [NoticeJob];
   // If several notices are about the same page and cause, keep only the latest.
   const latest = new Map(jobs.map((job) => [JSON.stringify([job.payload.page, job.payload.causeId]), job]));
   const items = [...latest.values()]
-    .map((job) => toItem(job, pending, publicUrl))
+    .map((job) => toItem(redact(job.payload), job.createdAt, pending, publicUrl))
     .sort((a, b) => (b.count ?? 0) - (a.count ?? 0));
   const members = jobs.map((job) => job.deliveryId).sort();
   return {
@@ -62,7 +63,7 @@ export function compose(
   };
 }
 
-function toItem({ payload, createdAt }: NoticeJob, pending: ReadonlyMap<string, number>, publicUrl?: string): Item {
+function toItem(payload: Notice, createdAt: Date, pending: ReadonlyMap<string, number>, publicUrl?: string): Item {
   const { event, page, ...notice } = payload;
   const item = { ...notice, at: createdAt, url: publicUrl ? `${publicUrl.replace(/\/*(#.*)?$/, '')}/#${page}` : null };
   if (event !== 'dead_letters') return item;

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
+import { NEEDS_OIDC, type OidcOptions, oidcSchema } from '../core/access/oidc-options.ts';
 import { httpUrlSchema } from '../core/destinations/webhook-options.ts';
 import { writtenDuration } from '../core/duration.ts';
 import { nameSchema, queueNameSchema } from '../core/name.ts';
@@ -43,11 +44,18 @@ const fileSchema = strict({
   logLevel: logLevel.optional(),
   grace: writtenDuration.optional(),
   publicUrl: httpUrlSchema.optional(),
+  oidc: oidcSchema.optional(),
+  passwordSignIn: z.boolean().optional(),
   queues: z.record(queueNameSchema, queueOptionsSchema(writtenDuration).nullable()).nullish(),
   pipelines: z.record(pipelineNameSchema, pipelineOptionsSchema).nullish(),
   channels: z.record(channelNameSchema, channelOptionsSchema(writtenDuration)).nullish(),
   schedules: z.record(nameSchema, scheduleOptionsSchema).nullish(),
-}).superRefine(checkReferences);
+})
+  .superRefine(checkReferences)
+  .refine(({ oidc, passwordSignIn }) => oidc || passwordSignIn !== false, {
+    path: ['passwordSignIn'],
+    error: NEEDS_OIDC,
+  });
 
 /** What the command line can set. */
 export interface Flags {
@@ -78,6 +86,8 @@ export interface Settings {
   readonly logLevel: z.output<typeof logLevel>;
   readonly graceMs: number | undefined;
   readonly adminToken: string | undefined;
+  readonly oidc: OidcOptions | undefined;
+  readonly passwordSignIn: boolean;
   readonly defaults: QueueDefaults<number>;
   readonly queues: ReadonlyMap<string, QueueSettings | null>;
   readonly pipelines: ReadonlyMap<string, PipelineSettings>;
@@ -124,6 +134,12 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     logLevel: given('logLevel', logLevel) ?? config.logLevel ?? 'info',
     graceMs: config.grace,
     adminToken,
+    oidc: config.oidc,
+    passwordSignIn: validate(
+      z.stringbool('must be true or false'),
+      env.REPRISE_PASSWORD_SIGN_IN || String(config.passwordSignIn ?? true),
+      'REPRISE_PASSWORD_SIGN_IN',
+    ),
     defaults: { lease, retention, resolvedRetention, maxPayloadBytes },
     queues: new Map(Object.entries(config.queues ?? {}).map(([name, queue]) => [name, runBesideFile(queue, path)])),
     pipelines: new Map(Object.entries(config.pipelines ?? {})),

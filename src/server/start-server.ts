@@ -51,6 +51,7 @@ export interface Server {
 /** Runs the API and the workers. The ports are taken first, so that a start that fails there has touched nothing. */
 export async function startServer(settings: Settings): Promise<Server> {
   const { database, schema, workers, http, host, port, healthPort, defaults, secrets, adminToken } = settings;
+  const { oidc, passwordSignIn } = settings;
   const log = createLog(settings.logLevel);
   let api = notServing('starting');
   const currentApi: Api = (request, chunks) => api(request, chunks);
@@ -105,8 +106,14 @@ export async function startServer(settings: Settings): Promise<Server> {
     // Issue a setup code only once. Otherwise an installation that uses only tokens would print a link that creates an
     // admin at every start.
     const setupCode =
-      http && !(await readSetupCode(engine.runtime.store)) ? await issueSetupCode(engine.runtime.store) : null;
-    api = logRequests(apiOf(createHandler(reprise, { accounts: true, adminToken })), log, engine.runtime.redactor);
+      http && passwordSignIn && !(await readSetupCode(engine.runtime.store))
+        ? await issueSetupCode(engine.runtime.store)
+        : null;
+    api = logRequests(
+      apiOf(createHandler(reprise, { accounts: true, adminToken, oidc, passwordSignIn })),
+      log,
+      engine.runtime.redactor,
+    );
     if (adminToken && adminToken.length < SHORT_TOKEN)
       log.warn('REPRISE_ADMIN_TOKEN is short enough to guess. Make one with: openssl rand -hex 24');
     log.info({ url, health_url: health?.url, queues: [...settings.queues.keys()] }, 'started');

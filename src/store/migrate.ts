@@ -20,6 +20,7 @@ import { groups } from './migrations/016-groups.ts';
 import { placementFilters } from './migrations/017-placement-filters.ts';
 import { bridges } from './migrations/018-bridges.ts';
 import { scopes } from './migrations/019-scopes.ts';
+import { signOn } from './migrations/020-sign-on.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -44,6 +45,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   placementFilters,
   bridges,
   scopes,
+  signOn,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

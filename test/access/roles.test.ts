@@ -93,8 +93,8 @@ test.each(Object.entries(STRANGERS))('with %s, only the open routes answer', asy
     const name = `${route.method} ${route.path}`;
     const { status, headers } = await stranger.send(route.method, fill(route.path, id));
     if (OWN_ACCOUNT.test(name) && status === 404) continue;
-    // No queue here takes inbound webhooks.
-    if (route.path.startsWith('/v1/inbound')) expect.soft(status, name).toBe(404);
+    // No queue here takes inbound webhooks, and single sign-on is not set up.
+    if (/^\/v1\/(inbound|sign-on)/.test(route.path)) expect.soft(status, name).toBe(404);
     else if (allowedOn(route).includes('nobody')) expect.soft(status, name).toBe(route.method === 'get' ? 200 : 400);
     else expect.soft([status, headers.get('www-authenticate')], name).toEqual([401, 'Bearer']);
   }

@@ -27,6 +27,8 @@ const OFFLINE = ['--disable-quic', '--disable-background-networking', '--disable
 export interface PageOptions extends BrowserContextOptions {
   /** HTTP statuses that the test provokes. Chromium logs each refused request as an error. */
   refusals?: number[];
+  /** Origins other than the page's own that the test sends the browser to. */
+  otherOrigins?: string[];
   /**
    * The time that the page sees between one click and the next. By default it is a second, as a test clicks faster than
    * anyone reads, and the panel would take two clicks on one spot for a double click.
@@ -40,7 +42,7 @@ export interface PageOptions extends BrowserContextOptions {
  */
 export async function openPage(
   url: string,
-  { refusals = [], clickGapMs = 1000, ...options }: PageOptions = {},
+  { refusals = [], otherOrigins = [], clickGapMs = 1000, ...options }: PageOptions = {},
 ): Promise<Page> {
   browser ??= chromium.launch({
     executablePath: executablePath as string,
@@ -71,7 +73,7 @@ export async function openPage(
       faults.push(`${message.text()} (${message.location().url})`);
   });
   await context.route(
-    (target) => target.origin !== new URL(url).origin,
+    (target) => ![new URL(url).origin, ...otherOrigins].includes(target.origin),
     (route) => {
       faults.push(`A request to another origin: ${route.request().url()}`);
       return route.abort();

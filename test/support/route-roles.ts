@@ -3,6 +3,7 @@ const EVERY_ROLE = ['producer', 'worker', 'viewer', 'operator', 'admin'];
 /** Who may call what, written apart from the routes themselves. The first rule that matches "METHOD path" holds. */
 const RULES: [RegExp, string[]][] = [
   [/^GET \/(healthz|readyz|openapi\.json)$|^POST \/v1\/(session|setup|inbound\/\{queue\})$/, ['nobody', ...EVERY_ROLE]],
+  [/^GET \/v1\/sign-on(-callback)?$/, ['nobody', ...EVERY_ROLE]],
   [/^(GET|DELETE) \/v1\/session$|^POST \/v1\/password$|^GET \/v1\/jobs\/\{id\}$/, EVERY_ROLE],
   [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
   [/^POST \/v1\/queues\/\{queue\}\/(claim|renew|settle)$/, ['worker', 'admin']],

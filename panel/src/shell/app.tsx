@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useRef } from 'react';
-import { matchPath, usePlace } from '../routing/location.ts';
+import { matchPath, navigate, usePlace } from '../routing/location.ts';
 import { ErrorState, Loading } from '../ui/states.tsx';
 import { Toasts, toast } from '../ui/toasts.tsx';
 import { type Caller, CallerContext, useSession } from './session.ts';
@@ -19,13 +19,18 @@ export function App(): ReactNode {
   }
   if (session.caller === null) {
     if (!session.accounts) return <SignedOut onRetry={refetch} />;
-    return setupCode === null ? <SignIn ended={session.ended} /> : <SetUp code={setupCode} />;
+    return setupCode === null ? <SignIn {...session} /> : <SetUp code={setupCode} />;
   }
   return <SignedIn key={session.caller.name} caller={session.caller} />;
 }
 
 function SignedIn({ caller }: { caller: Caller }): ReactNode {
   const { role } = caller;
+  const { path } = usePlace();
+  // Someone who goes back to a finished single sign-on is refused, but is still signed in.
+  useEffect(() => {
+    if (matchPath('/sign-on/:id', path) !== null) navigate('#/', { replace: true });
+  }, [path]);
   const toldRole = useRef(role);
   useEffect(() => {
     if (role !== toldRole.current) toast(`Your role has changed from ${toldRole.current} to ${role}.`);

@@ -6,13 +6,22 @@ import { ApiError, call } from '../api/client.ts';
 import type { Reply } from '../api/endpoints.ts';
 import { queryClient, SESSION_KEY } from '../api/query-client.ts';
 
-export type Caller = Reply<'GET /session'>;
+export type Caller = Reply<'GET /session'> & { readonly redacted_queues?: readonly string[] };
 
 /**
  * The signed-in user. If there is none, `accounts` says whether Reprise signs users in (otherwise the host app does),
  * and `ended` says why the last session ended.
  */
-export type Session = { caller: Caller } | { caller: null; accounts: boolean; ended?: SessionEnd };
+export type Session = { caller: Caller } | NoSession;
+
+export interface NoSession {
+  caller: null;
+  accounts: boolean;
+  ended?: SessionEnd;
+  /** Where single sign-on starts, if it is set up. */
+  signOnUrl?: string;
+  passwords?: boolean;
+}
 
 export const CallerContext = createContext<Caller | null>(null);
 
@@ -39,12 +48,13 @@ async function followSession(signal: AbortSignal): Promise<Session> {
   return { ...session, ended: session.ended ?? (before.caller ? 'revoked' : before.ended) };
 }
 
-async function readSession(signal: AbortSignal): Promise<Session> {
+async function readSession(signal?: AbortSignal): Promise<Session> {
   try {
     return { caller: await call('GET /session', { signal }) };
   } catch (error) {
     if (!(error instanceof ApiError) || error.status !== 401) throw error;
-    return { caller: null, accounts: error.details.accounts === true, ended: error.details.ended };
+    const { accounts = false, ended, sign_on_url: signOnUrl, passwords } = error.details;
+    return { caller: null, accounts, ended, signOnUrl, passwords };
   }
 }
 
@@ -60,6 +70,12 @@ export function setSession(session: Session): void {
   forgetReplies();
 }
 
+/** Signs out. The refusal of the next request says which ways of signing in there are. */
+export async function signOut(): Promise<Session> {
+  await call('DELETE /session');
+  return { ...(await readSession().catch(() => ({ accounts: true }))), caller: null, ended: undefined } as NoSession;
+}
+
 function forgetReplies(): void {
   queryClient.removeQueries({ queryKey: ['read'] });
 }
@@ -73,4 +89,9 @@ export function useCaller(): Caller {
 /** Whether the user has at least this role. It is used only to hide controls, because the API enforces the roles. */
 export function useCan(role: Role): boolean {
   return hasRole(useCaller().role, role);
+}
+
+/** Whether this queue hides fields from the user. With no queue, whether any does. */
+export function useIsRedacted(queue: string | undefined): boolean {
+  return useCaller().redacted_queues?.some((name) => !queue || name === queue) ?? false;
 }

@@ -11,7 +11,7 @@ import { Field, NewPasswordFields } from '../ui/field.tsx';
 import { Segmented } from '../ui/segmented.tsx';
 import { toast } from '../ui/toasts.tsx';
 import logo from './logo.svg';
-import { setSession, useCaller } from './session.ts';
+import { setSession, signOut, useCaller } from './session.ts';
 import { setTheme, useTheme } from './theme.ts';
 
 const THEMES = [
@@ -57,9 +57,7 @@ export function SideMenu({ onChoose, children }: { onChoose?: () => void; childr
 function Account(): ReactNode {
   const { kind, name, role } = useCaller();
   const [changing, setChanging] = useState(false);
-  const signOut = useAction(() => call('DELETE /session'), {
-    onDone: () => setSession({ caller: null, accounts: true }),
-  });
+  const leave = useAction(signOut, { onDone: setSession });
   return (
     <div className="account">
       <div className="grow">
@@ -69,10 +67,10 @@ function Account(): ReactNode {
         <div className="muted small">{role}</div>
       </div>
       {kind === 'user' && (
-        <>
-          <Button variant="ghost" icon={KeyRound} aria-label="Change password" onClick={() => setChanging(true)} />
-          <Button variant="ghost" icon={LogOut} aria-label="Sign out" onClick={() => signOut.mutate()} />
-        </>
+        <Button variant="ghost" icon={KeyRound} aria-label="Change password" onClick={() => setChanging(true)} />
+      )}
+      {(kind === 'user' || kind === 'sso') && (
+        <Button variant="ghost" icon={LogOut} aria-label="Sign out" onClick={() => leave.mutate()} />
       )}
       {changing && (
         <ActionDialog

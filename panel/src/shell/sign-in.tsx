@@ -1,15 +1,15 @@
 import './sign-in.css';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { SessionEnd } from '../../../src/core/access/accounts.ts';
 import { SESSION_ENDINGS } from '../../../src/core/access/session-endings.ts';
+import { SIGN_ON_FAILURES } from '../../../src/core/access/sign-on-failures.ts';
 import { call } from '../api/client.ts';
-import { navigate } from '../routing/location.ts';
+import { matchPath, navigate, queryString, usePlace } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';
 import { Field, NewPasswordFields, onSubmitValues, type Values } from '../ui/field.tsx';
 import { Notice } from '../ui/notice.tsx';
 import logo from './logo.svg';
-import { type Caller, setSession } from './session.ts';
+import { type Caller, type NoSession, setSession } from './session.ts';
 
 /** The layout of the screens that are shown before a user is signed in. */
 export function Doorway({ title, children }: { title: string; children: ReactNode }): ReactNode {
@@ -47,10 +47,27 @@ function EntryForm({ submit, enter, children }: EntryFormProps): ReactNode {
   );
 }
 
-export function SignIn({ ended }: { ended: SessionEnd | undefined }): ReactNode {
+export function SignIn({ ended, signOnUrl, passwords = true }: NoSession): ReactNode {
+  const failed = matchPath('/sign-on/:id', usePlace().path);
+  const failure = Object.entries(SIGN_ON_FAILURES).find(([name]) => name === failed)?.[1];
+  const signOn = (): void => location.assign(signOnUrl + queryString({ page: failure ? '' : location.hash.slice(1) }));
   return (
     <Doorway title="Sign in to Reprise">
-      {ended && <Notice tone="warning">{SESSION_ENDINGS[ended]}</Notice>}
+      {ended && !failure && <Notice tone="warning">{SESSION_ENDINGS[ended]}</Notice>}
+      {failure && <Notice tone="danger">{failure}</Notice>}
+      {signOnUrl && (
+        <Button variant="primary" onClick={signOn}>
+          Use single sign-on
+        </Button>
+      )}
+      {passwords && <PasswordSignIn />}
+    </Doorway>
+  );
+}
+
+function PasswordSignIn(): ReactNode {
+  return (
+    <>
       <EntryForm
         submit="Sign in"
         enter={({ name = '', password = '' }) => call('POST /session', { input: { name, password } })}
@@ -61,7 +78,7 @@ export function SignIn({ ended }: { ended: SessionEnd | undefined }): ReactNode 
         First time here? Ask an admin for an account. To make the first admin, open the set-up link if the server
         printed one, or run <code>reprise users add NAME --role admin</code>.
       </p>
-    </Doorway>
+    </>
   );
 }
 

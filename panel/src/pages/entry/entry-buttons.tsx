@@ -7,7 +7,7 @@ import { RemoveDialog } from '../../actions/remove-dialog.tsx';
 import { call } from '../../api/client.ts';
 import { useAction } from '../../api/use-action.ts';
 import { navigate } from '../../routing/location.ts';
-import { useCan } from '../../shell/session.ts';
+import { useCan, useIsRedacted } from '../../shell/session.ts';
 import { Button } from '../../ui/button.tsx';
 import { toast } from '../../ui/toasts.tsx';
 import { lastView } from '../retries/last-view.ts';
@@ -20,6 +20,7 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
   const { id } = job;
   const can = offered(job);
   const canRemove = useCan('admin') && can.remove;
+  const isRedacted = useIsRedacted(job.queue);
   const [dialog, setDialog] = useState<'edit' | 'fromStep' | 'remove' | null>(null);
   const hasStoredSteps = useResumes(job) && job.steps !== undefined;
   const close = (): void => setDialog(null);
@@ -54,7 +55,7 @@ export function EntryButtons({ job }: { job: Job }): ReactNode {
           Run now
         </Button>
       )}
-      {can.edit && (
+      {can.edit && !isRedacted && (
         <Button icon={Pencil} onClick={() => setDialog('edit')}>
           Edit and replay
         </Button>

@@ -4,6 +4,7 @@ import { groupsOfIds } from '../../../../src/core/dlq/bulk-requests.ts';
 import { countEntries } from '../../../../src/core/text/counted.ts';
 import { urlOf } from '../../api/client.ts';
 import type { EntryFilter } from '../../api/endpoints.ts';
+import { useIsRedacted } from '../../shell/session.ts';
 import { Dialog } from '../../ui/dialog.tsx';
 
 const FORMATS = [
@@ -27,9 +28,13 @@ export function ExportDialog({ filter, total, selected, onClose }: ExportDialogP
   // The page's filter is not used for a selection, because a selected entry may no longer match it.
   const parts = hasSelection ? groupsOfIds([...selected]).map((ids) => ({ ids, status: 'all' })) : [filter];
   const what = hasSelection ? `the selection: ${countEntries(selected.size)}` : countEntries(total);
+  const isRedacted = useIsRedacted(filter.queue);
   return (
     <Dialog title={`Export ${what}`} onClose={onClose}>
-      {FORMATS.flatMap(([format, about]) =>
+      {isRedacted && (
+        <p className="muted">Only admins can export NDJSON that may include a queue with hidden fields.</p>
+      )}
+      {FORMATS.filter(([format]) => format === 'csv' || !isRedacted).flatMap(([format, about]) =>
         parts.map((part, index) => {
           const url = urlOf('GET /admin/dlq/export', { input: { ...part, format } });
           return (

@@ -9,9 +9,12 @@ import { readCookies, withCookies } from '../../cookies.ts';
 import { respond } from '../../respond.ts';
 import { type Call, type Route, route } from '../../route.ts';
 import { CALLER_FIELDS } from '../../viewer-fields.ts';
+import { signOnRoutes } from './sign-on.ts';
 
 const callerSchema = z.object({
-  kind: z.enum(['user', 'token', 'external']).describe('External is a user of the app that hosts Reprise'),
+  kind: z
+    .enum(['user', 'sso', 'token', 'external'])
+    .describe('An sso caller came in by single sign-on. External is a user of the app that hosts Reprise'),
   name: z.string(),
   role: roleSchema,
   queues: z.array(z.string()).optional().describe('The only queues that you can reach'),
@@ -24,9 +27,11 @@ export const sessionRoutes: readonly Route[] = [
     path: '/v1/session',
     summary: 'Who you are, and your role and scope',
     role: 'any',
-    response: callerSchema,
+    response: callerSchema.extend({
+      redactedQueues: z.array(z.string()).optional().describe('The queues that hide fields from you, if there are any'),
+    }),
     viewerFields: CALLER_FIELDS,
-    run: async ({ caller }) => caller,
+    run: async ({ caller, redaction }) => (redaction ? { ...caller, redactedQueues: redaction.queues } : caller),
   }),
   route({
     method: 'post',
@@ -34,6 +39,7 @@ export const sessionRoutes: readonly Route[] = [
     summary: 'Sign in',
     role: 'open',
     needsAccounts: true,
+    needsPasswords: true,
     body: signInSchema,
     response: callerSchema,
     run: (call) =>
@@ -48,8 +54,9 @@ export const sessionRoutes: readonly Route[] = [
     response: callerSchema,
     viewerFields: CALLER_FIELDS,
     run: (call) =>
-      answer(asUser(call), async (store, requestCookies) => {
-        await signOut(store, requestCookies);
+      answer(call.caller.kind === 'sso' ? call : asUser(call), async (store, requestCookies) => {
+        if (call.caller.kind === 'sso') await call.signOn?.signOut(call.caller, requestCookies.session ?? '');
+        else await signOut(store, requestCookies);
         return { caller: call.caller, cookies: { session: '' } };
       }),
   }),
@@ -73,14 +80,18 @@ export const sessionRoutes: readonly Route[] = [
     summary: 'Make the first admin with the code that the server printed, and sign in',
     role: 'open',
     needsAccounts: true,
+    needsPasswords: true,
     body: setupSchema,
     response: callerSchema,
     run: (call) => answer(call, (store) => setUp(store, call.body)),
   }),
+  ...signOnRoutes,
 ];
 
 function asUser(call: Call): Call {
   if (call.caller.kind === 'user') return call;
+  if (call.caller.kind === 'sso')
+    throw new RepriseError('invalid_input', 'Change your password at your identity provider.');
   throw new RepriseError('invalid_input', 'A token has no session or password. An admin can revoke it.');
 }
 

@@ -61,9 +61,9 @@ function routesOf(verb: Verb): Route[] {
       body: verb === 'replay' ? replayMatchingSchema : matchingSchema,
       exactField: 'patch',
       response: z.union([dryRunSchema, matchingResultSchemas[verb]]),
-      async run({ dlq, body }) {
+      async run({ dlq, body, redaction }) {
         const result = await dlq[`${verb}Matching` as 'replayMatching'](body);
-        return 'preview' in result ? respondWithPreview(result) : result;
+        return 'preview' in result ? respondWithPreview((await redaction?.hide(result)) ?? result) : result;
       },
     }),
   ];

@@ -24,6 +24,7 @@ export const editRoute: Route = route({
       throw new RepriseError('too_large', `${most} Send the rest in another.`);
     }
     const entries = lines.map(({ text, label = 'entry' }) => readEditedEntry(text, label));
+    await call.redaction?.refuseReplacing({ ids: entries.map(({ id }) => id) });
     // The entries have been validated. Calling `dlq.edit` would validate each of them again.
     const { runtime, calls } = call.reprise[INSIDE].engine;
     return calls.during(() => editEntries(runtime, call.actor, entries, call.query, call.caller));

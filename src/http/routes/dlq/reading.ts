@@ -69,7 +69,10 @@ export const readingRoutes: readonly Route[] = [
     summary: "A job's payload, byte for byte",
     role: 'operator',
     response: jobDetailSchema.shape.payload,
-    run: async ({ reprise, param }) => jsonText((await found('job', reprise.job(param('id')))).payloadText),
+    async run({ reprise, param, redaction }) {
+      const job = await found('job', reprise.job(param('id')));
+      return jsonText(((await redaction?.hide(job)) ?? job).payloadText);
+    },
   }),
   route({
     method: 'get',

@@ -27,6 +27,7 @@ export const replayOneRoute: Route = route({
     const job = await findJobSummary(store, id);
     const maxPayloadBytes = job ? (await queues.definitionOf(job.queue)).maxPayloadBytes : LIMITS.defaultPayloadBytes;
     const { fields, payload } = await readWithPayload(call, BODY, maxPayloadBytes);
+    if (payload !== undefined) await call.redaction?.refuseReplacing({ ids: [id] });
     return call.dlq.replay(id, {
       payload,
       ifVersion: fields.if_version,

@@ -22,10 +22,10 @@ export const transferRoutes: readonly Route[] = [
       noPaging('An export takes every match'),
     ),
     response: z.string(),
-    async run({ reprise, dlq, query: { format, ...filter } }) {
+    async run({ reprise, dlq, redaction, query: { format, ...filter } }) {
       const entries = await dlq.export(filter);
       const { report } = reprise[INSIDE].engine.runtime.events;
-      return new Response(streamExport(entries, EXPORT_FORMATS[format], report), {
+      return new Response(streamExport(redaction?.hideInExport(entries) ?? entries, EXPORT_FORMATS[format], report), {
         headers: {
           'content-type': EXPORT_FORMATS[format].type,
           'content-disposition': `attachment; filename="reprise-entries.${format}"`,

@@ -74,7 +74,13 @@ export const scheduleRoutes: readonly Route[] = [
     role: 'operator',
     rawBody: { 'application/json': snakeSchema(scheduleChangeSchema) },
     response: scheduleDetailSchema,
-    run: async (call) => call.schedules.update(call.param('name'), await readSchedule(call, scheduleChangeSchema)),
+    async run(call) {
+      const [name, change] = [call.param('name'), await readSchedule(call, scheduleChangeSchema)];
+      // In another queue, the payload's hidden fields would be shown.
+      if (change.payload !== undefined || change.queue !== undefined)
+        await call.redaction?.refuseReplacing({ queue: (await call.schedules.get(name)).queue });
+      return call.schedules.update(name, change);
+    },
   }),
   route({
     method: 'delete',
