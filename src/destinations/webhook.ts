@@ -1,11 +1,12 @@
 import type { Mask, Redactor } from '../core/access/redactor.ts';
+import { listSecrets } from '../core/access/secret-list.ts';
 import type { Destination } from '../core/destinations/destination.ts';
 import { basicCredentialsOf, secretsOfWebhook, type WebhookOptions } from '../core/destinations/webhook-options.ts';
 import type { Abortable } from '../core/jobs/abortable.ts';
 import type { Job } from '../core/jobs/job.ts';
 import { RunningJob } from '../engine/jobs/running-job.ts';
 import { currentTraceparent } from '../engine/jobs/tracing.ts';
-import { SCHEMES } from '../inbound/schemes.ts';
+import { SCHEMES, type Secrets } from '../inbound/schemes.ts';
 import { permanentError, retryableError } from './faults.ts';
 import type { Signer } from './forwarding.ts';
 import { maskError, maskOfReceiver } from './receiver-mask.ts';
@@ -38,7 +39,7 @@ export function webhookDestination(
 export class Webhook {
   readonly #transport: Transport;
   readonly #path: string;
-  readonly #secret: string | undefined;
+  readonly #secrets: readonly string[];
   readonly #signer: Signer | undefined;
   readonly #headers: Readonly<Record<string, string>>;
   readonly #permanentStatuses: readonly number[];
@@ -56,7 +57,7 @@ export class Webhook {
     this.#transport = openTransport(url, options.tls);
     this.#path = url.pathname + url.search;
     this.#mask = maskOf(options, redactor);
-    this.#secret = options.secret;
+    this.#secrets = listSecrets(options.secret);
     this.#signer = signer;
     this.#permanentStatuses = options.permanentStatuses ?? PERMANENT_STATUSES;
     this.#headers = {
@@ -83,8 +84,8 @@ export class Webhook {
     const traceparent = currentTraceparent();
     if (traceparent) headers.traceparent = traceparent;
     if (this.#signer) Object.assign(headers, this.#signer(job, body, timestamp));
-    else if (this.#secret)
-      headers['webhook-signature'] = `v1,${SCHEMES.standard.signature(this.#secret, { id, timestamp, body })}`;
+    else if (this.#secrets.length > 0)
+      Object.assign(headers, SCHEMES.standard.sign(this.#secrets as Secrets, { id, timestamp, body }, {}));
     let reply: HttpReply;
     try {
       reply = await this.#transport.post(this.#path, headers, body, work);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { secretListSchema } from '../access/secret-list.ts';
 import type { Job } from '../jobs/job.ts';
 import { functionSchema, sayRequired, strict } from '../validate.ts';
 import { addressRangeSchema } from './address-policy.ts';
@@ -37,7 +38,7 @@ const endpointOptionsSchema: z.ZodType<EndpointOptions> = strict(
 );
 
 /** The form of its secret depends on the queue's `inbound`, so the queue's schema checks that. */
-const fixedWebhookSchema = webhookSchemaWith(z.string().min(1, 'must not be empty'));
+const fixedWebhookSchema = webhookSchemaWith(secretListSchema(z.string().min(1, 'must not be empty')));
 
 /** A queue's `webhook`. This is not a union schema, because the errors of a union would not say which option is wrong. */
 export const queueWebhookSchema: z.ZodType<WebhookOptions | EndpointOptions> = z

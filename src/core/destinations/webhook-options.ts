@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { type Secrets, sortSecrets } from '../access/credentials.ts';
+import { listSecrets, type SecretList, secretListSchema } from '../access/secret-list.ts';
 import { strict } from '../validate.ts';
 import { type TlsOptions, tlsSchema } from './tls-options.ts';
 
 /** Where and how a queue's jobs are posted. */
 export interface WebhookOptions {
   url: string;
-  /** `whsec_` and base64. Signs each request as Standard Webhooks describes. */
-  secret?: string | undefined;
+  /** `whsec_` and base64. Signs each request as Standard Webhooks describes. With a list, each secret signs it. */
+  secret?: SecretList | undefined;
   headers?: Record<string, string> | undefined;
   /** Replies that skip the retries. Default: 400, 405, 410, 413, 415 and 422. */
   permanentStatuses?: readonly number[] | undefined;
@@ -30,10 +31,7 @@ export function problemOfWebhookSecret(secret: string): string | undefined {
 
 export const webhookShape = {
   url: httpUrlSchema,
-  secret: z
-    .string()
-    .refine((secret) => !problemOfWebhookSecret(secret), BAD_SECRET)
-    .optional(),
+  secret: secretListSchema(z.string().refine((secret) => !problemOfWebhookSecret(secret), BAD_SECRET)).optional(),
   headers: z
     .record(z.string(), z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'))
     .superRefine((headers, context) => {
@@ -89,7 +87,7 @@ export function secretsOfWebhook(webhook: WebhookOptions): Secrets {
   ]);
   return {
     credentials: [
-      signingKeyOf(webhook.secret ?? ''),
+      ...listSecrets(webhook.secret).map(signingKeyOf),
       url.password,
       unescape(url.password),
       webhook.tls?.key ?? '',

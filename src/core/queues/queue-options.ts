@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { listSecrets } from '../access/secret-list.ts';
 import { type Bridge, bridgeSchema } from '../bridges/bridge.ts';
 import { type BullmqOptions, bullmqSchema } from '../bridges/bullmq-options.ts';
 import { type RabbitMqOptions, rabbitMqSchema } from '../bridges/rabbitmq-options.ts';
@@ -19,6 +20,7 @@ import { type RetryOptions, retrySchema } from '../jobs/retry-options.ts';
 import { LIMITS } from '../limits.ts';
 import { nameSchema } from '../name.ts';
 import { type OrderOptions, orderSchema } from '../order/order-options.ts';
+import { redactSchema } from '../redaction/redact-option.ts';
 import { type AutoReplayOptions, autoReplayOptionsSchema } from '../replays/auto-replay.ts';
 import { flagOrOptions, strict } from '../validate.ts';
 
@@ -103,6 +105,8 @@ export interface QueueOptions<Input = unknown, Output = Input, D = Duration> ext
   vendor?: string | undefined;
   /** Dotted payload paths to find entries by. Default: the message, anonymous and user ids. */
   searchKeys?: readonly string[] | undefined;
+  /** Payload paths and headers that only admins may see. Once stored, it stays until another list, or `[]`, is given. */
+  redact?: readonly string[] | undefined;
   /** A Standard Schema validator, applied when a job is added and before it runs. In code only. */
   schema?: StandardSchemaV1<Input, Output> | undefined;
 }
@@ -191,6 +195,7 @@ export function queueOptionsSchema(duration: DurationSchema): z.ZodType<QueueSet
     overdueAfter: duration.optional(),
     vendor: nameSchema.optional(),
     searchKeys: z.array(nameSchema).max(20).optional(),
+    redact: redactSchema.optional(),
     schema: z.custom<StandardSchemaV1>((value) => '~standard' in Object(value), 'must be a Standard Schema').optional(),
   }).superRefine((settings, context) => {
     checkInbound(settings, context);
@@ -213,7 +218,9 @@ function checkInbound({ inbound, webhook, body }: QueueSettings, context: z.Refi
   if (inbound && body === 'json')
     context.addIssue({ code: 'custom', path: ['body'], message: 'a queue with inbound takes any body' });
   if (!webhook?.secret || 'endpoint' in webhook) return;
-  const message = inbound ? problemOfSecret(inbound.verify, webhook.secret) : problemOfWebhookSecret(webhook.secret);
+  const message = listSecrets(webhook.secret)
+    .map((secret) => (inbound ? problemOfSecret(inbound.verify, secret) : problemOfWebhookSecret(secret)))
+    .find(Boolean);
   if (message) context.addIssue({ code: 'custom', path: ['webhook', 'secret'], message });
 }
 

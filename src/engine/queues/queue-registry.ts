@@ -2,6 +2,7 @@ import type { PlacementPaths } from '../../core/jobs/placement.ts';
 import { overlay } from '../../core/overlay.ts';
 import { defineQueue, placementPathsOf, type QueueDefinition } from '../../core/queues/queue-definition.ts';
 import type { QueueDefaults, QueueSettings } from '../../core/queues/queue-options.ts';
+import { saveRedactionStatement } from '../../store/queries/access/redactions.ts';
 import {
   AUTHORITY,
   createGatesStatement,
@@ -133,6 +134,10 @@ export class QueueRegistry {
       .sort(([a], [b]) => (a < b ? -1 : 1));
     await this.#store.write([
       ...written.map(([name, { definition, authority }]) => publishQueueStatement(name, definition, authority)),
+      // A declaration that does not mention `redact` leaves it as it is.
+      ...written.flatMap(([name, { settings, authority }]) =>
+        settings.redact && authority > AUTHORITY.mentioned ? saveRedactionStatement(name, settings.redact) : [],
+      ),
       openQueuesStatement(written.map(([name]) => name)),
       createGatesStatement(written.map(([name]) => name)),
     ]);
