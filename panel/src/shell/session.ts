@@ -58,9 +58,9 @@ async function readSession(signal?: AbortSignal): Promise<Session> {
   }
 }
 
-/** Returns a key that changes when the user or the role changes. Cached replies are dropped when it does. */
+/** Returns a key that changes with the user, the role or the scope. Cached replies are dropped when it does. */
 function accessOf(caller: Caller | null): string {
-  return caller ? `${caller.role}:${caller.name}` : '';
+  return caller ? JSON.stringify([caller.role, caller.name, caller.queues, caller.group]) : '';
 }
 
 /** Changes who is signed in, and drops all cached replies. */

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { hasRole } from '../../../src/core/access/role.ts';
 import { call } from '../api/client.ts';
 import { useAction } from '../api/use-action.ts';
-import { PAGES } from '../pages/index.ts';
+import { pagesFor } from '../pages/pages-for.ts';
 import { usePlace } from '../routing/location.ts';
 import { Button } from '../ui/button.tsx';
 import { ActionDialog } from '../ui/dialog.tsx';
@@ -32,7 +32,7 @@ export function Brand(): ReactNode {
 export function SideMenu({ onChoose, children }: { onChoose?: () => void; children?: ReactNode }): ReactNode {
   const caller = useCaller();
   const { path } = usePlace();
-  const listed = PAGES.flatMap(({ path, menu, role = 'viewer' }) =>
+  const listed = pagesFor(caller).flatMap(({ path, menu, role = 'viewer' }) =>
     menu && hasRole(caller.role, role) ? { path, menu } : [],
   );
   const current = listed.find((page) => `${path}/`.startsWith(`${page.path}/`))?.path ?? '/';
