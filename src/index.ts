@@ -34,6 +34,7 @@ export type { Entry, EntryDetail, EntryPage } from './core/dlq/entry-view.ts';
 export type { ExportedEntry, ImportResult } from './core/dlq/exported-entry.ts';
 export type { Filter, JobSearch, Page, Search } from './core/dlq/filter.ts';
 export type { Duration } from './core/duration.ts';
+export type { EraseRequest, Erasure } from './core/erasure/erase-request.ts';
 export type { RateLimitOptions } from './core/flow/rate-limit.ts';
 export type { GroupOptions } from './core/groups/group-options.ts';
 export type { GroupInfo, GroupOverview } from './core/groups/group-view.ts';

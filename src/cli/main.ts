@@ -3,6 +3,7 @@ import module from 'node:module';
 import { Command } from 'commander';
 import { addAccessCommands } from './commands/access.ts';
 import { addDlqCommands } from './commands/dlq.ts';
+import { addEraseCommand } from './commands/erasure.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addNotificationCommands } from './commands/notifications.ts';
 import { addQueueCommands } from './commands/queues.ts';
@@ -41,6 +42,7 @@ addQueueCommands(program);
 addScheduleCommands(program);
 addNotificationCommands(program);
 addAccessCommands(program);
+addEraseCommand(program);
 program.helpCommand('help [command]', 'explain a command');
 
 await runProgram(program);

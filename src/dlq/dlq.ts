@@ -17,6 +17,7 @@ import {
   type Search,
   searchSchema,
 } from '../core/dlq/filter.ts';
+import type { EraseRequest, Erasure } from '../core/erasure/erase-request.ts';
 import type { GroupInfo, GroupOverview } from '../core/groups/group-view.ts';
 import type { JobSummary } from '../core/jobs/job-view.ts';
 import { encodePayload } from '../core/jobs/payload.ts';
@@ -31,6 +32,7 @@ import type { Replay } from '../core/replays/replay-view.ts';
 import { type Insights, type InsightsRequest, insightsRequestSchema } from '../core/stats/insights-view.ts';
 import { type Rerun, type RerunOptions, rerunOf } from '../core/steps/rerun.ts';
 import { validate } from '../core/validate.ts';
+import { erase } from '../erasure/erase.ts';
 import { listBlockedKeys } from '../flow/blocked-keys.ts';
 import { describeGroup, describeGroups, setGroupPaused, toGroupAddress } from '../groups/groups.ts';
 import { deleteQueue } from '../queues/delete-queue.ts';
@@ -337,6 +339,14 @@ export class Dlq extends Acting {
       queues: worker.queues.filter((queue) => includesQueue(this.scope, queue)),
     }));
     return wholeList(narrowed.filter(({ queues }) => queues.length > 0));
+  }
+
+  /**
+   * Deletes the matching jobs in every status with all that belongs to them, and the filter's values from the audit log.
+   * Ask for a dry run, and then confirm its count. Running jobs are skipped.
+   */
+  erase(request: EraseRequest): Promise<Erasure> {
+    return this.perform(async () => erase(this.engine, this.actor, request, await this.resolveScope()));
   }
 
   /** Searches the audit log, latest first. `target` gives the actions taken on one job. */

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { maskCardsInNotes } from '../core/access/card-numbers.ts';
 import { MASK } from '../core/access/redactor.ts';
 import { withEarlierValues } from '../core/dlq/earlier-keys.ts';
 import {
@@ -170,7 +171,7 @@ function importMove({ failures, redactor }: Runtime, id: number, entry: Imported
     const resultChange = !isBlank && JSON.stringify(result ?? null).includes(MASK) ? 'masked' : undefined;
     const notes = isBlank
       ? null
-      : JSON.stringify({ steps, logs, response, result, resultTruncated, resultChange, presumed });
+      : JSON.stringify(maskCardsInNotes({ steps, logs, response, result, resultTruncated, resultChange, presumed }));
     const attempt: AttemptRecord = { outcome, startedAt: past.startedAt.getTime(), durationMs, failure, notes };
     return { actor: past.actor, attempt };
   });

@@ -37,7 +37,7 @@ export class Housekeeper {
   constructor(runtime: Runtime, order: OrderAdmitter) {
     this.#order = order;
     this.#runtime = runtime;
-    this.#pruner = new Pruner(runtime.store);
+    this.#pruner = new Pruner(runtime.store, runtime.auditRetentionMs);
   }
 
   /** The short, independent steps of one maintenance run. Each returns true if it has more work to do. */

@@ -18,6 +18,8 @@ export interface Runtime {
   readonly installationId: string;
   /** The address of the panel, for links in notifications. */
   readonly publicUrl: string | undefined;
+  /** How long audit records are kept. Undefined keeps them for ever. */
+  readonly auditRetentionMs: number | undefined;
   /** How this process appears in the list of workers. */
   readonly process: { readonly host: string; readonly pid: number };
   /** The most memory that the JavaScript heap may take. */

@@ -1,3 +1,5 @@
+import type { AuditItem } from '../core/access/audit-view.ts';
+import { impersonalTargets, PERSONAL_FILTERS } from '../core/access/personal-values.ts';
 import type { ViewerFields } from './filter-for-viewer.ts';
 
 // What a viewer may see of each kind of reply. The names are written out, and not taken from the schemas, so that a new
@@ -75,14 +77,17 @@ export const CAUSE_FIELDS: ViewerFields = {
 };
 
 const FILTER_FIELDS: ViewerFields = {
-  ...shown('q ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId'),
-  ...shown('group orderKey replayId everInReplay auditId everInAudit running from to timeField'),
-  where: 'omitted',
-  text: 'omitted',
+  ...shown('ids status queue integrationId vendor pipelineId eventName eventType errorCode reason step causeId'),
+  ...shown('replayId everInReplay auditId everInAudit running from to timeField'),
+  // A viewer sees that these were given. Without them, the filter would seem to take more than it did.
+  ...Object.fromEntries(PERSONAL_FILTERS.map((name) => [name, () => '[hidden]'])),
 };
 
 export const AUDIT_FIELDS: ViewerFields = {
-  ...shown('id at actor action outcome count targets message'),
+  ...shown('id at actor action outcome count'),
+  targets: (targets: string[], { action }: AuditItem) => impersonalTargets(action, targets),
+  // A refusal may quote the request.
+  message: (message: string | null, { outcome }: AuditItem) => (outcome === 'refused' ? null : message),
   filter: FILTER_FIELDS,
 };
 

@@ -25,12 +25,15 @@ export interface InstanceOptions<D = string | number> extends QueueDefaults<D> {
   secrets?: readonly string[] | undefined;
   /** The address at which people open the panel. Notifications link to it. */
   publicUrl?: string | undefined;
+  /** How long audit records are kept. Default: for ever. */
+  auditRetention?: D | undefined;
 }
 
 export const instanceOptionsShape = {
   ...queueDefaultsShape(duration),
   secrets: z.array(z.string()).optional(),
   publicUrl: httpUrlSchema.optional(),
+  auditRetention: duration.optional(),
 };
 
 /** What differs between the places where an instance runs. */
@@ -48,7 +51,7 @@ export interface Host extends Pick<Runtime, 'sleep' | 'random' | 'process'> {
 
 /** Migrates the database and starts an engine on it. */
 export async function startEngine(
-  { secrets = [], publicUrl, ...defaults }: InstanceOptions<number>,
+  { secrets = [], publicUrl, auditRetention, ...defaults }: InstanceOptions<number>,
   host: Host,
 ): Promise<Engine> {
   const store = new Store(host.driver);
@@ -68,6 +71,7 @@ export async function startEngine(
       failures: new FailureReader(redactor),
       installationId: await (host.readInstallationId ?? readInstallationId)(store),
       publicUrl,
+      auditRetentionMs: auditRetention,
       process: host.process,
       heapBytes: host.heapBytes ?? 2 ** 30,
       sleep: host.sleep,

@@ -43,6 +43,7 @@ const fileSchema = strict({
   port: port.optional(),
   logLevel: logLevel.optional(),
   grace: writtenDuration.optional(),
+  auditRetention: writtenDuration.optional(),
   publicUrl: httpUrlSchema.optional(),
   oidc: oidcSchema.optional(),
   passwordSignIn: z.boolean().optional(),
@@ -88,7 +89,7 @@ export interface Settings {
   readonly adminToken: string | undefined;
   readonly oidc: OidcOptions | undefined;
   readonly passwordSignIn: boolean;
-  readonly defaults: QueueDefaults<number>;
+  readonly defaults: QueueDefaults<number> & { readonly auditRetention?: number };
   readonly queues: ReadonlyMap<string, QueueSettings | null>;
   readonly pipelines: ReadonlyMap<string, PipelineSettings>;
   readonly channels: ReadonlyMap<string, ChannelSettings>;
@@ -108,7 +109,7 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
     path === null
       ? { config: fileSchema.parse({}), secrets: { credentials: [], possible: [] } }
       : readConfigFile(path, fileSchema, env);
-  const { lease, retention, resolvedRetention, maxPayloadBytes } = config;
+  const { lease, retention, resolvedRetention, discardedRetention, auditRetention, maxPayloadBytes } = config;
 
   function given<Value>(
     name: Exclude<keyof Flags, 'config' | 'workers' | 'http'>,
@@ -140,7 +141,7 @@ export function readSettings(flags: Flags, env: NodeJS.ProcessEnv): Settings {
       env.REPRISE_PASSWORD_SIGN_IN || String(config.passwordSignIn ?? true),
       'REPRISE_PASSWORD_SIGN_IN',
     ),
-    defaults: { lease, retention, resolvedRetention, maxPayloadBytes },
+    defaults: { lease, retention, resolvedRetention, discardedRetention, auditRetention, maxPayloadBytes },
     queues: new Map(Object.entries(config.queues ?? {}).map(([name, queue]) => [name, runBesideFile(queue, path)])),
     pipelines: new Map(Object.entries(config.pipelines ?? {})),
     channels: new Map(Object.entries(config.channels ?? {})),

@@ -38,6 +38,8 @@ export interface Driver {
   readonly hints?: { send(queue: string): void; listen(onHint: (queue: string) => void): void; isListening(): boolean };
   /** Gives a little free space back to the file system, and says whether to do so again at once. */
   reclaimSpace?(): Promise<boolean>;
+  /** Removes the bytes of deleted rows from the database's files. Gives null, or why that was not possible. */
+  overwriteDeleted?(): Promise<string | null>;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 import sql, { raw } from 'sql-template-tag';
 import { RepriseError } from '../core/reprise-error.ts';
 import type { Dialect } from './driver.ts';
+import { maskStoredCards } from './mask-stored-cards.ts';
 import { firstSchema } from './migrations/001-first-schema.ts';
 import { flowControl } from './migrations/002-flow-control.ts';
 import { access } from './migrations/003-access.ts';
@@ -21,6 +22,7 @@ import { placementFilters } from './migrations/017-placement-filters.ts';
 import { bridges } from './migrations/018-bridges.ts';
 import { scopes } from './migrations/019-scopes.ts';
 import { signOn } from './migrations/020-sign-on.ts';
+import { erasure } from './migrations/021-erasure.ts';
 import { unlessConflict } from './retry-on-conflict.ts';
 import type { Store } from './store.ts';
 
@@ -46,6 +48,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   bridges,
   scopes,
   signOn,
+  erasure,
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;
@@ -58,6 +61,8 @@ export async function migrate(store: Store): Promise<void> {
   if (current > SCHEMA_VERSION) throw newerSchema(current, 'Upgrade Reprise.');
   for (const [index, migration] of MIGRATIONS.entries()) {
     if (index < current) continue;
+    // SQL cannot recognise a card number. This comes before the migration, so that it is repeated after a crash.
+    if (migration === erasure && current > 0) await maskStoredCards(store);
     const claim = sql`insert into reprise_migrations (version) values (${index + 1}) on conflict do nothing`;
     const steps = migration(store.dialect).map((step) => ({ sql: raw(step) }));
     await unlessConflict(store.migrate([{ sql: VERSIONS }, { sql: claim, mustMatch: true }, ...steps]));

@@ -73,9 +73,10 @@ export class StatementRunner {
     return this.#run('lookup', statements);
   }
 
-  /** Changes the schema, or does other work that takes long, while no other process does. */
-  async migrate(statements: readonly Statement[]): Promise<void> {
-    await this.#run('migrate', [...this.dialect.beforeMigration.map((opening) => ({ sql: opening })), ...statements]);
+  /** Changes the schema, or does other work that takes long, while no other process does. Gives the last statement's rows. */
+  async migrate(statements: readonly Statement[]): Promise<unknown[]> {
+    const openings = this.dialect.beforeMigration.map((opening) => ({ sql: opening }));
+    return (await this.#run('migrate', [...openings, ...statements])).at(-1) ?? [];
   }
 
   /** A write that joins the caller's own transaction. */
@@ -119,6 +120,11 @@ export class StatementRunner {
   /** A step of upkeep that shrinks a SQLite file. Returns whether more is waiting. */
   async reclaimSpace(): Promise<boolean> {
     return (await this.#driver.reclaimSpace?.()) ?? false;
+  }
+
+  /** Removes the bytes of deleted rows from a SQLite file. Returns null, or why that was not possible. */
+  async overwriteDeleted(): Promise<string | null> {
+    return (await this.#driver.overwriteDeleted?.()) ?? null;
   }
 
   close(): Promise<void> {

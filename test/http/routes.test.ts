@@ -33,7 +33,7 @@ function withoutContents(name: string, value: unknown) {
 function exampleBody(path: string, id: string) {
   if (path.endsWith('/jobs')) return { order: 1 };
   if (path.endsWith('/failures')) return { payload: 1, error: { message: 'No', code: 503, step: 'send' } };
-  if (path.endsWith('-matching')) return { filter: { queue: 'orders', status: 'all' }, confirm_count: 1 };
+  if (/-matching$|erase$/.test(path)) return { filter: { queue: 'orders', status: 'all' }, confirm_count: 1 };
   return /dlq\/(replay|discard|restore|undo|remove)$/.test(path) ? { ids: [id, 'job_999999'] } : undefined;
 }
 

@@ -8,7 +8,7 @@ const RULES: [RegExp, string[]][] = [
   [/^POST \/v1\/queues\/\{queue\}\/(jobs|failures)$/, ['producer', 'operator', 'admin']],
   [/^POST \/v1\/queues\/\{queue\}\/(claim|renew|settle)$/, ['worker', 'admin']],
   [/^POST \/v1\/(batch|track|page|screen|identify|group|alias)$/, ['write key']],
-  [/ \/v1\/admin\/(users|tokens)/, ['admin']],
+  [/ \/v1\/admin\/(users|tokens|erase)/, ['admin']],
   [/^DELETE \/v1\/admin\/queues\/\{queue\}$/, ['admin']],
   [/^DELETE \/v1\/admin\/(dlq|jobs)\/|\/remove(-matching)?$/, ['admin']],
   [/^GET \/v1\/admin\/.*(payload|clues|result|export)/, ['operator', 'admin']],

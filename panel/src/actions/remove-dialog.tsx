@@ -16,7 +16,10 @@ export function RemoveDialog({ what, ...dialog }: RemoveDialogProps): ReactNode 
         <b>This is permanent.</b> Payloads and history are deleted, and cannot be restored or replayed. Only the audit
         record stays.
       </p>
-      <p className="muted">To stop the attempts and keep the data, discard instead.</p>
+      <p className="muted">
+        To stop the attempts and keep the data, discard instead. A removal leaves a person's queued and succeeded jobs:
+        to delete those too, use <a href="#/erasure">Erasure</a>.
+      </p>
     </ActionDialog>
   );
 }

@@ -7,6 +7,7 @@ import type { CauseInfo } from '../../../src/core/dlq/cause-view.ts';
 import type { Clues } from '../../../src/core/dlq/clue-view.ts';
 import type * as entries from '../../../src/core/dlq/entry-view.ts';
 import type { ExportFilter, Filter, JobSearch, Search } from '../../../src/core/dlq/filter.ts';
+import type { EraseRequest, Erasure } from '../../../src/core/erasure/erase-request.ts';
 import type { GroupInfo, GroupOverview } from '../../../src/core/groups/group-view.ts';
 import type * as jobs from '../../../src/core/jobs/job-view.ts';
 import type { List } from '../../../src/core/list.ts';
@@ -104,6 +105,7 @@ interface Endpoints
   'PATCH /admin/users/{id}': Endpoint<accounts.User, accounts.UserChange>;
   'DELETE /admin/users/{id}': Endpoint<accounts.User>;
   'GET /admin/tokens': Endpoint<List<accounts.Token>>;
+  'POST /admin/erase': Endpoint<Erasure, EraseRequest>;
   'POST /admin/tokens': Endpoint<accounts.CreatedToken, accounts.NewToken>;
   'DELETE /admin/tokens/{id}': Endpoint<accounts.Token>;
 }

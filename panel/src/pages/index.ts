@@ -40,4 +40,10 @@ export const PAGES: readonly PageRoute[] = [
     menu: ['Users and tokens', icons.Users],
     role: 'admin',
   },
+  {
+    path: '/erasure',
+    load: () => import('./erasure/erasure-page.tsx'),
+    menu: ['Erasure', icons.Eraser],
+    role: 'admin',
+  },
 ];

@@ -1,5 +1,3 @@
-import type { AttemptNotes } from '../jobs/job-view.ts';
-
 /** The text that replaces a card number. */
 export const CARD_MASK = '[card number]';
 
@@ -71,8 +69,14 @@ function passesLuhnCheck(digits: string): boolean {
   return sum % 10 === 0;
 }
 
+interface NoteTexts {
+  readonly steps?: readonly { readonly name: string }[];
+  readonly logs?: readonly { readonly message: string }[];
+  readonly response?: { readonly body: string } | null;
+}
+
 /** An attempt's notes with the card numbers in its steps, log and response masked. The result stays as it is. */
-export function maskCardsInNotes<Notes extends Partial<AttemptNotes>>(notes: Notes): Notes {
+export function maskCardsInNotes<Notes extends NoteTexts>(notes: Notes): Notes {
   const { steps, logs, response } = notes;
   return {
     ...notes,

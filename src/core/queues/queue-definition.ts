@@ -34,6 +34,8 @@ export interface QueueDefinition {
   readonly leaseMs: number;
   readonly retentionMs: number;
   readonly resolvedRetentionMs: number | null;
+  /** Null keeps discarded entries for ever. */
+  readonly discardedRetentionMs: number | null;
   readonly maxPayloadBytes: number;
   readonly searchKeys: readonly string[];
   /** How long a due job may wait before a notification is sent. With 0, none is sent. */
@@ -69,6 +71,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     leaseMs: settings.lease ?? 30_000,
     retentionMs: settings.retention ?? 7 * 86_400_000,
     resolvedRetentionMs: settings.resolvedRetention ?? null,
+    discardedRetentionMs: settings.discardedRetention ?? null,
     maxPayloadBytes: settings.maxPayloadBytes ?? LIMITS.defaultPayloadBytes,
     searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
     overdueAfterMs: settings.overdueAfter ?? DEFAULT_OVERDUE_MS,

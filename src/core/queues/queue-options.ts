@@ -44,6 +44,8 @@ export interface QueueDefaults<D = Duration> {
   retention?: D | undefined;
   /** How long a resolved entry is kept. Default: for ever. */
   resolvedRetention?: D | undefined;
+  /** How long a discarded entry is kept. Default: for ever. */
+  discardedRetention?: D | undefined;
   /** Default 1 MiB. */
   maxPayloadBytes?: number | undefined;
 }
@@ -155,6 +157,7 @@ export function queueDefaultsShape(duration: DurationSchema): ShapeOf<QueueDefau
     lease: durationWithin(duration, '100ms', '1d').optional(),
     retention: duration.optional(),
     resolvedRetention: duration.optional(),
+    discardedRetention: duration.optional(),
     maxPayloadBytes: z.int().min(1).max(LIMITS.largestPayloadBytes).optional(),
   };
 }

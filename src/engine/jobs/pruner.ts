@@ -1,6 +1,8 @@
 import { rotate } from '../../core/rotate.ts';
+import { pruneAudit } from '../../store/queries/access/prune-audit.ts';
 import { pruneResolved, pruneSucceeded, readOldestSuccesses } from '../../store/queries/jobs/prune.ts';
 import { readQueues, type StoredQueue } from '../../store/queries/queues/queues.ts';
+import { removeEntries } from '../../store/queries/queues/remove-finished.ts';
 import type { Store } from '../../store/store.ts';
 
 /**
@@ -9,11 +11,12 @@ import type { Store } from '../../store/store.ts';
  */
 const WAIT_PER_HUNDRED_MS = 1000;
 
-const LONGEST_RESOLVED_WAIT_MS = 600_000;
+const LONGEST_WAIT_MS = 600_000;
 
 /**
  * Deletes finished jobs whose retention has ended, in all queues, including those that this process does not run. It
- * reads each queue's retention from the database just before deleting.
+ * reads each queue's retention from the database just before deleting. It deletes old audit records too, if this
+ * process was given a retention for them.
  */
 export class Pruner {
   readonly #store: Store;
@@ -21,10 +24,13 @@ export class Pruner {
   #behind: readonly string[] = [];
   #lookedAt = -Infinity;
   #waitMs = 0;
-  readonly #resolvedPrunedAt = new Map<string, number>();
+  readonly #auditRetentionMs: number | undefined;
+  /** When each kind of record last had nothing more to delete. */
+  readonly #prunedAt = new Map<string, number>();
 
-  constructor(store: Store) {
+  constructor(store: Store, auditRetentionMs?: number) {
     this.#store = store;
+    this.#auditRetentionMs = auditRetentionMs;
   }
 
   /** Deletes one small batch, shared among the queues. Gives whether more may be waiting. */
@@ -45,26 +51,48 @@ export class Pruner {
     const expired = rotated
       .map(({ name, definition }) => ({ queue: name, until: now - definition.retentionMs }))
       .filter(({ queue, until }) => (oldest.get(queue) ?? Infinity) <= until);
-    const [, withMoreResolved] = await Promise.all([
+    const [, withMoreEntries, hasMoreRecords] = await Promise.all([
       pruneSucceeded(this.#store, expired),
-      this.#pruneResolved(rotated, now),
+      this.#pruneEntries(rotated, now),
+      this.#pruneIfDue('audit', this.#auditRetentionMs, now, (until) => pruneAudit(this.#store, until)),
     ]);
-    this.#behind = [...new Set([...expired.map(({ queue }) => queue), ...withMoreResolved])];
-    return this.#behind.length > 0;
+    this.#behind = [...new Set([...expired.map(({ queue }) => queue), ...withMoreEntries])];
+    return this.#behind.length > 0 || hasMoreRecords;
   }
 
-  /** Deletes old resolved entries, and returns the queues that have more to delete. */
-  async #pruneResolved(queues: readonly StoredQueue[], now: number): Promise<string[]> {
+  /** Deletes old resolved and discarded entries, and returns the queues that have more to delete. */
+  async #pruneEntries(queues: readonly StoredQueue[], now: number): Promise<string[]> {
     const withMore: string[] = [];
-    for (const { name, definition } of queues) {
-      const keptMs = definition.resolvedRetentionMs;
-      if (keptMs === null) continue;
-      // The query also scans the resolved entries of other queues, so it runs less often when the retention is long.
-      const sinceMs = Math.abs(now - (this.#resolvedPrunedAt.get(name) ?? -Infinity));
-      if (sinceMs < Math.min(keptMs / 100, LONGEST_RESOLVED_WAIT_MS)) continue;
-      if (await pruneResolved(this.#store, { queue: name, until: now - keptMs })) withMore.push(name);
-      else this.#resolvedPrunedAt.set(name, now);
+    for (const { name: queue, definition } of queues) {
+      const hasMoreResolved = await this.#pruneIfDue(
+        `resolved ${queue}`,
+        definition.resolvedRetentionMs,
+        now,
+        (until) => pruneResolved(this.#store, { queue, until }),
+      );
+      const hasMoreDiscarded = await this.#pruneIfDue(
+        `discarded ${queue}`,
+        definition.discardedRetentionMs,
+        now,
+        (until) => removeEntries(this.#store, queue, 'discarded', until),
+      );
+      if (hasMoreResolved || hasMoreDiscarded) withMore.push(queue);
     }
     return withMore;
+  }
+
+  /** A query for entries also scans those of other queues, so it runs less often when the retention is long. */
+  async #pruneIfDue(
+    kind: string,
+    keptMs: number | null | undefined,
+    now: number,
+    prune: (until: number) => Promise<boolean>,
+  ): Promise<boolean> {
+    if (keptMs === null || keptMs === undefined) return false;
+    const sinceMs = Math.abs(now - (this.#prunedAt.get(kind) ?? -Infinity));
+    if (sinceMs < Math.min(keptMs / 100, LONGEST_WAIT_MS)) return false;
+    if (await prune(now - keptMs)) return true;
+    this.#prunedAt.set(kind, now);
+    return false;
   }
 }

@@ -7,6 +7,7 @@ import { actionRoutes } from './dlq/actions.ts';
 import { payloadValuesRoute } from './dlq/payload-values.ts';
 import { readingRoutes } from './dlq/reading.ts';
 import { transferRoutes } from './dlq/transfer.ts';
+import { eraseRoute } from './erasure/erase.ts';
 import { healthRoutes } from './health.ts';
 import { inboundRoute } from './inbound/inbound.ts';
 import { addingRoutes } from './jobs/adding.ts';
@@ -35,6 +36,7 @@ export const ROUTES: readonly Route[] = [
   ...oneJobRoutes,
   ...replayRoutes,
   ...actionRoutes,
+  eraseRoute,
   ...queueRoutes,
   ...groupRoutes,
   ...scheduleRoutes,

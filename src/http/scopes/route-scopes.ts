@@ -55,6 +55,7 @@ const CHECKS: Record<ScopeCheck, readonly string[]> = {
     ]),
     'POST /v1/admin/dlq/retry-waiting',
     'POST /v1/admin/dlq/edit',
+    'POST /v1/admin/erase',
     ...['GET', 'POST'].map((method) => `${method} /v1/admin/schedules`),
     ...['GET', 'PATCH', 'DELETE'].map((method) => `${method} /v1/admin/schedules/{name}`),
     'GET /v1/admin/schedules/{name}/history',

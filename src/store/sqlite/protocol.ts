@@ -30,8 +30,11 @@ export interface Request {
 /** Asks for one step of giving free space back. The reply has one result, with a row if another step could follow. */
 export const RECLAIM = 'reclaim';
 
+/** Asks for the file to be rewritten. The reply has one row, whose `warning` is null if that succeeded. */
+export const OVERWRITE = 'overwrite';
+
 /** What a database thread is sent. A null asks it to close its connection and end. */
-export type Message = Request | typeof RECLAIM | null;
+export type Message = Request | typeof RECLAIM | typeof OVERWRITE | null;
 
 /** Rows in a compact form: the whole first row, and all the values of each column that is not the same in every row. */
 export interface PackedRows {

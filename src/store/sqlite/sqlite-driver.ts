@@ -7,7 +7,7 @@ import { Connection } from './connection.ts';
 import { type Channel, DatabaseThread } from './database-thread.ts';
 import { isDiskFull } from './is-disk-full.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
-import { CONFLICT, packStatement, RECLAIM, type SqliteFault, unpackRows } from './protocol.ts';
+import { CONFLICT, OVERWRITE, packStatement, RECLAIM, type SqliteFault, unpackRows } from './protocol.ts';
 import { sqliteDialect } from './sqlite-dialect.ts';
 import { findThreadProgram } from './thread-program.ts';
 
@@ -58,6 +58,13 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
       if ('fault' in reply) throw explain(reply.fault, path);
       const isInTheWay = writer.isBusy && load > HIGH_LOAD;
       return reply.results[0]?.length === 1 && !isInTheWay;
+    },
+    async overwriteDeleted() {
+      requireOpen();
+      if (!(writer instanceof DatabaseThread)) return null;
+      const reply = await writer.send(OVERWRITE);
+      if ('fault' in reply) throw explain(reply.fault, path);
+      return reply.results[0]?.first.warning as string | null;
     },
     async close() {
       closed = true;

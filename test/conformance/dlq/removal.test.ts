@@ -18,6 +18,7 @@ const NOT_ABOUT_JOBS = [
   'audit',
   'audit_targets',
   'audit_blocks',
+  'audit_values',
   'replays',
   'bulk_actions',
   'gates',

@@ -18,6 +18,10 @@ import { type ActionFlags, VERBS } from './verbs.ts';
 /** How many times the command asks again after the number of matches has changed, before it gives up. */
 const MOST_RECOUNTS = 5;
 
+const REMOVAL_IS_NOT_ERASURE =
+  'A removal leaves jobs in other statuses, such as queued and succeeded ones, and its filter stays in the audit log.\n' +
+  "To delete all of a person's data, use: reprise erase";
+
 /** Sends the action's request with these further fields, and returns the reply's JSON text. */
 type Post = (fields: object) => Promise<string>;
 
@@ -42,8 +46,10 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
   const { matched } = dryRun;
   const found = `${countEntries(matched)} ${matched === 1 ? 'matches' : 'match'} ${filterText(filter) || '--all'}`;
   const advice = matched === 0 && verb === 'replay' && !flags.json && (await adviceOnRetrying(client, filter));
+  const mayNamePerson = ['q', 'where', 'text', 'group', 'order_key'].some((name) => name in filter);
+  const reminder = verb === 'remove' && mayNamePerson && REMOVAL_IS_NOT_ERASURE;
   const steps = stepPlanText(dryRun.steps);
-  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, steps, advice];
+  const unchanged = (): Paragraph[] => [`${found}. Nothing was changed.`, steps, advice, reminder];
   if (flags.dryRun && flags.json && patch !== undefined) return print(dryRunText);
   if (flags.dryRun) return report(flags, dryRun, () => [...describePreview(dryRun), ...unchanged()]);
 
@@ -63,7 +69,8 @@ export async function actOnMatching(client: Client, flags: ActionFlags, verb: Ve
 
   const { replayId } = requests;
   const summary = `${doneText(verb, requests)}.`;
-  if (replayId === undefined) return report(flags, resultOf(verb, requests), () => [summary + undoText(requests)]);
+  if (replayId === undefined)
+    return report(flags, resultOf(verb, requests), () => [summary + undoText(requests), reminder]);
   if (!flags.json) await print(summary);
   const held = await warnIfReplayHeld(client, replayId);
   if (!(flags.watch ?? (isInteractive() && !held)))

@@ -30,7 +30,8 @@ export function auditJobsStatement(auditId: number, jobIds: readonly number[]): 
 export function recordsAbout(store: Store, target: string): Sql {
   const jobId = parseId('job', target);
   return jobId === null
-    ? recordsNaming(sql`${target}`)
+    ? sql`${recordsNaming(sql`${target}`)} union all select audit_id from reprise_audit_values
+        where targets is not null and ${raw(store.dialect.position)}(targets, ${JSON.stringify(target)}) > 0`
     : recordsAboutJob(sql`cast(${jobId} as ${raw(store.dialect.integer)})`);
 }
 

@@ -1,11 +1,12 @@
-import sql from 'sql-template-tag';
+import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { ParsedAuditSearch } from '../../../core/access/audit-search.ts';
 import type { AuditItem } from '../../../core/access/audit-view.ts';
+import { impersonalTargets, partOfFilter } from '../../../core/access/personal-values.ts';
 import { formatId } from '../../../core/id.ts';
 import { LIMITS } from '../../../core/limits.ts';
 import type { List } from '../../../core/list.ts';
 import { cleanText } from '../../../core/text/clean-text.ts';
-import { inInput } from '../../lookups.ts';
+import { equalsColumn, inInput } from '../../lookups.ts';
 import { type Counted, nameInput, type Statement, totalOf, where } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import { actorsNamed } from './audit-actors.ts';
@@ -32,13 +33,34 @@ export async function auditStatement(store: Store, record: AuditRecord): Promise
   const id = record.id ?? (await store.otherIds.take());
   const queues = [...new Set(record.queues ?? queuesOfFilter(filter ?? {}))];
   const cleanMessage = message === undefined ? null : cleanText(message, LIMITS.messageLength);
+  const ownTargets = impersonalTargets(action, targets);
+  const personalFilter = JSON.stringify(partOfFilter(filter ?? {}, true));
+  const personal = [
+    personalFilter === '{}' ? null : personalFilter,
+    ownTargets.length < targets.length ? JSON.stringify(targets) : null,
+    outcome === 'refused' ? cleanMessage : null,
+  ];
+  const hasValues = personal.some((value) => value !== null);
+  const values = sql`
+    ${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
+    ${filter ? JSON.stringify(partOfFilter(filter, false)) : null}, ${JSON.stringify(ownTargets)},
+    ${outcome === 'refused' ? null : cleanMessage}, ${queues.length > 0 ? JSON.stringify(queues) : null}`;
+  const columns = raw('id, at, actor, action, outcome, count, filter, targets, message, queues');
   return {
     name: 'insertAuditRecord',
+    // A trigger of this view writes both the record and its values.
+    sql: hasValues
+      ? sql`insert into reprise_audit_whole (${columns}, personal_filter, personal_targets, personal_message) values (${values}, ${join(personal)})`
+      : sql`insert into reprise_audit (${columns}) values (${values})`,
+  };
+}
+
+/** Gives a record a message, for what was not known when it was written. */
+export function noteOnAuditStatement(id: number, message: string): Statement {
+  return {
     sql: sql`
-      insert into reprise_audit (id, at, actor, action, outcome, count, filter, targets, message, queues)
-      values (${id}, ${store.now()}, ${actor}, ${action}, ${outcome}, ${count},
-        ${filter ? JSON.stringify(filter) : null}, ${JSON.stringify(targets)}, ${cleanMessage},
-        ${queues.length > 0 ? JSON.stringify(queues) : null})`,
+      insert into reprise_audit_values (audit_id, message) values (${id}, ${message})
+      on conflict (audit_id) do update set message = excluded.message`,
   };
 }
 
@@ -80,7 +102,14 @@ interface AuditRow extends Omit<AuditItem, 'id' | 'at' | 'filter' | 'targets'> {
   id: number;
   at: number;
   filter: string | null;
+  personalFilter: string | null;
   targets: string;
+}
+
+/** The condition that a record of `reprise_audit` tells only of queues in the scope. */
+export function recordInScope(store: Store, scope: ResolvedScope): Sql {
+  return sql`queues is not null and not exists (
+        select 1 from (${store.dialect.jsonTexts(sql`reprise_audit.queues`)}) q where q.value not in (${scope.selectNames}))`;
 }
 
 /** The latest records first. */
@@ -99,25 +128,29 @@ export async function readAudit(
     action !== undefined && sql`action = ${action}`,
     outcome !== undefined && sql`outcome = ${outcome}`,
     target !== undefined && store.dialect.among('id', recordsAbout(store, target)),
-    scope &&
-      sql`queues is not null and not exists (
-        select 1 from (${store.dialect.jsonTexts(sql`reprise_audit.queues`)}) q where q.value not in (${scope.selectNames}))`,
+    scope && recordInScope(store, scope),
     from && sql`at >= ${from.getTime()}`,
     to && sql`at < ${to.getTime()}`,
   ]);
   const page: Statement<AuditRow> = {
     input,
     sql: sql`
-      select id, at, actor, action, outcome, count, filter, targets, message from reprise_audit ${conditions}
-      order by at desc, id desc limit ${limit} offset ${offset}`,
+      select a.id, a.at, a.actor, a.action, a.outcome, a.count, a.filter, v.filter as "personalFilter",
+        coalesce(v.targets, a.targets) as targets, coalesce(v.message, a.message) as message
+      from (select * from reprise_audit ${conditions} order by at desc, id desc limit ${limit} offset ${offset}) a
+        left join reprise_audit_values v on ${equalsColumn('v.audit_id', 'a.id')}
+      order by a.at desc, a.id desc`,
   };
   const count: Statement<Counted> = { input, sql: sql`select count(*) as total from reprise_audit ${conditions}` };
   const [rows, counted] = await store.scan([page, count]);
-  const items = rows.map((row) => ({
+  const items = rows.map(({ personalFilter, ...row }) => ({
     ...row,
     id: formatId('audit', row.id),
     at: new Date(row.at),
-    filter: JSON.parse(row.filter ?? 'null'),
+    filter:
+      personalFilter === null
+        ? JSON.parse(row.filter ?? 'null')
+        : { ...JSON.parse(personalFilter), ...JSON.parse(row.filter ?? '{}') },
     targets: JSON.parse(row.targets),
   }));
   return { items, total: totalOf(counted) };

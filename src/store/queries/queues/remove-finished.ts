@@ -29,7 +29,13 @@ async function removeSucceeded(store: Store, queue: string, until: number): Prom
   return true;
 }
 
-async function removeEntries(store: Store, queue: string, status: string, until: number): Promise<boolean> {
+/** Removes a small batch of the entries that have had this status since `until`. Returns whether more may be left. */
+export async function removeEntries(
+  store: Store,
+  queue: string,
+  status: 'resolved' | 'discarded',
+  until: number,
+): Promise<boolean> {
   const finished: Statement<{ id: number }> = {
     sql: sql`
       select id from reprise_entries e where status = ${status} and queue = ${queue} and changed_at <= ${until}
