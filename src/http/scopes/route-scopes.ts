@@ -47,8 +47,9 @@ const CHECKS: Record<ScopeCheck, readonly string[]> = {
     ...['pause', 'resume', 'cancel'].map((verb) => `POST /v1/admin/replays/{id}/${verb}`),
   ],
   narrowed: [
+    'GET /metrics',
     ...['dlq', 'dlq/stats', 'dlq/causes', 'dlq/export'].map((path) => `GET /v1/admin/${path}`),
-    ...['queues', 'workers', 'replays', 'insights', 'audit'].map((path) => `GET /v1/admin/${path}`),
+    ...['jobs', 'queues', 'workers', 'replays', 'insights', 'audit'].map((path) => `GET /v1/admin/${path}`),
     ...['replay', 'discard', 'restore', 'undo', 'remove'].flatMap((verb) => [
       `POST /v1/admin/dlq/${verb}`,
       `POST /v1/admin/dlq/${verb}-matching`,
