@@ -120,8 +120,8 @@ async function exampleCall({ reprise }: StartedApi, method: string, path: string
   return { caller: browser, body: method === 'post' ? body : undefined };
 }
 
-// An inbound webhook may have any body and any query, and test/inbound covers it.
-describe.each(ROUTES.filter(({ path }) => !path.startsWith('/v1/inbound')))(
+// An inbound webhook may have any body and any query, and test/inbound covers it. Single sign-on needs a browser.
+describe.each(ROUTES.filter(({ path }) => !/^\/v1\/(inbound|sign-on)/.test(path)))(
   '$method $path',
   ({ method, path, status = 200 }) => {
     test('takes and answers what the OpenAPI document says', async () => {
