@@ -10,6 +10,7 @@ const { connect } = await systems[run.system].load();
 const { measure } = isScenario(run.workload) ? scenarios[run.workload] : workloads[run.workload];
 const mostEvents = (isScenario(run.workload) && scenarios[run.workload].mostEvents) || Infinity;
 const figure = await measure({
+  system: run.system,
   database: run.database,
   smoke: run.smoke,
   jobs: run.jobs,

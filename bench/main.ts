@@ -5,7 +5,7 @@ import { compare, type Sample } from './compare.ts';
 import { formatFigure, formatTable } from './format-table.ts';
 import { type Options, parseOptions } from './parse-options.ts';
 import { type Run, runInChild } from './run-in-child.ts';
-import { type Figures, scenarios } from './scenarios/catalog.ts';
+import { type Figures, isScenario, scenarios } from './scenarios/catalog.ts';
 import { formatSummary, type Observation, summarize } from './scenarios/summarize.ts';
 import { Databases } from './servers/databases.ts';
 import { formatSurveyResult, type SurveyResult } from './surveys/rows.ts';
@@ -34,7 +34,8 @@ async function collect(options: Options, signal: AbortSignal): Promise<Collected
       // A different system goes first in each round, so that drift in the machine favours none.
       const first = (round - 1) % entrants.length;
       for (const system of [...entrants.slice(first), ...entrants.slice(0, first)]) {
-        await using database = await databases.create(systems[system].store);
+        const roundTripMs = isScenario(workload) ? 0 : workloads[workload].roundTripMs;
+        await using database = await databases.create(systems[system].store, roundTripMs);
         const run = { system, workload, round, jobs, smoke: options.smoke, database: database.address };
         const figure = await runInChild<Figure>(run, { profileFolder: options.cpuProf, signal });
         yield { system, figure, label: `${workload}, round ${round}, ${system}` };

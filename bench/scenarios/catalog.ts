@@ -1,6 +1,7 @@
 import type { SystemName } from '../systems/catalog.ts';
 import type { Trial } from '../workloads/trial.ts';
 import { judgeBridge, measureBridge } from './bridge.ts';
+import { judgeHttpAdd, measureHttpAdd } from './http-add.ts';
 import { judgeNoisyNeighbour, measureNoisyNeighbour } from './noisy-neighbour.ts';
 import { judgeOutage, measureOutage } from './outage.ts';
 import { judgeRateLimit, measureRateLimit } from './rate-limit.ts';
@@ -41,6 +42,12 @@ const catalog = {
     jobs: { full: 2000, smoke: 30 },
     measure: measureRateLimit,
     judge: judgeRateLimit,
+  },
+  'http-add': {
+    systems: ['reprise-sqlite', 'reprise-postgres'],
+    jobs: { full: 1, smoke: 1 },
+    measure: measureHttpAdd,
+    judge: judgeHttpAdd,
   },
   'noisy-neighbour': {
     systems: ['reprise-sqlite', 'reprise-postgres'],

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
 import { type PostgresCluster, startPostgresCluster } from '../../test/support/postgres-cluster.ts';
+import { atADistance } from './at-a-distance.ts';
 import { requireRedis, startRedisServer } from './redis-server.ts';
 
 export type Store = 'sqlite' | 'postgres' | 'redis';
@@ -24,9 +25,11 @@ export class Databases implements AsyncDisposable {
     if (store === 'postgres') await this.#postgres();
   }
 
-  async create(store: Store): Promise<Database> {
+  /** `roundTripMs` is added to every request to a server. */
+  async create(store: Store, roundTripMs = 0): Promise<Database> {
     await using cleanup = new AsyncDisposableStack();
-    const address = await this.#provide(store, cleanup);
+    const near = await this.#provide(store, cleanup);
+    const address = roundTripMs > 0 && store !== 'sqlite' ? await atADistance(near, roundTripMs, cleanup) : near;
     return Object.assign(cleanup.move(), { address });
   }
 

@@ -7,7 +7,7 @@ import { peerHandler } from './peer-handler.ts';
 
 const SCAN_PAGE = 1000;
 
-export const connect: Connect = async (url, { retries, waitsMs }) => {
+export const connect: Connect = async (url, { retries, waitsMs, concurrency }) => {
   const cleanup = new AsyncDisposableStack();
   const connection = new Redis(url, { maxRetriesPerRequest: null });
   cleanup.defer(() => connection.disconnect());
@@ -25,7 +25,7 @@ export const connect: Connect = async (url, { retries, waitsMs }) => {
       const worker = new Worker<AnalyticsEvent>(QUEUE, (job) => handler(job.data, job.attemptsMade + 1), {
         connection,
         autorun: false,
-        concurrency: 'url' in task ? 500 : 100,
+        concurrency: concurrency ?? ('url' in task ? 500 : 100),
         ...(waitsMs && { settings: { backoffStrategy: (attemptsMade) => waitsMs[attemptsMade - 1] ?? 0 } }),
       });
       cleanup.defer(() => worker.close());

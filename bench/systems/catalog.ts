@@ -17,11 +17,16 @@ export interface System {
 
 const NO_STEPS = { steps: 'it stores no steps' };
 
+const eachOf = (workloads: string[], reason: string) => Object.fromEntries(workloads.map((name) => [name, reason]));
+
+const STORMS = ['storm', 'hosted-storm', 'slow-storm'];
+const NO_SERVER = eachOf(['hosted-add', 'hosted-drain', 'hosted-storm'], 'it has no server');
+
 const KEYED = ['ordered', 'grouped-10', 'grouped-1000', 'grouped-100000'] as const;
-const NO_KEYS = Object.fromEntries(KEYED.map((workload) => [workload, 'it is not set up for groups or order keys']));
+const NO_KEYS = eachOf([...KEYED], 'it is not set up for groups or order keys');
 
 const catalog = {
-  'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts') },
+  'reprise-sqlite': { role: 'reprise', store: 'sqlite', load: () => import('./reprise.ts'), skips: NO_SERVER },
   'reprise-postgres': { role: 'reprise', store: 'postgres', load: () => import('./reprise.ts') },
   bullmq: { role: 'peer', store: 'redis', load: () => import('./bullmq.ts'), skips: { ...NO_STEPS, ...NO_KEYS } },
   'pg-boss': { role: 'peer', store: 'postgres', load: () => import('./pg-boss.ts'), skips: NO_STEPS },
@@ -30,7 +35,7 @@ const catalog = {
     store: 'postgres',
     load: () => import('./graphile.ts'),
     note: 'deletes a job on success',
-    skips: { ...NO_STEPS, ...NO_KEYS, storm: 'its backoff is fixed' },
+    skips: { ...NO_STEPS, ...NO_KEYS, ...eachOf(STORMS, 'its backoff is fixed') },
   },
   groupmq: {
     role: 'peer',
@@ -55,8 +60,9 @@ const catalog = {
     skips: {
       ...NO_STEPS,
       ...NO_KEYS,
-      storm: 'it has no such feature',
-      deliver: 'a worker runs one job at a time',
+      ...NO_SERVER,
+      ...eachOf(STORMS, 'it has no such feature'),
+      ...eachOf(['deliver', 'slow-drain'], 'a worker runs one job at a time'),
       latency: 'it only polls',
       find: 'it has no such feature',
       replay: 'it has no such feature',

@@ -16,6 +16,8 @@ export interface Settings {
   byUser?: 'order' | 'groups';
   /** Retries after the first attempt, each without a wait unless `waitsMs` gives one. */
   retries: number;
+  /** Jobs that one process runs at once, where handlers are slow. */
+  concurrency?: number;
   /** Only Reprise and BullMQ take it. */
   waitsMs?: number[];
   /** Replaces Reprise's default, for a smoke run. */

@@ -11,7 +11,7 @@ import { pollUntilNone } from './poll-until-none.ts';
 const JOBS = 'graphile_worker._private_jobs';
 const DEAD = 'attempts >= max_attempts and locked_at is null';
 
-export const connect: Connect = async (connectionString, { retries }) => {
+export const connect: Connect = async (connectionString, { retries, concurrency }) => {
   const cleanup = new AsyncDisposableStack();
   const pgPool = new pg.Pool({ connectionString });
   pgPool.on('error', console.error).on('connect', (client) => client.on('error', console.error));
@@ -37,7 +37,7 @@ export const connect: Connect = async (connectionString, { retries }) => {
         [QUEUE]: (payload, { job }) => handler(payload as AnalyticsEvent, job.attempts),
       };
       const worker = {
-        concurrentJobs: 'url' in task ? 500 : 24,
+        concurrentJobs: concurrency ?? ('url' in task ? 500 : 24),
         localQueue: { size: 1000 },
         completeJobBatchDelay: 0,
         failJobBatchDelay: 0,

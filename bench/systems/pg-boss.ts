@@ -24,7 +24,7 @@ const KEYED_OPTIONS = {
 
 const UNFINISHED = "state < 'completed'";
 
-export const connect: Connect = async (connectionString, { retries, tuning, byUser }) => {
+export const connect: Connect = async (connectionString, { retries, tuning, byUser, concurrency }) => {
   const cleanup = new AsyncDisposableStack();
   const pool = new pg.Pool({ connectionString });
   cleanup.defer(() => pool.end());
@@ -41,7 +41,11 @@ export const connect: Connect = async (connectionString, { retries, tuning, byUs
 
   const keyOf = ({ user_id: id }: AnalyticsEvent): object | undefined =>
     byUser && (byUser === 'order' ? { singletonKey: id } : { group: { id } });
-  const workOptions = { ...WORK_OPTIONS, ...(byUser && KEYED_OPTIONS[byUser]) };
+  const workOptions = {
+    ...WORK_OPTIONS,
+    ...(byUser && KEYED_OPTIONS[byUser]),
+    ...(concurrency && { batchSize: concurrency / WORK_OPTIONS.localConcurrency }),
+  };
 
   async function findBy(path: string[], value: string | number): Promise<number> {
     const data = path.reduceRight<unknown>((inner, name) => ({ [name]: inner }), value) as object;

@@ -5,7 +5,8 @@ import type { AnalyticsEvent } from '../generate-events.ts';
 import { type Connect, DELIVERY_CONCURRENCY, QUEUE, STEP_CONCURRENCY } from './connection.ts';
 
 /** Reprise on default settings. `database` alone decides the store. */
-export const connect: Connect = async (database, { retries, waitsMs, breakerCooldownMs, steps, byUser }) => {
+export const connect: Connect = async (database, settings) => {
+  const { retries, waitsMs, breakerCooldownMs, steps, byUser, concurrency } = settings;
   const reprise = await createReprise({ database });
   const breaker = breakerCooldownMs === undefined ? undefined : { cooldown: breakerCooldownMs };
   const retry = retries === 0 ? { maxRetries: 0 } : { delays: waitsMs ?? new Array<number>(retries).fill(0) };
@@ -13,6 +14,7 @@ export const connect: Connect = async (database, { retries, waitsMs, breakerCool
   // Declared on first use, because a connection that delivers declares the same name with a webhook.
   const declare = () =>
     reprise.queue<AnalyticsEvent>(QUEUE, {
+      concurrency,
       ...(steps && { resume: true, concurrency: STEP_CONCURRENCY }),
       ...(byUser && { [byUser]: { by: 'user_id' } }),
       retry,

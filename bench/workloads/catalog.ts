@@ -8,6 +8,7 @@ import { measureGrouped, measureOrdered } from './keyed.ts';
 import { measureLatency } from './latency.ts';
 import { measurePull } from './pull.ts';
 import { measureReplay } from './replay.ts';
+import { measureSlowHandlers } from './slow-handlers.ts';
 import { measureSteps } from './steps.ts';
 import type { Trial } from './trial.ts';
 
@@ -26,6 +27,13 @@ export interface Workload {
   shareOfDrain?: number;
   /** How many jobs it has for each job of the other workloads. The default is 1. */
   scale?: number;
+  /** The time that is added to each request to PostgreSQL or Redis. */
+  roundTripMs?: number;
+}
+
+/** As on a hosted database, where Reprise should still be the fastest. */
+function hosted(unit: Workload['unit'], measure: Workload['measure']): Workload {
+  return { unit, measure, roundTripMs: 1, targets: { sqlite: { ratio: 1 }, postgres: { ratio: 1 } } };
 }
 
 function grouped(groups: number): Workload {
@@ -42,17 +50,17 @@ const catalog = {
   storm: {
     unit: 'attempts/s',
     measure: (trial) => measureAttempts(trial, { failures: 2, retries: 2 }),
-    targets: { sqlite: { ratio: 8 }, postgres: { ratio: 5 } },
+    targets: { sqlite: { ratio: 9 }, postgres: { ratio: 5 } },
   },
   'dead-letter': {
     unit: 'jobs/s',
     measure: measureDeadLetter,
-    targets: { sqlite: { ratio: 1.2 }, postgres: { ratio: 1 } },
+    targets: { sqlite: { ratio: 2 }, postgres: { ratio: 1.2 } },
   },
   drain: {
     unit: 'jobs/s',
     measure: (trial) => measureAttempts(trial, { failures: 0, retries: 0 }),
-    targets: { sqlite: { ratio: 2 }, postgres: { ratio: 1.5 } },
+    targets: { sqlite: { ratio: 2.5 }, postgres: { ratio: 1.6 } },
   },
   add: {
     unit: 'jobs/s',
@@ -62,13 +70,18 @@ const catalog = {
   'bulk-add': {
     unit: 'jobs/s',
     measure: measureBulkAdd,
-    targets: { sqlite: { ratio: 2.5 }, postgres: { ratio: 1.5 } },
+    targets: { sqlite: { ratio: 3 }, postgres: { ratio: 2 } },
   },
   deliver: {
     unit: 'jobs/s',
     measure: measureDeliver,
-    targets: { sqlite: { ratio: 1.5 }, postgres: { ratio: 1.2 } },
+    targets: { sqlite: { ratio: 1.5 }, postgres: { ratio: 1.3 } },
   },
+  'hosted-add': { ...hosted('jobs/s', measureAdd), scale: 0.2 },
+  'hosted-drain': hosted('jobs/s', (trial) => measureAttempts(trial, { failures: 0, retries: 0 })),
+  'hosted-storm': hosted('attempts/s', (trial) => measureAttempts(trial, { failures: 2, retries: 2 })),
+  'slow-drain': hosted('jobs/s', (trial) => measureSlowHandlers(trial, 0)),
+  'slow-storm': hosted('attempts/s', (trial) => measureSlowHandlers(trial, 2)),
   steps: {
     unit: 'steps/s',
     measure: measureSteps,

@@ -7,7 +7,8 @@ export interface Trial {
   /** As many as `jobs`, unless a scenario asks for fewer and repeats them. */
   events: AnalyticsEvent[];
   jobs: number;
-  /** For other processes to open. */
+  /** The name of the system and its database, for other processes to open. */
+  system: string;
   database: string;
   /** Whether to cut every wait short. */
   smoke: boolean;
