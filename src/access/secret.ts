@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 
 /** 192 random bits, for a token, a cookie or a setup code. */
 export function newSecret(): string {
@@ -10,5 +10,5 @@ export function newSecret(): string {
  * nothing about the secret.
  */
 export function hashSecret(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex');
+  return hash('sha256', secret);
 }

@@ -5,6 +5,7 @@ import { RepriseError } from '../core/reprise-error.ts';
 import type { Api } from './create-api.ts';
 import { apiOf, type HttpHandler } from './create-handler.ts';
 import { NODE_RESPONSE, type NodeRequest } from './hang-up.ts';
+import { IncomingChunks } from './incoming-chunks.ts';
 import type { Chunks } from './read-chunks.ts';
 
 /** How long a client may go on sending a body that has been refused. */
@@ -57,7 +58,7 @@ export function nodeListener(api: Api, { ownsProcess }: { ownsProcess: boolean }
  * empty, and the parsed value no longer has the payload's exact bytes.
  */
 function chunksOf(incoming: IncomingMessage): Chunks {
-  if (!incoming.readableDidRead) return incoming.iterator({ destroyOnReturn: false });
+  if (!incoming.readableDidRead) return new IncomingChunks(incoming);
   return {
     [Symbol.iterator]() {
       const advice = 'Mount Reprise before express.json() and any other body parser.';
