@@ -1,33 +1,23 @@
-import { actorOf, type Caller } from '../access/caller.ts';
+import { actorOf } from '../access/caller.ts';
 import { hasRole } from '../core/access/role.ts';
-import { scopeOf } from '../core/access/scope.ts';
 import { type ContentFilter, hasContentFilter } from '../core/dlq/content-filter.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { strict, validate } from '../core/validate.ts';
-import { WITHIN } from '../dlq/acting.ts';
-import { INSIDE, type Reprise } from '../library/reprise.ts';
+import { INSIDE } from '../library/reprise.ts';
 import { writeAudit } from '../store/queries/access/audit.ts';
 import { auditPayloadRead } from './audit-payload-read.ts';
 import { filterForViewer } from './filter-for-viewer.ts';
 import { readOptions } from './read-body.ts';
-import type { Incoming } from './read-chunks.ts';
 import { readQuery } from './read-query.ts';
 import { Redaction } from './redaction/redaction.ts';
 import { respond } from './respond.ts';
 import type { Call, Route } from './route.ts';
+import { RouteCall, type RouteRequest } from './route-call.ts';
 import { requireOpenToScope, runWithinScope } from './scopes/enforce-scope.ts';
 import type { RouteScope } from './scopes/route-scopes.ts';
 import { camelValue } from './snake-case.ts';
 
 const NO_BODY = strict({});
-
-interface RouteRequest extends Partial<Pick<Call, 'signOn'>> {
-  readonly reprise: Reprise;
-  /** Null only on a route that is open or takes a write key. */
-  readonly caller: Caller | null;
-  readonly incoming: Incoming;
-  readonly params: Record<string, string>;
-}
 
 interface CheckedRequest extends Pick<Call, 'query' | 'body' | 'redaction'> {
   /** Undefined if the caller has no scope. */
@@ -36,38 +26,13 @@ interface CheckedRequest extends Pick<Call, 'query' | 'body' | 'redaction'> {
 
 /** Checks the caller's role, its scope and the request, runs the route, and answers with what that caller may see. */
 export async function runRoute(route: Route, routeRequest: RouteRequest): Promise<Response> {
-  const { reprise, caller, incoming, params, signOn } = routeRequest;
-  const { query, body, scopeRule, redaction } = await checkRequest(route, routeRequest).catch(async (error) => {
+  const { caller } = routeRequest;
+  const checked = await checkRequest(route, routeRequest).catch(async (error) => {
     await auditRefusal(route, routeRequest, error);
     throw error;
   });
-  const requireCaller = (): Caller => {
-    if (caller === null) throw new Error(`${route.path} is open, so it has no caller`);
-    return caller;
-  };
-  const call: Call = {
-    reprise,
-    request: incoming.request,
-    chunks: incoming.chunks,
-    upload: incoming.upload,
-    query,
-    body,
-    redaction,
-    signOn,
-    param: (name) => params[name] ?? '',
-    get caller() {
-      return requireCaller();
-    },
-    get actor() {
-      return actorOf(requireCaller());
-    },
-    get dlq() {
-      return reprise.dlq[WITHIN](actorOf(requireCaller()), scopeOf(requireCaller()));
-    },
-    get schedules() {
-      return reprise.schedules[WITHIN](actorOf(requireCaller()), scopeOf(requireCaller()));
-    },
-  };
+  const { scopeRule, redaction } = checked;
+  const call = new RouteCall(routeRequest, checked);
   const running = scopeRule ? runWithinScope(route, scopeRule, call) : route.run(call);
   const value = await (redaction ? redaction.hideIn(running) : running);
   if (caller) await auditPayloadRead(route, call, value);

@@ -35,7 +35,11 @@ const ATTEMPT_FIELDS: ViewerFields = {
 
 const CONTENT_FIELDS: ViewerFields = {
   payload: 'omitted',
-  revisions: { ...shown('revision replacedAt replacedBy attempts'), payloadText: 'omitted' },
+  headers: 'omitted',
+  contentType: 'omitted',
+  messageOrigin: 'omitted',
+  bodyBase64: 'omitted',
+  revisions: { ...shown('revision replacedAt replacedBy attempts'), payloadText: 'omitted', bodyBase64: 'omitted' },
   result: 'null',
   resultTruncated: 'shown',
   steps: { ...shown('id name status position inside generation attempt doneAt'), result: 'omitted' },
