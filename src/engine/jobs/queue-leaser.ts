@@ -2,7 +2,7 @@ import type { Room } from '../../core/groups/plan-claim.ts';
 import type { Result } from '../../core/jobs/decide-outcome.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
 import type { QueueDefinition } from '../../core/queues/queue-definition.ts';
-import { type ClaimedJob, isPlain } from '../../store/queries/jobs/claimed-jobs.ts';
+import { type ClaimedJob, kindOfJob, type UsualJob } from '../../store/queries/jobs/claimed-jobs.ts';
 import { CLAIM_BYTES, type ClaimRequest, type Lease } from '../../store/queries/jobs/claims.ts';
 import { GateKeeper } from '../flow/gate-keeper.ts';
 import type { Runtime } from '../runtime.ts';
@@ -21,7 +21,7 @@ export class QueueLeaser {
   heldBytes = 0;
   readonly #services: WorkerServices;
   /** A claim's jobs are usually like those of the claim before it. */
-  #expectsPlain = true;
+  #usualJob: UsualJob = 'plain';
 
   constructor(
     queue: string,
@@ -46,11 +46,11 @@ export class QueueLeaser {
   ): Promise<{ jobs: readonly ClaimedJob[]; retryAt: number | null }> {
     const claimed = await this.#services.payloads.reserveFor(this.heldBytes, (allowed) => {
       const maxBytes = Math.min(allowed, request.maxBytes ?? CLAIM_BYTES);
-      return this.gate.claim(lease, { ...request, maxBytes, expectsPlain: this.#expectsPlain }, room);
+      return this.gate.claim(lease, { ...request, maxBytes, usualJob: this.#usualJob }, room);
     });
     const { jobs } = claimed;
     const typical = jobs[jobs.length >> 1];
-    if (typical) this.#expectsPlain = isPlain(typical);
+    if (typical) this.#usualJob = kindOfJob(typical);
     // The jobs come in the order of their priority, in which bulk replays are last.
     if (jobs.at(-1)?.priority === PRIORITY.bulkReplay) this.#services.onReplayClaimed();
     return claimed;

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { RepriseError } from '../../../src/index.ts';
 import { INSIDE } from '../../../src/library/reprise.ts';
-import { claimedRows, plainClaimedRows, toClaimed } from '../../../src/store/queries/jobs/claimed-jobs.ts';
+import { claimedRows, toClaimed } from '../../../src/store/queries/jobs/claimed-jobs.ts';
 import { CLAIM_BYTES } from '../../../src/store/queries/jobs/claims.ts';
 import { renewLeases } from '../../../src/store/queries/jobs/leases.ts';
 import { describeEachStore } from '../../support/stores.ts';
@@ -27,19 +27,22 @@ describeEachStore('Claims', (store) => {
     expect(await first.dlq.stats()).toMatchObject({ queued: 0, running: 500 });
   });
 
-  it('reads the same jobs whether or not it expects plain ones', async () => {
+  it('reads the same jobs whatever kind it expects', async () => {
     const instance = await openInstance(store);
     const { store: database } = instance.reprise[INSIDE].engine.runtime;
     const { claimed } = await jobIn(instance, 'running');
-    const leased = [claimed];
+    await instance.reprise.queue('placed').add(1, { group: 'acme' });
+    const leased = [claimed, await instance.worker.claimOne('placed')];
     for (const situation of ['retrying in flight', 'replaying in flight', 'discarded in flight'] as const)
       leased.push((await jobIn(instance, situation, { priority: 'low' })).claimed);
 
     for (const job of leased) {
-      const reads = [claimedRows(database.dialect, job.token), plainClaimedRows(database.dialect, job.token)];
-      const [full, plain] = (await database.read(reads)).map((rows) => toClaimed(rows, job, job));
+      const reads = (['other', 'plain', 'placed'] as const).map((usual) =>
+        claimedRows(database.dialect, job.token, usual),
+      );
+      const [full, plain, placed] = (await database.read(reads)).map((rows) => toClaimed(rows, job, job));
       expect(full).toMatchObject([{ id: job.id }]);
-      expect(plain).toStrictEqual(full);
+      expect([plain, placed]).toStrictEqual([full, full]);
     }
   });
 

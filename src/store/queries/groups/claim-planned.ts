@@ -73,7 +73,7 @@ export async function claimPlanned(
         ${takeJobs(lease, now)} where ${inInput('id', 'id')} and token < 1 and lane + 0 in (${lanes}) and due_at <= ${now}
           and ${ours} and ${queueIsOpen(queue)}`,
     },
-    claimedRows(store.dialect, token),
+    claimedRows(store.dialect, token, request.usualJob),
     queueCharge.allowance || queueCharge.probe ? chargeGateStatement(store, lease, queue, queueCharge) : NO_STATEMENT,
     gateRows([queue]),
     createRowsStatement(queue, [...withRows]),

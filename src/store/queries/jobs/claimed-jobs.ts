@@ -24,7 +24,7 @@ const NO_RARE_FIELDS: RareFields = [null, null, null, null, null, null, null, nu
 
 export interface ClaimedRow extends Partial<Sparse<ClaimedJob>> {
   rare?: string | null;
-  /** In a row of `plainClaimedRows`, the values of `PACKED_FIELDS` as a JSON list. It is null for a plain job. */
+  /** In a narrow row, the values of `PACKED_FIELDS` as a JSON list. It is null for a job of the usual kind. */
   packed?: string | null;
 }
 
@@ -44,28 +44,35 @@ export function leasedRows<Row>(token: number, columns: Sql): Statement<Row> {
   };
 }
 
-/** Reads the jobs that a claim has just taken. */
-export function claimedRows(dialect: Dialect, token: number): Statement<ClaimedRow> {
+/**
+ * What most of a claim's jobs are like. A `plain` job is new, and was added with no option that a worker needs to know.
+ * A `placed` job is plain but for its group or order key.
+ */
+export type UsualJob = 'plain' | 'placed' | 'other';
+
+export function kindOfJob(job: ClaimedJob): UsualJob {
+  if (job.version > 0 || job.priority !== PRIORITY.normal || job.extras !== null) return 'other';
+  return (job.group ?? job.orderKey) === null ? 'plain' : 'placed';
+}
+
+/** Reads the jobs that a claim has just taken. Any job is read whole, but those of the usual kind are read most quickly. */
+export function claimedRows(dialect: Dialect, token: number, usual: UsualJob = 'other'): Statement<ClaimedRow> {
+  if (usual !== 'other') return narrowRows(dialect, token, usual === 'placed');
   return leasedRows(token, sql`${COMMON_STATE_COLUMNS}, j.created_at as "createdAt", ${rareList(dialect)} as rare`);
 }
 
-/** Whether a job is new, and was added with no option that a worker needs to know. */
-export function isPlain(job: ClaimedJob): boolean {
-  return job.version === 0 && job.priority === PRIORITY.normal && (job.extras ?? job.group ?? job.orderKey) === null;
-}
-
-/** Reads the same jobs as `claimedRows`. It is quicker for plain jobs, as it has few columns, and slower for others. */
-export function plainClaimedRows(dialect: Dialect, token: number): Statement<ClaimedRow> {
-  const isNotPlain = raw(
+function narrowRows(dialect: Dialect, token: number, isPlaced: boolean): Statement<ClaimedRow> {
+  const placement = raw(isPlaced ? ', l.group_name as "group", l.order_key as "orderKey"' : '');
+  const isUnusual = raw(
     `l.version > 0 or l.attempts > 0 or l.losses > 0 or l.priority <> ${PRIORITY.normal}
-      or coalesce(j.extras, l.actor, l.snooze_state, l.group_name, l.order_key) is not null`,
+      or coalesce(j.extras, l.actor, l.snooze_state${isPlaced ? '' : ', l.group_name, l.order_key'}) is not null`,
   );
   // Without the `||`, SQLite would nest the list of rare fields as JSON, and PostgreSQL as text.
   const values = sql`${raw(Object.values(COMMON_STATE_FIELDS).join(', '))}, j.extras, '' || ${rareList(dialect)}`;
   return {
     sql: sql`
-      select l.id, j.payload, l.due_at as "dueAt", j.created_at as "createdAt",
-        case when ${isNotPlain} then (
+      select l.id, j.payload, l.due_at as "dueAt", j.created_at as "createdAt" ${placement},
+        case when ${isUnusual} then (
           select cast(${raw(dialect.jsonArray)}(${values}) as text)
           from (select 1) as one_row left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
         ) end as packed
@@ -100,8 +107,8 @@ export function toClaimed(
       return {
         id: row.id as number,
         queue,
-        group: rare[6],
-        orderKey: rare[7],
+        group: row.group ?? rare[6],
+        orderKey: row.orderKey ?? rare[7],
         status: row.status ?? 'queued',
         version: row.version ?? 0,
         attempts: row.attempts ?? 0,

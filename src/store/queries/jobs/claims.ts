@@ -4,7 +4,7 @@ import { LIMITS } from '../../../core/limits.ts';
 import { SCHEMA_VERSION } from '../../migrate.ts';
 import { NO_STATEMENT, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { type ClaimedRow, claimedRows, plainClaimedRows } from './claimed-jobs.ts';
+import { type ClaimedRow, claimedRows, type UsualJob } from './claimed-jobs.ts';
 import { IS_CLAIMABLE } from './lanes.ts';
 
 /** The most payload text that one claim takes. */
@@ -32,8 +32,8 @@ export interface ClaimRequest {
   readonly maxBytes?: number;
   /** How many of the jobs are taken from bulk replays before any live work. */
   readonly replayShare?: number;
-  /** Whether most of the jobs are likely to be plain. This affects only how quickly they are read. */
-  readonly expectsPlain?: boolean;
+  /** What most of the jobs are likely to be. This affects only how quickly they are read. */
+  readonly usualJob?: UsualJob;
 }
 
 /** A process that does not know the schema must not run jobs. */
@@ -85,7 +85,7 @@ export function claimStatements(
       with due as materialized (${dialect.dueJobs(isDueFor(request, now), from, count)})
       ${take} where ${dialect.among(dialect.rowPlace, places)} and ${open}`,
   });
-  const read = (request.expectsPlain ? plainClaimedRows : claimedRows)(dialect, lease.token);
+  const read = claimedRows(dialect, lease.token, request.usualJob);
   if (onlyId !== undefined)
     return [
       NO_STATEMENT,
