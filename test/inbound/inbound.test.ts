@@ -123,6 +123,15 @@ test('a mounted handler takes a form from GitHub without asking the app who sent
   expect(bodies).toEqual(['application/x-www-form-urlencoded payload=%7B%7D github']);
 });
 
+test('takes a large body from GitHub by default, since GitHub would not send it again', async () => {
+  const api = await startApi();
+  api.reprise.queue('hooks', { inbound: { verify: 'github', secret: SECRET } });
+  const body = JSON.stringify({ commits: 'x'.repeat(3_000_000) });
+  const headers = await SENDERS.github.sign(SECRET, body, 'a');
+  const { status } = await fetch(api.url + PATH, { method: 'POST', body, headers });
+  expect([status, await api.countJobs()]).toEqual([200, 1]);
+});
+
 test('a body that is too large is refused before it has ended', async () => {
   const api = await startApi();
   api.reprise.queue('hooks', { inbound: { verify: 'github', secret: SECRET }, maxPayloadBytes: 1000 });

@@ -72,7 +72,7 @@ export function defineQueue(settings: QueueSettings, defaultMaxRetries: number):
     retentionMs: settings.retention ?? 7 * 86_400_000,
     resolvedRetentionMs: settings.resolvedRetention ?? null,
     discardedRetentionMs: settings.discardedRetention ?? null,
-    maxPayloadBytes: settings.maxPayloadBytes ?? LIMITS.defaultPayloadBytes,
+    maxPayloadBytes: settings.maxPayloadBytes ?? defaultPayloadBytes(settings),
     searchKeys: settings.searchKeys ?? DEFAULT_SEARCH_KEYS,
     overdueAfterMs: settings.overdueAfter ?? DEFAULT_OVERDUE_MS,
   };
@@ -97,4 +97,9 @@ function resolveBreaker(settings: NonNullable<QueueSettings['breaker']>): Breake
     holdFor = DEFAULT_HOLD_MS,
   } = settings === true ? {} : settings;
   return { failures, cooldownMs: cooldown, maxCooldownMs: Math.max(cooldown, maxCooldown), holdForMs: holdFor };
+}
+
+/** GitHub sends large bodies, and does not send a refused one again. */
+function defaultPayloadBytes({ inbound }: Pick<QueueSettings, 'inbound'>): number {
+  return inbound?.verify === 'github' ? LIMITS.largestPayloadBytes : LIMITS.defaultPayloadBytes;
 }
