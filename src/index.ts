@@ -17,7 +17,9 @@ export type {
   SentOutcome,
   TargetState,
 } from './core/bridges/bridge.ts';
+export type { BullmqOptions } from './core/bridges/bullmq-options.ts';
 export type { RabbitMqOptions } from './core/bridges/rabbitmq-options.ts';
+export type { SqsOptions } from './core/bridges/sqs-options.ts';
 export type { Destination } from './core/destinations/destination.ts';
 export type { Endpoint, EndpointOptions } from './core/destinations/endpoint-options.ts';
 export type { Ga4Event, Ga4Options } from './core/destinations/ga4-options.ts';
