@@ -36,9 +36,17 @@ async function startIncident(store: TestStore<string>) {
     return job.payload;
   });
   const ids: string[] = [];
+  const origin = { system: 'kafka', queue: 'people', properties: { key: Buffer.from('qzx user'), id: 'qzx user' } };
   for (let index = 0; index < 40; index++) {
     const payload = new RawJson(payloadOf(index % 2 ? 'qzx good' : 'qzx bad'));
-    ids.push((await queue.add(payload, { headers: { 'X-Person': 'qzx header' } })).id);
+    ids.push(
+      (
+        await queue.add(payload, {
+          headers: { 'X-Person': index % 2 ? 'qzx a' : 'qzx b', 'x-exception': 'No qzx holder' },
+          origin,
+        })
+      ).id,
+    );
   }
   const text = await queue.add(Buffer.from('qzx in a body that is not JSON'));
   ids.push(text.id);
@@ -56,6 +64,7 @@ async function startIncident(store: TestStore<string>) {
     visitor(createHandler(server, { authorize: () => ({ name: role, role }) }));
   const admin = as('admin');
   const filter = { queue: 'signups', where: ['customer.name~Qzx'], group: 'qzx tenant' };
+  await admin.send('POST', BULK, { filter: { where: ['$headers.x-person~qzx'] }, dry_run: true });
   const patch = { customer: { name: 'Ann Qzxdottir' } };
   const { json: replay } = await admin.send('POST', BULK, { filter, patch, confirm_count: 21, canary: 0 });
   await worker.advance('2m');
@@ -76,9 +85,9 @@ describeEachAddressableStore('redaction', (store) => {
     };
     const queries: Record<string, string[]> = {
       '/v1/admin/dlq/export': ['?format=csv&status=all', '?status=all'],
-      '/v1/admin/payload-values': ['customer', 'customer.name', 'customer.city', '*', '.', 'cards.0'].map(
-        (path) => `?ids=${ids[0]}&path=${path}`,
-      ),
+      '/v1/admin/payload-values': 'customer customer.name customer.city * . cards.0 $headers $headers.x-person'
+        .split(' ')
+        .map((path) => `?ids=${ids[0]},${ids[40]}&path=${path}`),
     };
     const bodyOf = (path: string) => {
       if (path.endsWith('-matching')) return { dry_run: true, ...(path === BULK && { patch: { n: 2 } }) };
@@ -123,6 +132,7 @@ describeEachAddressableStore('redaction', (store) => {
     const statusOf = async (path: string) => (await operator.get(`/v1/admin/${path}`)).status;
     const conditions = ['customer.name=a', 'customer~a', '*.name', '!cards.0.holder', 'customer.name.first', '.~a'];
     const searches = ['text=a', 'q=a', 'group=a', 'queue=signups&text=a', `cause_id=${entry.cause_id}&text=a`];
+    conditions.push('$headers.x-person~q', '$headers.X-PERSON', '$headers.*=a', '$headers~a');
     for (const query of [...conditions.map((where) => `where=${where}`), ...searches])
       for (const path of ['dlq?', 'dlq/causes?', 'dlq/export?format=csv&'])
         expect(await statusOf(path + query), path + query).toBe(403);
@@ -130,6 +140,7 @@ describeEachAddressableStore('redaction', (store) => {
       expect(await statusOf(path), path).toBe(403);
     for (const path of [
       'dlq?where=customer.city=Oslo',
+      'dlq?where=$headers.x-open=a',
       `dlq?q=${ids[0]}`,
       'dlq?queue=plain&text=a&where=plan',
       'dlq/export?queue=plain',

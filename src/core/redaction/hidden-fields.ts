@@ -31,16 +31,19 @@ export class HiddenFields {
 
   /** Whether the path can lead to a hidden field, into one, or to something that contains one. */
   overlaps(path: Path, isSame = isSameStep): boolean {
+    if (path[0] === '$headers' && this.hidesHeader(path[1] ?? ANY)) return true;
     return this.#paths.some((hidden) =>
       hidden.every((step, index) => index >= path.length || isSame(step, path[index] as Step)),
     );
   }
 
-  /** A header is named alone or below `headers`, in any letter case. */
-  hidesHeader(name: string): boolean {
+  /** A header is named alone, or below `headers` or `$headers`, in any letter case. A path into one hides all of it. */
+  hidesHeader(name: Step): boolean {
     return this.#paths.some((path) => {
-      const [step = ANY, ...rest] = path[0] === 'headers' ? path.slice(1) : path;
-      return rest.length === 0 && (step === ANY || String(step).toLowerCase() === name.toLowerCase());
+      const isBelowHeaders = path[0] === 'headers' || path[0] === '$headers';
+      if (!isBelowHeaders && path.length > 1) return false;
+      const step = path[isBelowHeaders ? 1 : 0] ?? ANY;
+      return step === ANY || name === ANY || String(step).toLowerCase() === String(name).toLowerCase();
     });
   }
 

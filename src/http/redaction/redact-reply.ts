@@ -4,7 +4,7 @@ import type { Path } from '../../core/dlq/condition.ts';
 import { parseCondition } from '../../core/dlq/parse-condition.ts';
 import { type HiddenFields, MASK_JSON } from '../../core/redaction/hidden-fields.ts';
 import { redactFilter, touches } from './revealing-filters.ts';
-import { type Fields, isFields, type Subject, USERS_JSON } from './subjects.ts';
+import { type Fields, isFields, type Subject, textOfBytes, USERS_JSON } from './subjects.ts';
 
 export interface ReplyContext {
   subjectOf(object: Fields): Subject | undefined;
@@ -59,10 +59,13 @@ function redactField(
   if (PAYLOAD_TEXTS.has(name)) return hidden.split(field as string).visible;
   if (PAYLOADS.has(name)) return JSON.parse(hidden.split(JSON.stringify(field)).visible);
   if (name === 'bodyBase64') return btoa(MASK);
-  if (name === 'headers')
+  if (name === 'headers') {
+    // A broker's own headers may quote the error, and with it a hidden value.
+    const shown = (value: unknown): unknown => (mask ? maskJson(value, mask) : value);
     return Object.fromEntries(
-      Object.entries(field as Fields).map(([key, text]) => [key, hidden.hidesHeader(key) ? MASK : text]),
+      Object.entries(field as Fields).map(([key, value]) => [key, hidden.hidesHeader(key) ? MASK : shown(value)]),
     );
+  }
   if (USERS_JSON.has(name)) return mask ? maskJson(field, mask) : MASK;
   if (name === 'values' && context.valuePath) return hidden.overlaps(context.valuePath) ? [MASK_JSON] : field;
   if (name === 'value' && typeof object.path === 'string' && hidden.overlaps(object.path.split('.'))) return MASK;
@@ -75,6 +78,8 @@ function redactField(
 
 function maskJson(value: unknown, mask: Mask): unknown {
   if (Array.isArray(value)) return value.map((item) => maskJson(item, mask));
+  const text = textOfBytes(value);
+  if (text !== undefined && mask(text) !== text) return MASK;
   if (isFields(value))
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [mask(name), maskJson(item, mask)]));
   if (typeof value === 'number') return mask(String(value)) === String(value) ? value : MASK;

@@ -27,6 +27,7 @@ export const USERS_JSON: ReadonlySet<string> = new Set([
   'result',
   'progress',
   'headers',
+  'properties',
   'patch',
 ]);
 
@@ -92,5 +93,13 @@ function causeOf(object: Fields): string | undefined {
 
 function hiddenHeaders(hidden: HiddenFields, extras: string | null): string[] {
   const { headers = {} } = readJsonMetadata(readExtras(extras));
-  return Object.entries(headers).flatMap(([name, value]) => (hidden.hidesHeader(name) ? JSON.stringify(value) : []));
+  return Object.entries(headers)
+    .filter(([name]) => hidden.hidesHeader(name))
+    .map(([, value]) => JSON.stringify([value, textOfBytes(value)]));
+}
+
+/** The text in a header's or an origin's value, if that is bytes. */
+export function textOfBytes(value: unknown): string | undefined {
+  const { $bytes } = Object(value);
+  return typeof $bytes === 'string' ? Buffer.from($bytes, 'base64').toString() : undefined;
 }
