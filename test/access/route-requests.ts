@@ -23,7 +23,15 @@ function variantsOf(route: string, path: string, side: Side): RouteRequest[] {
   const queries = (...texts: string[]) => texts.map((text): RouteRequest => [`${path}?${text}`]);
   const bodies = (...values: unknown[]) => values.map((body): RouteRequest => [path, body]);
   const filters = [{}, { queue }, { group }, { q: mark }, { where: [`note=${mark}`] }, { cause_id: side.cause }];
-  const searches = ['', `queue=${queue}`, `group=${group}`, `q=${mark}`, `where=note%3D${mark}`, `text=${mark}`];
+  const searches = [
+    '',
+    `queue=${queue}`,
+    `group=${group}`,
+    `q=${mark}`,
+    `where=note%3D${mark}`,
+    `text=${mark}`,
+    `where=$headers.x-note%3D${mark}`,
+  ];
   const is = (pattern: RegExp) => pattern.test(route);
 
   if (is(/^GET \S+\/(dlq|jobs|export)$/))
@@ -52,7 +60,14 @@ function variantsOf(route: string, path: string, side: Side): RouteRequest[] {
     const queued = { filter: { status: 'queued' }, confirm_count: 1000, as_of: '2999-01-01T00:00:00Z' };
     return bodies(...(is(/replay/) ? replays : []), ...asked, ...(status ? [queued] : []));
   }
-  if (is(/\/erase$/)) return bodies(...filters.slice(1, 3).map((filter) => ({ filter, dry_run: true })));
+  // An erasure that matches no job still erases texts, so a count of 0 is a real one for what is outside the scope.
+  if (is(/\/erase$/))
+    return bodies(
+      ...[...filters.slice(1), { ids }].flatMap((filter) => [
+        { filter, dry_run: true },
+        { filter, confirm_count: 0 },
+      ]),
+    );
   if (is(/retry-waiting$/)) return bodies(...filters.map((filter) => ({ filter })));
   if (is(/\/dlq\/(replay|discard|restore|undo|remove)$/)) return bodies({ ids });
   if (is(/\/dlq\/edit$/)) return bodies(JSON.stringify({ id: side.pending, payload: { note: 'edited' } }));

@@ -55,6 +55,7 @@ async function stateOf({ reprise }: Sides, sides: readonly Side[]) {
     await dlq.group(side.queue, side.group),
     (await dlq.queue(side.queue)).paused,
     await schedules.get(side.mark),
+    await dlq.audit({ actor: `user:HIDDEN-${side.mark}` }),
   ];
   const all = [
     await Promise.all(sides.map(ofSide)),

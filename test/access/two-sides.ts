@@ -64,8 +64,10 @@ async function fill(
   group: string,
 ): Promise<Side> {
   const dlq = reprise.dlq.as(`user:HIDDEN-${mark}`);
+  const message = { headers: { 'x-note': mark }, origin: { system: 'kafka', queue: mark, properties: { key: mark } } };
   const add = async (ends: string, options = {}, orderId = `${mark}-${ends}`) =>
-    (await queue.add({ note: mark, ends, tenant: group, orderId, userId: mark } as never, options)).id;
+    (await queue.add({ note: mark, ends, tenant: group, orderId, userId: mark } as never, { ...message, ...options }))
+      .id;
   const [pending, discarded, retrying, succeeded, replayed] = [
     await add('pending'),
     await add('discarded'),
@@ -114,6 +116,7 @@ export async function startTwoSides(store: TestStore, outsideGroup = '42') {
   const mine = await fill(reprise, billing, 'MINE', '42');
   const neighbour = await fill(reprise, billing, 'NEIGHBOUR', 'NEIGHBOUR-group');
   const outside = await fill(reprise, declare(reprise, 'OUTSIDE-queue'), 'OUTSIDE', outsideGroup);
+  await reprise.queue('OUTSIDE-pulled', { pull: true, body: 'any' }).add(Buffer.from('OUTSIDE'));
   await reprise.users.create({ name: 'OUTSIDE', role: 'viewer', password: 'a long enough password' });
   await reprise.tokens.create({ name: 'OUTSIDE', role: 'viewer' });
   await reprise.notifications.test('OUTSIDE');

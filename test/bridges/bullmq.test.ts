@@ -77,6 +77,17 @@ describe.skipIf(!redisProgram)('BullMQ', () => {
       },
     );
 
+    it('does not copy an erased job again, although Redis still has it', async () => {
+      const { app, reprise, database, id } = await openWithEntry({}, {}, store);
+      await reprise.dlq.erase({ filter: { ids: [id] }, confirmCount: 1 });
+      await reprise.close();
+      const restarted = await openReprise(database);
+      restarted.queue('resize', { bullmq: app.bullmq });
+      await app.queue.add('scale', { width: 2 }, { jobId: 'b' });
+      await waitFor(async () => expect((await restarted.dlq.search({ where: ['width=2'] })).total).toBe(1));
+      expect([await app.queue.getFailedCount(), (await restarted.dlq.search()).total]).toEqual([2, 1]);
+    });
+
     it('loses and doubles nothing when it is killed in the middle of copying', async () => {
       const app = await declareBullmqApp();
       await failJobs(app, 700);
