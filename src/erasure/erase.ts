@@ -1,6 +1,7 @@
 import { checkPeriod } from '../core/dlq/filter.ts';
 import { checkEraseFilter, type EraseFilter, type Erasure, eraseSchema } from '../core/erasure/erase-request.ts';
 import { ErasedValues, withoutPersonalValues } from '../core/erasure/erased-values.ts';
+import { formatId } from '../core/id.ts';
 import { RepriseError } from '../core/reprise-error.ts';
 import { counted } from '../core/text/counted.ts';
 import { validate } from '../core/validate.ts';
@@ -20,6 +21,7 @@ import {
 const CHUNK = 2000;
 /** The most jobs that one request deletes under a query budget, which must also cover the search and the traces. */
 const BUDGETED_JOBS = 500;
+const LISTED_MENTIONS = 10;
 
 /** Counts, or deletes for good, the jobs in every status that a filter matches. */
 export async function erase(engine: Engine, actor: string, given: unknown, scope?: ResolvedScope): Promise<Erasure> {
@@ -39,7 +41,7 @@ export async function erase(engine: Engine, actor: string, given: unknown, scope
   await checkRequest(filter, dryRun || confirmCount !== undefined).catch(refuse);
 
   await engine.recoverLeases();
-  const { matches, otherMentions } = await matchForErasure(store, { ...filter, scope });
+  const { matches, mentions } = await matchForErasure(store, { ...filter, scope });
   const matched = matches.length;
   const idle = matches.filter(({ token }) => !token);
   const found = {
@@ -48,7 +50,8 @@ export async function erase(engine: Engine, actor: string, given: unknown, scope
     erased: 0,
     skipped: matched - idle.length,
     remaining: 0,
-    otherMentions,
+    otherMentions: mentions.length,
+    otherMentionIds: mentions.slice(0, LISTED_MENTIONS).map((id) => formatId('job', id)),
     warning: null,
   };
   if (dryRun) {

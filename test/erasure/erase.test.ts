@@ -37,6 +37,29 @@ describeEachStore('Erasure', (store) => {
     expect(await listTables(engine.runtime.store)).toEqual(listed.sort());
   });
 
+  it('names the jobs that have the text only in a header, an origin, bytes or an escape, and erases those whole', async () => {
+    const database = await store.create();
+    const clock = new TestClock();
+    const reprise = await startTestReprise(database.driver(clock.now), clock, {});
+    onTestFinished(() => reprise.close());
+    const queue = reprise.queue('messages', { body: 'any' });
+    const binary = Buffer.concat([Buffer.from([0, 255]), Buffer.from(PERSON)]);
+    const jobs = [
+      await queue.add({}, { headers: { to: PERSON } }),
+      await queue.add({}, { origin: { system: 'kafka', properties: { key: binary } } }),
+      await queue.add(binary),
+      await queue.add(Buffer.from(`{"to":"\\u007a${PERSON.slice(1)}"}`)),
+    ];
+    await queue.add(Buffer.from([0, 255]), { headers: { to: OTHER } });
+    const found = await erase(reprise, { q: PERSON });
+    expect(found).toMatchObject({ erased: 0, otherMentions: 4 });
+    expect(found.otherMentionIds.toSorted()).toEqual(jobs.map(({ id }) => id).sort());
+    expect(await erase(reprise, { where: [`$headers.to=${PERSON}`] })).toMatchObject({ erased: 1 });
+    expect(await erase(reprise, { ids: found.otherMentionIds })).toMatchObject({ erased: 3 });
+    for (const text of [PERSON.slice(1), binary.toString('base64')])
+      expect(await findInStore(reprise[INSIDE].engine.runtime.store, null, text)).toEqual([]);
+  });
+
   it("leaves a person's name in no table and no file, and keeps everyone else's data", async () => {
     const database = await store.create();
     const clock = new TestClock();

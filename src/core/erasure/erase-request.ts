@@ -23,7 +23,10 @@ export const erasureSchema = z.object({
   erased: z.int(),
   skipped: z.int().describe('The matching jobs that are running. Erase again when their attempts have ended'),
   remaining: z.int().describe("The other matching jobs that are left. It is 0 unless a Worker's limits were reached"),
-  otherMentions: z.int().describe('The jobs that do not match q, but whose payload contains its text. They are kept'),
+  otherMentions: z
+    .int()
+    .describe('The jobs that do not match q, but whose body, headers or origin contain its text. They are kept'),
+  otherMentionIds: z.array(z.string()).describe('The ids of up to 10 of those'),
   warning: z.string().nullable().describe('Why erased bytes may still be in the SQLite file or its log'),
 });
 /** What an erasure did, or in a dry run would do. */

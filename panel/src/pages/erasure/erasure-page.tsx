@@ -55,7 +55,11 @@ export default function ErasurePage(): ReactNode {
             <b>This is permanent.</b> Jobs that are still waiting will never run. The values that you entered are also
             erased from the audit log and from replays.
           </p>
-          {whatErasureLeaves(counting.dryRun.skipped, counting.dryRun.other_mentions).map((line) => (
+          {whatErasureLeaves(
+            counting.dryRun.skipped,
+            counting.dryRun.other_mentions,
+            counting.dryRun.other_mention_ids,
+          ).map((line) => (
             <p key={line}>{line}</p>
           ))}
           <p className="muted">Backups, exports, brokers and logs are not changed.</p>
@@ -65,8 +69,9 @@ export default function ErasurePage(): ReactNode {
   );
 }
 
-function Outcome({ result: { erased, skipped, other_mentions, warning } }: { result: Erasure }): ReactNode {
-  const left = [...whatErasureLeaves(skipped, other_mentions), ...(warning ? [warning] : [])];
+function Outcome({ result }: { result: Erasure }): ReactNode {
+  const { erased, skipped, other_mentions, other_mention_ids, warning } = result;
+  const left = [...whatErasureLeaves(skipped, other_mentions, other_mention_ids), ...(warning ? [warning] : [])];
   return (
     <Notice tone={left.length > 0 ? 'warning' : 'success'}>
       {[`Erased ${counted(erased, 'job')}.`, ...left].join(' ')}

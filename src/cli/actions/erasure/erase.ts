@@ -20,7 +20,7 @@ export async function erase(client: Client, flags: ActionFlags): Promise<void> {
   if (flags.dryRun)
     return report(flags, dryRun, () => [
       `${found} Nothing was changed.`,
-      ...whatErasureLeaves(dryRun.skipped, dryRun.other_mentions),
+      ...whatErasureLeaves(dryRun.skipped, dryRun.other_mentions, dryRun.other_mention_ids),
     ]);
 
   note(found);
@@ -34,7 +34,7 @@ export async function erase(client: Client, flags: ActionFlags): Promise<void> {
   }
   const done = `Erased ${counted(result.erased, 'job')}.`;
   const left = [
-    ...whatErasureLeaves(result.skipped, result.other_mentions),
+    ...whatErasureLeaves(result.skipped, result.other_mentions, result.other_mention_ids),
     ...(result.warning ? [result.warning] : []),
   ];
   if (result.skipped === 0 && result.warning === null) return report(flags, result, () => [done, ...left]);

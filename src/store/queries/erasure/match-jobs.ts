@@ -1,4 +1,5 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
+import { containsText } from '../../../core/erasure/contains-text.ts';
 import type { EraseFilter } from '../../../core/erasure/erase-request.ts';
 import { parseId } from '../../../core/id.ts';
 import { readPayloadFacts } from '../../../core/jobs/payload-facts.ts';
@@ -34,11 +35,11 @@ export interface ErasureMatch {
 const READ_JOBS = 2000;
 const READ_BYTES = 4 * 1024 * 1024;
 
-/** Finds the jobs in every status that match. `otherMentions` counts those that only contain the text of `q`. */
+/** Finds the jobs in every status that match. `mentions` has the ids of those that only contain the text of `q`. */
 export async function matchForErasure(
   store: Store,
   filter: ScopedFilter,
-): Promise<{ matches: ErasureMatch[]; otherMentions: number }> {
+): Promise<{ matches: ErasureMatch[]; mentions: number[] }> {
   const matches = new Map<number, ErasureMatch>();
   const mentions = new Set<number>();
   const latest: Statement<{ revision: number | null }> = {
@@ -54,7 +55,7 @@ export async function matchForErasure(
     const unmatched = candidates.filter(({ id }) => !matches.has(id));
     for (const match of await withPayloadFacts(store, jobs, filter, unmatched, mentions)) matches.set(match.id, match);
   }
-  return { matches: [...matches.values()], otherMentions: [...mentions].filter((id) => !matches.has(id)).length };
+  return { matches: [...matches.values()], mentions: [...mentions].filter((id) => !matches.has(id)) };
 }
 
 function jobsAtRevision(revision: number): Sql {
@@ -76,9 +77,10 @@ function sourceOf(store: Store, jobs: Sql, filter: ScopedFilter): Source {
     lead: { table: 'reprise_jobs', alias: 'j' },
     from: sql`${jobs} ${WITH_STATE}`,
     conditions: [
-      // A payload with a backslash may hold the text in an escaped form.
+      // A payload with a backslash may hold the text in an escaped form, and a message may hold it as bytes.
       q !== undefined &&
-        sql`(${position}(lower(j.payload), lower(${q})) > 0 or ${position}(j.payload, ${'\\'}) > 0 or ${isHit})`,
+        sql`(${position}(lower(j.payload), lower(${q})) > 0 or ${position}(j.payload, ${'\\'}) > 0 or ${isHit}
+          or j.extras like '%"message":%' or j.extras like '%"encoding":%')`,
       status !== 'all' && sql`${shownStatus} in (${join([...status])})`,
       ids && sql`j.id in (${jobIdList(ids)})`,
       ...queueConditions({ ...filter, statuses: ENTRY_STATUSES }, 'j'),
@@ -117,7 +119,7 @@ async function withPayloadFacts(
       const facts = readPayloadFacts(payload, searchKeys.get(candidate.queue) ?? [], extras);
       if (labels.some(([name, value]) => facts[name as keyof typeof facts] !== value)) continue;
       if (q === undefined || candidate.isHit || Object.values(facts.keys).includes(q)) matches.push(candidate);
-      else if (payload.toLowerCase().includes(q.toLowerCase())) mentions.add(id);
+      else if (containsText({ payload, extras }, q)) mentions.add(id);
     }
   }
   return matches;
