@@ -40,6 +40,8 @@ export interface Driver {
   reclaimSpace?(): Promise<boolean>;
   /** Removes the bytes of deleted rows from the database's files. Gives null, or why that was not possible. */
   overwriteDeleted?(): Promise<string | null>;
+  /** Whether `overwriteDeleted`, in any process, is keeping writers waiting or did so a moment ago. */
+  isRewriting?(): boolean;
   close(): Promise<void>;
 }
 

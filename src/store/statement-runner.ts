@@ -30,6 +30,11 @@ export class StatementRunner {
     return this.#driver.now();
   }
 
+  /** A lease has expired if it ends by this time. None expires while an erasure keeps its holder from renewing it. */
+  leaseCutoff(): number {
+    return this.#driver.isRewriting?.() ? 0 : this.now();
+  }
+
   write<const List extends readonly Statement[]>(statements: List): Promise<Results<List>> {
     const joinedWrites = this.#joinedWrites;
     if (!joinedWrites) return this.#run('write', statements);

@@ -81,9 +81,9 @@ export class LeaseKeeper {
     // If this process cannot reach the database, another process may still reach it and take over the expired leases.
     // Their jobs must therefore stop here.
     const interruptExpired = (): void => {
-      const now = this.#runtime.store.now();
+      const cutoff = this.#runtime.store.leaseCutoff();
       for (const { until, runs } of this.#claims.values())
-        if (until <= now) for (const run of runs) run.interrupt('lease_lost');
+        if (until <= cutoff) for (const run of runs) run.interrupt('lease_lost');
     };
     const noReplyTimer = setInterval(interruptExpired, NO_REPLY_MS).unref();
     try {

@@ -10,11 +10,12 @@ import {
   type Request,
   type SqliteFault,
 } from './protocol.ts';
+import { isRewriting } from './rewrite-mark.ts';
 
 /** Input goes in as VALUES lists of these lengths, so that each statement is prepared only a few times. */
 const PART_LENGTHS = [256, 64, 16, 4, 1];
 
-/** How long a request waits for another process's lock. */
+/** How long a request waits for another process's lock. It waits for an erasure's rewrite however long that takes. */
 export const LOCK_WAIT_MS = 30_000;
 
 interface Prepared {
@@ -53,7 +54,7 @@ export class Connection {
       if (this.#database.inTransaction) this.#database.exec('rollback');
       const fault = faultOf(error);
       const busy = fault.code.startsWith('SQLITE_BUSY');
-      if (busy && performance.now() < deadline) return null;
+      if (busy && (performance.now() < deadline || isRewriting(this.#database.name))) return null;
       // Run each request separately, so that one request's error does not fail the others. After a lock timeout all
       // fail together, because each would wait for the same lock again.
       if (requests.length === 1 || busy) return requests.map(() => ({ fault }));

@@ -8,6 +8,7 @@ import { type Channel, DatabaseThread } from './database-thread.ts';
 import { isDiskFull } from './is-disk-full.ts';
 import { IN_MEMORY, openDatabase } from './open-database.ts';
 import { CONFLICT, OVERWRITE, packStatement, RECLAIM, type SqliteFault, unpackRows } from './protocol.ts';
+import { isRewriting, whileMarked } from './rewrite-mark.ts';
 import { sqliteDialect } from './sqlite-dialect.ts';
 import { findThreadProgram } from './thread-program.ts';
 
@@ -62,10 +63,11 @@ export function sqliteDriver(database: string | SqliteHandle, now: () => number 
     async overwriteDeleted() {
       requireOpen();
       if (!(writer instanceof DatabaseThread)) return null;
-      const reply = await writer.send(OVERWRITE);
+      const reply = await whileMarked(path, writer.send(OVERWRITE));
       if ('fault' in reply) throw explain(reply.fault, path);
       return reply.results[0]?.first.warning as string | null;
     },
+    isRewriting: () => path !== IN_MEMORY && isRewriting(path),
     async close() {
       closed = true;
       // The last connection to close folds the WAL into the file.

@@ -31,7 +31,7 @@ export async function claimAbandoned(
   leaseMs: number,
   kept: ReadonlySet<number>,
 ): Promise<AbandonedJob[]> {
-  const now = store.now();
+  const now = store.leaseCutoff();
   const expired = await store.rows<{ id: number; token: number; size: number; leaseUntil: number }>({
     sql: sql`select id, token, size, lease_until as "leaseUntil" from reprise_live where token <> 0 and lease_until <= ${now}`,
   });

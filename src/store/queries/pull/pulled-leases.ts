@@ -25,14 +25,14 @@ function receiptInput(receipts: readonly Receipt[]): Column[] {
 /** The token is compared in a way that cannot use an index, so that each row is found by its id. */
 const IS_RECEIPTS_JOB = sql`${equalsInput('l.id', 'id')} and l.token is not distinct from input.token`;
 
-function heldRows(receipts: readonly Receipt[], now: number): Statement<Sparse<HeldJob>> {
+function heldRows(receipts: readonly Receipt[], cutoff: number): Statement<Sparse<HeldJob>> {
   return {
     input: receiptInput(receipts),
     sql: sql`
       select l.id, l.queue, l.token, ${STATE_COLUMNS}, j.extras, l.size, l.claimed_at as "claimedAt", l.lease_until as "leaseUntil"
       from input join reprise_live l on ${IS_RECEIPTS_JOB}
         join reprise_jobs j on ${equalsColumn('j.id', 'l.id')} left join reprise_entries e on ${equalsColumn('e.id', 'l.id')}
-      where l.lease_until > ${now}`,
+      where l.lease_until > ${cutoff}`,
   };
 }
 
@@ -42,7 +42,7 @@ function byId(rows: readonly Sparse<HeldJob>[]): Map<number, HeldJob> {
 
 /** The jobs whose lease one of the receipts still holds. */
 export async function readHeld(store: Store, receipts: readonly Receipt[]): Promise<Map<number, HeldJob>> {
-  return byId(await store.rows(heldRows(receipts, store.now())));
+  return byId(await store.rows(heldRows(receipts, store.leaseCutoff())));
 }
 
 /** Like `readHeld`, but first extends each lease, though never past the attempt's timeout. */
@@ -51,8 +51,8 @@ export async function renewHeld(
   receipts: readonly Receipt[],
   { leaseMs, timeoutMs }: QueueDefinition,
 ): Promise<Map<number, HeldJob>> {
-  const now = store.now();
-  const whole = sql`cast(${now + leaseMs} as bigint)`;
+  const cutoff = store.leaseCutoff();
+  const whole = sql`cast(${store.now() + leaseMs} as bigint)`;
   const deadline = sql`l.claimed_at + cast(${timeoutMs} as bigint)`;
   const [, rows] = await store.write([
     {
@@ -60,9 +60,9 @@ export async function renewHeld(
       input: receiptInput(receipts.toSorted((a, b) => a.id - b.id)),
       sql: sql`
         update reprise_live as l set lease_until = case when ${deadline} < ${whole} then ${deadline} else ${whole} end
-        from input where ${IS_RECEIPTS_JOB} and l.lease_until > ${now}`,
+        from input where ${IS_RECEIPTS_JOB} and l.lease_until > ${cutoff}`,
     },
-    heldRows(receipts, now),
+    heldRows(receipts, cutoff),
   ]);
   return byId(rows);
 }
@@ -86,7 +86,7 @@ interface EndRow {
 
 /** Why each receipt no longer holds its lease, or null if it still does. */
 export async function readLeaseEnds(store: Store, receipts: readonly Receipt[]): Promise<(Refusal | null)[]> {
-  const now = store.now();
+  const cutoff = store.leaseCutoff();
   const rows = await store.rows<EndRow>({
     input: inputOf([...receipts.entries()], {
       id: integer(([, { id }]) => id),
@@ -104,7 +104,7 @@ export async function readLeaseEnds(store: Store, receipts: readonly Receipt[]):
   return receipts.map(({ token, attempt }, place) => {
     const row = byPlace.get(place);
     if (!row) return 'not_found';
-    if (row.token === token) return (row.leaseUntil ?? 0) > now ? null : 'lease_lapsed';
+    if (row.token === token) return (row.leaseUntil ?? 0) > cutoff ? null : 'lease_lapsed';
     const isBeingRecovered = isTakeover(row.token ?? 0) && row.attempts === attempt - 1;
     // Only a lapse has the code `timeout`, as a worker cannot report it. A snooze leaves no attempt at all.
     const hasLapsed = isBeingRecovered || row.errorCode === 'timeout' || row.outcome === 'lease_lost';
