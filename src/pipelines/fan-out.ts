@@ -3,7 +3,7 @@ import { formatId } from '../core/id.ts';
 import type { JobExtras } from '../core/jobs/job-extras.ts';
 import { PRIORITY } from '../core/jobs/job-state.ts';
 import { applySchema, checkSize } from '../core/jobs/payload.ts';
-import { type Placement, placementOf } from '../core/jobs/placement.ts';
+import { lenientPlacementOf, type Placement, placementOf } from '../core/jobs/placement.ts';
 import { readThrown } from '../core/jobs/read-thrown.ts';
 import { LIMITS } from '../core/limits.ts';
 import { ownQueueOf, type PipelineDestination } from '../core/pipelines/pipeline-options.ts';
@@ -65,8 +65,8 @@ export async function fanOut(
       const { schema } = queues.settingsOf(queue);
       let { flaw } = event;
       let placements: Placement[] | undefined;
+      const paths = flaw ? null : queues.placementPathsOf(queue, definition);
       try {
-        const paths = flaw ? null : queues.placementPathsOf(queue, definition);
         if (paths) placements = [placementOf(event.text, {}, paths, 'event')];
         if (!flaw) checkSize(event.text, definition.maxPayloadBytes, 'event');
         if (!flaw && schema) await applySchema(schema, event.text, 'event');
@@ -74,6 +74,7 @@ export async function fanOut(
         // A validator that throws on an odd event has refused it too.
         const { message, detail } = readThrown(error);
         flaw = { message, code: detail ?? 'invalid_payload' };
+        placements ??= [lenientPlacementOf(event.text, paths)];
       }
       const failed = flaw ? { error: { ...flaw, permanent: true }, definition } : undefined;
       const hasGroups = definition.groups !== null;

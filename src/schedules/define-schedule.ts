@@ -1,4 +1,5 @@
 import { applySchema, encodePayload } from '../core/jobs/payload.ts';
+import { placementOf } from '../core/jobs/placement.ts';
 import { overlay } from '../core/overlay.ts';
 import type { ScheduleOptions } from '../core/schedules/schedule-options.ts';
 import { type ScheduleState, withTerms } from '../core/schedules/schedule-state.ts';
@@ -62,7 +63,10 @@ export async function termsStatement(
   const kept = options.source === 'api' && from && !from.retired ? from.notify : null;
   for (const channel of notify ?? [])
     if (!kept?.includes(channel)) await requireChannel(store, channel, 'invalid_input');
-  const payload = encodePayload(value, (await queues.definitionOf(queue)).maxPayloadBytes, 'payload');
+  const definition = await queues.definitionOf(queue);
+  const payload = encodePayload(value, definition.maxPayloadBytes, 'payload');
+  const paths = queues.placementPathsOf(queue, definition);
+  if (paths) placementOf(payload, {}, paths, 'payload');
   const { schema } = queues.settingsOf(queue);
   if (schema) await applySchema(schema, payload, 'payload');
   const terms = overlay<object>(DEFAULT_TERMS, options) as typeof DEFAULT_TERMS & typeof options;

@@ -74,6 +74,21 @@ export function placementOf(
   };
 }
 
+/**
+ * The placement of a payload whose sender cannot be refused. A bad value counts as none, and the other is kept, so that a
+ * bad order key does not take a job past its group's pause and limits.
+ */
+export function lenientPlacementOf(payloadText: string, paths: PlacementPaths | null): Placement {
+  const read = (field: keyof Placement): string | null => {
+    try {
+      return paths && placementOf(payloadText, {}, { ...NO_PLACEMENT, [field]: paths[field] }, 'payload')[field];
+    } catch {
+      return null;
+    }
+  };
+  return { group: read('group'), orderKey: read('orderKey') };
+}
+
 export function isPlaced({ group, orderKey }: Placement): boolean {
   return group !== null || orderKey !== null;
 }

@@ -1,6 +1,6 @@
 import type { JobExtras } from '../../core/jobs/job-extras.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
-import { NO_PLACEMENT, type Placement, placementOf } from '../../core/jobs/placement.ts';
+import { lenientPlacementOf } from '../../core/jobs/placement.ts';
 import { encodeBody, payloadTextOf } from '../../core/messages/body.ts';
 import { encodeMetadata, type Message } from '../../core/messages/message.ts';
 import { placementPathsOf, type QueueDefinition } from '../../core/queues/queue-definition.ts';
@@ -30,7 +30,7 @@ export function prepareMessage(
   return {
     queue,
     payloads: [body.payload],
-    placements: [placementIfValid(payloadTextOf(body), definition)],
+    placements: [lenientPlacementOf(payloadTextOf(body), placementPathsOf(definition))],
     hasGroups: definition.groups !== null,
     priority: PRIORITY.normal,
     delayMs: 0,
@@ -38,12 +38,4 @@ export function prepareMessage(
     extras: JSON.stringify(extras),
     failed: failed && { ...failed, definition },
   };
-}
-
-function placementIfValid(payload: string, definition: QueueDefinition): Placement {
-  try {
-    return placementOf(payload, {}, placementPathsOf(definition) ?? NO_PLACEMENT, 'body');
-  } catch {
-    return NO_PLACEMENT;
-  }
 }

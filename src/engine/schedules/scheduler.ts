@@ -1,6 +1,6 @@
 import type { JobExtras } from '../../core/jobs/job-extras.ts';
 import { PRIORITY } from '../../core/jobs/job-state.ts';
-import { NO_PLACEMENT, type Placement, placementOf } from '../../core/jobs/placement.ts';
+import { lenientPlacementOf } from '../../core/jobs/placement.ts';
 import { PeriodicTask } from '../../core/periodic-task.ts';
 import { placementPathsOf, type QueueDefinition } from '../../core/queues/queue-definition.ts';
 import { nextTick } from '../../core/schedules/cron.ts';
@@ -126,7 +126,8 @@ export async function startRun(
   const jobId = await store.jobIds.take();
   const to = withRun(from, jobId);
   const extras = JSON.stringify({ schedule: to.name, retries: to.retries } satisfies JobExtras);
-  const placements = [placeRun(payload, definition)];
+  // The queue's paths may have changed since the payload was checked, and an error would stop every other schedule.
+  const placements = [lenientPlacementOf(payload, definition ? placementPathsOf(definition) : null)];
   const job = {
     queue: to.queue,
     payloads: [payload],
@@ -142,14 +143,4 @@ export async function startRun(
     ...(await newJobStatements(store, job, jobId)),
   ];
   return { jobId, statements };
-}
-
-function placeRun(payload: string, definition: QueueDefinition | undefined): Placement {
-  const paths = definition && placementPathsOf(definition);
-  try {
-    return paths ? placementOf(payload, {}, paths, 'payload') : NO_PLACEMENT;
-  } catch {
-    // Nobody is there to be told that the payload's group or key is bad, and an error would stop every other schedule.
-    return NO_PLACEMENT;
-  }
 }
