@@ -87,7 +87,7 @@ async function readJobPage(
     const [rows, counted] = await store.scan([jobRows(store, selection, limit, offset), countJobs(store, selection)]);
     return { items: rows.map(toJobSummary), total: totalOf(counted) };
   }
-  const counts = toCounts((await store.scan([countRows(queue, scope)]))[0]);
+  const counts = toCounts((await store.lookUp([countRows(queue, scope)]))[0]);
   const total = selection.statuses.reduce((sum, name) => sum + counts[name], 0);
   // The limit is lowered to the number of jobs that remain, so that the database stops scanning after the last match.
   const [rows] =

@@ -18,7 +18,7 @@ export async function readStats(engine: Engine, queue: string | undefined, scope
   const isShown = (name: string): boolean => includesQueue(scope ?? {}, name);
   const { store } = engine.runtime;
   const [[rows], last24h, flows] = await Promise.all([
-    store.scan([countRows(queue, scope)]),
+    store.lookUp([countRows(queue, scope)]),
     countLastDay(store, queue, isShown),
     queue === undefined
       ? readQueuesWithWork(store).then((names) => readFlows(engine, names.filter(isShown)))

@@ -42,7 +42,12 @@ export function laneList(lanes: readonly number[], offsets: readonly number[]): 
   return raw(offsets.flatMap((offset) => lanes.map((lane) => lane + offset)).join(', '));
 }
 
-export const BLOCKED_LANES: Sql = laneList(CLAIMABLE_LANES, [BLOCKED]);
+/**
+ * Whether the live row `l` is a blocked head. It is a range, because PostgreSQL may read the queue's whole index for a
+ * list of lanes whose rows must come in order.
+ */
+export const IS_BLOCKED: Sql = raw(`l.lane between ${LOWEST_LANE + BLOCKED} and ${SUSPECT_LANE + BLOCKED}`);
+
 export const EVERY_LANE: Sql = sql`${laneList(CLAIMABLE_LANES, [0, BLOCKED, BEHIND])}, ${laneList(GROUP_LANES, [0])}`;
 
 export const IS_CLAIMABLE: Sql = raw(`(lane < ${LOWEST_LANE + BLOCKED})`);

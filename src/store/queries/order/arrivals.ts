@@ -3,7 +3,7 @@ import { inInput } from '../../lookups.ts';
 import { idInput, inputOf, insertInput, integer, type Statement, text } from '../../statement.ts';
 import type { Store } from '../../store.ts';
 import type { NewJob } from '../jobs/addition.ts';
-import { BLOCKED_LANES } from '../jobs/lanes.ts';
+import { IS_BLOCKED } from '../jobs/lanes.ts';
 import { admitHeadsStatement, lockStatements } from './admit-heads.ts';
 import { type OrderKey, OrderKeys } from './order-keys.ts';
 
@@ -75,7 +75,7 @@ export async function admitNoLongerBlocked(store: Store): Promise<Admitted> {
   const rows = await store.rows<{ queue: string; group: string | null; orderKey: string }>({
     sql: sql`
       select l.queue, l.group_name as "group", l.order_key as "orderKey" from reprise_queues q cross join reprise_live l
-      where q.skips_dead_letters = 1 and l.queue = q.name and l.token = 0 and l.lane in (${BLOCKED_LANES})
+      where q.skips_dead_letters = 1 and l.queue = q.name and l.token = 0 and ${IS_BLOCKED}
         and not exists (select 1 from reprise_entries e where e.id = l.id and e.status = 'retrying' and e.replay_id is not null)
       limit ${KEYS_AT_ONCE}`,
   });

@@ -2,12 +2,12 @@ import sql, { raw, type Sql } from 'sql-template-tag';
 import { equalsInput } from '../../lookups.ts';
 import { idInput, queueInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
-import { BLOCKED_LANES } from '../jobs/lanes.ts';
+import { IS_BLOCKED } from '../jobs/lanes.ts';
 import { hasKeyOf, openEntriesOfKey } from './order-keys.ts';
 
 /** The blocked heads `l` of a queue. There is one for each blocked order key. */
 export function blockedHeads(queue: Sql): Sql {
-  return sql`reprise_live l where l.token = 0 and l.queue = ${queue} and l.lane in (${BLOCKED_LANES})`;
+  return sql`reprise_live l where l.token = 0 and l.queue = ${queue} and ${IS_BLOCKED}`;
 }
 
 /** Selects the id of the earliest dead letter that is ahead of the row `other` in its order key. */

@@ -37,7 +37,7 @@ export function countRows(queue?: string, scope?: ResolvedScope): Statement<Coun
 
 /** The counts of each queue that has any jobs. */
 export async function readCountsByQueue(store: Store): Promise<Map<string, Counts>> {
-  const [rows] = await store.scan([countsBy<CountRow & { queue: string }>('queue, status', empty)]);
+  const [rows] = await store.lookUp([countsBy<CountRow & { queue: string }>('queue, status', empty)]);
   const byQueue = new Map<string, CountRow[]>();
   for (const row of rows) if (!byQueue.get(row.queue)?.push(row)) byQueue.set(row.queue, [row]);
   return new Map([...byQueue].map(([queue, own]) => [queue, toCounts(own)]));
