@@ -4,6 +4,7 @@ import type { Held, QueueInfo } from '../core/queues/queue-view.ts';
 import type { Engine } from '../engine/engine.ts';
 import { type BridgeState, readBridgeStatesOf } from '../store/queries/bridges/bridge-states.ts';
 import { readGates } from '../store/queries/flow/gates.ts';
+import { readOldestDue } from '../store/queries/groups/oldest-due.ts';
 import { countDue, readNextDue } from '../store/queries/jobs/due-jobs.ts';
 import { countBlocked } from '../store/queries/order/blocked-jobs.ts';
 import { readQueues, type StoredQueue } from '../store/queries/queues/queues.ts';
@@ -36,16 +37,17 @@ export async function readFlows(engine: Engine, names?: readonly string[]): Prom
     readLiveWorkers(store),
   ]);
   const firstDue = new Map(dues.map(({ queue, first }) => [queue, first]));
+  const oldestDue = await readOldestDue(store, queues, dues);
   const served = workers.map((worker) => new Set(worker.queues));
 
   const flows = queues.map((queue) => {
-    const dueAt = firstDue.get(queue.name) ?? Infinity;
+    const dueAt = oldestDue.get(queue.name) ?? Infinity;
     return {
       ...queue,
       gate: gates.get(queue.name),
       bridgeState: bridges.get(queue.name),
       workers: served.filter((some) => some.has(queue.name)).length,
-      firstDueAt: dueAt,
+      firstDueAt: firstDue.get(queue.name) ?? Infinity,
       oldestDueAt: dueAt <= store.now() ? new Date(dueAt) : null,
     };
   });

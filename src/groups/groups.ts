@@ -64,7 +64,15 @@ export async function setGroupPaused(
   await requireGroups(engine.runtime, queue);
   const action = paused ? 'pause_group' : 'resume_group';
   const targets = group === null ? [queue] : [...new Set([queue, group])];
-  const audit = await auditStatement(store, { actor, action, outcome: 'done', count: 0, targets, queues: [queue] });
+  const audit = await auditStatement(store, {
+    actor,
+    action,
+    outcome: 'done',
+    count: 0,
+    targets,
+    queues: [queue],
+    ...(group === null && { message: 'The jobs with no group.' }),
+  });
   await store.write([...setGroupPausedStatements(queue, group ?? UNGROUPED, paused), audit]);
   engine.lookAgain();
   return describeGroup(engine, { queue, group });

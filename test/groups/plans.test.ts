@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { renderMetrics } from '../../src/stats/metrics.ts';
 import { postgresDriver } from '../../src/store/postgres/postgres-driver.ts';
 import { createRowsStatement } from '../../src/store/queries/groups/group-rows.ts';
 import { newLease } from '../../src/store/queries/jobs/claims.ts';
@@ -10,7 +11,7 @@ import { postgres } from '../support/stores.ts';
 import { eventsFor, Tenants, tenantNames } from './tenants.ts';
 
 describe.skipIf(postgres.missing)('A queue with groups on PostgreSQL', () => {
-  it('reads few rows to poll and to claim, however many jobs and groups there are', async () => {
+  it('reads few rows to poll, to claim and to give metrics, however many jobs and groups there are', async () => {
     const { schema, url } = freshSchema();
     const { wrap, measure } = explainer(url, schema);
     const create = async () => ({ database: url, driver: (now?: () => number) => postgresDriver(url, schema, now) });
@@ -30,6 +31,9 @@ describe.skipIf(postgres.missing)('A queue with groups on PostgreSQL', () => {
         );
       }
     });
+    await instance.dlq.pauseGroup('hooks', 'flood');
+    efforts.push(...(await measure(() => renderMetrics(instance.engine))));
+    efforts.push(...(await measure(() => Promise.all([instance.dlq.stats(), instance.dlq.blockedKeys('hooks')]))));
     expect(efforts.filter(({ rows }) => rows > 1000)).toEqual([]);
   });
 });

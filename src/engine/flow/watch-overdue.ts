@@ -3,6 +3,7 @@ import { overdue } from '../../core/notifications/notices.ts';
 import { readBridgeStatesOf } from '../../store/queries/bridges/bridge-states.ts';
 import { readGates } from '../../store/queries/flow/gates.ts';
 import { overdueStatements, readOverdue } from '../../store/queries/flow/overdue.ts';
+import { readOldestDue } from '../../store/queries/groups/oldest-due.ts';
 import { countDue, readNextDue, readQueuesWithJobs } from '../../store/queries/jobs/due-jobs.ts';
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
 import { readQueues } from '../../store/queries/queues/queues.ts';
@@ -21,7 +22,8 @@ export async function watchOverdue(store: Store): Promise<void> {
     readQueues(store, [...new Set([...withJobs, ...notified])]),
     readNextDue(store, withJobs),
   ]);
-  const waits = new Map(dues.map(({ queue, first }) => [queue, store.now() - first]));
+  const oldestDue = await readOldestDue(store, queues, dues);
+  const waits = new Map([...oldestDue].map(([queue, dueAt]) => [queue, store.now() - dueAt]));
   const isLate = ({ name, definition: { overdueAfterMs } }: (typeof queues)[number], fraction: number): boolean =>
     overdueAfterMs > 0 && (waits.get(name) ?? 0) >= overdueAfterMs * fraction;
   // A queue has caught up only when its wait is below half of the limit. Otherwise a wait that stays near the limit

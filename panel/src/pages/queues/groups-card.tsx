@@ -26,7 +26,7 @@ const POLL_MS = 3000;
 
 const NONE: Record<ListName, string> = {
   largest: 'No group has jobs that wait for a turn',
-  failing: 'No group is failing',
+  failing: 'No group has begun to fail. Those whose breaker has opened are under Held',
   held: 'No group is paused or has an open breaker',
 };
 
