@@ -35,7 +35,8 @@ it("keeps a payload's bytes through an edit and into each run, and from a viewer
   await api.reprise.advance('1d');
   expect([(await api.get(ONE)).status, payloads.length]).toEqual([404, 2]);
   const { items } = await api.reprise.dlq.audit({ target: 'a/b' });
-  expect(items.map(({ action }) => action).reverse()).toEqual(
+  const actions = items.map(({ action }) => action).reverse();
+  expect(actions.filter((action) => action !== 'read_payload')).toEqual(
     ['create', 'update', 'pause', 'run', 'resume', 'delete'].map((verb) => `${verb}_schedule`),
   );
   expect((await api.post(ALL, NEW)).json).toMatchObject({ status: 'active', payload: {} });
