@@ -139,7 +139,8 @@ export class PullClaimer implements Consumer {
     const lanes = this.#suspectsDue ? [SUSPECT_LANE] : ORDINARY_LANES;
     this.#jobsDue = this.#suspectsDue;
     this.#suspectsDue = false;
-    const lease = newLease(runtime.store, Math.min(definition.leaseMs, definition.timeoutMs ?? Infinity));
+    const leaseMs = Math.min(definition.leaseMs, definition.timeoutMs ?? Infinity);
+    const lease = newLease(runtime.store, leaseMs);
     const request = { queue, limit, lanes, maxBytes: LIMITS.pulledBytes };
     const { jobs: leased, retryAt } = await this.runner.lease(lease, request);
     if (retryAt !== null) this.wakeAt(retryAt, 'jobs');
@@ -147,6 +148,11 @@ export class PullClaimer implements Consumer {
     this.#jobsDue = true;
 
     const startedAt = runtime.store.now();
+    // A claim that waited for an erasure has used up its lease, so its jobs are claimed again.
+    if (lease.until - startedAt < leaseMs / 2 && runtime.store.leaseCutoff() < startedAt) {
+      for (const job of leased) this.settler.end(job, { kind: 'released' });
+      return true;
+    }
     const jobs = await this.#startable(leased, startedAt);
     const { token, until: leaseUntil } = lease;
     const texts = receipts.write(
