@@ -43,7 +43,7 @@ for (const way of ['a server', 'a SQLite file', 'PostgreSQL'] as Way[]) {
     expect(shown).toContain(`"payload":${EXACT_JSON}}`);
     expect(JSON.parse(shown).revisions).toMatchObject([{ payload_text: '{"n":1.10}' }]);
     const actor = way === 'a server' ? 'token:admin' : expect.stringMatching(/^user:.+@.+/);
-    expect(audit.items.filter(({ actor }) => actor !== 'reprise')).toMatchObject(
+    expect(audit.items.filter(({ actor, action }) => actor !== 'reprise' && action !== 'read_payload')).toMatchObject(
       ['edit_and_replay', 'replay_matching', 'replay_matching'].map((action) => ({ action, actor })),
     );
   });

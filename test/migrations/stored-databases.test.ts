@@ -72,6 +72,23 @@ describe.each(names)('The stored database %s', (name) => {
     expect(sent).toEqual([deliveryIds[ids.edited], 'msg_elsewhere_1_r1']);
   });
 
+  it.runIf(ids.message)('resumes a message with its bytes, ahead of a later job of its order key', async () => {
+    const reprise = await open();
+    const invoices = reprise.queue('invoices', { groups: true, order: true, resume: true, body: 'any' });
+    const runs: unknown[] = [];
+    invoices.work(async ({ body, headers, step }) => {
+      runs.push([[...body], headers, await step('charge', () => 'charged again')]);
+    });
+    await invoices.add(1, { group: 'acme', orderKey: 'o-1' });
+    await reprise.drain();
+    await reprise.dlq.replay(ids.message);
+    await reprise.drain();
+    expect(runs).toEqual([
+      [[37, 0, 255], { source: 'shop' }, { charge: 7 }],
+      [[49], {}, 'charged again'],
+    ]);
+  });
+
   it.runIf(ids.run)('carries on with its schedules, and sends the notifications that were waiting', async () => {
     const reprise = await open();
     const slack = await startReceiver();

@@ -36,7 +36,9 @@ for (const [name, options, clickCount] of [
       await page.goto(`/#/jobs/${id}`);
       await seeText(head, new RegExp(`${id}.*Pending`, 's'));
       await clickTwice(button(head, label), () => seeText(head, shown), clickCount);
-      expect((await reprise.dlq.audit({ target: id })).total).toBe(1);
+      expect(
+        (await reprise.dlq.audit({ target: id })).items.filter(({ action }) => action !== 'read_payload'),
+      ).toHaveLength(1);
       await page.keyboard.press('Shift');
     }
   });
