@@ -34,21 +34,27 @@ export async function measureTriage(trial: Trial): Promise<Figures> {
   const { findBy, reprise } = connection;
   assert(findBy, 'This system cannot find a dead letter by its payload');
 
-  const timeFinding = (times: number, find: (event: AnalyticsEvent) => Promise<number>): Promise<number> =>
-    medianMs(times, async (index) => assert.equal(await find(generateEvent(Math.floor((index * entries) / times))), 1));
+  // No two measurements look for the same events, or the first would fill the caches for the second.
+  let measurements = 0;
+  function timeFinding(times: number, find: (event: AnalyticsEvent) => Promise<number>): Promise<number> {
+    const first = Math.floor((++measurements * entries) / times / 4);
+    const eventAt = (index: number) => generateEvent(first + Math.floor((index * entries) / times));
+    return medianMs(times, async (index) => assert.equal(await find(eventAt(index)), 1));
+  }
   const finding = {
     [FIELD]: await timeFinding(SCANS, ({ properties }) => findBy(['properties', 'order_id'], properties.order_id)),
     [KEY]: await timeFinding(reprise ? KEY_LOOKUPS : SCANS, ({ message_id }) => findBy(['message_id'], message_id)),
   };
   if (!reprise) return finding;
 
+  const byQ = await timeFinding(KEY_LOOKUPS, async ({ message_id: q }) => (await reprise.dlq.search({ q })).total);
   const timeCounting = (where: string, total: number): Promise<number> =>
     medianMs(3, async () => assert.equal((await reprise.dlq.search({ where })).total, total));
   const highest = generateEvent(entries - 1).properties.order_id;
   const hundredth = Math.ceil(entries / 100);
   return {
     ...finding,
-    [Q]: await timeFinding(KEY_LOOKUPS, async ({ message_id }) => (await reprise.dlq.search({ q: message_id })).total),
+    [Q]: byQ,
     [RANGE]: await timeCounting(`properties.order_id>${highest - hundredth}`, hundredth),
     [EVERY]: await timeCounting('properties.currency=EUR', entries),
     ...(await measureDelays(reprise, trial.smoke ? 50 : 3000)),

@@ -56,6 +56,8 @@ export interface Dialect {
   readonly clustered: string;
   /** The function that finds one text in another. */
   readonly position: string;
+  /** The quickest test for a piece of text, which has no `%` or `_`. It may ignore the case of ASCII letters. */
+  mayContain(text: Sql, piece: string): Sql;
   /** The function that makes a JSON list of its arguments. */
   readonly jsonArray: string;
   /** Selects each text of a JSON list, as the column `value`. */

@@ -85,6 +85,7 @@ function presentValueTest({ operator, value }: Extract<Condition, { value: strin
 function inChild(name: string, next: Test): Test {
   const index = /^(0|[1-9]\d*)$/.test(name) ? Number(name) : undefined;
   const quoted = JSON.stringify(name);
+  const ending = quoted.slice(1);
   return (json, at) => {
     const code = json.charCodeAt(at);
     let found = MISSING;
@@ -95,6 +96,8 @@ function inChild(name: string, next: Test): Test {
         // An escape is longer than its character, so a name that is written in another way is longer than the name.
         if (json.startsWith(quoted, start) || (end - start > name.length + 2 && isEscaped(json, start, end, name))) {
           found = value;
+          // The rest need not be walked if the name cannot be there again.
+          if (!json.includes(ending, value) && !json.includes('\\', value)) break;
         }
         start = nextChild(json, value);
       }

@@ -8,6 +8,7 @@ export function postgresDialect(schema: string): Dialect {
     integer: 'bigint',
     clustered: '',
     position: 'strpos',
+    mayContain: (text, piece) => sql`strpos(${text}, ${piece}) > 0`,
     jsonArray: 'json_build_array',
     jsonTexts: (list) => sql`select value from json_array_elements_text(cast(${list} as json))`,
     rowPlace: 'ctid',

@@ -6,6 +6,7 @@ export const sqliteDialect: Dialect = {
   integer: 'integer',
   clustered: 'without rowid',
   position: 'instr',
+  mayContain: (text, piece) => sql`${text} like ${`%${piece}%`}`,
   jsonArray: 'json_array',
   jsonTexts: (list) => sql`select value from json_each(${list})`,
   rowPlace: 'id',

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
 import { type ContentFilter, type Contents, contentMatcher } from '../../../core/dlq/content-filter.ts';
 import { parseCondition } from '../../../core/dlq/parse-condition.ts';
@@ -13,6 +14,9 @@ import { forEachIdRange, type IdRange } from './id-ranges.ts';
 
 /** The most rows that one query returns. Testing them holds the event loop for a few milliseconds. */
 const BATCH_ROWS = 2000;
+/** Windows follow each other without a pause, so they are smaller. */
+const WINDOW_IDS = 1000;
+const FEW_ROWS = 100;
 /** Contents larger than this are left out of a batch, and read afterwards in groups of about `GROUP_BYTES`. */
 export const INLINE_BYTES = 4096;
 const GROUP_BYTES = 4 * 1024 * 1024;
@@ -59,8 +63,8 @@ export class ContentScan<Match extends { id: number }> {
     this.filter = filter;
     this.#matches = contentMatcher(filter);
     this.#needsExtras = filter.where?.map(parseCondition).some(needsExtras) ?? false;
-    this.#payloadMayMatch = payloadMayMatch(filter);
-    this.#textMayMatch = textMayMatch(filter);
+    this.#payloadMayMatch = payloadMayMatch(store, filter);
+    this.#textMayMatch = textMayMatch(store, filter);
     this.#onMatch = onMatch;
   }
 
@@ -98,12 +102,12 @@ export class ContentScan<Match extends { id: number }> {
 
   /** Tests one window after another until one is not dense, and returns the last id that it covered. */
   async #whileDense(source: Source, readWindow: ReadWindow<Match>, range: IdRange): Promise<number> {
-    for (let { after } = range; ; after += BATCH_ROWS) {
-      const last = Math.min(range.last, after + BATCH_ROWS);
+    for (let { after } = range; ; after += WINDOW_IDS) {
+      const last = Math.min(range.last, after + WINDOW_IDS);
       const { rows, largeIds } = await readWindow({ after, last });
       await this.test(source, rows);
       await this.among(source, largeIds);
-      if (last === range.last || rows.length < DENSE_SHARE * BATCH_ROWS) return last;
+      if (last === range.last || rows.length < DENSE_SHARE * WINDOW_IDS) return last;
     }
   }
 
@@ -137,6 +141,8 @@ export class ContentScan<Match extends { id: number }> {
   }
 
   async test(source: Source, rows: readonly Candidate<Match>[]): Promise<void> {
+    // Node takes a thread's replies for as long as they keep coming, which would leave no turn for timers and deliveries.
+    if (rows.length > FEW_ROWS) await setImmediate();
     const groups: number[][] = [];
     let bytes = GROUP_BYTES;
     for (const row of rows) {
@@ -181,23 +187,24 @@ function hasId(source: Source, ids: readonly number[]): Sql {
   return sql`${idOf(source)} in (${raw(ids.join(', '))})`;
 }
 
-function payloadMayMatch({ where: conditions = [] }: ContentFilter): Sql | false {
+function payloadMayMatch(store: Store, { where: conditions = [] }: ContentFilter): Sql | false {
   const required = requiredInPayload(conditions.map(parseCondition).filter((condition) => !needsExtras(condition)));
+  // A single character is found sooner, and most payloads have no backslash.
+  const hasEscape = hasAll(store, 'j.payload', ['\\', required.escape]);
+  return required.pieces.length > 0 && sql`(${hasAll(store, 'j.payload', required.pieces)} or ${hasEscape})`;
+}
+
+function textMayMatch(store: Store, { text = '' }: ContentFilter): Sql | false {
+  const pieces = requiredInText(text);
   return (
-    required.pieces.length > 0 &&
-    sql`(${hasAll('j.payload', required.pieces)} or ${hasAll('j.payload', [required.escape])})`
+    pieces.length > 0 &&
+    sql`(${hasAll(store, 'lower(r.message)', pieces)} or ${hasAll(store, 'lower(a.notes)', pieces)})`
   );
 }
 
-function textMayMatch({ text = '' }: ContentFilter): Sql | false {
-  const pieces = requiredInText(text);
-  return pieces.length > 0 && sql`(${hasAll('lower(r.message)', pieces)} or ${hasAll('lower(a.notes)', pieces)})`;
-}
-
-/** No piece contains the wildcards `%` and `_`, or `*`. That takes the place of PostgreSQL's escape, the backslash. */
-function hasAll(column: string, pieces: readonly string[]): Sql {
+function hasAll({ dialect }: Store, column: string, pieces: readonly string[]): Sql {
   return join(
-    pieces.map((piece) => sql`${raw(column)} like ${`%${piece}%`} escape '*'`),
+    pieces.map((piece) => dialect.mayContain(raw(column), piece)),
     ' and ',
   );
 }

@@ -14,8 +14,8 @@ const FIRST_ROWS = 2048;
 const FEWEST_ROWS = 128;
 const MOST_ROWS = 2 ** 17;
 
-/** With two ranges at a time, the database reads one while this process works on the other. */
-const RANGES_AT_ONCE = 2;
+/** With several ranges at a time, the database reads some while this process works on another. */
+const RANGES_AT_ONCE = 3;
 
 /**
  * Divides a table's ids into ranges, and calls `read` for each. `read` returns the milliseconds that its slowest query
