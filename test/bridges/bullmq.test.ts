@@ -168,6 +168,8 @@ describe.skipIf(!redisProgram)('BullMQ', () => {
 
   it('fails the replay of a job that was removed, and leaves alone a later job with its id', async () => {
     const { app, reprise, id } = await openWithEntry();
+    // By then the polls have found the failed set unchanged, and its size will stay the same.
+    await sleep(500);
     await app.queue.remove('a');
     await app.queue.add('scale', { width: 3 }, { jobId: 'a' });
     await waitForCounts(reprise, { pending: 2 });

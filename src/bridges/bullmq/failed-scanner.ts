@@ -31,7 +31,7 @@ export class FailedScanner {
   #found: Failure[] = [];
   #cursor: number;
   #nextWideScanAt = 0;
-  /** Where the last scan started, and how many failures the set had from there. */
+  /** Where the last scan started, how many failures the set had from there, and the latest of them. */
   #scanned = '';
 
   constructor(queue: RedisQueue, cursor: number, closed: AbortSignal) {
@@ -85,7 +85,13 @@ export class FailedScanner {
       for (const [jobId, failedAt] of this.#stored) if (failedAt < from) this.#stored.delete(jobId);
     }
     // Without this, an idle queue's last burst of failures would be listed on every poll.
-    const range = `${from} ${await this.#queue.redis.zcount(this.#queue.key('failed'), from, '+inf')}`;
+    const { redis, key } = this.#queue;
+    const summary = await Promise.all([
+      redis.zcount(key('failed'), from, '+inf'),
+      // The count alone stays the same when one job leaves the set and another joins it.
+      redis.zrevrange(key('failed'), 0, 0, 'WITHSCORES'),
+    ]);
+    const range = JSON.stringify([from, ...summary]);
     if (!isWide && range === this.#scanned) return [];
     this.#scanned = range;
     const pages: Failure[][] = [];
