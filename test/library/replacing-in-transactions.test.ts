@@ -2,6 +2,9 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createReprise } from '../../src/index.ts';
+import { INSIDE } from '../../src/library/reprise.ts';
+import { releaseSuccessors } from '../../src/store/queries/jobs/successors.ts';
+import { removeSuperseded } from '../../src/store/queries/jobs/supersede-jobs.ts';
 import { gate, openFresh, waitForCounts, waitForJob } from '../support/live-reprise.ts';
 import { connect, postgresUrl } from '../support/postgres.ts';
 import { postgres } from '../support/stores.ts';
@@ -86,6 +89,19 @@ describe.skipIf(!postgresUrl)("Replacing in the caller's PostgreSQL transaction"
       expect(runs).toEqual(['first', 'other', 'c']);
     },
   );
+
+  it('does not release a successor that a later one supersedes', async () => {
+    const { reprise, transaction } = await open();
+    const { store } = reprise[INSIDE].engine.runtime;
+    const queue = reprise.queue('hooks', { groups: true });
+    await queue.add('a', REPLACE);
+    for (const payload of ['b', 'c']) await queue.add(payload, { ...REPLACE, transaction });
+    await transaction.query('commit');
+    await removeSuperseded(store, 'hooks');
+    expect(await releaseSuccessors(store, 'hooks')).toBe(0);
+    await removeSuperseded(store, 'hooks');
+    expect(await releaseSuccessors(store, 'hooks')).toBe(1);
+  });
 
   it('lets a due job of a queue with groups run meanwhile, and runs the new payload after it', async () => {
     const { reprise, transaction } = await open();

@@ -61,7 +61,7 @@ describe.skipIf(!hasNamespaces)('On a full disk', () => {
     const reprise = await createReprise({ database: join(folder, 'reprise.db') });
     await reprise.queue('orders').addFailed('x'.repeat(100_000), { message: 'No', permanent: true });
     await reprise.close();
-    const listing = `${script}; code=$?; ls disk | grep -v filler; exit $code`;
+    const listing = `${script}; code=$?; ls disk | grep -v 'filler\\|node-compile-cache'; exit $code`;
     const { exited, output } = runProgram(withSmallDisk(listing, ...REPRISE), folder, ENV);
     expect([await exited, output.stderr]).toEqual([1, expect.stringContaining(words)]);
     expect(output.stdout).toBe(script.includes('> disk/out') ? 'out\n' : '');

@@ -49,10 +49,14 @@ export function rescheduleSuccessorsStatement(successors: readonly Pick<Successo
 
 /** Gives their due times to some of the queue's successors whose predecessor has ended. Returns how many it released. */
 export async function releaseSuccessors(store: Store, queue: string): Promise<number> {
+  // These are about to be removed, and a worker must not get one first.
+  const superseded = sql`select predecessor_id from reprise_successors where queue = ${queue} and supersedes = 1`;
   const ready = await store.rows<Ready>({
     sql: sql`
       select s.job_id as id, s.due_at as "dueAt", (select version from reprise_live where ${equalsColumn('id', 's.job_id')}) as version
-      from reprise_successors s where s.queue = ${queue} and not ${isUnfinished('s.predecessor_id')} limit ${RELEASED_AT_ONCE}`,
+      from reprise_successors s
+      where s.queue = ${queue} and not ${isUnfinished('s.predecessor_id')} and s.job_id not in (${superseded})
+      limit ${RELEASED_AT_ONCE}`,
   });
   const jobs = await readJobStates(
     store,
