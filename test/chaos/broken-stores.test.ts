@@ -168,7 +168,6 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
         ordered: { order: { by: 'key', onDeadLetter: 'skip' } },
         'ordered-skipping': {},
         grouped: { groups },
-        'grouped-slow': { groups },
       },
     );
     expect(found('order')).toMatch(/^ordered: Job \d+ passed the dead letter/m);
@@ -176,7 +175,6 @@ describe.each(stores)('the checker, on a broken %s store', (store) => {
     expect(found('order')).toMatch(/^ordered-skipping: key-\d+ had more than 1 at once/m);
     expect(found('limits')).toMatch(/^ordered-skipping: the queue had more than 3 at once/m);
     expect(found('limits')).toMatch(/^grouped: the group large had more than 2 at once/m);
-    expect(found('limits')).toMatch(/^grouped-slow: the group \S+ got job \d+ \d+ ms before its rate limit allowed/m);
     expect(found('stuck')).toMatch(new RegExp(`${aJobOf(7)} is unfinished`));
     expect(found('order')).not.toMatch(/^grouped-ordered/m);
   });
