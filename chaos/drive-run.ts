@@ -3,6 +3,7 @@ import { writeConfig } from './config.ts';
 import { FaultSchedule, processFaults } from './faults.ts';
 import { IS_KEYED, KeyedJobs } from './keyed-jobs.ts';
 import type { KEYED_QUEUES } from './keyed-queues.ts';
+import { recordLags } from './lags.ts';
 import { operateBeside } from './operate-beside.ts';
 import { httpRoute, libraryRoute, Producers } from './producers.ts';
 import { addPulledJobs, startPullWorkers } from './pulled-jobs.ts';
@@ -15,7 +16,6 @@ import type { StoreUnderTest } from './stores/store-under-test.ts';
 const SERVERS = 2;
 const LARGEST_ADD = 500;
 const MOST_BACKLOG = 20_000;
-const LAG_MS = 50;
 const STALL_MS = 60_000;
 
 const UNFINISHED = `
@@ -116,15 +116,5 @@ function watch(run: Run, progress: () => string): void {
     if (state !== last.state) last = { state, at: Date.now() };
     else if (Date.now() - last.at > STALL_MS) run.fail(new Error(`Nothing moved for ${STALL_MS} ms at ${state}`));
   }, 1000).unref();
-  run.signal.addEventListener('abort', () => clearInterval(timer));
-}
-
-function recordLags(run: Run): void {
-  let from = Date.now() + LAG_MS;
-  const timer = setInterval(() => {
-    const until = Date.now();
-    if (until - from > LAG_MS) run.ledgers.lags.append({ from, until });
-    from = until + LAG_MS;
-  }, LAG_MS).unref();
   run.signal.addEventListener('abort', () => clearInterval(timer));
 }

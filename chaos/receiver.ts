@@ -3,6 +3,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { crc32 } from 'node:zlib';
 import type { KeyedPayload } from './keyed-queues.ts';
+import { recordAcceptLags } from './lags.ts';
 import { jobNumber } from './ledgers.ts';
 import type { Run } from './run.ts';
 import { LATER_HOLD_MS, RUN_TREATMENTS, type Treatment } from './schedules.ts';
@@ -112,6 +113,7 @@ export async function startReceiver(run: Run): Promise<Receiver> {
       ),
     );
   }).listen(0, '127.0.0.1');
+  recordAcceptLags(run, server);
   run.defer(() => server.close().closeAllConnections());
   await once(server, 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;

@@ -76,7 +76,7 @@ export async function claimPlanned(
     claimedRows(store.dialect, token, request.usualJob),
     queueCharge.allowance || queueCharge.probe ? chargeGateStatement(store, lease, queue, queueCharge) : NO_STATEMENT,
     gateRows([queue]),
-    createRowsStatement(queue, [...withRows]),
+    createRowsStatement(queue, [...withRows], ours),
     chargeGroupsStatement(store, lease, queue, planned),
     probesStatement(store, lease, queue, probes, ours),
     deferReplaysStatement(planned.deferred, ours),

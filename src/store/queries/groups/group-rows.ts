@@ -103,12 +103,16 @@ export function setGroupPausedStatements(queue: string, group: string, paused: b
   ];
 }
 
-/** Gives each group a row, and locks the rows that are there, so that a sweep cannot delete them during this write. */
-export function createRowsStatement(queue: string, groups: readonly string[]): Statement {
+/**
+ * Gives each group a row, and locks the rows that are there, so that a sweep cannot delete them during this write.
+ * `holdsGate` is for a write that may have failed to lock the gate, and must then lock no row either.
+ */
+export function createRowsStatement(queue: string, groups: readonly string[], holdsGate: Sql = raw('true')): Statement {
   return {
-    input: nameInput(groups),
+    // A sweep locks no gate. It takes the rows in the same order, so that the two cannot deadlock.
+    input: nameInput(groups.toSorted()),
     sql: sql`
-      insert into reprise_groups (queue, name) select ${queue}, name from input where true
+      insert into reprise_groups (queue, name) select ${queue}, name from input where ${holdsGate}
       on conflict (queue, name) do update set name = excluded.name where false`,
   };
 }
@@ -120,6 +124,7 @@ export async function sweepGroups(store: Store): Promise<boolean> {
       select queue, name, expires_at as "expiresAt" from reprise_groups
       where paused = 0 and ready_at is null and expires_at <= ${store.now()} order by expires_at limit ${SWEEP_LIMIT}`,
   });
+  expired.sort((a, b) => (a.name < b.name ? -1 : 1));
   const unchanged = inputOf(expired, {
     queue: text(({ queue }) => queue),
     name: text(({ name }) => name),
