@@ -66,6 +66,8 @@ export interface Dialect {
   readonly rowPlace: string;
   /** The words after a select that keep its rows unchanged until the commit, and leave out rows that are being changed. */
   readonly shareLock: string;
+  /** Like `shareLock`, for rows that the transaction will change. It is empty where writes run one at a time. */
+  readonly updateLock: string;
   /**
    * Selects `place` (the `rowPlace` column) and `size` of the first live jobs that meet `due`, in the order of `lanes`.
    * No other transaction can claim the selected jobs until this one ends.

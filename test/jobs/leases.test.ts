@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import sql from 'sql-template-tag';
 import { expect, it } from 'vitest';
 import { TestClock } from '../../src/testing/test-clock.ts';
 import {
@@ -104,6 +105,31 @@ describeEachAddressableStore('leases', (store) => {
     reply.open();
     await waitForJob(late, (await late.queue('work').add(2)).id, { status: 'succeeded' });
     expect(runs).toEqual(['rival 1', 'late 2']);
+  });
+
+  it.each([
+    ['a limit', { globalConcurrency: 5 }],
+    ['groups', { groups: { by: 'tenant', concurrency: 5 } }],
+  ])('gives a whole lease to a claim that was slow to get through %s', async (_, options) => {
+    const [db, clock] = [await store.create(), new TestClock()];
+    const rival = db.driver();
+    let claims = 0;
+    const { reprise } = await openOnClock(db, clock, { lease: 30_000 }, async ({ kinds, run }) => {
+      if (kinds.join() === 'claim' && ++claims === 1) {
+        clock.skip('40s');
+        await rival.run('write', [{ sql: sql`update reprise_gates set version = version + 1` }]);
+      }
+      return run();
+    });
+    const queue = reprise.queue('work', options);
+    const { id } = await queue.add({ tenant: 'a' });
+    let claimsAtStart = 0;
+    queue.work(() => {
+      claimsAtStart = claims;
+    });
+
+    await waitForJob(reprise, id, { status: 'succeeded', history: historyOf('succeeded') });
+    expect(claimsAtStart).toBe(2);
   });
 
   it('tries failed renewals at the pace of the lease, not that of the other routines', async () => {

@@ -29,7 +29,7 @@ import {
   writeBreaker,
 } from '../../store/queries/flow/gates.ts';
 import type { ClaimedJob } from '../../store/queries/jobs/claimed-jobs.ts';
-import type { ClaimRequest, Lease } from '../../store/queries/jobs/claims.ts';
+import { type ClaimRequest, type Lease, restartLease } from '../../store/queries/jobs/claims.ts';
 import { readNextSuspect } from '../../store/queries/jobs/suspects.ts';
 import { notifyStatements } from '../../store/queries/notifications/notify.ts';
 import { GroupBreakers } from '../groups/group-breakers.ts';
@@ -116,6 +116,7 @@ export class GateKeeper {
       const { gate, free } = this.limitsRunning ? await this.#readFreeSlots() : { gate: this.#gate, free: Infinity };
       const admission = admissionAt(this.#definition, gate, this.#runtime.store.now());
       const limited = free < request.limit ? { ...request, limit: free } : request;
+      restartLease(this.#runtime.store, lease);
       const claim = await this.#claimOnce(lease, limited, gate, admission);
       if (claim) this.learn(claim.gate);
       if (claim?.outdated) continue;
@@ -209,6 +210,7 @@ export class GateKeeper {
       this.learn(found.gate);
       if (!hasWork && found.moved === 0) return { jobs: [], retryAt: nextAt < Infinity ? nextAt : null };
       if (!hasWork) continue;
+      restartLease(this.#runtime.store, lease);
       const { jobs, gate } = await groups.claim(lease, withShare, decision);
       this.learn(gate);
       if (jobs.length === 0) continue;

@@ -1,5 +1,6 @@
 import { isStopped } from '../../core/jobs/job-state.ts';
 import { PeriodicTask } from '../../core/periodic-task.ts';
+import type { Lease } from '../../store/queries/jobs/claims.ts';
 import { readLeased, renewLeases } from '../../store/queries/jobs/leases.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Run } from './run.ts';
@@ -10,11 +11,7 @@ const WATCH_MS = 250;
 const NO_REPLY_MS = 1000;
 
 /** The jobs of one claim, under one lease. */
-export interface Claim {
-  readonly token: number;
-  readonly leaseMs: number;
-  /** When the lease ends, on the database's clock. */
-  until: number;
+export interface Claim extends Lease {
   runs: readonly Run[];
   /** How many of the claim's jobs have no committed outcome yet. */
   open: number;

@@ -61,7 +61,7 @@ export class QueueRunner extends QueueLeaser {
       this.task.batcher?.leave(run.job.id);
       onEnded(run, result);
     };
-    const claim: Claim = { ...lease, leaseMs, runs: [], open: jobs.length, watched: false };
+    const claim: Claim = { ...lease, runs: [], open: jobs.length, watched: false };
     claim.runs = jobs.map((job) => new Run(job, claim, taskForJob?.() ?? this.task, report, this.#stepStore));
     const bytes = jobs.reduce((sum, { payload }) => sum + payload.length, 0);
     this.heldBytes += bytes;

@@ -13,6 +13,7 @@ export function postgresDialect(schema: string): Dialect {
     jsonTexts: (list) => sql`select value from json_array_elements_text(cast(${list} as json))`,
     rowPlace: 'ctid',
     shareLock: 'for share skip locked',
+    updateLock: 'for update skip locked',
     keyLocks,
 
     // An index scan over several lanes does not return its rows in order, so each lane has its own scan. A lane is

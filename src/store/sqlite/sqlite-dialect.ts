@@ -11,6 +11,7 @@ export const sqliteDialect: Dialect = {
   jsonTexts: (list) => sql`select value from json_each(${list})`,
   rowPlace: 'id',
   shareLock: '',
+  updateLock: '',
   dueJobs: (due, lanes, limit) => sql`
     select id as place, size from reprise_live
     where ${due} and lane in (${raw(lanes.join(', '))})

@@ -16,7 +16,9 @@ export const CLAIM_BYTES: number = 2 * LIMITS.largestPayloadBytes;
  */
 export interface Lease {
   readonly token: number;
-  readonly until: number;
+  readonly leaseMs: number;
+  /** When the lease ends, on the database's clock. */
+  until: number;
 }
 
 /** Which due jobs a claim asks for. */
@@ -43,7 +45,12 @@ const SCHEMA_IS_KNOWN = raw(`not exists (select 1 from reprise_migrations where 
 export const LARGEST_TOKEN: number = 2 ** 47;
 
 export function newLease(store: Store, leaseMs: number): Lease {
-  return { token: 1 + Math.floor(Math.random() * LARGEST_TOKEN), until: store.now() + leaseMs };
+  return { token: 1 + Math.floor(Math.random() * LARGEST_TOKEN), leaseMs, until: store.now() + leaseMs };
+}
+
+/** Counts a lease that holds no job yet from now, so that the time which earlier tries have taken is not lost from it. */
+export function restartLease(store: Store, lease: Lease): void {
+  lease.until = store.now() + lease.leaseMs;
 }
 
 /** The condition that a live row is due and matches the request. It does not check the lane. */

@@ -1,4 +1,4 @@
-import sql from 'sql-template-tag';
+import sql, { raw, type Sql } from 'sql-template-tag';
 import type { JobState } from '../../../core/jobs/job-state.ts';
 import type { StoredStatus } from '../../../core/jobs/status.ts';
 import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
@@ -61,11 +61,21 @@ export async function claimAbandoned(
   return jobs.map((job) => ({ ...completeState(job), leaseUntil: ends.get(job.id as number) as number }));
 }
 
-export async function renewLeases(store: Store, leases: readonly Lease[]): Promise<void> {
+/**
+ * Renews the rows that no other write has locked, and only then waits for the rest. A single write could deadlock with
+ * a write of outcomes, which locks the same rows in another order, and would renew nothing while it waited.
+ */
+export async function renewLeases(store: Store, leases: readonly Pick<Lease, 'token' | 'until'>[]): Promise<void> {
+  const { updateLock } = store.dialect;
   const input = inputOf(leases, { token: integer((lease) => lease.token), until: integer((lease) => lease.until) });
-  const renew = sql`
-    update reprise_live as l set lease_until = input.until from input where ${equalsInput('l.token', 'token')} and l.token <> 0`;
-  await store.write([{ name: 'renewLeases', sql: renew, input }]);
+  const isLeased = sql`${equalsInput('l.token', 'token')} and l.token <> 0 and l.lease_until <> input.until`;
+  const renew = (from: Sql): Promise<unknown> =>
+    store.write([
+      { name: 'renewLeases', input, sql: sql`update reprise_live as l set lease_until = until from ${from}` },
+    ]);
+  const unlocked = sql`select l.id, input.until from input join reprise_live l on ${isLeased} ${raw(updateLock)}`;
+  if (updateLock) await renew(sql`(${unlocked}) as unlocked where ${equalsColumn('l.id', 'unlocked.id')}`);
+  await renew(sql`input where ${isLeased}`);
 }
 
 /** The jobs that the tokens still hold, with the status that an operator may have changed. */
