@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { type Job, Snooze } from '../../src/index.ts';
+import { newLease } from '../../src/store/queries/jobs/claims.ts';
 import { type Instance, openInstance, range } from '../conformance/instance.ts';
 import { LEASE_MS } from '../conformance/manual-worker.ts';
 import { gate, openFresh, openIntercepted, openReprise, untilAborted, waitForCounts } from '../support/live-reprise.ts';
@@ -13,7 +14,7 @@ const oneAtATime = { groups: { by: 'tenant', concurrency: 1 } };
 /** Leases a group's first job, as a worker that then dies or stalls does. */
 function leaseFirst({ engine }: Instance) {
   const runner = engine.parts.workers.get('hooks')?.runner;
-  const lease = { token: 1 + Math.floor(Math.random() * 2 ** 40), until: engine.runtime.store.now() + LEASE_MS };
+  const lease = newLease(engine.runtime.store, LEASE_MS);
   return runner?.gate.claim(lease, { queue: 'hooks', lanes: [1], limit: 1 }).then(({ jobs }) => jobs[0]);
 }
 
