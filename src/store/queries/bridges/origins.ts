@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import { byName } from '../../by-name.ts';
 import { digestOf } from '../../digest.ts';
 import { inInput } from '../../lookups.ts';
 import {
@@ -69,13 +70,10 @@ export async function pruneOrigins(store: Store, queue: string): Promise<void> {
 
 /** The rows are in the order of their names, so that two processes cannot deadlock on them. */
 function originInput(origins: readonly Origin[], now: number): Column[] {
-  return inputOf(
-    [...origins].sort((a, b) => (a.name < b.name ? -1 : 1)),
-    {
-      name: text(({ name }) => name),
-      queue: text(({ queue }) => queue),
-      job_id: integer(({ jobId }) => jobId),
-      at: integer(() => now),
-    },
-  );
+  return inputOf([...origins].sort(byName), {
+    name: text(({ name }) => name),
+    queue: text(({ queue }) => queue),
+    job_id: integer(({ jobId }) => jobId),
+    at: integer(() => now),
+  });
 }

@@ -1,6 +1,7 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { type Breaker, HEALTHY } from '../../../core/flow/breaker.ts';
 import { breakerExpiryOf, type GroupState } from '../../../core/groups/group-state.ts';
+import { byName } from '../../by-name.ts';
 import { deleteInput } from '../../delete-input.ts';
 import { equalsColumn, equalsInput, inInput } from '../../lookups.ts';
 import { inputOf, integer, nameInput, type Statement, text } from '../../statement.ts';
@@ -124,7 +125,7 @@ export async function sweepGroups(store: Store): Promise<boolean> {
       select queue, name, expires_at as "expiresAt" from reprise_groups
       where paused = 0 and ready_at is null and expires_at <= ${store.now()} order by expires_at limit ${SWEEP_LIMIT}`,
   });
-  expired.sort((a, b) => (a.name < b.name ? -1 : 1));
+  expired.sort(byName);
   const unchanged = inputOf(expired, {
     queue: text(({ queue }) => queue),
     name: text(({ name }) => name),

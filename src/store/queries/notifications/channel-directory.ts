@@ -1,5 +1,6 @@
 import sql from 'sql-template-tag';
 import type { ChannelRoute } from '../../../core/notifications/channel-options.ts';
+import { byName } from '../../by-name.ts';
 import { inInput } from '../../lookups.ts';
 import { inputOf, insertInput, integer, nameInput, type Statement, text } from '../../statement.ts';
 import type { StatementRunner } from '../../statement-runner.ts';
@@ -78,15 +79,12 @@ export class ChannelDirectory {
 
 function saveStatement(channels: readonly ListedChannel[], seenAt: number): Statement {
   // Sort by name, so that two processes cannot deadlock.
-  const input = inputOf(
-    channels.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
-    {
-      name: text(({ name }) => name),
-      source: text(({ source }) => source),
-      route: text(({ source: _, ...route }) => JSON.stringify(route)),
-      seen_at: integer(() => seenAt),
-    },
-  );
+  const input = inputOf(channels.toSorted(byName), {
+    name: text(({ name }) => name),
+    source: text(({ source }) => source),
+    route: text(({ source: _, ...route }) => JSON.stringify(route)),
+    seen_at: integer(() => seenAt),
+  });
   const replace =
     'on conflict (name) do update set source = excluded.source, route = excluded.route, seen_at = excluded.seen_at';
   return insertInput('reprise_channels', input, replace);

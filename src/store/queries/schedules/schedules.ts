@@ -1,5 +1,6 @@
 import sql, { type Sql } from 'sql-template-tag';
 import type { ScheduleState } from '../../../core/schedules/schedule-state.ts';
+import { byName } from '../../by-name.ts';
 import { equalsColumn, inInput } from '../../lookups.ts';
 import { nameInput, type Statement } from '../../statement.ts';
 import type { Store } from '../../store.ts';
@@ -75,7 +76,7 @@ export async function readDueSchedules(
     next,
   ]);
   // Sort by name, so that two writers cannot deadlock.
-  const schedules = [...others, ...own].map(toState).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const schedules = [...others, ...own].map(toState).sort(byName);
   return { schedules, nextAt: first?.at ?? Infinity, recorded: first?.recorded ?? null };
 }
 
